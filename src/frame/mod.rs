@@ -1,0 +1,63 @@
+//! Frames: how their pixels are laid out, and the memory that holds them.
+
+mod color;
+mod layout;
+mod memory;
+mod pixel;
+mod pixel_format;
+mod pool;
+mod sample;
+
+use std::sync::Arc;
+
+pub(crate) use color::{ChannelId, Chroma, Model, YuvMatrix};
+pub use layout::Layout;
+pub(crate) use layout::{Calibration, MAX_SIDE, Window};
+pub(crate) use memory::{Allocator, Heap, HostMemory};
+pub(crate) use pixel::{Pixels, mirrored_neighbours};
+pub use pixel_format::PixelFormat;
+pub(crate) use pool::Pool;
+pub use pool::{Buffer, Loan};
+pub(crate) use sample::Sample;
+
+/// A filled [`Buffer`]. Clones share the pixels, which return to their pool with the last clone.
+#[derive(Clone)]
+pub struct Frame(Arc<Buffer>);
+
+impl Frame {
+    /// How the pixels lie in [`bytes`](Self::bytes).
+    pub fn layout(&self) -> &Layout {
+        self.0.layout()
+    }
+
+    /// The pixels, as the source wrote them.
+    pub fn bytes(&self) -> &[u8] {
+        self.0.bytes()
+    }
+
+    pub(crate) fn pixels(&self) -> Pixels<'_> {
+        Pixels { layout: self.layout(), bytes: self.bytes() }
+    }
+}
+
+impl From<Buffer> for Frame {
+    fn from(buffer: Buffer) -> Self {
+        Self(Arc::new(buffer))
+    }
+}
+
+impl std::fmt::Debug for Frame {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Frame({})", self.layout())
+    }
+}
+
+#[cfg(test)]
+impl Frame {
+    /// A frame in ordinary memory, holding a copy of `bytes`.
+    pub(crate) fn copy_of(layout: Layout, bytes: &[u8]) -> Self {
+        let mut buffer = Loan::unpooled().buffer(layout).unwrap();
+        buffer.bytes_mut().copy_from_slice(bytes);
+        buffer.into()
+    }
+}

@@ -1,0 +1,209 @@
+//! The pixel formats that cameras deliver, by name.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Chroma, Layout, Model, Sample, YuvMatrix};
+use crate::error::Error;
+
+/// How the bytes of a row of pixels are arranged.
+///
+/// Formats of more than 8 bits hold each sample in the low bits of a little-endian 16-bit word.
+/// Alpha is ignored. YUV is BT.601 with limited range. Bayer formats are named after the colours
+/// of their top-left 2x2 pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names are the documentation")]
+pub enum PixelFormat {
+    Gray8,
+    Gray10,
+    Gray12,
+    Gray16,
+    Rgb8,
+    Bgr8,
+    Rgba8,
+    Bgra8,
+    Rgb16,
+    Yuyv,
+    Uyvy,
+    Nv12,
+    BayerRggb8,
+    BayerRggb10,
+    BayerRggb12,
+    BayerRggb16,
+    BayerGrbg8,
+    BayerGrbg10,
+    BayerGrbg12,
+    BayerGrbg16,
+    BayerGbrg8,
+    BayerGbrg10,
+    BayerGbrg12,
+    BayerGbrg16,
+    BayerBggr8,
+    BayerBggr10,
+    BayerBggr12,
+    BayerBggr16,
+}
+
+#[derive(Clone, Copy)]
+enum Packing {
+    Gray,
+    /// Samples per pixel.
+    Rgb(usize),
+    Bgr(usize),
+    /// The byte of the first luma sample.
+    Yuv422(usize),
+    Nv12,
+    /// The place of red in the 2x2 cell.
+    Bayer(usize, usize),
+}
+
+const FORMATS: [(PixelFormat, &str, Packing, u32); 28] = {
+    use PixelFormat::*;
+    [
+        (Gray8, "gray8", Packing::Gray, 8),
+        (Gray10, "gray10", Packing::Gray, 10),
+        (Gray12, "gray12", Packing::Gray, 12),
+        (Gray16, "gray16", Packing::Gray, 16),
+        (Rgb8, "rgb8", Packing::Rgb(3), 8),
+        (Bgr8, "bgr8", Packing::Bgr(3), 8),
+        (Rgba8, "rgba8", Packing::Rgb(4), 8),
+        (Bgra8, "bgra8", Packing::Bgr(4), 8),
+        (Rgb16, "rgb16", Packing::Rgb(3), 16),
+        (Yuyv, "yuyv", Packing::Yuv422(0), 8),
+        (Uyvy, "uyvy", Packing::Yuv422(1), 8),
+        (Nv12, "nv12", Packing::Nv12, 8),
+        (BayerRggb8, "bayer-rggb8", Packing::Bayer(0, 0), 8),
+        (BayerRggb10, "bayer-rggb10", Packing::Bayer(0, 0), 10),
+        (BayerRggb12, "bayer-rggb12", Packing::Bayer(0, 0), 12),
+        (BayerRggb16, "bayer-rggb16", Packing::Bayer(0, 0), 16),
+        (BayerGrbg8, "bayer-grbg8", Packing::Bayer(1, 0), 8),
+        (BayerGrbg10, "bayer-grbg10", Packing::Bayer(1, 0), 10),
+        (BayerGrbg12, "bayer-grbg12", Packing::Bayer(1, 0), 12),
+        (BayerGrbg16, "bayer-grbg16", Packing::Bayer(1, 0), 16),
+        (BayerGbrg8, "bayer-gbrg8", Packing::Bayer(0, 1), 8),
+        (BayerGbrg10, "bayer-gbrg10", Packing::Bayer(0, 1), 10),
+        (BayerGbrg12, "bayer-gbrg12", Packing::Bayer(0, 1), 12),
+        (BayerGbrg16, "bayer-gbrg16", Packing::Bayer(0, 1), 16),
+        (BayerBggr8, "bayer-bggr8", Packing::Bayer(1, 1), 8),
+        (BayerBggr10, "bayer-bggr10", Packing::Bayer(1, 1), 10),
+        (BayerBggr12, "bayer-bggr12", Packing::Bayer(1, 1), 12),
+        (BayerBggr16, "bayer-bggr16", Packing::Bayer(1, 1), 16),
+    ]
+};
+
+impl PixelFormat {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        FORMATS.iter().map(|format| format.0)
+    }
+
+    fn name(self) -> &'static str {
+        FORMATS[self as usize].1
+    }
+
+    fn packing(self) -> Packing {
+        FORMATS[self as usize].2
+    }
+
+    fn bits(self) -> u32 {
+        FORMATS[self as usize].3
+    }
+
+    fn sample(self) -> Sample {
+        if self.bits() > 8 { Sample::U16 } else { Sample::U8 }
+    }
+
+    fn pixel_bytes(self) -> usize {
+        let samples = match self.packing() {
+            Packing::Gray | Packing::Nv12 | Packing::Bayer(..) => 1,
+            Packing::Yuv422(_) => 2,
+            Packing::Rgb(samples) | Packing::Bgr(samples) => samples,
+        };
+        samples * self.sample().bytes()
+    }
+
+    /// The bytes in a row without padding. Pixels that share their chroma come in whole pairs.
+    pub(crate) fn row_bytes(self, width: usize) -> usize {
+        let is_paired = matches!(self.packing(), Packing::Yuv422(_) | Packing::Nv12);
+        self.pixel_bytes() * if is_paired { width.next_multiple_of(2) } else { width }
+    }
+
+    pub(super) fn layout(self, width: usize, height: usize, row_stride: usize) -> Layout {
+        let (sample, pixel_bytes) = (self.sample(), self.pixel_bytes());
+        let mut layout =
+            Layout::unchecked(width, height, Model::Gray, sample, pixel_bytes, row_stride);
+        layout.bits = self.bits();
+        let yuv = |u_origin, v_origin, pixel_stride, shift_y| {
+            let (row_stride, matrix) = (row_stride as isize, YuvMatrix::bt601(false));
+            let shift_x = 1;
+            Model::Yuv(Chroma {
+                u_origin,
+                v_origin,
+                pixel_stride,
+                row_stride,
+                shift_x,
+                shift_y,
+                matrix,
+            })
+        };
+        match self.packing() {
+            Packing::Gray => {}
+            Packing::Rgb(_) => layout.model = Model::Rgb,
+            Packing::Bgr(_) => {
+                layout.model = Model::Rgb;
+                layout.origin = 2;
+                layout.channel_stride = -1;
+            }
+            Packing::Yuv422(luma) => {
+                layout.model = yuv(1 - luma, 3 - luma, 4, 0);
+                layout.origin = luma;
+            }
+            Packing::Nv12 => {
+                layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, 1);
+                layout.byte_len += row_stride * height.div_ceil(2);
+                layout.plane_stride = layout.byte_len as isize;
+            }
+            Packing::Bayer(red_x, red_y) => layout.model = Model::Bayer { red_x, red_y },
+        }
+        layout
+    }
+}
+
+impl fmt::Display for PixelFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for PixelFormat {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::all().find(|format| format.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names: Vec<_> = Self::all().map(Self::name).collect();
+            Error::settings(format!("expected one of {}", names.join(", ")))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_in_the_order_of_the_variants() {
+        for (index, format) in PixelFormat::all().enumerate() {
+            assert_eq!(format as usize, index);
+            assert_eq!(format.to_string().parse::<PixelFormat>().unwrap(), format);
+        }
+    }
+
+    #[test]
+    fn every_format_fits_its_buffer_at_odd_sizes() {
+        for format in PixelFormat::all() {
+            let layout = Layout::new(5, 3, format).unwrap();
+            layout.bottom_up().checked().unwrap();
+        }
+        assert_eq!(Layout::new(5, 3, PixelFormat::Nv12).unwrap().byte_len(), 30);
+    }
+}

@@ -1,0 +1,217 @@
+//! The pool of host frames: reused memory, lent within a byte budget.
+
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Allocator, Heap, HostMemory, Layout};
+use crate::error::{Error, Result};
+
+/// What a frame is taken to need until one has been seen.
+const ASSUMED_FRAME_BYTES: usize = 32 << 20;
+
+/// Lends frame buffers and takes them back. Any thread may use a clone.
+#[derive(Clone)]
+pub(crate) struct Pool(Arc<Shared>);
+
+struct Shared {
+    allocator: Arc<dyn Allocator>,
+    most_frames: usize,
+    budget_bytes: usize,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    /// Used last in, first out, since the latest is the likeliest to be cached.
+    idle: Vec<Box<dyn HostMemory>>,
+    lent: usize,
+    latest_frame_bytes: usize,
+    is_closed: bool,
+}
+
+impl Pool {
+    /// Lends up to `most_frames` at a time, and fewer where they would exceed `budget_bytes`.
+    pub fn new(allocator: Arc<dyn Allocator>, most_frames: usize, budget_bytes: usize) -> Self {
+        let state = Mutex::new(State {
+            idle: Vec::new(),
+            lent: 0,
+            latest_frame_bytes: ASSUMED_FRAME_BYTES,
+            is_closed: false,
+        });
+        Self(Arc::new(Shared {
+            allocator,
+            most_frames,
+            budget_bytes,
+            state,
+            changed: Condvar::new(),
+        }))
+    }
+
+    /// A pool that never makes anybody wait.
+    pub fn unbounded(allocator: Arc<dyn Allocator>) -> Self {
+        Self::new(allocator, usize::MAX, usize::MAX)
+    }
+
+    /// Waits for room. Fails with `Stopped` once the pool is closed.
+    pub fn lend(&self) -> Result<Loan> {
+        let mut state = self.0.state.lock();
+        while !state.is_closed && state.lent >= self.capacity(&state) {
+            self.0.changed.wait(&mut state);
+        }
+        if state.is_closed {
+            return Err(Error::stopped());
+        }
+        state.lent += 1;
+        Ok(Loan { pool: self.clone() })
+    }
+
+    /// Allocates and touches `count` frames now, so that the first frames do not pay for it.
+    pub fn stock(&self, layout: &Layout, count: usize) -> Result<()> {
+        let count = count.min(self.0.budget_bytes / layout.byte_len);
+        let buffers = (0..count.min(self.0.most_frames)).map(|_| {
+            self.0.state.lock().latest_frame_bytes = layout.byte_len;
+            let mut buffer = self.lend()?.buffer(layout.clone())?;
+            buffer.bytes_mut().fill(0);
+            Ok(buffer)
+        });
+        buffers.collect::<Result<Vec<_>>>().map(drop)
+    }
+
+    /// Ends every wait for a loan, now and later.
+    pub fn close(&self) {
+        self.0.state.lock().is_closed = true;
+        self.0.changed.notify_all();
+    }
+
+    /// Two frames are always allowed, so that reading one overlaps counting the other.
+    fn capacity(&self, state: &State) -> usize {
+        (self.0.budget_bytes / state.latest_frame_bytes).max(2).min(self.0.most_frames)
+    }
+
+    fn memory(&self, len: usize) -> Result<Box<dyn HostMemory>> {
+        let mut state = self.0.state.lock();
+        if std::mem::replace(&mut state.latest_frame_bytes, len) > len {
+            self.0.changed.notify_all();
+        }
+        let idle = state.idle.pop();
+        drop(state);
+        // A block that is far too large is replaced as well, or one huge frame among small ones
+        // would keep its memory outside the budget for good.
+        match idle.filter(|block| (len..=4 * len + (1 << 20)).contains(&block.bytes().len())) {
+            Some(block) => Ok(block),
+            None => self.0.allocator.allocate(len),
+        }
+    }
+}
+
+/// The right to one frame buffer, whose size is yet to be said.
+pub struct Loan {
+    pool: Pool,
+}
+
+impl Loan {
+    /// A loan of ordinary memory that belongs to no run.
+    pub(crate) fn unpooled() -> Self {
+        let pool = Pool::unbounded(Arc::new(Heap));
+        pool.0.state.lock().lent = 1;
+        Self { pool }
+    }
+
+    /// A buffer for one frame of this layout. It holds whatever an earlier frame left there.
+    ///
+    /// # Errors
+    /// If there is no memory for it.
+    pub fn buffer(self, layout: Layout) -> Result<Buffer> {
+        let layout = layout.checked()?;
+        let memory = Some(self.pool.memory(layout.byte_len)?);
+        Ok(Buffer { layout, memory, loan: self })
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.pool.0.state.lock().lent -= 1;
+        self.pool.0.changed.notify_one();
+    }
+}
+
+/// Lent memory for a source to write one frame into: pinned, where the device gains by it.
+pub struct Buffer {
+    layout: Layout,
+    /// `None` only while the buffer is being dropped.
+    memory: Option<Box<dyn HostMemory>>,
+    loan: Loan,
+}
+
+impl Buffer {
+    /// The layout that the buffer was asked for with.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The [`Layout::byte_len`] bytes to fill.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.memory
+            .as_mut()
+            .map_or(&mut [], |memory| &mut memory.bytes_mut()[..self.layout.byte_len])
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.memory.as_ref().map_or(&[], |memory| &memory.bytes()[..self.layout.byte_len])
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.loan.pool.0.state.lock().idle.extend(self.memory.take());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::{ErrorKind, PixelFormat};
+
+    #[derive(Default)]
+    struct Counting(AtomicUsize);
+
+    impl Allocator for Counting {
+        fn allocate(&self, len: usize) -> Result<Box<dyn HostMemory>> {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            Heap.allocate(len)
+        }
+    }
+
+    fn gray(side: usize) -> Layout {
+        Layout::new(side, side, PixelFormat::Gray8).unwrap()
+    }
+
+    #[test]
+    fn memory_is_reused_until_a_frame_outgrows_it() {
+        let allocator = Arc::new(Counting::default());
+        let pool = Pool::new(allocator.clone(), 4, 1 << 30);
+        for side in [100, 100, 90, 100] {
+            assert_eq!(pool.lend().unwrap().buffer(gray(side)).unwrap().bytes().len(), side * side);
+        }
+        assert_eq!(allocator.0.load(Ordering::Relaxed), 1);
+        pool.lend().unwrap().buffer(gray(200)).unwrap();
+        assert_eq!(allocator.0.load(Ordering::Relaxed), 2);
+    }
+
+    #[test]
+    fn the_budget_bounds_the_loans_and_closing_ends_the_wait() {
+        let pool = Pool::new(Arc::new(Heap), 100, 30_000);
+        let held: Vec<_> =
+            (0..3).map(|_| pool.lend().unwrap().buffer(gray(100)).unwrap()).collect();
+        assert_eq!(pool.capacity(&pool.0.state.lock()), held.len());
+        let waiter = std::thread::spawn({
+            let pool = pool.clone();
+            move || pool.lend().err().map(|error| error.kind())
+        });
+        pool.close();
+        assert_eq!(waiter.join().unwrap(), Some(ErrorKind::Stopped));
+    }
+}

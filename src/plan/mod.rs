@@ -1,0 +1,3 @@
+//! Settings, checked and compiled into steps.
+
+mod color_list;

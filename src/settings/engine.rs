@@ -1,0 +1,65 @@
+//! The options that say what does the counting. None of them changes a count.
+
+use std::fmt;
+use std::path::Path;
+
+use super::values::Whole;
+use super::{Value, option_group};
+
+option_group! {
+    /// The back end and how it is driven.
+    struct EngineSettings {
+        "Engine" {
+            /// auto, gpu, cpu, opencl, or opencl:N for number N of `fluocount devices`
+            /// [default: auto, the GPU where there is one]
+            "backend" "NAME" => backend: BackendChoice,
+            /// Frames on the OpenCL device at once [default: 2]
+            "slots" "N" => slots: Whole<1, 64>,
+            /// Worker threads for reading and for the CPU back end [default: one for each core]
+            "threads" "N" => threads: Whole<1, 1024>,
+            /// Check every step of every frame against the plain reference (slow)
+            "verify" => verify: bool,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum BackendChoice {
+    #[default]
+    Auto,
+    Gpu,
+    Cpu,
+    /// The best OpenCL device, or the one with this number.
+    OpenCl(Option<usize>),
+}
+
+impl Value for BackendChoice {
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "gpu" => Ok(Self::Gpu),
+            "cpu" => Ok(Self::Cpu),
+            "opencl" => Ok(Self::OpenCl(None)),
+            other => match other.strip_prefix("opencl:").map(str::parse) {
+                Some(Ok(number)) => Ok(Self::OpenCl(Some(number))),
+                _ => Err("expected auto, gpu, cpu, opencl or opencl:N".into()),
+            },
+        }
+    }
+
+    fn store(&self) -> toml::Value {
+        self.to_string().into()
+    }
+}
+
+impl fmt::Display for BackendChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Gpu => f.write_str("gpu"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::OpenCl(None) => f.write_str("opencl"),
+            Self::OpenCl(Some(number)) => write!(f, "opencl:{number}"),
+        }
+    }
+}

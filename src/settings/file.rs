@@ -1,0 +1,141 @@
+//! Reads pipeline files.
+
+use std::ops::Range;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Arity, Options, Settings, find_option};
+use crate::error::{Error, Result};
+use crate::text::read_text;
+
+/// Far more than any pipeline needs, and little enough to refuse a wrong file at once.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// What is wrong, and at which bytes of the file.
+struct Fault {
+    title: String,
+    detail: String,
+    span: Range<usize>,
+}
+
+pub(super) fn read(path: &Path) -> Result<Settings> {
+    let text = read_text(path, MOST_BYTES).map_err(|error| error.about("the pipeline file"))?;
+    parse(&text, path)
+}
+
+fn parse(text: &str, path: &Path) -> Result<Settings> {
+    let base = path.parent().unwrap_or(Path::new(""));
+    let mut settings = Settings::default();
+    DeTable::parse(text)
+        .map_err(|error| Fault {
+            title: "this is not valid TOML".into(),
+            detail: error.message().to_owned(),
+            span: error.span().unwrap_or(0..0),
+        })
+        .and_then(|table| assign_all(settings.options(), table.get_ref(), base))
+        .map_err(|fault| Error::settings(fault.render(text, path)))?;
+    Ok(settings)
+}
+
+fn assign_all(mut options: Options<'_>, table: &DeTable<'_>, base: &Path) -> Result<(), Fault> {
+    for (key, value) in table {
+        let name = key.get_ref();
+        let mut option = find_option(&mut options, name).map_err(|detail| Fault {
+            title: format!("unknown key `{name}`"),
+            detail,
+            span: key.span(),
+        })?;
+        let fault = |detail, span| Fault { title: format!("bad value for `{name}`"), detail, span };
+        let items = items(value, option.spec.arity).map_err(|why| fault(why, value.span()))?;
+        for (text, span) in items {
+            option.assign(text.as_ref(), base).map_err(|why| fault(why, span))?;
+        }
+    }
+    Ok(())
+}
+
+/// A value as the pieces of text that the command line would give.
+fn items(
+    value: &Spanned<DeValue<'_>>,
+    arity: Arity,
+) -> Result<Vec<(String, Range<usize>)>, String> {
+    let items: Vec<_> = match (value.get_ref(), arity) {
+        (DeValue::Array(list), Arity::Many) => list
+            .iter()
+            .map(|item| Ok((scalar(item)?, item.span())))
+            .collect::<Result<_, String>>()?,
+        (DeValue::Table(table), Arity::Many) => table
+            .iter()
+            .map(|(name, item)| Ok((format!("{}={}", name.get_ref(), scalar(item)?), item.span())))
+            .collect::<Result<_, String>>()?,
+        (DeValue::Array(list), Arity::One)
+            if list.iter().all(|item| item.get_ref().is_integer()) =>
+        {
+            let numbers = list.iter().map(scalar).collect::<Result<Vec<_>, _>>()?;
+            vec![(numbers.join(","), value.span())]
+        }
+        _ => vec![(scalar(value)?, value.span())],
+    };
+    if items.is_empty() { Err("expected at least one item".into()) } else { Ok(items) }
+}
+
+fn scalar(value: &Spanned<DeValue<'_>>) -> Result<String, String> {
+    match value.get_ref() {
+        DeValue::String(text) => Ok(text.to_string()),
+        DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+            .map(|number| number.to_string())
+            .map_err(|_| "this number is too large".into()),
+        DeValue::Float(number) => Ok(number.as_str().to_owned()),
+        DeValue::Boolean(switch) => Ok(switch.to_string()),
+        other => {
+            Err(format!("expected a single number or text here, not this {}", other.type_str()))
+        }
+    }
+}
+
+impl Fault {
+    fn render(&self, text: &str, path: &Path) -> String {
+        let span =
+            text.floor_char_boundary(self.span.start)..text.ceil_char_boundary(self.span.end);
+        let snippet = Snippet::source(text)
+            .path(path.to_string_lossy())
+            .annotation(AnnotationKind::Primary.span(span).label(&self.detail));
+        Renderer::plain()
+            .render(&[Level::ERROR.no_name().primary_title(&self.title).element(snippet)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::Window;
+    use crate::settings::{SourceName, Threshold};
+
+    fn fault(text: &str) -> String {
+        parse(text, Path::new("lab/p.toml")).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn keys_are_options_and_paths_are_relative_to_the_file() {
+        let text = "source = ['a', 'demo']\nthreshold = 1_000\nroi = [1, 2, 3, 4]\nno-loop = true";
+        let settings = parse(text, Path::new("lab/p.toml")).unwrap();
+        let names = [SourceName::Path("lab/a".into()), SourceName::Demo];
+        assert_eq!(settings.source.names.unwrap().0, names);
+        assert_eq!(settings.source.looped, Some(false));
+        assert_eq!(settings.counting.threshold, Some(Threshold::Fixed(1000.0)));
+        assert_eq!(settings.counting.roi, Some(Window { left: 1, top: 2, width: 3, height: 4 }));
+    }
+
+    #[test]
+    fn faults_show_their_line_and_what_is_allowed() {
+        let unknown = fault("open = 3\ntreshold = 5\n");
+        assert!(unknown.contains("lab/p.toml:2:1") && unknown.contains("`threshold`"), "{unknown}");
+        let bad = fault("\n\ntolerance = 300\n");
+        assert!(bad.contains("lab/p.toml:3:13") && bad.contains("from 0 to 255"), "{bad}");
+        let broken = fault("open = disk3\n");
+        assert!(broken.contains("lab/p.toml:1:8"), "{broken}");
+    }
+}

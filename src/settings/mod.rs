@@ -1,0 +1,183 @@
+//! What the user asked for: every option, parsed but not yet checked against the others.
+
+mod counting;
+mod engine;
+mod file;
+mod live;
+mod option;
+mod output;
+mod shape;
+mod source;
+mod values;
+
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::path::Path;
+
+pub(crate) use counting::*;
+pub(crate) use engine::*;
+pub(crate) use live::*;
+pub(crate) use option::*;
+pub(crate) use output::*;
+pub(crate) use shape::*;
+pub(crate) use source::*;
+pub(crate) use values::*;
+
+use crate::error::{Error, Result};
+
+/// The settings of a run, under the names that the command line and pipeline files use.
+///
+/// ```
+/// use fluocount::Settings;
+///
+/// let settings = Settings::new().with("threshold", 60)?.with("open", "disk3")?;
+/// assert!(settings.with("open", "disk99").is_err());
+/// # Ok::<(), fluocount::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    pub(crate) source: SourceSettings,
+    pub(crate) live: LiveSettings,
+    pub(crate) counting: CountingSettings,
+    pub(crate) output: OutputSettings,
+    pub(crate) engine: EngineSettings,
+}
+
+impl Settings {
+    /// Settings with every option at its default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a pipeline file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or has an unknown key or a bad value.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        file::read(path.as_ref())
+    }
+
+    /// Sets the option that the command line calls `--key`, in place of its earlier value.
+    /// Switches take `true` or `false`. Other options stay as they are.
+    ///
+    /// # Errors
+    /// If there is no such option, or the value is not one that it takes.
+    pub fn with(mut self, key: &str, value: impl Display) -> Result<Self> {
+        let mut top = Self::new();
+        top.assign(key, value.to_string().as_ref())?;
+        self.replace_options(top);
+        Ok(self)
+    }
+
+    /// Sets one option and leaves all others alone.
+    pub(crate) fn assign(&mut self, key: &str, text: &OsStr) -> Result<()> {
+        find_option(&mut self.options(), key)
+            .map_err(|why| Error::settings(format!("unknown option `{key}`: {why}")))?
+            .assign(text, Path::new(""))
+            .map_err(|why| {
+                Error::settings(format!("bad value `{}` for --{key}: {why}", text.display()))
+            })
+    }
+
+    pub(crate) fn options(&mut self) -> Options<'_> {
+        let Self { source, live, counting, output, engine } = self;
+        [source.options(), live.options(), counting.options(), output.options(), engine.options()]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// Lets `top` win, as the command line does over a pipeline file.
+    pub(crate) fn overlay(&mut self, top: Self) {
+        self.counting.make_way_for(&top.counting);
+        self.replace_options(top);
+    }
+
+    fn replace_options(&mut self, top: Self) {
+        self.source.overlay(top.source);
+        self.live.overlay(top.live);
+        self.counting.overlay(top.counting);
+        self.output.overlay(top.output);
+        self.engine.overlay(top.engine);
+    }
+}
+
+/// An option that was found by its name, or a switch by the name that turns it off.
+struct Found<'a> {
+    spec: Spec,
+    slot: &'a mut dyn Slot,
+    is_opposite: bool,
+}
+
+impl Found<'_> {
+    fn assign(&mut self, text: &OsStr, base: &Path) -> Result<(), String> {
+        if self.is_opposite {
+            let switch = !bool::parse_os(text, base)?;
+            return self.slot.assign(switch.to_string().as_ref(), base);
+        }
+        self.slot.assign(text, base)
+    }
+}
+
+/// The error suggests the nearest name, or lists them all.
+fn find_option<'a>(options: &'a mut Options<'_>, name: &str) -> Result<Found<'a>, String> {
+    let is_named =
+        |spec: &Spec| spec.key == name || (spec.arity == Arity::Switch && spec.opposite() == name);
+    if let Some(index) = options.iter().position(|(spec, _)| is_named(spec)) {
+        let (spec, slot) = &mut options[index];
+        return Ok(Found { spec: *spec, slot: *slot, is_opposite: spec.key != name });
+    }
+    let keys: Vec<_> = options.iter().map(|(spec, _)| spec.key).collect();
+    Err(match nearest(name, keys.iter().copied()) {
+        Some(key) => format!("did you mean `{key}`?"),
+        None => format!("expected one of {}", keys.join(", ")),
+    })
+}
+
+/// The known name that `name` is most likely a slip for.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    known
+        .map(|known| (strsim::jaro_winkler(&name, &known.to_lowercase()), known))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, known)| known)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(options: &[(&str, &str)]) -> Settings {
+        let mut settings = Settings::new();
+        for (key, text) in options {
+            settings.assign(key, text.as_ref()).unwrap();
+        }
+        settings
+    }
+
+    #[test]
+    fn a_rule_on_top_replaces_the_whole_rule_below() {
+        let mut below = settings(&[
+            ("threshold", "9"),
+            ("channel", "g"),
+            ("invert", "true"),
+            ("morph", "erode:3"),
+        ]);
+        below.overlay(settings(&[("colors", "c.csv"), ("open", "none")]));
+        assert_eq!(below, settings(&[("colors", "c.csv"), ("open", "none")]));
+    }
+
+    #[test]
+    fn part_of_a_rule_on_top_changes_only_that_part() {
+        let mut below = settings(&[("colors", "c.csv"), ("tolerance", "1"), ("loop", "true")]);
+        below.overlay(settings(&[("tolerance", "3"), ("no-loop", "true")]));
+        assert_eq!(below, settings(&[("colors", "c.csv"), ("tolerance", "3"), ("loop", "false")]));
+    }
+
+    #[test]
+    fn the_order_of_setters_does_not_lose_a_channel() {
+        let built = Settings::new().with("channel", "g").unwrap().with("threshold", 5).unwrap();
+        assert_eq!(built, settings(&[("threshold", "5"), ("channel", "g")]));
+    }
+}

@@ -1,0 +1,62 @@
+//! The options that say what is written, and where.
+
+use std::path::{Path, PathBuf};
+
+use super::{Arity, Value, option_group, word_value};
+
+option_group! {
+    /// The files that a run writes.
+    struct OutputSettings {
+        "Output" {
+            /// Write the count log here [default: standard output]
+            "csv" "FILE" => csv: PathBuf,
+            /// Replace outputs that already exist
+            "overwrite" => overwrite: bool,
+            /// Write the run's totals and latencies as JSON
+            "summary" "FILE" => summary: PathBuf,
+            /// Write the latency histograms as an HdrHistogram interval log
+            "hlog" "FILE" => hlog: PathBuf,
+            /// Save images of each frame's steps in this folder
+            "save" "DIR" => save: PathBuf,
+            /// Which steps to save: plane, classified, eroded, mask, overlay [default: mask]
+            "save-steps" "LIST" => save_steps: SaveSteps,
+        }
+    }
+}
+
+/// An image that `--save` can write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SaveStep {
+    Plane,
+    Classified,
+    Eroded,
+    Mask,
+    Overlay,
+}
+
+word_value!(SaveStep {
+    "plane" => Plane,
+    "classified" => Classified,
+    "eroded" => Eroded,
+    "mask" => Mask,
+    "overlay" => Overlay,
+});
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct SaveSteps(pub Vec<SaveStep>);
+
+impl Value for SaveSteps {
+    const ARITY: Arity = Arity::Many;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        text.split(',').map(|step| SaveStep::parse(step, base)).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn store(&self) -> toml::Value {
+        self.0.iter().map(Value::store).collect::<Vec<_>>().into()
+    }
+
+    fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+}

@@ -1,0 +1,1 @@
+//! The recording format: a BigTIFF of the frames as they were analysed.

@@ -1,0 +1,1 @@
+//! Recorded frames: files, folders and globs.

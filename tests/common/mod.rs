@@ -1,0 +1,141 @@
+//! Drives the `fluocount` command as a user does.
+#![allow(dead_code, reason = "each test binary uses its own part of this")]
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+/// The command, with a kernel cache of the tests' own.
+pub fn command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fluocount"));
+    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command.stdin(Stdio::null());
+    command
+}
+
+/// Runs `fluocount ARGS` in `folder`.
+pub fn fluocount(folder: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Finished {
+    command().current_dir(folder).args(args).output().unwrap().into()
+}
+
+/// Runs `fluocount run ARGS` in `folder`. The arguments are split at spaces.
+pub fn run(folder: &Path, args: &str) -> Finished {
+    fluocount(folder, ["run"].into_iter().chain(args.split_whitespace()))
+}
+
+/// A command that has ended.
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` if a signal killed it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.stderr.contains(words), "no {words:?} in:\n{}", self.stderr);
+        self
+    }
+
+    /// The count log on standard output.
+    pub fn log(&self) -> Table {
+        Table::parse(&self.stdout)
+    }
+}
+
+/// A CSV file with a header.
+#[derive(Debug, PartialEq)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn parse(text: &str) -> Self {
+        let cells = |record: &csv::StringRecord| record.iter().map(str::to_owned).collect();
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
+        let header = cells(reader.headers().unwrap());
+        Self { header, rows: reader.records().map(|record| cells(&record.unwrap())).collect() }
+    }
+
+    pub fn read(path: impl AsRef<Path>) -> Self {
+        Self::parse(&std::fs::read_to_string(path).unwrap())
+    }
+
+    #[track_caller]
+    pub fn text(&self, column: &str) -> Vec<&str> {
+        let Some(index) = self.header.iter().position(|name| name == column) else {
+            panic!("no column {column} in {:?}", self.header);
+        };
+        self.rows.iter().map(|row| row[index].as_str()).collect()
+    }
+
+    /// A column in which every row has a whole number.
+    #[track_caller]
+    pub fn numbers(&self, column: &str) -> Vec<u64> {
+        self.text(column).iter().map(|cell| cell.parse().expect(column)).collect()
+    }
+
+    #[track_caller]
+    pub fn decimals(&self, column: &str) -> Vec<f64> {
+        self.text(column).iter().map(|cell| cell.parse().expect(column)).collect()
+    }
+}
+
+pub fn read_json(path: impl AsRef<Path>) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// Says that a test is skipped, past the harness's capture of output, so that it is seen.
+pub fn skip(why: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
+}
+
+/// As [`skip`], for what CI installs: there its absence is a failure.
+pub fn skip_outside_ci(why: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{why}");
+    skip(why);
+}
+
+/// The folder of public images, or a visible skip.
+pub fn corpus() -> Option<PathBuf> {
+    let folder = std::env::var_os("FLUOCOUNT_CORPUS").map(PathBuf::from);
+    if folder.is_none() {
+        skip("FLUOCOUNT_CORPUS is not set");
+    }
+    folder
+}
+
+/// The values of `--backend` that this machine can test.
+pub fn backends() -> Vec<&'static str> {
+    if fluocount(Path::new("."), ["devices"]).exits(0).stdout.contains("opencl:0") {
+        return vec!["cpu", "opencl"];
+    }
+    skip_outside_ci("there is no OpenCL device, so only the CPU back end is tested");
+    vec!["cpu"]
+}
+
+/// Writes an 8-bit grey PGM file whose pixels are `value(x, y)`.
+pub fn write_gray(path: impl AsRef<Path>, size: (usize, usize), value: impl Fn(usize, usize) -> u8) {
+    let mut bytes = format!("P5 {} {} 255\n", size.0, size.1).into_bytes();
+    bytes.extend((0..size.0 * size.1).map(|index| value(index % size.0, index / size.0)));
+    std::fs::write(path, bytes).unwrap();
+}
