@@ -1,0 +1,167 @@
+//! Tells which kind of source a run has, and refuses the options that do nothing for it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::settings::{Settings, SourceName};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Kind {
+    Demo,
+    Files,
+    Camera(CameraName),
+    StandardInput,
+    WatchedFolder(PathBuf),
+}
+
+/// How the user picked a camera.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum CameraName {
+    Device(PathBuf),
+    PartOfName(String),
+}
+
+impl fmt::Display for CameraName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Device(path) => path.display().fmt(f),
+            Self::PartOfName(part) => write!(f, "camera:{part}"),
+        }
+    }
+}
+
+impl Kind {
+    pub fn of(settings: &Settings) -> Result<Self> {
+        let names = settings.source.names.as_ref().map_or(&[][..], |names| &names.0);
+        if settings.live.watch == Some(true) {
+            return match names {
+                [SourceName::Path(folder)] if !is_video_device(folder) => {
+                    Ok(Self::WatchedFolder(folder.clone()))
+                }
+                _ => Err(Error::settings("--watch needs one folder as the source")),
+            };
+        }
+        if let [only] = names {
+            return Ok(Self::named(only));
+        }
+        match names.iter().find(|name| !matches!(Self::named(name), Self::Demo | Self::Files)) {
+            Some(live) => Err(Error::settings(format!(
+                "`{live}` is a live source, so it must be the run's only source"
+            ))),
+            None => Ok(Self::Files),
+        }
+    }
+
+    fn named(name: &SourceName) -> Self {
+        match name {
+            SourceName::Demo => Self::Demo,
+            SourceName::StandardInput => Self::StandardInput,
+            SourceName::Camera(part) => Self::Camera(CameraName::PartOfName(part.clone())),
+            SourceName::Path(path) if is_video_device(path) => {
+                Self::Camera(CameraName::Device(path.clone()))
+            }
+            SourceName::Path(_) => Self::Files,
+        }
+    }
+
+    pub fn refuse_idle_options(&self, settings: &Settings) -> Result<()> {
+        let Settings { live, source, .. } = settings;
+        let camera = (matches!(self, Self::Camera(_)), "cameras");
+        let stream = (camera.0 || *self == Self::StandardInput, "cameras and standard input");
+        let sized = (stream.0 || *self == Self::Demo, "cameras, standard input and demo");
+        let is_recorded = matches!(self, Self::Demo | Self::Files);
+        let recorded = (is_recorded, "recorded files and demo");
+        let finite = (is_recorded || *self == Self::StandardInput, "sources that have an end");
+        let options = [
+            ("size", live.size.is_some(), sized),
+            ("pixel-format", live.pixel_format.is_some(), stream),
+            ("control", live.controls.is_some(), camera),
+            ("every", live.every.is_some(), camera),
+            ("settle", live.settle.is_some(), camera),
+            ("reconnect", live.reconnect.is_some(), camera),
+            ("loop", source.looped == Some(true) && source.preload != Some(true), recorded),
+            ("preload", source.preload == Some(true), finite),
+            (
+                "frame-interval",
+                source.frame_interval.is_some(),
+                (!camera.0, "sources without a clock"),
+            ),
+        ];
+        match options.iter().find(|(_, is_given, (applies, _))| *is_given && !applies) {
+            Some((key, _, (_, sources))) => {
+                Err(Error::settings(format!("--{key} is for {sources}, not for {}", self.noun())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn noun(&self) -> &'static str {
+        match self {
+            Self::Demo => "demo",
+            Self::Files => "recorded files",
+            Self::Camera(_) => "a camera",
+            Self::StandardInput => "standard input",
+            Self::WatchedFolder(_) => "a watched folder",
+        }
+    }
+}
+
+/// Goes by the name, so that a camera that is unplugged is missed as a camera, and follows links,
+/// such as those that a udev rule makes.
+fn is_video_device(path: &Path) -> bool {
+    let is_named_so = |path: &Path| {
+        let number = path.to_str().and_then(|text| text.strip_prefix("/dev/video"));
+        path.starts_with("/dev/v4l")
+            || number.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
+    };
+    is_named_so(path) || path.canonicalize().is_ok_and(|target| is_named_so(&target))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(options: &str) -> Result<Kind> {
+        let mut settings = Settings::new();
+        for option in options.split(' ') {
+            let (key, text) = option.split_once('=').unwrap_or(("source", option));
+            settings.assign(key, text.as_ref())?;
+        }
+        let kind = Kind::of(&settings)?;
+        kind.refuse_idle_options(&settings).map(|()| kind)
+    }
+
+    #[test]
+    fn cameras_are_known_by_their_names_even_when_missing() {
+        for name in ["/dev/video77", "/dev/v4l/by-id/usb-none", "camera:none"] {
+            assert!(matches!(check(name), Ok(Kind::Camera(_))), "{name}");
+        }
+        assert_eq!(check("/dev/videos/a.tif b.tif").unwrap(), Kind::Files);
+        assert_eq!(check("demo size=9x9 watch=false").unwrap(), Kind::Demo);
+    }
+
+    #[test]
+    fn options_that_would_do_nothing_are_refused_by_name() {
+        for (options, words) in [
+            ("a.tif size=9x9", "--size is for cameras, standard input and demo, not for recorded"),
+            ("demo pixel-format=gray8", "--pixel-format"),
+            ("- every=1s", "--every is for cameras, not for standard input"),
+            ("- control=gain=1", "--control"),
+            ("- loop=true", "--loop"),
+            ("in watch=true settle=1s", "--settle"),
+            ("in watch=true preload=true", "--preload"),
+            ("demo reconnect=1s", "--reconnect"),
+            ("camera:x loop=true", "--loop"),
+            ("camera:x loop=true preload=true", "--preload"),
+            ("camera:x frame-interval=1s", "--frame-interval"),
+            ("a.tif -", "`-` is a live source"),
+            ("a b watch=true", "--watch needs one folder"),
+            ("/dev/video0 watch=true", "--watch needs one folder"),
+        ] {
+            let error = check(options).unwrap_err();
+            assert_eq!(error.kind(), crate::ErrorKind::Settings);
+            assert!(error.to_string().contains(words), "{options}: {error}");
+        }
+    }
+}
