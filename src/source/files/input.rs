@@ -1,0 +1,170 @@
+//! An open file that several threads read at once, and the memory that they decode through.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+
+pub(super) const CUT_SHORT: &str = "the file is cut short";
+
+/// A regular file. Clones share it.
+#[derive(Clone)]
+pub(super) struct Input(Arc<Opened>);
+
+struct Opened {
+    file: File,
+    path: PathBuf,
+    len: u64,
+}
+
+impl Input {
+    /// Refuses pipes and devices, because even opening one can block for good.
+    pub fn open(path: &Path) -> Result<Self> {
+        let metadata = std::fs::metadata(path).map_err(io_fault)?;
+        if metadata.is_dir() {
+            return Err(Error::input("this is a folder, not a file"));
+        }
+        if !metadata.is_file() {
+            return Err(Error::input(
+                "this is a pipe or a device, not a file; give a stream as `-` on standard input",
+            ));
+        }
+        let file = File::open(path).map_err(io_fault)?;
+        Ok(Self(Arc::new(Opened { file, path: path.to_owned(), len: metadata.len() })))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    pub fn len(&self) -> u64 {
+        self.0.len
+    }
+
+    /// Fails unless the file has `len` bytes at `offset`. Ask this before allocating for them.
+    pub fn require(&self, offset: u64, len: u64) -> Result<()> {
+        let end = offset.saturating_add(len);
+        if end <= self.len() {
+            return Ok(());
+        }
+        Err(Error::input(format!("{CUT_SHORT}: it has {} bytes and needs {end}", self.len())))
+    }
+
+    pub fn fill(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.require(offset, bytes.len() as u64)?;
+        self.cursor(offset).read_exact(bytes).map_err(io_fault)
+    }
+
+    pub fn bytes(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
+        self.require(offset, len)?;
+        let mut bytes = zeroed(len as usize)?;
+        self.fill(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The first `most` bytes, or all if there are fewer.
+    pub fn head(&self, most: u64) -> Result<Vec<u8>> {
+        self.bytes(0, most.min(self.len()))
+    }
+
+    pub fn cursor(&self, position: u64) -> Cursor {
+        Cursor { input: self.clone(), position }
+    }
+
+    pub fn buffered(&self) -> BufReader<Cursor> {
+        BufReader::with_capacity(64 << 10, self.cursor(0))
+    }
+}
+
+/// A place in an [`Input`] that no other reader moves.
+pub(super) struct Cursor {
+    input: Input,
+    position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let file = &self.input.0.file;
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(file, bytes, self.position)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(file, bytes, self.position)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.position = sought(to, self.position, self.input.len())?;
+        Ok(self.position)
+    }
+}
+
+/// Where a seek from `position` leads, in a stream of `len` bytes.
+pub(super) fn sought(to: SeekFrom, position: u64, len: u64) -> io::Result<u64> {
+    match to {
+        SeekFrom::Start(offset) => Some(offset),
+        SeekFrom::Current(step) => position.checked_add_signed(step),
+        SeekFrom::End(step) => len.checked_add_signed(step),
+    }
+    .ok_or_else(|| io::ErrorKind::InvalidInput.into())
+}
+
+pub(super) fn io_fault(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => Error::input(CUT_SHORT),
+        io::ErrorKind::NotFound => Error::input("no such file or folder"),
+        _ => Error::input(error),
+    }
+}
+
+/// Memory whose size a file asks for, so that its lack is an error and not an abort.
+pub(super) fn zeroed(len: usize) -> Result<Vec<u8>> {
+    bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| Error::input(format!("no memory for the {} MiB that it needs", len >> 20)))
+}
+
+/// Lends `work` `len` bytes of any content, which this thread keeps for its next frame.
+pub(super) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
+    const MOST_KEPT: usize = 64 << 20;
+    thread_local!(static KEPT: Cell<Vec<Vec<u8>>> = const { Cell::new(Vec::new()) });
+    let mut kept = KEPT.take();
+    let block = kept.pop().filter(|block| block.len() >= len);
+    KEPT.set(kept);
+    let mut block = block.map_or_else(|| zeroed(len), Ok)?;
+    let result = work(&mut block[..len]);
+    if block.len() <= MOST_KEPT {
+        let mut kept = KEPT.take();
+        kept.push(block);
+        KEPT.set(kept);
+    }
+    result
+}
+
+/// Turns big-endian samples of `size` bytes into little-endian ones.
+pub(super) fn swap_bytes(bytes: &mut [u8], size: usize) {
+    match size {
+        2 => bytes.as_chunks_mut().0.iter_mut().for_each(|sample| {
+            *sample = u16::from_be_bytes(*sample).to_le_bytes();
+        }),
+        4 => bytes.as_chunks_mut().0.iter_mut().for_each(|sample| {
+            *sample = u32::from_be_bytes(*sample).to_le_bytes();
+        }),
+        _ => {}
+    }
+}
+
+/// Refuses a header that claims more pixels than `stored` bytes can unpack to, before any memory
+/// is taken for them. `best_ratio` is the most that the compression can achieve.
+pub(super) fn check_ratio(claimed: u64, stored: u64, best_ratio: u64) -> Result<()> {
+    if claimed / best_ratio <= stored {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the header claims {claimed} bytes of pixels, more than {stored} bytes of data can hold"
+    )))
+}

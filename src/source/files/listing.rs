@@ -1,0 +1,190 @@
+//! Turns files, folders and globs into a list of files.
+
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+use super::format::{self, Format};
+use super::input::{Input, io_fault};
+use crate::error::{Error, Result};
+use crate::notice::Notices;
+
+/// Files that acquisition software and operating systems leave beside images, or are still writing.
+const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl log \
+    md nd ome part partial swp temp tmp toml tsv txt xml";
+
+/// The files that `paths` stand for: each folder and glob in natural order, and the rest as given.
+pub(super) fn list(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
+    let mut listing = Listing::default();
+    for path in paths {
+        let before = listing.files.len();
+        let added = match path.symlink_metadata() {
+            Ok(_) if path.is_dir() => listing.add_folder(path),
+            // A shell's `*` names the files beside the images too.
+            Ok(_) if paths.len() > 1 && is_sidecar(path) => {
+                listing.left_out.push(path.clone());
+                continue;
+            }
+            Ok(_) => {
+                listing.files.push(path.clone());
+                continue;
+            }
+            Err(_) if has_wildcards(path.as_os_str()) => listing.add_matches(path),
+            Err(error) => Err(io_fault(error)),
+        };
+        added.map_err(|error| error.about(path.display()))?;
+        if listing.files.len() == before {
+            return Err(listing.nothing_found().about(path.display()));
+        }
+    }
+    if listing.files.is_empty() {
+        return Err(listing.nothing_found());
+    }
+    if !listing.left_out.is_empty() {
+        notices.once(format!("left out, as not images: {}", some_of(&listing.left_out)));
+    }
+    if !listing.folders.is_empty() {
+        notices.once(format!("left out, as folders in a folder: {}", some_of(&listing.folders)));
+    }
+    Ok(listing.files)
+}
+
+/// Whether a folder's listing takes this file. One with an image's name is taken whatever it
+/// holds, so that a damaged frame is accounted for; any other, if it holds an image.
+pub(crate) fn is_candidate(path: &Path) -> bool {
+    !path.is_dir() && is_frame_file(path)
+}
+
+fn is_frame_file(path: &Path) -> bool {
+    let holds_image = || Input::open(path).and_then(|input| Format::of(&input)).is_ok();
+    !is_hidden(path) && !is_sidecar(path) && (format::has_image_extension(path) || holds_image())
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn is_sidecar(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    format::has_extension(path, SIDECAR_EXTENSIONS)
+        || name.starts_with(b"._")
+        || name.ends_with(b"~")
+        || name == b".DS_Store"
+}
+
+#[derive(Default)]
+struct Listing {
+    files: Vec<PathBuf>,
+    left_out: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+impl Listing {
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        format::refuse_zarr(folder)?;
+        for Entry { path, is_folder } in entries(folder)? {
+            if is_folder { self.folders.push(path) } else { self.add_file(path) }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: PathBuf) {
+        if is_frame_file(&path) { self.files.push(path) } else { self.left_out.push(path) }
+    }
+
+    fn add_matches(&mut self, pattern: &Path) -> Result<()> {
+        let mut found = vec![Entry { path: PathBuf::new(), is_folder: true }];
+        for part in pattern.components() {
+            let mut deeper = Vec::new();
+            for folder in found.iter().filter(|entry| entry.is_folder) {
+                add_matching(&folder.path, part, &mut deeper)?;
+            }
+            found = deeper;
+        }
+        if found.is_empty() {
+            return Err(Error::input("no file matches this pattern"));
+        }
+        // `run/*` beside a folder of masks means the files; `plate*` with only folders means those.
+        let has_images = found.iter().any(|entry| !entry.is_folder && is_frame_file(&entry.path));
+        for Entry { path, is_folder } in found {
+            match is_folder {
+                true if has_images => self.folders.push(path),
+                true => self.add_folder(&path)?,
+                false => self.add_file(path),
+            }
+        }
+        Ok(())
+    }
+
+    fn nothing_found(&self) -> Error {
+        let others: Vec<_> = self.folders.iter().chain(&self.left_out).cloned().collect();
+        match others.is_empty() {
+            true => Error::input("there are no images here"),
+            false => Error::input(format!("there are no images here, only {}", some_of(&others))),
+        }
+    }
+}
+
+struct Entry {
+    path: PathBuf,
+    is_folder: bool,
+}
+
+/// What is in a folder, in natural order and without hidden files. No file is opened for this.
+fn entries(folder: &Path) -> Result<Vec<Entry>> {
+    let readable = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let mut named = Vec::new();
+    for entry in std::fs::read_dir(readable).map_err(io_fault)? {
+        let entry = entry.map_err(io_fault)?;
+        let path = folder.join(entry.file_name());
+        let kind = entry.file_type().map_err(io_fault)?;
+        let is_folder = kind.is_dir() || kind.is_symlink() && path.is_dir();
+        if !is_hidden(&path) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            named.push((name, Entry { path, is_folder }));
+        }
+    }
+    named.sort_unstable_by(|(a_name, a), (b_name, b)| {
+        alphanumeric_sort::compare_str(a_name, b_name).then_with(|| a.path.cmp(&b.path))
+    });
+    Ok(named.into_iter().map(|(_, entry)| entry).collect())
+}
+
+fn has_wildcards(text: &OsStr) -> bool {
+    text.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+/// Adds what one part of a pattern matches in `folder`. A name that exists is no pattern.
+fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<Entry>) -> Result<()> {
+    let literal = folder.join(part);
+    if literal.symlink_metadata().is_ok() {
+        found.push(Entry { is_folder: literal.is_dir(), path: literal });
+    } else if part.as_os_str() == "**" {
+        found.push(Entry { path: folder.to_owned(), is_folder: true });
+        // Links are not followed, since they can lead in a circle.
+        for inner in entries(folder)?.iter().filter(|it| it.is_folder && !it.path.is_symlink()) {
+            add_matching(&inner.path, part, found)?;
+        }
+    } else if has_wildcards(part.as_os_str()) {
+        let pattern = Pattern::new(&part.as_os_str().to_string_lossy()).map_err(|error| {
+            Error::input(format!("no such file, and not a valid pattern: {}", error.msg))
+        })?;
+        found.extend(entries(folder)?.into_iter().filter(|entry| {
+            let name = entry.path.file_name().unwrap_or_default().to_string_lossy();
+            pattern.matches_with(&name, MatchOptions { case_sensitive: true, ..Default::default() })
+        }));
+    }
+    Ok(())
+}
+
+/// The first few names, and how many more there are.
+fn some_of(paths: &[PathBuf]) -> String {
+    const SHOWN: usize = 3;
+    let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let names = paths.iter().take(SHOWN).map(name).collect::<Vec<_>>().join(", ");
+    match paths.len().saturating_sub(SHOWN) {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
+}

@@ -1,0 +1,122 @@
+//! JPEG files, and the JPEG data inside TIFF files.
+
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::{damaged, layout};
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Layout, Loan, Sample};
+use crate::source::files::input::{CUT_SHORT, Input, check_ratio, with_scratch, zeroed};
+
+/// A block of 8x8 pixels takes at least one bit.
+const BEST_RATIO: u64 = 512;
+const START: [u8; 3] = [0xff, 0xd8, 0xff];
+
+pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
+    with_scratch(input.len() as usize, |bytes| {
+        input.fill(0, bytes)?;
+        let jpeg = Jpeg::new(bytes)?;
+        // A photo's own previews follow it too, but it announces them.
+        if bytes[jpeg.outline.len..].starts_with(&START) && !jpeg.outline.announces_previews {
+            return Err(Error::input(
+                "this is a stream of JPEG frames; give it as `-` on standard input",
+            ));
+        }
+        let mut buffer = loan.buffer(jpeg.layout.clone())?;
+        jpeg.decode(Colors::AsMarked, buffer.bytes_mut())?;
+        Ok(buffer.into())
+    })
+}
+
+/// What the three components of a colour JPEG are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Colors {
+    /// What its markers say, which is normally YCbCr.
+    AsMarked,
+    /// Samples to be kept as they are, whatever it looks like.
+    Unconverted,
+}
+
+/// A JPEG image that is known to be whole.
+pub(crate) struct Jpeg<'a> {
+    bytes: &'a [u8],
+    outline: Outline,
+    stored_as: ColorSpace,
+    /// Of the decoded pixels: grey or RGB.
+    pub layout: Layout,
+}
+
+impl<'a> Jpeg<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        let outline = Outline::of(bytes).ok_or_else(|| Error::input(CUT_SHORT))?;
+        let bytes = &bytes[..outline.len];
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), strict());
+        decoder.decode_headers().map_err(|error| damaged("JPEG", error))?;
+        let (width, height) = decoder.dimensions().unwrap_or_default();
+        let stored_as = decoder.input_colorspace().unwrap_or(ColorSpace::Unknown);
+        let samples = match stored_as.num_components() {
+            samples @ (1 | 3) => samples,
+            _ => return Err(Error::input("this JPEG is neither grey nor RGB; save it as RGB")),
+        };
+        let layout = layout(width, height, samples, Sample::U8)?;
+        check_ratio((width * height) as u64, bytes.len() as u64, BEST_RATIO)?;
+        Ok(Self { bytes, outline, stored_as, layout })
+    }
+
+    /// Fills `pixels`, which has the layout's length.
+    pub fn decode(&self, colors: Colors, pixels: &mut [u8]) -> Result<()> {
+        if self.outline.keeps_coefficients {
+            // The decoder would abort the process if it could not get these.
+            zeroed(2 * pixels.len())?;
+        }
+        let wanted = match colors {
+            Colors::AsMarked if self.layout.is_color() => ColorSpace::RGB,
+            _ => self.stored_as,
+        };
+        let options = strict().jpeg_set_out_colorspace(wanted);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(self.bytes), options);
+        decoder.decode_into(pixels).map_err(|error| damaged("JPEG", error))
+    }
+}
+
+fn strict() -> DecoderOptions {
+    let most = usize::from(u16::MAX);
+    DecoderOptions::default().set_strict_mode(true).set_max_width(most).set_max_height(most)
+}
+
+/// What a walk over the markers shows.
+#[derive(Default)]
+struct Outline {
+    /// Up to and with the end marker.
+    len: usize,
+    announces_previews: bool,
+    /// Whether there are several scans, so that the decoder holds the whole image's coefficients.
+    keeps_coefficients: bool,
+}
+
+impl Outline {
+    /// `None` if the end marker is missing. The segments are stepped over, because a thumbnail
+    /// inside one has an end marker of its own.
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let mut outline = Self::default();
+        let (mut at, mut scans) = (2, 0);
+        loop {
+            at += bytes.get(at..)?.iter().position(|&byte| byte == 0xff)? + 1;
+            match *bytes.get(at)? {
+                0xd9 => {
+                    return Some(Self { len: at + 1, keeps_coefficients: scans > 1, ..outline });
+                }
+                0 | 1 | 0xd0..=0xd8 | 0xff => {}
+                marker => {
+                    let segment = bytes.get(at + 1..)?;
+                    outline.announces_previews |=
+                        marker == 0xe2 && segment.get(2..6) == Some(b"MPF\0");
+                    scans += usize::from(marker == 0xda);
+                    at += 1 + usize::from(u16::from_be_bytes(*segment.first_chunk()?));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds out what can be known of a set of files before the run, without holding up its start.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::format::Format;
+use super::input::Input;
+use super::reader::{Reader, load};
+use super::set::Walk;
+use crate::error::{ErrorKind, Result};
+use crate::frame::Layout;
+use crate::notice::Notices;
+use crate::source::{Feed, SourceInfo};
+
+/// The log's columns follow from this many files, so that they never depend on the disk's speed.
+const FILES_THAT_DECIDE: usize = 64;
+/// The frames are counted only if that takes no longer than this.
+const COUNTING_TIME: Duration = Duration::from_millis(150);
+/// How many unreadable frames are passed over in search of a layout.
+const MOST_TRIES: usize = 16;
+
+/// Fails if all the files are of formats that cannot be read here: a log of `bad` rows would only
+/// bury the advice.
+pub(super) fn check_any_supported(files: &[PathBuf]) -> Result<()> {
+    let refusal = |path: &PathBuf| {
+        let refusal = format_of(path)?.check_supported().err()?;
+        Some(refusal.about(path.display()))
+    };
+    match files.iter().map(refusal).collect::<Option<Vec<_>>>() {
+        Some(refusals) => refusals.into_iter().next().map_or(Ok(()), Err),
+        None => Ok(()),
+    }
+}
+
+fn format_of(path: &std::path::Path) -> Option<Format> {
+    Format::of(&Input::open(path).ok()?).ok()
+}
+
+pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
+    let feed = Feed::detached(Notices::default());
+    let mut info = SourceInfo::new(name);
+    info.layout = first_layout(walk.restarted(), &feed)?;
+
+    let mut walk = walk.restarted();
+    let deadline = Instant::now() + COUNTING_TIME;
+    let mut frames = Some(0u64);
+    for index in 0.. {
+        let Some(path) = walk.peek() else { break };
+        if Instant::now() > deadline && index > 0 {
+            frames = None;
+        }
+        if frames.is_none() && index >= FILES_THAT_DECIDE {
+            break;
+        }
+        // Opening a video starts a program, and only a TIFF file can be a hyperstack.
+        if frames.is_none() && format_of(path) != Some(Format::Tiff) {
+            walk.pass();
+            continue;
+        }
+        let Some(mut reader) = walk.open_next()? else { break };
+        if index == 0 {
+            info.first_frame = reader.facts().first_frame;
+        }
+        if index < FILES_THAT_DECIDE && reader.facts().is_hyperstack() {
+            info.columns = ["series", "t", "z"].map(String::from).into();
+        }
+        if let Some(so_far) = frames {
+            frames = count(&mut *reader, &feed, deadline)?.and_then(|it| it.checked_add(so_far));
+        }
+    }
+    info.frames = frames;
+    Ok(info)
+}
+
+/// Reads a whole frame, since a header alone may claim a size that the run must not prepare for.
+fn first_layout(mut walk: Walk, feed: &Feed) -> Result<Option<Layout>> {
+    let mut tries = 0;
+    while let Some(mut reader) = walk.open_next()? {
+        while let Some(capture) = reader.next(feed)? {
+            match load(capture, feed) {
+                Ok(frame) => return Ok(Some(frame.layout().clone())),
+                Err(error) if error.kind() != ErrorKind::Input => return Err(error),
+                Err(_) if tries == MOST_TRIES => return Ok(None),
+                Err(_) => tries += 1,
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The number of rows that a reader gives, if stepping through them is quick.
+fn count(reader: &mut dyn Reader, feed: &Feed, deadline: Instant) -> Result<Option<u64>> {
+    if reader.facts().decodes_in_order {
+        // What a video's header promises is often a few frames off.
+        return Ok(None);
+    }
+    let mut frames = 0u64;
+    while let Some(capture) = reader.next(feed)? {
+        if frames > 0 && Instant::now() > deadline {
+            return Ok(None);
+        }
+        frames = frames.saturating_add(capture.count());
+    }
+    Ok(Some(frames))
+}
