@@ -110,12 +110,15 @@ impl Kind {
 /// Goes by the name, so that a camera that is unplugged is missed as a camera, and follows links,
 /// such as those that a udev rule makes.
 fn is_video_device(path: &Path) -> bool {
-    let is_named_so = |path: &Path| {
-        let number = path.to_str().and_then(|text| text.strip_prefix("/dev/video"));
-        path.starts_with("/dev/v4l")
-            || number.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
-    };
-    is_named_so(path) || path.canonicalize().is_ok_and(|target| is_named_so(&target))
+    path.starts_with("/dev/v4l")
+        || is_video_node(path)
+        || path.canonicalize().is_ok_and(|target| is_video_node(&target))
+}
+
+/// Whether this is `/dev/videoN`.
+pub(super) fn is_video_node(path: &Path) -> bool {
+    let number = path.to_str().and_then(|text| text.strip_prefix("/dev/video"));
+    number.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
 }
 
 #[cfg(test)]

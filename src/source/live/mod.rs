@@ -1,10 +1,18 @@
 //! Sources that run in real time: cameras, standard input and watched folders.
 
+#[cfg(all(feature = "camera", target_os = "linux"))]
+mod camera;
+#[cfg(not(all(feature = "camera", target_os = "linux")))]
+#[path = "no_camera.rs"]
+mod camera;
 mod kind;
+mod mjpeg;
+mod pipe;
+mod watch;
 
 use self::kind::Kind;
 use super::Source;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::notice::Notices;
 use crate::settings::Settings;
 
@@ -12,16 +20,18 @@ use crate::settings::Settings;
 ///
 /// Refuses the options that do nothing for the source. What a camera really granted is written
 /// into `settings`.
-pub(crate) fn open(settings: &mut Settings, _: &Notices) -> Result<Option<Box<dyn Source>>> {
+pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Option<Box<dyn Source>>> {
     let kind = Kind::of(settings)?;
     kind.refuse_idle_options(settings)?;
     match kind {
         Kind::Demo | Kind::Files => Ok(None),
-        _ => Err(Error::input("live sources are left out of this build")),
+        Kind::Camera(name) => camera::open(&name, settings, notices).map(Some),
+        Kind::StandardInput => pipe::open(&settings.live).map(Some),
+        Kind::WatchedFolder(folder) => watch::open(folder, settings, notices).map(Some),
     }
 }
 
 /// The text of `fluocount cameras`.
 pub(crate) fn list_cameras() -> Result<String> {
-    Err(Error::input("cameras are left out of this build"))
+    camera::list()
 }

@@ -1,0 +1,223 @@
+//! Sets a camera's controls by name, and tells which of them make counts drift.
+
+use std::time::Duration;
+
+use v4l::v4l_sys::{
+    V4L2_CID_AUTO_N_PRESET_WHITE_BALANCE, V4L2_CID_AUTO_WHITE_BALANCE, V4L2_CID_AUTOBRIGHTNESS,
+    V4L2_CID_AUTOGAIN, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, V4L2_CID_HUE_AUTO,
+    V4L2_CID_ISO_SENSITIVITY_AUTO,
+};
+
+use super::device::{Control, ControlKind, Device};
+use crate::error::{Error, Result};
+use crate::notice::Notices;
+use crate::settings::{ControlValues, nearest};
+
+/// A control that lets the camera change the picture by itself.
+struct Automatic {
+    id: u32,
+    adjusts: &'static str,
+    is_on: fn(i64) -> bool,
+    off: i64,
+}
+
+const AUTOMATICS: [Automatic; 7] = {
+    const fn switch(id: u32, adjusts: &'static str) -> Automatic {
+        Automatic { id, adjusts, is_on: |value| value != 0, off: 0 }
+    }
+    [
+        // Of its four modes only "manual" holds both the time and the iris, but cameras without
+        // an iris offer "shutter priority" for the same.
+        Automatic {
+            id: V4L2_CID_EXPOSURE_AUTO,
+            adjusts: "exposure",
+            is_on: |mode| !matches!(mode, 1 | 2),
+            off: 1,
+        },
+        // The other items of this menu are fixed presets.
+        Automatic {
+            id: V4L2_CID_AUTO_N_PRESET_WHITE_BALANCE,
+            adjusts: "white balance",
+            is_on: |preset| preset == 1,
+            off: 0,
+        },
+        switch(V4L2_CID_AUTOGAIN, "gain"),
+        switch(V4L2_CID_ISO_SENSITIVITY_AUTO, "sensitivity"),
+        switch(V4L2_CID_AUTO_WHITE_BALANCE, "white balance"),
+        switch(V4L2_CID_AUTOBRIGHTNESS, "brightness"),
+        switch(V4L2_CID_HUE_AUTO, "hue"),
+    ]
+};
+
+/// The automatic controls that are on, each with the option that turns it off.
+fn running_automatics(controls: &[Control]) -> impl Iterator<Item = (&'static str, String)> {
+    AUTOMATICS.iter().filter_map(|automatic| {
+        let control = controls.iter().find(|control| control.id == automatic.id)?;
+        let option = format!("--control {}={}", control.name, automatic.off);
+        (automatic.is_on)(control.value?).then_some((automatic.adjusts, option))
+    })
+}
+
+pub(super) fn warn_of_automatics(controls: &[Control], notices: &Notices) {
+    for (adjusts, option) in running_automatics(controls) {
+        notices.once(format!(
+            "the camera's automatic {adjusts} is on, and counts will drift with it: \
+             turn it off with {option}"
+        ));
+    }
+}
+
+/// The exposure time, where the camera has the one control whose unit is fixed.
+pub(super) fn exposure(controls: &[Control]) -> Option<Duration> {
+    let control = controls.iter().find(|control| control.id == V4L2_CID_EXPOSURE_ABSOLUTE)?;
+    Some(Duration::from_micros(100) * u32::try_from(control.value?).ok()?)
+}
+
+/// Sets the controls, and returns them as the camera then holds them. Nothing is set unless all
+/// names and values are understood.
+pub(super) fn apply(
+    device: &mut dyn Device,
+    wanted: &ControlValues,
+    notices: &Notices,
+) -> Result<ControlValues> {
+    let before = device.controls();
+    let mut changes = Vec::new();
+    for (name, text) in &wanted.0 {
+        let control = find(&before, name)?;
+        changes.push((control, parse_value(control, text)?));
+    }
+    changes.sort_by_key(|(control, _)| turn(control));
+    let outcomes: Vec<_> =
+        changes.iter().map(|(control, value)| device.set_control(control, *value)).collect();
+
+    let after = device.controls();
+    let mut granted = ControlValues::default();
+    for ((control, value), outcome) in changes.into_iter().zip(outcomes) {
+        let control = after.iter().find(|now| now.id == control.id).unwrap_or(control);
+        let name = &control.name;
+        if control.is_inactive {
+            return Err(overridden(control, &after));
+        }
+        outcome.map_err(|why| Error::input(format!("the camera refused {name}={value}: {why}")))?;
+        let held = control.value.unwrap_or(value);
+        if held != value {
+            notices.once(format!(
+                "the camera set {name} to {held}, not {value} (it takes {})",
+                allowed(control)
+            ));
+        }
+        granted.0.push((name.clone(), held.to_string()));
+    }
+    Ok(granted)
+}
+
+/// Gives a camera that has lost its settings those of `earlier` again, also the ones that
+/// another program had made.
+pub(super) fn restore(device: &mut dyn Device, earlier: &[Control], notices: &Notices) {
+    let is_setting = |was: &&Control| !(was.is_read_only || was.is_inactive || was.is_transient);
+    let mut settings: Vec<_> = earlier.iter().filter(is_setting).collect();
+    settings.sort_by_key(|control| turn(control));
+    let changed = |device: &dyn Device| -> Vec<(&Control, i64)> {
+        let now = device.controls();
+        let is_held = |was: &Control| now.iter().any(|is| (is.id, is.value) == (was.id, was.value));
+        settings
+            .iter()
+            .filter(|was| !is_held(was))
+            .filter_map(|&was| Some((was, was.value?)))
+            .collect()
+    };
+    // Turning an automatic mode off can change the value that it governed, hence two rounds.
+    for _ in 0..2 {
+        for (control, value) in changed(device) {
+            // A failure shows when the controls are read back.
+            let _ = device.set_control(control, value);
+        }
+    }
+    for (control, value) in changed(device) {
+        notices.once(format!("the camera did not take {}={value} again", control.name));
+    }
+}
+
+/// Switches and menus go first, since they decide whether the numbers can be set.
+fn turn(control: &Control) -> u8 {
+    match control.kind {
+        ControlKind::Switch | ControlKind::Menu(_) => 0,
+        ControlKind::Integer | ControlKind::WideInteger => 1,
+        ControlKind::Button => 2,
+    }
+}
+
+fn find<'a>(controls: &'a [Control], name: &str) -> Result<&'a Control> {
+    let spelled = control_name(name);
+    if let Some(control) = controls.iter().find(|control| control.name == spelled) {
+        if control.is_read_only {
+            return Err(Error::settings(format!("the control `{spelled}` can only be read")));
+        }
+        return Ok(control);
+    }
+    let names = || controls.iter().map(|control| control.name.as_str());
+    let mut alike: Vec<_> = names().filter(|known| known.contains(&spelled)).collect();
+    if alike.is_empty() {
+        alike.extend(nearest(&spelled, names()));
+    }
+    let hint = match alike[..] {
+        [] => "`fluocount cameras` lists its controls".to_owned(),
+        _ => format!("did you mean `{}`?", alike.join("` or `")),
+    };
+    Err(Error::settings(format!("the camera has no control `{name}`: {hint}")))
+}
+
+fn parse_value(control: &Control, text: &str) -> Result<i64> {
+    let number = match text.strip_prefix("0x") {
+        Some(digits) => i64::from_str_radix(digits, 16).ok(),
+        None => text.strip_suffix(".0").unwrap_or(text).parse().ok(),
+    };
+    let word = control_name(text);
+    let value = match &control.kind {
+        ControlKind::Integer | ControlKind::WideInteger => number,
+        ControlKind::Switch | ControlKind::Button => match word.as_str() {
+            "true" | "on" => Some(1),
+            "false" | "off" => Some(0),
+            _ => number.filter(|number| matches!(number, 0 | 1)),
+        },
+        ControlKind::Menu(items) => items
+            .iter()
+            .find(|(index, label)| number.map_or(control_name(label) == word, |n| n == *index))
+            .map(|(index, _)| *index),
+    };
+    value.ok_or_else(|| {
+        let (name, allowed) = (&control.name, allowed(control));
+        Error::settings(format!("bad value `{text}` for the control `{name}`: it takes {allowed}"))
+    })
+}
+
+fn overridden(control: &Control, controls: &[Control]) -> Error {
+    let options: Vec<_> = running_automatics(controls).map(|(_, option)| option).collect();
+    let hint =
+        if options.is_empty() { String::new() } else { format!(": add {}", options.join(" ")) };
+    Error::settings(format!(
+        "the control `{}` has no effect while another one overrides it{hint}",
+        control.name
+    ))
+}
+
+/// The values that a control takes, in words.
+pub(super) fn allowed(control: &Control) -> String {
+    match &control.kind {
+        ControlKind::Integer | ControlKind::WideInteger => {
+            format!("{} to {}", control.range.start(), control.range.end())
+        }
+        ControlKind::Switch => "0 or 1".to_owned(),
+        ControlKind::Button => "1, to press it".to_owned(),
+        ControlKind::Menu(items) => {
+            let items: Vec<_> = items.iter().map(|(at, label)| format!("{at} ({label})")).collect();
+            items.join(", ")
+        }
+    }
+}
+
+/// `White Balance, Automatic` becomes `white_balance_automatic`, as in `v4l2-ctl`.
+pub(super) fn control_name(label: &str) -> String {
+    let words = label.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_ascii_lowercase()
+}

@@ -1,0 +1,246 @@
+//! A USB camera and its host, on a clock that runs only as they are waited for.
+
+use std::io;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+use v4l::v4l_sys::{V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, V4L2_CID_GAIN};
+
+use super::device::{Control, ControlKind, Delivery, Device, Encoding, Host, Mode};
+use super::fourcc::Fourcc;
+use crate::error::Result;
+use crate::frame::Layout;
+use crate::settings::{Size, StreamFormat};
+use crate::source::Feed;
+use crate::stop::Latch;
+
+pub(super) const SMALL: Size = Size { width: 8, height: 4 };
+pub(super) const LARGE: Size = Size { width: 16, height: 8 };
+
+/// The state of the camera, and what will befall it. Times are seconds from the start.
+pub(super) struct World {
+    epoch: Instant,
+    pub now: f64,
+    pub mode: Mode,
+    pub rate: f64,
+    /// The real time between frames, where it is not the rate's.
+    pub frame_time: Option<f64>,
+    pub controls: Vec<Control>,
+    pub first_sequence: u32,
+    pub has_stamps: bool,
+    pub level: u8,
+    /// By the frame's place in its stream.
+    pub dropped: Vec<u32>,
+    pub flagged: Vec<u32>,
+    pub short: Vec<u32>,
+    pub stalled: Range<f64>,
+    pub unplugged: Range<f64>,
+    pub stop: Option<(f64, Latch)>,
+    pub streams: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Rig(Arc<Mutex<World>>);
+
+fn default_controls() -> Vec<Control> {
+    let control = |id, name: &str, kind, range, default| Control {
+        id,
+        name: name.to_owned(),
+        kind,
+        range,
+        default,
+        value: Some(default),
+        is_read_only: false,
+        is_inactive: false,
+        is_transient: false,
+    };
+    let modes = ControlKind::Menu(vec![(1, "Manual Mode".into()), (3, "Aperture Priority".into())]);
+    vec![
+        control(V4L2_CID_GAIN, "gain", ControlKind::Integer, 0..=100, 10),
+        control(V4L2_CID_EXPOSURE_ABSOLUTE, "exposure_time", ControlKind::Integer, 1..=600_000, 50),
+        control(V4L2_CID_EXPOSURE_AUTO, "auto_exposure", modes, 1..=3, 3),
+    ]
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let mode = Mode {
+            fourcc: Fourcc(*b"MJPG"),
+            size: SMALL,
+            row_stride: 0,
+            encoding: Encoding::Bt601,
+            is_full_range: false,
+            has_split_fields: false,
+        };
+        Self(Arc::new(Mutex::new(World {
+            epoch: Instant::now(),
+            now: 0.0,
+            mode,
+            rate: 10.0,
+            frame_time: None,
+            controls: default_controls(),
+            first_sequence: 0,
+            has_stamps: true,
+            level: 100,
+            dropped: Vec::new(),
+            flagged: Vec::new(),
+            short: Vec::new(),
+            stalled: 0.0..0.0,
+            unplugged: 0.0..0.0,
+            stop: None,
+            streams: 0,
+        })))
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.0.lock()
+    }
+
+    pub fn device(&self) -> Box<dyn Device> {
+        Box::new(Simulated { rig: self.clone(), started: 0.0, frames: 0, bytes: Vec::new() })
+    }
+}
+
+impl World {
+    fn wait_until(&mut self, time: f64) {
+        self.now = self.now.max(time);
+        assert!(self.now < 1e6, "the source would wait for ever");
+        if self.unplugged.contains(&self.now) {
+            (self.controls, self.mode.fourcc) = (default_controls(), Fourcc(*b"MJPG"));
+        }
+        self.stop.iter().filter(|(time, _)| self.now >= *time).for_each(|(_, stop)| stop.raise());
+    }
+
+    fn instant(&self, time: f64) -> Instant {
+        self.epoch + Duration::from_secs_f64(time)
+    }
+}
+
+impl Host for Rig {
+    fn reopen(&mut self) -> Result<Option<Box<dyn Device>>> {
+        let world = self.world();
+        Ok((!world.unplugged.contains(&world.now)).then(|| self.device()))
+    }
+
+    fn now(&self) -> Instant {
+        let world = self.world();
+        world.instant(world.now)
+    }
+
+    fn pause(&self, duration: Duration, _: &Feed) {
+        let end = self.world().now + duration.as_secs_f64();
+        self.world().wait_until(end);
+    }
+}
+
+struct Simulated {
+    rig: Rig,
+    started: f64,
+    frames: u32,
+    bytes: Vec<u8>,
+}
+
+/// As on most USB cameras, large frames come fast only when they are compressed.
+fn best_rate(fourcc: Fourcc, size: Size) -> f64 {
+    if size == LARGE && fourcc.format() != Some(StreamFormat::Mjpeg) { 10.0 } else { 30.0 }
+}
+
+impl Device for Simulated {
+    fn formats(&self) -> Vec<Fourcc> {
+        [b"H264", b"MJPG", b"YUYV", b"GREY"].map(|code| Fourcc(*code)).into()
+    }
+
+    fn sizes(&self, _: Fourcc) -> Vec<RangeInclusive<Size>> {
+        vec![SMALL..=SMALL, LARGE..=LARGE]
+    }
+
+    fn rates(&self, fourcc: Fourcc, size: Size) -> Vec<RangeInclusive<f64>> {
+        vec![0.01..=best_rate(fourcc, size)]
+    }
+
+    fn mode(&self) -> io::Result<Mode> {
+        Ok(self.rig.world().mode)
+    }
+
+    fn set_mode(&mut self, fourcc: Fourcc, size: Size, row_stride: usize) -> io::Result<()> {
+        let mode = &mut self.rig.world().mode;
+        *mode = Mode { fourcc, size, row_stride, ..*mode };
+        Ok(())
+    }
+
+    fn rate(&self) -> Option<f64> {
+        Some(self.rig.world().rate)
+    }
+
+    fn set_rate(&mut self, rate: f64) -> io::Result<()> {
+        let mut world = self.rig.world();
+        world.rate = rate.min(best_rate(world.mode.fourcc, world.mode.size));
+        Ok(())
+    }
+
+    fn controls(&self) -> Vec<Control> {
+        let mut controls = self.rig.world().controls.clone();
+        controls[1].is_inactive = controls[2].value != Some(1);
+        controls
+    }
+
+    fn set_control(&mut self, control: &Control, value: i64) -> io::Result<()> {
+        let at = self.controls().iter().position(|it| it.id == control.id && !it.is_inactive);
+        let at = at.ok_or(io::ErrorKind::PermissionDenied)?;
+        let value = value.clamp(*control.range.start(), *control.range.end());
+        self.rig.world().controls[at].value = Some(value);
+        Ok(())
+    }
+
+    fn reserve(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn start(&mut self) -> io::Result<()> {
+        let mut world = self.rig.world();
+        world.streams += 1;
+        self.started = world.now;
+        Ok(())
+    }
+
+    fn next_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>> {
+        let mut world = self.rig.world();
+        let deadline = world.now + timeout.as_secs_f64();
+        loop {
+            let frame_time = world.frame_time.unwrap_or(1.0 / world.rate);
+            let (index, time) =
+                (self.frames, self.started + f64::from(self.frames + 1) * frame_time);
+            world.wait_until(time.min(deadline));
+            if world.unplugged.contains(&world.now) {
+                return Err(rustix::io::Errno::NODEV.into());
+            }
+            if time > deadline {
+                return Ok(None);
+            }
+            self.frames += 1;
+            if world.dropped.contains(&index) || world.stalled.contains(&time) {
+                continue;
+            }
+            let Mode { fourcc, size, row_stride, .. } = world.mode;
+            let len = match fourcc.format() {
+                Some(StreamFormat::Raw(format)) => Layout::new(size.width, size.height, format)
+                    .unwrap()
+                    .byte_len
+                    .max(row_stride * size.height),
+                _ => 100,
+            };
+            self.bytes = vec![world.level; len - usize::from(world.short.contains(&index))];
+            return Ok(Some(Delivery {
+                sequence: world.first_sequence.wrapping_add(index),
+                stamp: world.has_stamps.then(|| world.instant(time)),
+                is_corrupt: world.flagged.contains(&index),
+            }));
+        }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}

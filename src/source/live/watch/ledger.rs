@@ -1,0 +1,256 @@
+//! Keeps track of which files are still being written, and which have been counted.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::scan::Version;
+
+/// After a file is closed. Some programs open it again at once, to add to it or to rename it.
+const QUIET_AFTER_CLOSE: Duration = Duration::from_millis(250);
+/// Where no close was seen, as on a network share.
+const QUIET: Duration = Duration::from_secs(2);
+/// After writes that no close has followed, from a program that cannot be seen to hold the file.
+const QUIET_WHILE_OPEN: Duration = Duration::from_secs(60);
+/// Files that were this old at the start are taken to have been left alone for that long.
+const OLD: Duration = Duration::from_secs(60);
+
+/// How a file came to notice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sign {
+    Listed,
+    Appeared,
+    Written,
+    Closed,
+    MovedIn,
+}
+
+/// What the events have told of the program that writes a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writer {
+    Unknown,
+    Busy,
+    Done,
+}
+
+/// What became of a file after it was counted.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Report {
+    Grown,
+    Rewritten,
+}
+
+struct Pending {
+    version: Version,
+    writer: Writer,
+    changed: Instant,
+    /// How long it had been left alone before `changed`.
+    age: Duration,
+    /// When to look at it next. `None` for what is no image, until it changes.
+    due: Option<Instant>,
+}
+
+/// A counted file as it was then, or `None` once its growth has been reported.
+type Counted = Option<Version>;
+
+pub(super) struct Ledger {
+    pending: HashMap<PathBuf, Pending>,
+    counted: HashMap<PathBuf, Counted>,
+    /// The name under which each file was counted, to know it again when it is renamed.
+    counted_as: HashMap<Version, PathBuf>,
+    /// When the files of the start are due. No later one goes before them.
+    opening: Instant,
+}
+
+impl Ledger {
+    pub fn starting_with(
+        present: Vec<(PathBuf, Version)>,
+        now: Instant,
+        clock: SystemTime,
+    ) -> Self {
+        let is_old = |it: &Version| it.modified.is_some_and(|modified| modified + OLD <= clock);
+        let opening =
+            if present.iter().all(|(_, version)| is_old(version)) { now } else { now + QUIET };
+        let pending = present.into_iter().map(|(path, version)| {
+            let age = if is_old(&version) { OLD } else { Duration::ZERO };
+            (
+                path,
+                Pending { version, writer: Writer::Unknown, changed: now, age, due: Some(opening) },
+            )
+        });
+        Self {
+            pending: pending.collect(),
+            counted: HashMap::new(),
+            counted_as: HashMap::new(),
+            opening,
+        }
+    }
+
+    /// Takes in that the file was seen as `version`.
+    pub fn note(
+        &mut self,
+        path: &Path,
+        version: Version,
+        sign: Sign,
+        time: Instant,
+    ) -> Option<Report> {
+        if let Some(counted) = self.counted.get_mut(path) {
+            let was = counted.filter(|was| *was != version)?;
+            let has_grown = version.inode == was.inode && version.len > was.len;
+            *counted = counted.filter(|_| !has_grown);
+            return Some(if has_grown { Report::Grown } else { Report::Rewritten });
+        }
+        let known = self.pending.get(path);
+        if sign == Sign::Listed && known.is_some_and(|known| known.version == version) {
+            return None;
+        }
+        let writer = match (sign, known.map(|known| known.writer)) {
+            (Sign::Closed, _) => Writer::Done,
+            (Sign::Written, _) | (Sign::Listed, Some(Writer::Busy)) => Writer::Busy,
+            _ => Writer::Unknown,
+        };
+        // A file that is moved in is nearly always complete, but its writer may still hold it.
+        let is_prompt = matches!(sign, Sign::Closed | Sign::MovedIn);
+        let quiet = if is_prompt { QUIET_AFTER_CLOSE } else { QUIET };
+        let due = Some((time + quiet).max(self.opening));
+        self.pending.insert(
+            path.to_owned(),
+            Pending { version, writer, changed: time, age: Duration::ZERO, due },
+        );
+        None
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.pending.values().filter_map(|file| file.due).min()
+    }
+
+    /// The files that have been quiet for long enough: the earliest first, and else by name.
+    pub fn due(&self, now: Instant) -> Vec<(PathBuf, Writer)> {
+        let mut due: Vec<_> = self.pending.iter().filter(|(_, file)| file.is_due(now)).collect();
+        due.sort_by(|(a_path, a), (b_path, b)| {
+            let by_name = || {
+                alphanumeric_sort::compare_str(a_path.to_string_lossy(), b_path.to_string_lossy())
+            };
+            (a.due, a.changed)
+                .cmp(&(b.due, b.changed))
+                .then_with(by_name)
+                .then_with(|| a_path.cmp(b_path))
+        });
+        due.into_iter().map(|(path, file)| (path.clone(), file.writer)).collect()
+    }
+
+    /// Whether nobody is writing a due file any more. If somebody may be, it is due again later.
+    pub fn is_finished(&mut self, path: &Path, is_held_open: bool, now: Instant) -> bool {
+        let Some(file) = self.pending.get_mut(path).filter(|file| file.is_due(now)) else {
+            return false;
+        };
+        let may_be_open = file.writer == Writer::Busy && now < file.changed + QUIET_WHILE_OPEN;
+        if is_held_open || may_be_open {
+            file.due = Some(now + QUIET);
+        }
+        file.is_due(now)
+    }
+
+    pub fn unchanged_for(&self, path: &Path, now: Instant) -> Duration {
+        self.pending
+            .get(path)
+            .map_or(Duration::ZERO, |file| file.age + now.saturating_duration_since(file.changed))
+    }
+
+    /// Leaves the file until it changes, or has not for `patience`.
+    pub fn retry(&mut self, path: &Path, patience: Duration) {
+        if let Some(file) = self.pending.get_mut(path) {
+            file.due = Some(file.changed + patience);
+        }
+    }
+
+    /// Leaves the file until it changes.
+    pub fn pass_over(&mut self, path: &Path) {
+        if let Some(file) = self.pending.get_mut(path) {
+            file.due = None;
+        }
+    }
+
+    pub fn forget(&mut self, path: &Path) {
+        self.pending.remove(path);
+    }
+
+    /// Marks the file as counted. Says `false` if it was before, under a name that it has lost.
+    pub fn take(&mut self, path: &Path, look_up: impl Fn(&Path) -> Option<Version>) -> bool {
+        let Some(Pending { version, .. }) = self.pending.remove(path) else { return false };
+        self.counted.insert(path.to_owned(), Some(version));
+        let earlier = self.counted_as.insert(version, path.to_owned());
+        let old_name = earlier.filter(|name| version.inode != 0 && look_up(name) != Some(version));
+        // The old name is free for a new file.
+        old_name.inspect(|name| _ = self.counted.remove(name)).is_none()
+    }
+}
+
+impl Pending {
+    fn is_due(&self, now: Instant) -> bool {
+        self.due.is_some_and(|due| due <= now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EPOCH: SystemTime = SystemTime::UNIX_EPOCH;
+
+    fn version(inode: u64, len: u64) -> Version {
+        Version { len, modified: Some(EPOCH), inode }
+    }
+
+    fn due_names(ledger: &Ledger, now: Instant) -> Vec<PathBuf> {
+        ledger.due(now).into_iter().map(|(path, _)| path).collect()
+    }
+
+    #[test]
+    fn files_of_the_start_go_first_by_name_and_later_ones_as_they_are_closed() {
+        let now = Instant::now();
+        let present = vec![("10".into(), version(1, 9)), ("2".into(), version(2, 9))];
+        let mut ledger = Ledger::starting_with(present, now, EPOCH);
+        ledger.note("z".as_ref(), version(3, 9), Sign::Closed, now + QUIET / 4);
+        ledger.note("1".as_ref(), version(4, 9), Sign::Closed, now + QUIET / 2);
+        assert!(due_names(&ledger, now + QUIET / 2 + QUIET_AFTER_CLOSE).is_empty());
+        assert_eq!(due_names(&ledger, now + 2 * QUIET), ["2", "10", "z", "1"].map(PathBuf::from));
+    }
+
+    #[test]
+    fn without_events_a_file_is_due_once_it_has_stopped_changing() {
+        let (start, file) = (Instant::now(), Path::new("a"));
+        let mut ledger = Ledger::starting_with(Vec::new(), start, EPOCH);
+        for second in 0..30 {
+            let now = start + Duration::from_secs(second);
+            ledger.note(file, version(1, second.min(20)), Sign::Listed, now);
+            assert_eq!(ledger.is_finished(file, false, now), second >= 22, "{second}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_written_and_not_closed_waits() {
+        let (now, file) = (Instant::now(), Path::new("a"));
+        let mut ledger = Ledger::starting_with(Vec::new(), now, EPOCH);
+        ledger.note(file, version(1, 9), Sign::Written, now);
+        assert!(!ledger.is_finished(file, false, now + QUIET));
+        assert!(!ledger.is_finished(file, true, now + 2 * QUIET_WHILE_OPEN));
+        assert!(ledger.is_finished(file, false, now + 3 * QUIET_WHILE_OPEN));
+    }
+
+    #[test]
+    fn a_counted_file_is_not_counted_again_under_any_name() {
+        let (now, [a, b, link]) = (Instant::now(), ["a", "b", "link"].map(Path::new));
+        let mut ledger = Ledger::starting_with(vec![(a.into(), version(1, 9))], now, EPOCH);
+        assert!(ledger.take(a, |_| None));
+        assert_eq!(ledger.note(a, version(1, 9), Sign::Closed, now), None);
+        assert_eq!(ledger.note(a, version(2, 9), Sign::Listed, now), Some(Report::Rewritten));
+        ledger.note(b, version(1, 9), Sign::MovedIn, now);
+        assert!(!ledger.take(b, |_| None));
+        ledger.note(link, version(1, 9), Sign::Appeared, now);
+        assert!(ledger.take(link, |_| Some(version(1, 9))));
+        assert_eq!(ledger.note(b, version(1, 10), Sign::Written, now), Some(Report::Grown));
+        assert_eq!(ledger.note(b, version(1, 11), Sign::Written, now), None);
+        assert_eq!(ledger.next_due(), None);
+    }
+}

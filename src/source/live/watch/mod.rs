@@ -1,0 +1,275 @@
+//! Follows a folder that acquisition software is writing.
+
+mod ledger;
+mod scan;
+mod writers;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use crossbeam_channel::{Receiver, bounded, select};
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
+use notify::{EventKind, RecursiveMode, Watcher};
+
+use self::ledger::{Ledger, Report, Sign, Writer};
+use self::scan::Version;
+use crate::error::{Error, ErrorKind, Result};
+use crate::frame::Loan;
+use crate::notice::Notices;
+use crate::result::Status;
+use crate::settings::Settings;
+use crate::source::{Capture, Content, Feed, Source, SourceInfo, files};
+
+/// Network shares send no events, so the folder is also listed this often.
+const RESCAN: Duration = Duration::from_millis(500);
+/// A huge folder is listed less often, so that listing takes at most this share of the time.
+const RESCAN_SHARE: u32 = 20;
+/// A file that does not decode gets this long to change, before it is taken for damaged.
+const REPAIR_TIME: Duration = Duration::from_secs(10);
+/// Events beyond these are dropped, and what they told is found by the next listing.
+const MOST_EVENTS: usize = 1 << 16;
+
+type Event = (PathBuf, Sign, Instant);
+
+struct Watch {
+    folder: PathBuf,
+    options: files::Options,
+    ledger: Ledger,
+    events: Receiver<Event>,
+    _watcher: Option<notify::RecommendedWatcher>,
+    next_scan: Instant,
+    /// Files that nobody is writing any more, in the order in which they are to be counted.
+    finished: VecDeque<(PathBuf, Version)>,
+    reading: Option<Box<dyn Source>>,
+    grown: VecDeque<PathBuf>,
+}
+
+pub(super) fn open(
+    folder: PathBuf,
+    settings: &Settings,
+    notices: &Notices,
+) -> Result<Box<dyn Source>> {
+    if folder.is_file() {
+        return Err(
+            Error::settings("--watch needs a folder, and this is a file").about(folder.display())
+        );
+    }
+    refuse_own_images(&folder, settings)?;
+    // Listening starts before the listing, so that nothing falls between the two.
+    let (watcher, events) = listen(&folder);
+    let present =
+        scan::list(&folder).map_err(|error| Error::input(error).about(folder.display()))?;
+    if let Err(why) = &watcher {
+        notices.say(format!("new files are found only by listing the folder, since: {why}"));
+    }
+    let now = Instant::now();
+    Ok(Box::new(Watch {
+        folder,
+        options: files::Options { channels: settings.counting.channel.iter().cloned().collect() },
+        ledger: Ledger::starting_with(present, now, SystemTime::now()),
+        events,
+        _watcher: watcher.ok(),
+        next_scan: now + RESCAN,
+        finished: VecDeque::new(),
+        reading: None,
+        grown: VecDeque::new(),
+    }))
+}
+
+/// The run would count its own output, and never catch up with it.
+fn refuse_own_images(folder: &Path, settings: &Settings) -> Result<()> {
+    let is_watched = |other: &Path| {
+        other.canonicalize().is_ok_and(|it| folder.canonicalize().is_ok_and(|own| it == own))
+    };
+    if settings.output.save.as_deref().is_some_and(is_watched) {
+        return Err(Error::settings("--save must not write into the folder that --watch follows"));
+    }
+    Ok(())
+}
+
+fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receiver<Event>) {
+    let (sender, receiver) = bounded(MOST_EVENTS);
+    let root = folder.to_owned();
+    let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let Ok(event) = event else { return };
+        let sign = match event.kind {
+            EventKind::Create(_) => Sign::Appeared,
+            EventKind::Modify(ModifyKind::Data(_)) => Sign::Written,
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Sign::Closed,
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sign::MovedIn,
+            _ => return,
+        };
+        for name in event.paths.iter().filter_map(|path| path.file_name()) {
+            let _ = sender.try_send((root.join(name), sign, Instant::now()));
+        }
+    });
+    let watching =
+        watcher.and_then(|mut it| it.watch(folder, RecursiveMode::NonRecursive).map(|()| it));
+    let events = if watching.is_ok() { receiver } else { crossbeam_channel::never() };
+    (watching, events)
+}
+
+impl Watch {
+    /// Takes in what has happened, and waits for more if no file is finished.
+    fn look(&mut self, feed: &Feed) -> Result<()> {
+        let waiting: Vec<_> = self.events.try_iter().take(MOST_EVENTS).collect();
+        waiting.into_iter().for_each(|event| self.hear(event, feed));
+        if Instant::now() >= self.next_scan {
+            self.rescan(feed);
+        }
+        self.collect_finished(feed);
+        if self.finished.is_empty() && self.grown.is_empty() {
+            let wake = self.ledger.next_due().map_or(self.next_scan, |due| due.min(self.next_scan));
+            select! {
+                recv(self.events) -> event => match event {
+                    Ok(event) => self.hear(event, feed),
+                    Err(_) => self.events = crossbeam_channel::never(),
+                },
+                recv(feed.stop.channel()) -> _ => return Err(Error::stopped()),
+                default(wake.saturating_duration_since(Instant::now())) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, (path, sign, time): Event, feed: &Feed) {
+        if let Some(version) = Version::of(&path) {
+            self.note(path, version, sign, time, feed);
+        }
+    }
+
+    fn rescan(&mut self, feed: &Feed) {
+        let start = Instant::now();
+        match scan::list(&self.folder) {
+            Ok(present) => {
+                for (path, version) in present {
+                    self.note(path, version, Sign::Listed, start, feed);
+                }
+            }
+            Err(why) => {
+                feed.notices.once(format!("{}: {why}; still watching", self.folder.display()))
+            }
+        }
+        self.next_scan = start + RESCAN.max(start.elapsed() * RESCAN_SHARE);
+    }
+
+    fn note(&mut self, path: PathBuf, version: Version, sign: Sign, time: Instant, feed: &Feed) {
+        match self.ledger.note(&path, version, sign, time) {
+            Some(Report::Grown) => self.grown.push_back(path),
+            Some(Report::Rewritten) => feed.notices.once(format!(
+                "{} changed after it was counted, and is not counted again",
+                path.display()
+            )),
+            None => {}
+        }
+    }
+
+    fn collect_finished(&mut self, feed: &Feed) {
+        let now = Instant::now();
+        let mut open_files = None;
+        for (path, writer) in self.ledger.due(now) {
+            let Some(version) = Version::of(&path) else {
+                self.ledger.forget(&path);
+                continue;
+            };
+            self.note(path.clone(), version, Sign::Listed, now, feed);
+            let is_held = writer != Writer::Done
+                && open_files.get_or_insert_with(|| writers::open_in(&self.folder)).contains(&path);
+            if self.ledger.is_finished(&path, is_held, now) {
+                self.finished.push_back((path, version));
+            }
+        }
+    }
+
+    /// The frames of a finished file, or `None` if it is no image or turns out not to be complete.
+    fn take(
+        &mut self,
+        path: &Path,
+        version: Version,
+        feed: &Feed,
+    ) -> Result<Option<Box<dyn Source>>> {
+        if !files::is_candidate(path) {
+            self.ledger.pass_over(path);
+            return Ok(None);
+        }
+        let open = |notices: &Notices| files::open_alone(path, &self.options, notices);
+        let may_be_repaired = self.ledger.unchanged_for(path, Instant::now()) < REPAIR_TIME;
+        let is_unreadable = may_be_repaired && !is_readable(open(&Notices::default()), feed)?;
+        if is_unreadable || Version::of(path) != Some(version) {
+            self.ledger.retry(path, REPAIR_TIME);
+            return Ok(None);
+        }
+        if !self.ledger.take(path, Version::of) {
+            return Ok(None);
+        }
+        match open(&feed.notices) {
+            Err(error) if error.kind() == ErrorKind::Input => {
+                Ok(Some(Box::new(Refused(Some(Capture::bad(error).named(path.to_string_lossy()))))))
+            }
+            opened => opened.map(Some),
+        }
+    }
+}
+
+/// Decodes every frame, since nothing else shows that a paused writer has more to add.
+fn is_readable(file: Result<Box<dyn Source>>, feed: &Feed) -> Result<bool> {
+    let trial = Feed { stop: feed.stop.clone(), ..Feed::detached(Notices::default()) };
+    let read_all = |mut file: Box<dyn Source>| {
+        while let Some(capture) = file.next(&trial)? {
+            match capture.content {
+                _ if feed.is_stopped() => return Err(Error::stopped()),
+                Content::Gap { status: Status::Bad, .. } => return Ok(false),
+                Content::Ticket(read) => drop(read(Loan::unpooled())?),
+                Content::Frame(_) | Content::Gap { .. } => {}
+            }
+        }
+        Ok(true)
+    };
+    match file.and_then(read_all) {
+        Err(error) if error.kind() == ErrorKind::Input => Ok(false),
+        outcome => outcome,
+    }
+}
+
+/// The one row of a file that cannot be opened.
+struct Refused(Option<Capture>);
+
+impl Source for Refused {
+    fn info(&self) -> SourceInfo {
+        SourceInfo::default()
+    }
+
+    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
+        Ok(self.0.take())
+    }
+}
+
+impl Source for Watch {
+    fn info(&self) -> SourceInfo {
+        SourceInfo::new(self.folder.to_string_lossy())
+    }
+
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        while !feed.is_stopped() {
+            if let Some(file) = &mut self.reading {
+                if let Some(mut capture) = file.next(feed)? {
+                    // The log's columns were fixed before any file was seen.
+                    capture.origin.fields.clear();
+                    return Ok(Some(capture));
+                }
+                self.reading = None;
+            } else if let Some((path, version)) = self.finished.pop_front() {
+                self.reading = self.take(&path, version, feed)?;
+            } else if let Some(path) = self.grown.pop_front() {
+                let name = path.to_string_lossy();
+                let problem =
+                    format!("{name}: it grew after it was counted, and the rest is left out");
+                return Ok(Some(Capture::bad(problem).named(name)));
+            } else {
+                self.look(feed)?;
+            }
+        }
+        Err(Error::stopped())
+    }
+}

@@ -1,0 +1,32 @@
+//! Lists the files of a folder, each with what shows whether it has changed.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// One state of one file. It stays the same when the file is renamed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Version {
+    pub len: u64,
+    pub modified: Option<SystemTime>,
+    /// 0 where the system has none.
+    pub inode: u64,
+}
+
+impl Version {
+    /// `None` for what is gone, or is no regular file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self { len: metadata.len(), modified: metadata.modified().ok(), inode })
+    }
+}
+
+pub(super) fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Version)>> {
+    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    Ok(paths.filter_map(|path| Version::of(&path).map(|version| (path, version))).collect())
+}
