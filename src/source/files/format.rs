@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use super::gif::Gif;
 use super::input::Input;
 use super::reader::{Context, Facts, Name, Reader, Single, decoding};
-use super::still;
+use super::video::{self, Video};
+use super::{still, tiff};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Loan};
 
@@ -66,6 +68,7 @@ impl Format {
     pub fn check_supported(self) -> Result<()> {
         match self {
             Self::Foreign(name) => Err(needs_conversion(name)),
+            Self::Video(_) => video::check_installed(),
             _ => Ok(()),
         }
     }
@@ -77,13 +80,14 @@ pub(super) fn open(path: &Path, context: &Context) -> Result<Box<dyn Reader>> {
 }
 
 fn open_input(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
-    let _ = context;
     match Format::of(&input)? {
         Format::Bmp => Ok(still("BMP", input, still::bmp::read)),
         Format::Png => Ok(still("PNG", input, still::png::read)),
         Format::Jpeg => Ok(still("JPEG", input, still::jpeg::read)),
         Format::Pnm => Ok(still("PNM", input, still::pnm::read)),
-        Format::Gif | Format::Tiff | Format::Video(_) => Err(Error::input("not readable yet")),
+        Format::Gif => Ok(Box::new(Gif::new(input)?)),
+        Format::Tiff => tiff::open(input, context),
+        Format::Video(demuxer) => Ok(Box::new(Video::new(input.path(), demuxer, context)?)),
         Format::Foreign(name) => Err(needs_conversion(name)),
     }
 }

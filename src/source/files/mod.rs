@@ -5,12 +5,15 @@
 
 mod describe;
 mod format;
+mod gif;
 mod input;
 mod listing;
 mod reader;
 mod set;
 mod still;
 mod survey;
+pub(crate) mod tiff;
+mod video;
 
 use std::path::{Path, PathBuf};
 

@@ -14,7 +14,7 @@ fn layout(width: usize, height: usize, samples: usize, sample: Sample) -> Result
     Layout::interleaved(width, height, model, sample, samples)
 }
 
-fn damaged(format: &str, cause: impl std::fmt::Display) -> Error {
+pub(super) fn damaged(format: &str, cause: impl std::fmt::Display) -> Error {
     let cause = cause.to_string();
     Error::input(format!("this {format} file is damaged: {}", cause.trim().trim_matches('"')))
 }

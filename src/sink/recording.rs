@@ -1,1 +1,0 @@
-//! The recording format: a BigTIFF of the frames as they were analysed.

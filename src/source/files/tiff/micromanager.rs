@@ -1,0 +1,146 @@
+//! What Micro-Manager writes besides OME-XML: a summary, an index, and JSON with every page.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tiff::tags::Tag;
+
+use super::directory::{Directory, Tiff};
+use super::pixels::Details;
+use super::series::{Axes, Hyperstack, Run, Series, Storage, micrometres, seconds};
+use crate::error::Result;
+
+const PAGE_JSON: Tag = Tag::Unknown(51_123);
+/// The numbers that announce each block.
+const INDEX_LINK_MARK: u64 = 54_773_648;
+const INDEX_MARK: u64 = 3_453_623;
+const SUMMARY_MARK: u64 = 2_355_492;
+const MOST_BLOCK_BYTES: u64 = 64 << 20;
+
+/// The few of its hundreds of keys that matter. Versions differ in whether numbers are quoted.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Notes {
+    #[serde(rename = "ElapsedTime-ms")]
+    elapsed_ms: Value,
+    #[serde(rename = "BitDepth")]
+    bits: Value,
+    #[serde(rename = "PixelSizeUm")]
+    page_pixel_size: Value,
+    #[serde(rename = "PixelSize_um")]
+    pixel_size: Value,
+    #[serde(rename = "z-step_um")]
+    plane_spacing: Value,
+    #[serde(rename = "ChNames")]
+    channel_names: Value,
+}
+
+fn decimal(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+impl Notes {
+    fn of_page(directory: &Directory) -> Option<Self> {
+        serde_json::from_str(directory.texts(PAGE_JSON).ok()?.first()?).ok()
+    }
+
+    fn summary(tiff: &Tiff) -> Option<Self> {
+        let text = crate::text::latin_text(&block(tiff, 32, SUMMARY_MARK, 1)?);
+        serde_json::from_str(text.trim_end_matches('\0')).ok()
+    }
+}
+
+/// The number after `mark` at `offset`.
+fn marked(tiff: &Tiff, offset: u64, mark: u64) -> Option<u64> {
+    let words = tiff.input.bytes(offset, 8).ok()?;
+    (tiff.number(&words[..4]) == mark).then(|| tiff.number(&words[4..]))
+}
+
+/// The items that follow a mark and their count.
+fn block(tiff: &Tiff, offset: u64, mark: u64, item_len: u64) -> Option<Vec<u8>> {
+    let len =
+        Some(marked(tiff, offset, mark)? * item_len).filter(|&len| len <= MOST_BLOCK_BYTES)?;
+    tiff.input.bytes(offset + 8, len).ok()
+}
+
+pub(super) fn wrote(directory: &Directory) -> bool {
+    directory.count(PAGE_JSON).is_some()
+}
+
+/// When the page was taken, from the start of the acquisition.
+pub(super) fn elapsed_s(directory: &Directory) -> Option<f64> {
+    seconds(decimal(&Notes::of_page(directory)?.elapsed_ms)?, "ms")
+}
+
+/// The camera's depth and the calibration, from the first page or else the summary.
+pub(super) fn details(directory: &Directory) -> Details {
+    let mut details = Details::default();
+    if !wrote(directory) {
+        return details;
+    }
+    let length = |value: &Value| micrometres(decimal(value)?.abs(), "um");
+    for notes in [Notes::of_page(directory), Notes::summary(&directory.tiff)].into_iter().flatten()
+    {
+        let side = length(&notes.page_pixel_size).or_else(|| length(&notes.pixel_size));
+        let mut told = Details { bits: decimal(&notes.bits).map(|bits| bits as u32), ..details };
+        told.calibration.pixel_size = side.map(|side| [side; 2]);
+        told.calibration.plane_spacing = length(&notes.plane_spacing);
+        details = details.or(told);
+    }
+    details
+}
+
+/// The recording as the file's own index gives it. The OME-XML is written last, so an acquisition
+/// that crashed has only this.
+pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
+    const ENTRY_LEN: usize = 20;
+    let index = marked(tiff, 8, INDEX_LINK_MARK)
+        .and_then(|offset| block(tiff, offset, INDEX_MARK, ENTRY_LEN as u64))
+        .unwrap_or_default();
+    let mut positions = BTreeMap::<u64, Vec<Entry>>::new();
+    for (entry, page) in index.as_chunks::<ENTRY_LEN>().0.iter().zip(0..) {
+        let [channel, z, time, position, offset] =
+            std::array::from_fn(|field| tiff.number(&entry[4 * field..][..4]));
+        if offset == 0 {
+            break;
+        }
+        positions.entry(position).or_default().push(Entry {
+            place: [z, channel, time],
+            page,
+            offset,
+        });
+    }
+    let names = Notes::summary(tiff).unwrap_or_default().channel_names;
+    let names = names.as_array().into_iter().flatten().map(|name| name.as_str().map(Into::into));
+    let names: Vec<_> = names.collect();
+    let series = positions.into_iter().map(|(number, entries)| {
+        Ok(Series { number, channel_names: names.clone(), ..series(&entries)? })
+    });
+    let series = series.collect::<Result<Vec<_>>>()?;
+    let files = vec![tiff.input.path().to_owned()];
+    Ok(Some(Hyperstack { format: "Micro-Manager", files, series })
+        .filter(|it| !it.series.is_empty()))
+}
+
+struct Entry {
+    /// z, channel and time.
+    place: [u64; 3],
+    page: u64,
+    offset: u64,
+}
+
+fn series(entries: &[Entry]) -> Result<Series> {
+    let along = |axis: usize| entries.iter().map(move |entry| entry.place[axis]);
+    // A long acquisition goes on in a new file every 4 GB.
+    let first_time = along(2).min().unwrap_or(0);
+    let [slices, channels, times] = [0, 1, 2].map(|axis| along(axis).max().unwrap_or(0) + 1);
+    let axes = Axes::new("CZT", [slices, channels, times - first_time])?;
+    let run = |&Entry { place: [z, channel, time], page, offset }: &Entry| {
+        let first_plane = axes.plane([z, channel, time - first_time])?;
+        Some(Run { first_plane, first_page: page, ..Run::whole(1, Storage::Indexed(offset)) })
+    };
+    let mut runs: Vec<_> = entries.iter().filter_map(run).collect();
+    runs.sort_by_key(|run| run.first_plane);
+    Ok(Series { first_time, ..Series::new(axes, runs) })
+}

@@ -1,0 +1,281 @@
+//! What a page's directory says about its pixels, checked before anything is allocated for them.
+
+use tiff::tags::{CompressionMethod, PhotometricInterpretation as Photometric, Tag};
+
+use super::directory::{Directory, Tiff, damaged};
+use crate::error::{Error, Result};
+use crate::frame::{Layout, MAX_SIDE, Sample};
+use crate::source::files::input::check_ratio;
+use crate::source::files::still::png::DEFLATE_RATIO;
+
+const MOST_SAMPLES: usize = 1024;
+const IMAGE_DEPTH: Tag = Tag::Unknown(32_997);
+
+/// What the samples of a pixel are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    /// This many channels, and then perhaps alpha.
+    Channels(usize),
+    Rgb,
+    /// RGB once its JPEG data is decoded.
+    YCbCr,
+}
+
+#[derive(Clone)]
+pub(super) struct Page {
+    pub tiff: Tiff,
+    pub width: usize,
+    pub height: usize,
+    pub content: Content,
+    /// Per pixel, with alpha.
+    pub samples: usize,
+    /// What a sample becomes in memory, and its size in the file.
+    pub sample: Sample,
+    pub stored_bits: usize,
+    /// Whether each sample has a plane of its own. Otherwise one plane holds them all.
+    pub is_planar: bool,
+    pub compression: CompressionMethod,
+    pub predictor: u16,
+    pub jpeg_tables: Vec<u8>,
+    pub is_tiled: bool,
+    /// The size of a strip or tile.
+    pub chunk_width: usize,
+    pub chunk_height: usize,
+    /// Those of each plane in turn.
+    pub chunks: Vec<Chunk>,
+}
+
+/// Where a strip or tile lies in the file.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Chunk {
+    pub offset: u64,
+    pub len: u64,
+}
+
+impl Page {
+    pub fn new(directory: &Directory) -> Result<Self> {
+        let or = |tag, default: usize| Ok(directory.number(tag)?.map_or(default, |it| it as usize));
+        let (width, height) = (or(Tag::ImageWidth, 0)?, or(Tag::ImageLength, 0)?);
+        Layout::check_size(width, height, 1)?;
+        let samples = or(Tag::SamplesPerPixel, 1)?;
+        if !(1..=MOST_SAMPLES).contains(&samples) {
+            return Err(damaged(format_args!("it claims {samples} samples to a pixel")));
+        }
+        if or(IMAGE_DEPTH, 1)? > 1 {
+            return Err(unsupported("several planes in one page"));
+        }
+        let compression = CompressionMethod::from_u16_exhaustive(or(Tag::Compression, 1)? as u16);
+        if or(Tag::FillOrder, 1)? != 1 {
+            return Err(unsupported("the bits of each byte reversed"));
+        }
+        let stored_bits = common(directory, Tag::BitsPerSample, 1)? as usize;
+        let is_tiled = directory.count(Tag::TileOffsets).is_some();
+        let (chunk_width, chunk_height) = match is_tiled {
+            true => (or(Tag::TileWidth, 0)?, or(Tag::TileLength, 0)?),
+            false => (width, or(Tag::RowsPerStrip, height)?.min(height)),
+        };
+        if ![chunk_width, chunk_height].iter().all(|side| (1..=MAX_SIDE + 1).contains(side)) {
+            return Err(damaged(format_args!("it claims parts of {chunk_width}x{chunk_height}")));
+        }
+        let takes_predictor = !matches!(compression.to_u16(), 1 | 4 | 7);
+        let mut page = Self {
+            tiff: directory.tiff.clone(),
+            width,
+            height,
+            content: content(directory, samples, compression)?,
+            samples,
+            sample: sample(common(directory, Tag::SampleFormat, 1)?, stored_bits)?,
+            stored_bits,
+            is_planar: samples > 1 && or(Tag::PlanarConfiguration, 1)? == 2,
+            compression,
+            predictor: if takes_predictor { or(Tag::Predictor, 1)? as u16 } else { 1 },
+            jpeg_tables: directory.bytes(Tag::JPEGTables)?.unwrap_or_default(),
+            is_tiled,
+            chunk_width,
+            chunk_height,
+            chunks: Vec::new(),
+        };
+        page.chunks = page.find_chunks(directory)?;
+        Ok(page)
+    }
+
+    fn find_chunks(&self, directory: &Directory) -> Result<Vec<Chunk>> {
+        let (offsets, lens) = match self.is_tiled {
+            true => (Tag::TileOffsets, Tag::TileByteCounts),
+            false => (Tag::StripOffsets, Tag::StripByteCounts),
+        };
+        let (offsets, lens) = (directory.numbers(offsets)?, directory.numbers(lens)?);
+        let needed = self.chunks_per_plane() * self.planes();
+        let is_plain = self.compression == CompressionMethod::None;
+        if offsets.len() != needed || lens.len() != needed && !(is_plain && lens.is_empty()) {
+            let listed = offsets.len().min(lens.len());
+            return Err(damaged(format_args!(
+                "a page of {}x{} pixels needs {needed} strips or tiles, and it lists {listed}",
+                self.width, self.height
+            )));
+        }
+        let best_ratio = best_ratio(self.compression)?;
+        let chunk = |(index, offset)| {
+            let plain_len = (self.row_bytes(self.chunk_width) * self.chunk_rows(index)) as u64;
+            let len = lens.get(index).copied().unwrap_or(plain_len);
+            if offset == 0 || len == 0 {
+                return Err(damaged("a strip or tile of the page was never written"));
+            }
+            check_ratio(plain_len, len, best_ratio)?;
+            Ok(Chunk { offset, len: if is_plain { plain_len } else { len } })
+        };
+        offsets.into_iter().enumerate().map(chunk).collect()
+    }
+
+    /// Fails if the file ends before the pixels do.
+    pub fn check_whole(&self) -> Result<()> {
+        self.chunks.iter().try_for_each(|chunk| self.tiff.input.require(chunk.offset, chunk.len))
+    }
+
+    pub fn planes(&self) -> usize {
+        if self.is_planar { self.samples } else { 1 }
+    }
+
+    pub fn samples_in_plane(&self) -> usize {
+        self.samples / self.planes()
+    }
+
+    /// The samples of a pixel, without alpha.
+    pub fn channels(&self) -> usize {
+        match self.content {
+            Content::Channels(count) => count,
+            Content::Rgb | Content::YCbCr => 3,
+        }
+    }
+
+    /// The size in the file of `width` pixels of one plane, before compression.
+    pub fn row_bytes(&self, width: usize) -> usize {
+        (width * self.samples_in_plane() * self.stored_bits).div_ceil(8)
+    }
+
+    pub fn chunks_across(&self) -> usize {
+        self.width.div_ceil(self.chunk_width)
+    }
+
+    fn chunks_per_plane(&self) -> usize {
+        self.chunks_across() * self.height.div_ceil(self.chunk_height)
+    }
+
+    pub fn chunks_of(&self, plane: usize) -> &[Chunk] {
+        &self.chunks[plane * self.chunks_per_plane()..][..self.chunks_per_plane()]
+    }
+
+    /// The rows of a chunk that lie inside the image.
+    pub fn chunk_rows(&self, index: usize) -> usize {
+        let top = index % self.chunks_per_plane() / self.chunks_across() * self.chunk_height;
+        self.chunk_height.min(self.height - top)
+    }
+
+    /// The one stretch of the file that holds all the pixels, if they are uncompressed and in order.
+    pub fn stretch(&self) -> Option<Chunk> {
+        let join = |all: Chunk, next: &Chunk| {
+            let is_adjacent = all.offset.checked_add(all.len) == Some(next.offset);
+            is_adjacent.then_some(Chunk { len: all.len + next.len, ..all })
+        };
+        let is_plain = self.compression == CompressionMethod::None && !self.is_tiled;
+        self.chunks[1..].iter().try_fold(self.chunks[0], join).filter(|_| is_plain)
+    }
+
+    /// The same page with its pixels `bytes` further on.
+    pub fn moved_by(&self, bytes: u64) -> Self {
+        let mut page = self.clone();
+        page.chunks.iter_mut().for_each(|chunk| chunk.offset = chunk.offset.saturating_add(bytes));
+        page
+    }
+}
+
+pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::input(format!(
+        "TIFF files with {what} cannot be read; open it in Fiji and save it as TIFF"
+    ))
+}
+
+/// The value that a tag has for every sample.
+fn common(directory: &Directory, tag: Tag, default: u64) -> Result<u64> {
+    match &directory.numbers(tag)?[..] {
+        [] => Ok(default),
+        [first, others @ ..] if others.iter().all(|other| other == first) => Ok(*first),
+        _ => Err(unsupported("samples of different types in one pixel")),
+    }
+}
+
+fn sample(format: u64, bits: usize) -> Result<Sample> {
+    // Format 4 is "undefined", which readers take as unsigned.
+    Ok(match (format, bits) {
+        (1 | 4, 1..=8) => Sample::U8,
+        (1 | 4, 9..=16) => Sample::U16,
+        (1 | 4, 32) => Sample::U32,
+        (2, 8) => Sample::I8,
+        (2, 16) => Sample::I16,
+        (2, 32) => Sample::I32,
+        (3, 16 | 32) => Sample::F32,
+        _ => {
+            let kind = match format {
+                1 | 4 => "unsigned",
+                2 => "signed",
+                3 => "float",
+                _ => "complex",
+            };
+            return Err(Error::input(format!(
+                "{bits}-bit {kind} samples cannot be counted; convert them to 16-bit or to 32-bit float"
+            )));
+        }
+    })
+}
+
+fn content(
+    directory: &Directory,
+    samples: usize,
+    compression: CompressionMethod,
+) -> Result<Content> {
+    let code = directory.number(Tag::PhotometricInterpretation)?;
+    let code = code.unwrap_or(if samples == 3 { 2 } else { 1 });
+    match u16::try_from(code).ok().and_then(Photometric::from_u16) {
+        Some(Photometric::RGB) if samples >= 3 => Ok(Content::Rgb),
+        Some(Photometric::YCbCr)
+            if samples == 3 && compression == CompressionMethod::ModernJPEG =>
+        {
+            Ok(Content::YCbCr)
+        }
+        // A palette or MinIsWhite only says how to show the values.
+        Some(
+            Photometric::WhiteIsZero
+            | Photometric::BlackIsZero
+            | Photometric::RGBPalette
+            | Photometric::RGB,
+        ) => {
+            let extra = directory.numbers(Tag::ExtraSamples)?;
+            let alphas = extra.iter().rev().take_while(|&&kind| kind != 0).count();
+            Ok(Content::Channels(samples - alphas.min(1).min(samples - 1)))
+        }
+        Some(other) => Err(unsupported(format_args!("{other:?} colour"))),
+        None => Err(unsupported(format_args!("photometric interpretation {code}"))),
+    }
+}
+
+/// The most that each compression can achieve.
+fn best_ratio(compression: CompressionMethod) -> Result<u64> {
+    Ok(match compression {
+        CompressionMethod::None => 1,
+        CompressionMethod::PackBits => 64,
+        CompressionMethod::Deflate | CompressionMethod::OldDeflate => DEFLATE_RATIO,
+        CompressionMethod::LZW | CompressionMethod::ModernJPEG => 4096,
+        CompressionMethod::ZSTD | CompressionMethod::Fax4 => 65_536,
+        other => {
+            let name = match other.to_u16() {
+                2 | 3 => "CCITT group 3".into(),
+                6 => "old-style JPEG".into(),
+                33_003..=33_005 | 34_712 => "JPEG 2000".into(),
+                34_925 => "LZMA".into(),
+                50_001 => "WebP".into(),
+                code => format!("type {code}"),
+            };
+            return Err(unsupported(format_args!("{name} compression")));
+        }
+    })
+}

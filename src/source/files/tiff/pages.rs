@@ -1,0 +1,124 @@
+//! A TIFF file whose pages are simply its frames.
+
+use super::chain::Chain;
+use super::channels::{Choice, numbered};
+use super::directory::Directory;
+use super::page::{Content, Page};
+use super::pixels::{Details, Recipe};
+use crate::error::{Error, Result};
+use crate::frame::ChannelId;
+use crate::source::files::reader::{Context, Facts, Name, Reader};
+use crate::source::{Capture, Feed};
+
+pub(super) struct Pages {
+    facts: Facts,
+    chain: Chain,
+    context: Context,
+    details: Details,
+    /// How many pages the metadata says there are at least.
+    promised: u64,
+    is_single: bool,
+    /// Whether thumbnails are left out, which they are not if the file starts with nothing else.
+    skips_accessories: bool,
+    /// `None` after the end.
+    next_page: Option<u64>,
+}
+
+impl Pages {
+    pub fn new(
+        format: &str,
+        mut chain: Chain,
+        details: Details,
+        promised: u64,
+        context: &Context,
+    ) -> Self {
+        const PAGES_LOOKED_AT: u64 = 16;
+        let (mut pages, mut frames, mut first) = (0, 0, None);
+        while pages < PAGES_LOOKED_AT && frames < 2 {
+            match chain.directory(pages) {
+                Ok(None) => break,
+                Ok(Some(directory)) if directory.is_accessory() => {}
+                Ok(Some(directory)) => {
+                    frames += 1;
+                    first = first.or_else(|| Page::new(&directory).ok());
+                }
+                Err(_) => frames += 1,
+            }
+            pages += 1;
+        }
+        let mut channels = first.map_or(Vec::new(), |page| channels_of(&page));
+        channels.truncate(if channels.len() > 1 { usize::MAX } else { 0 });
+        Self {
+            facts: Facts { channels, ..Facts::of(format) },
+            chain,
+            context: context.clone(),
+            details,
+            promised,
+            is_single: promised <= 1 && (frames == 1 || pages == 1),
+            skips_accessories: frames > 0,
+            next_page: Some(0),
+        }
+    }
+
+    fn name(&self, page: u64) -> Name {
+        let path = self.chain.tiff.input.path();
+        if self.is_single { Name::file(path) } else { Name::page(path, page) }
+    }
+
+    fn capture(&mut self, number: u64, directory: &Directory) -> Result<Capture> {
+        let name = self.name(number);
+        let page = match Page::new(directory).and_then(|page| page.check_whole().map(|()| page)) {
+            Ok(page) => page,
+            Err(error) => {
+                // Where the file breaks off inside this page, one row says it all.
+                if self.chain.directory(number + 1).is_err() {
+                    self.next_page = None;
+                }
+                return Ok(name.bad(error));
+            }
+        };
+        let choice = Choice::of_page(&page, &channels_of(&page), &self.context)
+            .map_err(|error| error.about(self.chain.tiff.input.path().display()))?;
+        let parts = choice.indices.iter().map(|&sample| (page.clone(), sample)).collect();
+        let recipe = Recipe { model: choice.model, parts, details: self.details };
+        Ok(name.ticket(|loan| recipe.read(loan)))
+    }
+}
+
+fn channels_of(page: &Page) -> Vec<ChannelId> {
+    match page.content {
+        Content::Channels(count) => numbered(count, &[]),
+        Content::Rgb | Content::YCbCr => Vec::new(),
+    }
+}
+
+impl Reader for Pages {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
+        while let Some(number) = self.next_page.take() {
+            let cause = match self.chain.directory(number) {
+                Ok(Some(directory)) => {
+                    self.next_page = Some(number + 1);
+                    if !(self.skips_accessories && directory.is_accessory()) {
+                        return self.capture(number, &directory).map(Some);
+                    }
+                    self.context
+                        .notices
+                        .once("TIFF pages marked as thumbnails or masks are left out");
+                    continue;
+                }
+                Ok(None) if number >= self.promised => break,
+                Ok(None) => Error::input(format!(
+                    "the file has {number} pages, and its header says {}",
+                    self.promised
+                )),
+                Err(error) => error,
+            };
+            return Ok(Some(self.name(number).bad(cause)));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,209 @@
+//! Reads the pixels of pages into frames.
+
+use half::f16;
+use tiff::tags::CompressionMethod;
+
+use super::directory::damaged;
+use super::page::{Chunk, Content, Page, unsupported};
+use super::view;
+use crate::error::Result;
+use crate::frame::{Calibration, Frame, Layout, Loan, Model, Sample};
+use crate::source::files::input::{swap_bytes, with_scratch};
+use crate::source::files::still::jpeg::{Colors, Jpeg};
+
+/// What a file's metadata adds to its frames' layout.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Details {
+    /// The camera's depth.
+    pub bits: Option<u32>,
+    pub calibration: Calibration,
+}
+
+impl Details {
+    /// These, with what they leave open taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        let (own, theirs) = (self.calibration, other.calibration);
+        let calibration = Calibration {
+            pixel_size: own.pixel_size.or(theirs.pixel_size),
+            plane_spacing: own.plane_spacing.or(theirs.plane_spacing),
+        };
+        Self { bits: self.bits.or(other.bits), calibration }
+    }
+}
+
+/// The pages that a frame is made of, ready to be read on a worker.
+pub(super) struct Recipe {
+    pub model: Model,
+    /// For each of the model's channels, its page and which of that page's samples it is.
+    /// Grey and colour need just their page.
+    pub parts: Vec<(Page, usize)>,
+    pub details: Details,
+}
+
+impl Recipe {
+    pub fn read(self, loan: Loan) -> Result<Frame> {
+        let mut buffer = loan.buffer(self.layout()?)?;
+        self.fill(buffer.bytes_mut())?;
+        Ok(buffer.into())
+    }
+
+    /// Whether the frame is one page in the page's own arrangement, which needs no copy.
+    fn is_as_stored(&self) -> bool {
+        !matches!(self.model, Model::Channels(_)) && !self.parts[0].0.is_planar
+    }
+
+    pub fn layout(&self) -> Result<Layout> {
+        let (page, model) = (&self.parts[0].0, self.model.clone());
+        let mut layout = match self.is_as_stored() {
+            true => Layout::interleaved(page.width, page.height, model, page.sample, page.samples),
+            false => Layout::planar(page.width, page.height, model, page.sample),
+        }?;
+        if page.sample == Sample::U16 {
+            let told = self.details.bits.filter(|bits| (8..=16).contains(bits));
+            layout.bits = told.unwrap_or(16).min(page.stored_bits as u32);
+        }
+        layout.calibration = self.details.calibration;
+        Ok(layout)
+    }
+
+    /// Fills bytes of the layout's length.
+    pub fn fill(&self, bytes: &mut [u8]) -> Result<()> {
+        let first = &self.parts[0].0;
+        if self.is_as_stored() {
+            return read_plane(first, 0, bytes);
+        }
+        let channel_len = first.width * first.height * first.sample.bytes();
+        for (index, channel) in bytes.chunks_mut(channel_len).enumerate() {
+            let (page, sample) = self.parts.get(index).map_or((first, index), |it| (&it.0, it.1));
+            let form = |page: &Page| (page.width, page.height, page.sample);
+            if form(page) != form(first) || sample >= page.samples {
+                return Err(damaged("the channels of a frame differ in size or depth"));
+            }
+            read_sample(page, sample, channel)?;
+        }
+        Ok(())
+    }
+}
+
+/// One sample of each pixel.
+fn read_sample(page: &Page, sample: usize, channel: &mut [u8]) -> Result<()> {
+    if page.samples_in_plane() == 1 {
+        return read_plane(page, sample, channel);
+    }
+    let size = page.sample.bytes();
+    with_scratch(channel.len() * page.samples, |pixels| {
+        read_plane(page, 0, pixels)?;
+        for (to, pixel) in channel.chunks_mut(size).zip(pixels.chunks(size * page.samples)) {
+            to.copy_from_slice(&pixel[sample * size..][..size]);
+        }
+        Ok(())
+    })
+}
+
+fn read_plane(page: &Page, plane: usize, samples: &mut [u8]) -> Result<()> {
+    if page.stored_bits == page.sample.bits() as usize {
+        return read_rows(page, plane, samples);
+    }
+    let row_bytes = page.row_bytes(page.width);
+    with_scratch(row_bytes * page.height, |rows| {
+        read_rows(page, plane, rows)?;
+        let wide_rows = samples.chunks_mut(samples.len() / page.height);
+        for (stored, wide) in rows.chunks(row_bytes).zip(wide_rows) {
+            match page.sample {
+                Sample::F32 => widen_floats(stored, wide),
+                Sample::U16 => widen_packed::<2>(stored, page.stored_bits, wide),
+                _ => widen_packed::<1>(stored, page.stored_bits, wide),
+            }
+        }
+        Ok(())
+    })
+}
+
+fn widen_floats(halves: &[u8], floats: &mut [u8]) {
+    for (half, float) in halves.as_chunks().0.iter().zip(floats.as_chunks_mut().0) {
+        *float = f16::from_le_bytes(*half).to_f32().to_le_bytes();
+    }
+}
+
+/// Packed samples have their highest bit first, whatever the file's byte order.
+fn widen_packed<const SIZE: usize>(packed: &[u8], bits: usize, wide: &mut [u8]) {
+    let (mut bytes, mut held, mut held_bits) = (packed.iter(), 0u32, 0);
+    for sample in wide.as_chunks_mut::<SIZE>().0 {
+        while held_bits < bits {
+            held = held << 8 | bytes.next().map_or(0, |&byte| u32::from(byte));
+            held_bits += 8;
+        }
+        held_bits -= bits;
+        let value = held >> held_bits & ((1 << bits) - 1);
+        sample.copy_from_slice(&value.to_le_bytes()[..SIZE]);
+    }
+}
+
+/// A plane's rows, with samples of the size that they have in the file.
+fn read_rows(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
+    match page.compression {
+        CompressionMethod::None if !page.is_tiled => read_strips(page, plane, rows),
+        CompressionMethod::ModernJPEG => read_jpeg_chunks(page, plane, rows),
+        _ => view::unpack(page, plane, rows),
+    }
+}
+
+/// Straight into the buffer, with one read for each run of adjacent strips.
+fn read_strips(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
+    let mut filled = 0;
+    for run in page.chunks_of(plane).chunk_by(|a, b| a.offset + a.len == b.offset) {
+        let len = run.iter().map(|strip| strip.len as usize).sum::<usize>();
+        page.tiff.input.fill(run[0].offset, &mut rows[filled..][..len])?;
+        filled += len;
+    }
+    if page.tiff.is_big_endian && page.stored_bits.is_multiple_of(8) {
+        swap_bytes(rows, page.stored_bits / 8);
+    }
+    Ok(())
+}
+
+/// The `tiff` crate accepts JPEG data that is cut short, and leaves YCbCr unconverted.
+fn read_jpeg_chunks(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
+    if page.stored_bits != 8 || page.content == Content::YCbCr && page.is_planar {
+        return Err(unsupported("JPEG data that is not 8-bit grey or colour"));
+    }
+    let colors =
+        if page.content == Content::YCbCr { Colors::AsMarked } else { Colors::Unconverted };
+    let row_bytes = page.row_bytes(page.width);
+    for (index, chunk) in page.chunks_of(plane).iter().enumerate() {
+        let left = page.row_bytes(index % page.chunks_across() * page.chunk_width);
+        let top = index / page.chunks_across() * page.chunk_height;
+        let (len, height) =
+            (page.row_bytes(page.chunk_width).min(row_bytes - left), page.chunk_rows(index));
+        with_jpeg(page, chunk, |jpeg| {
+            let stride = jpeg.layout.row_stride as usize;
+            let fits = jpeg.layout.channels() == page.samples_in_plane()
+                && (len..=page.row_bytes(page.chunk_width)).contains(&stride)
+                && jpeg.layout.height >= height;
+            if !fits {
+                return Err(damaged("its JPEG data has another size than the page"));
+            }
+            with_scratch(jpeg.layout.byte_len, |pixels| {
+                jpeg.decode(colors, pixels)?;
+                let targets = rows.chunks_mut(row_bytes).skip(top).take(height);
+                for (target, row) in targets.zip(pixels.chunks(stride)) {
+                    target[left..][..len].copy_from_slice(&row[..len]);
+                }
+                Ok(())
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// Joins the tables that all chunks share to one chunk's data.
+fn with_jpeg(page: &Page, chunk: &Chunk, work: impl FnOnce(&Jpeg<'_>) -> Result<()>) -> Result<()> {
+    // The tables' end marker and the chunk's start marker are left out.
+    let tables = &page.jpeg_tables[..page.jpeg_tables.len().saturating_sub(2)];
+    let skipped = if tables.is_empty() { 0 } else { chunk.len.min(2) };
+    with_scratch(tables.len() + (chunk.len - skipped) as usize, |bytes| {
+        bytes[..tables.len()].copy_from_slice(tables);
+        page.tiff.input.fill(chunk.offset + skipped, &mut bytes[tables.len()..])?;
+        work(&Jpeg::new(bytes)?)
+    })
+}

@@ -1,0 +1,171 @@
+//! What every kind of hyperstack metadata comes down to: which page holds which plane.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::page::Page;
+use super::pixels::Details;
+use crate::error::{Error, Result};
+use crate::source::files::reader::Extent;
+
+const MOST_CHANNELS: u64 = 4096;
+
+/// A recording as its metadata describes it.
+pub(super) struct Hyperstack {
+    pub format: &'static str,
+    /// The file that was opened, and then any others that hold planes.
+    pub files: Vec<PathBuf>,
+    pub series: Vec<Series>,
+}
+
+/// The planes of one stage position or scene.
+pub(super) struct Series {
+    pub axes: Axes,
+    /// The `series` and first `t` in the log.
+    pub number: u64,
+    pub first_time: u64,
+    pub channel_names: Vec<Option<String>>,
+    /// In the order of their first planes.
+    pub runs: Vec<Run>,
+    pub details: Details,
+    pub interval_s: Option<f64>,
+    /// When each plane was taken, where that is known.
+    pub plane_times_s: HashMap<u64, f64>,
+}
+
+impl Series {
+    pub fn new(axes: Axes, runs: Vec<Run>) -> Self {
+        Self {
+            axes,
+            number: 0,
+            first_time: 0,
+            channel_names: Vec::new(),
+            runs,
+            details: Details::default(),
+            interval_s: None,
+            plane_times_s: HashMap::new(),
+        }
+    }
+
+    /// The run that holds a plane.
+    pub fn run_of(&self, plane: u64) -> Option<&Run> {
+        let after = self.runs.partition_point(|run| run.first_plane <= plane);
+        self.runs[..after].last().filter(|run| plane - run.first_plane < run.planes)
+    }
+}
+
+/// Planes that follow each other in one file.
+pub(super) struct Run {
+    pub first_plane: u64,
+    pub planes: u64,
+    /// An index into [`Hyperstack::files`].
+    pub file: usize,
+    pub first_page: u64,
+    pub storage: Storage,
+}
+
+impl Run {
+    /// All planes, from the first page of the file that was opened.
+    pub fn whole(planes: u64, storage: Storage) -> Self {
+        Self { first_plane: 0, planes, file: 0, first_page: 0, storage }
+    }
+}
+
+pub(super) enum Storage {
+    /// A directory for each page, in the file's list.
+    Listed,
+    /// One directory, at this offset.
+    Indexed(u64),
+    /// The pixels of each page follow those of this one, with no directories.
+    BackToBack(Box<Page>),
+}
+
+/// How planes are numbered.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Axes {
+    pub extent: Extent,
+    /// Planes, each of which may hold several samples.
+    pub channels: u64,
+    /// From one plane to the next in z, channel and time.
+    steps: [u64; 3],
+}
+
+impl Axes {
+    /// `order` has the letters Z, C and T, the fastest first.
+    pub fn new(order: &str, sizes @ [slices, channels, times]: [u64; 3]) -> Result<Self> {
+        let planes = sizes.into_iter().try_fold(1u64, u64::checked_mul);
+        if !matches!(planes, Some(1..0x1_0000_0000)) || channels > MOST_CHANNELS {
+            return Err(Error::input(format!(
+                "its metadata claims {slices} slices, {channels} channels and {times} times; \
+                 the limits are {MOST_CHANNELS} channels and 2^32 planes"
+            )));
+        }
+        let (mut steps, mut step) = ([0; 3], 1);
+        for axis in order.chars().filter_map(|letter| "ZCT".find(letter)) {
+            if steps[axis] == 0 {
+                steps[axis] = step;
+                step *= sizes[axis];
+            }
+        }
+        if steps.contains(&0) {
+            return Err(Error::input(format!("its metadata has no known order of axes: {order}")));
+        }
+        Ok(Self { extent: Extent { slices, times }, channels, steps })
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.extent.slices * self.extent.times
+    }
+
+    pub fn planes(&self) -> u64 {
+        self.frames() * self.channels
+    }
+
+    /// The number of the plane at z, channel and time, if the series reaches there.
+    pub fn plane(&self, place @ [z, channel, time]: [u64; 3]) -> Option<u64> {
+        let is_inside =
+            z < self.extent.slices && channel < self.channels && time < self.extent.times;
+        is_inside.then(|| place.iter().zip(self.steps).map(|(at, step)| at * step).sum())
+    }
+
+    /// The z and time of a frame.
+    pub fn place(&self, frame: u64) -> (u64, u64) {
+        (frame % self.extent.slices, frame / self.extent.slices)
+    }
+
+    pub fn frame_of(&self, plane: u64) -> u64 {
+        let Extent { slices, times } = self.extent;
+        plane / self.steps[0] % slices + plane / self.steps[2] % times * slices
+    }
+}
+
+/// A length in micrometres, if it is one. Inches only ever come from a dots-per-inch tag.
+pub(super) fn micrometres(length: f64, unit: &str) -> Option<f64> {
+    let scale = match unit.trim().to_lowercase().trim_end_matches('s') {
+        "µm" | "μm" | "\\u00b5m" | "\\u03bcm" | "um" | "micron" | "micrometer" | "micrometre" => {
+            1.0
+        }
+        "pm" => 1e-6,
+        "å" | "\\u00c5" => 1e-4,
+        "nm" | "nanometer" | "nanometre" => 1e-3,
+        "mm" | "millimeter" | "millimetre" => 1e3,
+        "cm" | "centimeter" | "centimetre" => 1e4,
+        "m" | "meter" | "metre" => 1e6,
+        _ => return None,
+    };
+    Some(length * scale).filter(|length| length.is_finite() && *length > 0.0)
+}
+
+pub(super) fn seconds(time: f64, unit: &str) -> Option<f64> {
+    let seconds = match unit.trim().to_lowercase().as_str() {
+        "ns" => time / 1e9,
+        "µs" | "μs" | "\\u00b5s" | "us" | "usec" => time / 1e6,
+        "ms" | "msec" | "millisecond" | "milliseconds" => time / 1e3,
+        "s" | "sec" | "second" | "seconds" => time,
+        "min" | "minute" | "minutes" => time * 60.0,
+        "h" | "hr" | "hour" | "hours" => time * 3600.0,
+        "d" | "day" | "days" => time * 86_400.0,
+        _ => return None,
+    };
+    Some(seconds).filter(|seconds| seconds.is_finite())
+}

@@ -1,0 +1,194 @@
+//! AVI, MP4, MOV and MKV files, through the user's ffmpeg.
+
+mod decoder;
+mod pixels;
+mod probe;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use decoder::{Announced, Decoder, Event};
+use pixels::Form;
+use probe::Header;
+pub(super) use probe::check_installed;
+
+use super::reader::{Context, Facts, Name, Reader};
+use crate::error::{Error, ErrorKind, Result};
+use crate::source::{Capture, Feed};
+
+/// From version 7, ffmpeg decodes up to about this many frames ahead of those that it announces.
+const QUEUED_FRAMES: u64 = 16;
+
+pub(super) struct Video {
+    facts: Facts,
+    path: PathBuf,
+    demuxer: &'static str,
+    header: Header,
+    /// What to ask of the next ffmpeg that is started.
+    form: Form,
+    decoder: Option<Decoder>,
+    /// The rows given so far, and how many of them the running ffmpeg has been through.
+    rows: u64,
+    decoded: u64,
+    first_time_s: Option<f64>,
+    /// Since the first, of the last two frames.
+    latest_times_s: [f64; 2],
+    damage: Option<Damage>,
+    is_over: bool,
+}
+
+/// A decoder paints over damage and carries it into later frames, until one stands on its own.
+struct Damage {
+    complaint: String,
+    /// The last row that the complaint can be about.
+    last_suspect: u64,
+    has_row: bool,
+}
+
+impl Video {
+    pub fn new(path: &Path, demuxer: &'static str, context: &Context) -> Result<Self> {
+        let header = Header::read(path, demuxer)?;
+        if header.streams > 1 {
+            context.notices.once(format!(
+                "{} holds {} videos, and only the first is read; `ffmpeg -i FILE -map 0:v:1 -c copy \
+                 second.mkv` takes out the second",
+                path.display(),
+                header.streams
+            ));
+        }
+        let format = format!("{} video ({}), through ffmpeg", header.codec, header.pixel_format);
+        Ok(Self {
+            facts: Facts {
+                decodes_in_order: true,
+                interval_s: header.interval_s,
+                ..Facts::of(format)
+            },
+            path: path.to_owned(),
+            demuxer,
+            form: Form::keeping(&header.pixel_format)?,
+            header,
+            decoder: None,
+            rows: 0,
+            decoded: 0,
+            first_time_s: None,
+            latest_times_s: [0.0; 2],
+            damage: None,
+            is_over: false,
+        })
+    }
+
+    fn name(&self) -> Name {
+        Name::page(&self.path, self.rows)
+    }
+
+    fn note_damage(&mut self, complaint: String) {
+        let queued = if self.header.ffmpeg_is_at_least((7, 0)) { QUEUED_FRAMES } else { 0 };
+        let last_suspect = self.rows + self.header.delay + queued;
+        let complaint = self.damage.take().map_or(complaint, |earlier| earlier.complaint);
+        self.damage = Some(Damage { complaint, last_suspect, has_row: false });
+    }
+
+    /// A `bad` row, while there is damage.
+    fn damaged_row(&mut self) -> Option<Capture> {
+        let name = self.name();
+        let damage = self.damage.as_mut()?;
+        damage.has_row = true;
+        Some(name.bad(format_args!("the video is damaged at or before here: {}", damage.complaint)))
+    }
+
+    fn take_frame(
+        &mut self,
+        decoder: &mut Decoder,
+        frame: &Announced,
+        feed: &Feed,
+    ) -> Result<Capture> {
+        self.damage.take_if(|damage| frame.is_key && self.rows > damage.last_suspect);
+        let mut buffer = feed.buffer(decoder.form.layout(frame.width, frame.height)?)?;
+        decoder.form.read(&mut decoder.pipe, buffer.bytes_mut()).map_err(broken_pipe)?;
+        let mut capture =
+            self.damaged_row().unwrap_or_else(|| self.name().on(Capture::frame(buffer)));
+        if let Some(stamp) = frame.time_s {
+            let time_s = stamp - *self.first_time_s.get_or_insert(stamp);
+            self.latest_times_s = [self.latest_times_s[1], time_s];
+            capture = capture.at(time_s);
+        }
+        Ok(capture)
+    }
+
+    /// Fails if ffmpeg has ended before the video did.
+    fn check_end(&mut self, succeeded: bool) -> Result<()> {
+        let has_told = self.damage.as_ref().is_some_and(|damage| damage.has_row);
+        let [before, last] = self.latest_times_s;
+        let interval = self.header.interval_s.unwrap_or(0.0).max(last - before);
+        // Other formats may hold their last frame for long, and ffmpeg notices where they are cut.
+        let promised = self.header.duration_s.filter(|_| self.demuxer == "avi");
+        let cause = match (self.damage.take(), promised) {
+            (Some(damage), _) if !has_told => format!("the video breaks off: {}", damage.complaint),
+            (_, Some(duration)) if duration > last + 1.5 * interval && !has_told => format!(
+                "the video ends after {:.3} s, and its header says {duration:.3} s",
+                last + interval
+            ),
+            _ if !succeeded && !has_told => "ffmpeg ended before the video did".into(),
+            _ if self.rows == 0 => "the video holds no frames".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::input(cause))
+    }
+
+    fn read_on(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        let start =
+            |video: &Self| Decoder::start(&video.path, video.demuxer, &video.header, video.form);
+        let mut decoder = self.decoder.take().map_or_else(|| start(self), Ok)?;
+        let capture = loop {
+            let is_repeat = self.decoded < self.rows;
+            match decoder.event(feed)? {
+                None => return self.check_end(decoder.succeeded()).map(|()| None),
+                Some(Event::Frame(frame)) if is_repeat => {
+                    let len = decoder.form.layout(frame.width, frame.height)?.byte_len as u64;
+                    io::copy(&mut (&mut decoder.pipe).take(len), &mut io::sink())
+                        .map_err(broken_pipe)?;
+                    self.decoded += 1;
+                }
+                Some(event) if is_repeat => self.decoded += u64::from(event == Event::Undecodable),
+                Some(Event::Complaint(complaint)) => self.note_damage(complaint),
+                Some(Event::Undecodable) => {
+                    self.note_damage("a frame cannot be decoded".into());
+                    break self.damaged_row();
+                }
+                Some(Event::Frame(frame)) => {
+                    self.form = Form::keeping(&frame.pixel_format)?;
+                    if self.form == decoder.form {
+                        break Some(self.take_frame(&mut decoder, &frame, feed)?);
+                    }
+                    // ffmpeg would rescale the values to the depth that it began with.
+                    (decoder, self.decoded) = (start(self)?, 0);
+                }
+            }
+        };
+        self.decoder = Some(decoder);
+        (self.rows, self.decoded) = (self.rows + 1, self.decoded + 1);
+        Ok(capture)
+    }
+}
+
+fn broken_pipe(_: io::Error) -> Error {
+    Error::input("ffmpeg ended in the middle of a frame")
+}
+
+impl Reader for Video {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        if self.is_over {
+            return Ok(None);
+        }
+        let result = self.read_on(feed);
+        self.is_over = !matches!(result, Ok(Some(_)));
+        match result {
+            Err(error) if error.kind() == ErrorKind::Input => Ok(Some(self.name().bad(error))),
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Asks ffprobe what a video's header says.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::frame::Layout;
+
+/// The first video stream of a file.
+pub(super) struct Header {
+    pub codec: String,
+    pub pixel_format: String,
+    pub streams: usize,
+    pub interval_s: Option<f64>,
+    /// How long the stream should last.
+    pub duration_s: Option<f64>,
+    /// How many frames the decoder holds back to put them in order.
+    pub delay: u64,
+    /// The major and minor version of ffmpeg; `None` for a development build.
+    version: Option<(u32, u32)>,
+}
+
+/// ffmpeg or ffprobe, set to read this one file and nothing that the file may point to.
+pub(super) fn tool(name: &str, options: &[&str], path: &Path, demuxer: &str) -> Command {
+    let mut url = OsString::from("file:");
+    url.push(path);
+    let mut command = Command::new(name);
+    command.arg("-hide_banner").args(options).args(["-max_pixels", "1073741824"]);
+    command.args(["-protocol_whitelist", "file", "-f", demuxer, "-i"]).arg(url);
+    command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT").stdin(Stdio::null());
+    // Otherwise Ctrl-C would end it before the run, and the video would look cut short.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+}
+
+pub(super) fn cannot_start(name: &str, error: &io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => Error::input(format!(
+            "reading video needs ffmpeg, and `{name}` was not found. Install it with \
+             `sudo apt install ffmpeg` or `brew install ffmpeg`, or from ffmpeg.org"
+        )),
+        _ => Error::input(format!("cannot start {name}: {error}")),
+    }
+}
+
+/// Looks along the PATH, which is much quicker than starting the programs.
+pub(in crate::source::files) fn check_installed() -> Result<()> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    for name in ["ffmpeg", "ffprobe"] {
+        let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+        if !std::env::split_paths(&folders).any(|folder| folder.join(&file).is_file()) {
+            return Err(cannot_start(name, &io::ErrorKind::NotFound.into()));
+        }
+    }
+    Ok(())
+}
+
+/// `30000/1001` as a number.
+pub(super) fn fraction(text: &str) -> Option<f64> {
+    let (above, below) = text.split_once('/')?;
+    let value = above.parse::<f64>().ok()? / below.parse::<f64>().ok()?;
+    Some(value).filter(|value| value.is_finite() && *value > 0.0)
+}
+
+impl Header {
+    pub fn read(path: &Path, demuxer: &str) -> Result<Self> {
+        let output = tool("ffprobe", &["-v", "error"], path, demuxer)
+            .args(["-select_streams", "V", "-show_streams", "-show_program_version", "-of", "json"])
+            .output()
+            .map_err(|error| cannot_start("ffprobe", &error))?;
+        let report = serde_json::from_str(&String::from_utf8_lossy(&output.stdout));
+        let report: Value = report.unwrap_or_default();
+        let stream = &report["streams"][0];
+        let text = |key: &str| stream[key].as_str();
+        let side = |key: &str| stream[key].as_u64().unwrap_or(0) as usize;
+        if side("width") > 0 {
+            Layout::check_size(side("width"), side("height"), 1)?;
+        }
+        let Some(pixel_format) = text("pix_fmt") else {
+            let complaints = String::from_utf8_lossy(&output.stderr);
+            let cause = complaints.lines().next().unwrap_or("it holds no video that ffmpeg knows");
+            let cause = cause.rsplit_once("] ").map_or(cause, |(_, cause)| cause);
+            return Err(Error::input(format!("ffmpeg cannot read this video: {cause}")));
+        };
+        let decimal = |key: &str| text(key)?.parse::<f64>().ok();
+        let duration_s = match demuxer {
+            // The duration of an AVI file that is cut short is that of what is left.
+            "avi" => {
+                decimal("nb_frames").zip(text("time_base").and_then(fraction)).map(|it| it.0 * it.1)
+            }
+            _ => decimal("duration"),
+        };
+        Ok(Self {
+            codec: text("codec_name").unwrap_or("unknown").to_owned(),
+            pixel_format: pixel_format.to_owned(),
+            streams: report["streams"].as_array().map_or(0, Vec::len),
+            interval_s: text("avg_frame_rate").and_then(fraction).map(f64::recip),
+            duration_s,
+            delay: stream["has_b_frames"].as_u64().unwrap_or(0),
+            version: report["program_version"]["version"].as_str().and_then(version),
+        })
+    }
+
+    pub fn ffmpeg_is_at_least(&self, version: (u32, u32)) -> bool {
+        self.version.is_none_or(|own| own >= version)
+    }
+}
+
+fn version(text: &str) -> Option<(u32, u32)> {
+    let mut numbers = text.trim_start_matches('n').split(|c: char| !c.is_ascii_digit());
+    let version = (numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?);
+    Some(version)
+}
