@@ -74,6 +74,7 @@ pub struct Row {
     pub(crate) problem: Option<Arc<str>>,
     pub(crate) counts: Option<Counts>,
     pub(crate) latency: Option<Duration>,
+    pub(crate) is_recorded: bool,
 }
 
 impl Row {

@@ -257,7 +257,12 @@ impl Layout {
     }
 
     pub(crate) fn is_color(&self) -> bool {
-        matches!(self.model, Model::Rgb | Model::Bayer { .. } | Model::Yuv(_))
+        self.model == Model::Rgb || self.is_converted()
+    }
+
+    /// Whether red, green and blue have to be computed from what is stored.
+    pub(crate) fn is_converted(&self) -> bool {
+        matches!(self.model, Model::Bayer { .. } | Model::Yuv(_))
     }
 
     pub(crate) fn whole(&self) -> Window {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// A block of host memory whose address never changes. It starts on a page boundary.
+/// A block of host memory whose address never changes.
 pub(crate) trait HostMemory: Send + Sync {
     fn bytes(&self) -> &[u8];
     fn bytes_mut(&mut self) -> &mut [u8];

@@ -2,9 +2,11 @@
 
 mod color;
 mod layout;
+mod mask;
 mod memory;
 mod pixel;
 mod pixel_format;
+mod plane;
 mod pool;
 mod sample;
 
@@ -13,9 +15,11 @@ use std::sync::Arc;
 pub(crate) use color::{ChannelId, Chroma, Model, YuvMatrix};
 pub use layout::Layout;
 pub(crate) use layout::{Calibration, MAX_SIDE, Window};
+pub(crate) use mask::{Extent, Mask};
 pub(crate) use memory::{Allocator, Heap, HostMemory};
 pub(crate) use pixel::{Pixels, mirrored_neighbours};
 pub use pixel_format::PixelFormat;
+pub(crate) use plane::Plane;
 pub(crate) use pool::Pool;
 pub use pool::{Buffer, Loan};
 pub(crate) use sample::Sample;
@@ -33,6 +37,11 @@ impl Frame {
     /// The pixels, as the source wrote them.
     pub fn bytes(&self) -> &[u8] {
         self.0.bytes()
+    }
+
+    /// The pixels and the spare bytes after them, up to a whole cache line.
+    pub(crate) fn padded_bytes(&self) -> &[u8] {
+        self.0.padded_bytes()
     }
 
     pub(crate) fn pixels(&self) -> Pixels<'_> {

@@ -78,6 +78,12 @@ impl Pool {
         buffers.collect::<Result<Vec<_>>>().map(drop)
     }
 
+    /// Whether [`lend`](Self::lend) would have to wait.
+    pub fn is_exhausted(&self) -> bool {
+        let state = self.0.state.lock();
+        state.lent >= self.capacity(&state)
+    }
+
     /// Ends every wait for a loan, now and later.
     pub fn close(&self) {
         self.0.state.lock().is_closed = true;
@@ -158,7 +164,12 @@ impl Buffer {
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
-        self.memory.as_ref().map_or(&[], |memory| &memory.bytes()[..self.layout.byte_len])
+        &self.padded_bytes()[..self.layout.byte_len]
+    }
+
+    pub(super) fn padded_bytes(&self) -> &[u8] {
+        let block = self.memory.as_ref().map_or(&[][..], |memory| memory.bytes());
+        &block[..self.layout.byte_len.next_multiple_of(64).min(block.len())]
     }
 }
 
@@ -206,7 +217,7 @@ mod tests {
         let pool = Pool::new(Arc::new(Heap), 100, 30_000);
         let held: Vec<_> =
             (0..3).map(|_| pool.lend().unwrap().buffer(gray(100)).unwrap()).collect();
-        assert_eq!(pool.capacity(&pool.0.state.lock()), held.len());
+        assert!(pool.is_exhausted(), "after {} loans", held.len());
         let waiter = std::thread::spawn({
             let pool = pool.clone();
             move || pool.lend().err().map(|error| error.kind())

@@ -48,7 +48,11 @@ impl Sample {
     /// The key of the sample with these stored bits.
     #[inline(always)]
     pub fn key(self, stored: u32) -> u32 {
-        if self == Self::F32 && stored & SIGN != 0 { !stored } else { stored ^ self.sign_bit() }
+        match self {
+            Self::F32 if f32::from_bits(stored).is_nan() => u32::MAX,
+            Self::F32 if stored & SIGN != 0 => !stored,
+            _ => stored ^ self.sign_bit(),
+        }
     }
 
     /// The number that `key` stands for.
@@ -59,7 +63,7 @@ impl Sample {
         }
     }
 
-    /// The keys of all numbers. Those of NaN lie outside, at both ends.
+    /// The keys of all numbers. That of NaN lies above them.
     pub fn keys(self) -> RangeInclusive<u32> {
         match self {
             Self::F32 => self.key(f32::NEG_INFINITY.to_bits())..=self.key(f32::INFINITY.to_bits()),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::shape::{MorphList, Opening};
+use super::shape::{MorphList, Opening, Shape};
 use super::values::{Whole, whole_numbers};
 use super::{Value, option_group, word_value};
 use crate::frame::{MAX_SIDE, Window};
@@ -44,6 +44,27 @@ option_group! {
 impl CountingSettings {
     pub fn has_rule(&self) -> bool {
         self.colors.is_some() || self.threshold.is_some()
+    }
+
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let opened = self.open.iter().flat_map(|opening| &opening.0);
+        let morphed = self.morph.iter().flat_map(|list| &list.0).map(|(_, shape)| shape);
+        let elements = opened.chain(morphed).filter_map(|shape| match shape {
+            Shape::File(path) => Some(path),
+            _ => None,
+        });
+        self.colors.iter().chain(elements).cloned().collect()
+    }
+
+    /// Spells out what is otherwise implied, so that two ways to say one thing compare equal.
+    pub fn fill_in_defaults(&mut self) {
+        if self.morph.is_none() {
+            self.open.get_or_insert(Opening(Some(Shape::TWO_BY_TWO)));
+        }
+        self.convention.get_or_insert_default();
+        if self.colors.is_some() {
+            self.tolerance.get_or_insert(Whole(0));
+        }
     }
 
     /// Forgets the options that `top` replaces as a whole, although it may not name each.

@@ -1,10 +1,10 @@
 //! The options that say what does the counting. None of them changes a count.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::values::Whole;
-use super::{Value, option_group};
+use super::values::{Whole, stored_path};
+use super::{Arity, Value, option_group};
 
 option_group! {
     /// The back end and how it is driven.
@@ -19,6 +19,10 @@ option_group! {
             "threads" "N" => threads: Whole<1, 1024>,
             /// Check every step of every frame against the plain reference (slow)
             "verify" => verify: bool,
+        }
+        "" {
+            /// Refuse to run if one of these files is used and has another checksum
+            "sha256" "FILE=SUM" => checksums: Checksums,
         }
     }
 }
@@ -61,5 +65,30 @@ impl fmt::Display for BackendChoice {
             Self::OpenCl(None) => f.write_str("opencl"),
             Self::OpenCl(Some(number)) => write!(f, "opencl:{number}"),
         }
+    }
+}
+
+/// Files with the SHA-256 that they had in an earlier run.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Checksums(pub Vec<(PathBuf, String)>);
+
+impl Value for Checksums {
+    const ARITY: Arity = Arity::Many;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        let is_sum =
+            |sum: &str| sum.len() == 64 && sum.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let pair = text.rsplit_once('=').filter(|(_, sum)| is_sum(sum));
+        let (path, sum) = pair.ok_or("expected a file, =, and 64 hexadecimal digits")?;
+        Ok(Self(vec![(base.join(path), sum.to_ascii_lowercase())]))
+    }
+
+    fn store(&self) -> toml::Value {
+        let pairs = self.0.iter().map(|(path, sum)| format!("{}={sum}", stored_path(path)));
+        pairs.collect::<Vec<_>>().into()
+    }
+
+    fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
     }
 }

@@ -12,7 +12,7 @@ mod values;
 
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use counting::*;
 pub(crate) use engine::*;
@@ -41,6 +41,8 @@ pub struct Settings {
     pub(crate) counting: CountingSettings,
     pub(crate) output: OutputSettings,
     pub(crate) engine: EngineSettings,
+    /// The pipeline file that they came from.
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Settings {
@@ -54,7 +56,8 @@ impl Settings {
     /// # Errors
     /// If the file cannot be read, or has an unknown key or a bad value.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        file::read(path.as_ref())
+        let path = path.as_ref();
+        Ok(Self { file: Some(path.to_owned()), ..file::read(path)? })
     }
 
     /// Sets the option that the command line calls `--key`, in place of its earlier value.
@@ -80,11 +83,27 @@ impl Settings {
     }
 
     pub(crate) fn options(&mut self) -> Options<'_> {
-        let Self { source, live, counting, output, engine } = self;
+        let Self { source, live, counting, output, engine, file: _ } = self;
         [source.options(), live.options(), counting.options(), output.options(), engine.options()]
             .into_iter()
             .flatten()
             .collect()
+    }
+
+    /// The files that the counts depend on, other than the frames.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        self.counting.input_files()
+    }
+
+    /// A pipeline file's table for the same counts. It spells out the defaults that decide them,
+    /// and names no output and no back end, so that it runs as it is on another machine.
+    pub(crate) fn resolved(&self) -> toml::Table {
+        let mut settings = Self { output: OutputSettings::default(), ..self.clone() };
+        settings.engine =
+            EngineSettings { checksums: settings.engine.checksums, ..Default::default() };
+        settings.counting.fill_in_defaults();
+        let options = settings.options().into_iter();
+        options.filter_map(|(spec, slot)| Some((spec.key.to_owned(), slot.stored()?))).collect()
     }
 
     /// Lets `top` win, as the command line does over a pipeline file.

@@ -10,6 +10,8 @@ option_group! {
         "Output" {
             /// Write the count log here [default: standard output]
             "csv" "FILE" => csv: PathBuf,
+            /// Write the same rows as JSON Lines; - is standard output
+            "jsonl" "FILE" => jsonl: PathBuf,
             /// Replace outputs that already exist
             "overwrite" => overwrite: bool,
             /// Write the run's totals and latencies as JSON
@@ -20,12 +22,36 @@ option_group! {
             "save" "DIR" => save: PathBuf,
             /// Which steps to save: plane, classified, eroded, mask, overlay [default: mask]
             "save-steps" "LIST" => save_steps: SaveSteps,
+            /// Record the frames as a BigTIFF that replays to the same counts
+            "record" "FILE" => record: PathBuf,
+        }
+    }
+}
+
+impl OutputSettings {
+    /// Whether outputs that exist may be written to.
+    pub fn may_replace(&self) -> bool {
+        self.overwrite == Some(true)
+    }
+
+    /// The images to write for each frame.
+    pub fn saved_steps(&self) -> crate::Result<Vec<SaveStep>> {
+        match (&self.save, &self.save_steps) {
+            (None, None) => Ok(Vec::new()),
+            (None, Some(_)) => Err(crate::Error::settings("--save-steps needs --save DIR")),
+            (Some(_), None) => Ok(vec![SaveStep::Mask]),
+            (Some(_), Some(steps)) => {
+                let mut steps = steps.0.clone();
+                steps.sort();
+                steps.dedup();
+                Ok(steps)
+            }
         }
     }
 }
 
 /// An image that `--save` can write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SaveStep {
     Plane,
     Classified,

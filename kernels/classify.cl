@@ -1,0 +1,51 @@
+// From pixels to mask bits. A work-item makes one byte of the mask, so neighbouring work-items
+// read neighbouring pixels, and none shares its output. Devices are little-endian.
+
+// The pixels of one byte of a mask: from `first` up to `end`, which may be none.
+typedef struct {
+    uint row, first, end;
+} Octet;
+
+Octet own_octet(Extent extent) {
+    uint index = get_global_id(0), row_bytes = 8 * extent.stride;
+    Octet octet;
+    octet.row = index / row_bytes;
+    octet.first = 8 * (index % row_bytes);
+    octet.end = min(octet.first + 8, extent.width);
+    return octet;
+}
+
+kernel void classify_range(global const uchar *frame, View view, Extent extent, int choice,
+                           uint low, uint high, global uchar *mask, global uint *header) {
+    start_header(header);
+    Octet octet = own_octet(extent);
+    if (octet.row >= row_count(extent)) {
+        return;
+    }
+    Line line = line_of(frame, &view, extent, octet.row);
+    uint bits = 0;
+    for (uint x = octet.first; x < octet.end; x++) {
+        uint key = selected_at(&view, &line, x, choice);
+        bits |= (uint)(low <= key && key <= high) << (x % 8);
+    }
+    mask[get_global_id(0)] = bits;
+}
+
+// `table` has a bit for each colour: number red << 16 | green << 8 | blue.
+kernel void classify_colors(global const uchar *frame, View view, Extent extent,
+                            global const uint *table, uint shift, global uchar *mask,
+                            global uint *header) {
+    start_header(header);
+    Octet octet = own_octet(extent);
+    if (octet.row >= row_count(extent)) {
+        return;
+    }
+    Line line = line_of(frame, &view, extent, octet.row);
+    uint bits = 0;
+    for (uint x = octet.first; x < octet.end; x++) {
+        uint3 color = color_at(&view, &line, x) >> shift;
+        uint index = min(color.x, 255u) << 16 | min(color.y, 255u) << 8 | min(color.z, 255u);
+        bits |= (table[index / 32] >> (index % 32) & 1) << (x % 8);
+    }
+    mask[get_global_id(0)] = bits;
+}

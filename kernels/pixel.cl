@@ -1,0 +1,131 @@
+// Reads pixels of any format straight from the frame as it was uploaded.
+//
+// A key is an unsigned number that sorts as the stored value does. See src/frame/sample.rs.
+
+enum { MODEL_GRAY, MODEL_RGB, MODEL_BAYER, MODEL_YUV };
+enum { SELECT_MAX = -1, SELECT_LUMA = -2 };
+
+// The frame's layout, and the corner of the window that is counted. Offsets are in bytes.
+typedef struct {
+    long origin, row_stride, plane_stride, channel_stride;
+    long u_origin, v_origin, chroma_row_stride;
+    int pixel_stride, chroma_pixel_stride, chroma_shift_x, chroma_shift_y;
+    int width, height, left, top;
+    int model, sample_bytes, sign_bit, is_float;
+    int red_x, red_y;
+    int black, luma_gain, red_v, green_u, green_v, blue_u;
+} View;
+
+// One row of the frame.
+typedef struct {
+    global const uchar *frame;
+    long start;
+    int y, z;
+} Line;
+
+Line line_of(global const uchar *frame, const View *view, Extent extent, uint row) {
+    Line line;
+    line.frame = frame;
+    line.y = view->top + row % extent.height;
+    line.z = row / extent.height;
+    line.start = view->origin + line.y * view->row_stride + line.z * view->plane_stride;
+    return line;
+}
+
+// The key of the sample `offset` bytes from the first of pixel x.
+uint key_at(const View *view, const Line *line, int x, long offset) {
+    global const uchar *at = line->frame + line->start + (long)x * view->pixel_stride + offset;
+    if (view->sample_bytes == 1) {
+        return *at ^ (uint)view->sign_bit;
+    }
+    if (view->sample_bytes == 2) {
+        return *(global const ushort *)at ^ (uint)view->sign_bit;
+    }
+    uint stored = *(global const uint *)at;
+    if (view->is_float && (stored & 0x7fffffffu) > 0x7f800000u) {
+        return 0xffffffffu;
+    }
+    return view->is_float && stored >> 31 ? ~stored : stored ^ (uint)view->sign_bit;
+}
+
+// The places before and after `at`. Mirroring at the edges keeps a mosaic's colours in step.
+int2 mirrored_neighbours(int at, int len) {
+    int before = at > 0 ? at - 1 : min(1, len - 1);
+    return (int2)(before, at + 1 < len ? at + 1 : before);
+}
+
+uint3 demosaic(const View *view, const Line *line, int x) {
+    int2 beside = mirrored_neighbours(x, view->width);
+    int2 rows = mirrored_neighbours(line->y, view->height) - line->y;
+    long up = rows.s0 * view->row_stride, down = rows.s1 * view->row_stride;
+    uint centre = key_at(view, line, x, 0);
+    uint across = key_at(view, line, beside.s0, 0) + key_at(view, line, beside.s1, 0);
+    uint along = key_at(view, line, x, up) + key_at(view, line, x, down);
+    bool red_row = (line->y & 1) == view->red_y, red_column = (x & 1) == view->red_x;
+    // In the order of a red row; a blue row has red and blue the other way round.
+    uint3 color = (uint3)((across + 1) >> 1, centre, (along + 1) >> 1);
+    if (red_row == red_column) {
+        uint corners = key_at(view, line, beside.s0, up) + key_at(view, line, beside.s1, up) +
+                       key_at(view, line, beside.s0, down) + key_at(view, line, beside.s1, down);
+        color = (uint3)(centre, (across + along + 2) >> 2, (corners + 2) >> 2);
+    }
+    return red_row ? color : color.zyx;
+}
+
+uint yuv_level(int fixed_point) {
+    return min(max(fixed_point, 0) >> 20, 255);
+}
+
+uint3 from_yuv(const View *view, const Line *line, int x) {
+    long offset = (long)(x >> view->chroma_shift_x) * view->chroma_pixel_stride +
+                  (line->y >> view->chroma_shift_y) * view->chroma_row_stride +
+                  line->z * view->plane_stride;
+    int u = line->frame[view->u_origin + offset] - 128;
+    int v = line->frame[view->v_origin + offset] - 128;
+    int luma = max((int)key_at(view, line, x, 0) - view->black, 0) * view->luma_gain + (1 << 19);
+    return (uint3)(yuv_level(luma + view->red_v * v),
+                   yuv_level(luma + view->green_u * u + view->green_v * v),
+                   yuv_level(luma + view->blue_u * u));
+}
+
+// Red, green and blue of pixel x of the window.
+uint3 color_at(const View *view, const Line *line, int x) {
+    x += view->left;
+    switch (view->model) {
+    case MODEL_RGB:
+        return (uint3)(key_at(view, line, x, 0), key_at(view, line, x, view->channel_stride),
+                       key_at(view, line, x, 2 * view->channel_stride));
+    case MODEL_BAYER:
+        return demosaic(view, line, x);
+    case MODEL_YUV:
+        return from_yuv(view, line, x);
+    default:
+        return (uint3)(key_at(view, line, x, 0));
+    }
+}
+
+// One value of pixel x of the window. `choice` is a channel from 0, or a SELECT_ constant.
+uint selected_at(const View *view, const Line *line, int x, int choice) {
+    if (choice >= 0 && view->model <= MODEL_RGB) {
+        return key_at(view, line, view->left + x, choice * view->channel_stride);
+    }
+    uint3 color = color_at(view, line, x);
+    switch (choice) {
+    case SELECT_MAX:
+        return max(color.x, max(color.y, color.z));
+    case SELECT_LUMA:
+        return (9798 * color.x + 19235 * color.y + 3735 * color.z + 16384) >> 15;
+    default:
+        return choice == 0 ? color.x : choice == 1 ? color.y : color.z;
+    }
+}
+
+// A work-item for each pixel.
+kernel void extract(global const uchar *frame, View view, Extent extent, int choice,
+                    global ushort *plane) {
+    uint index = get_global_id(0), row = index / extent.width;
+    if (row < row_count(extent)) {
+        Line line = line_of(frame, &view, extent, row);
+        plane[index] = selected_at(&view, &line, index % extent.width, choice);
+    }
+}

@@ -1,0 +1,216 @@
+//! Holds the CPU and OpenCL back ends to the reference, on whole images after every step.
+//!
+//! Each case follows from its seed, which a failure prints. `FLUOCOUNT_TEST_CASES` sets how many
+//! there are, and `FLUOCOUNT_TEST_SMALL` keeps them small enough for a simulator.
+
+use std::io::Write;
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+
+use super::opencl::{OpenCl, Survey};
+use super::{ChainOutput, cpu, reference, run_one};
+use crate::frame::{ChannelId, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix};
+use crate::plan::{
+    Chain, ColorTable, Gather, KeyRange, Morph, Program, Purpose, Select, Step, Tap, Test, spans,
+};
+
+const WIDTHS: [usize; 14] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936];
+
+static IS_SMALL: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("FLUOCOUNT_TEST_SMALL").is_some());
+
+/// Half of all colours at random, a box that most noise lies outside, and the dark corner.
+static TABLES: LazyLock<[Arc<ColorTable>; 3]> = LazyLock::new(|| {
+    let mut rng = Rng::with_seed(1);
+    let mut colors = |count, [r, g, b]: [std::ops::RangeInclusive<u8>; 3]| -> Vec<_> {
+        (0..count).map(|_| [rng.u8(r.clone()), rng.u8(g.clone()), rng.u8(b.clone())]).collect()
+    };
+    [
+        ColorTable::from_list(&colors(400_000, [0..=255, 0..=255, 0..=255]), 1),
+        ColorTable::from_list(&colors(100_000, [30..=200, 90..=255, 1..=140]), 1),
+        ColorTable::from_list(&[[0, 0, 0]], 170),
+    ]
+    .map(Arc::new)
+});
+
+struct Case {
+    seed: u64,
+    frame: Frame,
+    program: Arc<Program>,
+    expected: Vec<ChainOutput>,
+}
+
+impl Case {
+    fn all() -> impl Iterator<Item = Self> {
+        let count =
+            std::env::var("FLUOCOUNT_TEST_CASES").map_or(1500, |count| count.parse().unwrap());
+        (0..count).map(Self::new)
+    }
+
+    fn new(seed: u64) -> Self {
+        let rng = &mut Rng::with_seed(seed);
+        let layout = layout(rng);
+        let mut bytes = vec![0; layout.byte_len];
+        rng.fill(&mut bytes);
+        let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
+        let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout)).collect();
+        let frame = Frame::copy_of(layout.clone(), &bytes);
+        let program = Arc::new(Program { layout, window, chains });
+        Self { seed, expected: reference::run(&frame, &program), frame, program }
+    }
+
+    fn check(&self, who: &str, found: &[ChainOutput]) {
+        assert_eq!(found.len(), self.expected.len());
+        for (found, expected) in found.iter().zip(&self.expected) {
+            if let Some(difference) = found.difference_from(expected) {
+                panic!("{who}, seed {}: {difference}\n{:?}", self.seed, self.program);
+            }
+        }
+    }
+}
+
+fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())].clone()
+}
+
+fn layout(rng: &mut Rng) -> Layout {
+    let width = pick(rng, &WIDTHS[..WIDTHS.len() - usize::from(*IS_SMALL)]);
+    let tallest = if *IS_SMALL { 9 } else { 70 };
+    let height = if rng.bool() { rng.usize(1..=4) } else { rng.usize(1..=tallest) };
+    let samples =
+        [Sample::U8, Sample::I8, Sample::U16, Sample::I16, Sample::U32, Sample::I32, Sample::F32];
+    let sample = pick(rng, &samples);
+    let channels =
+        Model::Channels((1..=4).map(|number| ChannelId { number, name: None }).collect());
+    let mut layout = match rng.u8(..8) {
+        0 => Layout::planar(width, height, pick(rng, &[Model::Gray, Model::Rgb, channels]), sample),
+        1 => Layout::interleaved(
+            width,
+            height,
+            pick(rng, &[Model::Gray, Model::Rgb, channels]),
+            sample,
+            4,
+        ),
+        _ => {
+            let formats: Vec<_> = PixelFormat::all().collect();
+            // The first dozen would otherwise be outnumbered by the Bayer formats.
+            let among = if rng.bool() { 12 } else { formats.len() };
+            let format = pick(rng, &formats[..among]);
+            let stride = format.row_bytes(width) + pick(rng, &[0, 0, 2, 6, 64]);
+            Layout::with_row_stride(width, height, format, stride)
+        }
+    }
+    .unwrap();
+    if let Model::Yuv(chroma) = &mut layout.model {
+        chroma.matrix = YuvMatrix::new(0.2126, 0.0722, rng.bool());
+    }
+    if rng.u8(..5) == 0 && width < 200 {
+        layout.depth = rng.usize(2..=4);
+        layout.plane_stride = layout.byte_len as isize;
+        layout.byte_len *= layout.depth;
+    }
+    if rng.u8(..4) == 0 { layout.bottom_up() } else { layout }
+}
+
+fn window(rng: &mut Rng, layout: &Layout) -> Window {
+    let (left, top) = (rng.usize(..layout.width), rng.usize(..layout.height));
+    let (width, height) = (rng.usize(1..=layout.width - left), rng.usize(1..=layout.height - top));
+    Window { left, top, width, height }
+}
+
+fn chain(rng: &mut Rng, layout: &Layout) -> Chain {
+    let mut steps = Vec::new();
+    if layout.sample.bits() <= 16 && rng.bool() {
+        steps.push(Step::Extract(select(rng, layout)));
+    }
+    steps.push(Step::Classify(test(rng, layout)));
+    steps.extend((0..rng.usize(..=3)).map(|_| Step::Morph(morph(rng, layout))));
+    let tapped = steps.into_iter().flat_map(|step| {
+        let purpose = Purpose::Verify(step.name());
+        let tap = step.writes().map(|operand| Step::Tap(Tap { operand, purpose }));
+        [Some(step), tap].into_iter().flatten()
+    });
+    Chain { steps: tapped.collect(), threshold: None }
+}
+
+fn select(rng: &mut Rng, layout: &Layout) -> Select {
+    match rng.u8(..4) {
+        _ if !layout.is_color() => Select::Channel(rng.usize(..layout.channels())),
+        0 => Select::Max,
+        1 if layout.sample.bits() <= 16 => Select::Luma,
+        _ => Select::Channel(rng.usize(..3)),
+    }
+}
+
+fn test(rng: &mut Rng, layout: &Layout) -> Test {
+    if matches!(layout.sample, Sample::U8 | Sample::U16) && rng.bool() {
+        let shift = if layout.sample == Sample::U8 { 0 } else { pick(rng, &[8, 8, 7]) };
+        return Test::Colors { table: pick(rng, &TABLES[..]), shift };
+    }
+    Test::Range { select: select(rng, layout), keys: keys(rng, layout.sample) }
+}
+
+/// Very dense and very sparse noise as well, since large elements leave nothing of any other.
+fn keys(rng: &mut Rng, sample: Sample) -> KeyRange {
+    let (low, high) = sample.keys().into_inner();
+    let share = pick(rng, &[0.0, 0.004, 0.02, 0.2, 0.5, 0.6, 0.8, 0.98, 0.996, 1.0]);
+    let split = low + (f64::from(high - low) * share) as u32;
+    match rng.u8(..20) {
+        0 => KeyRange::EMPTY,
+        1..10 => KeyRange { low, high: split },
+        _ => KeyRange { low: split, high },
+    }
+}
+
+fn morph(rng: &mut Rng, layout: &Layout) -> Morph {
+    let reach = pick(rng, &[1, 1, 2, 4, 31]);
+    let depth_reach = if layout.depth > 1 { reach.min(2) } else { 0 };
+    let mut offsets = Vec::new();
+    for _ in 0..rng.usize(1..=5) {
+        let dx = rng.i32(-reach..=reach);
+        let dy_reach = if rng.bool() { reach.min(2) } else { reach };
+        let (dy, dz) = (rng.i32(-dy_reach..=dy_reach), rng.i32(-depth_reach..=depth_reach));
+        offsets.extend((dx..=rng.i32(dx..=reach)).map(|dx| [dx, dy, dz]));
+    }
+    if rng.u8(..20) == 0 {
+        offsets.extend((-31..=31).map(|dx| [dx, 0, 0]));
+    }
+    let gather = pick(rng, &[Gather::All, Gather::Any]);
+    Morph { gather, outside: rng.u8(..3) == 0, spans: spans(&offsets).into() }
+}
+
+#[test]
+fn every_cpu_level_agrees_with_the_reference() {
+    let mut mixed_masks = 0;
+    let mut cases = 0;
+    for case in Case::all() {
+        for (way, found) in cpu::run_every_way(&case.frame, &case.program) {
+            case.check(&way, &found);
+        }
+        let all = case.program.extent().pixels() as u64;
+        mixed_masks += usize::from((1..all).contains(&case.expected[0].pixels));
+        cases += 1;
+    }
+    assert!(
+        3 * mixed_masks > cases,
+        "only {mixed_masks} of {cases} masks are neither clear nor full"
+    );
+}
+
+#[test]
+fn opencl_agrees_with_the_reference() {
+    let survey = Survey::take();
+    let Ok(info) = survey.best() else {
+        assert!(std::env::var_os("CI").is_none(), "CI needs an OpenCL device");
+        writeln!(std::io::stderr(), "SKIPPED opencl_agrees_with_the_reference: no device").unwrap();
+        return;
+    };
+    // Frames are read in place by some devices and uploaded to others. Any can do both.
+    let backends = [false, true].map(|shares_host_memory| {
+        OpenCl::open(&super::opencl::DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
+    });
+    for (case, backend) in Case::all().zip(backends.iter().cycle()) {
+        case.check(&info.name, &run_one(backend, &case.frame, &case.program).unwrap().chains);
+    }
+}

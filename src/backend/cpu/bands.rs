@@ -1,0 +1,70 @@
+//! Cuts an operation's output into bands of rows, for a frame that has the machine to itself.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::frame::Extent;
+
+/// A thread is worth waking for a band of this many pixels.
+const BAND_PIXELS: usize = 1 << 19;
+
+/// Threads that stand in for the idle workers, since they can borrow from a worker's stack.
+/// They are started on first use.
+pub(super) struct BandPool {
+    threads: usize,
+    pool: OnceLock<Option<ThreadPool>>,
+}
+
+impl BandPool {
+    pub fn new(threads: usize) -> Self {
+        Self { threads, pool: OnceLock::new() }
+    }
+
+    pub fn bands(&self, level: Level, extent: Extent, is_alone: bool) -> Bands<'_> {
+        match (extent.pixels() / BAND_PIXELS).min(self.threads) {
+            count @ 2.. if is_alone => Bands { count, ..self.split(level) },
+            _ => Bands::whole(level),
+        }
+    }
+
+    pub fn split(&self, level: Level) -> Bands<'_> {
+        let builder = || ThreadPoolBuilder::new().num_threads(self.threads);
+        let start = || builder().thread_name(|_| "band".into()).build().ok();
+        Bands { level, pool: self.pool.get_or_init(start).as_ref(), count: self.threads }
+    }
+}
+
+/// How the operations on one frame are run.
+pub(super) struct Bands<'a> {
+    pub level: Level,
+    pool: Option<&'a ThreadPool>,
+    count: usize,
+}
+
+impl Bands<'_> {
+    pub fn whole(level: Level) -> Self {
+        Self { level, pool: None, count: 1 }
+    }
+
+    /// Calls `fill` for each band of `output`, with the numbers of its rows of `row_len` items.
+    pub fn fill<T: Send>(
+        &self,
+        output: &mut [T],
+        row_len: usize,
+        fill: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) {
+        let rows = output.len() / row_len;
+        let Some(pool) = self.pool else { return fill(0..rows, output) };
+        let band_rows = rows.div_ceil(self.count);
+        pool.install(|| {
+            output.par_chunks_mut(band_rows * row_len).enumerate().for_each(|(index, band)| {
+                let first = index * band_rows;
+                fill(first..first + band.len() / row_len, band);
+            });
+        });
+    }
+}

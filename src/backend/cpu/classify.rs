@@ -1,0 +1,155 @@
+//! From pixels to mask bits, 64 at a time.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x64, u16x32};
+
+use super::Bands;
+use super::load::{ColorRows, Line, SCRATCH, Scratch};
+use crate::frame::{Frame, Mask};
+use crate::plan::{ColorTable, KeyRange, Program, Select, Test};
+
+/// With more candidates than this in a word, looking up all 64 beats picking them out.
+const MANY_CANDIDATES: u32 = 24;
+
+pub(super) fn classify(
+    bands: &Bands<'_>,
+    frame: &Frame,
+    program: &Program,
+    test: &Test,
+    mask: &mut Mask,
+) {
+    let extent = program.extent();
+    mask.reshape(extent);
+    bands.fill(&mut mask.words, extent.stride(), |rows, band| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize(extent.width);
+            let mut keys = std::mem::take(&mut scratch.keys);
+            for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
+                let line = Line::new(frame, program, row);
+                match test {
+                    Test::Range { select, keys: range } => dispatch!(bands.level, simd => {
+                        in_range(simd, &line, *select, *range, scratch, &mut keys, words)
+                    }),
+                    Test::Colors { table, shift } => dispatch!(bands.level, simd => {
+                        in_table(simd, &line, table, *shift, scratch, words)
+                    }),
+                }
+                extent.clear_padding(words);
+            }
+            scratch.keys = keys;
+        });
+    });
+}
+
+#[inline(always)]
+fn in_range<S: Simd>(
+    simd: S,
+    line: &Line<'_>,
+    select: Select,
+    range: KeyRange,
+    scratch: &mut Scratch,
+    keys: &mut [u16],
+    words: &mut [u64],
+) {
+    if line.pixels.layout.sample.bytes() == 4 {
+        words.fill(0);
+        for x in 0..line.width {
+            let key = select.key(&line.pixels, (line.left + x, line.y, line.z));
+            words[x / 64] |= u64::from(range.contains(key)) << (x % 64);
+        }
+    } else if let Some(bytes) = line.in_place::<u8>(select) {
+        let (blocks, last) = in_blocks(bytes);
+        for (word, block) in words.iter_mut().zip(blocks.iter().chain([&last])) {
+            *word = bytes_within(simd, block, [range.low as u8, range.high as u8]).to_bitmask();
+        }
+    } else if let Some(keys) = line.in_place::<u16>(select) {
+        keys_in_range(simd, keys, range, words);
+    } else {
+        line.select(select, scratch, keys);
+        keys_in_range(simd, keys, range, words);
+    }
+}
+
+/// The whole blocks of 64, and what is left over in a block of its own.
+#[inline(always)]
+fn in_blocks<T: Copy + Default>(values: &[T]) -> (&[[T; 64]], [T; 64]) {
+    let (blocks, rest) = values.as_chunks();
+    let mut last = [T::default(); 64];
+    last[..rest.len()].copy_from_slice(rest);
+    (blocks, last)
+}
+
+/// Bits beyond the last key may be set.
+#[inline(always)]
+pub(super) fn keys_in_range<S: Simd>(simd: S, keys: &[u16], range: KeyRange, words: &mut [u64]) {
+    let (low, high) =
+        (u16x32::splat(simd, range.low as u16), u16x32::splat(simd, range.high as u16));
+    let (blocks, last) = in_blocks(keys);
+    for (word, block) in words.iter_mut().zip(blocks.iter().chain([&last])) {
+        let first = u16x32::from_slice(simd, &block[..32]);
+        let second = u16x32::from_slice(simd, &block[32..]);
+        *word = (first.simd_ge(low) & first.simd_le(high)).to_bitmask()
+            | (second.simd_ge(low) & second.simd_le(high)).to_bitmask() << 32;
+    }
+}
+
+#[inline(always)]
+fn bytes_within<S: Simd>(
+    simd: S,
+    block: &[u8; 64],
+    [low, high]: [u8; 2],
+) -> fearless_simd::mask8x64<S> {
+    let values = u8x64::from_slice(simd, block);
+    values.simd_ge(u8x64::splat(simd, low)) & values.simd_le(u8x64::splat(simd, high))
+}
+
+#[inline(always)]
+fn in_table<S: Simd>(
+    simd: S,
+    line: &Line<'_>,
+    table: &ColorTable,
+    shift: u32,
+    scratch: &mut Scratch,
+    words: &mut [u64],
+) {
+    if line.pixels.layout.sample.bytes() == 1 {
+        line.colors(&mut scratch.narrow);
+    } else {
+        line.colors(&mut scratch.wide);
+        for (narrow, wide) in scratch.narrow.iter_mut().zip(&scratch.wide) {
+            for (narrow, wide) in narrow.iter_mut().zip(wide) {
+                *narrow = (wide >> shift).min(255) as u8;
+            }
+        }
+    }
+    look_up(simd, &scratch.narrow, table, words);
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, rows: &ColorRows<u8>, table: &ColorTable, words: &mut [u64]) {
+    let bounds = table.bounds();
+    let [reds, greens, blues] = rows.each_ref().map(|row| row.as_chunks::<64>().0);
+    for (((word, red), green), blue) in words.iter_mut().zip(reds).zip(greens).zip(blues) {
+        let in_box = bytes_within(simd, red, bounds[0])
+            & bytes_within(simd, green, bounds[1])
+            & bytes_within(simd, blue, bounds[2]);
+        let mut candidates = in_box.to_bitmask();
+        let mut found = 0;
+        if candidates.count_ones() > MANY_CANDIDATES {
+            let mut indices = [0; 64];
+            for x in 0..64 {
+                indices[x] = ColorTable::index([red[x], green[x], blue[x]]);
+            }
+            for (x, index) in indices.into_iter().enumerate() {
+                found |= table.bit(index) << x;
+            }
+        } else {
+            while candidates != 0 {
+                let x = candidates.trailing_zeros() as usize % 64;
+                found |= table.bit(ColorTable::index([red[x], green[x], blue[x]])) << x;
+                candidates &= candidates - 1;
+            }
+        }
+        *word = found;
+    }
+}

@@ -1,0 +1,64 @@
+//! Every step, pixel by pixel, written to be obviously right. The other back ends are held to it.
+
+use super::{ChainOutput, Snapshot};
+use crate::frame::{Frame, Mask, Plane};
+use crate::plan::{Chain, ColorTable, Gather, Morph, Program, Select, Step, Test};
+
+pub(crate) fn run(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+    program.chains.iter().map(|chain| run_chain(frame, program, chain)).collect()
+}
+
+fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
+    let (mut plane, mut mask) = (Plane::default(), Mask::default());
+    let mut output = ChainOutput::default();
+    for step in &chain.steps {
+        match step {
+            Step::Extract(select) => plane = extract(frame, program, *select),
+            Step::Classify(test) => mask = classify(frame, program, test),
+            Step::Morph(step) => mask = morph(&mask, step),
+            Step::Tap(tap) => {
+                output.taps.push((tap.purpose, Snapshot::of(tap.operand, &plane, &mask)))
+            }
+        }
+    }
+    output.pixels = count(&mask);
+    output
+}
+
+fn extract(frame: &Frame, program: &Program, select: Select) -> Plane {
+    let window = program.window;
+    Plane::from_fn(program.extent(), |(x, y, z)| {
+        select.key(&frame.pixels(), (window.left + x, window.top + y, z)) as u16
+    })
+}
+
+fn classify(frame: &Frame, program: &Program, test: &Test) -> Mask {
+    Mask::from_fn(program.extent(), |(x, y, z)| {
+        let (x, y) = (program.window.left + x, program.window.top + y);
+        match test {
+            Test::Range { select, keys } => keys.contains(select.key(&frame.pixels(), (x, y, z))),
+            Test::Colors { table, shift } => {
+                let color = frame.pixels().color(x, y, z).map(|key| (key >> shift).min(255) as u8);
+                table.bit(ColorTable::index(color)) == 1
+            }
+        }
+    })
+}
+
+fn morph(mask: &Mask, step: &Morph) -> Mask {
+    let offsets: Vec<_> = (step.spans.iter())
+        .flat_map(|span| (span.dx..span.dx + span.len).map(|dx| [dx, span.dy, span.dz]))
+        .collect();
+    Mask::from_fn(mask.extent, |point| {
+        let is_set =
+            |&offset| mask.extent.step(point, offset).map_or(step.outside, |at| mask.get(at));
+        match step.gather {
+            Gather::All => offsets.iter().all(is_set),
+            Gather::Any => offsets.iter().any(is_set),
+        }
+    })
+}
+
+fn count(mask: &Mask) -> u64 {
+    mask.extent.points().filter(|&point| mask.get(point)).count() as u64
+}

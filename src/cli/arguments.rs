@@ -1,0 +1,138 @@
+//! The subcommands and their arguments, made from the options' one definition.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::error::Result;
+use crate::settings::{Arity, Settings, Spec};
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  fluocount run demo
+  fluocount run images/ --threshold 400 --open disk2 --csv counts.csv
+  fluocount run /dev/video0 --colors green.csv --tolerance 2 --csv counts.csv
+  fluocount run -p pipelines/classic.toml 'frames/*.bmp'
+
+Exit status: 0 done, 1 failed, 2 wrong usage or settings, 3 finished but some frames were bad";
+
+pub(super) fn command() -> Command {
+    let pipeline = Arg::new("pipeline")
+        .short('p')
+        .long("pipeline")
+        .value_name("FILE")
+        .value_parser(value_parser!(PathBuf))
+        .help("Read options from this TOML file; those on the command line win");
+    let run = Command::new("run")
+        .about("Count what glows in each frame, and log it")
+        .override_usage("fluocount run SOURCE... [OPTIONS]")
+        .arg(pipeline)
+        .args(options(|_| true))
+        .after_help(RUN_EXAMPLES);
+    let info = Command::new("info")
+        .about("Say what a recording holds, and how `run` will read it")
+        .args(options(|key| ["source", "channel"].contains(&key)))
+        .mut_arg("source", |source| source.required(true).help("Files, folders and globs"));
+    let bench = Command::new("bench")
+        .about("Measure this machine's speed beside its limits")
+        .args(options(|key| {
+            ["backend", "slots", "threads", "size", "duration", "fps"].contains(&key)
+        }))
+        .mut_args(|arg| arg.help_heading(None))
+        .mut_arg("backend", |arg| {
+            arg.help("Measure only this back end [default: the CPU, and the GPU if there is one]")
+        })
+        .mut_arg("size", |arg| arg.help("The frame size [default: 1936x1456]"))
+        .mut_arg("duration", |arg| arg.help("How long each measurement takes [default: 1s]"))
+        .mut_arg("fps", |arg| {
+            arg.help("The rate at which latency is measured [default: 1000, or half the top rate]")
+        });
+    Command::new("fluocount")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .args_override_self(true)
+        .subcommand(run)
+        .subcommand(info)
+        .subcommand(
+            Command::new("devices").about("List the back ends, and say which one `auto` picks"),
+        )
+        .subcommand(
+            Command::new("cameras").about("List the cameras with their formats and controls"),
+        )
+        .subcommand(bench)
+}
+
+fn specs() -> Vec<Spec> {
+    Settings::new().options().into_iter().map(|(spec, _)| spec).collect()
+}
+
+fn options(is_wanted: impl Fn(&str) -> bool) -> Vec<Arg> {
+    specs()
+        .into_iter()
+        .filter(|spec| is_wanted(spec.key))
+        .flat_map(|spec| arguments(&spec))
+        .collect()
+}
+
+fn arguments(spec: &Spec) -> Vec<Arg> {
+    let argument = Arg::new(spec.key).help(spec.help);
+    let valued =
+        |argument: Arg| argument.value_name(spec.value_name).value_parser(value_parser!(OsString));
+    if spec.key == "source" {
+        return vec![valued(argument).action(ArgAction::Append)];
+    }
+    let argument = argument.long(spec.key).help_heading(spec.heading).hide(spec.heading.is_empty());
+    match spec.arity {
+        Arity::One => vec![valued(argument).allow_negative_numbers(true)],
+        Arity::Many => vec![valued(argument).action(ArgAction::Append)],
+        Arity::Switch => {
+            let opposite =
+                Arg::new(spec.opposite()).long(spec.opposite()).hide(true).overrides_with(spec.key);
+            [argument, opposite].map(|switch| switch.action(ArgAction::SetTrue)).into()
+        }
+    }
+}
+
+/// The pipeline file, if there is one, under what the command line gives.
+pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
+    let mut given = Settings::new();
+    for key in matches.ids().map(clap::Id::as_str).filter(|&key| key != "pipeline") {
+        if matches.value_source(key) == Some(ValueSource::CommandLine) {
+            // The raw value of a switch that is given is `true`.
+            matches
+                .get_raw(key)
+                .into_iter()
+                .flatten()
+                .try_for_each(|text| given.assign(key, text))?;
+        }
+    }
+    let file = matches.try_get_one::<PathBuf>("pipeline").ok().flatten();
+    let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
+    settings.overlay(given);
+    Ok(settings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        command().debug_assert();
+    }
+
+    #[test]
+    fn the_last_of_a_switch_and_its_opposite_wins() {
+        let looped = |words: &[&str]| {
+            let matches = command().get_matches_from(["fluocount", "run"].iter().chain(words));
+            settings(matches.subcommand().unwrap().1).unwrap().source.looped
+        };
+        assert_eq!(looped(&[]), None);
+        assert_eq!(looped(&["--loop", "--no-loop"]), Some(false));
+        assert_eq!(looped(&["--no-loop", "--loop"]), Some(true));
+    }
+}

@@ -1,0 +1,175 @@
+//! Planes and masks as pictures of the whole frame, and their encoding as PNG or TIFF.
+
+use std::io::{Seek, Write};
+
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ExtendedColorType, ImageEncoder};
+use tiff::encoder::{TiffEncoder, TiffValue, colortype};
+
+use crate::frame::{Extent, Frame, Mask, Plane, Sample};
+use crate::plan::{Program, Select, Step, Test};
+
+/// Stands out on green and on grey, for colour-blind eyes too.
+const OUTLINE: [u8; 3] = [255, 0, 255];
+
+type EncodeResult = Result<(), Box<dyn std::error::Error>>;
+
+pub(super) struct Picture {
+    extent: Extent,
+    samples: Samples,
+}
+
+enum Samples {
+    Gray8(Vec<u8>),
+    Rgb8(Vec<u8>),
+    Gray16(Vec<u16>),
+    Rgb16(Vec<u16>),
+    Signed16(Vec<i16>),
+    Unsigned32(Vec<u32>),
+    Signed32(Vec<i32>),
+    Float(Vec<f32>),
+}
+
+type Point = (usize, usize, usize);
+
+fn whole(program: &Program) -> Extent {
+    let layout = &program.layout;
+    Extent { width: layout.width, height: layout.height, depth: layout.depth }
+}
+
+/// Each point of the frame, with its place in the window if it has one.
+fn points(program: &Program) -> impl Iterator<Item = (Point, Option<Point>)> {
+    let (extent, back) =
+        (program.extent(), [-(program.window.left as i32), -(program.window.top as i32), 0]);
+    whole(program).points().map(move |point| (point, extent.step(point, back)))
+}
+
+impl Picture {
+    pub fn of_mask(program: &Program, mask: &Mask) -> Self {
+        let level = |(_, inside): (Point, Option<Point>)| {
+            255 * u8::from(inside.is_some_and(|at| mask.get(at)))
+        };
+        Self {
+            extent: whole(program),
+            samples: Samples::Gray8(points(program).map(level).collect()),
+        }
+    }
+
+    pub fn of_plane(program: &Program, plane: &Plane) -> Self {
+        Self::of_keys(program, points(program).map(|(_, inside)| Some(plane.get(inside?).into())))
+    }
+
+    /// What the rule looks at, where that is no plane: colours, or 32-bit values.
+    pub fn of_frame(frame: &Frame, program: &Program) -> Self {
+        let pixels = frame.pixels();
+        if let Some(select) = selection(program) {
+            let keys = points(program).map(|(at, inside)| inside.map(|_| select.key(&pixels, at)));
+            return Self::of_keys(program, keys);
+        }
+        let keys = points(program)
+            .flat_map(|((x, y, z), inside)| inside.map_or([0; 3], |_| pixels.color(x, y, z)));
+        let samples = match program.layout.sample {
+            Sample::U8 => Samples::Rgb8(keys.map(|key| key as u8).collect()),
+            _ => Samples::Rgb16(keys.map(|key| key as u16).collect()),
+        };
+        Self { extent: whole(program), samples }
+    }
+
+    /// Pixels without a key are 0.
+    fn of_keys(program: &Program, keys: impl Iterator<Item = Option<u32>>) -> Self {
+        let sample = program.layout.sample;
+        let values = keys.map(|key| key.map_or(0.0, |key| sample.value(key)));
+        let samples = match sample {
+            Sample::U8 => Samples::Gray8(values.map(|value| value as u8).collect()),
+            Sample::U16 => Samples::Gray16(values.map(|value| value as u16).collect()),
+            Sample::I8 | Sample::I16 => {
+                Samples::Signed16(values.map(|value| value as i16).collect())
+            }
+            Sample::U32 => Samples::Unsigned32(values.map(|value| value as u32).collect()),
+            Sample::I32 => Samples::Signed32(values.map(|value| value as i32).collect()),
+            Sample::F32 => Samples::Float(values.map(|value| value as f32).collect()),
+        };
+        Self { extent: whole(program), samples }
+    }
+
+    /// The frame, stretched to full contrast, with the mask's outline on it.
+    pub fn overlay(frame: &Frame, program: &Program, mask: &Mask) -> Self {
+        let (pixels, layout) = (frame.pixels(), &program.layout);
+        let gray = selection(program).filter(|_| !layout.is_color());
+        let values = |at: Point| {
+            let keys = gray.map_or_else(
+                || pixels.color(at.0, at.1, at.2),
+                |select| [select.key(&pixels, at); 3],
+            );
+            keys.map(|key| layout.sample.value(key))
+        };
+        let finite = whole(program).points().flat_map(values).filter(|value| value.is_finite());
+        let (low, high) =
+            finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+        let is_set = |at: Point, by| mask.extent.step(at, by).is_some_and(|at| mask.get(at));
+        let is_edge = |at| {
+            mask.get(at)
+                && ![[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]].iter().all(|&by| is_set(at, by))
+        };
+        let levels = points(program).flat_map(|(at, inside)| match inside.is_some_and(is_edge) {
+            true => OUTLINE,
+            false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
+        });
+        Self { extent: whole(program), samples: Samples::Rgb8(levels.collect()) }
+    }
+
+    fn as_png(&self) -> Option<(&[u8], ExtendedColorType)> {
+        match &self.samples {
+            Samples::Gray8(levels) => Some((levels, ExtendedColorType::L8)),
+            Samples::Rgb8(levels) => Some((levels, ExtendedColorType::Rgb8)),
+            _ => None,
+        }
+    }
+
+    pub fn extension(&self) -> &'static str {
+        if self.as_png().is_some() { "png" } else { "tif" }
+    }
+
+    pub fn encode(&self, file: impl Write + Seek) -> EncodeResult {
+        if let Some((levels, color)) = self.as_png() {
+            let encoder =
+                PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Sub);
+            return Ok(encoder.write_image(
+                levels,
+                self.extent.width as u32,
+                self.extent.height as u32,
+                color,
+            )?);
+        }
+        match &self.samples {
+            Samples::Gray8(values) => self.tiff::<colortype::Gray8>(file, values),
+            Samples::Rgb8(values) => self.tiff::<colortype::RGB8>(file, values),
+            Samples::Gray16(values) => self.tiff::<colortype::Gray16>(file, values),
+            Samples::Rgb16(values) => self.tiff::<colortype::RGB16>(file, values),
+            Samples::Signed16(values) => self.tiff::<colortype::GrayI16>(file, values),
+            Samples::Unsigned32(values) => self.tiff::<colortype::Gray32>(file, values),
+            Samples::Signed32(values) => self.tiff::<colortype::GrayI32>(file, values),
+            Samples::Float(values) => self.tiff::<colortype::Gray32Float>(file, values),
+        }
+    }
+
+    fn tiff<Color: colortype::ColorType>(
+        &self,
+        file: impl Write + Seek,
+        values: &[Color::Inner],
+    ) -> EncodeResult
+    where
+        [Color::Inner]: TiffValue,
+    {
+        let (width, height) = (self.extent.width as u32, self.extent.height as u32);
+        Ok(TiffEncoder::new(file)?.write_image::<Color>(width, height, values)?)
+    }
+}
+
+/// The one value of each pixel that the rule looks at, unless it looks at colours.
+fn selection(program: &Program) -> Option<Select> {
+    program.chains[0].steps.iter().find_map(|step| match step {
+        Step::Extract(select) | Step::Classify(Test::Range { select, .. }) => Some(*select),
+        _ => None,
+    })
+}

@@ -1,0 +1,86 @@
+//! `--save`: each frame's steps as image files, in the whole frame's coordinates.
+
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use super::picture::Picture;
+use crate::backend::{ChainOutput, Snapshot};
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::plan::{Program, Purpose};
+use crate::settings::{OutputSettings, SaveStep};
+
+/// What a frame's files are named after.
+#[derive(Clone, Copy)]
+pub(crate) struct FrameName<'a> {
+    pub number: u64,
+    pub stem: Option<&'a str>,
+}
+
+/// Leaves room for the rest of a name within the 255 bytes that file systems allow.
+const LONGEST_STEM: usize = 200;
+
+pub(super) struct Saver {
+    folder: PathBuf,
+    steps: Vec<SaveStep>,
+}
+
+impl Saver {
+    pub fn new(settings: &OutputSettings) -> Result<Option<Self>> {
+        let steps = settings.saved_steps()?;
+        let Some(folder) = settings.save.clone() else { return Ok(None) };
+        let saver = Self { folder, steps };
+        if let Some(name) = saver.earlier_image().filter(|_| !settings.may_replace()) {
+            return Err(Error::settings(format!(
+                "{} already holds saved images such as {name}: choose another folder, or give --overwrite",
+                saver.folder.display()
+            )));
+        }
+        Ok(Some(saver))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn earlier_image(&self) -> Option<String> {
+        let is_of = |name: &str, step: &SaveStep| {
+            let rest = name.strip_prefix(&format!("{step}_"));
+            rest.is_some_and(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() >= 6)
+        };
+        (std::fs::read_dir(&self.folder).ok()?.flatten())
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .find(|name| self.steps.iter().any(|step| is_of(name, step)))
+    }
+
+    pub fn save(
+        &self,
+        frame: &Frame,
+        program: &Program,
+        output: &ChainOutput,
+        name: FrameName<'_>,
+    ) -> Result<()> {
+        for &step in &self.steps {
+            let picture = match (step, output.tapped(Purpose::Save(step))) {
+                (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
+                    Picture::overlay(frame, program, mask)
+                }
+                (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
+                (_, Some(Snapshot::Plane(plane))) => Picture::of_plane(program, plane),
+                (_, None) => Picture::of_frame(frame, program),
+            };
+            let stem = name
+                .stem
+                .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));
+            let (number, extension) = (name.number, picture.extension());
+            let path = self
+                .folder
+                .join(format!("{step}_{number:06}{}.{extension}", stem.unwrap_or_default()));
+            let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
+            let mut file = Cursor::new(Vec::new());
+            picture.encode(&mut file).map_err(failed)?;
+            std::fs::write(&path, file.into_inner()).map_err(|why| failed(why.into()))?;
+        }
+        Ok(())
+    }
+}

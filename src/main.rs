@@ -1,0 +1,5 @@
+//! The `fluocount` command.
+
+fn main() -> std::process::ExitCode {
+    fluocount::command_line()
+}

@@ -1,0 +1,105 @@
+//! The middle of the pipeline: read, count and finish one frame, on whichever threads do that.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::engine::Engine;
+use super::entry::Entry;
+use super::ledger::Receipt;
+use super::recorder::RecordBudget;
+use crate::backend::{Job, Output};
+use crate::error::{ErrorKind, Result, contain_panic};
+use crate::finish::{Finisher, FrameName};
+use crate::frame::{Frame, Loan};
+use crate::metrics::Stage;
+use crate::plan::{Plan, Program};
+use crate::result::Status;
+use crate::source::Ticket;
+use crate::workers::Workers;
+
+/// No call waits: each hands the frame on, and its receipt is settled later.
+pub(super) struct Counter {
+    pub plan: Plan,
+    pub engine: Engine,
+    pub finisher: Finisher,
+    pub workers: Workers,
+    pub record_budget: Option<RecordBudget>,
+}
+
+impl Counter {
+    pub fn read_and_count(
+        self: &Arc<Self>,
+        ticket: Ticket,
+        loan: Loan,
+        mut entry: Entry,
+        receipt: Receipt,
+    ) {
+        let counter = Arc::clone(self);
+        self.workers.run(move || {
+            let began = Instant::now();
+            match contain_panic("reading a frame", || ticket(loan)) {
+                Ok(frame) => {
+                    entry.arrive(began);
+                    counter.count(frame, entry, receipt);
+                }
+                Err(why) if why.kind() == ErrorKind::Input => {
+                    receipt.settle(Ok(entry.uncounted(
+                        Status::Bad,
+                        1,
+                        Some(why.to_string().into()),
+                    )));
+                }
+                Err(error) => receipt.settle(Err(error)),
+            }
+        });
+    }
+
+    pub fn count(self: &Arc<Self>, frame: Frame, mut entry: Entry, receipt: Receipt) {
+        let fitted = (self.plan.program(frame.layout()))
+            .and_then(|program| Ok((self.engine.backend_for(&program)?, program)));
+        let (backend, program) = match fitted {
+            Ok(fitted) => fitted,
+            Err(misfit) => {
+                let misfit = misfit.about(&entry.row.source);
+                let problem = Some(misfit.to_string().into());
+                entry.misfit = Some(misfit);
+                return receipt.settle(Ok(entry.uncounted(Status::Bad, 1, problem)));
+            }
+        };
+        entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
+        let kept = self.finisher.is_heavy().then(|| frame.clone());
+        let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
+        let complete = Box::new(move |output: Result<Output>| {
+            let workers = kept.is_some().then(|| counter.workers.clone());
+            let finish = move || {
+                let finished =
+                    output.and_then(|output| counter.finish(kept, &kept_program, output, entry));
+                // The run may end with this receipt, and must then hold the last of the back end.
+                drop(counter);
+                receipt.settle(finished);
+            };
+            match workers {
+                Some(workers) => workers.run(finish),
+                None => finish(),
+            }
+        });
+        backend.submit(Job { frame, program, complete });
+    }
+
+    fn finish(
+        &self,
+        frame: Option<Frame>,
+        program: &Program,
+        output: Output,
+        mut entry: Entry,
+    ) -> Result<Entry> {
+        let began = Instant::now();
+        let name = FrameName { number: entry.row.frame, stem: entry.stem.as_deref() };
+        let finish = || self.finisher.finish(frame.as_ref(), program, &output.chains, name);
+        entry.row.counts = Some(contain_panic("finishing a frame", finish)?);
+        entry.timings.merge(&output.timings);
+        entry.timings.set(Stage::Queue, output.started - entry.arrived);
+        entry.timings.set(Stage::Finish, began.elapsed());
+        Ok(entry)
+    }
+}

@@ -1,0 +1,96 @@
+//! Joins a source, a back end and sinks into staged threads.
+//!
+//! ```text
+//! OpenCL:  capture ─► upload ─► compute ─► readback ─► finish ─► sink
+//! CPU:     capture ─► workers, a whole frame each ───► finish ─► sink
+//! ```
+
+mod capture;
+mod counter;
+mod deliver;
+mod engine;
+mod entry;
+mod ledger;
+mod outputs;
+mod prepare;
+mod provenance;
+mod recorder;
+mod run;
+mod summary;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub(crate) use deliver::Progress;
+pub use summary::Summary;
+pub use tally::FrameTotals;
+
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::notice::Notices;
+use crate::settings::Settings;
+use crate::sink::Sink;
+use crate::source::Source;
+use crate::stop::StopHandle;
+
+/// One run: a source, the settings, and where its rows go.
+///
+/// It writes only the files that the settings name, and nothing to standard output or error.
+#[must_use = "a pipeline does nothing until it is run"]
+pub struct Pipeline {
+    settings: Settings,
+    source: Option<Box<dyn Source>>,
+    sinks: Vec<Box<dyn Sink>>,
+    /// In place of the one that the settings choose.
+    backend: Option<Arc<dyn Backend>>,
+    notices: Notices,
+    stop: StopHandle,
+}
+
+impl Pipeline {
+    /// A run with these settings. They are checked when it is run.
+    pub fn new(settings: Settings) -> Self {
+        let (notices, stop) = Default::default();
+        Self { settings, source: None, sinks: Vec::new(), backend: None, notices, stop }
+    }
+
+    /// Takes frames from `source`. The settings must then name none.
+    pub fn source(mut self, source: impl Source + 'static) -> Self {
+        self.source = Some(Box::new(source));
+        self
+    }
+
+    /// Gives every row to `sink`, as well as to the other sinks and files.
+    pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
+        self.sinks.push(Box::new(sink));
+        self
+    }
+
+    /// Passes on warnings and other things that a user should know, from any thread.
+    pub fn on_notice(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.notices = Notices::new(listener);
+        self
+    }
+
+    /// A handle that ends the run from another thread.
+    pub fn stop_handle(&self) -> StopHandle {
+        self.stop.clone()
+    }
+
+    pub(crate) fn backend(mut self, backend: Arc<dyn Backend>) -> Self {
+        self.backend = Some(backend);
+        self
+    }
+
+    /// Counts until the source ends or the run is stopped.
+    ///
+    /// # Errors
+    /// If the settings are wrong, or a stage fails. The rows of all frames before the failure have
+    /// been written. Frames that are merely unreadable are rows, not errors.
+    pub fn run(self) -> Result<Summary> {
+        let mut summary = self.prepare()?.finish()?;
+        summary.failure.take().map_or(Ok(summary), Err)
+    }
+}

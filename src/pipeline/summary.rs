@@ -1,0 +1,80 @@
+//! What a run reports at its end.
+
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::tally::{FrameTotals, Tally, rfc3339};
+use crate::backend::BackendInfo;
+use crate::error::Error;
+use crate::metrics::{Percentiles, Stage};
+
+/// The version of the JSON's layout. Keys may be added without a new one.
+const SCHEMA: u32 = 1;
+
+/// The totals and latencies of a run.
+#[derive(Debug, Clone)]
+pub struct Summary {
+    pub(crate) source: String,
+    pub(crate) is_live: bool,
+    pub(crate) is_recording: bool,
+    pub(crate) backend: BackendInfo,
+    pub(crate) started: SystemTime,
+    pub(crate) tally: Tally,
+    /// Processor time as a share of the time that the run took; 1 is one core.
+    pub(crate) cores_used: Option<f64>,
+    pub(crate) failure: Option<Error>,
+    /// The resolved settings, and the checksums of the files that they name.
+    pub(crate) provenance: Value,
+}
+
+impl Summary {
+    /// How many frames had each status.
+    pub fn frames(&self) -> FrameTotals {
+        self.tally.frames
+    }
+
+    /// Counted frames a second, from the first one's arrival to the last result.
+    pub fn fps(&self) -> f64 {
+        self.tally.fps()
+    }
+
+    /// The name of the device that counted.
+    pub fn device(&self) -> &str {
+        &self.backend.device
+    }
+
+    /// The end-to-end latency that this share of the frames stayed within, such as 0.99.
+    pub fn latency(&self, share: f64) -> Duration {
+        Duration::from_nanos(self.tally.latencies.get(Stage::EndToEnd).value_at_quantile(share))
+    }
+
+    /// All of it, as `--summary` writes it.
+    pub fn to_json(&self) -> String {
+        let latencies: serde_json::Map<_, _> = (self.tally.latencies.stages())
+            .map(|(stage, times)| (stage.name().to_owned(), json!(Percentiles::from(times))))
+            .collect();
+        let mut summary = json!({
+            "schema": SCHEMA,
+            "version": env!("CARGO_PKG_VERSION"),
+            "source": self.source,
+            "backend": self.backend.backend,
+            "device": self.backend.device,
+            "kernel_cache": self.backend.kernel_cache,
+            "started": rfc3339(self.started),
+            "error": self.failure.as_ref().map(Error::to_string),
+            "frames": self.tally.frames,
+            "seconds": self.tally.seconds(),
+            "fps": self.fps(),
+            "cpu_percent": self.cores_used.map(|cores| (cores * 1000.0).round() / 10.0),
+            "latency_us": latencies,
+            "outages": self.tally.outages,
+            "unlisted_outages": self.tally.unlisted_outages,
+        });
+        if self.is_recording {
+            summary["recorded"] = self.tally.recorded.into();
+        }
+        summary["settings"] = self.provenance.clone();
+        format!("{summary:#}\n")
+    }
+}

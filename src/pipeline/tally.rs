@@ -1,0 +1,99 @@
+//! The totals of a run, kept as its rows go by.
+
+use std::time::{Instant, SystemTime};
+
+use serde::Serialize;
+
+use super::entry::Entry;
+use crate::metrics::Latencies;
+use crate::result::Status;
+
+/// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
+const MOST_LISTED_OUTAGES: usize = 1000;
+
+/// How many frames had each status. The last four add up to the first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FrameTotals {
+    /// All frames, which is all rows.
+    pub total: u64,
+    /// Counted.
+    pub ok: u64,
+    /// Never delivered by the camera or its driver.
+    pub lost: u64,
+    /// Dropped under overload.
+    pub dropped: u64,
+    /// Unreadable.
+    pub bad: u64,
+}
+
+impl FrameTotals {
+    pub(crate) fn add(&mut self, status: Status, count: u64) {
+        self.total += count;
+        *match status {
+            Status::Ok => &mut self.ok,
+            Status::Lost => &mut self.lost,
+            Status::Dropped => &mut self.dropped,
+            Status::Bad => &mut self.bad,
+        } += count;
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct ListedOutage {
+    /// The `lost` row that stands for it.
+    pub frame: u64,
+    pub began: String,
+    pub duration_s: f64,
+    pub cause: String,
+    pub recovered: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tally {
+    pub frames: FrameTotals,
+    pub latencies: Latencies,
+    pub outages: Vec<ListedOutage>,
+    pub unlisted_outages: u64,
+    pub recorded: u64,
+    /// The frames that this process counted, and from when until when.
+    counted: u64,
+    span: Option<(Instant, Instant)>,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, entry: &Entry) {
+        self.frames.add(entry.row.status, entry.count);
+        self.recorded += u64::from(entry.row.is_recorded);
+        if entry.row.status == Status::Ok {
+            self.latencies.record(&entry.timings);
+            self.counted += 1;
+            let first = self.span.map_or(entry.arrived, |(first, _)| first.min(entry.arrived));
+            self.span = Some((first, entry.known));
+        }
+        match &entry.outage {
+            Some(_) if self.outages.len() == MOST_LISTED_OUTAGES => self.unlisted_outages += 1,
+            Some(outage) => self.outages.push(ListedOutage {
+                frame: entry.row.frame,
+                began: rfc3339(outage.began),
+                duration_s: outage.duration.as_secs_f64(),
+                cause: outage.cause.clone(),
+                recovered: outage.recovered,
+            }),
+            None => {}
+        }
+    }
+
+    /// From the first counted frame's arrival to the last result.
+    pub fn seconds(&self) -> f64 {
+        self.span.map_or(0.0, |(first, last)| (last - first).as_secs_f64())
+    }
+
+    pub fn fps(&self) -> f64 {
+        if self.seconds() > 0.0 { self.counted as f64 / self.seconds() } else { 0.0 }
+    }
+}
+
+pub(crate) fn rfc3339(time: SystemTime) -> String {
+    format!("{:.6}", jiff::Timestamp::try_from(time).unwrap_or_default())
+}

@@ -1,0 +1,141 @@
+//! Opens a run's outputs so that nothing is lost: all are checked and locked before any is changed.
+
+use std::fmt::Display;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::settings::STANDARD_STREAM;
+
+/// An output that this run alone writes. Writes go to its end.
+pub(crate) struct OutputFile {
+    pub file: File,
+    pub path: PathBuf,
+    /// Whether it is a file of our own, rather than a pipe, a device or standard output.
+    pub is_regular: bool,
+}
+
+impl OutputFile {
+    pub fn failure(&self, why: impl Display) -> Error {
+        cannot_write(&self.path, why)
+    }
+
+    pub fn len(&self) -> Result<u64> {
+        Ok(self.file.metadata().map_err(|why| self.failure(why))?.len())
+    }
+
+    /// Keeps the first `len` bytes, and writes on from there.
+    pub fn cut(&self, len: u64) -> Result<()> {
+        if !self.is_regular {
+            return Ok(());
+        }
+        let cut = self.file.set_len(len).and_then(|()| (&self.file).seek(SeekFrom::Start(len)));
+        cut.map(drop).map_err(|why| self.failure(why))
+    }
+
+    /// Makes `text` all that the file holds.
+    pub fn replace(&self, text: &str) -> Result<()> {
+        self.cut(0)?;
+        match (&self.file).write_all(text.as_bytes()) {
+            Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(self.failure(why)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn cannot_write(path: &Path, why: impl Display) -> Error {
+    let is_stream = path == Path::new(STANDARD_STREAM);
+    let name = if is_stream { Path::new("standard output") } else { path };
+    Error::output(format!("cannot write {}: {why}", name.display()))
+}
+
+/// Says whether a path is, or would become, one that the run reads.
+type Inputs<'a> = &'a dyn Fn(&Path) -> bool;
+
+/// The outputs opened so far. Unless they are [kept](Self::keep), those that were created for
+/// the run are removed again.
+pub(crate) struct Claims<'a> {
+    is_input: Inputs<'a>,
+    may_replace: bool,
+    claimed: Vec<PathBuf>,
+    created: Vec<PathBuf>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn new(is_input: Inputs<'a>, may_replace: bool) -> Self {
+        Self { is_input, may_replace, claimed: Vec::new(), created: Vec::new() }
+    }
+
+    /// Opens and locks an output, and leaves what it holds as it is.
+    pub fn claim(&mut self, path: &Path) -> Result<OutputFile> {
+        let refuse = |why: &str| Err(Error::settings(format!("{} {why}", path.display())));
+        let failed = |why| cannot_write(path, why);
+        let is_stream = path == Path::new(STANDARD_STREAM);
+        let is_regular = !is_stream && path.metadata().map_or(true, |kind| kind.is_file());
+        if self.claimed.iter().any(|other| {
+            if is_regular { is_same_file(path, other) } else { is_stream && other == path }
+        }) {
+            return refuse("is given for two outputs");
+        }
+        self.claimed.push(path.to_owned());
+        if !is_regular {
+            let file = if is_stream {
+                standard_output()
+            } else {
+                OpenOptions::new().write(true).open(path)
+            };
+            return Ok(OutputFile {
+                file: file.map_err(failed)?,
+                path: path.to_owned(),
+                is_regular,
+            });
+        }
+        if (self.is_input)(path) {
+            return refuse("is among the run's inputs, so it cannot be an output");
+        }
+        let open = |is_new| OpenOptions::new().read(true).write(true).create_new(is_new).open(path);
+        let (file, is_new) = match open(true) {
+            Err(why) if why.kind() == ErrorKind::AlreadyExists => {
+                (open(false).map_err(failed)?, false)
+            }
+            created => (created.map_err(failed)?, true),
+        };
+        // A file system without locks is no reason to refuse the run.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(cannot_write(path, "another run is writing it"));
+        }
+        let output = OutputFile { file, path: path.to_owned(), is_regular };
+        if is_new {
+            self.created.push(path.to_owned());
+        } else if !self.may_replace && output.len()? > 0 {
+            return refuse("exists: choose another name, or give --overwrite or --resume");
+        }
+        Ok(output)
+    }
+
+    pub fn keep(mut self) {
+        self.created.clear();
+    }
+}
+
+impl Drop for Claims<'_> {
+    fn drop(&mut self) {
+        for path in &self.created {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+/// Whether both paths lead to one existing file or folder, by whatever links.
+pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|facts| (facts.dev(), facts.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+/// Standard output without Rust's line buffer, which would split our writes.
+fn standard_output() -> std::io::Result<File> {
+    std::io::stdout().as_fd().try_clone_to_owned().map(File::from)
+}

@@ -1,0 +1,145 @@
+//! The columns of the count log: one schema for every format that shows them.
+
+use std::io::Write;
+use std::time::SystemTime;
+
+use crate::result::{Field, Row};
+
+/// One value of a table.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Cell<'a> {
+    Empty,
+    Whole(u64),
+    /// Written with as many digits as it takes to read it back exactly.
+    Exact(f64),
+    /// Written with this many decimals.
+    Rounded(f64, usize),
+    Text(&'a str),
+    Time(SystemTime),
+}
+
+impl Cell<'_> {
+    pub fn write_csv(self, line: &mut Vec<u8>) {
+        let Self::Text(text) = self else { return self.write_plain(line) };
+        // Spreadsheets run text that starts like a formula, unless an apostrophe comes first.
+        let is_formula =
+            text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+        let guard = if is_formula { "'" } else { "" };
+        // Semicolons and tabs are the separators in some countries' spreadsheets.
+        let _ = match text.contains([',', '"', '\n', '\r', ';', '\t']) {
+            true => write!(line, "\"{guard}{}\"", text.replace('"', "\"\"")),
+            false => write!(line, "{guard}{text}"),
+        };
+    }
+
+    pub fn write_json(self, line: &mut Vec<u8>) {
+        match self {
+            Self::Text(text) => drop(serde_json::to_writer(line, text)),
+            Self::Time(_) => {
+                line.push(b'"');
+                self.write_plain(line);
+                line.push(b'"');
+            }
+            Self::Exact(number) | Self::Rounded(number, _) if !number.is_finite() => {
+                line.extend(b"null")
+            }
+            Self::Empty => line.extend(b"null"),
+            _ => self.write_plain(line),
+        }
+    }
+
+    fn write_plain(self, line: &mut Vec<u8>) {
+        // Writing to memory cannot fail.
+        let _ = match self {
+            Self::Empty => Ok(()),
+            Self::Whole(number) => write!(line, "{number}"),
+            Self::Exact(number) => write!(line, "{number}"),
+            Self::Rounded(number, decimals) => write!(line, "{number:.decimals$}"),
+            Self::Text(text) => write!(line, "{text}"),
+            Self::Time(time) => {
+                write!(line, "{:.6}", jiff::Timestamp::try_from(time).unwrap_or_default())
+            }
+        };
+    }
+}
+
+/// Appends one row of CSV, with its line ending.
+pub(super) fn write_csv_row<'a>(cells: impl IntoIterator<Item = Cell<'a>>, line: &mut Vec<u8>) {
+    for cell in cells {
+        cell.write_csv(line);
+        line.push(b',');
+    }
+    line.pop();
+    line.push(b'\n');
+}
+
+type Reader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>;
+
+/// The columns of a run, which never change during it.
+pub(crate) struct Schema(Vec<(String, Reader)>);
+
+impl Schema {
+    /// `source_columns` are those that the source adds.
+    pub fn new(source_columns: &[String], is_recording: bool) -> Self {
+        let mut schema = Self(Vec::new());
+        schema.add("frame", |row| Some(Cell::Whole(row.frame)));
+        schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
+        schema.add("utc", |row| Some(Cell::Time(row.utc)));
+        schema.add("source", |row| Some(Cell::Text(&row.source)));
+        for (index, name) in source_columns.iter().enumerate() {
+            schema.add(name, move |row| match row.fields.get(index)? {
+                Field::Empty => None,
+                Field::Number(number) => Some(Cell::Whole(*number)),
+                Field::Text(text) => Some(Cell::Text(text)),
+            });
+        }
+        schema.add("status", |row| Some(Cell::Text(row.status.as_str())));
+        schema.add("pixels", |row| row.pixels().map(Cell::Whole));
+        schema.add("threshold", |row| row.threshold().map(Cell::Exact));
+        if is_recording {
+            schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));
+        }
+        schema.add("latency_us", |row| {
+            Some(Cell::Whole(row.latency?.as_nanos().div_ceil(1000) as u64))
+        });
+        schema
+    }
+
+    fn add(&mut self, name: &str, read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static) {
+        self.0.push((name.to_owned(), Box::new(read)));
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Cell<'a>> {
+        self.0.iter().map(|(_, read)| read(row).unwrap_or(Cell::Empty))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn text_stays_text_in_a_spreadsheet() {
+        let texts = ["plain.tif", "a,b", "say \"hi\"", "=SUM(A1)", " -1+2", "x;=y", "@a,b"];
+        let mut line = Vec::new();
+        write_csv_row(
+            texts.map(Cell::Text).into_iter().chain([Cell::Exact(-2.5), Cell::Empty]),
+            &mut line,
+        );
+        let expected = r#"plain.tif,"a,b","say ""hi""",'=SUM(A1),' -1+2,"x;=y","'@a,b",-2.5,"#;
+        assert_eq!(String::from_utf8(line).unwrap(), format!("{expected}\n"));
+    }
+
+    #[test]
+    fn times_have_microseconds_even_when_they_are_zero() {
+        let mut line = Vec::new();
+        Cell::Time(SystemTime::UNIX_EPOCH + Duration::from_secs(86_400)).write_json(&mut line);
+        assert_eq!(line, b"\"1970-01-02T00:00:00.000000Z\"");
+    }
+}
