@@ -1,5 +1,7 @@
 //! Reads pipeline files.
 
+mod windows;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -29,11 +31,14 @@ pub(super) fn read(path: &Path) -> Result<Settings> {
 fn parse(text: &str, path: &Path) -> Result<Settings> {
     let base = path.parent().unwrap_or(Path::new(""));
     let mut settings = Settings::default();
-    DeTable::parse(text)
-        .map_err(|error| Fault {
-            title: "this is not valid TOML".into(),
-            detail: error.message().to_owned(),
-            span: error.span().unwrap_or(0..0),
+    let toml = windows::with_literal_paths(text);
+    DeTable::parse(&toml)
+        .map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            let before = &text[..text.floor_char_boundary(span.start)];
+            let line = text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next();
+            let detail = line.and_then(windows::advice).unwrap_or(error.message()).to_owned();
+            Fault { title: "this is not valid TOML".into(), detail, span }
         })
         .and_then(|table| assign_all(settings.options(), table.get_ref(), base))
         .map_err(|fault| Error::settings(fault.render(text, path)))?;
@@ -51,7 +56,9 @@ fn assign_all(mut options: Options<'_>, table: &DeTable<'_>, base: &Path) -> Res
         let fault = |detail, span| Fault { title: format!("bad value for `{name}`"), detail, span };
         let items = items(value, option.spec.arity).map_err(|why| fault(why, value.span()))?;
         for (text, span) in items {
-            option.assign(text.as_ref(), base).map_err(|why| fault(why, span))?;
+            windows::with_own_separators(text, base)
+                .and_then(|text| option.assign(text.as_ref(), base))
+                .map_err(|why| fault(why, span))?;
         }
     }
     Ok(())
@@ -137,5 +144,60 @@ mod tests {
         assert!(bad.contains("lab/p.toml:3:13") && bad.contains("from 0 to 255"), "{bad}");
         let broken = fault("open = disk3\n");
         assert!(broken.contains("lab/p.toml:1:8"), "{broken}");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn backslashes_separate_folders_however_they_are_quoted() {
+        let paths = [
+            (r#""data\new\t1.tif""#, "lab/data/new/t1.tif"),
+            (r#""plate\*.tif" # "it's"#, "lab/plate/*.tif"),
+            (r#""..\users\""#, "lab/../users"),
+            (r#""data\\new""#, "lab/data/new"),
+            (r"'data\new'", "lab/data/new"),
+            (r#"["data\b"]"#, "lab/data/b"),
+            (r#""5\u00b5m \"a\".tif""#, "lab/5µm \"a\".tif"),
+            (r#""/odd\\name\t""#, "/odd\\name\t"),
+        ];
+        for (written, meant) in paths {
+            let settings = parse(&format!("source = {written}\n"), Path::new("lab/p.toml"));
+            assert_eq!(settings.unwrap().source.names.unwrap().0, [SourceName::Path(meant.into())]);
+        }
+        let drive = fault(r#"colors = "C:\Users\me\green.csv""#);
+        assert!(drive.contains("p.toml:1:10") && drive.contains("a Windows machine"), "{drive}");
+    }
+
+    #[test]
+    fn a_word_processors_changes_are_named() {
+        let cases = [
+            ("open = “disk3”", "curly quotes"),
+            ("threshold\u{a0}= 5", "no-break"),
+            ("threshold = –5", "long dash"),
+            ("fps = 2,5", "with a point"),
+        ];
+        for (line, advice) in cases {
+            let message = fault(&format!("# µ\n{line}\n"));
+            assert!(message.contains("p.toml:2:") && message.contains(advice), "{message}");
+        }
+    }
+
+    #[test]
+    fn mutated_files_give_settings_or_a_message_with_its_line() {
+        let seed =
+            "source = [\"a\\b\", 'µ\\c'] # \"\ncolors = \"x\\u00b5\\\"\"\nroi = [1, 2, 3, 4]\n";
+        let pieces: Vec<char> = "\"'\\#\n=[],uµ“0 ".chars().collect();
+        let mut random = fastrand::Rng::with_seed(11);
+        for _ in 0..5000 {
+            let mut letters: Vec<char> = seed.chars().collect();
+            for _ in 0..random.usize(1..4) {
+                let at = random.usize(..letters.len());
+                letters[at] = pieces[random.usize(..pieces.len())];
+            }
+            let text = String::from_iter(letters);
+            assert_eq!(windows::with_literal_paths(&text).len(), text.len());
+            if let Err(error) = parse(&text, Path::new("p.toml")) {
+                assert!(error.to_string().contains("p.toml:"), "{error}");
+            }
+        }
     }
 }
