@@ -12,6 +12,8 @@ mod reader;
 mod set;
 mod still;
 mod survey;
+#[cfg(test)]
+pub(crate) mod testing;
 pub(crate) mod tiff;
 mod video;
 

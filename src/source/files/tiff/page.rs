@@ -4,7 +4,7 @@ use tiff::tags::{CompressionMethod, PhotometricInterpretation as Photometric, Ta
 
 use super::directory::{Directory, Tiff, damaged};
 use crate::error::{Error, Result};
-use crate::frame::{Layout, MAX_SIDE, Sample};
+use crate::frame::{Layout, Sample, Window};
 use crate::source::files::input::check_ratio;
 use crate::source::files::still::png::DEFLATE_RATIO;
 
@@ -74,7 +74,9 @@ impl Page {
             true => (or(Tag::TileWidth, 0)?, or(Tag::TileLength, 0)?),
             false => (width, or(Tag::RowsPerStrip, height)?.min(height)),
         };
-        if ![chunk_width, chunk_height].iter().all(|side| (1..=MAX_SIDE + 1).contains(side)) {
+        // Tiles may be larger than a small image, but not so large that padding fills the memory.
+        let suits = |chunk: usize, side: usize| (1..=2 * side.max(2048)).contains(&chunk);
+        if !suits(chunk_width, width) || !suits(chunk_height, height) {
             return Err(damaged(format_args!("it claims parts of {chunk_width}x{chunk_height}")));
         }
         let takes_predictor = !matches!(compression.to_u16(), 1 | 4 | 7);
@@ -116,7 +118,7 @@ impl Page {
         }
         let best_ratio = best_ratio(self.compression)?;
         let chunk = |(index, offset)| {
-            let plain_len = (self.row_bytes(self.chunk_width) * self.chunk_rows(index)) as u64;
+            let plain_len = self.unpacked_len(index) as u64;
             let len = lens.get(index).copied().unwrap_or(plain_len);
             if offset == 0 || len == 0 {
                 return Err(damaged("a strip or tile of the page was never written"));
@@ -153,7 +155,7 @@ impl Page {
         (width * self.samples_in_plane() * self.stored_bits).div_ceil(8)
     }
 
-    pub fn chunks_across(&self) -> usize {
+    fn chunks_across(&self) -> usize {
         self.width.div_ceil(self.chunk_width)
     }
 
@@ -165,10 +167,28 @@ impl Page {
         &self.chunks[plane * self.chunks_per_plane()..][..self.chunks_per_plane()]
     }
 
-    /// The rows of a chunk that lie inside the image.
-    pub fn chunk_rows(&self, index: usize) -> usize {
+    /// The part of the image that a chunk covers.
+    pub fn chunk_window(&self, index: usize) -> Window {
+        let left = index % self.chunks_across() * self.chunk_width;
         let top = index % self.chunks_per_plane() / self.chunks_across() * self.chunk_height;
-        self.chunk_height.min(self.height - top)
+        let width = self.chunk_width.min(self.width - left);
+        Window { left, top, width, height: self.chunk_height.min(self.height - top) }
+    }
+
+    /// The size of a chunk before compression. Tiles are padded at the edges, and strips are not.
+    pub fn unpacked_len(&self, index: usize) -> usize {
+        let rows = if self.is_tiled { self.chunk_height } else { self.chunk_window(index).height };
+        self.row_bytes(self.chunk_width) * rows
+    }
+
+    /// Copies an unpacked chunk, whose rows are `stride` apart, to its place in the plane's `rows`.
+    pub fn place_chunk(&self, index: usize, chunk: &[u8], stride: usize, rows: &mut [u8]) {
+        let window = self.chunk_window(index);
+        let (start, len) = (self.row_bytes(window.left), self.row_bytes(window.width));
+        let targets = rows.chunks_mut(self.row_bytes(self.width)).skip(window.top);
+        for (target, row) in targets.zip(chunk.chunks(stride)).take(window.height) {
+            target[start..][..len].copy_from_slice(&row[..len]);
+        }
     }
 
     /// The one stretch of the file that holds all the pixels, if they are uncompressed and in order.

@@ -169,26 +169,18 @@ fn read_jpeg_chunks(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
     }
     let colors =
         if page.content == Content::YCbCr { Colors::AsMarked } else { Colors::Unconverted };
-    let row_bytes = page.row_bytes(page.width);
     for (index, chunk) in page.chunks_of(plane).iter().enumerate() {
-        let left = page.row_bytes(index % page.chunks_across() * page.chunk_width);
-        let top = index / page.chunks_across() * page.chunk_height;
-        let (len, height) =
-            (page.row_bytes(page.chunk_width).min(row_bytes - left), page.chunk_rows(index));
+        let window = page.chunk_window(index);
         with_jpeg(page, chunk, |jpeg| {
-            let stride = jpeg.layout.row_stride as usize;
             let fits = jpeg.layout.channels() == page.samples_in_plane()
-                && (len..=page.row_bytes(page.chunk_width)).contains(&stride)
-                && jpeg.layout.height >= height;
+                && (window.width..=page.chunk_width).contains(&jpeg.layout.width)
+                && jpeg.layout.height >= window.height;
             if !fits {
                 return Err(damaged("its JPEG data has another size than the page"));
             }
             with_scratch(jpeg.layout.byte_len, |pixels| {
                 jpeg.decode(colors, pixels)?;
-                let targets = rows.chunks_mut(row_bytes).skip(top).take(height);
-                for (target, row) in targets.zip(pixels.chunks(stride)) {
-                    target[left..][..len].copy_from_slice(&row[..len]);
-                }
+                page.place_chunk(index, pixels, jpeg.layout.row_stride as usize, rows);
                 Ok(())
             })
         })?;

@@ -1,103 +1,158 @@
 //! Has the `tiff` crate unpack one plane of a page.
 //!
 //! The crate refuses palettes and packed samples, inverts MinIsWhite, and reaches a page only from
-//! the first. So it is shown the file between a new header and a new directory, which describe the
-//! plane's strips or tiles as a one-page grey image.
+//! the first. So it is shown the data between a new header and a new directory, which describe it
+//! as a one-page grey image in strips. Tiles pass as strips too, one below the other, because the
+//! crate fails on LZW tiles that reach over the image's edge.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 
+use flate2::bufread::ZlibDecoder;
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
-use tiff::tags::{Tag, Type};
+use tiff::tags::{CompressionMethod, Tag, Type};
 
 use super::directory::damaged;
-use super::page::{Page, unsupported};
+use super::page::{Chunk, Page, unsupported};
 use super::writer::{DirectoryWriter, HEADER_LEN};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::Sample;
-use crate::source::files::input::{Input, sought, swap_bytes};
+use crate::source::files::input::{sought, swap_bytes, with_scratch};
 
 /// Fills `rows` with the plane's rows as they are before compression, with whole samples
 /// little-endian.
 pub(super) fn unpack(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
-    let input = page.tiff.input.clone();
-    let directory = describe(page, plane)?;
-    let writer = DirectoryWriter::new(page.tiff.is_big_endian);
-    let offset = HEADER_LEN + input.len();
-    let directory = directory.encode(offset);
-    let header = writer.header(offset + directory.start);
-    let view = View { header, input, directory: directory.bytes, position: 0 };
+    let (input, chunks) = (&page.tiff.input, page.chunks_of(plane));
+    if !matches!(page.compression, CompressionMethod::Deflate | CompressionMethod::OldDeflate) {
+        return decode(page, page.compression, chunks, (input.cursor(0), input.len()), rows);
+    }
+    // The crate stops before Deflate's checksum, and would return damaged data as pixels.
+    let mut end = 0;
+    let inflated = (0..chunks.len()).map(|index| {
+        let len = page.unpacked_len(index) as u64;
+        end += len;
+        Chunk { offset: end - len, len }
+    });
+    let inflated: Vec<_> = inflated.collect();
+    with_scratch(end as usize, |bytes| {
+        let mut zlib = ZlibDecoder::new(BufReader::new(input.cursor(0).take(0)));
+        for (chunk, place) in chunks.iter().zip(&inflated) {
+            zlib.reset(BufReader::new(input.cursor(chunk.offset).take(chunk.len)));
+            let target = &mut bytes[place.offset as usize..][..place.len as usize];
+            inflate(&mut zlib, target, page.row_bytes(page.chunk_width) * page.chunk_height)
+                .map_err(|error| fault(error.into()))?;
+        }
+        decode(page, CompressionMethod::None, &inflated, (Cursor::new(&*bytes), end), rows)
+    })
+}
+
+/// Reads to the end of the stream, where the checksum is. Some writers pad the last strip to the
+/// `full_len` of the others.
+fn inflate(zlib: &mut impl Read, target: &mut [u8], full_len: usize) -> io::Result<()> {
+    zlib.read_exact(target)?;
+    io::copy(&mut zlib.take((full_len - target.len()) as u64), &mut io::sink())?;
+    match zlib.read(&mut [0])? {
+        0 => Ok(()),
+        _ => Err(io::Error::other("its compressed data holds more pixels than the page")),
+    }
+}
+
+fn fault(error: TiffError) -> Error {
+    match error {
+        TiffError::UnsupportedError(what) => unsupported(what),
+        TiffError::IoError(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+            damaged("its compressed data ends early")
+        }
+        other => damaged(other),
+    }
+}
+
+fn decode(
+    page: &Page,
+    compression: CompressionMethod,
+    chunks: &[Chunk],
+    (data, data_len): (impl Read + Seek, u64),
+    rows: &mut [u8],
+) -> Result<()> {
+    let offset = HEADER_LEN + data_len;
+    let directory = describe(page, compression, chunks)?.encode(offset);
+    let header = DirectoryWriter::new(page.tiff.is_big_endian).header(offset + directory.start);
+    let view = View { header, data, data_len, directory: directory.bytes, position: 0 };
     // The page's sizes have been checked, and the crate's limits would refuse large strips.
-    Decoder::new(BufReader::new(view))
-        .and_then(|decoder| decoder.with_limits(Limits::unlimited()).read_image_bytes(rows))
-        .map_err(|error| match error {
-            TiffError::UnsupportedError(what) => unsupported(what),
-            TiffError::IoError(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                damaged("its compressed data ends early")
-            }
-            other => damaged(other),
+    let mut decoder =
+        Decoder::new(BufReader::new(view)).map_err(fault)?.with_limits(Limits::unlimited());
+    if page.is_tiled {
+        with_scratch(page.unpacked_len(0), |tile| {
+            (0..chunks.len()).try_for_each(|index| {
+                decoder.read_chunk_bytes(index as u32, tile).map_err(fault)?;
+                page.place_chunk(index, tile, page.row_bytes(page.chunk_width), rows);
+                Ok(())
+            })
         })?;
+    } else {
+        decoder.read_image_bytes(rows).map_err(fault)?;
+    }
     if cfg!(target_endian = "big") && page.stored_bits.is_multiple_of(8) {
         swap_bytes(rows, page.stored_bits / 8);
     }
     Ok(())
 }
 
-fn describe(page: &Page, plane: usize) -> Result<DirectoryWriter> {
-    // Packed samples pass as rows of bytes. One bit stays one bit, as fax compression needs.
+fn describe(
+    page: &Page,
+    compression: CompressionMethod,
+    chunks: &[Chunk],
+) -> Result<DirectoryWriter> {
     let is_packed = !matches!(page.stored_bits, 8 | 16 | 32);
-    let is_bitmap = page.stored_bits == 1 && page.samples_in_plane() == 1;
-    let as_bytes = is_packed && !is_bitmap;
-    let width = |pixels: usize| if as_bytes { page.row_bytes(pixels) } else { pixels };
     if is_packed && page.predictor != 1 {
         return Err(unsupported(format_args!("a predictor on {}-bit samples", page.stored_bits)));
     }
     if is_packed && page.is_tiled && !page.chunk_width.is_multiple_of(8) {
         return Err(unsupported("tiles that end within a byte"));
     }
-    let (samples, bits) =
-        if as_bytes { (1, 8) } else { (page.samples_in_plane(), page.stored_bits) };
+    // Packed samples pass as rows of bytes. One bit stays one bit, as fax compression needs.
+    let (width, samples, bits) = match (page.samples_in_plane(), page.stored_bits) {
+        (1, 1) => (page.chunk_width, 1, 1),
+        _ if is_packed => (page.row_bytes(page.chunk_width), 1, 8),
+        (samples, bits) => (page.chunk_width, samples, bits),
+    };
+    let height = if page.is_tiled { chunks.len() * page.chunk_height } else { page.height };
 
     let mut directory = DirectoryWriter::new(page.tiff.is_big_endian);
-    directory.long(Tag::ImageWidth, width(page.width));
-    directory.long(Tag::ImageLength, page.height);
+    directory.long(Tag::ImageWidth, width);
+    directory.long(Tag::ImageLength, height);
+    directory.long(Tag::RowsPerStrip, page.chunk_height);
     directory.short(Tag::SamplesPerPixel, samples as u16);
     directory.short(Tag::BitsPerSample, bits as u16);
     directory.short(Tag::SampleFormat, if page.sample == Sample::F32 { 3 } else { 1 });
     directory.short(Tag::PhotometricInterpretation, 1);
-    directory.short(Tag::Compression, page.compression.to_u16());
+    directory.short(Tag::Compression, compression.to_u16());
     directory.short(Tag::Predictor, page.predictor);
-    let (offsets, lens) = if page.is_tiled {
-        directory.long(Tag::TileWidth, width(page.chunk_width));
-        directory.long(Tag::TileLength, page.chunk_height);
-        (Tag::TileOffsets, Tag::TileByteCounts)
-    } else {
-        directory.long(Tag::RowsPerStrip, page.chunk_height);
-        (Tag::StripOffsets, Tag::StripByteCounts)
-    };
-    let chunks = page.chunks_of(plane);
-    directory.numbers(offsets, Type::LONG8, chunks.iter().map(|chunk| HEADER_LEN + chunk.offset));
-    directory.numbers(lens, Type::LONG8, chunks.iter().map(|chunk| chunk.len));
+    let offsets = chunks.iter().map(|chunk| HEADER_LEN + chunk.offset);
+    directory.numbers(Tag::StripOffsets, Type::LONG8, offsets);
+    directory.numbers(Tag::StripByteCounts, Type::LONG8, chunks.iter().map(|chunk| chunk.len));
     Ok(directory)
 }
 
-/// The header, the whole file and the directory, as one stream.
-struct View {
+/// The header, the data and the directory, as one stream.
+struct View<R> {
     header: Vec<u8>,
-    input: Input,
+    data: R,
+    data_len: u64,
     directory: Vec<u8>,
     position: u64,
 }
 
-impl Read for View {
+impl<R: Read + Seek> Read for View<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = match self.position.checked_sub(HEADER_LEN) {
             None => (&self.header[self.position as usize..]).read(bytes)?,
-            Some(at) if at < self.input.len() => {
-                self.input.cursor(at).take(self.input.len() - at).read(bytes)?
+            Some(at) if at < self.data_len => {
+                self.data.seek(SeekFrom::Start(at))?;
+                (&mut self.data).take(self.data_len - at).read(bytes)?
             }
             Some(at) => {
-                let at = (at - self.input.len()) as usize;
+                let at = (at - self.data_len) as usize;
                 self.directory.get(at..).unwrap_or_default().read(bytes)?
             }
         };
@@ -106,9 +161,9 @@ impl Read for View {
     }
 }
 
-impl Seek for View {
+impl<R> Seek for View<R> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let len = HEADER_LEN + self.input.len() + self.directory.len() as u64;
+        let len = HEADER_LEN + self.data_len + self.directory.len() as u64;
         self.position = sought(to, self.position, len)?;
         Ok(self.position)
     }
