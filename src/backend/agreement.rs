@@ -3,12 +3,11 @@
 //! Each case follows from its seed, which a failure prints. `FLUOCOUNT_TEST_CASES` sets how many
 //! there are, and `FLUOCOUNT_TEST_SMALL` keeps them small enough for a simulator.
 
-use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 
-use super::opencl::{OpenCl, Survey};
+use super::opencl::{DeviceInfo, OpenCl, test_device};
 use super::{ChainOutput, cpu, reference, run_one};
 use crate::frame::{ChannelId, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix};
 use crate::plan::{
@@ -200,15 +199,10 @@ fn every_cpu_level_agrees_with_the_reference() {
 
 #[test]
 fn opencl_agrees_with_the_reference() {
-    let survey = Survey::take();
-    let Ok(info) = survey.best() else {
-        assert!(std::env::var_os("CI").is_none(), "CI needs an OpenCL device");
-        writeln!(std::io::stderr(), "SKIPPED opencl_agrees_with_the_reference: no device").unwrap();
-        return;
-    };
+    let Some(info) = test_device() else { return };
     // Frames are read in place by some devices and uploaded to others. Any can do both.
     let backends = [false, true].map(|shares_host_memory| {
-        OpenCl::open(&super::opencl::DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
+        OpenCl::open(&DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
     });
     for (case, backend) in Case::all().zip(backends.iter().cycle()) {
         case.check(&info.name, &run_one(backend, &case.frame, &case.program).unwrap().chains);

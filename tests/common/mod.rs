@@ -36,7 +36,11 @@ pub struct Finished {
 impl From<Output> for Finished {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -134,7 +138,11 @@ pub fn backends() -> Vec<&'static str> {
 }
 
 /// Writes an 8-bit grey PGM file whose pixels are `value(x, y)`.
-pub fn write_gray(path: impl AsRef<Path>, size: (usize, usize), value: impl Fn(usize, usize) -> u8) {
+pub fn write_gray(
+    path: impl AsRef<Path>,
+    size: (usize, usize),
+    value: impl Fn(usize, usize) -> u8,
+) {
     let mut bytes = format!("P5 {} {} 255\n", size.0, size.1).into_bytes();
     bytes.extend((0..size.0 * size.1).map(|index| value(index % size.0, index / size.0)));
     std::fs::write(path, bytes).unwrap();

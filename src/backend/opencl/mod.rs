@@ -144,3 +144,15 @@ impl Drop for OpenCl {
         }
     }
 }
+
+/// The device to test on. Without one, a test fails in CI, and says that it is skipped elsewhere.
+#[cfg(test)]
+pub(crate) fn test_device() -> Option<DeviceInfo> {
+    use std::io::Write;
+    let found = Survey::take().best().cloned();
+    if let Err(why) = &found {
+        assert!(std::env::var_os("CI").is_none(), "CI needs an OpenCL device, but {why}");
+        writeln!(std::io::stderr(), "SKIPPED the OpenCL part of a test: {why}").unwrap();
+    }
+    found.ok()
+}

@@ -1,0 +1,54 @@
+//! Counts the frames of a camera that fluocount does not know, such as one behind a vendor's SDK.
+//!
+//!     cargo run --example custom_source
+
+use fluocount::{
+    Capture, Feed, Layout, Pipeline, PixelFormat, Result, Settings, Source, SourceInfo,
+};
+
+/// Stands in for the SDK: a bright square that grows, and a cable that loses frame 5.
+struct Camera {
+    layout: Layout,
+    frame: usize,
+}
+
+impl Source for Camera {
+    fn info(&self) -> SourceInfo {
+        let mut info = SourceInfo::new("my camera");
+        info.layout = Some(self.layout.clone());
+        info
+    }
+
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        let frame = self.frame;
+        self.frame += 1;
+        match frame {
+            10 => return Ok(None),
+            5 => return Ok(Some(Capture::lost(1))),
+            _ => {}
+        }
+        // Write straight into the lent buffer: it is the memory that the device reads fastest.
+        let mut buffer = feed.buffer(self.layout.clone())?;
+        let side = frame + 2;
+        for (y, row) in buffer.bytes_mut().chunks_exact_mut(self.layout.width()).enumerate() {
+            row.fill(10);
+            if y < side {
+                row[..side].fill(200);
+            }
+        }
+        Ok(Some(Capture::frame(buffer).at(frame as f64 / 25.0)))
+    }
+}
+
+fn main() -> Result<()> {
+    let camera = Camera { layout: Layout::new(64, 48, PixelFormat::Gray8)?, frame: 0 };
+    let settings = Settings::new().with("threshold", 100)?.with("csv", "-")?;
+    let frames = Pipeline::new(settings).source(camera).run()?.frames();
+    eprintln!("{} frames counted, {} lost", frames.ok, frames.lost);
+    Ok(())
+}
+
+#[test]
+fn it_runs() -> Result<()> {
+    main()
+}

@@ -1,0 +1,90 @@
+//! Choosing a back end, the kernel cache, and the benchmark.
+
+use std::path::Path;
+
+use crate::common::{Finished, backends, command, fluocount, read_json};
+use crate::demo::green_pixels;
+
+#[test]
+fn without_opencl_the_cpu_counts_and_a_gpu_is_refused() {
+    let no_drivers = tempfile::tempdir().unwrap();
+    let without = |args: &str| -> Finished {
+        command()
+            .env("OCL_ICD_VENDORS", no_drivers.path())
+            .args(args.split(' '))
+            .output()
+            .unwrap()
+            .into()
+    };
+    assert_eq!(
+        without("run demo --limit 2").exits(0).says("on CPU").log().numbers("pixels"),
+        green_pixels(0..2)
+    );
+    assert!(without("devices").exits(0).stdout.contains("auto picks the CPU, because"));
+    for backend in ["gpu", "opencl", "opencl:0"] {
+        without(&format!("run demo --backend {backend}")).exits(1).says("--backend cpu");
+    }
+}
+
+#[test]
+fn a_damaged_or_unwritable_kernel_cache_costs_only_a_rebuild() {
+    if !backends().contains(&"opencl") {
+        return;
+    }
+    let home = tempfile::tempdir().unwrap();
+    let cache_state = || {
+        let summary = home.path().join("summary.json");
+        let mut command = command();
+        // PoCL keeps a cache of its own, which is not under test.
+        command.env(
+            "POCL_CACHE_DIR",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/pocl/kcache"),
+        );
+        command
+            .env("XDG_CACHE_HOME", home.path())
+            .args("run demo --limit 2 --backend opencl --overwrite --summary".split(' '));
+        let finished = Finished::from(command.arg(&summary).output().unwrap()).exits(0);
+        assert_eq!(finished.log().numbers("pixels"), green_pixels(0..2));
+        read_json(summary)["kernel_cache"].as_str().unwrap().to_owned()
+    };
+    assert_eq!([cache_state(), cache_state()], ["miss", "hit"]);
+
+    let folder = home.path().join("fluocount");
+    let entry = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let mut bytes = std::fs::read(&entry).unwrap();
+    bytes[100] ^= 1;
+    std::fs::write(&entry, bytes).unwrap();
+    assert_eq!([cache_state(), cache_state()], ["miss", "hit"]);
+
+    std::fs::remove_dir_all(&folder).unwrap();
+    std::fs::write(&folder, "a file where the folder should be").unwrap();
+    assert_eq!(cache_state(), "miss");
+}
+
+#[test]
+fn any_number_of_slots_or_threads_gives_the_same_counts() {
+    let ways = [
+        ("cpu", "--threads 1"),
+        ("cpu", "--threads 7"),
+        ("opencl", "--slots 1"),
+        ("opencl", "--slots 5"),
+    ];
+    for (backend, option) in ways.into_iter().filter(|(backend, _)| backends().contains(backend)) {
+        let log = crate::common::run(
+            Path::new("."),
+            &format!("demo --limit 40 --backend {backend} {option}"),
+        );
+        assert_eq!(log.exits(0).log().numbers("pixels"), green_pixels(0..40));
+    }
+}
+
+#[test]
+fn bench_shows_the_product_beside_its_limit() {
+    for backend in backends() {
+        let args =
+            format!("bench --backend {backend} --size 64x48 --duration 20ms --slots 2 --threads 2");
+        let table = fluocount(Path::new("."), args.split(' ')).exits(0).stdout;
+        let limit = if backend == "cpu" { "reading once" } else { "upload alone" };
+        assert!([limit, "fluocount, 2", "paced"].iter().all(|row| table.contains(row)), "{table}");
+    }
+}
