@@ -91,9 +91,18 @@ pub(super) fn is_blank(line: &str) -> bool {
 pub(super) fn without_comment_mark(line: &str) -> &str {
     let start = line.trim_start();
     match start.strip_prefix('#') {
-        Some(rest) if !is_meant_as_hex(rest) && !rest.starts_with([',', ';', '\t']) => rest,
-        _ => start.strip_prefix("//").unwrap_or(line),
+        Some(rest) if !is_meant_as_hex(rest) && !is_spreadsheet_error(rest) => rest,
+        _ => start.strip_prefix("//").or(start.strip_prefix("```")).unwrap_or(line),
     }
+}
+
+/// Whether the text after a `#` makes it a cell such as `#DIV/0!`, `#N/A` or `###`, in any language.
+fn is_spreadsheet_error(text: &str) -> bool {
+    let (cell, others) = text.split_at(text.find([',', ';', '\t', ' ', '|']).unwrap_or(text.len()));
+    let is_code = cell.starts_with(char::is_uppercase) && !cell.contains(char::is_lowercase);
+    let has_neighbours = others.starts_with([',', ';', '\t', '|']);
+    is_code && (has_neighbours || cell.contains(['!', '?', '/']))
+        || has_neighbours && cell.bytes().all(|byte| byte == b'#')
 }
 
 fn is_meant_as_hex(text: &str) -> bool {

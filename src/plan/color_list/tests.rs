@@ -42,6 +42,7 @@ fn lists_as_people_save_them_give_the_clean_colours() {
         ",12,200,31\n,0,255,7\n",
         "#0CC81F\n# a comment\n#00ff07\n",
         "name,colour\nGFP,#0CC81F\nother,#00FF07\n",
+        "```csv\n#B,G,R\n31,200,12\n#TODO check\n7,255,0\n```\n",
         "hex\n0CC81F\n00FF07\n",
         "12,200,31\n#00FF07\n",
     ];
@@ -78,6 +79,10 @@ fn faults_name_their_line_and_cause() {
         ("1,2O,3\n1,2,3\n", "line 1: green is `2O`"),
         ("1,2,3\n1,,3\n", "line 2: green is missing"),
         ("1,2,3\nTotal,2,3\n", "line 2: red is `Total`"),
+        ("1,2,3\n#DIV/0!,2,3\n", "line 2: red is `#DIV/0!`"),
+        ("#NV;2;3\n1;2;3\n", "line 1: `#NV` is not a colour"),
+        ("1 2 3\n#N/A 2 3\n", "line 2: red is `#N/A`"),
+        ("1,2,3\n###,2,3\n", "line 2: red is `###`"),
         ("1,2,3\n1,2,NaN\n", "line 2: blue is `NaN`"),
         ("#0CC81F\n#0CC81\n", "line 2: `#0CC81` is not a colour"),
         ("#0CC81F\n#0CC8IF\n", "line 2: `#0CC8IF` is not a colour"),
