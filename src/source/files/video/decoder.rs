@@ -49,7 +49,7 @@ impl Decoder {
         // By default ffmpeg drops and repeats frames to keep a rate, and scales them to one size.
         let timing = if header.ffmpeg_is_at_least((5, 1)) { "-fps_mode" } else { "-vsync" };
         let mut child = tool("ffmpeg", &options, path, demuxer)
-            .args(["-map", "0:V:0", timing, "passthrough", "-autoscale", "0"])
+            .args(["-map", "0:V:0", timing, "passthrough", "-noautoscale"])
             .args(["-vf", "showinfo=checksum=0", "-pix_fmt", &form.name(), "-threads", "1"])
             .args(["-flush_packets", "1", "-f", "rawvideo", "pipe:1"])
             .stdout(Stdio::piped())

@@ -42,7 +42,10 @@ struct Damage {
     complaint: String,
     /// The last row that the complaint can be about.
     last_suspect: u64,
+    /// Whether a row has been given since the last complaint.
     has_row: bool,
+    /// Whether the last row is a frame that could not be decoded, such as the one a file is cut in.
+    ends_undecodable: bool,
 }
 
 impl Video {
@@ -84,15 +87,16 @@ impl Video {
     fn note_damage(&mut self, complaint: String) {
         let queued = if self.header.ffmpeg_is_at_least((7, 0)) { QUEUED_FRAMES } else { 0 };
         let last_suspect = self.rows + self.header.delay + queued;
-        let complaint = self.damage.take().map_or(complaint, |earlier| earlier.complaint);
-        self.damage = Some(Damage { complaint, last_suspect, has_row: false });
+        let first = Damage { complaint, last_suspect, has_row: false, ends_undecodable: false };
+        let damage = self.damage.get_or_insert(first);
+        (damage.last_suspect, damage.has_row) = (last_suspect, damage.ends_undecodable);
     }
 
     /// A `bad` row, while there is damage.
-    fn damaged_row(&mut self) -> Option<Capture> {
+    fn damaged_row(&mut self, is_undecodable: bool) -> Option<Capture> {
         let name = self.name();
         let damage = self.damage.as_mut()?;
-        damage.has_row = true;
+        (damage.has_row, damage.ends_undecodable) = (true, is_undecodable);
         Some(name.bad(format_args!("the video is damaged at or before here: {}", damage.complaint)))
     }
 
@@ -106,7 +110,7 @@ impl Video {
         let mut buffer = feed.buffer(decoder.form.layout(frame.width, frame.height)?)?;
         decoder.form.read(&mut decoder.pipe, buffer.bytes_mut()).map_err(broken_pipe)?;
         let mut capture =
-            self.damaged_row().unwrap_or_else(|| self.name().on(Capture::frame(buffer)));
+            self.damaged_row(false).unwrap_or_else(|| self.name().on(Capture::frame(buffer)));
         if let Some(stamp) = frame.time_s {
             let time_s = stamp - *self.first_time_s.get_or_insert(stamp);
             self.latest_times_s = [self.latest_times_s[1], time_s];
@@ -153,7 +157,7 @@ impl Video {
                 Some(Event::Complaint(complaint)) => self.note_damage(complaint),
                 Some(Event::Undecodable) => {
                     self.note_damage("a frame cannot be decoded".into());
-                    break self.damaged_row();
+                    break self.damaged_row(true);
                 }
                 Some(Event::Frame(frame)) => {
                     self.form = Form::keeping(&frame.pixel_format)?;
