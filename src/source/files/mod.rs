@@ -73,3 +73,53 @@ pub(crate) fn read_image(path: &Path) -> Result<Frame> {
         Some(_) => Err(refusal("this file holds several frames, where one image is needed")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ::tiff::encoder::TiffEncoder;
+    use ::tiff::encoder::colortype::Gray8;
+    use ::tiff::tags::Tag;
+
+    use super::*;
+
+    /// Pages of one pixel each.
+    fn write_tiff(path: &Path, description: &str, levels: &[u8]) {
+        let mut encoder = TiffEncoder::new(std::fs::File::create(path).unwrap()).unwrap();
+        for &level in levels {
+            let mut image = encoder.new_image::<Gray8>(1, 1).unwrap();
+            image.encoder().write_tag(Tag::ImageDescription, description).unwrap();
+            image.write_data(&[level]).unwrap();
+        }
+    }
+
+    #[test]
+    fn one_image_is_neither_several_frames_nor_several_channels() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.tif");
+        write_tiff(&path, "-", &[7]);
+        assert_eq!(read_image(&path).unwrap().bytes(), [7]);
+        for (description, fault) in [("-", "several frames"), ("ImageJ=1\nchannels=2", "channels")]
+        {
+            write_tiff(&path, description, &[7, 8]);
+            assert!(read_image(&path).unwrap_err().to_string().contains(fault));
+        }
+    }
+
+    #[test]
+    fn a_file_read_alone_gives_its_own_frames_of_a_split_recording() {
+        let folder = tempfile::tempdir().unwrap();
+        let block = |name: &str, time: u8| {
+            let file = format!("<UUID FileName='{name}.tif'/>");
+            format!("<TiffData FirstT='{time}' PlaneCount='2'>{file}</TiffData>")
+        };
+        let blocks = [block("a", 0), block("b", 2), block("unwritten", 4)].concat();
+        let pixels = format!("<Pixels DimensionOrder='XYZCT' SizeT='6'>{blocks}</Pixels>");
+        for (name, levels) in [("a.tif", [1, 2]), ("b.tif", [3, 4])] {
+            let path = folder.path().join(name);
+            write_tiff(&path, &format!("<OME><Image>{pixels}</Image></OME>"), &levels);
+            let mut source = open_alone(&path, &Options::default(), &Notices::default()).unwrap();
+            let taken = testing::take_all(&mut *source);
+            assert_eq!(taken.iter().map(|it| it.frame().bytes()[0]).collect::<Vec<_>>(), levels);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The ways in which TIFF stores a page, and a list of pages.
+
+use crate::tiff_file::*;
+use crate::{HEIGHT, WIDTH, assert_has, count, folder, info, lit, outcome, stills, write};
+
+fn row(samples: u32, bits: u32, format: u32, bytes: impl Into<Vec<u8>>) -> Page {
+    Page::of([bytes.into()]).sized(samples, 1).with(BITS, bits).with(SAMPLE_FORMAT, format)
+}
+
+#[test]
+fn values_count_as_stored() {
+    let floats = [-2.5f32, f32::NAN, 7.25].map(f32::to_be_bytes);
+    let pages = [
+        (row(2, 8, 1, [3, 250]).with(PHOTOMETRIC, 0), "3 to 250"),
+        (row(2, 8, 1, [3, 250]).with(PHOTOMETRIC, 3), "3 to 250"),
+        (row(2, 4, 1, [0x2e]), "2 to 14"),
+        (row(2, 12, 1, [0x12, 0x3f, 0xfe]), "291 to 4094"),
+        (row(2, 16, 2, [0xff, 0xfe, 0x01, 0x00]), "-2 to 256"),
+        (row(1, 32, 1, [0xff, 0, 0, 1]), "4278190081 to 4278190081"),
+        (row(2, 16, 3, [0xc1, 0x00, 0x7b, 0xff]), "-2.5 to 65504"),
+        (row(3, 32, 3, floats.as_flattened()), "-2.5 to 7.25"),
+        (
+            row(2, 16, 1, deflate(&[1, 0, 0, 5])).with(COMPRESSION, 8).with(PREDICTOR, 2),
+            "256 to 261",
+        ),
+        (row(3, 8, 1, [0xff, 4, 0, 9]).with(COMPRESSION, 32_773), "4 to 9"),
+        (Page::of([stills::jpeg()]).sized(16, 8).with(COMPRESSION, 7), "128 to 192"),
+    ];
+    let folder = folder();
+    for (page, range) in pages {
+        write(
+            &folder,
+            "a.tif",
+            Writer { is_big_endian: true, ..Writer::default() }.write(&[page]).0,
+        );
+        assert_has(&info(folder.path(), "a.tif"), &[&format!("value range: {range}")]);
+    }
+}
+
+#[test]
+fn what_cannot_be_counted_is_refused_by_name() {
+    let folder = folder();
+    write(&folder, "1.tif", tiff(&[row(1, 64, 3, [0; 8])]));
+    write(&folder, "2.tif", tiff(&[Page::lit(1).with(COMPRESSION, 34_712)]));
+    write(
+        &folder,
+        "3.tif",
+        tiff(&[Page::of([vec![0; 800]]).with(SAMPLES, 4).with(PHOTOMETRIC, 5)]),
+    );
+    write(&folder, "4.tif", tiff(&[Page::lit(1).with(34_412, 1)]));
+    count(&folder, ".").exits(3).says("64-bit float").says("JPEG 2000").says("CMYK").says("LSM");
+}
+
+/// Tiles of 16x16 that reach over the edge, where they are bright.
+pub fn tiled(count: usize, compression: u32, pack: fn(&[u8]) -> Vec<u8>) -> Page {
+    let pixels = lit(count);
+    let tile = |left: usize| {
+        let places = (0..256).map(|at| (left + at % 16, at / 16));
+        let value = |(x, y)| if x < WIDTH && y < HEIGHT { pixels[y * WIDTH + x] } else { 255 };
+        pack(&places.map(value).collect::<Vec<_>>())
+    };
+    let page = Page::of([tile(0), tile(16)]).with(COMPRESSION, compression);
+    page.with(TILE_WIDTH, 16).with(TILE_HEIGHT, 16)
+}
+
+#[test]
+fn strips_and_tiles_are_put_in_their_places() {
+    let strips = |pack: fn(&[u8]) -> Vec<u8>| {
+        Page::of(lit(78).chunks(3 * WIDTH).map(pack)).with(ROWS_PER_STRIP, 3)
+    };
+    let pages = [
+        strips(<[u8]>::to_vec),
+        strips(lzw).with(COMPRESSION, 5),
+        strips(deflate).with(COMPRESSION, 8),
+        tiled(78, 1, <[u8]>::to_vec),
+        tiled(78, 5, lzw),
+        tiled(78, 8, deflate),
+    ];
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&pages));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(0)), "78 78 78 78 78 78");
+    assert_eq!(outcome(&count(&folder, "a.tif --roi 15,3,5,7").exits(0)), "3 3 3 3 3 3");
+}
+
+#[test]
+fn the_samples_of_a_grey_page_are_channels() {
+    let interleaved = lit(3).into_iter().zip(lit(5)).flat_map(<[u8; 2]>::from).collect();
+    let pages = [Page::of([interleaved]), Page::of([lit(4), lit(6)]).with(PLANAR, 2)];
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&pages.map(|page| page.with(SAMPLES, 2))));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(0).says("the first is read")), "3 4");
+    assert_eq!(outcome(&count(&folder, "a.tif --channel 2").exits(0)), "5 6");
+}
+
+#[test]
+fn damaged_deflate_data_is_never_counted() {
+    let pixels: Vec<_> = (0..WIDTH * HEIGHT).map(|at| (at * at % 7 * 40) as u8).collect();
+    let right = pixels.iter().filter(|&&value| value > 100).count().to_string();
+    let packed = deflate(&pixels);
+    let flipped = (0..8 * packed.len()).map(|bit| {
+        let mut bytes = packed.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        Page::of([bytes]).with(COMPRESSION, 8)
+    });
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&flipped.collect::<Vec<_>>()));
+    let rows = outcome(&count(&folder, "a.tif").exits(3));
+    assert!(rows.split(' ').all(|row| row == "bad" || row == right), "{rows}");
+}
+
+#[test]
+fn thumbnails_are_no_frames_and_a_damaged_page_is_one_bad_row() {
+    let thumbnail = Page::of([vec![200]]).sized(1, 1).with(254, 1);
+    let folder = folder();
+    write(
+        &folder,
+        "a.tif",
+        tiff(&[thumbnail, Page::lit(2), Page::lit(3).with(BITS, 0), Page::lit(4)]),
+    );
+    let run = count(&folder, "a.tif").exits(3).says("thumbnails");
+    assert_eq!(outcome(&run), "2 bad 4");
+    assert_eq!(run.log().text("source"), ["a.tif#1", "a.tif#2", "a.tif#3"]);
+}
+
+#[test]
+fn a_stack_that_is_cut_anywhere_gives_its_whole_frames_and_one_bad_row() {
+    let imagej = stack("ImageJ=1\nimages=3\nslices=3", 1..4);
+    let files = [
+        tiff(&stack("", 1..4)),
+        tiff(&imagej),
+        Writer { has_directories_last: true, ..Writer::default() }.write(&imagej).0,
+    ];
+    for file in files {
+        let folder = folder();
+        (0..file.len()).for_each(|len| write(&folder, format!("{len}.tif"), &file[..len]));
+        let rows = outcome(&count(&folder, ".").exits(3)) + " ";
+        let mut endings = rows.replace("1 2 3 ", "whole|").replace("bad ", "bad|");
+        endings.pop();
+        let mut endings: Vec<_> = endings.split('|').collect();
+        assert_eq!(endings.len(), file.len());
+        endings.dedup();
+        assert_eq!(endings, ["bad", "1 bad", "1 2 bad", "whole"][..endings.len().max(3)]);
+    }
+}

@@ -1,0 +1,159 @@
+//! Video, made and read by ffmpeg.
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::common::{self, Finished};
+use crate::{assert_has, count, folder, info, lit, outcome, pgm, write};
+
+pub fn has_ffmpeg() -> bool {
+    let is_there = Command::new("ffmpeg").arg("-version").output().is_ok();
+    if !is_there {
+        common::skip_outside_ci("ffmpeg is not installed");
+    }
+    is_there
+}
+
+fn ffmpeg(folder: &TempDir, args: &str) {
+    let mut command = Command::new("ffmpeg");
+    command.args(["-nostdin", "-y", "-v", "error"]).args(args.split_whitespace());
+    Finished::from(command.current_dir(folder.path()).output().unwrap()).exits(0);
+}
+
+/// Encodes frames in which 1, 2, 3 and so on up to `frames` pixels are bright.
+fn encode(folder: &TempDir, frames: usize, output: &str) {
+    write(folder, "raw", (1..=frames).flat_map(lit).collect::<Vec<_>>());
+    ffmpeg(folder, &format!("-f rawvideo -pix_fmt gray -s 20x10 -r 10 -i raw {output}"));
+}
+
+fn read(folder: &TempDir, name: &str) -> Vec<u8> {
+    std::fs::read(folder.path().join(name)).unwrap()
+}
+
+#[test]
+fn every_container_gives_every_frame_once() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    for output in
+        ["-c:v rawvideo 1.avi", "-c:v png 2.mov", "-c:v mpeg4 -q 1 -bf 2 3.mp4", "-c:v ffv1 4.mkv"]
+    {
+        encode(&folder, 5, output);
+    }
+    write(&folder, "5.pgm", pgm(9));
+    assert_eq!(outcome(&count(&folder, ".").exits(0)), "1 2 3 4 5 ".repeat(4) + "9");
+    assert_eq!(outcome(&count(&folder, ". --frames 18..").exits(0)), "4 5 9");
+    assert_eq!(outcome(&count(&folder, "2.mov --loop --limit 7").exits(0)), "1 2 3 4 5 1 2");
+}
+
+#[test]
+fn frames_keep_their_own_times() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    let help = Command::new("ffmpeg").args(["-h", "long"]).output().unwrap().stdout;
+    let timing =
+        if String::from_utf8_lossy(&help).contains("-fps_mode") { "-fps_mode" } else { "-vsync" };
+    for name in ["a.mkv", "a.mov", "a.avi"] {
+        encode(&folder, 4, &format!("-vf setpts=N*N*N {timing} passthrough -c:v png {name}"));
+        let run = count(&folder, name).exits(0);
+        assert_eq!(outcome(&run), "1 2 3 4");
+        assert_eq!(run.log().decimals("time_s"), [0.0, 0.1, 0.8, 2.7]);
+    }
+}
+
+#[test]
+fn deep_video_keeps_its_values_and_colours() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    let planes = [1000u16, 7, 4001].map(|value| value.to_le_bytes().repeat(200));
+    write(&folder, "raw", planes.concat());
+    ffmpeg(&folder, "-f rawvideo -pix_fmt gray12le -s 20x10 -i raw -c:v ffv1 grey.mkv");
+    let wanted = ["depth: 12-bit, stored as 16-bit", "frames: 3", "value range: 7 to 4001"];
+    assert_has(&info(folder.path(), "grey.mkv"), &wanted);
+    ffmpeg(&folder, "-f rawvideo -pix_fmt gbrp12le -s 20x10 -i raw -c:v ffv1 colour.mkv");
+    for (channel, value) in [("g", 1000), ("b", 7), ("r", 4001)] {
+        let above =
+            |limit| count(&folder, &format!("colour.mkv --channel {channel} --threshold {limit}"));
+        assert_eq!([outcome(&above(value - 1)), outcome(&above(value))], ["200", "0"]);
+    }
+}
+
+#[test]
+fn size_and_depth_may_change_within_a_video() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    write(&folder, "1.pgm", pgm(3));
+    write(&folder, "2.pgm", "P2 2 2 255 200 200 200 200");
+    write(&folder, "3.pgm", "P2 3 2 65535 101 101 101 101 101 100");
+    write(&folder, "4.pgm", pgm(6));
+    (1..=4).for_each(|number| ffmpeg(&folder, &format!("-i {number}.pgm {number}.png")));
+    ffmpeg(&folder, "-i %d.png -c:v copy a.mov");
+    assert_eq!(outcome(&count(&folder, "a.mov").exits(0)), "3 4 5 6");
+}
+
+#[test]
+fn a_video_that_is_cut_gives_its_whole_frames_and_a_bad_row() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    // Later versions decode ahead, so that the frames just before the cut are in doubt too.
+    let version = Command::new("ffmpeg").arg("-version").output().unwrap().stdout;
+    let is_in_step =
+        matches!(version.strip_prefix(b"ffmpeg version "), Some([b'4'..=b'6', b'.', ..]));
+    let most_bad = if is_in_step { 1 } else { 18 };
+    let outputs = [
+        ("a.avi", "-c:v rawvideo"),
+        ("a.mov", "-c:v rawvideo -pix_fmt rgb24 -movflags faststart"),
+        ("a.mkv", "-c:v rawvideo"),
+    ];
+    for (name, options) in outputs {
+        encode(&folder, 150, &format!("{options} {name}"));
+        let whole = read(&folder, name);
+        for len in (0..3).map(|step| whole.len() / 2 + 70 * step) {
+            write(&folder, name, &whole[..len]);
+            let rows = outcome(&count(&folder, name).exits(3));
+            let bad = rows.matches("bad").count();
+            let frames = rows.split(' ').count() - bad;
+            let wanted: String = (1..=frames).map(|pixels| format!("{pixels} ")).collect();
+            assert!(frames > 30 && rows.starts_with(&(wanted + "bad")), "{name}: {rows}");
+            assert!(bad <= most_bad, "{name}: {rows}");
+        }
+    }
+}
+
+#[test]
+fn frames_that_the_decoder_patched_up_are_bad() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    encode(&folder, 150, "-c:v ffv1 -level 3 -slicecrc 1 -g 10 a.avi");
+    let mut file = read(&folder, "a.avi");
+    let chunks: Vec<_> = (0..file.len()).filter(|&at| file[at..].starts_with(b"00dc")).collect();
+    let twentieth = chunks[chunks.len() - 300 + 20];
+    file[twentieth + 12] ^= 0x55;
+    write(&folder, "a.avi", file);
+    let rows = outcome(&count(&folder, "a.avi").exits(3).says("damaged"));
+    let rows: Vec<_> = rows.split(' ').collect();
+    assert_eq!((rows.len(), rows[20], rows[149]), (150, "bad", "150"));
+    assert!(rows.iter().zip(1..).all(|(row, pixels)| *row == "bad" || *row == pixels.to_string()));
+}
+
+#[test]
+fn without_ffmpeg_the_message_says_how_to_get_it() {
+    let folder = folder();
+    write(&folder, "a.avi", b"RIFF\0\0\0\0AVI LIST");
+    let mut command = common::command();
+    command.args(["run", "a.avi", "--threshold=1", "--backend=cpu"]).env("PATH", folder.path());
+    let run = Finished::from(command.current_dir(folder.path()).output().unwrap());
+    run.exits(1).says("apt install ffmpeg");
+}
