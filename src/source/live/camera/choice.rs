@@ -14,17 +14,20 @@ pub(super) struct Wish {
     pub format: Option<StreamFormat>,
     pub size: Option<Size>,
     pub rate: Option<f64>,
+    /// Whether the pixel rule tells colours apart.
+    pub needs_color: bool,
 }
 
-/// The size counts most, then the rate, then that the frames are not compressed. Among equals the
-/// present format stays.
+/// Colour counts most, where it is needed. Then come the size, the rate, and that the frames are
+/// not compressed. Among equals the present format stays, or else a colour camera stays in colour.
 pub(super) fn choose(device: &dyn Device, wish: &Wish, present: &Mode) -> Result<(Fourcc, Size)> {
     let offered = device.formats();
     let rank = |&(fourcc, size): &(Fourcc, Size)| {
         let size_miss = wish.size.map_or(0, |wanted| distance(wanted, size));
         let rate_miss = wish.rate.map_or(0, |wanted| shortfall(device, fourcc, size, wanted));
         let is_compressed = fourcc.format() == Some(StreamFormat::Mjpeg);
-        (size_miss, rate_miss, is_compressed, fourcc != present.fourcc)
+        let change = (fourcc != present.fourcc, fourcc.is_gray() != present.fourcc.is_gray());
+        (wish.needs_color && fourcc.is_gray(), size_miss, rate_miss, is_compressed, change)
     };
     offered
         .iter()
@@ -35,6 +38,10 @@ pub(super) fn choose(device: &dyn Device, wish: &Wish, present: &Mode) -> Result
 }
 
 fn nearest_size(device: &dyn Device, fourcc: Fourcc, wanted: Size) -> Size {
+    // Some drivers grant an odd width for pixels that come in pairs, and then cut the last pair.
+    let is_paired = matches!(fourcc.format(), Some(StreamFormat::Raw(it)) if it.row_bytes(1) == it.row_bytes(2));
+    let wanted =
+        Size { width: wanted.width.next_multiple_of(1 + usize::from(is_paired)), ..wanted };
     let within = device.sizes(fourcc).into_iter().map(|range| Size {
         width: wanted.width.max(range.start().width).min(range.end().width),
         height: wanted.height.max(range.start().height).min(range.end().height),

@@ -45,6 +45,11 @@ impl Fourcc {
             _ => return None,
         }))
     }
+
+    pub fn is_gray(self) -> bool {
+        use PixelFormat::*;
+        matches!(self.format(), Some(StreamFormat::Raw(Gray8 | Gray10 | Gray12 | Gray16)))
+    }
 }
 
 impl fmt::Display for Fourcc {

@@ -130,10 +130,6 @@ impl Link {
         })
     }
 
-    pub fn close(&mut self) {
-        self.device = None;
-    }
-
     fn start(&mut self) -> Result<()> {
         if let Some(device) = &mut self.device {
             device.start().map_err(failed("start the stream"))?;
@@ -195,9 +191,12 @@ impl Link {
 
         let mut was_unplugged = !matches!(fault, Fault::Stalled(_));
         let mut arrival = None;
-        while arrival.is_none() && deadline.is_none_or(|deadline| self.host.now() < deadline) {
+        while arrival.is_none()
+            && !feed.is_stopped()
+            && deadline.is_none_or(|deadline| self.host.now() < deadline)
+        {
             // Closed first: the driver has one stream, and frees a device's number only then.
-            self.close();
+            self.device = None;
             self.host.pause(RETRY, feed);
             if feed.is_stopped() {
                 break;

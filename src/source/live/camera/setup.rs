@@ -36,6 +36,7 @@ impl Setup {
             format: settings.live.pixel_format,
             size: settings.live.size,
             rate: settings.source.fps.map(|rate| rate.0),
+            needs_color: settings.counting.colors.is_some(),
         };
         let present = device.mode().map_err(failed("read the format"))?;
         let (fourcc, size) = choice::choose(device, &wish, &present)?;

@@ -144,7 +144,11 @@ struct Simulated {
 
 /// As on most USB cameras, large frames come fast only when they are compressed.
 fn best_rate(fourcc: Fourcc, size: Size) -> f64 {
-    if size == LARGE && fourcc.format() != Some(StreamFormat::Mjpeg) { 10.0 } else { 30.0 }
+    match &fourcc.0 {
+        b"YUYV" if size == LARGE => 10.0,
+        b"GREY" if size == LARGE => 20.0,
+        _ => 30.0,
+    }
 }
 
 impl Device for Simulated {

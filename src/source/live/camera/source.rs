@@ -27,6 +27,8 @@ pub(super) struct Camera {
     saturation: SaturationWatch,
     /// One delivery can give several captures: the gap before it, and itself.
     ready: VecDeque<Capture>,
+    /// What the next row takes to the summary. Outages with no row between them add up.
+    unlisted_outage: Option<Outage>,
     /// How the run ends once `ready` is empty.
     ending: Option<Error>,
 }
@@ -58,6 +60,7 @@ impl Camera {
             first_frame: None,
             saturation: SaturationWatch::new(notices.clone()),
             ready: VecDeque::new(),
+            unlisted_outage: None,
             ending: None,
         })
     }
@@ -81,15 +84,22 @@ impl Camera {
         }
     }
 
-    /// One `lost` row. In a time-lapse the rows are the ticks instead, of which there may be none.
+    /// One `lost` row. In a time-lapse the rows are the ticks instead: there may be none, unless
+    /// the camera stays away, which costs the coming tick at least.
     fn account_for_outage(&mut self, outage: Outage, end: Instant) {
         self.sequence = Sequence::default();
         let interval = self.link.interval();
         let rows = self.schedule.as_mut().map_or(1, |ticks| ticks.take_missed(end, interval));
-        let mut capture = Capture::lost(rows.min(1));
-        capture.origin.outage = Some(Box::new(outage));
-        self.ready.push_back(capture);
-        self.lose(rows.saturating_sub(1));
+        let rows = rows.max((!outage.recovered).into());
+        self.unlisted_outage = Some(match self.unlisted_outage.take() {
+            Some(earlier) => Outage {
+                began: earlier.began,
+                duration: earlier.duration + outage.duration,
+                ..outage
+            },
+            None => outage,
+        });
+        self.lose(rows);
     }
 
     fn account_for(&mut self, arrival: &Arrival, feed: &Feed) -> Result<()> {
@@ -120,7 +130,7 @@ impl Camera {
         // Stamps can lie slightly in the future.
         capture.origin.stamp = delivery.stamp.map(|stamp| stamp.min(self.link.now()));
         let since_first = time.saturating_duration_since(*self.first_frame.get_or_insert(time));
-        self.ready.push_back(capture.at(since_first.as_secs_f64()));
+        self.push(capture.at(since_first.as_secs_f64()));
         Ok(())
     }
 
@@ -140,7 +150,14 @@ impl Camera {
     }
 
     fn lose(&mut self, count: u64) {
-        self.ready.extend((count > 0).then(|| Capture::lost(count)));
+        if count > 0 {
+            self.push(Capture::lost(count));
+        }
+    }
+
+    fn push(&mut self, mut capture: Capture) {
+        capture.origin.outage = self.unlisted_outage.take().map(Box::new);
+        self.ready.push_back(capture);
     }
 
     fn flaw(&self, arrival: &Arrival) -> Option<&'static str> {
@@ -186,10 +203,7 @@ impl Source for Camera {
             if let Some(error) = &self.ending {
                 return Err(error.clone());
             }
-            if let Err(error) = self.advance(feed) {
-                self.link.close();
-                self.ending = Some(error);
-            }
+            self.ending = self.advance(feed).err();
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::result::{Outage, Status};
 use crate::settings::{Positive, Settings, StreamFormat};
 use crate::source::{Content, Feed, Source};
 
+type Script = fn(&mut World);
+
 /// A simulated camera that is being read, and the log so far.
 struct Run {
     rig: Rig,
@@ -85,6 +87,8 @@ fn compression_is_chosen_only_for_a_rate_that_needs_it() {
     assert_eq!(format(""), "yuyv");
     assert_eq!(format("size=8x4 fps=30"), "yuyv");
     assert_eq!(format("size=16x8 fps=10"), "yuyv");
+    assert_eq!(format("size=16x8 fps=20"), "gray8");
+    assert_eq!(format("size=16x8 fps=20 colors=green.csv"), "mjpeg");
     assert_eq!(format("size=16x8 fps=30"), "mjpeg");
     assert_eq!(format("size=16x8 fps=60"), "mjpeg");
     assert!(refusal("pixel-format=rgb8").contains("it has mjpeg, yuyv, gray8"));
@@ -94,9 +98,9 @@ fn compression_is_chosen_only_for_a_rate_that_needs_it() {
 fn what_was_granted_is_said_and_kept() {
     let run = Run::of("pixel-format=gray8 size=15x9 fps=25 control=gain=500", 0, |_| {});
     assert_eq!(run.settings.live.size, Some(LARGE));
-    assert_eq!(run.settings.source.fps, Some(Positive(10.0)));
+    assert_eq!(run.settings.source.fps, Some(Positive(20.0)));
     assert_eq!(run.settings.live.controls.as_ref().unwrap().0, [("gain".into(), "100".into())]);
-    for words in ["--size 15x9: it gives 16x8", "--fps 25: it gives 10", "gain to 100, not 500"] {
+    for words in ["--size 15x9: it gives 16x8", "--fps 25: it gives 20", "gain to 100, not 500"] {
         assert_eq!(run.times_said(words), 1, "{words}");
     }
 }
@@ -198,6 +202,10 @@ fn an_outage_in_a_time_lapse_costs_only_the_ticks_in_it() {
     assert!((run.times[1] - 180.0).abs() < 0.11, "{:?}", run.times);
     let run = Run::of("every=60s", 3, |world| world.unplugged = 10.0..20.0);
     assert_eq!((run.statuses.as_str(), run.outages.len()), ("ooo", 1));
+    let mut run =
+        Run::open("every=60s reconnect=1s", |world| world.unplugged = 10.0..20.0).unwrap();
+    assert!(run.read(9).is_err());
+    assert_eq!((run.statuses.as_str(), run.outages.len()), ("ol", 1));
 }
 
 #[test]
@@ -236,7 +244,7 @@ fn a_replugged_camera_gets_its_format_and_all_its_controls_again() {
 
 #[test]
 fn reconnect_bounds_the_wait_and_the_outage_still_gets_its_row() {
-    let faults: [fn(&mut World); 2] = [|it| it.unplugged = 0.25..1e9, |it| it.stalled = 0.25..1e9];
+    let faults: [Script; 2] = [|it| it.unplugged = 0.25..1e9, |it| it.stalled = 0.25..1e9];
     for (fault, limit) in faults.into_iter().flat_map(|fault| [(fault, 0.0), (fault, 30.0)]) {
         let mut run = Run::open(&format!("reconnect={limit}s"), fault).unwrap();
         let error = run.read(9).unwrap_err();
@@ -248,7 +256,7 @@ fn reconnect_bounds_the_wait_and_the_outage_still_gets_its_row() {
 
 #[test]
 fn a_stop_ends_any_wait_at_once() {
-    let waits: [(fn(&mut World), &str); 3] = [
+    let waits: [(Script, &str); 3] = [
         (|it| it.rate = 0.01, ""),
         (|it| it.stalled = 0.25..1e9, "ool"),
         (|it| it.unplugged = 0.25..1e9, "ool"),

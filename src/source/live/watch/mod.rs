@@ -19,7 +19,7 @@ use crate::frame::Loan;
 use crate::notice::Notices;
 use crate::result::Status;
 use crate::settings::Settings;
-use crate::source::{Capture, Content, Feed, Source, SourceInfo, files};
+use crate::source::{Capture, Content, Feed, Source, SourceInfo, file_options, files};
 
 /// Network shares send no events, so the folder is also listed this often.
 const RESCAN: Duration = Duration::from_millis(500);
@@ -66,7 +66,7 @@ pub(super) fn open(
     let now = Instant::now();
     Ok(Box::new(Watch {
         folder,
-        options: files::Options { channels: settings.counting.channel.iter().cloned().collect() },
+        options: file_options(settings),
         ledger: Ledger::starting_with(present, now, SystemTime::now()),
         events,
         _watcher: watcher.ok(),
@@ -201,6 +201,7 @@ impl Watch {
             return Ok(None);
         }
         if !self.ledger.take(path, Version::of) {
+            feed.notices.say(format!("{} was counted under its earlier name", path.display()));
             return Ok(None);
         }
         match open(&feed.notices) {
