@@ -1,0 +1,112 @@
+//! A run that a test watches and acts on while it goes.
+#![allow(dead_code, reason = "each test binary uses its own part of this")]
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Child, ChildStdin, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::common::{self, Finished, Table};
+
+/// Only a hang takes this long, even under emulation on a busy machine.
+const HANG: Duration = Duration::from_secs(90);
+
+/// The process is killed when this is dropped.
+pub struct Running {
+    child: Child,
+    outputs: TempDir,
+}
+
+impl Running {
+    /// Starts `fluocount run ARGS` in `folder`. The arguments are split at spaces.
+    pub fn start(folder: &Path, args: &str) -> Self {
+        let outputs = tempfile::tempdir().unwrap();
+        let [stdout, stderr] =
+            ["stdout", "stderr"].map(|name| File::create(outputs.path().join(name)).unwrap());
+        let mut command = common::command();
+        command.current_dir(folder).arg("run").args(args.split_whitespace());
+        let child = command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr).spawn().unwrap();
+        Self { child, outputs }
+    }
+
+    /// Standard input, which ends when this is dropped.
+    pub fn input(&mut self) -> ChildStdin {
+        self.child.stdin.take().unwrap()
+    }
+
+    /// The whole rows so far.
+    pub fn log(&self) -> Table {
+        let text = self.output("stdout");
+        Table::parse(&text[..text.rfind('\n').unwrap_or(0)])
+    }
+
+    /// Waits until the log has rows that `is_met` accepts.
+    #[track_caller]
+    pub fn await_log(&mut self, is_met: impl Fn(&Table) -> bool) {
+        self.wait(|run| Some(run.log()).is_some_and(|log| !log.rows.is_empty() && is_met(&log)));
+    }
+
+    #[track_caller]
+    pub fn await_rows(&mut self, count: usize) {
+        self.await_log(|log| log.rows.len() >= count);
+    }
+
+    #[track_caller]
+    pub fn await_words(&mut self, words: &str) {
+        self.wait(|run| run.output("stderr").contains(words));
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Presses Ctrl-C.
+    #[track_caller]
+    pub fn interrupt(self) -> Finished {
+        self.signal(Signal::INT);
+        self.finish()
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Finished {
+        self.wait(Self::has_ended);
+        let code = self.child.wait().unwrap().code();
+        Finished { code, stdout: self.output("stdout"), stderr: self.output("stderr") }
+    }
+
+    fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    fn output(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.outputs.path().join(name)).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    fn wait(&mut self, is_met: impl Fn(&mut Self) -> bool) {
+        let start = Instant::now();
+        loop {
+            let is_hopeless = self.has_ended() || start.elapsed() > HANG;
+            if is_met(self) {
+                return;
+            }
+            assert!(
+                !is_hopeless,
+                "waited in vain:\n{}{}",
+                self.output("stdout"),
+                self.output("stderr")
+            );
+            std::thread::sleep(Duration::from_millis(40));
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
