@@ -27,7 +27,7 @@ pub(crate) fn read(path: &Path, notices: &Notices) -> Result<Vec<[u8; 3]>> {
 fn parse(text: &str, notice: &dyn Fn(&str)) -> Result<Vec<[u8; 3]>, String> {
     let at_line = |number: usize, why: String| format!("line {number}: {why}");
     let mut lines = text.split('\n').zip(1..);
-    let (mut table, first_row) = find_table(&mut lines, notice)?;
+    let (table, first_row) = find_table(&mut lines, notice)?;
     let mut colors = Vec::new();
     let mut cells = Vec::new();
     for (line, number) in first_row.into_iter().chain(lines) {
@@ -41,7 +41,7 @@ fn parse(text: &str, notice: &dyn Fn(&str)) -> Result<Vec<[u8; 3]>, String> {
     if colors.is_empty() {
         return Err("the list holds no colours, only a header".into());
     }
-    if table.has_decimals && colors.iter().flatten().all(|&level| level <= 1) {
+    if colors.iter().flatten().all(|&level| level <= 1) && text.contains("1.0") {
         notice("every value is 0 or 1, and is taken on the scale of 0 to 255");
     }
     Ok(colors)
@@ -123,13 +123,12 @@ struct Table {
     /// The cells of the header or first row, and those up to its last that is not empty.
     width: usize,
     filled: usize,
-    has_decimals: bool,
 }
 
 impl Table {
     fn new(separator: Separator, columns: Columns, cells: &[&str]) -> Self {
         let (width, filled) = (cells.len(), cells::filled(cells));
-        Self { separator, columns, header: Vec::new(), width, filled, has_decimals: false }
+        Self { separator, columns, header: Vec::new(), width, filled }
     }
 
     /// Allows for a header that is not laid out quite as the rows below it.
@@ -142,8 +141,8 @@ impl Table {
             self.separator = own;
             own.split(line, &mut cells);
         }
-        // R and printed data frames give the rows' names no heading. A fourth value of 1 or 0
-        // could as well be a colour's, so only a quoted name is trusted.
+        // R gives the rows' names no heading. A bare number there
+        // could as well be the colour's, so only a quoted name is trusted.
         if cells.len() == self.width + 1 && line.starts_with('"') && !line.ends_with('"') {
             self.columns.shift_right();
             self.header.insert(0, String::new());
@@ -151,30 +150,37 @@ impl Table {
         }
     }
 
-    /// The quick way for nearly every row of a long list: three bare whole numbers.
+    /// The quick way for nearly every row of a long list: a few bare numbers, as `12` or `12.0`.
     fn plain_row(&self, line: &str) -> Option<[u8; 3]> {
-        let Columns::Levels(order) = self.columns else { return None };
-        if self.filled != 3 {
-            return None;
-        }
-        let separator = self.separator.byte();
-        let (mut levels, mut column, mut digits) = ([0u32; 3], 0, 0);
-        for &byte in line.as_bytes() {
-            if byte.is_ascii_digit() && digits < 3 {
-                levels[column] = levels[column] * 10 + u32::from(byte - b'0');
-                digits += 1;
-            } else if byte == separator && digits > 0 && column < 2 {
-                (column, digits) = (column + 1, 0);
-            } else {
+        let Columns::Levels([red, green, blue]) = self.columns else { return None };
+        let (separator, bytes) = (self.separator.byte(), line.as_bytes());
+        let mut levels = [None; 8];
+        let (mut at, mut column) = (0, 0);
+        loop {
+            let (start, mut value) = (at, 0u32);
+            while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
+                value = (value * 10 + u32::from(digit - b'0')).min(256);
+                at += 1;
+            }
+            if at == start {
                 return None;
             }
+            if bytes.get(at) == Some(&b'.') {
+                at += 1 + bytes[at + 1..].iter().take_while(|&&byte| byte == b'0').count();
+            }
+            *levels.get_mut(column)? = u8::try_from(value).ok();
+            (at, column) = (at + 1, column + 1);
+            match bytes.get(at - 1) {
+                Some(&byte) if byte == separator => {}
+                None if column == self.filled => break,
+                _ => return None,
+            }
         }
-        let is_whole = column == 2 && digits > 0 && levels.iter().all(|&level| level <= 255);
-        is_whole.then(|| order.map(|column| levels[column] as u8))
+        Some([(*levels.get(red)?)?, (*levels.get(green)?)?, (*levels.get(blue)?)?])
     }
 
     /// `None` for the header again, as in lists that were joined.
-    fn row(&mut self, cells: &[&str]) -> Result<Option<[u8; 3]>, String> {
+    fn row(&self, cells: &[&str]) -> Result<Option<[u8; 3]>, String> {
         let filled = cells::filled(cells);
         let is_header = |(cell, name): (&&str, &String)| cell.to_lowercase() == *name;
         let color = self.columns.color(cells);
@@ -191,7 +197,6 @@ impl Table {
                 self.filled
             ));
         }
-        self.has_decimals |= cells.iter().any(|cell| cell.contains('.'));
         color.map(Some)
     }
 }

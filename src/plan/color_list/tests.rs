@@ -17,6 +17,7 @@ fn lists_as_people_save_them_give_the_clean_colours() {
         "R;G;B\n12,0;200,0;31,0\n0,0;255,0;7,0\n",
         "12,0;200,0;31,0\n0;255;7\n",
         "12,0 200,0 31,0\n0 255 7\n",
+        "n,r,g,b\n999,12.0,200.00,31.\n1000,0.0,255.0,7.0\n",
         "12\t200\t31\n0\t255\t7\n",
         "  12  200  31\n   0  255   7\n",
         "12, 200, 31\n0, 255, 7\n",
@@ -62,6 +63,7 @@ fn guesses_are_announced() {
         assert_eq!(colors.unwrap(), CLEAN);
         assert!(notices.contains(notice), "{notices}");
     }
+    assert!(read("0.0,1.0,0.0\n").1.contains("on the scale of 0 to 255"));
     let (colors, notices) = read("0,1,2\n12,200,31\n");
     assert_eq!(colors.unwrap(), [[0, 1, 2], [12, 200, 31]]);
     assert!(notices.contains("line 1 is taken as the colour 0,1,2"), "{notices}");
@@ -73,6 +75,8 @@ fn faults_name_their_line_and_cause() {
         ("", "the list is empty"),
         ("r,g,b\n\n", "no colours"),
         ("r,g,b\n1,2,3\n1,256,3\n", "line 3: green is 256, outside 0 to 255"),
+        ("1,2,3\n1,2.05,3\n", "line 2: green is 2.05, not a whole number"),
+        ("1,2,3\n1,2,4294967299\n", "line 2: blue is 4294967299, outside"),
         ("-1,2,3\n", "line 1: red is -1, outside"),
         ("0.5,0.25,1\n", "line 1: red is 0.5, not a whole number"),
         ("1,2\n1,2,3\n", "line 1: blue is missing"),
