@@ -13,7 +13,8 @@ typedef struct {
 } Extent;
 
 // The numbers that the host reads back for each chain of steps.
-enum { HEADER_PIXELS, HEADER_WORDS };
+enum { HEADER_PIXELS, HEADER_THRESHOLD, HEADER_GAPS, HEADER_RUNS, HEADER_OBJECTS };
+enum { HEADER_WORDS = 8 };
 
 uint row_count(Extent extent) {
     return extent.height * extent.depth;
@@ -28,6 +29,7 @@ ulong pixel_bits(Extent extent, uint word) {
 // Zeroes the sums of a chain. Called by the kernel that makes the chain's first mask.
 void start_header(global uint *header) {
     if (get_global_id(0) == 0) {
-        header[HEADER_PIXELS] = 0;
+        header[HEADER_PIXELS] = header[HEADER_GAPS] = 0;
+        header[HEADER_RUNS] = header[HEADER_OBJECTS] = 0;
     }
 }

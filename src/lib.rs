@@ -21,6 +21,7 @@
 mod backend;
 mod cli;
 mod error;
+mod expression;
 mod finish;
 mod frame;
 mod metrics;

@@ -58,7 +58,36 @@ pub(crate) struct Outage {
 #[derive(Debug, Clone, PartialEq, Default)]
 pub(crate) struct Counts {
     pub pixels: u64,
+    pub objects: Option<u64>,
     pub threshold: Option<f64>,
+    /// Empty unless the objects are logged.
+    pub measured: Vec<Measured>,
+    /// A pixel's width and height in micrometres.
+    pub pixel_size: Option<[f64; 2]>,
+}
+
+/// One object, in the whole frame's coordinates: x, y and z.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Measured {
+    pub area: u32,
+    pub centroid: [f64; 3],
+    pub corner: [u32; 3],
+    pub size: [u32; 3],
+    pub brightness: Brightness,
+    pub perimeter: f64,
+    pub perimeter_um: Option<f64>,
+}
+
+impl Measured {
+    pub fn mean(&self) -> f64 {
+        self.brightness.sum / f64::from(self.area)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Brightness {
+    pub sum: f64,
+    pub max: f64,
 }
 
 /// One row of the count log. There is one for every frame, counted or not.
@@ -111,6 +140,11 @@ impl Row {
     /// Set pixels in the final mask.
     pub fn pixels(&self) -> Option<u64> {
         self.counts.as_ref().map(|counts| counts.pixels)
+    }
+
+    /// Objects left after the filters, unless the run counts pixels only.
+    pub fn objects(&self) -> Option<u64> {
+        self.counts.as_ref()?.objects
     }
 
     /// The threshold used, if the pixel rule has one.

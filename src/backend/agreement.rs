@@ -11,8 +11,10 @@ use super::opencl::{DeviceInfo, OpenCl, test_device};
 use super::{ChainOutput, cpu, reference, run_one};
 use crate::frame::{ChannelId, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix};
 use crate::plan::{
-    Chain, ColorTable, Gather, KeyRange, Morph, Program, Purpose, Select, Step, Tap, Test, spans,
+    AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
+    Program, Purpose, Select, Smooth, Step, Tap, Test, TopHat, spans,
 };
+use crate::settings::Method;
 
 const WIDTHS: [usize; 14] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936];
 
@@ -53,9 +55,9 @@ impl Case {
         let mut bytes = vec![0; layout.byte_len];
         rng.fill(&mut bytes);
         let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
-        let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout)).collect();
+        let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window)).collect();
         let frame = Frame::copy_of(layout.clone(), &bytes);
-        let program = Arc::new(Program { layout, window, chains });
+        let program = Arc::new(Program { layout, window, chains, pixel_size: None });
         Self { seed, expected: reference::run(&frame, &program), frame, program }
     }
 
@@ -118,19 +120,61 @@ fn window(rng: &mut Rng, layout: &Layout) -> Window {
     Window { left, top, width, height }
 }
 
-fn chain(rng: &mut Rng, layout: &Layout) -> Chain {
+fn chain(rng: &mut Rng, layout: &Layout, window: &Window) -> Chain {
     let mut steps = Vec::new();
     if layout.sample.bits() <= 16 && rng.bool() {
         steps.push(Step::Extract(select(rng, layout)));
+        steps.extend(plane_steps(rng, layout.sample.unsigned(), window));
+    } else {
+        steps.push(Step::Classify(test(rng, layout)));
     }
-    steps.push(Step::Classify(test(rng, layout)));
-    steps.extend((0..rng.usize(..=3)).map(|_| Step::Morph(morph(rng, layout))));
+    steps.extend((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| Step::Morph(morph(rng, layout))));
+    steps.extend((rng.u8(..3) == 0).then_some(Step::FillHoles));
     let tapped = steps.into_iter().flat_map(|step| {
         let purpose = Purpose::Verify(step.name());
         let tap = step.writes().map(|operand| Step::Tap(Tap { operand, purpose }));
         [Some(step), tap].into_iter().flatten()
     });
-    Chain { steps: tapped.collect(), threshold: None }
+    let label = (rng.u8(..4) != 0).then(|| Label { rank: rng.u32(1..=3), keep_runs: rng.bool() });
+    let sample = layout.sample;
+    let intensity = Intensity { select: Select::Channel(0), correct: None, sample };
+    Chain { steps: tapped.collect(), label, objects: None, intensity, sample, threshold: None }
+}
+
+/// From an extracted plane to a mask.
+fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
+    let ceiling = *sample.keys().end();
+    let mut steps = Vec::new();
+    if rng.bool() {
+        // Small gains make the narrow histograms that real frames have.
+        let most_gain = pick(rng, &[300, 3000, 1 << 17, u32::MAX]);
+        let pixel = |_| [rng.u32(..=ceiling / 4), rng.u32(..=most_gain)];
+        steps.push(Step::Correct(Correct {
+            pixels: (0..window.width * window.height).map(pixel).collect(),
+            ceiling,
+        }));
+    }
+    for axis in [Axis::X, Axis::Y] {
+        if rng.u8(..3) == 0 {
+            let taps = pick(rng, &[1, 3, 9, 41]);
+            let weights = (0..taps).map(|_| rng.u32(..=(1 << 15) / taps)).collect();
+            steps.push(Step::Smooth(Smooth { axis, weights, shift: 15 }));
+        }
+    }
+    if rng.u8(..3) == 0 {
+        let dark_detail = rng.bool().then_some(ceiling as u16);
+        steps.push(Step::TopHat(TopHat { radius: pick(rng, &[1, 2, 5, 16, 70]), dark_detail }));
+    }
+    steps.push(match rng.u8(..4) {
+        0 => Step::Threshold(keys(rng, sample)),
+        _ => Step::AutoThreshold(AutoThreshold {
+            method: pick(rng, &[Method::Auto, Method::Otsu, Method::Triangle]),
+            bins: ceiling as usize + 1,
+            invert: rng.bool(),
+            scale: pick(rng, &[1024, 1024, 1024, 0, 700, 16_384]),
+        }),
+    });
+    steps
 }
 
 fn select(rng: &mut Rng, layout: &Layout) -> Select {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::frame::{Extent, Mask, Plane};
+use crate::frame::{Extent, Mask, Objects, Plane};
 use crate::metrics::Timings;
 use crate::plan::{Operand, Purpose};
 
@@ -18,6 +18,9 @@ pub(crate) struct Output {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ChainOutput {
     pub pixels: u64,
+    /// The key that an automatic threshold came to.
+    pub threshold: Option<i32>,
+    pub objects: Objects,
     /// What the chain's taps saw, in their order.
     pub taps: Vec<(Purpose, Snapshot)>,
 }
@@ -38,6 +41,12 @@ impl ChainOutput {
         if self == expected {
             return None;
         }
+        if self.threshold != expected.threshold {
+            return Some(format!(
+                "the threshold is {:?}, not {:?}",
+                self.threshold, expected.threshold
+            ));
+        }
         let mut taps = self.taps.iter().zip(&expected.taps);
         Some(match taps.find(|(own, expected)| own != expected) {
             Some(((purpose, own), (_, expected))) => {
@@ -46,6 +55,9 @@ impl ChainOutput {
                     Purpose::Save(step) => step.to_string(),
                 };
                 format!("after the step `{step}`, {}", own.difference_from(expected))
+            }
+            None if self.pixels == expected.pixels => {
+                format!("{:?} are not the reference's {:?}", self.objects, expected.objects)
             }
             None => format!("{} pixels were counted, not {}", self.pixels, expected.pixels),
         })

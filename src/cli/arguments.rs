@@ -86,13 +86,17 @@ fn arguments(spec: &Spec) -> Vec<Arg> {
         return vec![valued(argument).action(ArgAction::Append)];
     }
     let argument = argument.long(spec.key).help_heading(spec.heading).hide(spec.heading.is_empty());
+    let opposite = || {
+        let opposite = Arg::new(spec.opposite()).long(spec.opposite()).hide(true);
+        opposite.overrides_with(spec.key).action(ArgAction::SetTrue)
+    };
     match spec.arity {
         Arity::One => vec![valued(argument).allow_negative_numbers(true)],
         Arity::Many => vec![valued(argument).action(ArgAction::Append)],
-        Arity::Switch => {
-            let opposite =
-                Arg::new(spec.opposite()).long(spec.opposite()).hide(true).overrides_with(spec.key);
-            [argument, opposite].map(|switch| switch.action(ArgAction::SetTrue)).into()
+        Arity::Switch => vec![argument.action(ArgAction::SetTrue), opposite()],
+        Arity::Optional => {
+            let argument = valued(argument).num_args(0..=1).require_equals(true);
+            vec![argument.default_missing_value("true"), opposite()]
         }
     }
 }

@@ -69,11 +69,12 @@ impl Console {
         self.bar.reset();
         self.bar.set_draw_target(ProgressDrawTarget::stderr());
         while !done.wait_until(Instant::now() + REDRAW) {
-            if let Some(Progress { frames, pixels, latency }) = samples.pop_iter().last() {
+            if let Some(Progress { frames, pixels, objects, latency }) = samples.pop_iter().last() {
+                let objects = objects.map(|count| format!("{count} objects  ")).unwrap_or_default();
                 self.bar.set_position(frames.total);
                 let (rate, latency) = (self.bar.per_sec(), micros(latency.as_secs_f64() * 1e6));
                 self.bar.set_message(format!(
-                    "{rate:.0}/s  {pixels} pixels  {latency}{}",
+                    "{rate:.0}/s  {objects}{pixels} pixels  {latency}{}",
                     gaps(&frames)
                 ));
             }

@@ -1,10 +1,11 @@
 //! Ctrl-C and SIGTERM.
+//!
+//! They are blocked in every thread and taken by one that waits for them. A handler would not do:
+//! OpenCL drivers built on LLVM put their own in its place, which end the process.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
+use nix::sys::signal::{SigSet, Signal};
 
 use crate::error::{Error, Result};
 use crate::stop::{Latch, StopHandle};
@@ -13,21 +14,24 @@ use crate::workers::spawn;
 /// How long the preparation of a run gets to end by itself. It may be stuck on opening a pipe.
 const PREPARATION_GRACE: Duration = Duration::from_secs(1);
 
-/// The first signal stops the run, and the second abandons a blocked output.
+/// The first signal stops the run, and the second abandons a blocked output. Must be called before
+/// any other thread is started.
 pub(super) fn stop_on_signals(stop: StopHandle, is_prepared: Latch) -> Result<()> {
-    let failed = |why| Error::internal(format!("cannot listen for signals: {why}"));
-    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(failed)?;
-    // Past a limit on file size, the write then fails and is reported like a full disk.
-    signal_hook::flag::register(SIGXFSZ, Arc::default()).map_err(failed)?;
+    let awaited = Signal::SIGINT | Signal::SIGTERM;
+    // With these blocked too, a closed pipe and a limit on file size are errors of the write.
+    let blocked: SigSet = awaited | Signal::SIGPIPE | Signal::SIGXFSZ;
+    blocked
+        .thread_block()
+        .map_err(|why| Error::internal(format!("cannot listen for signals: {why}")))?;
     spawn("signals", move || {
-        for (index, _) in signals.forever().enumerate() {
-            if index == 0 {
+        for (earlier, _) in std::iter::from_fn(|| awaited.wait().ok()).enumerate() {
+            if earlier == 0 {
                 stop.stop()
             } else {
                 stop.abandon()
             }
             if !is_prepared.wait_until(Instant::now() + PREPARATION_GRACE) {
-                signal_hook::low_level::exit(0);
+                std::process::exit(0);
             }
         }
     })?;

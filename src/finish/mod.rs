@@ -1,7 +1,13 @@
 //! Host work on a back end's output, written once for all back ends.
 
+mod canvas;
+pub(crate) mod crossings;
+mod distance;
+mod objects;
+mod outline;
 mod picture;
 mod save;
+mod split;
 
 use std::path::Path;
 
@@ -18,6 +24,7 @@ use crate::settings::Settings;
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
     verify: bool,
+    measures: bool,
     saver: Option<Saver>,
 }
 
@@ -25,31 +32,47 @@ impl Finisher {
     /// Writes nothing yet.
     pub fn new(settings: &Settings) -> Result<Self> {
         let verify = settings.engine.verify == Some(true);
-        Ok(Self { verify, saver: Saver::new(&settings.output)? })
+        Ok(Self {
+            verify,
+            measures: settings.output.objects_csv.is_some(),
+            saver: Saver::new(&settings.output)?,
+        })
     }
 
-    /// Whether it needs the frame's pixels, and takes long enough to belong on a worker.
-    pub fn is_heavy(&self) -> bool {
-        self.verify || self.saver.is_some()
-    }
-
-    /// `frame` may be left out unless this [`is_heavy`](Self::is_heavy).
+    /// `frame` may be left out unless the plan [needs shapes](crate::plan::Plan::needs_shapes).
     pub fn finish(
         &self,
         frame: Option<&Frame>,
         program: &Program,
-        outputs: &[ChainOutput],
+        mut outputs: Vec<ChainOutput>,
         name: FrameName<'_>,
     ) -> Result<Counts> {
-        if let Some(frame) = frame {
-            if self.verify {
-                verify(frame, program, outputs, name.number)?;
-            }
-            if let Some(saver) = &self.saver {
-                saver.save(frame, program, &outputs[0], name)?;
-            }
+        if let Some(frame) = frame.filter(|_| self.verify) {
+            verify(frame, program, &outputs, name.number)?;
         }
-        Ok(Counts { pixels: outputs[0].pixels, threshold: program.chains[0].threshold })
+        let (chain, output) = (&program.chains[0], &mut outputs[0]);
+        if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
+            output.objects = objects::select(
+                std::mem::take(&mut output.objects),
+                program.extent(),
+                rules,
+                label.rank,
+            );
+        }
+        if let Some((frame, saver)) = frame.zip(self.saver.as_ref()) {
+            saver.save(frame, program, chain, output, name)?;
+        }
+        let measured = frame
+            .filter(|_| self.measures)
+            .map(|frame| objects::measure(&output.objects, frame, program, chain));
+        let found = output.threshold.map(|key| f64::from(key) - f64::from(chain.sample.sign_bit()));
+        Ok(Counts {
+            pixels: output.pixels,
+            objects: chain.label.map(|_| output.objects.sums.len() as u64),
+            threshold: found.or(chain.threshold),
+            measured: measured.unwrap_or_default(),
+            pixel_size: program.pixel_size,
+        })
     }
 
     /// The folder that images are saved in.
@@ -83,7 +106,7 @@ mod tests {
     #[test]
     fn verify_names_the_step_and_the_pixel_that_are_wrong() {
         let settings = Settings::new().with("threshold", 5).unwrap().with("verify", true).unwrap();
-        let plan = Plan::new(&settings, &|_| unreachable!(), &Notices::default()).unwrap();
+        let plan = Plan::new(&settings, &|_, _| unreachable!(), &Notices::default()).unwrap();
         let frame = Frame::copy_of(Layout::new(3, 2, PixelFormat::Gray8).unwrap(), &[9; 6]);
         let program = plan.program(frame.layout()).unwrap();
         let mut outputs = reference::run(&frame, &program);

@@ -6,8 +6,9 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 use tiff::encoder::{TiffEncoder, TiffValue, colortype};
 
-use crate::frame::{Extent, Frame, Mask, Plane, Sample};
-use crate::plan::{Program, Select, Step, Test};
+use super::canvas::Canvas;
+use crate::frame::{Extent, Frame, Mask, Objects, Plane, Sample};
+use crate::plan::{Chain, Program};
 
 /// Stands out on green and on grey, for colour-blind eyes too.
 const OUTLINE: [u8; 3] = [255, 0, 255];
@@ -55,16 +56,29 @@ impl Picture {
         }
     }
 
-    pub fn of_plane(program: &Program, plane: &Plane) -> Self {
-        Self::of_keys(program, points(program).map(|(_, inside)| Some(plane.get(inside?).into())))
+    pub fn of_plane(program: &Program, plane: &Plane, sample: Sample) -> Self {
+        Self::of_keys(
+            program,
+            sample,
+            points(program).map(|(_, inside)| Some(plane.get(inside?).into())),
+        )
+    }
+
+    /// Each object's number, in 16 bits where they are enough.
+    pub fn of_labels(program: &Program, objects: &Objects) -> Self {
+        let labels = Canvas::of_labels(program.extent(), &objects.runs);
+        let label = |(x, y, z): Point| labels.cells[labels.index(x, z * program.window.height + y)];
+        let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
+        Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
     }
 
     /// What the rule looks at, where that is no plane: colours, or 32-bit values.
-    pub fn of_frame(frame: &Frame, program: &Program) -> Self {
+    pub fn of_frame(frame: &Frame, program: &Program, chain: &Chain) -> Self {
         let pixels = frame.pixels();
-        if let Some(select) = selection(program) {
+        if program.layout.sample.bits() > 16 {
+            let select = chain.intensity.select;
             let keys = points(program).map(|(at, inside)| inside.map(|_| select.key(&pixels, at)));
-            return Self::of_keys(program, keys);
+            return Self::of_keys(program, program.layout.sample, keys);
         }
         let keys = points(program)
             .flat_map(|((x, y, z), inside)| inside.map_or([0; 3], |_| pixels.color(x, y, z)));
@@ -76,8 +90,7 @@ impl Picture {
     }
 
     /// Pixels without a key are 0.
-    fn of_keys(program: &Program, keys: impl Iterator<Item = Option<u32>>) -> Self {
-        let sample = program.layout.sample;
+    fn of_keys(program: &Program, sample: Sample, keys: impl Iterator<Item = Option<u32>>) -> Self {
         let values = keys.map(|key| key.map_or(0.0, |key| sample.value(key)));
         let samples = match sample {
             Sample::U8 => Samples::Gray8(values.map(|value| value as u8).collect()),
@@ -92,10 +105,15 @@ impl Picture {
         Self { extent: whole(program), samples }
     }
 
-    /// The frame, stretched to full contrast, with the mask's outline on it.
-    pub fn overlay(frame: &Frame, program: &Program, mask: &Mask) -> Self {
+    /// The frame, stretched to full contrast, with an outline round each label but 0.
+    pub fn overlay(
+        frame: &Frame,
+        program: &Program,
+        chain: &Chain,
+        label: impl Fn(Point) -> u32,
+    ) -> Self {
         let (pixels, layout) = (frame.pixels(), &program.layout);
-        let gray = selection(program).filter(|_| !layout.is_color());
+        let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
         let values = |at: Point| {
             let keys = gray.map_or_else(
                 || pixels.color(at.0, at.1, at.2),
@@ -106,10 +124,10 @@ impl Picture {
         let finite = whole(program).points().flat_map(values).filter(|value| value.is_finite());
         let (low, high) =
             finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
-        let is_set = |at: Point, by| mask.extent.step(at, by).is_some_and(|at| mask.get(at));
+        let (extent, sides) = (program.extent(), [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]);
         let is_edge = |at| {
-            mask.get(at)
-                && ![[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]].iter().all(|&by| is_set(at, by))
+            label(at) != 0
+                && sides.iter().any(|&by| extent.step(at, by).map(&label) != Some(label(at)))
         };
         let levels = points(program).flat_map(|(at, inside)| match inside.is_some_and(is_edge) {
             true => OUTLINE,
@@ -164,12 +182,4 @@ impl Picture {
         let (width, height) = (self.extent.width as u32, self.extent.height as u32);
         Ok(TiffEncoder::new(file)?.write_image::<Color>(width, height, values)?)
     }
-}
-
-/// The one value of each pixel that the rule looks at, unless it looks at colours.
-fn selection(program: &Program) -> Option<Select> {
-    program.chains[0].steps.iter().find_map(|step| match step {
-        Step::Extract(select) | Step::Classify(Test::Range { select, .. }) => Some(*select),
-        _ => None,
-    })
 }

@@ -3,11 +3,12 @@
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
+use super::canvas::Canvas;
 use super::picture::Picture;
 use crate::backend::{ChainOutput, Snapshot};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::plan::{Program, Purpose};
+use crate::plan::{Chain, Program, Purpose};
 use crate::settings::{OutputSettings, SaveStep};
 
 /// What a frame's files are named after.
@@ -57,17 +58,28 @@ impl Saver {
         &self,
         frame: &Frame,
         program: &Program,
+        chain: &Chain,
         output: &ChainOutput,
         name: FrameName<'_>,
     ) -> Result<()> {
         for &step in &self.steps {
             let picture = match (step, output.tapped(Purpose::Save(step))) {
+                (SaveStep::Labels, _) => Picture::of_labels(program, &output.objects),
                 (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
-                    Picture::overlay(frame, program, mask)
+                    Picture::overlay(frame, program, chain, |at| mask.get(at).into())
+                }
+                (SaveStep::Overlay, _) => {
+                    let (extent, runs) = (program.extent(), &output.objects.runs);
+                    let labels = Canvas::of_labels(extent, runs);
+                    Picture::overlay(frame, program, chain, |(x, y, z)| {
+                        labels.cells[labels.index(x, z * extent.height + y)]
+                    })
                 }
                 (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
-                (_, Some(Snapshot::Plane(plane))) => Picture::of_plane(program, plane),
-                (_, None) => Picture::of_frame(frame, program),
+                (_, Some(Snapshot::Plane(plane))) => {
+                    Picture::of_plane(program, plane, chain.sample)
+                }
+                (_, None) => Picture::of_frame(frame, program, chain),
             };
             let stem = name
                 .stem

@@ -62,6 +62,13 @@ impl Extent {
         ))
     }
 
+    /// Whether the box from `low` to `high` reaches an edge. A lone plane has no front or back.
+    pub fn touches_edge(&self, low: [usize; 3], high: [usize; 3]) -> bool {
+        let sides = [self.width, self.height, self.depth];
+        let axes = if self.depth > 1 { 3 } else { 2 };
+        (0..axes).any(|axis| low[axis] == 0 || high[axis] + 1 == sides[axis])
+    }
+
     /// A point's place in raster order.
     pub fn index(&self, (x, y, z): (usize, usize, usize)) -> usize {
         (z * self.height + y) * self.width + x

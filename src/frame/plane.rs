@@ -24,6 +24,11 @@ impl Plane {
         self.keys.resize(extent.pixels(), 0);
     }
 
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[u16] {
+        &self.keys[row * self.extent.width..][..self.extent.width]
+    }
+
     pub fn get(&self, point: (usize, usize, usize)) -> u16 {
         self.keys[self.extent.index(point)]
     }

@@ -37,6 +37,15 @@ impl Sample {
         self.sign_bit() == 0
     }
 
+    /// The unsigned type of the same size.
+    pub fn unsigned(self) -> Self {
+        match self.bytes() {
+            1 => Self::U8,
+            2 => Self::U16,
+            _ => Self::U32,
+        }
+    }
+
     /// The bit that is flipped to make a key; 0 for unsigned types.
     pub fn sign_bit(self) -> u32 {
         match self {

@@ -35,7 +35,7 @@ pub(super) struct CaptureStage {
 
 impl CaptureStage {
     /// Returns at the end of the source, or once the run is stopped, having closed the ledger.
-    pub fn run(mut self) {
+    pub fn run(&mut self) {
         let ended = contain_panic("the source", || self.capture_all());
         self.ledger.close(ended.err().filter(|error| error.kind() != ErrorKind::Stopped));
     }

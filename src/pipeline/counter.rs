@@ -67,7 +67,7 @@ impl Counter {
             }
         };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
-        let kept = self.finisher.is_heavy().then(|| frame.clone());
+        let kept = self.plan.needs_shapes().then(|| frame.clone());
         let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {
             let workers = kept.is_some().then(|| counter.workers.clone());
@@ -95,7 +95,7 @@ impl Counter {
     ) -> Result<Entry> {
         let began = Instant::now();
         let name = FrameName { number: entry.row.frame, stem: entry.stem.as_deref() };
-        let finish = || self.finisher.finish(frame.as_ref(), program, &output.chains, name);
+        let finish = || self.finisher.finish(frame.as_ref(), program, output.chains, name);
         entry.row.counts = Some(contain_panic("finishing a frame", finish)?);
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);

@@ -28,6 +28,7 @@ pub(crate) struct Progress {
     pub frames: FrameTotals,
     /// Of the latest frame that was counted.
     pub pixels: u64,
+    pub objects: Option<u64>,
     pub latency: Duration,
 }
 
@@ -106,6 +107,7 @@ impl SinkStage {
             entry.timings.set(Stage::Sink, entry.known.elapsed());
             self.hlog.iter_mut().for_each(|hlog| hlog.record(&entry.timings));
             (self.progress.pixels, self.progress.latency) = (pixels, latency);
+            self.progress.objects = entry.row.objects();
         }
         self.tally.add(&entry);
         self.ledger.written(1, bytes);

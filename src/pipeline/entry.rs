@@ -90,5 +90,6 @@ impl Entry {
     /// About how much memory it holds beyond its own size.
     pub fn bytes(&self) -> usize {
         self.row.source.len()
+            + self.row.counts.as_ref().map_or(0, |counts| size_of_val(&counts.measured[..]))
     }
 }

@@ -7,8 +7,12 @@ use super::provenance::Provenance;
 use super::recorder::Recorder;
 use super::summary::Summary;
 use crate::error::{Error, Result};
+use crate::plan::Plan;
 use crate::settings::{Settings, SourceName};
-use crate::sink::{Claims, CountLog, Format, IntervalLog, OutputFile, Schema, Sink, is_same_file};
+use crate::sink::{
+    Claims, CountLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema, Sink,
+    is_same_file,
+};
 use crate::source::{SourceInfo, files};
 
 pub(super) struct Outputs {
@@ -33,6 +37,7 @@ impl Outputs {
     pub fn open(
         settings: &Settings,
         source: &SourceInfo,
+        plan: &Plan,
         provenance: &Provenance,
         images: Option<&Path>,
     ) -> Result<Self> {
@@ -48,6 +53,7 @@ impl Outputs {
         let mut claim =
             |path: &Option<PathBuf>| path.as_deref().map(|path| claims.claim(path)).transpose();
         let (csv, jsonl) = (claim(&wanted.csv)?, claim(&wanted.jsonl)?);
+        let objects = claim(&wanted.objects_csv)?;
         let log = [&csv, &jsonl].into_iter().flatten().find(|log| log.is_regular);
         let beside_log = |extension| log.map(|log| log.path.with_extension(extension));
         let run_toml = claim(&beside_log("run.toml"))?;
@@ -64,12 +70,19 @@ impl Outputs {
         }
         claims.keep();
 
-        for file in [&csv, &jsonl, &run_json, &summary, &hlog, &record].into_iter().flatten() {
+        for file in
+            [&csv, &jsonl, &objects, &run_json, &summary, &hlog, &record].into_iter().flatten()
+        {
             file.cut(0)?;
         }
         run_toml.map(|file| file.replace(&provenance.to_toml())).transpose()?;
         let schema = Arc::new(Schema::new(&source.columns, record.is_some()));
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
+        // Objects go first, so that a frame in the count log has all of its objects written.
+        if let Some(file) = objects {
+            let is_calibrated = plan.pixel_size(source.layout.as_ref()).is_some();
+            sinks.push(Box::new(ObjectLog::new(file, ObjectSchema::new(is_calibrated))?));
+        }
         for (file, format) in [(csv, Format::Csv), (jsonl, Format::JsonLines)] {
             if let Some(file) = file {
                 sinks.push(Box::new(CountLog::new(file, Arc::clone(&schema), format)?));

@@ -40,7 +40,7 @@ impl Pipeline {
             None => source::open(&mut settings, &notices)?,
         };
         let info = source.info();
-        let plan = Plan::new(&settings, &source::files::read_image, &notices)?;
+        let plan = Plan::new(&settings, &source::read_image, &notices)?;
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
         let finisher = Finisher::new(&settings)?;
         let workers = Workers::start(settings.engine.threads.map_or(cores(), |n| n.0 as usize))?;
@@ -51,7 +51,7 @@ impl Pipeline {
         let allocator = engine.backend.allocator();
 
         let busy = engine.backend.depth();
-        let ready = busy + if finisher.is_heavy() { workers.count() } else { 0 };
+        let ready = busy + if plan.needs_shapes() { workers.count() } else { 0 };
         let overload = settings.live.on_overload.unwrap_or(if info.is_live {
             Overload::Drop
         } else {
@@ -78,8 +78,9 @@ impl Pipeline {
             }
         }
 
+        let pixel_size = plan.pixel_size(info.layout.as_ref());
         let provenance = Provenance::of(&settings)?;
-        let outputs = Outputs::open(&settings, &info, &provenance, finisher.folder())?;
+        let outputs = Outputs::open(&settings, &info, &plan, &provenance, finisher.folder())?;
         sinks.splice(..0, outputs.sinks);
         let backend = engine.backend.info();
         let frames = reel.remaining();
@@ -90,6 +91,14 @@ impl Pipeline {
             (_, None) => String::new(),
         };
         let description = format!("{}{extent}: {plan}, on {}", info.name, backend.device);
+        if let Some([width, height]) = pixel_size {
+            let origin =
+                if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };
+            notices.say(format!(
+                "a pixel is {} x {} µm, as {origin} says",
+                width as f32, height as f32
+            ));
+        }
         let record_budget = is_recording.then(|| RecordBudget::new(overload != Overload::Wait));
         let counter = Arc::new(Counter { plan, engine, finisher, workers, record_budget });
         let (ledger, entries) = Ledger::new(stop.stop.clone());
@@ -120,6 +129,7 @@ impl Pipeline {
             source: info.name,
             is_live: info.is_live,
             is_recording,
+            pixel_size,
             backend,
             started: SystemTime::now(),
             tally: Tally::default(),

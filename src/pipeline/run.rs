@@ -54,7 +54,7 @@ impl Run {
 
     /// Runs to the end. A run that fails on its way still has a summary, with the failure in it.
     pub fn finish(self) -> Result<Summary> {
-        let Self { capture, sink, entries, stop, mut summary, summaries, .. } = self;
+        let Self { mut capture, sink, entries, stop, mut summary, summaries, .. } = self;
         let (pool, counter) = (capture.feed.pool.clone(), Arc::clone(&capture.counter));
         let slack = if capture.pace.is_some() { PACED_SLACK } else { Duration::ZERO };
         let time_is_up = capture.duration.map_or(never(), |duration| after(duration + slack));
@@ -69,10 +69,11 @@ impl Run {
 
         let (report, delivered) = bounded(1);
         spawn("sink", move || drop(report.send(sink.run(&entries))))?;
-        let (capturing, captured) = bounded::<()>(0);
+        // The stage comes back to be dropped later: freeing pinned memory stalls the device.
+        let (give_back, captured) = bounded(1);
         let started = spawn("capture", move || {
             capture.run();
-            drop(capturing);
+            drop(give_back.send(capture));
         });
         if let Err(error) = started {
             watch.ledger.close(Some(error));
@@ -85,7 +86,7 @@ impl Run {
         };
         stop.stop.raise();
         pool.close();
-        let _ = captured.recv_timeout(SOURCE_GRACE);
+        let capture = captured.recv_timeout(SOURCE_GRACE);
         watch.ledger.close(None);
         let (tally, sink_failure) = ended.unwrap_or_else(|| watch.wait_for(&delivered))?;
 
@@ -100,6 +101,7 @@ impl Run {
         if let Err(error) = summaries.write(&summary) {
             summary.failure.get_or_insert(error);
         }
+        drop(capture);
         release(counter);
         Ok(summary)
     }

@@ -315,9 +315,10 @@ fn a_source_or_back_end_that_stays_blocked_does_not_hold_up_a_stop() {
 fn overloaded(on_overload: &str) -> (Result<Summary>, Vec<Row>) {
     let (hold, held) = unbounded();
     let backend = meddled(move |_, job| hold.send(job).err().map(|unsent| unsent.0));
-    let (ending, has_ended) = bounded::<()>(0);
+    let taken = Arc::new(AtomicU64::new(0));
+    let count = Arc::clone(&taken);
     let script = move |number, feed: &Feed| {
-        let _dropped_with_the_source = &ending;
+        count.store(number, Ordering::SeqCst);
         if number < 200 { frame(number, feed) } else { Ok(None) }
     };
     let source = Scripted { is_live: true, ..scripted(script) };
@@ -326,7 +327,7 @@ fn overloaded(on_overload: &str) -> (Result<Summary>, Vec<Row>) {
             .source(source)
             .backend(backend),
     );
-    let _ = has_ended.recv();
+    wait_until_still(&taken);
     let cpu = cpu();
     held.try_iter().for_each(|job| cpu.submit(job));
     running.end()

@@ -31,7 +31,8 @@ impl ColorTable {
         Self::from_words(words)
     }
 
-    fn from_words(words: Vec<u64>) -> Self {
+    /// `words` has a bit for every colour.
+    pub fn from_words(words: Vec<u64>) -> Self {
         let mut bounds = [[u8::MAX, 0]; 3];
         for (index, &word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
             for bit in [word.trailing_zeros(), word.ilog2()] {

@@ -1,10 +1,15 @@
 //! Settings, checked once and compiled into steps.
 
+mod class;
 mod color_list;
 mod color_table;
+mod correction;
+mod formula;
 mod morphology;
+mod program;
 mod rule;
 mod step;
+mod threshold;
 
 use std::fmt;
 use std::path::Path;
@@ -12,60 +17,78 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use class::Class;
 pub(crate) use color_table::ColorTable;
 #[cfg(test)]
 pub(crate) use morphology::spans;
-use rule::Rule;
+pub(crate) use program::*;
 pub(crate) use step::*;
+pub(crate) use threshold::AutoThreshold;
 
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{
-    Convention, CountingSettings, Operation, SaveStep, Settings, Shape, Threshold,
-};
+use crate::settings::{Channel, SaveStep, Settings};
 
-/// Reads an image that a setting names.
-pub(crate) type LoadImage<'a> = &'a dyn Fn(&Path) -> Result<Frame>;
+/// Reads an image that a setting names, with this channel in it if it has several.
+pub(crate) type LoadImage<'a> = &'a dyn Fn(&Path, Option<&Channel>) -> Result<Frame>;
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
-    rule: Rule,
-    operations: Vec<(Operation, Shape)>,
-    convention: Convention,
-    morphs: Vec<Morph>,
+    classes: Vec<Class>,
     roi: Option<Window>,
-    saved: Vec<SaveStep>,
-    verify: bool,
+    pixel_size: Option<f64>,
+    wants: Wants,
     notices: Notices,
     /// Frames rarely change their layout, so one program is kept.
     latest: Mutex<Option<Arc<Program>>>,
 }
 
+/// What the run needs of each frame, beyond its counts.
+struct Wants {
+    saved: Vec<SaveStep>,
+    verify: bool,
+    /// Each object's intensities and outline.
+    measurements: bool,
+}
+
+impl Wants {
+    /// Whether the host needs to know which pixels are in which object.
+    fn shapes(&self) -> bool {
+        let draws_objects =
+            self.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
+        self.verify || self.measurements || draws_objects
+    }
+}
+
 impl Plan {
     pub fn new(settings: &Settings, load: LoadImage<'_>, notices: &Notices) -> Result<Self> {
-        let counting = &settings.counting;
-        let convention = counting.convention.unwrap_or_default();
-        let operations = operations(counting, convention)?;
-        let mut morphs = Vec::new();
-        for (operation, shape) in &operations {
-            morphs.extend(morphology::compile(*operation, shape, convention, load)?);
-        }
-        let saved = settings.output.saved_steps()?;
-        if saved.contains(&SaveStep::Eroded) && morphs.iter().all(|m| m.gather == Gather::Any) {
-            return Err(Error::settings("--save-steps eroded: this run has no erosion"));
-        }
-        Ok(Self {
-            rule: Rule::new(counting, notices)?,
-            operations,
-            convention,
-            morphs,
-            roi: counting.roi,
-            saved,
+        let wants = Wants {
+            saved: settings.output.saved_steps()?,
             verify: settings.engine.verify == Some(true),
+            measurements: settings.output.objects_csv.is_some(),
+        };
+        let classes = vec![Class::new(&settings.counting, &wants, load, notices)?];
+        Ok(Self {
+            classes,
+            roi: settings.scene.roi,
+            pixel_size: settings.scene.pixel_size.map(|size| size.0),
+            wants,
             notices: notices.clone(),
             latest: Mutex::default(),
         })
+    }
+
+    /// A pixel's width and height in micrometres: as the user says, or else as the frame does.
+    pub fn pixel_size(&self, layout: Option<&Layout>) -> Option<[f64; 2]> {
+        self.pixel_size.map(|side| [side; 2]).or_else(|| layout?.calibration.pixel_size)
+    }
+
+    /// Whether finishing a frame is more than a few sums, and may need its pixels.
+    pub fn needs_shapes(&self) -> bool {
+        !self.wants.saved.is_empty()
+            || self.wants.shapes()
+            || self.classes.iter().any(Class::splits)
     }
 
     /// The steps for frames of this layout, or why the settings do not suit them.
@@ -81,93 +104,23 @@ impl Plan {
                 layout.width, layout.height
             )));
         }
-        let program = Program { layout: layout.clone(), window, chains: vec![self.chain(layout)?] };
+        let chains = self
+            .classes
+            .iter()
+            .map(|class| class.chain(layout, &window, &self.wants, &self.notices));
+        let program = Program {
+            layout: layout.clone(),
+            window,
+            pixel_size: self.pixel_size(Some(layout)),
+            chains: chains.collect::<Result<_>>()?,
+        };
         Ok(Arc::clone(latest.insert(program.into())))
     }
-
-    fn chain(&self, layout: &Layout) -> Result<Chain> {
-        let test = self.rule.test(layout, &self.notices)?;
-        let mut steps = Steps { list: Vec::new(), verify: self.verify, saved: &self.saved };
-        if let Test::Range { select, .. } = test
-            && self.saved.contains(&SaveStep::Plane)
-            && layout.sample.bits() <= 16
-        {
-            steps.push(Step::Extract(select));
-            steps.save(SaveStep::Plane, Operand::Plane);
-        }
-        steps.push(Step::Classify(test));
-        steps.save(SaveStep::Classified, Operand::Mask);
-        let first_erosion = self.morphs.iter().position(|morph| morph.gather == Gather::All);
-        for (index, morph) in self.morphs.iter().enumerate() {
-            steps.push(Step::Morph(morph.clone()));
-            if Some(index) == first_erosion {
-                steps.save(SaveStep::Eroded, Operand::Mask);
-            }
-        }
-        steps.save(SaveStep::Mask, Operand::Mask);
-        steps.save(SaveStep::Overlay, Operand::Mask);
-        let threshold = match self.rule {
-            Rule::Threshold { threshold: Threshold::Fixed(limit), .. } => Some(limit),
-            Rule::Colors { .. } => None,
-        };
-        Ok(Chain { steps: steps.list, threshold })
-    }
-}
-
-/// Collects steps, with the taps that saving and verifying need.
-struct Steps<'a> {
-    list: Vec<Step>,
-    verify: bool,
-    saved: &'a [SaveStep],
-}
-
-impl Steps<'_> {
-    fn push(&mut self, step: Step) {
-        let purpose = Purpose::Verify(step.name());
-        let checked = step.writes().filter(|_| self.verify);
-        self.list.push(step);
-        self.list.extend(checked.map(|operand| Step::Tap(Tap { operand, purpose })));
-    }
-
-    fn save(&mut self, step: SaveStep, operand: Operand) {
-        if self.saved.contains(&step) {
-            self.list.push(Step::Tap(Tap { operand, purpose: Purpose::Save(step) }));
-        }
-    }
-}
-
-fn operations(
-    settings: &CountingSettings,
-    convention: Convention,
-) -> Result<Vec<(Operation, Shape)>> {
-    let classic = || vec![(Operation::Open, Shape::TWO_BY_TWO)];
-    let operations = match (&settings.open, &settings.morph) {
-        (Some(_), Some(_)) => {
-            return Err(Error::settings("give --open or --morph, not both: --morph can open too"));
-        }
-        (Some(opening), None) => opening.0.iter().map(|s| (Operation::Open, s.clone())).collect(),
-        (None, Some(list)) => list.0.clone(),
-        (None, None) => classic(),
-    };
-    if convention == Convention::Forward && !operations.is_empty() && operations != classic() {
-        return Err(Error::settings("--morph-convention forward exists only for the 2x2 opening"));
-    }
-    Ok(operations)
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.rule.fmt(f)?;
-        if let Some(roi) = &self.roi {
-            write!(f, " inside {roi}")?;
-        }
-        for (operation, shape) in &self.operations {
-            write!(f, ", {operation} {shape}")?;
-        }
-        match self.convention {
-            _ if self.operations.is_empty() => f.write_str(", no opening"),
-            Convention::Scipy => Ok(()),
-            other => write!(f, " ({other})"),
-        }
+        self.classes[0].fmt(f)?;
+        self.roi.map_or(Ok(()), |roi| write!(f, ", inside {roi}"))
     }
 }

@@ -49,7 +49,7 @@ fn element(shape: &Shape, load: LoadImage<'_>) -> Result<Mask> {
 }
 
 fn element_in_file(path: &Path, load: LoadImage<'_>) -> Result<Mask> {
-    let image = load(path)?;
+    let image = load(path, None)?;
     let layout = image.layout();
     let extent = Extent { width: layout.width, height: layout.height, depth: layout.depth };
     if extent.width.max(extent.height).max(extent.depth) > MAX_SHAPE_SIDE {

@@ -4,63 +4,106 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{ColorTable, KeyRange, Select, Test, color_list};
+use super::{AutoThreshold, ColorTable, KeyRange, Select, Step, Test, color_list};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, Threshold};
+use crate::settings::{Channel, CountingSettings, Method, Threshold};
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
     Colors { table: Arc<ColorTable>, file: PathBuf, tolerance: u8, bits: Option<u32> },
-    Threshold { threshold: Threshold, channel: Option<Channel>, invert: bool },
+    Threshold { threshold: Threshold, scale: f64, channel: Option<Channel>, invert: bool },
 }
 
 impl Rule {
     pub fn new(settings: &CountingSettings, notices: &Notices) -> Result<Self> {
         let refuse = |is_given: bool, option: &str, rule: &str| match is_given {
-            true => Err(Error::settings(format!("--{option} works only with --{rule}"))),
+            true => Err(Error::settings(format!("--{option} works only with {rule}"))),
             false => Ok(()),
         };
         let invert = settings.invert == Some(true);
+        let is_fixed =
+            settings.colors.is_some() || matches!(settings.threshold, Some(Threshold::Fixed(_)));
+        refuse(
+            is_fixed && settings.threshold_scale.is_some(),
+            "threshold-scale",
+            "an automatic threshold",
+        )?;
         match (&settings.colors, settings.threshold) {
             (Some(_), Some(_)) => {
                 Err(Error::settings("give one pixel rule: --colors or --threshold, not both"))
             }
             (Some(file), None) => {
-                refuse(settings.channel.is_some(), "channel", "threshold")?;
-                refuse(invert, "invert", "threshold")?;
+                refuse(settings.channel.is_some(), "channel", "--threshold")?;
+                refuse(invert, "invert", "--threshold")?;
                 let tolerance = settings.tolerance.map_or(0, |tolerance| tolerance.0 as u8);
                 let table = ColorTable::from_list(&color_list::read(file, notices)?, tolerance);
                 let bits = settings.bits.map(|bits| bits.0 as u32);
                 Ok(Self::Colors { table: table.into(), file: file.clone(), tolerance, bits })
             }
-            (None, Some(threshold)) => {
-                refuse(settings.tolerance.is_some(), "tolerance", "colors")?;
-                Ok(Self::Threshold { threshold, channel: settings.channel.clone(), invert })
-            }
-            (None, None) => {
-                Err(Error::settings("say which pixels count: give --colors FILE or --threshold N"))
+            (None, threshold) => {
+                refuse(settings.tolerance.is_some(), "tolerance", "--colors")?;
+                Ok(Self::Threshold {
+                    threshold: threshold.unwrap_or(Threshold::Found(Method::Auto)),
+                    scale: settings.threshold_scale.map_or(1.0, |scale| scale.0),
+                    channel: settings.channel.clone(),
+                    invert,
+                })
             }
         }
     }
 
-    pub fn test(&self, layout: &Layout, notices: &Notices) -> Result<Test> {
+    pub fn reads_colors(&self) -> bool {
+        matches!(self, Self::Colors { .. })
+    }
+
+    pub fn fixed_threshold(&self) -> Option<f64> {
         match self {
-            Self::Colors { table, bits, .. } => {
-                let shift = color_shift(layout, *bits, notices)?;
-                Ok(Test::Colors { table: Arc::clone(table), shift })
+            Self::Threshold { threshold: Threshold::Fixed(limit), .. } => Some(*limit),
+            _ => None,
+        }
+    }
+
+    /// The step that makes the first mask: straight from the frame where it can, and else from a
+    /// plane of `sample`s.
+    pub fn step(
+        &self,
+        layout: &Layout,
+        sample: Sample,
+        is_corrected: bool,
+        notices: &Notices,
+    ) -> Result<Step> {
+        match *self {
+            Self::Colors { ref table, bits, .. } => {
+                let shift = color_shift(layout, bits, notices)?;
+                Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
             }
-            Self::Threshold { threshold: Threshold::Fixed(limit), channel, invert } => {
-                let select = select(channel.as_ref(), layout)?;
-                let keys = keys_beyond(*limit, *invert, layout.sample);
+            Self::Threshold { threshold: Threshold::Fixed(limit), ref channel, invert, .. } => {
+                let keys = keys_beyond(limit, invert, sample);
                 if keys == KeyRange::EMPTY {
                     notices.once(format!(
-                        "no {} value passes the threshold {limit}, so nothing is counted",
-                        layout.sample
+                        "no {sample} value passes the threshold {limit}, so nothing is counted"
                     ));
                 }
-                Ok(Test::Range { select, keys })
+                if is_corrected {
+                    return Ok(Step::Threshold(keys));
+                }
+                Ok(Step::Classify(Test::Range { select: select(channel.as_ref(), layout)?, keys }))
+            }
+            Self::Threshold { threshold: Threshold::Found(method), .. } if sample.bits() > 16 => {
+                Err(Error::settings(format!(
+                    "--threshold {method} needs 8 or 16 bits: give a number for {sample} data"
+                )))
+            }
+            Self::Threshold { threshold: Threshold::Found(method), scale, invert, .. } => {
+                let scale = (scale * f64::from(AutoThreshold::UNIT_SCALE)).round() as u32;
+                Ok(Step::AutoThreshold(AutoThreshold {
+                    method,
+                    bins: 1 << sample.bits(),
+                    invert,
+                    scale,
+                }))
             }
         }
     }
@@ -73,12 +116,16 @@ impl fmt::Display for Rule {
             Self::Colors { file, tolerance, .. } => {
                 write!(f, "colours within {tolerance} of those in {}", file.display())
             }
-            Self::Threshold { threshold: Threshold::Fixed(limit), channel, invert } => {
+            Self::Threshold { threshold, channel, invert, .. } => {
                 match channel {
                     Some(channel) => write!(f, "channel {channel}")?,
                     None => f.write_str("value")?,
                 }
-                write!(f, " {} {limit}", if *invert { "<=" } else { ">" })
+                f.write_str(if *invert { " <= " } else { " > " })?;
+                match threshold {
+                    Threshold::Fixed(limit) => limit.fmt(f),
+                    Threshold::Found(method) => write!(f, "{method} threshold"),
+                }
             }
         }
     }

@@ -2,42 +2,27 @@
 
 use std::sync::Arc;
 
-use super::ColorTable;
-use crate::frame::{Extent, Layout, Pixels, Window};
+use super::{AutoThreshold, ColorTable};
+use crate::frame::Pixels;
 use crate::settings::SaveStep;
-
-/// All that a back end does with a frame of one layout.
-#[derive(Debug, Clone)]
-pub(crate) struct Program {
-    pub layout: Layout,
-    /// The part of the frame that planes and masks cover.
-    pub window: Window,
-    pub chains: Vec<Chain>,
-}
-
-impl Program {
-    pub fn extent(&self) -> Extent {
-        Extent { width: self.window.width, height: self.window.height, depth: self.layout.depth }
-    }
-}
-
-/// The steps that count one thing. Each reads or replaces the chain's one plane or its one mask,
-/// and the set pixels of the last mask are counted.
-#[derive(Debug, Clone)]
-pub(crate) struct Chain {
-    pub steps: Vec<Step>,
-    /// For the log.
-    pub threshold: Option<f64>,
-}
 
 #[derive(Debug, Clone)]
 pub(crate) enum Step {
     /// Frame to plane.
     Extract(Select),
+    /// Plane to plane.
+    Correct(Correct),
+    Smooth(Smooth),
+    TopHat(TopHat),
+    /// Plane to mask.
+    Threshold(KeyRange),
+    AutoThreshold(AutoThreshold),
     /// Frame to mask.
     Classify(Test),
     /// Mask to mask.
     Morph(Morph),
+    /// Sets the background that cannot reach an edge without a diagonal step.
+    FillHoles,
     /// Hands a copy of the plane or the mask to the host.
     Tap(Tap),
 }
@@ -46,6 +31,11 @@ impl Step {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Extract(_) => "extract",
+            Self::Correct(_) => "correct",
+            Self::Smooth(_) => "smooth",
+            Self::TopHat(_) => "top-hat",
+            Self::Threshold(_) | Self::AutoThreshold(_) => "threshold",
+            Self::FillHoles => "fill holes",
             Self::Classify(_) => "classify",
             Self::Morph(Morph { gather: Gather::All, .. }) => "erode",
             Self::Morph(_) => "dilate",
@@ -56,8 +46,14 @@ impl Step {
     /// What the step replaces.
     pub fn writes(&self) -> Option<Operand> {
         match self {
-            Self::Extract(_) => Some(Operand::Plane),
-            Self::Classify(_) | Self::Morph(_) => Some(Operand::Mask),
+            Self::Extract(_) | Self::Correct(_) | Self::Smooth(_) | Self::TopHat(_) => {
+                Some(Operand::Plane)
+            }
+            Self::Threshold(_)
+            | Self::AutoThreshold(_)
+            | Self::Classify(_)
+            | Self::Morph(_)
+            | Self::FillHoles => Some(Operand::Mask),
             Self::Tap(_) => None,
         }
     }
@@ -109,6 +105,63 @@ impl Select {
             Self::Luma => Self::luma(pixels.color(x, y, z)),
         }
     }
+}
+
+/// Subtracts each pixel's dark level, and multiplies by its gain.
+#[derive(Clone)]
+pub(crate) struct Correct {
+    /// The dark level and the gain, for one plane of the window.
+    pub pixels: Arc<[[u32; 2]]>,
+    /// The greatest result.
+    pub ceiling: u32,
+}
+
+impl Correct {
+    pub const UNIT_GAIN: u32 = 1 << 16;
+
+    #[inline(always)]
+    pub fn apply(&self, key: u16, [dark, gain]: [u32; 2]) -> u16 {
+        let product = u64::from(u32::from(key).saturating_sub(dark)) * u64::from(gain);
+        (((product + (1 << 15)) >> 16) as u32).min(self.ceiling) as u16
+    }
+}
+
+impl std::fmt::Debug for Correct {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Correct(up to {})", self.ceiling)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Axis {
+    X,
+    Y,
+}
+
+/// A weighted sum along one axis, shifted right with rounding. Edge pixels repeat outwards.
+#[derive(Debug, Clone)]
+pub(crate) struct Smooth {
+    pub axis: Axis,
+    /// An odd number of them, centred on the pixel.
+    pub weights: Arc<[u32]>,
+    pub shift: u32,
+}
+
+/// The plane less its grey opening by a square, of which only the part inside the plane counts.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct TopHat {
+    pub radius: usize,
+    /// To keep dark detail instead: how far the plane lies below its closing is taken from this.
+    pub dark_detail: Option<u16>,
+}
+
+/// Finds the connected objects of the last mask.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Label {
+    /// Along how many axes at once a neighbour may be offset.
+    pub rank: u32,
+    /// Whether the host needs the runs as well as the sums.
+    pub keep_runs: bool,
 }
 
 /// The keys from `low` to `high`; none if `low` is the greater.

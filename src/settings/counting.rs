@@ -4,20 +4,33 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::shape::{MorphList, Opening, Shape};
-use super::values::{Whole, whole_numbers};
+use super::values::{Decimal, NO_LIMIT, Whole};
 use super::{Value, option_group, word_value};
-use crate::frame::{MAX_SIDE, Window};
 
 option_group! {
     /// The pixel rule and what is done to its mask.
     struct CountingSettings {
+        "Correction" {
+            /// Subtract this image, taken with the shutter closed
+            "dark-frame" "FILE" => dark_frame: PathBuf,
+            /// Even out the illumination with this image of a uniform field
+            "flat-field" "FILE" => flat_field: PathBuf,
+            /// Blur with a Gaussian of this many pixels
+            "smooth" "SIGMA" => smooth: Decimal<50>,
+            /// Remove background that is wider than this; make it more than a cell's radius
+            "top-hat" "RADIUS" => top_hat: Whole<0, 32_767>,
+        }
         "Pixel rule" {
             /// Set the pixels whose colour is in this list of red,green,blue rows
             "colors" "FILE" => colors: PathBuf,
             /// Also set colours within N of a listed one, on each channel [default: 0]
             "tolerance" "N" => tolerance: Whole<0, 255>,
-            /// Set the pixels whose value is above N
+            /// Set the pixels above N, or above a level found in each frame: auto, otsu or
+            /// triangle [default: auto]
             "threshold" "N" => threshold: Threshold,
+            /// Multiply an automatic threshold's height above the background; below 1 it takes
+            /// in dimmer cells [default: 1]
+            "threshold-scale" "FACTOR" => threshold_scale: Decimal<16>,
             /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
             /// [default: max for colour, else the first]
             "channel" "C" => channel: Channel,
@@ -35,8 +48,22 @@ option_group! {
             "morph" "STEPS" => morph: MorphList,
             /// Whose borders and anchors to match: scipy, opencv or forward [default: scipy]
             "morph-convention" "NAME" => convention: Convention,
-            /// Count only inside this rectangle
-            "roi" "X,Y,W,H" => roi: Window,
+            /// Set the background that is enclosed by the mask
+            "fill-holes" => fill_holes: bool,
+        }
+        "Objects" {
+            /// Count pixels only
+            "no-objects" => no_objects: bool,
+            /// 8 joins pixels that touch at a corner, and 4 does not [default: 8]
+            "connectivity" "N" => connectivity: Connectivity,
+            /// Leave out smaller objects
+            "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT>,
+            /// Leave out larger objects
+            "max-size" "PIXELS" => max_size: Whole<1, NO_LIMIT>,
+            /// Leave out objects that touch an edge
+            "exclude-edges" => exclude_edges: bool,
+            /// Separate touching cells at their necks
+            "split" => split: bool,
         }
     }
 }
@@ -53,7 +80,12 @@ impl CountingSettings {
             Shape::File(path) => Some(path),
             _ => None,
         });
-        self.colors.iter().chain(elements).cloned().collect()
+        [&self.colors, &self.dark_frame, &self.flat_field]
+            .into_iter()
+            .flatten()
+            .chain(elements)
+            .cloned()
+            .collect()
     }
 
     /// Spells out what is otherwise implied, so that two ways to say one thing compare equal.
@@ -62,6 +94,9 @@ impl CountingSettings {
             self.open.get_or_insert(Opening(Some(Shape::TWO_BY_TWO)));
         }
         self.convention.get_or_insert_default();
+        if !self.has_rule() {
+            self.threshold = Some(Threshold::Found(Method::Auto));
+        }
         if self.colors.is_some() {
             self.tolerance.get_or_insert(Whole(0));
         }
@@ -71,7 +106,12 @@ impl CountingSettings {
     pub fn make_way_for(&mut self, top: &Self) {
         if top.has_rule() {
             (self.colors, self.tolerance) = (None, None);
-            (self.threshold, self.channel, self.invert) = (None, None, None);
+            (self.threshold, self.threshold_scale, self.channel, self.invert) =
+                (None, None, None, None);
+        }
+        if top.no_objects == Some(true) {
+            (self.connectivity, self.min_size, self.max_size) = (None, None, None);
+            (self.exclude_edges, self.split) = (None, None);
         }
         if top.open.is_some() || top.morph.is_some() {
             (self.open, self.morph) = (None, None);
@@ -82,17 +122,31 @@ impl CountingSettings {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Threshold {
     Fixed(f64),
+    Found(Method),
 }
 
+/// A way to find a threshold in a frame's histogram.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Method {
+    Auto,
+    Otsu,
+    Triangle,
+}
+
+word_value!(Method { "auto" => Auto, "otsu" => Otsu, "triangle" => Triangle });
+
 impl Value for Threshold {
-    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
         let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-        number.map(Self::Fixed).ok_or_else(|| "expected a number".into())
+        let found =
+            || Method::parse(text, base).map(Self::Found).map_err(|why| why + ", or a number");
+        number.map_or_else(found, |number| Ok(Self::Fixed(number)))
     }
 
     fn store(&self) -> toml::Value {
         match *self {
             Self::Fixed(number) => number.into(),
+            Self::Found(method) => method.store(),
         }
     }
 }
@@ -157,25 +211,21 @@ pub(crate) enum Convention {
 
 word_value!(Convention { "scipy" => Scipy, "opencv" => OpenCv, "forward" => Forward });
 
-impl Value for Window {
-    fn parse(text: &str, _: &Path) -> Result<Self, String> {
-        match whole_numbers(text, &[',']) {
-            Some(numbers @ [left, top, width @ (1..), height @ (1..)])
-                if numbers.iter().all(|&number| number <= MAX_SIDE) =>
-            {
-                Ok(Self { left, top, width, height })
-            }
-            _ => Err("expected X,Y,WIDTH,HEIGHT in pixels, such as 100,50,300,200".into()),
-        }
-    }
-
-    fn store(&self) -> toml::Value {
-        self.to_string().into()
-    }
+/// How many neighbours a pixel has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Connectivity {
+    Four,
+    Eight,
 }
 
-impl fmt::Display for Window {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{},{},{},{}", self.left, self.top, self.width, self.height)
+word_value!(Connectivity { "4" => Four, "8" => Eight });
+
+impl Connectivity {
+    /// Along how many axes at once a neighbour may be offset.
+    pub fn rank(self) -> u32 {
+        match self {
+            Self::Four => 1,
+            Self::Eight => 2,
+        }
     }
 }

@@ -133,7 +133,7 @@ mod tests {
         assert_eq!(settings.source.names.unwrap().0, names);
         assert_eq!(settings.source.looped, Some(false));
         assert_eq!(settings.counting.threshold, Some(Threshold::Fixed(1000.0)));
-        assert_eq!(settings.counting.roi, Some(Window { left: 1, top: 2, width: 3, height: 4 }));
+        assert_eq!(settings.scene.roi, Some(Window { left: 1, top: 2, width: 3, height: 4 }));
     }
 
     #[test]

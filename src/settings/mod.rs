@@ -6,6 +6,7 @@ mod file;
 mod live;
 mod option;
 mod output;
+mod scene;
 mod shape;
 mod source;
 mod values;
@@ -19,6 +20,7 @@ pub(crate) use engine::*;
 pub(crate) use live::*;
 pub(crate) use option::*;
 pub(crate) use output::*;
+pub(crate) use scene::*;
 pub(crate) use shape::*;
 pub(crate) use source::*;
 pub(crate) use values::*;
@@ -39,6 +41,7 @@ pub struct Settings {
     pub(crate) source: SourceSettings,
     pub(crate) live: LiveSettings,
     pub(crate) counting: CountingSettings,
+    pub(crate) scene: SceneSettings,
     pub(crate) output: OutputSettings,
     pub(crate) engine: EngineSettings,
     /// The pipeline file that they came from.
@@ -83,11 +86,18 @@ impl Settings {
     }
 
     pub(crate) fn options(&mut self) -> Options<'_> {
-        let Self { source, live, counting, output, engine, file: _ } = self;
-        [source.options(), live.options(), counting.options(), output.options(), engine.options()]
-            .into_iter()
-            .flatten()
-            .collect()
+        let Self { source, live, counting, scene, output, engine, file: _ } = self;
+        [
+            source.options(),
+            live.options(),
+            counting.options(),
+            scene.options(),
+            output.options(),
+            engine.options(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// The files that the counts depend on, other than the frames.
@@ -116,6 +126,7 @@ impl Settings {
         self.source.overlay(top.source);
         self.live.overlay(top.live);
         self.counting.overlay(top.counting);
+        self.scene.overlay(top.scene);
         self.output.overlay(top.output);
         self.engine.overlay(top.engine);
     }
@@ -140,8 +151,10 @@ impl Found<'_> {
 
 /// The error suggests the nearest name, or lists them all.
 fn find_option<'a>(options: &'a mut Options<'_>, name: &str) -> Result<Found<'a>, String> {
-    let is_named =
-        |spec: &Spec| spec.key == name || (spec.arity == Arity::Switch && spec.opposite() == name);
+    let is_named = |spec: &Spec| {
+        spec.key == name
+            || (matches!(spec.arity, Arity::Switch | Arity::Optional) && spec.opposite() == name)
+    };
     if let Some(index) = options.iter().position(|(spec, _)| is_named(spec)) {
         let (spec, slot) = &mut options[index];
         return Ok(Found { spec: *spec, slot: *slot, is_opposite: spec.key != name });

@@ -10,6 +10,8 @@ pub(crate) enum Arity {
     /// On or off: `--X` and `--no-X`, or `true` and `false` in a file.
     Switch,
     One,
+    /// Alone, which stands for `true`, or with `=` and a value. `--no-X` stands for `false`.
+    Optional,
     /// Repeated on the command line; a list or a table in a file.
     Many,
 }

@@ -12,6 +12,8 @@ option_group! {
             "csv" "FILE" => csv: PathBuf,
             /// Write the same rows as JSON Lines; - is standard output
             "jsonl" "FILE" => jsonl: PathBuf,
+            /// Write a row for each object, with its position, size, shape and intensity
+            "objects-csv" "FILE" => objects_csv: PathBuf,
             /// Replace outputs that already exist
             "overwrite" => overwrite: bool,
             /// Write the run's totals and latencies as JSON
@@ -20,7 +22,8 @@ option_group! {
             "hlog" "FILE" => hlog: PathBuf,
             /// Save images of each frame's steps in this folder
             "save" "DIR" => save: PathBuf,
-            /// Which steps to save: plane, classified, eroded, mask, overlay [default: mask]
+            /// Which steps to save: plane, classified, eroded, mask, labels, overlay
+            /// [default: mask]
             "save-steps" "LIST" => save_steps: SaveSteps,
             /// Record the frames as a BigTIFF that replays to the same counts
             "record" "FILE" => record: PathBuf,
@@ -57,6 +60,7 @@ pub(crate) enum SaveStep {
     Classified,
     Eroded,
     Mask,
+    Labels,
     Overlay,
 }
 
@@ -65,6 +69,7 @@ word_value!(SaveStep {
     "classified" => Classified,
     "eroded" => Eroded,
     "mask" => Mask,
+    "labels" => Labels,
     "overlay" => Overlay,
 });
 

@@ -56,6 +56,21 @@ impl Value for Positive {
     }
 }
 
+/// A number from 0 to `MAX`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Decimal<const MAX: u32>(pub f64);
+
+impl<const MAX: u32> Value for Decimal<MAX> {
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        let number = text.trim().parse().ok().filter(|number| (0.0..=MAX.into()).contains(number));
+        number.map(Self).ok_or_else(|| format!("expected a number from 0 to {MAX}, such as 1.5"))
+    }
+
+    fn store(&self) -> toml::Value {
+        self.0.into()
+    }
+}
+
 impl Value for Duration {
     fn parse(text: &str, _: &Path) -> Result<Self, String> {
         const TEN_YEARS: f64 = 10.0 * 365.0 * 86_400.0;

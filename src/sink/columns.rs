@@ -95,6 +95,7 @@ impl Schema {
         }
         schema.add("status", |row| Some(Cell::Text(row.status.as_str())));
         schema.add("pixels", |row| row.pixels().map(Cell::Whole));
+        schema.add("objects", |row| row.objects().map(Cell::Whole));
         schema.add("threshold", |row| row.threshold().map(Cell::Exact));
         if is_recording {
             schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));

@@ -45,6 +45,12 @@ impl LineFile {
         self.ends.push((self.pending.len(), completes_frame));
     }
 
+    /// Notes that the lines added so far are all that there are for this frame.
+    pub fn complete(&mut self, frame: u64) {
+        *self.ends.last_mut().map_or(&mut self.saved_frame, |(_, completes)| completes) =
+            Some(frame);
+    }
+
     /// The system looks for a fatal signal before each page of a write, and for nothing within a
     /// page. So each write is the lines that end in one page, of which only the first few bytes
     /// lie in the page before.

@@ -5,6 +5,7 @@ mod columns;
 mod count_log;
 mod hlog;
 mod line_file;
+mod object_log;
 pub(crate) mod recording;
 mod syncer;
 
@@ -12,6 +13,7 @@ pub(crate) use claim::{Claims, OutputFile, is_same_file};
 pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use hlog::IntervalLog;
+pub(crate) use object_log::{ObjectLog, ObjectSchema};
 
 use crate::error::Result;
 use crate::result::Row;

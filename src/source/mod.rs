@@ -7,7 +7,7 @@ pub(crate) mod live;
 mod preload;
 mod reel;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use contract::{Capture, Feed, Source, SourceInfo};
 pub(crate) use contract::{Content, Origin, Ticket};
@@ -15,8 +15,9 @@ pub(crate) use preload::Preloaded;
 pub(crate) use reel::Reel;
 
 use crate::error::{Error, Result};
+use crate::frame::Frame;
 use crate::notice::Notices;
-use crate::settings::{Settings, SourceName};
+use crate::settings::{Channel, Settings, SourceName};
 
 /// Opens the source that the settings name. It may complete them: with what a camera granted,
 /// or with the demo's own.
@@ -42,6 +43,12 @@ pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String>
         return Ok(format!("demo: {} frames of {layout}\n", info.frames.unwrap_or(0)));
     }
     files::describe(&paths(names)?, &file_options(settings), notices)
+}
+
+/// Reads the one image in a file, with `channel` in it if it has several.
+pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame> {
+    let _ = channel;
+    files::read_image(path)
 }
 
 fn paths(names: &[SourceName]) -> Result<Vec<PathBuf>> {

@@ -14,7 +14,7 @@ fn check_group(group: &str) {
             let log = fluocount(&corpus, ["run", "--backend", backend].into_iter().chain(args))
                 .exits(0)
                 .log();
-            for column in ["pixels"] {
+            for column in ["pixels", "objects"] {
                 assert_eq!(
                     serde_json::json!(log.numbers(column)),
                     case[column],
@@ -34,4 +34,9 @@ fn core_cases() {
 #[test]
 fn format_cases() {
     check_group("formats");
+}
+
+#[test]
+fn object_cases() {
+    check_group("objects");
 }

@@ -110,7 +110,7 @@ pub fn read_json(path: impl AsRef<Path>) -> serde_json::Value {
 /// Says that a test is skipped, past the harness's capture of output, so that it is seen.
 pub fn skip(why: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
+    let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {why}");
 }
 
 /// As [`skip`], for what CI installs: there its absence is a failure.

@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, u8x64, u16x32};
 
 use super::Bands;
 use super::load::{ColorRows, Line, SCRATCH, Scratch};
-use crate::frame::{Frame, Mask};
+use crate::frame::{Frame, Mask, Plane};
 use crate::plan::{ColorTable, KeyRange, Program, Select, Test};
 
 /// With more candidates than this in a word, looking up all 64 beats picking them out.
@@ -38,6 +38,17 @@ pub(super) fn classify(
             }
             scratch.keys = keys;
         });
+    });
+}
+
+pub(super) fn threshold(bands: &Bands<'_>, plane: &Plane, range: KeyRange, mask: &mut Mask) {
+    let extent = plane.extent;
+    mask.reshape(extent);
+    bands.fill(&mut mask.words, extent.stride(), |rows, band| {
+        for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
+            dispatch!(bands.level, simd => keys_in_range(simd, plane.row(row), range, words));
+            extent.clear_padding(words);
+        }
     });
 }
 
@@ -81,7 +92,7 @@ fn in_blocks<T: Copy + Default>(values: &[T]) -> (&[[T; 64]], [T; 64]) {
 
 /// Bits beyond the last key may be set.
 #[inline(always)]
-pub(super) fn keys_in_range<S: Simd>(simd: S, keys: &[u16], range: KeyRange, words: &mut [u64]) {
+fn keys_in_range<S: Simd>(simd: S, keys: &[u16], range: KeyRange, words: &mut [u64]) {
     let (low, high) =
         (u16x32::splat(simd, range.low as u16), u16x32::splat(simd, range.high as u16));
     let (blocks, last) = in_blocks(keys);

@@ -8,6 +8,9 @@ mod bands;
 mod classify;
 mod load;
 mod morph;
+mod objects;
+mod plane;
+mod top_hat;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -35,6 +38,8 @@ struct Shared {
 #[derive(Default)]
 struct Workspace {
     plane: Plane,
+    spare_planes: [Plane; 2],
+    histogram: Vec<u32>,
     mask: Mask,
     spare_mask: Mask,
 }
@@ -129,11 +134,24 @@ fn run_chain(
     chain: &Chain,
     space: &mut Workspace,
 ) -> ChainOutput {
-    let Workspace { plane, mask, spare_mask } = space;
+    let Workspace { plane, spare_planes, histogram, mask, spare_mask } = space;
     let mut output = ChainOutput::default();
     for step in &chain.steps {
         match step {
             Step::Extract(select) => load::extract(bands, frame, program, *select, plane),
+            Step::Correct(step) => plane::correct(bands, step, plane),
+            Step::Smooth(step) => {
+                plane::smooth(bands, plane, step, &mut spare_planes[0]);
+                std::mem::swap(plane, &mut spare_planes[0]);
+            }
+            Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_planes),
+            Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask),
+            Step::AutoThreshold(step) => {
+                let found = step.choose(plane::histogram(plane, step.bins, histogram));
+                classify::threshold(bands, plane, step.keys(found), mask);
+                output.threshold = Some(found);
+            }
+            Step::FillHoles => objects::fill_holes(bands.level, mask),
             Step::Classify(test) => classify::classify(bands, frame, program, test, mask),
             Step::Morph(step) => {
                 morph::morph(bands, mask, step, spare_mask);
@@ -145,6 +163,8 @@ fn run_chain(
         }
     }
     output.pixels = dispatch!(bands.level, _ => count(mask));
+    output.objects =
+        chain.label.map(|step| objects::label(bands.level, mask, step)).unwrap_or_default();
     output
 }
 

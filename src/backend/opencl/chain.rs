@@ -1,135 +1,141 @@
 //! Turns a chain of steps into kernel launches.
 
+use opencl3::command_queue::CommandQueue;
+use opencl3::event::Event;
 use opencl3::types::CL_NON_BLOCKING;
 
-use super::device::Device;
+use super::device::{Device, DeviceBuffer};
 use super::handle::{Handle, failed};
-use super::kernel::{Argument, KernelExtent, Memory, View, choice};
-use super::slot::Slot;
+use super::kernel::{Argument, KernelExtent, Kernels, Memory, View, choice};
+use super::results::{Capacities, Results};
+use super::workspace::Workspace;
 use crate::backend::{ChainOutput, Snapshot};
-use crate::error::{Error, Result};
-use crate::frame::Extent;
+use crate::error::Result;
+use crate::frame::{Allocator, Extent};
 use crate::plan::{Chain, Gather, Morph, Operand, Program, Select, Step, Tap, Test};
-
-/// The `HEADER_` words of `common.cl`.
-#[derive(Clone, Copy)]
-pub(super) struct Header([u32; 1]);
-
-pub(super) const HEADER_BYTES: usize = size_of::<Header>();
 
 /// How many mask words each work-item of `count` sums.
 const WORDS_PER_COUNTER: usize = 4;
 
-impl Header {
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(bytemuck::pod_read_unaligned(bytes))
-    }
-
-    pub fn fill(self, output: &mut ChainOutput) {
-        let [pixels] = self.0;
-        output.pixels = pixels.into();
-    }
+/// A slot's means to run steps.
+pub(super) struct Runner {
+    pub queue: Handle<CommandQueue>,
+    pub kernels: Kernels,
+    pub space: Workspace,
 }
 
-/// Says why, if `slots` frames of this program do not fit on the device.
-pub(super) fn check_fit(device: &Device, program: &Program, slots: usize) -> Result<()> {
-    let extent = program.extent();
-    let mask_bytes = 8 * extent.words();
-    let steps = || program.chains.iter().flat_map(|chain| &chain.steps);
-    let has_plane = steps().any(|step| step.writes() == Some(Operand::Plane));
-    let buffers = [
-        program.layout.byte_len,
-        mask_bytes,
-        mask_bytes,
-        usize::from(has_plane) * 2 * extent.pixels(),
-    ];
-    let info = &device.info;
-    // Kernels number a mask's bytes in 32 bits.
-    if mask_bytes < 1 << 31
-        && buffers.iter().all(|&len| len as u64 <= info.largest_buffer_bytes)
-        && (slots * buffers.iter().sum::<usize>()) as u64 <= info.memory_bytes
-    {
-        return Ok(());
-    }
-    Err(Error::device(format!(
-        "{} cannot hold {slots} frames of {}: it has {} MiB, in buffers of up to {} MiB",
-        info.name,
-        program.layout,
-        info.memory_bytes >> 20,
-        info.largest_buffer_bytes >> 20
-    )))
+/// What one chain works on, and where its results go.
+pub(super) struct Assignment<'a> {
+    pub frame: Memory,
+    pub program: &'a Program,
+    pub chain: &'a Chain,
+    pub output: &'a mut ChainOutput,
+    pub results: &'a mut Results,
 }
 
-impl Slot {
+impl Runner {
+    /// Gives the event of the last read.
+    ///
     /// # Safety
-    /// `frame` must hold a frame of the program's layout. The snapshots that this adds to `output`
-    /// must be kept, untouched, until the queue has drained.
-    pub(super) unsafe fn enqueue_chain(
+    /// The assignment's `frame` must hold a frame of its program's layout. Its `output` and
+    /// `results` must be kept, untouched, until the queue has drained.
+    pub unsafe fn enqueue(
         &mut self,
-        frame: Memory,
-        program: &Program,
-        chain: &Chain,
-        output: &mut ChainOutput,
-    ) -> Result<()> {
-        let header = self.space.header.memory(&self.device, HEADER_BYTES)?;
+        device: &Device,
+        host: &dyn Allocator,
+        work: Assignment<'_>,
+    ) -> Result<Handle<Event>> {
+        let Assignment { frame, program, chain, output, results } = work;
         let extent = program.extent();
+        results.prepare(extent);
+        let header = self.space.header.memory(device, results.lengths(chain)[0])?;
+        let Self { queue, kernels, space } = self;
+        let (view, size, capacities) = (program.into(), extent.into(), results.capacities);
         let mut steps = Launcher {
-            slot: self,
+            device,
+            queue,
+            kernels,
+            space,
             frame,
-            view: program.into(),
+            view,
             extent,
-            size: extent.into(),
+            size,
             header,
+            capacities,
         };
         for step in &chain.steps {
             match step {
                 Step::Extract(select) => steps.extract(*select),
+                Step::Correct(step) => steps.correct(step),
+                Step::Smooth(step) => steps.smooth(step),
+                Step::TopHat(step) => steps.top_hat(*step),
+                Step::Threshold(keys) => steps.threshold(*keys),
+                Step::AutoThreshold(step) => steps.auto_threshold(*step),
                 Step::Classify(test) => steps.classify(test),
                 Step::Morph(step) => steps.morph(step),
+                Step::FillHoles => steps.fill_holes(),
                 Step::Tap(tap) => steps.tap(*tap, output),
             }?;
         }
-        steps.count()
+        match chain.label {
+            Some(step) => steps.label(step),
+            None => steps.count(),
+        }?;
+        let [table, runs] = results.targets(chain, host)?;
+        if !runs.is_empty() {
+            read(queue, space.runs.reserve(device, runs.len())?, runs)?;
+        }
+        read(queue, space.header.reserve(device, table.len())?, table)
     }
 }
 
-/// Enqueues the steps of one chain. It exists only inside `enqueue_chain`, under its contract.
-struct Launcher<'a> {
-    slot: &'a mut Slot,
+/// Only for the memory that the caller of [`Runner::enqueue`] has promised to keep.
+fn read(queue: &CommandQueue, buffer: &DeviceBuffer, target: &mut [u8]) -> Result<Handle<Event>> {
+    // SAFETY: `target` is on the heap or pinned, and is kept until the queue has drained.
+    let event = unsafe { queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, target, &[]) };
+    event.map(Handle::from).map_err(failed("read a result"))
+}
+
+/// Enqueues the steps of one chain. It exists only inside [`Runner::enqueue`], under its contract.
+pub(super) struct Launcher<'a> {
+    pub device: &'a Device,
+    queue: &'a CommandQueue,
+    kernels: &'a mut Kernels,
+    pub space: &'a mut Workspace,
     frame: Memory,
     view: View,
-    extent: Extent,
+    pub extent: Extent,
     /// `extent`, as kernels take it.
-    size: KernelExtent,
-    header: Memory,
+    pub size: KernelExtent,
+    pub header: Memory,
+    pub capacities: Capacities,
 }
 
 impl Launcher<'_> {
-    fn launch(
+    pub fn launch(
         &mut self,
         name: &'static str,
         items: usize,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
-        let Slot { device, queue, kernels, .. } = self.slot;
         // SAFETY: every caller lists the kernel's arguments as `kernels/` declares them, with
         // buffers reserved for this extent, and a frame whose layout was checked against its
         // length. The tests run each kernel in a simulator that checks every access.
-        unsafe { kernels.launch(device, queue, name, items, arguments) }
+        unsafe { self.kernels.launch(self.device, self.queue, name, items, arguments) }
     }
 
-    fn plane(&mut self) -> Result<Memory> {
-        self.slot.space.plane.memory(&self.slot.device, 2 * self.extent.pixels())
+    pub fn plane(&mut self) -> Result<Memory> {
+        self.space.plane.memory(self.device, 2 * self.extent.pixels())
     }
 
-    fn mask(&mut self) -> Result<Memory> {
-        self.slot.space.mask.memory(&self.slot.device, 8 * self.extent.words())
+    pub fn mask(&mut self) -> Result<Memory> {
+        self.space.mask.memory(self.device, 8 * self.extent.words())
     }
 
     /// The present mask, and the one that takes its place.
     fn next_mask(&mut self) -> Result<[Memory; 2]> {
         let input = self.mask()?;
-        std::mem::swap(&mut self.slot.space.mask, &mut self.slot.space.spare_mask);
+        std::mem::swap(&mut self.space.mask, &mut self.space.spare_mask);
         Ok([input, self.mask()?])
     }
 
@@ -153,7 +159,7 @@ impl Launcher<'_> {
                 &[&frame, &view, &size, &choice(*select), &keys.low, &keys.high, &mask, &header],
             ),
             Test::Colors { table, shift } => {
-                let table = self.slot.device.constant(table, |table| bytes_of(table.words()))?;
+                let table = self.device.constant(table, |table| bytes_of(table.words()))?;
                 self.launch(
                     "classify_colors",
                     bytes,
@@ -164,7 +170,7 @@ impl Launcher<'_> {
     }
 
     fn morph(&mut self, step: &Morph) -> Result<()> {
-        let spans = self.slot.device.constant(&step.spans, |spans| {
+        let spans = self.device.constant(&step.spans, |spans| {
             spans.iter().flat_map(|span| bytes_of(&[span.dx, span.dy, span.dz, span.len])).collect()
         })?;
         let all_bits = |is_set| if is_set { u64::MAX } else { 0 };
@@ -186,19 +192,15 @@ impl Launcher<'_> {
     fn tap(&mut self, tap: Tap, output: &mut ChainOutput) -> Result<()> {
         output.taps.push((tap.purpose, Snapshot::blank(tap.operand, self.extent)));
         let (_, snapshot) = output.taps.last_mut().expect("just added");
-        let Slot { device, queue, space, .. } = self.slot;
         let bytes = snapshot.bytes_mut();
         let buffer = match tap.operand {
-            Operand::Plane => space.plane.reserve(device, bytes.len())?,
-            Operand::Mask => space.mask.reserve(device, bytes.len())?,
+            Operand::Plane => &mut self.space.plane,
+            Operand::Mask => &mut self.space.mask,
         };
-        // SAFETY: the bytes are on the heap, and the caller of `enqueue_chain` keeps them.
-        unsafe { queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, bytes, &[]) }
-            .map(|event| drop(Handle::from(event)))
-            .map_err(failed("read an image"))
+        read(self.queue, buffer.reserve(self.device, bytes.len())?, bytes).map(drop)
     }
 }
 
-fn bytes_of<T: bytemuck::Pod>(values: &[T]) -> Vec<u8> {
+pub(super) fn bytes_of<T: bytemuck::Pod>(values: &[T]) -> Vec<u8> {
     bytemuck::cast_slice(values).to_vec()
 }

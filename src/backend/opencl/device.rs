@@ -20,6 +20,9 @@ const SOURCE: &str = concat!(
     include_str!("../../../kernels/pixel.cl"),
     include_str!("../../../kernels/classify.cl"),
     include_str!("../../../kernels/morph.cl"),
+    include_str!("../../../kernels/plane.cl"),
+    include_str!("../../../kernels/threshold.cl"),
+    include_str!("../../../kernels/objects.cl"),
 );
 /// Some compilers print their warnings on our standard error, hence `-w`.
 const OPTIONS: &str = "-cl-std=CL1.2 -w";

@@ -10,9 +10,13 @@ mod device;
 mod discover;
 mod handle;
 mod kernel;
+mod object_steps;
 mod pinned;
+mod plane_steps;
+mod results;
 mod slot;
 mod upload_limit;
+mod workspace;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -80,7 +84,9 @@ impl OpenCl {
         })?;
         let readback = spawn("readback", move || {
             for Passage { job, mut slot, so_far } in Inbox::new(to_read) {
-                let output = contain_panic("readback", || so_far.and_then(|()| slot.read_back()));
+                let output = contain_panic("readback", || {
+                    so_far.and_then(|()| slot.read_back(&job.program))
+                });
                 slot.drain();
                 let _ = free.send(slot);
                 drop(job.frame);
@@ -112,7 +118,7 @@ impl Backend for OpenCl {
     }
 
     fn check(&self, program: &Program) -> Result<()> {
-        chain::check_fit(&self.device, program, self.slots)
+        workspace::check_fit(&self.device.info, program, self.slots)
     }
 
     /// Slots are used in turn, so this gives each its memory and its kernels.
@@ -152,7 +158,7 @@ pub(crate) fn test_device() -> Option<DeviceInfo> {
     let found = Survey::take().best().cloned();
     if let Err(why) = &found {
         assert!(std::env::var_os("CI").is_none(), "CI needs an OpenCL device, but {why}");
-        writeln!(std::io::stderr(), "SKIPPED the OpenCL part of a test: {why}").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED the OpenCL part of a test: {why}");
     }
     found.ok()
 }

@@ -8,49 +8,22 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::Event;
 use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, ClMem};
 use opencl3::types::CL_NON_BLOCKING;
 
-use super::chain::{HEADER_BYTES, Header};
+use super::chain::{Assignment, Runner};
 use super::device::{Device, DeviceBuffer};
 use super::handle::{Handle, failed};
 use super::kernel::{Kernels, Memory};
+use super::results::Results;
+use super::workspace::{Growing, Workspace};
 use crate::backend::{ChainOutput, Output};
-use crate::error::Result;
-use crate::frame::{Allocator, Frame, HostMemory};
+use crate::error::{Error, Result};
+use crate::frame::{Allocator, Frame};
 use crate::metrics::{Stage, Timings};
 use crate::plan::Program;
-
-/// Device memory that grows to what the frames need.
-#[derive(Default)]
-pub(super) struct Growing(Option<(DeviceBuffer, usize)>);
-
-impl Growing {
-    /// Growing loses the contents. The driver keeps the old memory until queued work is done.
-    pub fn reserve(&mut self, device: &Device, len: usize) -> Result<&mut DeviceBuffer> {
-        let kept = self.0.take().filter(|(_, capacity)| *capacity >= len);
-        let buffer = match kept {
-            Some(kept) => kept,
-            None => (device.buffer(len.max(1))?, len),
-        };
-        Ok(&mut self.0.insert(buffer).0)
-    }
-
-    pub fn memory(&mut self, device: &Device, len: usize) -> Result<Memory> {
-        Ok(Memory(self.reserve(device, len)?.get()))
-    }
-}
-
-/// What the steps work in.
-#[derive(Default)]
-pub(super) struct Workspace {
-    pub plane: Growing,
-    pub mask: Growing,
-    pub spare_mask: Growing,
-    pub header: Growing,
-}
 
 /// What a slot holds while its frame is on the device.
 struct Visit {
@@ -65,15 +38,14 @@ struct Visit {
 
 /// Used by one thread at a time, as it is passed from stage to stage.
 pub(super) struct Slot {
-    pub device: Arc<Device>,
-    pub queue: Handle<CommandQueue>,
-    pub kernels: Kernels,
-    pub space: Workspace,
+    device: Arc<Device>,
+    runner: Runner,
     /// Whether kernels read frames where they lie in host memory.
     in_place: bool,
     frame_copy: Growing,
     host: Arc<dyn Allocator>,
-    headers: Box<dyn HostMemory>,
+    /// One for each chain.
+    results: Vec<Results>,
     visit: Option<Visit>,
 }
 
@@ -81,12 +53,14 @@ impl Slot {
     pub fn new(device: &Arc<Device>, host: Arc<dyn Allocator>, in_place: bool) -> Result<Self> {
         Ok(Self {
             device: Arc::clone(device),
-            queue: device.queue(CL_QUEUE_PROFILING_ENABLE)?,
-            kernels: Kernels::default(),
-            space: Workspace::default(),
+            runner: Runner {
+                queue: device.queue(CL_QUEUE_PROFILING_ENABLE)?,
+                kernels: Kernels::default(),
+                space: Workspace::default(),
+            },
             in_place,
             frame_copy: Growing::default(),
-            headers: host.allocate(HEADER_BYTES)?,
+            results: Vec::new(),
             host,
             visit: None,
         })
@@ -112,7 +86,7 @@ impl Slot {
             // SAFETY: a marker touches no memory. It only tells when the kernels could start.
             unsafe {
                 cl3::command_queue::enqueue_marker_with_wait_list(
-                    self.queue.get(),
+                    self.runner.queue.get(),
                     0,
                     std::ptr::null(),
                 )
@@ -123,10 +97,12 @@ impl Slot {
             let copy = self.frame_copy.reserve(&self.device, frame.bytes().len())?;
             let (offset, bytes) = (span.start, &visit.frame.bytes()[span]);
             // SAFETY: the visit keeps the frame until the queue has drained.
-            unsafe { self.queue.enqueue_write_buffer(copy, CL_NON_BLOCKING, offset, bytes, &[]) }
+            unsafe {
+                self.runner.queue.enqueue_write_buffer(copy, CL_NON_BLOCKING, offset, bytes, &[])
+            }
         };
         visit.upload = Some(event.map_err(failed("upload a frame"))?.into());
-        self.queue.flush().map_err(failed("upload a frame"))
+        self.runner.queue.flush().map_err(failed("upload a frame"))
     }
 
     /// Enqueues all the steps and the reading of their results, without waiting for anything.
@@ -134,7 +110,7 @@ impl Slot {
         let mut visit = self.visit.take().expect("a frame is uploaded first");
         let enqueued = self.enqueue(program, &mut visit);
         self.visit = Some(visit);
-        enqueued.and(self.queue.flush().map_err(failed("start the kernels")))
+        enqueued.and(self.runner.queue.flush().map_err(failed("start the kernels")))
     }
 
     fn enqueue(&mut self, program: &Program, visit: &mut Visit) -> Result<()> {
@@ -142,43 +118,51 @@ impl Slot {
             Some(buffer) => Memory(buffer.get()),
             None => self.frame_copy.memory(&self.device, program.layout.byte_len)?,
         };
-        if self.headers.bytes().len() < program.chains.len() * HEADER_BYTES {
-            self.headers = self.host.allocate(program.chains.len() * HEADER_BYTES)?;
-        }
-        visit.chains.resize_with(program.chains.len(), ChainOutput::default);
-        for (index, (chain, output)) in program.chains.iter().zip(&mut visit.chains).enumerate() {
-            // SAFETY: `frame` holds a frame of the program's layout, and the visit keeps `output`.
-            unsafe { self.enqueue_chain(frame, program, chain, output) }?;
-            let header = self.space.header.reserve(&self.device, HEADER_BYTES)?;
-            let host = &mut self.headers.bytes_mut()[index * HEADER_BYTES..][..HEADER_BYTES];
-            // SAFETY: the headers are left alone until the queue has drained.
-            let event =
-                unsafe { self.queue.enqueue_read_buffer(header, CL_NON_BLOCKING, 0, host, &[]) };
-            visit.readback = Some(event.map_err(failed("read a result"))?.into());
+        self.results.resize_with(program.chains.len(), Results::default);
+        visit.chains = program.chains.iter().map(|_| ChainOutput::default()).collect();
+        for ((chain, output), results) in
+            program.chains.iter().zip(&mut visit.chains).zip(&mut self.results)
+        {
+            let work = Assignment { frame, program, chain, output, results };
+            // SAFETY: `frame` is the uploaded frame, and the slot keeps the rest until it has drained.
+            visit.readback = Some(unsafe { self.runner.enqueue(&self.device, &*self.host, work) }?);
         }
         Ok(())
     }
 
     /// Waits for the results. The slot is then free for the next frame.
-    pub fn read_back(&mut self) -> Result<Output> {
-        let visit = self.visit.as_ref().expect("a frame is computed first");
-        let (Some(upload), Some(readback)) = (&visit.upload, &visit.readback) else {
-            unreachable!("a frame is computed first");
-        };
-        readback.wait().map_err(failed("count a frame"))?;
-        let timings = device_timings(upload, readback).unwrap_or_default();
-        let Visit { started, mut chains, .. } = self.visit.take().expect("seen above");
-        for (chain, bytes) in chains.iter_mut().zip(self.headers.bytes().chunks_exact(HEADER_BYTES))
-        {
-            Header::from_bytes(bytes).fill(chain);
+    pub fn read_back(&mut self, program: &Program) -> Result<Output> {
+        // A list that overflows hides how long the later ones would be, and a chain has three.
+        for _ in 0..=3 {
+            let Some(Visit {
+                upload: Some(upload), readback: Some(readback), chains, started, ..
+            }) = &mut self.visit
+            else {
+                unreachable!("a frame is computed first");
+            };
+            readback.wait().map_err(failed("count a frame"))?;
+            let mut all_fit = true;
+            for ((chain, output), results) in
+                program.chains.iter().zip(&mut *chains).zip(&mut self.results)
+            {
+                all_fit &= results.unpack(chain, output);
+            }
+            if all_fit {
+                let timings = device_timings(upload, readback).unwrap_or_default();
+                let output = Output { chains: std::mem::take(chains), started: *started, timings };
+                self.results.iter_mut().for_each(Results::fit_to_latest);
+                self.visit = None;
+                return Ok(output);
+            }
+            self.compute(program)?;
         }
-        Ok(Output { chains, started, timings })
+        Err(Error::device("the OpenCL device gives other counts each time"))
     }
 
     /// Lets go of a frame that failed on its way, once the device can no longer touch it.
     pub fn drain(&mut self) {
         if self.visit.is_some() {
-            let _ = self.queue.finish();
+            let _ = self.runner.queue.finish();
             self.visit = None;
         }
     }

@@ -1,8 +1,12 @@
 //! Every step, pixel by pixel, written to be obviously right. The other back ends are held to it.
 
+mod objects;
+mod plane;
+
+pub(crate) use self::objects::label;
 use super::{ChainOutput, Snapshot};
 use crate::frame::{Frame, Mask, Plane};
-use crate::plan::{Chain, ColorTable, Gather, Morph, Program, Select, Step, Test};
+use crate::plan::{Chain, ColorTable, Gather, KeyRange, Morph, Program, Select, Step, Test};
 
 pub(crate) fn run(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
     program.chains.iter().map(|chain| run_chain(frame, program, chain)).collect()
@@ -14,6 +18,15 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
     for step in &chain.steps {
         match step {
             Step::Extract(select) => plane = extract(frame, program, *select),
+            Step::Correct(step) => plane = plane::correct(&plane, step),
+            Step::Smooth(step) => plane = plane::smooth(&plane, step),
+            Step::TopHat(step) => plane = plane::top_hat(&plane, *step),
+            Step::Threshold(keys) => mask = threshold(&plane, *keys),
+            Step::AutoThreshold(step) => {
+                let found = step.choose(&plane::histogram(&plane, step.bins));
+                (mask, output.threshold) = (threshold(&plane, step.keys(found)), Some(found));
+            }
+            Step::FillHoles => mask = objects::fill_holes(&mask),
             Step::Classify(test) => mask = classify(frame, program, test),
             Step::Morph(step) => mask = morph(&mask, step),
             Step::Tap(tap) => {
@@ -22,6 +35,7 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
         }
     }
     output.pixels = count(&mask);
+    output.objects = chain.label.map(|step| label(&mask, step)).unwrap_or_default();
     output
 }
 
@@ -43,6 +57,10 @@ fn classify(frame: &Frame, program: &Program, test: &Test) -> Mask {
             }
         }
     })
+}
+
+fn threshold(plane: &Plane, keys: KeyRange) -> Mask {
+    Mask::from_fn(plane.extent, |point| keys.contains(plane.get(point).into()))
 }
 
 fn morph(mask: &Mask, step: &Morph) -> Mask {

@@ -41,6 +41,7 @@ pub(super) fn bench(asked: &Settings) -> Result<()> {
         (Some(list), Some(Whole(tolerance.into())));
     (settings.output.csv, settings.output.overwrite) =
         (Some(folder.path().join("counts.csv")), Some(true));
+    settings.counting.no_objects = Some(true);
     (settings.source.looped, settings.source.duration) = (Some(true), Some(time));
     let size = asked.live.size.unwrap_or(Size { width: 1936, height: 1456 });
     let bench = Bench { settings, size, time, paced_fps: asked.source.fps.map(|fps| fps.0) };

@@ -1,0 +1,246 @@
+// Automatic thresholds, found on the device so that no frame waits for the host.
+// src/plan/threshold.rs has the same methods, with their reasons.
+
+enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
+enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4 };
+enum { LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
+
+// Adds the plane to `counts`. Most pixels are background and so alike: each work-group counts the
+// levels near its first pixel in local memory, and only the others in global memory.
+kernel void histogram(global const ushort *plane, uint pixels, global uint *counts) {
+    local uint near[LOCAL_BINS];
+    uint id = get_local_id(0), size = get_local_size(0);
+    uint lowest = sub_sat((uint)plane[min((uint)get_global_id(0) - id, pixels - 1)], LOCAL_BINS / 2u);
+    for (uint bin = id; bin < LOCAL_BINS; bin += size) {
+        near[bin] = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint index = get_global_id(0); index < pixels; index += get_global_size(0)) {
+        uint key = plane[index];
+        if (key - lowest < LOCAL_BINS) {
+            atomic_inc(&near[key - lowest]);
+        } else {
+            atomic_inc(&counts[key]);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint bin = id; bin < LOCAL_BINS; bin += size) {
+        if (near[bin] != 0) {
+            atomic_add(&counts[lowest + bin], near[bin]);
+        }
+    }
+}
+
+// A level and its merit, which is the exact fraction gap * gap / weight.
+typedef struct {
+    ulong gap_low, gap_high, weight;
+    int level;
+} Candidate;
+
+Candidate candidate(int level, ulong gap_low, ulong gap_high, ulong weight) {
+    Candidate made = {gap_low, gap_high, weight, level};
+    return made;
+}
+
+// gap * gap * factor in 256 bits, lowest first. The gap has at most 96 bits.
+ulong4 square_times(Candidate of, ulong factor) {
+    ulong low = of.gap_low, twice_high = 2 * of.gap_high;
+    ulong cross = low * twice_high;
+    ulong s0 = low * low, s1 = mul_hi(low, low) + cross;
+    ulong s2 = of.gap_high * of.gap_high + mul_hi(low, twice_high) + (s1 < cross);
+    ulong4 product = (ulong4)(s0 * factor, s1 * factor, s2 * factor, mul_hi(s2, factor));
+    ulong carry = mul_hi(s0, factor);
+    product.s1 += carry;
+    carry = mul_hi(s1, factor) + (product.s1 < carry);
+    product.s2 += carry;
+    product.s3 += product.s2 < carry;
+    return product;
+}
+
+// The one of greater merit, and on a tie the one of the lower level.
+Candidate better(Candidate a, Candidate b) {
+    ulong4 x = square_times(a, b.weight), y = square_times(b, a.weight);
+    bool is_a = x.s3 != y.s3   ? x.s3 > y.s3
+                : x.s2 != y.s2 ? x.s2 > y.s2
+                : x.s1 != y.s1 ? x.s1 > y.s1
+                : x.s0 != y.s0 ? x.s0 > y.s0
+                               : a.level < b.level;
+    return is_a ? a : b;
+}
+
+// The level of the best among the work-items' own. All must call it.
+int best_of_group(Candidate own, local Candidate *shared) {
+    uint id = get_local_id(0), size = get_local_size(0);
+    shared[id] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint distance = 1; distance < size; distance *= 2) {
+        if (id % (2 * distance) == 0 && id + distance < size) {
+            shared[id] = better(shared[id], shared[id + distance]);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    int level = shared[0].level;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return level;
+}
+
+// The histogram's running sums, seen so that the background is at the low end.
+typedef struct {
+    global const uint *below;
+    int first, last, top, invert;
+} Levels;
+
+int lowest_level(Levels levels) {
+    return levels.invert ? levels.top - levels.last : levels.first;
+}
+
+// How many pixels lie at or below a level, which is at least the lowest.
+uint pixels_up_to(Levels levels, int level) {
+    if (!levels.invert) {
+        return levels.below[min(level, levels.last)];
+    }
+    int left_out = levels.top - level - 1;
+    return levels.below[levels.last] - (left_out < levels.first ? 0 : levels.below[left_out]);
+}
+
+int percentile(Levels levels, uint percent, int limit) {
+    uint rank = (ulong)pixels_up_to(levels, limit) * percent / 100;
+    int low = lowest_level(levels), high = min(limit, low + levels.last - levels.first);
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (pixels_up_to(levels, middle) <= rank) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+int scaled_and_clear_of_noise(Levels levels, int plain, int scale, int rounds) {
+    int start = max(levels.invert ? levels.top - 1 - plain : plain, lowest_level(levels));
+    int background = percentile(levels, 50, start);
+    int threshold = min(levels.top, background + (int)((long)(start - background) * scale / UNIT_SCALE));
+    for (int round = 0; round < rounds; round++) {
+        int low = percentile(levels, 16, threshold), median = percentile(levels, 50, threshold);
+        int above = percentile(levels, 84, threshold) - median;
+        int width = low == lowest_level(levels) ? above : min(above, median - low);
+        threshold = min(max(threshold, median + NOISE_WIDTHS * width + ROUNDING_LEVELS), levels.top);
+    }
+    return levels.invert ? levels.top - 1 - threshold : threshold;
+}
+
+// Runs as one work-group. It leaves `counts` cleared for the next frame.
+kernel void choose_threshold(global uint *counts, int bins, int method, int invert, int scale,
+                             global uint *below, global uint *header) {
+    local int occupied[2];
+    local uint share_pixels[LARGEST_GROUP];
+    local ulong share_sums[LARGEST_GROUP];
+    local Candidate shared[LARGEST_GROUP];
+    int id = get_local_id(0), size = get_local_size(0), top = bins - 1;
+
+    if (id == 0) {
+        occupied[0] = top;
+        occupied[1] = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int first = top, last = 0;
+    for (int level = id; level < bins; level += size) {
+        bool is_occupied = counts[level] != 0;
+        first = is_occupied ? min(first, level) : first;
+        last = is_occupied ? level : last;
+    }
+    atomic_min(&occupied[0], first);
+    atomic_max(&occupied[1], last);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    first = occupied[0];
+    last = occupied[1];
+
+    // Each work-item takes a share of the occupied levels.
+    int share = (last - first + size) / size;
+    int start = min(first + id * share, last + 1), end = min(start + share, last + 1);
+    uint pixels = 0, pixels_below = 0;
+    ulong total = 0, sum_below = 0;
+    for (int level = start; level < end; level++) {
+        pixels += counts[level];
+        total += (ulong)level * counts[level];
+    }
+    share_pixels[id] = pixels;
+    share_sums[id] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    pixels = total = 0;
+    for (int other = 0; other < size; other++) {
+        pixels_below = other == id ? pixels : pixels_below;
+        sum_below = other == id ? total : sum_below;
+        pixels += share_pixels[other];
+        total += share_sums[other];
+    }
+
+    // Otsu's best split, or for the triangle the histogram's peak.
+    Candidate own = candidate(first, 0, 0, 1);
+    for (int level = start; level < end; level++) {
+        uint count = counts[level];
+        pixels_below += count;
+        sum_below += (ulong)level * count;
+        below[level] = pixels_below;
+        if (method == METHOD_TRIANGLE) {
+            own = better(own, candidate(level, count, 0, 1));
+        } else if (count != 0 && level < last) {
+            ulong plus = total * pixels_below, minus = sum_below * pixels;
+            ulong high = mul_hi(total, (ulong)pixels_below) - mul_hi(sum_below, (ulong)pixels);
+            ulong weight = (ulong)pixels_below * (pixels - pixels_below);
+            own = better(own, candidate(level, plus - minus, high - (plus < minus), weight));
+        }
+    }
+    int best = best_of_group(own, shared);
+
+    // The level furthest below the line from the peak to the end of the longer tail. Every method
+    // passes through here, so that no barrier is conditional.
+    int left = max(first - 1, 0), right = min(last + 1, top);
+    bool is_flipped = best - left < right - best;
+    int tail = is_flipped ? top - right : left, peak = is_flipped ? top - best : best;
+    own = candidate(tail, 0, 0, 1);
+    for (int level = tail + 1 + id; method == METHOD_TRIANGLE && level <= peak; level += size) {
+        long count = counts[is_flipped ? top - level : level];
+        long distance = (long)counts[best] * level + (tail - peak) * count;
+        own = better(own, candidate(level, max(distance, 0L), 0, 1));
+    }
+    int corner = best_of_group(own, shared) - 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+
+    for (int level = first + id; level <= last; level += size) {
+        counts[level] = 0;
+    }
+    if (id == 0) {
+        int threshold = method != METHOD_TRIANGLE ? best : is_flipped ? top - corner : corner;
+        if (method == METHOD_AUTO || scale != UNIT_SCALE) {
+            Levels levels = {below, first, last, top, invert};
+            int rounds = method == METHOD_AUTO ? NOISE_ROUNDS : 0;
+            threshold = scaled_and_clear_of_noise(levels, threshold, scale, rounds);
+        }
+        header[HEADER_THRESHOLD] = threshold;
+    }
+}
+
+enum { LIMITS_GIVEN, LIMITS_ABOVE_FOUND, LIMITS_UP_TO_FOUND };
+
+// Sets the keys from `low` to `high`, or those on one side of the threshold that was found.
+kernel void threshold(global const ushort *plane, Extent extent, int limits, int low, int high,
+                      global uchar *mask, global uint *header) {
+    start_header(header);
+    Octet octet = own_octet(extent);
+    if (octet.row >= row_count(extent)) {
+        return;
+    }
+    if (limits != LIMITS_GIVEN) {
+        int found = header[HEADER_THRESHOLD];
+        low = limits == LIMITS_ABOVE_FOUND ? found + 1 : 0;
+        high = limits == LIMITS_ABOVE_FOUND ? 0xffff : found;
+    }
+    uint bits = 0;
+    for (uint x = octet.first; x < octet.end; x++) {
+        int key = plane[octet.row * extent.width + x];
+        bits |= (uint)(low <= key && key <= high) << (x % 8);
+    }
+    mask[get_global_id(0)] = bits;
+}

@@ -1,0 +1,120 @@
+//! Connected objects, as sums over their pixels and as runs.
+
+/// Set pixels side by side in one row of a mask.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Run {
+    pub row: u32,
+    pub start: u16,
+    /// One past the last pixel.
+    pub end: u16,
+    /// The object's place in its list.
+    pub object: u32,
+}
+
+impl Run {
+    pub fn xs(&self) -> std::ops::Range<usize> {
+        self.start.into()..self.end.into()
+    }
+}
+
+/// All that can be added up over an object's pixels. Positions are within the window.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Sums {
+    /// The first pixel's place in raster order.
+    pub first: u32,
+    pub area: u32,
+    /// The least and the greatest x, y and z.
+    pub low: [u32; 3],
+    pub high: [u32; 3],
+    /// The sums of x, y and z.
+    pub moments: [u64; 3],
+}
+
+impl Sums {
+    const NONE: Self =
+        Self { first: u32::MAX, area: 0, low: [u32::MAX; 3], high: [0; 3], moments: [0; 3] };
+
+    #[inline]
+    fn add(&mut self, run: &Run, extent: super::Extent) {
+        let (start, last) = (u32::from(run.start), u32::from(run.end) - 1);
+        let (y, z) = (run.row % extent.height as u32, run.row / extent.height as u32);
+        let len = u64::from(last - start + 1);
+        self.first = self.first.min(run.row * extent.width as u32 + start);
+        self.area += len as u32;
+        for (axis, (low, high)) in [(start, last), (y, y), (z, z)].into_iter().enumerate() {
+            self.low[axis] = self.low[axis].min(low);
+            self.high[axis] = self.high[axis].max(high);
+            self.moments[axis] += len * u64::from(low + high) / 2;
+        }
+    }
+
+    pub fn centroid(&self) -> [f64; 3] {
+        self.moments.map(|moment| moment as f64 / f64::from(self.area))
+    }
+}
+
+/// The objects of a mask, in the order of their first pixels.
+#[derive(Clone, PartialEq, Eq, Default)]
+pub(crate) struct Objects {
+    pub sums: Vec<Sums>,
+    /// In raster order. Empty unless they were asked for.
+    pub runs: Vec<Run>,
+}
+
+impl Objects {
+    /// The objects that these runs are numbered into.
+    pub fn of(runs: Vec<Run>, extent: super::Extent) -> Self {
+        let count = runs.iter().map(|run| run.object as usize + 1).max().unwrap_or(0);
+        let mut sums = vec![Sums::NONE; count];
+        runs.iter().for_each(|run| sums[run.object as usize].add(run, extent));
+        Self { sums, runs }
+    }
+
+    /// Keeps the objects that pass, by their place and their sums, and numbers them anew.
+    pub fn retain(&mut self, mut passes: impl FnMut(usize, &Sums) -> bool) {
+        let (mut numbers, mut kept) = (Vec::with_capacity(self.sums.len()), 0);
+        self.sums.retain(|sums| {
+            let is_kept = passes(numbers.len(), sums);
+            numbers.push(is_kept.then_some(kept));
+            kept += u32::from(is_kept);
+            is_kept
+        });
+        self.runs.retain_mut(|run| {
+            numbers[run.object as usize].map(|number| run.object = number).is_some()
+        });
+    }
+}
+
+impl std::fmt::Debug for Objects {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Objects({} in {} runs)", self.sums.len(), self.runs.len())
+    }
+}
+
+/// Disjoint sets of numbers from 0, each named after its least member.
+pub(crate) struct Sets(Vec<u32>);
+
+impl Sets {
+    /// Each number in a set of its own.
+    pub fn new(len: usize) -> Self {
+        Self((0..len as u32).collect())
+    }
+
+    #[inline]
+    pub fn find(&mut self, mut member: u32) -> u32 {
+        while self.0[member as usize] != member {
+            let grandparent = self.0[self.0[member as usize] as usize];
+            self.0[member as usize] = grandparent;
+            member = grandparent;
+        }
+        member
+    }
+
+    /// Gives the joint set's name.
+    #[inline]
+    pub fn join(&mut self, a: u32, b: u32) -> u32 {
+        let (a, b) = (self.find(a), self.find(b));
+        self.0[a.max(b) as usize] = a.min(b);
+        a.min(b)
+    }
+}

@@ -1,0 +1,1 @@
+//! `--rule`: an expression, evaluated once for every possible pixel.

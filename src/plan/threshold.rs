@@ -1,0 +1,195 @@
+//! Automatic thresholds, from a histogram and in integers. `kernels/threshold.cl` does the same.
+
+use std::cmp::Ordering;
+
+use super::KeyRange;
+use crate::settings::Method;
+
+/// How a threshold is found for each frame.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct AutoThreshold {
+    pub method: Method,
+    /// 256 or 65,536.
+    pub bins: usize,
+    /// Whether the objects are dark.
+    pub invert: bool,
+    /// What the threshold's distance from the background is multiplied by, in `UNIT_SCALE`ths.
+    pub scale: u32,
+}
+
+/// `auto` lies at least this many of the noise's widths above the background.
+const NOISE_WIDTHS: i64 = 5;
+/// Allows for the width being known only to the nearest level.
+const ROUNDING_LEVELS: i64 = 3;
+/// Otsu's split of an empty field sees half of the noise. Each round sees more of it.
+const NOISE_ROUNDS: usize = 4;
+
+impl AutoThreshold {
+    pub const UNIT_SCALE: u32 = 1024;
+
+    /// The threshold as a key, from -1 to `bins`. At least one pixel must have been counted.
+    pub fn choose(&self, counts: &[u32]) -> i32 {
+        let first = counts.iter().position(|&count| count > 0).unwrap_or(0);
+        let last = counts.iter().rposition(|&count| count > 0).unwrap_or(0);
+        let plain = match self.method {
+            Method::Otsu | Method::Auto => otsu(counts, first, last),
+            Method::Triangle => triangle(counts, first, last),
+        };
+        if self.method != Method::Auto && self.scale == Self::UNIT_SCALE {
+            return plain as i32;
+        }
+        // From here on the background is at the low end, so dark objects are mirrored.
+        let top = self.bins as i64 - 1;
+        let mirror = |threshold| if self.invert { top - 1 - threshold } else { threshold };
+        let levels = match self.invert {
+            true => Levels::new(counts[first..=last].iter().rev(), top - last as i64),
+            false => Levels::new(counts[first..=last].iter(), first as i64),
+        };
+        let start = mirror(plain).max(levels.lowest);
+        let background = levels.percentile(50, start);
+        let distance = (start - background) * i64::from(self.scale) / i64::from(Self::UNIT_SCALE);
+        let mut threshold = top.min(background + distance);
+        for _ in 0..if self.method == Method::Auto { NOISE_ROUNDS } else { 0 } {
+            let [low, median, high] =
+                [16, 50, 84].map(|percent| levels.percentile(percent, threshold));
+            // Cells widen the upper side, and a black level that clips the noise narrows the lower.
+            let width = if low == levels.lowest {
+                high - median
+            } else {
+                (high - median).min(median - low)
+            };
+            threshold = threshold.max(median + NOISE_WIDTHS * width + ROUNDING_LEVELS).min(top);
+        }
+        mirror(threshold) as i32
+    }
+
+    /// The keys that a threshold sets.
+    pub fn keys(&self, threshold: i32) -> KeyRange {
+        let top = self.bins as i32 - 1;
+        let (low, high) = if self.invert { (0, threshold.min(top)) } else { (threshold + 1, top) };
+        if low <= high { KeyRange { low: low as u32, high: high as u32 } } else { KeyRange::EMPTY }
+    }
+}
+
+/// How many pixels lie at or below each level, from the lowest that any has.
+struct Levels {
+    lowest: i64,
+    below: Vec<u64>,
+}
+
+impl Levels {
+    fn new<'a>(counts: impl Iterator<Item = &'a u32>, lowest: i64) -> Self {
+        let running = |sum: &mut u64, &count: &u32| {
+            *sum += u64::from(count);
+            Some(*sum)
+        };
+        Self { lowest, below: counts.scan(0, running).collect() }
+    }
+
+    /// Among the pixels up to the level `limit`.
+    fn percentile(&self, percent: u64, limit: i64) -> i64 {
+        let pixels = self.below[((limit - self.lowest) as usize).min(self.below.len() - 1)];
+        self.lowest + self.below.partition_point(|&below| below <= pixels * percent / 100) as i64
+    }
+}
+
+/// The variance between the two classes of a split, as the exact fraction `gap² / weight`.
+#[derive(Clone, Copy)]
+struct Separation {
+    gap: u128,
+    weight: u64,
+}
+
+impl Separation {
+    fn compare(self, other: Self) -> Ordering {
+        let [own, others] = [self, other].map(|s| (s.gap as f64).powi(2) / s.weight as f64);
+        if (own - others).abs() > 1e-9 * own {
+            return own.total_cmp(&others);
+        }
+        square_times(self.gap, other.weight).cmp(&square_times(other.gap, self.weight))
+    }
+}
+
+/// `a * a * b` as its high and low 128 bits, for `a` below 2^96.
+fn square_times(a: u128, b: u64) -> (u128, u128) {
+    let (low, high) = a.carrying_mul(a, 0);
+    let (low, carry) = low.carrying_mul(b.into(), 0);
+    (high * u128::from(b) + carry, low)
+}
+
+fn otsu(counts: &[u32], first: usize, last: usize) -> i64 {
+    let weighted = |level: usize| level as u64 * u64::from(counts[level]);
+    let pixels: u64 = counts[first..=last].iter().copied().map(u64::from).sum();
+    let total: u64 = (first..=last).map(weighted).sum();
+    let (mut below, mut sum_below) = (0, 0);
+    let mut best = (first, Separation { gap: 0, weight: 1 });
+    for level in (first..last).filter(|&level| counts[level] > 0) {
+        below += u64::from(counts[level]);
+        sum_below += weighted(level);
+        let gap =
+            u128::from(total) * u128::from(below) - u128::from(sum_below) * u128::from(pixels);
+        let separation = Separation { gap, weight: below * (pixels - below) };
+        if separation.compare(best.1).is_gt() {
+            best = (level, separation);
+        }
+    }
+    best.0 as i64
+}
+
+/// The level beside the one that lies furthest below the line from the peak to the end of the
+/// longer tail, with OpenCV's choices at the ends and on ties.
+fn triangle(counts: &[u32], first: usize, last: usize) -> i64 {
+    let top = counts.len() as i64 - 1;
+    let (left, right) = ((first as i64 - 1).max(0), (last as i64 + 1).min(top));
+    let peak = (first..=last).rev().max_by_key(|&level| counts[level]).unwrap_or(first) as i64;
+    let is_flipped = peak - left < right - peak;
+    let flip = |level: i64| if is_flipped { top - level } else { level };
+    let (tail, peak) = (flip(if is_flipped { right } else { left }), flip(peak));
+    let count = |level| i64::from(counts[flip(level) as usize]);
+    let mut best = (tail, 0);
+    for level in tail + 1..=peak {
+        let distance = count(peak) * level + (tail - peak) * count(level);
+        if distance > best.1 {
+            best = (level, distance);
+        }
+    }
+    flip(best.0 - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(method: Method, invert: bool, levels: &[(usize, u32)]) -> i32 {
+        let mut counts = vec![0; 1 << 16];
+        levels.iter().for_each(|&(level, count)| counts[level] = count);
+        AutoThreshold { method, bins: counts.len(), invert, scale: AutoThreshold::UNIT_SCALE }
+            .choose(&counts)
+    }
+
+    #[test]
+    fn otsu_takes_the_lowest_of_a_tie_and_a_flat_frames_value() {
+        assert_eq!(choose(Method::Otsu, false, &[(700, 9)]), 700);
+        assert_eq!(choose(Method::Otsu, false, &[(10, 5), (20, 5), (30, 5)]), 10);
+    }
+
+    #[test]
+    fn otsu_tells_apart_splits_that_floating_point_cannot() {
+        // One pixel among 2^30 tips a tie, by a part in a thousand million.
+        let levels = |low: u32, high: u32| {
+            [(0, (1 << 28) + low), (32_767, 1 << 28), (65_534, (1 << 28) + high)]
+        };
+        assert_eq!(choose(Method::Otsu, false, &levels(0, 0)), 0);
+        assert_eq!(choose(Method::Otsu, false, &levels(1, 0)), 0);
+        assert_eq!(choose(Method::Otsu, false, &levels(0, 1)), 32_767);
+    }
+
+    #[test]
+    fn auto_clears_the_noise_on_either_side_and_leaves_a_clear_split_alone() {
+        let noise = [(98, 60), (99, 240), (100, 400), (101, 240), (102, 60)];
+        assert_eq!(choose(Method::Auto, false, &noise), 108);
+        assert_eq!(choose(Method::Auto, true, &noise), 91);
+        let cells = [&noise[..], &[(200, 20), (900, 300)]].concat();
+        assert_eq!(choose(Method::Auto, false, &cells), 200);
+    }
+}
