@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::values::{NO_LIMIT, Positive, Whole};
-use super::{Arity, Value, option_group};
+use super::{Arity, Channel, Value, option_group, word_value};
+use crate::frame::MAX_SIDE;
 
 option_group! {
     /// Which frames are counted, and at what pace.
@@ -29,6 +30,27 @@ option_group! {
             /// Read all frames into memory first, to measure counting without reading
             "preload" => preload: bool,
         }
+        "File sets" {
+            /// Read the folders inside a folder too
+            "recursive" => recursive: bool,
+            /// Join files whose names differ only by these marks, such as live=_w1,dead=_w2
+            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles,
+            /// Turn parts of each file's name into columns, such as '{well}_s{site}'
+            "name-pattern" "PATTERN" => name_pattern: NamePattern,
+        }
+        "Stacks" {
+            /// Count each z-stack as one frame: by the file's metadata, or every PLANES frames
+            "volume" "PLANES" => volume: Volume,
+            /// Count on the projection of each z-stack
+            "project" "max" => project: Projection,
+        }
+    }
+}
+
+impl SourceSettings {
+    /// Whether the frames that are counted are stacks.
+    pub fn is_volume(&self) -> bool {
+        self.volume.is_some_and(|volume| volume != Volume::Off) && self.project.is_none()
     }
 }
 
@@ -113,5 +135,180 @@ impl Value for FrameRange {
     fn store(&self) -> toml::Value {
         format!("{}..{}", self.start, self.end.map(|end| end.to_string()).unwrap_or_default())
             .into()
+    }
+}
+
+/// Which planes make a stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Volume {
+    Off,
+    ByMetadata,
+    /// This many consecutive frames.
+    Planes(usize),
+}
+
+impl Value for Volume {
+    const ARITY: Arity = Arity::Optional;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        match text.trim() {
+            "true" => Ok(Self::ByMetadata),
+            "false" => Ok(Self::Off),
+            text => Whole::<1, { MAX_SIDE as u64 }>::parse(text, base)
+                .map(|planes| Self::Planes(planes.0 as usize))
+                .map_err(|why| format!("{why} for the planes of a stack, or true or false")),
+        }
+    }
+
+    fn store(&self) -> toml::Value {
+        match *self {
+            Self::Planes(planes) => (planes as i64).into(),
+            switch => (switch == Self::ByMetadata).into(),
+        }
+    }
+}
+
+/// How the planes of a stack become one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Projection {
+    Max,
+}
+
+word_value!(Projection { "max" => Max });
+
+/// The channels that have a file each, in the order that numbers them.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ChannelFiles(pub Vec<ChannelFile>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ChannelFile {
+    pub name: String,
+    /// The part of a file's name that says that it holds this channel.
+    pub mark: String,
+}
+
+impl Value for ChannelFiles {
+    const ARITY: Arity = Arity::Many;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        let channel = |item: &str| {
+            let (name, mark) = item.split_once('=').unwrap_or_default();
+            let name = name.trim();
+            if mark.is_empty() || !is_name(name) {
+                return Err("expected NAME=MARK, such as live=_w1,dead=_w2, where a name is a \
+                            letter and then letters and digits"
+                    .to_owned());
+            }
+            if !matches!(Channel::parse(name, base), Ok(Channel::Name(_))) {
+                return Err(format!("`{name}` is a channel of colour frames; choose another name"));
+            }
+            if mark.contains(['/', '\\']) {
+                return Err("a mark is part of a file's name, and not of its folder's".to_owned());
+            }
+            Ok(ChannelFile { name: name.to_owned(), mark: mark.to_owned() })
+        };
+        text.split(',').map(channel).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// A list, since a table would not promise to keep the order.
+    fn store(&self) -> toml::Value {
+        self.0.iter().map(|it| format!("{}={}", it.name, it.mark)).collect::<Vec<_>>().into()
+    }
+
+    fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
+/// How the names of files, and of their folders, are taken apart.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct NamePattern {
+    pub text: String,
+    /// One for each folder, and the last for the file.
+    pub levels: Vec<Vec<NamePart>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum NamePart {
+    Text(String),
+    /// `{column}`, or `*` for a field that gets no column.
+    Field(Option<String>),
+}
+
+impl NamePattern {
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.levels.iter().flatten().filter_map(|part| match part {
+            NamePart::Field(column) => column.as_ref(),
+            NamePart::Text(_) => None,
+        })
+    }
+
+    fn level(mut rest: &str) -> Result<Vec<NamePart>, String> {
+        let mut parts = Vec::new();
+        while !rest.is_empty() {
+            let (part, len) = match rest.find(['{', '}', '*']) {
+                Some(0) if rest.starts_with('*') => (NamePart::Field(None), 1),
+                Some(0) => match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
+                    Some((column, _)) if is_name(column) => {
+                        (NamePart::Field(Some(column.to_owned())), column.len() + 2)
+                    }
+                    _ => return Err("a field is a name in braces, such as {well}".into()),
+                },
+                end => {
+                    let text = &rest[..end.unwrap_or(rest.len())];
+                    (NamePart::Text(text.to_owned()), text.len())
+                }
+            };
+            if matches!((parts.last(), &part), (Some(NamePart::Field(_)), NamePart::Field(_))) {
+                return Err("two fields need text between them, to tell where one ends".into());
+            }
+            parts.push(part);
+            rest = &rest[len..];
+        }
+        if parts.is_empty() { Err("expected a name on each side of a /".into()) } else { Ok(parts) }
+    }
+}
+
+impl Value for NamePattern {
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        const LONGEST: usize = 1000;
+        if !text.contains('{') || text.len() > LONGEST {
+            return Err(format!(
+                "expected up to {LONGEST} characters with fields, such as {{well}}_s{{site}}"
+            ));
+        }
+        let levels = text.split('/').map(Self::level).collect::<Result<_, _>>()?;
+        Ok(Self { text: text.to_owned(), levels })
+    }
+
+    fn store(&self) -> toml::Value {
+        self.text.as_str().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Settings;
+
+    #[test]
+    fn file_set_and_stack_options_read_back_as_they_were_stored() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |text: &str| {
+            std::fs::write(folder.path().join("p.toml"), text).unwrap();
+            Settings::from_file(folder.path().join("p.toml")).unwrap()
+        };
+        for volume in ["true", "false", "12"] {
+            let settings = read(&format!(
+                "channel-files = {{ pi = '_w2', dna = '_w1' }}\nname-pattern = '{{a}}/*_s{{b}}'\n\
+                 volume = {volume}\nproject = 'max'"
+            ));
+            assert_eq!(settings.source.channel_files.as_ref().unwrap().0[1].name, "dna");
+            assert_eq!(read(&settings.resolved().to_string()).source, settings.source);
+        }
     }
 }

@@ -4,8 +4,10 @@ mod contract;
 mod demo;
 pub(crate) mod files;
 pub(crate) mod live;
+mod piece;
 mod preload;
 mod reel;
+mod stack;
 
 use std::path::{Path, PathBuf};
 
@@ -47,8 +49,12 @@ pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String>
 
 /// Reads the one image in a file, with `channel` in it if it has several.
 pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame> {
-    let _ = channel;
-    files::read_image(path)
+    files::read_image(path, channel)
+}
+
+/// Reads all the planes in a file as one frame.
+pub(crate) fn read_stack(path: &Path) -> Result<Frame> {
+    files::read_stack(path)
 }
 
 fn paths(names: &[SourceName]) -> Result<Vec<PathBuf>> {

@@ -19,14 +19,18 @@ mod video;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::tiff::imagej_writer::write_imagej_stack;
 pub(crate) use describe::describe;
 pub(crate) use listing::is_candidate;
-use reader::Context;
+use reader::{Context, Reader};
 use set::FileSet;
+pub(super) use still::jpeg::read_frame as read_jpeg_frame;
 
+use super::piece::Gap;
+use super::stack::{self, Reduction};
 use super::{Feed, Source};
 use crate::error::{Error, Result};
-use crate::frame::Frame;
+use crate::frame::{Frame, Loan, MAX_SIDE};
 use crate::notice::Notices;
 use crate::settings::Channel;
 
@@ -57,20 +61,45 @@ pub(crate) fn open_alone(
     Ok(Box::new(FileSet::open(&[path.to_owned()], context)?))
 }
 
-/// The one image in a file, in ordinary memory.
-pub(crate) fn read_image(path: &Path) -> Result<Frame> {
-    let context = Context::new(&Options::default(), &Notices::default());
+/// The one image in a file, in ordinary memory. `channel` picks one where the file has several.
+pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame> {
     let feed = Feed::detached(Notices::default());
-    let mut reader = format::open(path, &context)?;
+    let mut reader = open_one_channel(path, channel)?;
     let refusal = |why: &str| Error::input(why).about(path.display());
-    if reader.facts().channels.len() > 1 {
-        return Err(refusal("this file holds several channels, where one image is needed"));
-    }
     let first = reader.next(&feed)?.ok_or_else(|| refusal("this file holds no image"))?;
     let frame = reader::load(first, &feed)?;
     match reader.next(&feed)? {
         None => Ok(frame),
         Some(_) => Err(refusal("this file holds several frames, where one image is needed")),
+    }
+}
+
+/// All the planes in a file as one frame, in ordinary memory.
+pub(crate) fn read_stack(path: &Path) -> Result<Frame> {
+    let feed = Feed::detached(Notices::default());
+    let mut reader = open_one_channel(path, None)?;
+    let mut planes = Vec::new();
+    while planes.len() <= MAX_SIDE
+        && let Some(piece) = reader.next_piece(&feed)?
+    {
+        planes.push(piece.body.map_err(Gap::into_error)?);
+    }
+    stack::assemble(Reduction::Volume, &path.to_string_lossy(), planes, Loan::unpooled())
+}
+
+fn open_one_channel(path: &Path, channel: Option<&Channel>) -> Result<Box<dyn Reader>> {
+    let open = |channels| {
+        let options = Options { channels, ..Options::default() };
+        format::open(path, &Context::new(&options, &Notices::default()))
+    };
+    let reader = open(Vec::new())?;
+    match channel {
+        _ if reader.facts().channels.len() <= 1 => Ok(reader),
+        Some(channel) => open(vec![channel.clone()]),
+        None => {
+            let why = "this file holds several channels, where one is needed";
+            Err(Error::input(why).about(path.display()))
+        }
     }
 }
 
@@ -97,11 +126,39 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.tif");
         write_tiff(&path, "-", &[7]);
-        assert_eq!(read_image(&path).unwrap().bytes(), [7]);
+        assert_eq!(read_image(&path, None).unwrap().bytes(), [7]);
         for (description, fault) in [("-", "several frames"), ("ImageJ=1\nchannels=2", "channels")]
         {
             write_tiff(&path, description, &[7, 8]);
-            assert!(read_image(&path).unwrap_err().to_string().contains(fault));
+            assert!(read_image(&path, None).unwrap_err().to_string().contains(fault));
+        }
+        assert_eq!(read_image(&path, Some(&Channel::Number(2))).unwrap().bytes(), [8]);
+        write_tiff(&path, "-", &[7]);
+        assert_eq!(read_image(&path, Some(&Channel::Name("pi".into()))).unwrap().bytes(), [7]);
+    }
+
+    #[test]
+    fn a_written_stack_reads_back_with_its_calibration() {
+        use crate::frame::{Calibration, Extent, Sample};
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.tif");
+        for (depth, sample, samples, pixel_size, plane_spacing) in [
+            (5, Sample::U8, 1, Some([0.25, 0.5]), Some(2.5)),
+            (1, Sample::U16, 1, Some([0.125, 8.0]), None),
+            (3, Sample::U8, 3, None, Some(0.3)),
+            (2, Sample::U32, 1, None, None),
+            (2, Sample::F32, 1, None, None),
+            (4, Sample::I16, 1, None, None),
+        ] {
+            let extent = Extent { width: 7, height: 3, depth };
+            let bytes = testing::noise(extent.pixels() * samples * sample.bytes(), 1);
+            let calibration = Calibration { pixel_size, plane_spacing };
+            let file = std::fs::File::create(&path).unwrap();
+            write_imagej_stack(file, extent, sample, samples, &bytes, calibration).unwrap();
+            let frame = read_stack(&path).unwrap();
+            let layout = frame.layout();
+            assert_eq!((layout.depth, layout.sample, layout.channels()), (depth, sample, samples));
+            assert_eq!((frame.bytes(), layout.calibration), (&bytes[..], calibration));
         }
     }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::Options;
 use crate::error::{Error, Result, contain_panic};
-use crate::frame::{ChannelId, Frame, Loan};
+use crate::frame::{ChannelId, Frame, Layout, Loan};
 use crate::notice::Notices;
-use crate::source::{Capture, Content, Feed};
+use crate::source::piece::{Body, Direct, Piece};
+use crate::source::{Capture, Content, Feed, Origin};
 
 /// What a reader is asked for.
 #[derive(Clone)]
@@ -30,6 +31,11 @@ pub(super) trait Reader: Send {
 
     /// Damage gives `bad` captures. An error ends the run.
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>>;
+
+    /// As [`next`](Self::next), for a frame that is to become part of a larger one.
+    fn next_piece(&mut self, feed: &Feed) -> Result<Option<Piece>> {
+        Ok(self.next(feed)?.map(Piece::from))
+    }
 }
 
 /// What a file's header tells.
@@ -90,6 +96,13 @@ impl Name {
         self.on(Capture::ticket(move |loan| decoding(|| read(loan)).map_err(|it| it.about(label))))
     }
 
+    /// As [`ticket`](Self::ticket), for pixels that can be read into any place.
+    pub fn direct(self, pixels: impl Direct + 'static) -> Piece {
+        let named = Named { label: Arc::clone(&self.label), pixels };
+        let origin = Origin { label: Some(self.label), stem: self.stem, ..Origin::default() };
+        Piece { body: Ok(Body::Direct(Box::new(named))), origin, stack_depth: None }
+    }
+
     pub fn bad(self, cause: impl std::fmt::Display) -> Capture {
         let capture = Capture::bad(format_args!("{}: {cause}", self.label));
         self.on(capture)
@@ -99,6 +112,21 @@ impl Name {
         capture.origin.label = Some(self.label);
         capture.origin.stem = self.stem;
         capture
+    }
+}
+
+struct Named<D> {
+    label: Arc<str>,
+    pixels: D,
+}
+
+impl<D: Direct> Direct for Named<D> {
+    fn layout(&self) -> Result<Layout> {
+        self.pixels.layout().map_err(|it| it.about(&self.label))
+    }
+
+    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
+        decoding(|| self.pixels.fill(bytes)).map_err(|it| it.about(&self.label))
     }
 }
 

@@ -6,7 +6,6 @@ mod camera;
 #[path = "no_camera.rs"]
 mod camera;
 mod kind;
-mod mjpeg;
 mod pipe;
 mod watch;
 

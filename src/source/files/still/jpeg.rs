@@ -1,4 +1,4 @@
-//! JPEG files, and the JPEG data inside TIFF files.
+//! JPEG files, the frames of MJPEG streams, and the JPEG data inside TIFF files.
 
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -8,7 +8,8 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::{damaged, layout};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Loan, Sample};
-use crate::source::files::input::{CUT_SHORT, Input, check_ratio, with_scratch, zeroed};
+use crate::source::files::input::{Input, check_ratio, with_scratch, zeroed};
+use crate::source::files::reader::decoding;
 
 /// A block of 8x8 pixels takes at least one bit.
 const BEST_RATIO: u64 = 512;
@@ -24,10 +25,14 @@ pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame>
                 "this is a stream of JPEG frames; give it as `-` on standard input",
             ));
         }
-        let mut buffer = loan.buffer(jpeg.layout.clone())?;
-        jpeg.decode(Colors::AsMarked, buffer.bytes_mut())?;
-        Ok(buffer.into())
+        jpeg.read(loan)
     })
+}
+
+/// Decodes a frame of an MJPEG camera or stream. One that is cut or damaged is an `Input` error,
+/// even if it makes the decoder panic, so that it costs one row and not the run.
+pub(in crate::source) fn read_frame(bytes: &[u8], loan: Loan) -> Result<Frame> {
+    decoding(|| Jpeg::new(bytes)?.read(loan))
 }
 
 /// What the three components of a colour JPEG are.
@@ -50,7 +55,8 @@ pub(crate) struct Jpeg<'a> {
 
 impl<'a> Jpeg<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
-        let outline = Outline::of(bytes).ok_or_else(|| Error::input(CUT_SHORT))?;
+        let outline =
+            Outline::of(bytes).ok_or_else(|| Error::input("the JPEG data is cut short"))?;
         let bytes = &bytes[..outline.len];
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), strict());
         decoder.decode_headers().map_err(|error| damaged("JPEG", error))?;
@@ -63,6 +69,12 @@ impl<'a> Jpeg<'a> {
         let layout = layout(width, height, samples, Sample::U8)?;
         check_ratio((width * height) as u64, bytes.len() as u64, BEST_RATIO)?;
         Ok(Self { bytes, outline, stored_as, layout })
+    }
+
+    fn read(&self, loan: Loan) -> Result<Frame> {
+        let mut buffer = loan.buffer(self.layout.clone())?;
+        self.decode(Colors::AsMarked, buffer.bytes_mut())?;
+        Ok(buffer.into())
     }
 
     /// Fills `pixels`, which has the layout's length.

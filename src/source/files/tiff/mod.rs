@@ -8,6 +8,7 @@ mod chain;
 mod channels;
 mod directory;
 mod imagej;
+pub(super) mod imagej_writer;
 mod micromanager;
 mod ome;
 mod page;

@@ -8,6 +8,7 @@ use super::pixels::{Details, Recipe};
 use crate::error::{Error, Result};
 use crate::frame::ChannelId;
 use crate::source::files::reader::{Context, Facts, Name, Reader};
+use crate::source::piece::Piece;
 use crate::source::{Capture, Feed};
 
 pub(super) struct Pages {
@@ -65,7 +66,7 @@ impl Pages {
         if self.is_single { Name::file(path) } else { Name::page(path, page) }
     }
 
-    fn capture(&mut self, number: u64, directory: &Directory) -> Result<Capture> {
+    fn capture(&mut self, number: u64, directory: &Directory) -> Result<Piece> {
         let name = self.name(number);
         let page = match Page::new(directory).and_then(|page| page.check_whole().map(|()| page)) {
             Ok(page) => page,
@@ -74,14 +75,14 @@ impl Pages {
                 if self.chain.directory(number + 1).is_err() {
                     self.next_page = None;
                 }
-                return Ok(name.bad(error));
+                return Ok(name.bad(error).into());
             }
         };
         let choice = Choice::of_page(&page, &channels_of(&page), &self.context)
             .map_err(|error| error.about(self.chain.tiff.input.path().display()))?;
         let parts = choice.indices.iter().map(|&sample| (page.clone(), sample)).collect();
         let recipe = Recipe { model: choice.model, parts, details: self.details };
-        Ok(name.ticket(|loan| recipe.read(loan)))
+        Ok(name.direct(recipe))
     }
 }
 
@@ -97,7 +98,11 @@ impl Reader for Pages {
         &self.facts
     }
 
-    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        Ok(self.next_piece(feed)?.map(Capture::from))
+    }
+
+    fn next_piece(&mut self, _: &Feed) -> Result<Option<Piece>> {
         while let Some(number) = self.next_page.take() {
             let cause = match self.chain.directory(number) {
                 Ok(Some(directory)) => {
@@ -117,7 +122,7 @@ impl Reader for Pages {
                 )),
                 Err(error) => error,
             };
-            return Ok(Some(self.name(number).bad(cause)));
+            return Ok(Some(self.name(number).bad(cause).into()));
         }
         Ok(None)
     }

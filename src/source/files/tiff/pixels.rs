@@ -7,9 +7,10 @@ use super::directory::damaged;
 use super::page::{Chunk, Content, Page, unsupported};
 use super::view;
 use crate::error::Result;
-use crate::frame::{Calibration, Frame, Layout, Loan, Model, Sample};
+use crate::frame::{Calibration, Layout, Model, Sample};
 use crate::source::files::input::{swap_bytes, with_scratch};
 use crate::source::files::still::jpeg::{Colors, Jpeg};
+use crate::source::piece::Direct;
 
 /// What a file's metadata adds to its frames' layout.
 #[derive(Debug, Clone, Copy, Default)]
@@ -41,18 +42,14 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
-    pub fn read(self, loan: Loan) -> Result<Frame> {
-        let mut buffer = loan.buffer(self.layout()?)?;
-        self.fill(buffer.bytes_mut())?;
-        Ok(buffer.into())
-    }
-
     /// Whether the frame is one page in the page's own arrangement, which needs no copy.
     fn is_as_stored(&self) -> bool {
         !matches!(self.model, Model::Channels(_)) && !self.parts[0].0.is_planar
     }
+}
 
-    pub fn layout(&self) -> Result<Layout> {
+impl Direct for Recipe {
+    fn layout(&self) -> Result<Layout> {
         let (page, model) = (&self.parts[0].0, self.model.clone());
         let mut layout = match self.is_as_stored() {
             true => Layout::interleaved(page.width, page.height, model, page.sample, page.samples),
@@ -66,8 +63,7 @@ impl Recipe {
         Ok(layout)
     }
 
-    /// Fills bytes of the layout's length.
-    pub fn fill(&self, bytes: &mut [u8]) -> Result<()> {
+    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
         let first = &self.parts[0].0;
         if self.is_as_stored() {
             return read_plane(first, 0, bytes);

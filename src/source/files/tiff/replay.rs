@@ -16,6 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Calibration, ChannelId, Chroma, Frame, Layout, Loan, Model, Sample, YuvMatrix};
 use crate::result::Status;
 use crate::source::files::reader::{Context, Facts, Name, Reader};
+use crate::source::piece::Direct;
 use crate::source::{Capture, Content, Feed};
 
 /// Pages that were cut out of a recording show as lost frames. A longer jump is taken for damage.

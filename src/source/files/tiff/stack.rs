@@ -15,6 +15,7 @@ use crate::frame::ChannelId;
 use crate::result::Field;
 use crate::source::files::input::Input;
 use crate::source::files::reader::{Context, Facts, Name, Reader};
+use crate::source::piece::Piece;
 use crate::source::{Capture, Feed};
 
 /// A recording may be split over thousands of files, which cannot all stay open.
@@ -186,7 +187,7 @@ impl Stack {
     }
 
     /// `None` for a frame that is another file's to give.
-    fn capture(&mut self, frame: u64) -> Result<Option<Capture>> {
+    fn capture(&mut self, frame: u64) -> Result<Option<Piece>> {
         let selection = self.select().map_err(|it| it.about(self.files.paths[0].display()))?;
         let plane = self.plane(&selection, frame, selection.choice.indices[0]);
         let series = &self.series[self.at.0];
@@ -208,14 +209,17 @@ impl Stack {
             _ => Name::file(&self.files.paths[run.map_or(0, |run| run.file)]),
         };
         let (mut capture, directory) = match self.locate(&selection, frame) {
-            Ok((recipe, directory)) => (name.ticket(|loan| recipe.read(loan)), directory),
-            Err(Fault::Damaged(cause)) => (name.bad(cause), None),
-            Err(Fault::Missing(cause)) => (self.missing(&selection, frame, name, &cause), None),
+            Ok((recipe, directory)) => (name.direct(recipe), directory),
+            Err(Fault::Damaged(cause)) => (name.bad(cause).into(), None),
+            Err(Fault::Missing(cause)) => {
+                (self.missing(&selection, frame, name, &cause).into(), None)
+            }
         };
         // The one frame of a file has no clock that it shares with the next file's.
         if self.facts.is_hyperstack() {
             capture.origin.time_s = self.time_s(plane, time, directory.as_ref());
             capture.origin.fields = fields.into();
+            capture.stack_depth = Some(self.series[self.at.0].axes.extent.slices);
         }
         Ok(Some(capture))
     }
@@ -239,7 +243,11 @@ impl Reader for Stack {
         &self.facts
     }
 
-    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        Ok(self.next_piece(feed)?.map(Capture::from))
+    }
+
+    fn next_piece(&mut self, _: &Feed) -> Result<Option<Piece>> {
         while let Some(series) = self.series.get(self.at.0) {
             let frame = self.at.1;
             if frame >= series.axes.frames() {
@@ -252,7 +260,7 @@ impl Reader for Stack {
             }
         }
         let has_checked = std::mem::replace(&mut self.has_checked_for_more, true);
-        Ok(if has_checked { None } else { self.undescribed_pages() })
+        Ok(if has_checked { None } else { self.undescribed_pages().map(Piece::from) })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::result::Outage;
 use crate::settings::Settings;
-use crate::source::live::mjpeg;
+use crate::source::files::read_jpeg_frame;
 use crate::source::{Capture, Feed, Source, SourceInfo};
 
 pub(super) struct Camera {
@@ -180,7 +180,7 @@ impl Camera {
         };
         let Some(layout) = &self.link.setup.layout else {
             let jpeg = bytes.to_vec();
-            return Ok(Capture::ticket(move |loan| mjpeg::decode(&jpeg, loan).map(checked)));
+            return Ok(Capture::ticket(move |loan| read_jpeg_frame(&jpeg, loan).map(checked)));
         };
         let mut buffer = feed.buffer(layout.clone())?;
         let len = bytes.len().min(layout.byte_len);

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use super::{Framing, read_fault};
 use crate::error::{Error, Result};
-use crate::source::live::mjpeg;
+use crate::source::files::read_jpeg_frame;
 use crate::source::{Capture, Feed};
 
 /// The start marker, and the first byte of the marker after it.
@@ -46,7 +46,7 @@ impl Framing for JpegStream {
             Extent::Whole(len) => {
                 let rest = self.pending.split_off(len);
                 let jpeg = std::mem::replace(&mut self.pending, rest);
-                Capture::ticket(move |loan| mjpeg::decode(&jpeg, loan))
+                Capture::ticket(move |loan| read_jpeg_frame(&jpeg, loan))
             }
             Extent::Cut(len) => {
                 self.pending.drain(..len);

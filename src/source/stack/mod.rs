@@ -1,0 +1,41 @@
+//! Makes one frame of the planes of a z-stack: the whole stack, or its projection.
+
+mod assembly;
+mod projection;
+
+pub(super) use assembly::{Assembly, assemble};
+
+use crate::error::Result;
+use crate::frame::{Layout, Model};
+
+/// What becomes of a stack's planes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    Volume,
+    Maximum,
+}
+
+impl Reduction {
+    /// The layout of the frame that `depth` such planes make.
+    fn layout(self, plane: &Layout, depth: usize) -> Result<Layout> {
+        let mut layout = plane.clone();
+        match self {
+            Self::Volume if depth == 1 => {}
+            Self::Volume => {
+                let stride = plane.byte_len.next_multiple_of(plane.sample.bytes());
+                layout.depth = depth;
+                layout.plane_stride = stride as isize;
+                layout.byte_len = stride.saturating_mul(depth);
+            }
+            Self::Maximum => {
+                if plane.is_converted() || plane.depth > 1 {
+                    let model = if plane.is_converted() { Model::Rgb } else { plane.model.clone() };
+                    layout = Layout::planar(plane.width, plane.height, model, plane.sample)?;
+                    (layout.bits, layout.calibration) = (plane.bits, plane.calibration);
+                }
+                layout.calibration.plane_spacing = None;
+            }
+        }
+        layout.checked()
+    }
+}
