@@ -52,6 +52,11 @@ impl SourceSettings {
     pub fn is_volume(&self) -> bool {
         self.volume.is_some_and(|volume| volume != Volume::Off) && self.project.is_none()
     }
+
+    /// The PLANES of `--volume=PLANES`.
+    pub fn planes(&self) -> Option<usize> {
+        if let Some(Volume::Planes(planes)) = self.volume { Some(planes) } else { None }
+    }
 }
 
 /// One SOURCE argument.

@@ -4,6 +4,7 @@ mod contract;
 mod demo;
 pub(crate) mod files;
 pub(crate) mod live;
+mod name_fields;
 mod piece;
 mod preload;
 mod reel;
@@ -13,13 +14,15 @@ use std::path::{Path, PathBuf};
 
 pub use contract::{Capture, Feed, Source, SourceInfo};
 pub(crate) use contract::{Content, Origin, Ticket};
+use name_fields::NameFields;
 pub(crate) use preload::Preloaded;
 pub(crate) use reel::Reel;
+use stack::{Consecutive, Reduction};
 
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::notice::Notices;
-use crate::settings::{Channel, Settings, SourceName};
+use crate::settings::{Channel, Settings, SourceName, SourceSettings};
 
 /// Opens the source that the settings name. It may complete them: with what a camera granted,
 /// or with the demo's own.
@@ -27,13 +30,43 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
     let Some(names) = settings.source.names.clone() else {
         return Err(Error::settings("give a source: files, a folder, a camera, or `demo`"));
     };
-    if let Some(source) = live::open(settings, notices)? {
-        return Ok(source);
+    let (source, reads_files) = match live::open(settings, notices)? {
+        Some(source) => (source, settings.live.watch == Some(true)),
+        None if names.0 == [SourceName::Demo] => {
+            (Box::new(demo::Demo::open(settings)?) as _, false)
+        }
+        None => (
+            files::open_grouped(
+                &paths(&names.0)?,
+                &file_options(settings),
+                file_grouping(settings),
+                notices,
+            )?,
+            true,
+        ),
+    };
+    arrange(source, &settings.source, reads_files)
+}
+
+/// Applies the source options to a library user's own source, or refuses them.
+pub(crate) fn adopt(source: Box<dyn Source>, settings: &Settings) -> Result<Box<dyn Source>> {
+    live::refuse_file_options(&settings.source, "this source")?;
+    arrange(source, &settings.source, false)
+}
+
+/// Adds what works on the frames of any source.
+fn arrange(
+    mut source: Box<dyn Source>,
+    settings: &SourceSettings,
+    reads_files: bool,
+) -> Result<Box<dyn Source>> {
+    if let Some((reduction, planes)) = Reduction::of(settings).zip(settings.planes()) {
+        source = Box::new(Consecutive::new(source, reduction, planes, reads_files)?);
     }
-    if names.0 == [SourceName::Demo] {
-        return Ok(Box::new(demo::Demo::open(settings)?));
+    if let Some(pattern) = settings.name_pattern.clone() {
+        source = Box::new(NameFields::new(source, pattern, settings.channel_files.clone())?);
     }
-    files::open(&paths(&names.0)?, &file_options(settings), notices)
+    Ok(source)
 }
 
 /// The text of `fluocount info`.
@@ -44,7 +77,7 @@ pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String>
         let layout = info.layout.map(|layout| layout.to_string()).unwrap_or_default();
         return Ok(format!("demo: {} frames of {layout}\n", info.frames.unwrap_or(0)));
     }
-    files::describe(&paths(names)?, &file_options(settings), notices)
+    files::describe(&paths(names)?, &file_options(settings), file_grouping(settings), notices)
 }
 
 /// Reads the one image in a file, with `channel` in it if it has several.
@@ -69,4 +102,14 @@ fn paths(names: &[SourceName]) -> Result<Vec<PathBuf>> {
 
 fn file_options(settings: &Settings) -> files::Options {
     files::Options { channels: settings.counting.channel.iter().cloned().collect() }
+}
+
+fn file_grouping(settings: &Settings) -> files::Grouping {
+    let source = &settings.source;
+    files::Grouping {
+        is_recursive: source.recursive == Some(true),
+        own_folder: settings.output.save.clone(),
+        channel_files: source.channel_files.clone(),
+        stacks: Reduction::of(source).filter(|_| source.planes().is_none()),
+    }
 }

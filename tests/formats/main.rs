@@ -5,10 +5,12 @@ mod common;
 
 mod corpus;
 mod encodings;
+mod file_sets;
 mod folders;
 mod hyperstacks;
 mod limits;
 mod mutations;
+mod stacks;
 mod stills;
 mod text_files;
 mod tiff_file;

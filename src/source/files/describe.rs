@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::reader::{Context, Extent, Facts, load};
 use super::set::{Walk, source_name};
-use super::{Options, listing, survey};
+use super::{Grouping, Options};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{ChannelId, Frame, Layout, Model};
 use crate::notice::Notices;
@@ -21,21 +20,25 @@ const READING_TIME: Duration = Duration::from_secs(3);
 const MOST_LAYOUTS: usize = 4;
 
 /// What the files hold, and how `run` will read them.
-pub(crate) fn describe(paths: &[PathBuf], options: &Options, notices: &Notices) -> Result<String> {
-    let files: Arc<[PathBuf]> = listing::list(paths, notices)?.into();
-    survey::check_any_supported(&files)?;
-    let mut walk = Walk::new(files, Context::new(options, notices));
+pub(crate) fn describe(
+    paths: &[PathBuf],
+    options: &Options,
+    grouping: Grouping,
+    notices: &Notices,
+) -> Result<String> {
+    let grouping = Grouping { stacks: None, ..grouping };
+    let mut walk = Walk::new(paths, Context { grouping, ..Context::new(options, notices) })?;
     let feed = Feed::detached(notices.clone());
     let deadline = Instant::now() + READING_TIME;
     let mut seen = Seen::default();
     while let Some(mut reader) = walk.open_next()? {
-        let facts = reader.facts().clone();
+        let (facts, frames_before) = (reader.facts().clone(), seen.frames);
         *seen.formats.entry(facts.format.clone()).or_default() += 1 + facts.partners.len();
         while let Some(capture) = reader.next(&feed)? {
             seen.add(capture, &feed, seen.read == 0 || Instant::now() < deadline)?;
         }
         if seen.read > 0 && seen.first.is_none() {
-            seen.first = Some(facts);
+            (seen.first, seen.frames_in_first) = (Some(facts), seen.frames - frames_before);
         }
     }
     let name = source_name(paths);
@@ -56,6 +59,7 @@ struct Seen {
     formats: BTreeMap<String, usize>,
     /// Of the first file that has a readable frame.
     first: Option<Facts>,
+    frames_in_first: u64,
     layouts: Vec<Layout>,
     frames: u64,
     read: u64,
@@ -125,6 +129,7 @@ impl Seen {
             ("value range", self.range()),
             ("run reads", reading(facts, layout)),
         ];
+        lines.extend(self.stacks(facts, layout).map(|text| ("--volume reads", text)));
         if self.layouts.len() > 1 {
             let others: Vec<_> = self.layouts[1..].iter().map(Layout::to_string).collect();
             lines.push(("later frames", others.join("; ")));
@@ -133,6 +138,27 @@ impl Seen {
             lines.push(("bad frames", format!("{}; the first is {problem}", self.bad)));
         }
         lines
+    }
+
+    /// What the first file's z-stacks are, if it has any.
+    fn stacks(&self, facts: &Facts, layout: &Layout) -> Option<String> {
+        let deep = facts.series.iter().find(|series| series.slices > 1);
+        let (count, depth, remark) = match deep {
+            Some(first) if facts.series.iter().all(|it| it.slices == first.slices) => {
+                (facts.series.iter().map(|it| it.times).sum(), first.slices, "")
+            }
+            Some(first) => (first.times, first.slices, ", and series of other depths"),
+            None if facts.has_loose_pages => (1, self.frames_in_first, ", from all its pages"),
+            None => return None,
+        };
+        let (width, height, plural) =
+            (layout.width, layout.height, if count == 1 { "" } else { "s" });
+        let place = if self.has_more_files(facts) { " in the first file" } else { "" };
+        Some(format!("{count} stack{plural} of {width}x{height}x{depth}{place}{remark}"))
+    }
+
+    fn has_more_files(&self, first: &Facts) -> bool {
+        self.formats.values().sum::<usize>() > 1 + first.partners.len()
     }
 
     fn formats(&self) -> String {
@@ -154,8 +180,7 @@ impl Seen {
                 true => write!(text, " ({series} series x {times} t x {slices} z"),
                 false => write!(text, " ({series} series, the first of {times} t x {slices} z"),
             };
-            let has_more_files = self.formats.values().sum::<usize>() > 1 + facts.partners.len();
-            text += if has_more_files { " in the first file)" } else { ")" };
+            text += if self.has_more_files(facts) { " in the first file)" } else { ")" };
         }
         if facts.first_frame > 0 {
             let _ = write!(text, ", numbered from {}", facts.first_frame);

@@ -1,5 +1,6 @@
 //! Turns files, folders and globs into a list of files.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
@@ -7,17 +8,21 @@ use glob::{MatchOptions, Pattern};
 
 use super::format::{self, Format};
 use super::input::{Input, io_fault};
+use super::reader::Context;
 use crate::error::{Error, Result};
-use crate::notice::Notices;
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
 const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl log \
     md nd ome part partial swp temp tmp toml tsv txt xml";
 
 /// The files that `paths` stand for: each folder and glob in natural order, and the rest as given.
-pub(super) fn list(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
-    let mut listing = Listing::default();
+pub(super) fn list(paths: &[PathBuf], context: &Context) -> Result<Vec<PathBuf>> {
+    let Context { grouping, notices, .. } = context;
+    let own_folder = grouping.own_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
+    let mut listing =
+        Listing { is_recursive: grouping.is_recursive, own_folder, ..Listing::default() };
     for path in paths {
+        listing.visited.clear();
         let before = listing.files.len();
         let added = match path.symlink_metadata() {
             Ok(_) if path.is_dir() => listing.add_folder(path),
@@ -41,11 +46,23 @@ pub(super) fn list(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>>
     if listing.files.is_empty() {
         return Err(listing.nothing_found());
     }
+    if listing.is_recursive && !listing.has_read_folder {
+        return Err(Error::settings("--recursive needs a folder, and the source names only files"));
+    }
+    if !listing.not_entered.is_empty() {
+        notices.once(format!(
+            "left out, as folders that links lead to twice or that --save writes: {}",
+            some_of(&listing.not_entered)
+        ));
+    }
     if !listing.left_out.is_empty() {
         notices.once(format!("left out, as not images: {}", some_of(&listing.left_out)));
     }
     if !listing.folders.is_empty() {
-        notices.once(format!("left out, as folders in a folder: {}", some_of(&listing.folders)));
+        notices.once(format!(
+            "left out, as folders in a folder: {} (--recursive reads them)",
+            some_of(&listing.folders)
+        ));
     }
     Ok(listing.files)
 }
@@ -75,6 +92,12 @@ fn is_sidecar(path: &Path) -> bool {
 
 #[derive(Default)]
 struct Listing {
+    is_recursive: bool,
+    own_folder: Option<PathBuf>,
+    has_read_folder: bool,
+    /// The real places of the folders read for the current argument.
+    visited: HashSet<PathBuf>,
+    not_entered: Vec<PathBuf>,
     files: Vec<PathBuf>,
     left_out: Vec<PathBuf>,
     folders: Vec<PathBuf>,
@@ -83,10 +106,33 @@ struct Listing {
 impl Listing {
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
         format::refuse_zarr(folder)?;
+        self.has_read_folder = true;
+        if self.is_recursive {
+            self.visited.extend(folder.canonicalize());
+        }
         for Entry { path, is_folder } in entries(folder)? {
-            if is_folder { self.folders.push(path) } else { self.add_file(path) }
+            match is_folder {
+                true if self.is_recursive => self.add_inner_folder(path)?,
+                true => self.folders.push(path),
+                false => self.add_file(path),
+            }
         }
         Ok(())
+    }
+
+    /// Follows links, but to no folder twice, and to none that holds the link or the source.
+    fn add_inner_folder(&mut self, folder: PathBuf) -> Result<()> {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let real = folder.canonicalize().map_err(|error| io_fault(error).about(&name))?;
+        let leads_back = || self.visited.iter().any(|it| it.starts_with(&real));
+        if self.visited.contains(&real)
+            || self.own_folder.as_ref() == Some(&real)
+            || folder.is_symlink() && leads_back()
+        {
+            self.not_entered.push(folder);
+            return Ok(());
+        }
+        self.add_folder(&folder).map_err(|error| error.about(name))
     }
 
     fn add_file(&mut self, path: PathBuf) {
@@ -109,6 +155,7 @@ impl Listing {
         let has_images = found.iter().any(|entry| !entry.is_folder && is_frame_file(&entry.path));
         for Entry { path, is_folder } in found {
             match is_folder {
+                true if self.is_recursive => self.add_inner_folder(path)?,
                 true if has_images => self.folders.push(path),
                 true => self.add_folder(&path)?,
                 false => self.add_file(path),
@@ -121,7 +168,11 @@ impl Listing {
         let others: Vec<_> = self.folders.iter().chain(&self.left_out).cloned().collect();
         match others.is_empty() {
             true => Error::input("there are no images here"),
-            false => Error::input(format!("there are no images here, only {}", some_of(&others))),
+            false => {
+                let advice =
+                    if self.folders.is_empty() { "" } else { "; --recursive reads folders" };
+                Error::input(format!("there are no images here, only {}{advice}", some_of(&others)))
+            }
         }
     }
 }
@@ -179,7 +230,7 @@ fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<Entry>) -> R
 }
 
 /// The first few names, and how many more there are.
-fn some_of(paths: &[PathBuf]) -> String {
+pub(super) fn some_of(paths: &[PathBuf]) -> String {
     const SHOWN: usize = 3;
     let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let names = paths.iter().take(SHOWN).map(name).collect::<Vec<_>>().join(", ");

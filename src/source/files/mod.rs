@@ -1,8 +1,9 @@
 //! Recorded frames: files, folders and globs.
 //!
 //! `listing` turns the arguments into files, `format` opens each as a [`Reader`], and `set` strings
-//! the readers together into one source.
+//! the readers together into one source. `channel_files` and `stacks` make readers of readers.
 
+mod channel_files;
 mod describe;
 mod format;
 mod gif;
@@ -10,6 +11,7 @@ mod input;
 mod listing;
 mod reader;
 mod set;
+mod stacks;
 mod still;
 mod survey;
 #[cfg(test)]
@@ -20,11 +22,14 @@ mod video;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::tiff::imagej_writer::write_imagej_stack;
+pub(super) use channel_files::{Marked, bare};
 pub(crate) use describe::describe;
 pub(crate) use listing::is_candidate;
 use reader::{Context, Reader};
 use set::FileSet;
 pub(super) use still::jpeg::read_frame as read_jpeg_frame;
+#[cfg(test)]
+pub(crate) use testing::open;
 
 use super::piece::Gap;
 use super::stack::{self, Reduction};
@@ -32,7 +37,7 @@ use super::{Feed, Source};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Loan, MAX_SIDE};
 use crate::notice::Notices;
-use crate::settings::Channel;
+use crate::settings::{Channel, ChannelFiles};
 
 /// How recordings are read.
 #[derive(Debug, Default, Clone)]
@@ -41,23 +46,36 @@ pub(crate) struct Options {
     pub channels: Vec<Channel>,
 }
 
-/// The frames of these files, folders and globs, one after the other.
-pub(crate) fn open(
-    paths: &[PathBuf],
-    options: &Options,
-    notices: &Notices,
-) -> Result<Box<dyn Source>> {
-    Ok(Box::new(FileSet::open(paths, Context::new(options, notices))?))
+/// Which files there are, and how their frames are joined.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Grouping {
+    pub is_recursive: bool,
+    /// Where the run saves images, which are no frames even if they lie inside a source.
+    pub own_folder: Option<PathBuf>,
+    pub channel_files: Option<ChannelFiles>,
+    /// What becomes of the z-stacks that the metadata describes. With none, each plane is a frame.
+    pub stacks: Option<Reduction>,
 }
 
-/// As [`open`], for one file of a folder that is still being written. Of a recording that is split
+/// The frames of these files, folders and globs, one after the other.
+pub(crate) fn open_grouped(
+    paths: &[PathBuf],
+    options: &Options,
+    grouping: Grouping,
+    notices: &Notices,
+) -> Result<Box<dyn Source>> {
+    Ok(Box::new(FileSet::open(paths, Context { grouping, ..Context::new(options, notices) })?))
+}
+
+/// As [`open_grouped`], for one file of a folder that is still being written. Of a recording that is split
 /// over files it gives only the frames in this file, so that no frame comes twice.
 pub(crate) fn open_alone(
     path: &Path,
     options: &Options,
+    grouping: Grouping,
     notices: &Notices,
 ) -> Result<Box<dyn Source>> {
-    let context = Context { reads_partners: false, ..Context::new(options, notices) };
+    let context = Context { grouping, reads_partners: false, ..Context::new(options, notices) };
     Ok(Box::new(FileSet::open(&[path.to_owned()], context)?))
 }
 
@@ -89,7 +107,7 @@ pub(crate) fn read_stack(path: &Path) -> Result<Frame> {
 
 fn open_one_channel(path: &Path, channel: Option<&Channel>) -> Result<Box<dyn Reader>> {
     let open = |channels| {
-        let options = Options { channels, ..Options::default() };
+        let options = Options { channels };
         format::open(path, &Context::new(&options, &Notices::default()))
     };
     let reader = open(Vec::new())?;
@@ -174,7 +192,9 @@ mod tests {
         for (name, levels) in [("a.tif", [1, 2]), ("b.tif", [3, 4])] {
             let path = folder.path().join(name);
             write_tiff(&path, &format!("<OME><Image>{pixels}</Image></OME>"), &levels);
-            let mut source = open_alone(&path, &Options::default(), &Notices::default()).unwrap();
+            let mut source =
+                open_alone(&path, &Options::default(), Grouping::default(), &Notices::default())
+                    .unwrap();
             let taken = testing::take_all(&mut *source);
             assert_eq!(taken.iter().map(|it| it.frame().bytes()[0]).collect::<Vec<_>>(), levels);
         }

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Options;
+use super::{Grouping, Options};
 use crate::error::{Error, Result, contain_panic};
 use crate::frame::{ChannelId, Frame, Layout, Loan};
 use crate::notice::Notices;
-use crate::source::piece::{Body, Direct, Piece};
+use crate::source::piece::{Body, Direct, Gap, Piece};
 use crate::source::{Capture, Content, Feed, Origin};
 
 /// What a reader is asked for.
 #[derive(Clone)]
 pub(super) struct Context {
     pub options: Options,
+    pub grouping: Grouping,
     pub notices: Notices,
     /// Whether a recording that is split over files is read whole, from any one of them.
     pub reads_partners: bool,
@@ -21,7 +22,12 @@ pub(super) struct Context {
 
 impl Context {
     pub fn new(options: &Options, notices: &Notices) -> Self {
-        Self { options: options.clone(), notices: notices.clone(), reads_partners: true }
+        Self {
+            options: options.clone(),
+            grouping: Grouping::default(),
+            notices: notices.clone(),
+            reads_partners: true,
+        }
     }
 }
 
@@ -44,6 +50,8 @@ pub(super) struct Facts {
     pub format: String,
     /// Whether stepping to the next frame decodes it, which makes counting the frames slow.
     pub decodes_in_order: bool,
+    /// Whether there are several pages, and nothing says how they belong together.
+    pub has_loose_pages: bool,
     /// The extent of each series, where the metadata gives the frames a place in z and time.
     pub series: Vec<Extent>,
     /// All of the first series' channels, where they are several or named.
@@ -90,6 +98,10 @@ impl Name {
         Self { label: format!("{}#{page}", path.display()).into(), stem: None }
     }
 
+    pub fn with_stem(self, stem: &str) -> Self {
+        Self { stem: Some(stem.into()), ..self }
+    }
+
     /// A frame that `read` decodes on a worker. Its errors and panics get this name.
     pub fn ticket(self, read: impl FnOnce(Loan) -> Result<Frame> + Send + 'static) -> Capture {
         let label = Arc::clone(&self.label);
@@ -109,9 +121,18 @@ impl Name {
     }
 
     pub fn on(self, mut capture: Capture) -> Capture {
-        capture.origin.label = Some(self.label);
-        capture.origin.stem = self.stem;
+        self.give_to(&mut capture.origin);
         capture
+    }
+
+    pub fn give_to(&self, origin: &mut Origin) {
+        (origin.label, origin.stem) = (Some(Arc::clone(&self.label)), self.stem.clone());
+    }
+}
+
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.label)
     }
 }
 
@@ -140,8 +161,7 @@ pub(super) fn load(capture: Capture, feed: &Feed) -> Result<Frame> {
     match capture.content {
         Content::Frame(frame) => Ok(frame),
         Content::Ticket(read) => read(feed.pool.lend()?),
-        Content::Gap { problem: Some(problem), .. } => Err(Error::input(problem)),
-        Content::Gap { status, .. } => Err(Error::input(format!("the frame was {status}"))),
+        Content::Gap { status, count, problem } => Err(Gap { status, count, problem }.into_error()),
     }
 }
 

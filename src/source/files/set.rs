@@ -1,10 +1,12 @@
 //! Strings the frames of many files together into one source.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::channel_files::Sets;
 use super::reader::{Context, Facts, Name, Reader, Single};
+use super::stacks::Stacks;
 use super::{format, listing, survey};
 use crate::error::{ErrorKind, Result};
 use crate::source::{Capture, Content, Feed, Source, SourceInfo};
@@ -12,15 +14,27 @@ use crate::source::{Capture, Content, Feed, Source, SourceInfo};
 /// Goes through the files in order, opening each when its turn comes.
 pub(super) struct Walk {
     files: Arc<[PathBuf]>,
-    context: Context,
+    /// With `--channel-files`, where each of `files` stands for its set.
+    sets: Option<Arc<Sets>>,
+    pub context: Context,
     next_file: usize,
     /// Files whose frames an earlier file of the same recording has given.
     covered: HashSet<PathBuf>,
 }
 
 impl Walk {
-    pub fn new(files: Arc<[PathBuf]>, context: Context) -> Self {
-        Self { files, context, next_file: 0, covered: HashSet::new() }
+    /// A walk of the files that `paths` stand for.
+    pub fn new(paths: &[PathBuf], context: Context) -> Result<Self> {
+        let files = listing::list(paths, &context)?;
+        survey::check_any_supported(&files)?;
+        let (sets, files) = match &context.grouping.channel_files {
+            Some(channels) => {
+                let (sets, leaders) = Sets::sort(files, channels, &context)?;
+                (Some(Arc::new(sets)), leaders)
+            }
+            None => (None, files),
+        };
+        Ok(Self { files: files.into(), sets, context, next_file: 0, covered: HashSet::new() })
     }
 
     /// The file that would be opened next.
@@ -43,7 +57,7 @@ impl Walk {
     pub fn open_next(&mut self) -> Result<Option<Box<dyn Reader>>> {
         let Some(path) = self.peek().cloned() else { return Ok(None) };
         self.pass();
-        let reader = match format::open(&path, &self.context) {
+        let reader = match self.open(&path) {
             Ok(reader) => reader,
             Err(error) if error.kind() == ErrorKind::Input => {
                 let capture = Some(Name::file(&path).on(Capture::bad(error)));
@@ -55,9 +69,21 @@ impl Walk {
         Ok(Some(reader))
     }
 
+    fn open(&self, path: &Path) -> Result<Box<dyn Reader>> {
+        let (planes, name) = match &self.sets {
+            Some(sets) => (sets.open(path, &self.context)?, sets.name(path)),
+            None => (format::open(path, &self.context)?, Name::file(path)),
+        };
+        match self.context.grouping.stacks {
+            Some(reduction) => Ok(Box::new(Stacks::new(planes, name, reduction, &self.context)?)),
+            None => Ok(planes),
+        }
+    }
+
     /// A walk of the same files from the first.
     pub fn restarted(&self) -> Self {
-        Self::new(Arc::clone(&self.files), self.context.clone())
+        let (files, sets, context) = (self.files.clone(), self.sets.clone(), self.context.clone());
+        Self { files, sets, context, next_file: 0, covered: HashSet::new() }
     }
 }
 
@@ -73,9 +99,7 @@ pub(super) struct FileSet {
 
 impl FileSet {
     pub fn open(paths: &[PathBuf], context: Context) -> Result<Self> {
-        let files: Arc<[PathBuf]> = listing::list(paths, &context.notices)?.into();
-        survey::check_any_supported(&files)?;
-        let walk = Walk::new(files, context);
+        let walk = Walk::new(paths, context)?;
         let info = survey::survey(source_name(paths), &walk)?;
         let position = info.first_frame;
         Ok(Self { info, walk, reader: None, position, wanted: position })

@@ -62,7 +62,8 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
             info.first_frame = reader.facts().first_frame;
         }
         if index < FILES_THAT_DECIDE && reader.facts().is_hyperstack() {
-            info.columns = ["series", "t", "z"].map(String::from).into();
+            let z = walk.context.grouping.stacks.is_none().then_some("z");
+            info.columns = ["series", "t"].into_iter().chain(z).map(String::from).collect();
         }
         if let Some(so_far) = frames {
             frames = count(&mut *reader, &feed, deadline)?.and_then(|it| it.checked_add(so_far));

@@ -1,9 +1,9 @@
 //! Reads sources to their end without a pipeline, for tests that look at single pixels.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::reader::load;
-use super::{Options, open};
+use super::{Grouping, Options, open_grouped};
 use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::result::Status;
@@ -22,6 +22,14 @@ impl Taken {
     pub fn frame(&self) -> &Frame {
         self.pixels.as_ref().unwrap()
     }
+}
+
+pub(crate) fn open(
+    paths: &[PathBuf],
+    options: &Options,
+    notices: &Notices,
+) -> crate::Result<Box<dyn Source>> {
+    open_grouped(paths, options, Grouping::default(), notices)
 }
 
 pub(crate) fn take_all(source: &mut dyn Source) -> Vec<Taken> {

@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::settings::{Settings, SourceName};
+use crate::settings::{Settings, SourceName, SourceSettings};
+use crate::source::stack::Reduction;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Kind {
@@ -67,6 +68,10 @@ impl Kind {
 
     pub fn refuse_idle_options(&self, settings: &Settings) -> Result<()> {
         let Settings { live, source, .. } = settings;
+        if !matches!(self, Self::Files | Self::WatchedFolder(_)) {
+            refuse_file_options(source, self.noun())?;
+        }
+        let listed = (*self == Self::Files, "recorded files");
         let camera = (matches!(self, Self::Camera(_)), "cameras");
         let stream = (camera.0 || *self == Self::StandardInput, "cameras and standard input");
         let sized = (stream.0 || *self == Self::Demo, "cameras, standard input and demo");
@@ -76,6 +81,8 @@ impl Kind {
         let options = [
             ("size", live.size.is_some(), sized),
             ("pixel-format", live.pixel_format.is_some(), stream),
+            ("recursive", source.recursive == Some(true), listed),
+            ("channel-files", source.channel_files.is_some(), listed),
             ("control", live.controls.is_some(), camera),
             ("every", live.every.is_some(), camera),
             ("settle", live.settle.is_some(), camera),
@@ -104,6 +111,26 @@ impl Kind {
             Self::StandardInput => "standard input",
             Self::WatchedFolder(_) => "a watched folder",
         }
+    }
+}
+
+/// Refuses what needs the names or the metadata of files, for the source that `noun` names.
+pub(in crate::source) fn refuse_file_options(settings: &SourceSettings, noun: &str) -> Result<()> {
+    let options = [
+        ("recursive", settings.recursive == Some(true)),
+        ("channel-files", settings.channel_files.is_some()),
+        ("name-pattern", settings.name_pattern.is_some()),
+    ];
+    if let Some((key, _)) = options.iter().find(|(_, is_given)| *is_given) {
+        return Err(Error::settings(format!("--{key} is for files, not for {noun}")));
+    }
+    match Reduction::of(settings).filter(|_| settings.planes().is_none()) {
+        Some(reduction) => Err(Error::settings(format!(
+            "{} needs z-stacks, and {noun} gives single frames: \
+             --volume=PLANES says how many make one",
+            reduction.option()
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -158,6 +185,12 @@ mod tests {
             ("camera:x loop=true", "--loop"),
             ("camera:x loop=true preload=true", "--preload"),
             ("camera:x frame-interval=1s", "--frame-interval"),
+            ("demo recursive=true", "--recursive is for files, not for demo"),
+            ("in watch=true recursive=true", "--recursive is for recorded files"),
+            ("in watch=true channel-files=a=_w1", "--channel-files is for recorded files"),
+            ("- name-pattern={a}", "--name-pattern is for files"),
+            ("camera:x volume=true", "--volume=PLANES"),
+            ("- project=max", "--project needs z-stacks"),
             ("a.tif -", "`-` is a live source"),
             ("a b watch=true", "--watch needs one folder"),
             ("/dev/video0 watch=true", "--watch needs one folder"),

@@ -10,6 +10,8 @@ mod pipe;
 mod watch;
 
 use self::kind::Kind;
+pub(super) use self::kind::refuse_file_options;
+pub(super) use self::pipe::STOP_DELAY;
 use super::Source;
 use crate::error::Result;
 use crate::notice::Notices;

@@ -28,7 +28,7 @@ pub(in crate::source) fn assemble(
 }
 
 /// A stack that is being read. It holds only a few planes outside the stack's own buffer.
-pub(in crate::source) struct Assembly {
+pub(super) struct Assembly {
     reduction: Reduction,
     name: String,
     /// Of the first plane, which the others must be like.

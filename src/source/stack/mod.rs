@@ -1,12 +1,17 @@
 //! Makes one frame of the planes of a z-stack: the whole stack, or its projection.
 
 mod assembly;
+mod consecutive;
+mod gathering;
 mod projection;
 
-pub(super) use assembly::{Assembly, assemble};
+pub(super) use assembly::assemble;
+pub(super) use consecutive::Consecutive;
+pub(super) use gathering::{Gathering, Reading};
 
 use crate::error::Result;
 use crate::frame::{Layout, Model};
+use crate::settings::{Projection, SourceSettings};
 
 /// What becomes of a stack's planes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,6 +21,22 @@ pub(crate) enum Reduction {
 }
 
 impl Reduction {
+    /// `None` where each plane is a frame.
+    pub(super) fn of(settings: &SourceSettings) -> Option<Self> {
+        match settings.project {
+            Some(Projection::Max) => Some(Self::Maximum),
+            None => settings.is_volume().then_some(Self::Volume),
+        }
+    }
+
+    /// The option that asks for it.
+    pub(super) fn option(self) -> &'static str {
+        match self {
+            Self::Volume => "--volume",
+            Self::Maximum => "--project",
+        }
+    }
+
     /// The layout of the frame that `depth` such planes make.
     fn layout(self, plane: &Layout, depth: usize) -> Result<Layout> {
         let mut layout = plane.clone();

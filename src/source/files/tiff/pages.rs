@@ -18,7 +18,6 @@ pub(super) struct Pages {
     details: Details,
     /// How many pages the metadata says there are at least.
     promised: u64,
-    is_single: bool,
     /// Whether thumbnails are left out, which they are not if the file starts with nothing else.
     skips_accessories: bool,
     /// `None` after the end.
@@ -49,13 +48,13 @@ impl Pages {
         }
         let mut channels = first.map_or(Vec::new(), |page| channels_of(&page));
         channels.truncate(if channels.len() > 1 { usize::MAX } else { 0 });
+        let is_single = promised <= 1 && (frames == 1 || pages == 1);
         Self {
-            facts: Facts { channels, ..Facts::of(format) },
+            facts: Facts { channels, has_loose_pages: !is_single, ..Facts::of(format) },
             chain,
             context: context.clone(),
             details,
             promised,
-            is_single: promised <= 1 && (frames == 1 || pages == 1),
             skips_accessories: frames > 0,
             next_page: Some(0),
         }
@@ -63,7 +62,7 @@ impl Pages {
 
     fn name(&self, page: u64) -> Name {
         let path = self.chain.tiff.input.path();
-        if self.is_single { Name::file(path) } else { Name::page(path, page) }
+        if self.facts.has_loose_pages { Name::page(path, page) } else { Name::file(path) }
     }
 
     fn capture(&mut self, number: u64, directory: &Directory) -> Result<Piece> {

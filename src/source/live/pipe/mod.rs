@@ -23,7 +23,7 @@ const NAME: &str = "standard input";
 /// Larger reads pass this buffer by, and go straight to the frame's.
 const BUFFER_BYTES: usize = 32 << 10;
 /// Ctrl-C ends the writer too, and the frame that it leaves cut can get here before the stop does.
-const STOP_DELAY: Duration = Duration::from_millis(100);
+pub(in crate::source) const STOP_DELAY: Duration = Duration::from_millis(100);
 
 /// One way to cut a stream of bytes into frames.
 trait Framing: Send {

@@ -19,7 +19,9 @@ use crate::frame::Loan;
 use crate::notice::Notices;
 use crate::result::Status;
 use crate::settings::Settings;
-use crate::source::{Capture, Content, Feed, Source, SourceInfo, file_options, files};
+use crate::source::{
+    Capture, Content, Feed, Source, SourceInfo, file_grouping, file_options, files,
+};
 
 /// Network shares send no events, so the folder is also listed this often.
 const RESCAN: Duration = Duration::from_millis(500);
@@ -35,6 +37,7 @@ type Event = (PathBuf, Sign, Instant);
 struct Watch {
     folder: PathBuf,
     options: files::Options,
+    grouping: files::Grouping,
     ledger: Ledger,
     events: Receiver<Event>,
     _watcher: Option<notify::RecommendedWatcher>,
@@ -67,6 +70,7 @@ pub(super) fn open(
     Ok(Box::new(Watch {
         folder,
         options: file_options(settings),
+        grouping: file_grouping(settings),
         ledger: Ledger::starting_with(present, now, SystemTime::now()),
         events,
         _watcher: watcher.ok(),
@@ -193,7 +197,9 @@ impl Watch {
             self.ledger.pass_over(path);
             return Ok(None);
         }
-        let open = |notices: &Notices| files::open_alone(path, &self.options, notices);
+        let open = |notices: &Notices| {
+            files::open_alone(path, &self.options, self.grouping.clone(), notices)
+        };
         let may_be_repaired = self.ledger.unchanged_for(path, Instant::now()) < REPAIR_TIME;
         let is_unreadable = may_be_repaired && !is_readable(open(&Notices::default()), feed)?;
         if is_unreadable || Version::of(path) != Some(version) {

@@ -1,0 +1,265 @@
+//! `--volume=PLANES`: stacks of so many consecutive frames, from any source.
+
+use super::{Gathering, Reading, Reduction};
+use crate::error::{Error, ErrorKind, Result};
+use crate::frame::Pool;
+use crate::result::Status;
+use crate::source::live::STOP_DELAY;
+use crate::source::piece::{Gap, Piece, scratch_pool, side_feed};
+use crate::source::{Capture, Feed, Origin, Source, SourceInfo};
+
+/// Stack n holds the source's frames from n times `depth` on, whichever of them are missing.
+///
+/// The run lends one buffer for each stack. It keeps one spare for a camera, which therefore never
+/// waits here.
+pub(in crate::source) struct Consecutive {
+    source: Box<dyn Source>,
+    info: SourceInfo,
+    reduction: Reduction,
+    depth: u64,
+    /// Whether the frames come from files, of which a damaged one may stand for many planes.
+    reads_files: bool,
+    first_plane: u64,
+    z_column: Option<usize>,
+    scratch: Pool,
+    /// What was taken from the source and belongs to the next stack.
+    held: Option<Piece>,
+    /// How the run ends after the row of the stack that it ended in.
+    ending: Option<Error>,
+    position: u64,
+    /// Stacks before this are passed over unread.
+    wanted: u64,
+}
+
+impl Consecutive {
+    pub fn new(
+        source: Box<dyn Source>,
+        reduction: Reduction,
+        planes: usize,
+        reads_files: bool,
+    ) -> Result<Self> {
+        let (mut info, depth) = (source.info(), planes as u64);
+        let refusal =
+            |why: &dyn std::fmt::Display| Error::settings(format!("--volume={planes}: {why}"));
+        if info.layout.as_ref().is_some_and(|layout| layout.depth > 1) {
+            return Err(refusal(&"these frames are stacks already; give --volume alone"));
+        }
+        let layout = info.layout.map(|plane| reduction.layout(&plane, planes));
+        info.layout = layout.transpose().map_err(|why| refusal(&why))?;
+        let first_plane = info.first_frame;
+        info.first_frame /= depth;
+        info.frames = info.frames.map(|it| it.saturating_add(first_plane % depth).div_ceil(depth));
+        let z_column = info.columns.iter().position(|name| name == "z");
+        info.columns.retain(|name| name != "z");
+        let position = info.first_frame;
+        let mut stacks = Self {
+            source,
+            info,
+            reduction,
+            depth,
+            reads_files,
+            first_plane,
+            z_column,
+            scratch: scratch_pool(),
+            held: None,
+            ending: None,
+            position,
+            wanted: position,
+        };
+        stacks.restart();
+        Ok(stacks)
+    }
+
+    /// A recording that begins within a stack lacks that stack's first planes.
+    fn restart(&mut self) {
+        let count = self.first_plane % self.depth;
+        let gap = Gap { count, ..Gap::bad("the recording begins within this stack") };
+        let lacking = Piece { body: Err(gap), origin: Origin::default(), stack_depth: None };
+        (self.held, self.position) = ((count > 0).then_some(lacking), self.info.first_frame);
+    }
+
+    fn take(&mut self, feed: &Feed) -> Result<Option<Piece>> {
+        if feed.is_stopped() && !self.info.is_live {
+            return Err(Error::stopped());
+        }
+        match self.held.take() {
+            None => Ok(self.source.next(&side_feed(feed, &self.scratch))?.map(Piece::from)),
+            held => Ok(held),
+        }
+    }
+
+    /// Leaves what a gap has beyond `most` frames for later.
+    fn shorten(&mut self, piece: &mut Piece, most: u64) {
+        if let Err(gap) = &mut piece.body
+            && gap.count > most
+        {
+            let rest = Gap { count: gap.count - most, ..gap.clone() };
+            let origin = Origin { time_s: None, outage: None, ..piece.origin.clone() };
+            self.held = Some(Piece { body: Err(rest), origin, stack_depth: None });
+            gap.count = most;
+        }
+    }
+
+    /// The next stack, or as many as one gap covers.
+    fn gather(&mut self, feed: &Feed) -> Result<Option<Piece>> {
+        let reading = Reading::AtOnce { depth: self.depth as usize, scratch: self.scratch.clone() };
+        let mut stack = Gathering::new(self.reduction, reading);
+        if self.position < self.wanted {
+            stack.fail(Gap::bad("passed over"));
+        }
+        let mut follows_damage = false;
+        while stack.planes < self.depth {
+            let mut piece = match self.take(feed) {
+                Ok(Some(piece)) => piece,
+                Ok(None) if stack.planes == 0 => return Ok(None),
+                Ok(None) => {
+                    if !self.reads_files && self.info.frames.is_none() {
+                        feed.sleep(STOP_DELAY)?;
+                    }
+                    break;
+                }
+                // A stack that a stop interrupts was never due, unless it has a loss to report.
+                Err(error) if stack.planes == 0 => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Stopped && !stack.has_failed() => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    self.ending = Some(error);
+                    break;
+                }
+            };
+            if follows_damage && is_first_page(&piece.origin) {
+                // A file that breaks off gives one row, however many planes it has lost.
+                self.held = Some(piece);
+                break;
+            }
+            if piece.origin.outage.as_ref().is_some_and(|outage| outage.recovered) {
+                feed.notices.once("after an outage, stacks may not begin where the scanner's do");
+            }
+            let missing = piece.body.as_ref().err().map_or(0, |gap| gap.count);
+            if stack.planes == 0 && missing >= self.depth {
+                self.shorten(&mut piece, missing - missing % self.depth);
+                piece.body = piece.body.map_err(|gap| Gap { count: missing / self.depth, ..gap });
+                return Ok(Some(piece));
+            }
+            self.shorten(&mut piece, self.depth - stack.planes);
+            follows_damage =
+                self.reads_files && piece.body.as_ref().is_err_and(|it| it.status == Status::Bad);
+            stack.add(piece, feed)?;
+        }
+        stack.expect(self.depth);
+        stack.finish().map(Some)
+    }
+}
+
+fn is_first_page(origin: &Origin) -> bool {
+    origin.stem.is_none() && origin.label.as_ref().is_some_and(|label| label.ends_with("#0"))
+}
+
+impl Source for Consecutive {
+    fn info(&self) -> SourceInfo {
+        self.info.clone()
+    }
+
+    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        loop {
+            if let Some(error) = self.ending.take() {
+                return Err(error);
+            }
+            let Some(mut stack) = self.gather(feed)? else { return Ok(None) };
+            let count = stack.body.as_ref().map_or_else(|gap| gap.count, |_| 1);
+            self.position = self.position.saturating_add(count);
+            if self.position > self.wanted {
+                if let Err(gap) = &mut stack.body {
+                    gap.count = count.min(self.position - self.wanted);
+                }
+                if let Some(z) = self.z_column.filter(|&z| z < stack.origin.fields.len()) {
+                    stack.origin.fields.remove(z);
+                }
+                return Ok(Some(stack.into()));
+            }
+        }
+    }
+
+    /// Files are stepped through, so that a damaged one shifts the numbers as in a whole run.
+    fn seek(&mut self, position: u64) -> Result<bool> {
+        if !self.reads_files && position > self.info.first_frame {
+            if !self.source.seek(position.saturating_mul(self.depth))? {
+                return Ok(false);
+            }
+            (self.held, self.position) = (None, position);
+        } else if self.source.seek(self.first_plane)? {
+            self.restart();
+        } else {
+            return Ok(false);
+        }
+        self.wanted = position;
+        Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+    use crate::frame::{Heap, Layout, PixelFormat};
+    use crate::notice::Notices;
+    use crate::result::Outage;
+    use crate::source::files::testing::take_all;
+
+    /// Frames of one pixel with these values. A negative number stands for so many lost frames.
+    struct Camera(std::vec::IntoIter<i64>);
+
+    impl Source for Camera {
+        fn info(&self) -> SourceInfo {
+            SourceInfo { is_live: true, ..SourceInfo::new("camera") }
+        }
+
+        fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+            let Some(value) = self.0.next() else { return Ok(None) };
+            if value < 0 {
+                let mut capture = Capture::lost(value.unsigned_abs());
+                let (began, duration) = (SystemTime::UNIX_EPOCH, Duration::from_secs(1));
+                let outage = Outage { began, duration, cause: "gone".into(), recovered: true };
+                capture.origin.outage = Some(Box::new(outage));
+                return Ok(Some(capture));
+            }
+            assert!(!feed.pool.is_exhausted(), "the camera would have to wait");
+            let mut buffer = feed.buffer(Layout::new(1, 1, PixelFormat::Gray8)?)?;
+            buffer.bytes_mut()[0] = value as u8;
+            Ok(Some(Capture::frame(buffer).at(value as f64)))
+        }
+    }
+
+    fn stacks_of_three(values: &[i64]) -> Consecutive {
+        let camera = Box::new(Camera(Vec::from(values).into_iter()));
+        Consecutive::new(camera, Reduction::Volume, 3, false).unwrap()
+    }
+
+    #[test]
+    fn lost_planes_cost_their_stacks_and_later_ones_stay_aligned() {
+        let values = [0, 1, 2, -1, 4, -1, 6, 7, 8, 9, -9, 19, 20, 21, 22, 23, 24];
+        let taken = take_all(&mut stacks_of_three(&values));
+        let rows = taken.iter().map(|it| match &it.pixels {
+            Ok(frame) => format!("{:?}", frame.bytes()),
+            Err(_) => format!("{} {}", it.count, it.status),
+        });
+        assert_eq!(
+            rows.collect::<Vec<_>>().join(", "),
+            "[0, 1, 2], 1 lost, [6, 7, 8], 1 lost, 2 lost, 1 lost, [21, 22, 23], 1 bad"
+        );
+        let outages = taken.iter().map(|it| it.origin.outage.as_ref());
+        let seconds: Vec<_> = outages.map(|it| it.map_or(0, |it| it.duration.as_secs())).collect();
+        assert_eq!(seconds, [0, 2, 0, 1, 0, 0, 0, 0]);
+        assert_eq!((taken[5].origin.time_s, taken[6].origin.time_s), (None, Some(21.0)));
+    }
+
+    #[test]
+    fn the_one_spare_buffer_is_enough_for_a_camera() {
+        let pool = Pool::new(std::sync::Arc::new(Heap), 1, usize::MAX);
+        let feed = Feed { pool, ..Feed::detached(Notices::default()) };
+        let stack = stacks_of_three(&[1, 2, 3]).next(&feed).unwrap().unwrap();
+        assert!(Piece::from(stack).body.is_ok());
+    }
+}
