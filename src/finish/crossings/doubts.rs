@@ -1,0 +1,67 @@
+//! What makes a total uncertain.
+
+/// How often something happened, and in which frame it first did.
+#[derive(Default)]
+pub(super) struct Incidents {
+    count: u64,
+    first_frame: u64,
+}
+
+impl Incidents {
+    pub fn note(&mut self, frame: u64) {
+        if self.count == 0 {
+            self.first_frame = frame;
+        }
+        self.count += 1;
+    }
+
+    fn sentence(&self, what: &str, advice: &str) -> Option<String> {
+        let when = match self.count {
+            0 => return None,
+            1 => format!("once, near frame {}", self.first_frame),
+            count => format!("{count} times, first near frame {}", self.first_frame),
+        };
+        Some(format!("{what} ({when}). {advice}."))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Doubts {
+    pub wide_gaps: Incidents,
+    pub long_steps: Incidents,
+    pub lost_at_line: Incidents,
+    pub glimpses: Incidents,
+    pub crowds: Incidents,
+}
+
+impl Doubts {
+    pub fn sentences(&self, max_step: f64) -> Vec<String> {
+        let sentences = [
+            self.wide_gaps.sentence(
+                "A gap in the frames was too wide to follow objects across",
+                "Those that crossed the line meanwhile may be missing from the total",
+            ),
+            self.long_steps.sentence(
+                "An object vanished on one side of the line as a similar one appeared on the other",
+                &format!(
+                    "If objects move more than {max_step} pixels a frame, the total is too low: \
+                     raise --max-step or the frame rate. If these are specks, raise --min-size"
+                ),
+            ),
+            self.lost_at_line.sentence(
+                "An object was lost as it reached the line",
+                "The total may be too low: put the line where objects are clear and apart, and \
+                 check --max-step",
+            ),
+            self.glimpses.sentence(
+                "An object was counted that was seen in only two frames",
+                "It may have been two specks: raise --min-size or the frame rate",
+            ),
+            self.crowds.sentence(
+                "Too many objects were within one step of each other to tell them apart",
+                "The total may be wrong: lower --max-step, raise --min-size or dilute the sample",
+            ),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+}
