@@ -78,7 +78,29 @@ fn a_stack_may_have_a_file_for_each_plane() {
     (0..24).for_each(|plane| write(&folder, format!("{plane}.tif"), tiff(&stack(&xml, [plane]))));
     assert_eq!(outcome(&count(&folder, ". --volume").exits(0)), "66 210");
     std::fs::remove_file(folder.path().join("5.tif")).unwrap();
-    assert_eq!(outcome(&count(&folder, ". --volume").exits(3).says("5.tif")), "bad 210");
+    for args in [". --volume", ". --volume=12"] {
+        assert_eq!(outcome(&count(&folder, args).exits(3).says("5.tif")), "bad 210");
+    }
+}
+
+#[test]
+fn a_stack_of_too_many_planes_is_bad() {
+    let folder = folder();
+    let first = Page::of([vec![200]]).sized(1, 1).described("ImageJ=1\nimages=70000");
+    write(&folder, "a.tif", [tiff(&[first]), vec![200; 69_999]].concat());
+    for args in ["a.tif --volume", "a.tif --project max"] {
+        assert_eq!(outcome(&count(&folder, args).exits(3).says("over 65535 planes")), "bad");
+    }
+}
+
+#[test]
+fn a_watched_folder_gives_stacks_and_columns() {
+    let folder = folder();
+    write(&folder, "A01.tif", pages([1, 2, 3, 4]));
+    for (options, expected) in [("--volume --limit 1", "10"), ("--volume=2 --limit 2", "3 7")] {
+        let run = count(&folder, &format!(". --watch {options} --name-pattern {{well}}")).exits(0);
+        assert_eq!((outcome(&run).as_str(), run.log().text("well")[0]), (expected, "A01"));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{Gathering, Reading, Reduction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::Pool;
-use crate::result::Status;
+use crate::result::{Field, Status};
 use crate::source::live::STOP_DELAY;
 use crate::source::piece::{Gap, Piece, scratch_pool, side_feed};
 use crate::source::{Capture, Feed, Origin, Source, SourceInfo};
@@ -19,6 +19,8 @@ pub(in crate::source) struct Consecutive {
     depth: u64,
     /// Whether the frames come from files, of which a damaged one may stand for many planes.
     reads_files: bool,
+    /// Whether a sound stack has run from one series into the next, whose start then says nothing.
+    spans_series: bool,
     first_plane: u64,
     z_column: Option<usize>,
     scratch: Pool,
@@ -58,6 +60,7 @@ impl Consecutive {
             reduction,
             depth,
             reads_files,
+            spans_series: false,
             first_plane,
             z_column,
             scratch: scratch_pool(),
@@ -76,6 +79,7 @@ impl Consecutive {
         let gap = Gap { count, ..Gap::bad("the recording begins within this stack") };
         let lacking = Piece { body: Err(gap), origin: Origin::default(), stack_depth: None };
         (self.held, self.position) = ((count > 0).then_some(lacking), self.info.first_frame);
+        self.spans_series = false;
     }
 
     fn take(&mut self, feed: &Feed) -> Result<Option<Piece>> {
@@ -128,10 +132,13 @@ impl Consecutive {
                     break;
                 }
             };
-            if follows_damage && is_first_page(&piece.origin) {
-                // A file that breaks off gives one row, however many planes it has lost.
-                self.held = Some(piece);
-                break;
+            if stack.planes > 0 && begins_series(&piece.origin) {
+                self.spans_series |= !follows_damage;
+                if !self.spans_series {
+                    // A series that breaks off gives one row, however many planes it has lost.
+                    self.held = Some(piece);
+                    break;
+                }
             }
             if piece.origin.outage.as_ref().is_some_and(|outage| outage.recovered) {
                 feed.notices.once("after an outage, stacks may not begin where the scanner's do");
@@ -152,8 +159,12 @@ impl Consecutive {
     }
 }
 
-fn is_first_page(origin: &Origin) -> bool {
-    origin.stem.is_none() && origin.label.as_ref().is_some_and(|label| label.ends_with("#0"))
+/// Whether this is the first plane of a hyperstack's series, or of another file with pages.
+fn begins_series(origin: &Origin) -> bool {
+    match &origin.fields[..] {
+        [_series, time, z] => [time, z] == [&Field::Number(0); 2],
+        _ => origin.stem.is_none() && origin.label.as_ref().is_some_and(|it| it.ends_with("#0")),
+    }
 }
 
 impl Source for Consecutive {

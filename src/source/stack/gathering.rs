@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Reduction;
 use super::assembly::{Assembly, assemble};
-use crate::error::{ErrorKind, Result};
-use crate::frame::Pool;
+use crate::error::{Error, ErrorKind, Result};
+use crate::frame::{MAX_SIDE, Pool};
 use crate::result::{Outage, Status};
 use crate::source::piece::{Body, Gap, Piece};
 use crate::source::{Feed, Origin};
@@ -60,6 +60,10 @@ impl Gathering {
 
     fn add_plane(&mut self, plane: Body, feed: &Feed) -> Result<()> {
         match (&mut self.state, self.reading.clone()) {
+            (State::Unread(planes), Reading::Later) if planes.len() == MAX_SIDE => {
+                let why = format!("a stack of over {MAX_SIDE} planes is outside the limits");
+                return Err(Error::input(why).about(self.name()));
+            }
             (State::Unread(planes), Reading::Later) => planes.push(plane),
             (State::Unread(_), Reading::AtOnce { depth, scratch }) => {
                 let (name, loan) = (self.name(), feed.pool.lend()?);

@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_mark_is_no_part_of_a_longer_one_or_of_a_guid() {
-        let marks = "a=_w1,b=_w10,c=GFP,d=EGFP,e=_r,f=-4,h=_x.png";
+        let marks = "a=_w1,k=_w10,c=GFP,d=EGFP,e=_r,f=-4,h=_x.png";
         let channels = ChannelFiles::parse(marks, Path::new("")).unwrap();
         for (name, expected) in [
             ("A01_w1.tif", Some((0, "A01"))),
