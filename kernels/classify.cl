@@ -49,3 +49,19 @@ kernel void classify_colors(global const uchar *frame, View view, Extent extent,
     }
     mask[get_global_id(0)] = bits;
 }
+
+// `table` has a bit for each key of a plane.
+kernel void lookup(global const ushort *plane, Extent extent, global const uint *table,
+                   global uchar *mask, global uint *header) {
+    start_header(header);
+    Octet octet = own_octet(extent);
+    if (octet.row >= row_count(extent)) {
+        return;
+    }
+    uint bits = 0;
+    for (uint x = octet.first; x < octet.end; x++) {
+        uint key = plane[octet.row * extent.width + x];
+        bits |= (table[key / 32] >> (key % 32) & 1) << (x % 8);
+    }
+    mask[get_global_id(0)] = bits;
+}

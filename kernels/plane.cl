@@ -4,13 +4,14 @@ uint pixel_count(Extent extent) {
     return extent.width * row_count(extent);
 }
 
-// `pixels` has a dark level and a gain in 65,536ths for each pixel of one plane.
+// For each pixel of one plane, `pixels` has a word with the reference in its high half and the dark
+// level in its low, and a gain in 65,536ths.
 kernel void correct(global ushort *plane, Extent extent, global const uint2 *pixels, uint ceiling) {
     uint index = get_global_id(0);
     if (index < pixel_count(extent)) {
         uint2 pixel = pixels[index % (extent.width * extent.height)];
-        ulong product = (ulong)sub_sat((uint)plane[index], pixel.x) * pixel.y;
-        plane[index] = min((uint)((product + 32768) >> 16), ceiling);
+        ulong product = (ulong)sub_sat((uint)plane[index], pixel.x & 0xffff) * pixel.y;
+        plane[index] = abs_diff(min((uint)((product + 32768) >> 16), ceiling), pixel.x >> 16);
     }
 }
 

@@ -19,6 +19,7 @@
 //! ```
 
 mod backend;
+mod bookmark;
 mod cli;
 mod error;
 mod expression;

@@ -57,7 +57,8 @@ impl Case {
         let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
         let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window)).collect();
         let frame = Frame::copy_of(layout.clone(), &bytes);
-        let program = Arc::new(Program { layout, window, chains, pixel_size: None });
+        let program =
+            Arc::new(Program { layout, window, chains, scale: Default::default(), regions: None });
         Self { seed, expected: reference::run(&frame, &program), frame, program }
     }
 
@@ -138,7 +139,15 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window) -> Chain {
     let label = (rng.u8(..4) != 0).then(|| Label { rank: rng.u32(1..=3), keep_runs: rng.bool() });
     let sample = layout.sample;
     let intensity = Intensity { select: Select::Channel(0), correct: None, sample };
-    Chain { steps: tapped.collect(), label, objects: None, intensity, sample, threshold: None }
+    Chain {
+        steps: tapped.collect(),
+        label,
+        objects: None,
+        intensity,
+        other_intensities: Vec::new(),
+        sample,
+        threshold: None,
+    }
 }
 
 /// From an extracted plane to a mask.
@@ -148,7 +157,9 @@ fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
     if rng.bool() {
         // Small gains make the narrow histograms that real frames have.
         let most_gain = pick(rng, &[300, 3000, 1 << 17, u32::MAX]);
-        let pixel = |_| [rng.u32(..=ceiling / 4), rng.u32(..=most_gain)];
+        let most_reference = pick(rng, &[0, ceiling]);
+        let pixel =
+            |_| [rng.u32(..=ceiling / 4) | rng.u32(..=most_reference) << 16, rng.u32(..=most_gain)];
         steps.push(Step::Correct(Correct {
             pixels: (0..window.width * window.height).map(pixel).collect(),
             ceiling,
@@ -165,8 +176,9 @@ fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
         let dark_detail = rng.bool().then_some(ceiling as u16);
         steps.push(Step::TopHat(TopHat { radius: pick(rng, &[1, 2, 5, 16, 70]), dark_detail }));
     }
-    steps.push(match rng.u8(..4) {
+    steps.push(match rng.u8(..5) {
         0 => Step::Threshold(keys(rng, sample)),
+        1 => Step::Lookup((0..1024).map(|_| rng.u64(..)).collect()),
         _ => Step::AutoThreshold(AutoThreshold {
             method: pick(rng, &[Method::Auto, Method::Otsu, Method::Triangle]),
             bins: ceiling as usize + 1,

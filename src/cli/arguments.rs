@@ -33,7 +33,7 @@ pub(super) fn command() -> Command {
         .after_help(RUN_EXAMPLES);
     let info = Command::new("info")
         .about("Say what a recording holds, and how `run` will read it")
-        .args(options(|key| ["source", "channel"].contains(&key)))
+        .args(options(|key| ["source", "channel", "recursive"].contains(&key)))
         .mut_arg("source", |source| source.required(true).help("Files, folders and globs"));
     let bench = Command::new("bench")
         .about("Measure this machine's speed beside its limits")

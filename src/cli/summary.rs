@@ -22,6 +22,12 @@ pub(super) fn render(summary: &Summary) -> String {
     if summary.fps() > 0.0 {
         let _ = write!(text, "; {:.1} frames/s over {:.3} s", summary.fps(), tally.seconds());
     }
+    if let Some((total, _)) = tally.crossings {
+        let _ = write!(text, "\n{total} crossed the line");
+    }
+    for warning in summary.warnings() {
+        let _ = write!(text, "\nwarning: {warning}");
+    }
     for outage in tally.outages.iter().take(MOST_OUTAGES) {
         let ending = if outage.recovered { "" } else { ", to the end" };
         let (frame, seconds, cause) = (outage.frame, outage.duration_s, &outage.cause);

@@ -9,33 +9,43 @@ mod picture;
 mod save;
 mod split;
 
-use std::path::Path;
+use std::sync::Arc;
 
+use crossings::Sighting;
 pub(crate) use save::FrameName;
 use save::Saver;
 
 use crate::backend::{ChainOutput, reference};
 use crate::error::{Error, Result};
-use crate::frame::Frame;
-use crate::plan::Program;
+use crate::frame::{Frame, Objects, Sums};
+use crate::plan::{Chain, Kind, Program, RegionMap, Subject, Subjects};
 use crate::result::Counts;
 use crate::settings::Settings;
 
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
+    subjects: Arc<Subjects>,
     verify: bool,
-    measures: bool,
+    logs_objects: bool,
     saver: Option<Saver>,
+}
+
+/// What is known of a frame before it is put in order.
+pub(crate) struct Finished {
+    /// One for each class.
+    pub classes: Vec<Counts>,
+    /// The first class's objects, where they are followed across a line.
+    pub sightings: Vec<Sighting>,
 }
 
 impl Finisher {
     /// Writes nothing yet.
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let verify = settings.engine.verify == Some(true);
+    pub fn new(settings: &Settings, subjects: &Arc<Subjects>) -> Result<Self> {
         Ok(Self {
-            verify,
-            measures: settings.output.objects_csv.is_some(),
-            saver: Saver::new(&settings.output)?,
+            subjects: Arc::clone(subjects),
+            verify: settings.engine.verify == Some(true),
+            logs_objects: settings.output.objects_csv.is_some(),
+            saver: Saver::new(&settings.output, subjects.is_volume)?,
         })
     }
 
@@ -46,39 +56,116 @@ impl Finisher {
         program: &Program,
         mut outputs: Vec<ChainOutput>,
         name: FrameName<'_>,
-    ) -> Result<Counts> {
+    ) -> Result<Finished> {
         if let Some(frame) = frame.filter(|_| self.verify) {
             verify(frame, program, &outputs, name.number)?;
         }
-        let (chain, output) = (&program.chains[0], &mut outputs[0]);
-        if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
-            output.objects = objects::select(
-                std::mem::take(&mut output.objects),
-                program.extent(),
-                rules,
-                label.rank,
-            );
+        let mut classes: Vec<Counts> = Vec::with_capacity(self.subjects.classes.len());
+        // The chain that found each class's objects.
+        let mut origins = Vec::with_capacity(classes.capacity());
+        for subject in &self.subjects.classes {
+            let (origin, counts) = match &subject.kind {
+                &Kind::Own { chain: index } => {
+                    let (chain, output) = (&program.chains[index], &mut outputs[index]);
+                    let counts = self.count(subject, frame, program, chain, output);
+                    if let Some((frame, saver)) = frame.zip(self.saver.as_ref()) {
+                        saver.save(frame, program, chain, output, &subject.name, name)?;
+                    }
+                    (index, counts)
+                }
+                Kind::Subset { parent, condition } => {
+                    let mut values = Vec::new();
+                    let passed = classes[*parent]
+                        .measured
+                        .iter()
+                        .filter(|object| condition.holds(object, &mut values));
+                    let origin: usize = origins[*parent];
+                    (
+                        origin,
+                        count_subset(passed.cloned().collect(), &outputs[origin].objects, program),
+                    )
+                }
+            };
+            origins.push(origin);
+            classes.push(counts);
         }
-        if let Some((frame, saver)) = frame.zip(self.saver.as_ref()) {
-            saver.save(frame, program, chain, output, name)?;
+        if !self.logs_objects {
+            classes.iter_mut().for_each(|counts| counts.measured = Vec::new());
         }
-        let measured = frame
-            .filter(|_| self.measures)
-            .map(|frame| objects::measure(&output.objects, frame, program, chain));
-        let found = output.threshold.map(|key| f64::from(key) - f64::from(chain.sample.sign_bit()));
-        Ok(Counts {
-            pixels: output.pixels,
-            objects: chain.label.map(|_| output.objects.sums.len() as u64),
-            threshold: found.or(chain.threshold),
-            measured: measured.unwrap_or_default(),
-            pixel_size: program.pixel_size,
-        })
+        let sighting = |sums: &Sums| {
+            let ([x, y, _], window) = (sums.centroid(), &program.window);
+            Sighting { centre: [x + window.left as f64, y + window.top as f64], area: sums.area }
+        };
+        let followed =
+            if self.subjects.line.is_some() { &outputs[0].objects.sums[..] } else { &[] };
+        Ok(Finished { classes, sightings: followed.iter().map(sighting).collect() })
     }
 
-    /// The folder that images are saved in.
-    pub fn folder(&self) -> Option<&Path> {
-        self.saver.as_ref().map(Saver::folder)
+    /// Leaves the objects that count in `output`.
+    fn count(
+        &self,
+        subject: &Subject,
+        frame: Option<&Frame>,
+        program: &Program,
+        chain: &Chain,
+        output: &mut ChainOutput,
+    ) -> Counts {
+        let (objects, regions) = (&mut output.objects, program.regions.as_ref());
+        let mut counts = Counts {
+            pixels: output.pixels,
+            threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
+            region_pixels: regions.map(|map| map.pixels(objects.runs.iter())).unwrap_or_default(),
+            ..Counts::default()
+        };
+        if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
+            objects::select(objects, program.extent(), rules, label.rank);
+            counts.objects = Some(objects.sums.len() as u64);
+            counts.region_objects =
+                objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
+            if let Some(frame) = frame.filter(|_| rules.is_measured) {
+                counts.measured =
+                    objects::measure(objects, frame, program, chain, (&self.subjects, subject));
+            }
+        }
+        counts
     }
+}
+
+/// The counts of the `measured` ones among `all`.
+fn count_subset(
+    measured: Vec<crate::result::Measured>,
+    all: &Objects,
+    program: &Program,
+) -> Counts {
+    let mut is_member = vec![false; all.sums.len()];
+    measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
+    let members =
+        all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
+    let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);
+    let region_pixels = program.regions.as_ref().map(|map| map.pixels(runs)).unwrap_or_default();
+    Counts {
+        pixels: measured.iter().map(|object| u64::from(object.area)).sum(),
+        objects: Some(measured.len() as u64),
+        threshold: None,
+        region_objects: objects_in(program.regions.as_ref(), region_pixels.len(), members),
+        region_pixels,
+        measured,
+    }
+}
+
+/// How many centroids each of the `regions` holds.
+fn objects_in<'a>(
+    map: Option<&RegionMap>,
+    regions: usize,
+    objects: impl Iterator<Item = &'a Sums>,
+) -> Vec<u64> {
+    let mut counts = vec![0; regions];
+    if let Some(map) = map {
+        objects
+            .flat_map(|sums| map.holding(sums.centroid()))
+            .for_each(|&region| counts[region] += 1);
+    }
+    counts
 }
 
 fn verify(frame: &Frame, program: &Program, outputs: &[ChainOutput], number: u64) -> Result<()> {
@@ -100,15 +187,13 @@ mod tests {
     use super::*;
     use crate::backend::Snapshot;
     use crate::frame::{Layout, PixelFormat};
-    use crate::notice::Notices;
     use crate::plan::Plan;
 
     #[test]
     fn verify_names_the_step_and_the_pixel_that_are_wrong() {
         let settings = Settings::new().with("threshold", 5).unwrap().with("verify", true).unwrap();
-        let plan = Plan::new(&settings, &|_, _| unreachable!(), &Notices::default()).unwrap();
         let frame = Frame::copy_of(Layout::new(3, 2, PixelFormat::Gray8).unwrap(), &[9; 6]);
-        let program = plan.program(frame.layout()).unwrap();
+        let program = Plan::without_images(&settings).program(frame.layout()).unwrap();
         let mut outputs = reference::run(&frame, &program);
         verify(&frame, &program, &outputs, 7).unwrap();
 

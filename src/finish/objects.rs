@@ -4,26 +4,20 @@ use super::canvas::Canvas;
 use super::outline::Outline;
 use super::split::split;
 use crate::frame::{Extent, Frame, Objects, Sums};
-use crate::plan::{Chain, Intensity, ObjectRules, Program};
-use crate::result::{Brightness, Measured};
+use crate::plan::{Chain, Intensity, ObjectRules, Program, Subject, Subjects};
+use crate::result::Measured;
 
 /// Splits and filters. The objects that are left keep their order.
-pub(super) fn select(
-    mut objects: Objects,
-    extent: Extent,
-    rules: &ObjectRules,
-    rank: u32,
-) -> Objects {
+pub(super) fn select(objects: &mut Objects, extent: Extent, rules: &ObjectRules, rank: u32) {
     if rules.split {
-        objects = split(&objects, extent, rank);
+        *objects = split(objects, extent, rank);
     }
     let is_on_edge = |sums: &Sums| {
         extent.touches_edge(sums.low.map(|at| at as usize), sums.high.map(|at| at as usize))
     };
-    objects.retain(|_, sums| {
+    objects.retain(|sums| {
         rules.sizes.contains(&sums.area.into()) && !(rules.exclude_edges && is_on_edge(sums))
     });
-    objects
 }
 
 pub(super) fn measure(
@@ -31,28 +25,57 @@ pub(super) fn measure(
     frame: &Frame,
     program: &Program,
     chain: &Chain,
+    (subjects, subject): (&Subjects, &Subject),
 ) -> Vec<Measured> {
     let (extent, window) = (program.extent(), &program.window);
-    let labels = Canvas::of_labels(extent, &objects.runs);
+    let labels = (!subjects.is_volume).then(|| Canvas::of_labels(extent, &objects.runs));
     let rank = chain.label.map_or(2, |label| label.rank);
     let corner = [window.left as u32, window.top as u32, 0];
-    let brightness = brightness(objects, frame, program, &chain.intensity);
-    let measured = objects.sums.iter().zip(brightness).map(|(sums, brightness)| {
-        let first =
-            labels.index(sums.first as usize % extent.width, sums.first as usize / extent.width);
-        let (outline, centroid) = (Outline::trace(&labels, first, rank), sums.centroid());
-        let pixel_size = program.pixel_size;
+    let own = brightness(objects, frame, program, &chain.intensity);
+    let others: Vec<_> = chain
+        .other_intensities
+        .iter()
+        .map(|other| brightness(objects, frame, program, other))
+        .collect();
+    let measured = objects.sums.iter().enumerate().map(|(index, sums)| {
+        let (first, centroid) = (sums.first as usize, sums.centroid());
+        let trace = |labels: &Canvas<'_>| {
+            Outline::trace(labels, labels.index(first % extent.width, first / extent.width), rank)
+        };
+        let outline = labels.as_ref().map(trace);
+        let mut means = vec![None; subjects.measured.len()];
+        for (&place, other) in subject.measures.iter().zip(&others) {
+            means[place] = Some(other[index].sum / f64::from(sums.area));
+        }
+        let regions = program.regions.as_ref().map(|map| {
+            Vec::from_iter(
+                map.holding(centroid).iter().map(|&region| subjects.regions[region].as_str()),
+            )
+            .join(" ")
+            .into()
+        });
         Measured {
+            number: index as u64 + 1,
             area: sums.area,
             centroid: [0, 1, 2].map(|axis| centroid[axis] + f64::from(corner[axis])),
             corner: [0, 1, 2].map(|axis| sums.low[axis] + corner[axis]),
             size: [0, 1, 2].map(|axis| sums.high[axis] - sums.low[axis] + 1),
-            brightness,
-            perimeter: outline.length([1.0; 2]),
-            perimeter_um: pixel_size.map(|size| outline.length(size)),
+            sum: own[index].sum,
+            max: own[index].max,
+            perimeters: [Some([1.0; 2]), program.scale.pixel_size]
+                .map(|unit| Some(outline?.length(unit?))),
+            means,
+            regions,
+            scale: program.scale,
         }
     });
     measured.collect()
+}
+
+#[derive(Clone, Copy)]
+struct Brightness {
+    sum: f64,
+    max: f64,
 }
 
 fn brightness(

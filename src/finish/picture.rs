@@ -2,13 +2,15 @@
 
 use std::io::{Seek, Write};
 
+use bytemuck::cast_slice;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 use tiff::encoder::{TiffEncoder, TiffValue, colortype};
 
 use super::canvas::Canvas;
-use crate::frame::{Extent, Frame, Mask, Objects, Plane, Sample};
+use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample};
 use crate::plan::{Chain, Program};
+use crate::source::files::write_imagej_stack;
 
 /// Stands out on green and on grey, for colour-blind eyes too.
 const OUTLINE: [u8; 3] = [255, 0, 255];
@@ -144,8 +146,8 @@ impl Picture {
         }
     }
 
-    pub fn extension(&self) -> &'static str {
-        if self.as_png().is_some() { "png" } else { "tif" }
+    pub fn extension(&self, is_stack: bool) -> &'static str {
+        if self.as_png().is_some() && !is_stack { "png" } else { "tif" }
     }
 
     pub fn encode(&self, file: impl Write + Seek) -> EncodeResult {
@@ -169,6 +171,20 @@ impl Picture {
             Samples::Signed32(values) => self.tiff::<colortype::GrayI32>(file, values),
             Samples::Float(values) => self.tiff::<colortype::Gray32Float>(file, values),
         }
+    }
+
+    pub fn encode_stack(&self, file: impl Write + Seek, scale: Calibration) -> crate::Result<()> {
+        let (sample, samples_per_pixel, bytes) = match &self.samples {
+            Samples::Gray8(values) => (Sample::U8, 1, &values[..]),
+            Samples::Rgb8(values) => (Sample::U8, 3, &values[..]),
+            Samples::Gray16(values) => (Sample::U16, 1, cast_slice(values)),
+            Samples::Rgb16(values) => (Sample::U16, 3, cast_slice(values)),
+            Samples::Signed16(values) => (Sample::I16, 1, cast_slice(values)),
+            Samples::Unsigned32(values) => (Sample::U32, 1, cast_slice(values)),
+            Samples::Signed32(values) => (Sample::I32, 1, cast_slice(values)),
+            Samples::Float(values) => (Sample::F32, 1, cast_slice(values)),
+        };
+        write_imagej_stack(file, self.extent, sample, samples_per_pixel, bytes, scale)
     }
 
     fn tiff<Color: colortype::ColorType>(

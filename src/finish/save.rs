@@ -1,7 +1,7 @@
 //! `--save`: each frame's steps as image files, in the whole frame's coordinates.
 
 use std::io::Cursor;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::canvas::Canvas;
 use super::picture::Picture;
@@ -24,14 +24,17 @@ const LONGEST_STEM: usize = 200;
 pub(super) struct Saver {
     folder: PathBuf,
     steps: Vec<SaveStep>,
+    is_volume: bool,
 }
 
 impl Saver {
-    pub fn new(settings: &OutputSettings) -> Result<Option<Self>> {
+    pub fn new(settings: &OutputSettings, is_volume: bool) -> Result<Option<Self>> {
         let steps = settings.saved_steps()?;
         let Some(folder) = settings.save.clone() else { return Ok(None) };
-        let saver = Self { folder, steps };
-        if let Some(name) = saver.earlier_image().filter(|_| !settings.may_replace()) {
+        let saver = Self { folder, steps, is_volume };
+        if !settings.may_replace()?
+            && let Some(name) = saver.earlier_image()
+        {
             return Err(Error::settings(format!(
                 "{} already holds saved images such as {name}: choose another folder, or give --overwrite",
                 saver.folder.display()
@@ -40,14 +43,11 @@ impl Saver {
         Ok(Some(saver))
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     fn earlier_image(&self) -> Option<String> {
         let is_of = |name: &str, step: &SaveStep| {
             let rest = name.strip_prefix(&format!("{step}_"));
-            rest.is_some_and(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() >= 6)
+            let is_number = |part: &str| part.bytes().take_while(u8::is_ascii_digit).count() >= 6;
+            rest.is_some_and(|rest| rest.split('_').take(2).any(is_number))
         };
         (std::fs::read_dir(&self.folder).ok()?.flatten())
             .map(|entry| entry.file_name().to_string_lossy().into_owned())
@@ -60,6 +60,7 @@ impl Saver {
         program: &Program,
         chain: &Chain,
         output: &ChainOutput,
+        class: &str,
         name: FrameName<'_>,
     ) -> Result<()> {
         for &step in &self.steps {
@@ -84,13 +85,18 @@ impl Saver {
             let stem = name
                 .stem
                 .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));
-            let (number, extension) = (name.number, picture.extension());
+            let (number, extension) = (name.number, picture.extension(self.is_volume));
+            let class = if class.is_empty() { String::new() } else { format!("_{class}") };
             let path = self
                 .folder
-                .join(format!("{step}_{number:06}{}.{extension}", stem.unwrap_or_default()));
+                .join(format!("{step}{class}_{number:06}{}.{extension}", stem.unwrap_or_default()));
             let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
             let mut file = Cursor::new(Vec::new());
-            picture.encode(&mut file).map_err(failed)?;
+            match self.is_volume {
+                true => picture.encode_stack(&mut file, program.scale).map_err(Into::into),
+                false => picture.encode(&mut file),
+            }
+            .map_err(failed)?;
             std::fs::write(&path, file.into_inner()).map_err(|why| failed(why.into()))?;
         }
         Ok(())

@@ -70,11 +70,11 @@ impl Objects {
         Self { sums, runs }
     }
 
-    /// Keeps the objects that pass, by their place and their sums, and numbers them anew.
-    pub fn retain(&mut self, mut passes: impl FnMut(usize, &Sums) -> bool) {
+    /// Keeps the objects that pass, and numbers them anew.
+    pub fn retain(&mut self, passes: impl Fn(&Sums) -> bool) {
         let (mut numbers, mut kept) = (Vec::with_capacity(self.sums.len()), 0);
         self.sums.retain(|sums| {
-            let is_kept = passes(numbers.len(), sums);
+            let is_kept = passes(sums);
             numbers.push(is_kept.then_some(kept));
             kept += u32::from(is_kept);
             is_kept

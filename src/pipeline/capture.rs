@@ -43,7 +43,7 @@ impl CaptureStage {
     fn capture_all(&mut self) -> Result<()> {
         let name: Arc<str> = self.reel.info.name.as_str().into();
         let (start, mut frames) = (Instant::now(), 0);
-        while !self.feed.is_stopped() {
+        while !self.feed.is_stopped() && self.duration != Some(Duration::ZERO) {
             let offset = self.pace.map(|fps| Duration::from_secs_f64(frames as f64 / fps));
             if offset.zip(self.duration).is_some_and(|(offset, duration)| offset >= duration) {
                 break;

@@ -9,7 +9,7 @@ use super::ledger::Receipt;
 use super::recorder::RecordBudget;
 use crate::backend::{Job, Output};
 use crate::error::{ErrorKind, Result, contain_panic};
-use crate::finish::{Finisher, FrameName};
+use crate::finish::{Finished, Finisher, FrameName};
 use crate::frame::{Frame, Loan};
 use crate::metrics::Stage;
 use crate::plan::{Plan, Program};
@@ -96,7 +96,8 @@ impl Counter {
         let began = Instant::now();
         let name = FrameName { number: entry.row.frame, stem: entry.stem.as_deref() };
         let finish = || self.finisher.finish(frame.as_ref(), program, output.chains, name);
-        entry.row.counts = Some(contain_panic("finishing a frame", finish)?);
+        Finished { classes: entry.row.classes, sightings: entry.sightings } =
+            contain_panic("finishing a frame", finish)?;
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
         entry.timings.set(Stage::Finish, began.elapsed());

@@ -10,13 +10,14 @@ use ringbuf::traits::Producer;
 
 use super::entry::Entry;
 use super::ledger::Ledger;
+use super::line::LineCounter;
 use super::recorder::Recorder;
 use super::tally::{FrameTotals, Tally};
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::metrics::Stage;
 use crate::notice::Notices;
 use crate::result::{Row, Status};
-use crate::sink::{IntervalLog, Sink};
+use crate::sink::{IntervalLog, Schema, Sink};
 use crate::stop::Latch;
 
 /// No row waits longer than this to be flushed, and a lone row does not wait at all.
@@ -36,6 +37,10 @@ pub(super) struct SinkStage {
     pub sinks: Vec<Box<dyn Sink>>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
+    pub schema: Arc<Schema>,
+    pub line: Option<LineCounter>,
+    /// The rows of earlier frames are in the logs already.
+    pub first_new_frame: u64,
     pub observer: Option<HeapProd<Progress>>,
     pub ledger: Arc<Ledger>,
     pub stop: Latch,
@@ -75,11 +80,25 @@ impl SinkStage {
             self.recorder.as_mut().map(Recorder::close),
         ];
         closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
+        self.tally.crossings = self.line.map(|line| (line.total(), line.doubts()));
         (self.tally, self.failure)
     }
 
     fn deliver(&mut self, mut entry: Entry) {
         let bytes = entry.bytes();
+        self.line.iter_mut().for_each(|line| line.count(&mut entry));
+        let logged = self.first_new_frame.saturating_sub(entry.row.frame).min(entry.count);
+        (entry.row.frame, entry.count) = (entry.row.frame + logged, entry.count - logged);
+        if entry.count > 0 {
+            self.write(entry);
+        } else {
+            self.rows_written.fetch_add(1, Ordering::Relaxed);
+        }
+        self.ledger.written(1, bytes);
+    }
+
+    fn write(&mut self, mut entry: Entry) {
+        entry.row.columns = Some(self.schema.clone());
         if let Some(recorder) = &mut self.recorder {
             let taken = recorder.take(&mut entry);
             self.note(taken);
@@ -110,7 +129,6 @@ impl SinkStage {
             self.progress.objects = entry.row.objects();
         }
         self.tally.add(&entry);
-        self.ledger.written(1, bytes);
     }
 
     /// Closes the sinks early, so that no row follows a gap that was cut short.

@@ -11,7 +11,8 @@ use crate::plan::Program;
 use crate::settings::{BackendChoice, EngineSettings};
 use crate::workers::Workers;
 
-const DEFAULT_SLOTS: usize = 2;
+/// With two, the link idles whenever counting a frame takes longer than uploading one.
+const DEFAULT_SLOTS: usize = 3;
 
 pub(super) struct Engine {
     pub backend: Arc<dyn Backend>,

@@ -5,8 +5,9 @@ use std::time::{Instant, SystemTime};
 
 use super::recorder::HeldFrame;
 use crate::error::Error;
+use crate::finish::crossings::Sighting;
 use crate::metrics::{Stage, Timings};
-use crate::result::{Outage, Row, Status};
+use crate::result::{Counts, Outage, Row, Status};
 use crate::source::Origin;
 
 pub(super) struct Entry {
@@ -18,6 +19,8 @@ pub(super) struct Entry {
     pub outage: Option<Box<Outage>>,
     /// Why the settings do not suit this frame.
     pub misfit: Option<Error>,
+    /// The objects that are followed across a line.
+    pub sightings: Vec<Sighting>,
     pub to_record: Option<HeldFrame>,
     /// When the frame was whole in host memory.
     pub arrived: Instant,
@@ -39,7 +42,9 @@ impl Entry {
             fields: origin.fields,
             status: Status::Ok,
             problem: None,
-            counts: None,
+            classes: Vec::new(),
+            crossed: None,
+            columns: None,
             latency: None,
             is_recorded: false,
         };
@@ -50,6 +55,7 @@ impl Entry {
             stem: origin.stem,
             outage: origin.outage,
             misfit: None,
+            sightings: Vec::new(),
             to_record: None,
             arrived: now,
             known: now,
@@ -89,7 +95,9 @@ impl Entry {
 
     /// About how much memory it holds beyond its own size.
     pub fn bytes(&self) -> usize {
-        self.row.source.len()
-            + self.row.counts.as_ref().map_or(0, |counts| size_of_val(&counts.measured[..]))
+        let of_class = |counts: &Counts| {
+            size_of_val(&counts.measured[..]) + 2 * size_of_val(&counts.region_pixels[..])
+        };
+        size_of_val(&self.sightings[..]) + self.row.classes.iter().map(of_class).sum::<usize>()
     }
 }

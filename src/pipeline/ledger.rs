@@ -141,7 +141,9 @@ impl Ledger {
             state.open.pop_front();
             state.passed_on += 1;
             // Admission keeps room for every entry, so this fails only if the sinks are gone.
-            let _ = state.entries.as_ref().map(|entries| entries.send(entry));
+            if let Some(entries) = &state.entries {
+                let _ = entries.send(entry);
+            }
         }
         if state.has_reached_failure() || (state.is_closed && state.open.is_empty()) {
             state.entries = None;

@@ -1,21 +1,38 @@
-//! Opens the files that a run writes.
+//! Opens the files that a run writes, anew or where an earlier run left them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::provenance::Provenance;
 use super::recorder::Recorder;
+use super::resume::{Earlier, Logs, check_settings};
 use super::summary::Summary;
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::settings::{Settings, SourceName};
 use crate::sink::{
-    Claims, CountLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema, Sink,
-    is_same_file,
+    Claims, CountLog, EarlierLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema,
+    Sink, is_same_file,
 };
 use crate::source::{SourceInfo, files};
 
+/// Outputs that are locked for this run, and as yet unchanged.
+pub(super) struct Claimed {
+    claims: Claims,
+    logs: Vec<(OutputFile, Format)>,
+    objects: Option<OutputFile>,
+    run_toml: Option<OutputFile>,
+    summaries: Vec<OutputFile>,
+    hlog: Option<OutputFile>,
+    record: Option<OutputFile>,
+    images: Option<PathBuf>,
+    schema: Schema,
+    object_schema: ObjectSchema,
+    is_resumed: bool,
+}
+
 pub(super) struct Outputs {
+    pub schema: Arc<Schema>,
     pub sinks: Vec<Box<dyn Sink>>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
@@ -32,84 +49,181 @@ impl SummaryFiles {
     }
 }
 
-impl Outputs {
-    /// Changes no file unless all can be written.
-    pub fn open(
-        settings: &Settings,
-        source: &SourceInfo,
-        plan: &Plan,
-        provenance: &Provenance,
-        images: Option<&Path>,
-    ) -> Result<Self> {
+impl Claimed {
+    pub fn new(settings: &Settings, source: &SourceInfo, plan: &Plan) -> Result<Self> {
         let wanted = &settings.output;
-        let is_input = |path: &Path| is_input(settings, path);
-        if let Some(folder) = images.filter(|folder| is_input(&folder.join("mask_000000.png"))) {
+        let is_resumed = wanted.earlier_run_file()?.is_some();
+        if let Some(folder) = wanted
+            .save
+            .as_ref()
+            .filter(|folder| is_input(settings, &folder.join("mask_000000.png")))
+        {
             let folder = folder.display();
             return Err(Error::settings(format!(
                 "--save {folder} would put images among the inputs"
             )));
         }
-        let mut claims = Claims::new(&is_input, wanted.may_replace());
-        let mut claim =
-            |path: &Option<PathBuf>| path.as_deref().map(|path| claims.claim(path)).transpose();
-        let (csv, jsonl) = (claim(&wanted.csv)?, claim(&wanted.jsonl)?);
-        let objects = claim(&wanted.objects_csv)?;
-        let log = [&csv, &jsonl].into_iter().flatten().find(|log| log.is_regular);
-        let beside_log = |extension| log.map(|log| log.path.with_extension(extension));
-        let run_toml = claim(&beside_log("run.toml"))?;
+        let run_toml = wanted.beside_log("run.toml");
+        let mut claims = Claims::new(wanted.may_replace()?);
+        let mut claim = |path: &Option<PathBuf>| {
+            // A run may well be resumed from its own run file.
+            let is_input =
+                |file: &Path| !(is_resumed && *path == run_toml) && is_input(settings, file);
+            path.as_deref().map(|path| claims.claim(path, is_input)).transpose()
+        };
+        let logs = [(claim(&wanted.csv)?, Format::Csv), (claim(&wanted.jsonl)?, Format::JsonLines)];
         let run_json =
-            claim(&beside_log("run.json").filter(|path| Some(path) != wanted.summary.as_ref()))?;
-        let (summary, hlog, record) =
-            (claim(&wanted.summary)?, claim(&wanted.hlog)?, claim(&wanted.record)?);
-        if record.as_ref().is_some_and(|record| !record.is_regular) {
-            return Err(Error::settings("--record needs an ordinary file"));
+            wanted.beside_log("run.json").filter(|path| Some(path) != wanted.summary.as_ref());
+        let (objects, run_toml) = (claim(&wanted.objects_csv)?, claim(&run_toml)?);
+        let summaries = [claim(&run_json)?, claim(&wanted.summary)?];
+        let (hlog, record) = (claim(&wanted.hlog)?, claim(&wanted.record)?);
+        if let Some(record) = &record {
+            if !record.is_regular {
+                return Err(Error::settings("--record needs an ordinary file"));
+            }
+            if is_resumed && record.len()? > 0 {
+                let path = record.path.display();
+                return Err(Error::settings(format!(
+                    "--resume cannot add to {path}: give --record a new name"
+                )));
+            }
         }
-        if let Some(folder) = images {
+        let schema = Schema::new(&source.columns, plan.subjects(), record.is_some());
+        if let Some(name) = schema.clash() {
+            return Err(Error::settings(format!(
+                "two columns of the log would be called `{name}`"
+            )));
+        }
+        Ok(Self {
+            claims,
+            logs: logs.into_iter().filter_map(|(file, format)| Some((file?, format))).collect(),
+            schema,
+            object_schema: ObjectSchema::new(plan.subjects(), plan.scale(source.layout.as_ref())),
+            objects,
+            run_toml,
+            summaries: summaries.into_iter().flatten().collect(),
+            hlog,
+            record,
+            images: wanted.save.clone(),
+            is_resumed,
+        })
+    }
+
+    /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
+    fn files_of_rows(&self) -> impl Iterator<Item = &OutputFile> {
+        self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
+    }
+
+    /// What the logs hold, if the run is resumed.
+    pub fn earlier(
+        &self,
+        settings: &Settings,
+        provenance: &Provenance,
+        is_live: bool,
+    ) -> Result<Earlier> {
+        let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
+            return Ok(Earlier::default());
+        };
+        check_settings(
+            &run_file.path,
+            &Settings::from_file(&run_file.path)?.resolved(),
+            provenance.table(),
+            is_live,
+        )?;
+        // A log that is new would hold no frame, and the others would be cut back to that.
+        if let Some(new) = self.files_of_rows().find(|file| self.claims.has_created(&file.path))
+            && self.files_of_rows().any(|file| !self.claims.has_created(&file.path))
+        {
+            let path = new.path.display();
+            return Err(Error::settings(format!(
+                "cannot resume: {path} was not written by the earlier run"
+            )));
+        }
+        let (names, object_names) =
+            (Vec::from_iter(self.schema.names()), Vec::from_iter(self.object_schema.names()));
+        let counts = self.logs.iter().filter(|(file, _)| file.is_regular);
+        let objects = self.objects.as_ref().filter(|file| file.is_regular);
+        let logs = Logs {
+            counts: counts
+                .map(|(file, format)| EarlierLog::open(file, *format, &names))
+                .collect::<Result<_>>()?,
+            objects: objects
+                .map(|file| EarlierLog::open(file, Format::Csv, &object_names))
+                .transpose()?,
+            object_columns: self.schema.of_each_class("objects"),
+            threshold_columns: self.schema.of_each_class("threshold"),
+            by_name: settings.live.watch == Some(true),
+        };
+        let mut earlier = logs.read()?;
+        if let Some(summary) =
+            settings.output.beside_log("run.json").and_then(|path| std::fs::read(path).ok())
+        {
+            earlier.tally.recall_outages(&summary);
+        }
+        Ok(earlier)
+    }
+
+    /// Empties the outputs, or cuts them back to what `earlier` keeps.
+    pub fn start(self, earlier: &Earlier, provenance: &Provenance) -> Result<Outputs> {
+        if let Some(folder) = &self.images {
             std::fs::create_dir_all(folder)
                 .map_err(|why| Error::output(format!("cannot make {}: {why}", folder.display())))?;
         }
-        claims.keep();
-
-        for file in
-            [&csv, &jsonl, &objects, &run_json, &summary, &hlog, &record].into_iter().flatten()
-        {
-            file.cut(0)?;
+        for (index, file) in self.files_of_rows().enumerate() {
+            file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
         }
-        run_toml.map(|file| file.replace(&provenance.to_toml())).transpose()?;
-        let schema = Arc::new(Schema::new(&source.columns, record.is_some()));
-        let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
-        // Objects go first, so that a frame in the count log has all of its objects written.
-        if let Some(file) = objects {
-            let is_calibrated = plan.pixel_size(source.layout.as_ref()).is_some();
-            sinks.push(Box::new(ObjectLog::new(file, ObjectSchema::new(is_calibrated))?));
+        self.summaries.iter().chain(&self.record).try_for_each(|file| file.cut(0))?;
+        if let Some(hlog) = &self.hlog {
+            hlog.cut(if self.is_resumed { hlog.len()? } else { 0 })?;
         }
-        for (file, format) in [(csv, Format::Csv), (jsonl, Format::JsonLines)] {
-            if let Some(file) = file {
-                sinks.push(Box::new(CountLog::new(file, Arc::clone(&schema), format)?));
+        if let Some(file) = &self.run_toml {
+            let text = provenance.to_toml();
+            if std::fs::read_to_string(&file.path).ok().as_ref() != Some(&text) {
+                file.replace(&text)?;
+                let _ = file.file.sync_data();
             }
         }
-        Ok(Self {
+        self.claims.keep();
+
+        // Objects go first, so that a frame in the count log has all of its objects written.
+        let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
+        if let Some(file) = self.objects {
+            sinks.push(Box::new(ObjectLog::new(file, self.object_schema)?));
+        }
+        let schema = Arc::new(self.schema);
+        for (file, format) in self.logs {
+            sinks.push(Box::new(CountLog::new(file, Arc::clone(&schema), format)?));
+        }
+        Ok(Outputs {
+            schema,
             sinks,
-            hlog: hlog.map(IntervalLog::new).transpose()?,
-            recorder: record.map(Recorder::start).transpose()?,
-            summaries: SummaryFiles(run_json.into_iter().chain(summary).collect()),
+            hlog: self.hlog.map(IntervalLog::new).transpose()?,
+            recorder: self.record.map(Recorder::start).transpose()?,
+            summaries: SummaryFiles(self.summaries),
         })
     }
 }
 
 /// Whether the run reads `path`, or would if it existed.
 fn is_input(settings: &Settings, path: &Path) -> bool {
-    let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let levels = if settings.source.recursive == Some(true) { usize::MAX } else { 1 };
+    let is_inside = |folder: &Path| {
+        absolute.ancestors().skip(1).take(levels).any(|above| is_same_file(folder, above))
+    };
     let is_source = |source: &Path| {
-        if source.exists() {
-            return is_same_file(source, path)
-                || (is_same_file(source, folder) && files::is_candidate(path));
+        is_same_file(source, path) || (is_inside(source) && files::is_candidate(path))
+    };
+    let names_it = |name: &Path| {
+        let matches = || name.to_str().and_then(|pattern| glob::glob(pattern).ok());
+        if name.exists() {
+            is_source(name)
+        } else {
+            matches().into_iter().flatten().flatten().any(|found| is_source(&found))
         }
-        let matches = source.to_str().and_then(|pattern| glob::glob(pattern).ok());
-        matches.into_iter().flatten().flatten().any(|found| is_same_file(&found, path))
     };
     let mut sources = settings.source.names.iter().flat_map(|names| &names.0);
-    sources.any(|name| matches!(name, SourceName::Path(source) if is_source(source)))
+    sources.any(|name| matches!(name, SourceName::Path(name) if names_it(name)))
         || settings
             .input_files()
             .iter()

@@ -21,6 +21,10 @@ impl Provenance {
         Ok(Self(settings.resolved()))
     }
 
+    pub fn table(&self) -> &toml::Table {
+        &self.0
+    }
+
     /// A pipeline file that repeats the run.
     pub fn to_toml(&self) -> String {
         let (version, table) = (env!("CARGO_PKG_VERSION"), &self.0);

@@ -1,5 +1,6 @@
 //! What a run reports at its end.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
@@ -8,9 +9,15 @@ use super::tally::{FrameTotals, Tally, rfc3339};
 use crate::backend::BackendInfo;
 use crate::error::Error;
 use crate::metrics::{Percentiles, Stage};
+use crate::plan::Subjects;
 
 /// The version of the JSON's layout. Keys may be added without a new one.
 const SCHEMA: u32 = 1;
+
+/// A threshold has wandered if it moved by more than this share of its size, and by more than a
+/// few levels.
+const WANDERING_SHARE: f64 = 0.25;
+const WANDERING_LEVELS: f64 = 5.0;
 
 /// The totals and latencies of a run.
 #[derive(Debug, Clone)]
@@ -19,6 +26,7 @@ pub struct Summary {
     pub(crate) is_live: bool,
     pub(crate) is_recording: bool,
     pub(crate) pixel_size: Option<[f64; 2]>,
+    pub(crate) subjects: Arc<Subjects>,
     pub(crate) backend: BackendInfo,
     pub(crate) started: SystemTime,
     pub(crate) tally: Tally,
@@ -50,6 +58,22 @@ impl Summary {
         Duration::from_nanos(self.tally.latencies.get(Stage::EndToEnd).value_at_quantile(share))
     }
 
+    /// Reasons to doubt the counts, in words.
+    pub fn warnings(&self) -> Vec<String> {
+        let classes = self.subjects.classes.iter().zip(&self.tally.thresholds);
+        let wandered = classes.filter_map(|(class, range)| {
+            let (method, [low, high]) = class.method.zip(*range)?;
+            let whose = if class.name.is_empty() { String::new() } else { format!(" of {}", class.name) };
+            (high - low > WANDERING_LEVELS.max(WANDERING_SHARE * high.abs().max(low.abs()))).then(|| {
+                format!(
+                    "the {method} threshold{whose} wandered from {low} to {high}, so frames were not judged alike: \
+                     to compare them, hold it with --threshold-from"
+                )
+            })
+        });
+        wandered.chain(self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone())).collect()
+    }
+
     /// All of it, as `--summary` writes it.
     pub fn to_json(&self) -> String {
         let latencies: serde_json::Map<_, _> = (self.tally.latencies.stages())
@@ -65,6 +89,7 @@ impl Summary {
             "pixel_size_um": self.pixel_size,
             "started": rfc3339(self.started),
             "error": self.failure.as_ref().map(Error::to_string),
+            "warnings": self.warnings(),
             "frames": self.tally.frames,
             "seconds": self.tally.seconds(),
             "fps": self.fps(),
@@ -73,6 +98,9 @@ impl Summary {
             "outages": self.tally.outages,
             "unlisted_outages": self.tally.unlisted_outages,
         });
+        if let Some((total, _)) = self.tally.crossings {
+            summary["crossed_total"] = total.into();
+        }
         if self.is_recording {
             summary["recorded"] = self.tally.recorded.into();
         }

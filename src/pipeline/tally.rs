@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use crate::metrics::Latencies;
@@ -39,7 +39,7 @@ impl FrameTotals {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct ListedOutage {
     /// The `lost` row that stands for it.
     pub frame: u64,
@@ -56,6 +56,10 @@ pub(crate) struct Tally {
     pub outages: Vec<ListedOutage>,
     pub unlisted_outages: u64,
     pub recorded: u64,
+    /// The least and the greatest threshold of each class.
+    pub thresholds: Vec<Option<[f64; 2]>>,
+    /// How many objects crossed the line, and why that may be wrong.
+    pub crossings: Option<(u64, Vec<String>)>,
     /// The frames that this process counted, and from when until when.
     counted: u64,
     span: Option<(Instant, Instant)>,
@@ -67,12 +71,13 @@ impl Tally {
         self.recorded += u64::from(entry.row.is_recorded);
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
+            self.note_thresholds(entry.row.classes.iter().map(|counts| counts.threshold));
             self.counted += 1;
             let first = self.span.map_or(entry.arrived, |(first, _)| first.min(entry.arrived));
             self.span = Some((first, entry.known));
         }
         match &entry.outage {
-            Some(_) if self.outages.len() == MOST_LISTED_OUTAGES => self.unlisted_outages += 1,
+            Some(_) if self.outages.len() >= MOST_LISTED_OUTAGES => self.unlisted_outages += 1,
             Some(outage) => self.outages.push(ListedOutage {
                 frame: entry.row.frame,
                 began: rfc3339(outage.began),
@@ -82,6 +87,28 @@ impl Tally {
             }),
             None => {}
         }
+    }
+
+    /// Takes one frame's threshold for each class.
+    pub(super) fn note_thresholds(
+        &mut self,
+        thresholds: impl ExactSizeIterator<Item = Option<f64>>,
+    ) {
+        self.thresholds.resize(thresholds.len(), None);
+        for (range, threshold) in self.thresholds.iter_mut().zip(thresholds) {
+            if let Some(threshold) = threshold {
+                let [low, high] = range.unwrap_or([threshold; 2]);
+                *range = Some([low.min(threshold), high.max(threshold)]);
+            }
+        }
+    }
+
+    /// Takes the outages of an earlier part of the run from its summary, if it lived to write one.
+    pub(super) fn recall_outages(&mut self, summary: &[u8]) {
+        let mut summary: serde_json::Value = serde_json::from_slice(summary).unwrap_or_default();
+        let outages = summary.get_mut("outages").map(serde_json::Value::take).unwrap_or_default();
+        self.outages = serde_json::from_value(outages).unwrap_or_default();
+        self.unlisted_outages = summary["unlisted_outages"].as_u64().unwrap_or(0);
     }
 
     /// From the first counted frame's arrival to the last result.

@@ -90,7 +90,7 @@ struct Running {
 fn start(pipeline: Pipeline) -> Running {
     let ((keep, rows), (report, ended)) = (unbounded(), bounded(1));
     let pipeline = pipeline.sink(move |row: &Row| keep.send(row.clone()).map_err(Error::output));
-    std::thread::spawn(move || report.send(pipeline.run()));
+    std::thread::spawn(move || drop(report.send(pipeline.run())));
     Running { rows, ended }
 }
 

@@ -1,17 +1,16 @@
-//! One thing that is counted: its correction, rule, morphology and objects.
+//! One thing that is counted by a rule of its own: its correction, rule, morphology and objects.
 
 use std::fmt;
 
-use super::correction::Correction;
+use super::correction::{Correction, Image};
 use super::rule::Rule;
 use super::{
-    Chain, Gather, Intensity, Label, LoadImage, Morph, ObjectRules, Operand, Purpose, Step, Tap,
-    Wants, morphology, rule,
+    Chain, Gather, Intensity, Label, Loader, Morph, ObjectRules, Operand, Program, Purpose, Scope,
+    Step, Tap, morphology, rule,
 };
 use crate::error::{Error, Result};
-use crate::frame::{Layout, Window};
-use crate::notice::Notices;
-use crate::settings::{Convention, CountingSettings, Operation, SaveStep, Shape};
+use crate::frame::{Layout, Model};
+use crate::settings::{Channel, Convention, CountingSettings, Method, Operation, SaveStep, Shape};
 
 pub(super) struct Class {
     settings: CountingSettings,
@@ -19,6 +18,8 @@ pub(super) struct Class {
     rule: Rule,
     operations: Vec<(Operation, Shape)>,
     morphs: Vec<Morph>,
+    /// Whether its objects are measured: for the object log, or for another class's test.
+    is_measured: bool,
 }
 
 fn is_on(switch: Option<bool>) -> bool {
@@ -28,54 +29,134 @@ fn is_on(switch: Option<bool>) -> bool {
 impl Class {
     pub fn new(
         settings: &CountingSettings,
-        wants: &Wants,
-        load: LoadImage<'_>,
-        notices: &Notices,
+        is_parent: bool,
+        scope: &Scope,
+        loader: &dyn Loader,
     ) -> Result<Self> {
         let convention = settings.convention.unwrap_or_default();
         let operations = operations(settings, convention)?;
         let mut morphs = Vec::new();
         for (operation, shape) in &operations {
-            morphs.extend(morphology::compile(*operation, shape, convention, load)?);
+            let steps = morphology::compile(*operation, shape, convention, loader)?;
+            if !scope.is_volume && steps[0].spans.iter().any(|span| span.dz != 0) {
+                return Err(Error::settings(format!(
+                    "the shape {shape} is 3D, and needs --volume"
+                )));
+            }
+            morphs.extend(steps);
         }
-        if wants.saved.contains(&SaveStep::Eroded) && morphs.iter().all(|m| m.gather == Gather::Any)
+        if scope.saved.contains(&SaveStep::Eroded) && morphs.iter().all(|m| m.gather == Gather::Any)
         {
-            return Err(Error::settings("--save-steps eroded: this run has no erosion"));
+            return Err(Error::settings("--save-steps eroded: there is no erosion"));
         }
-        check_object_options(settings, wants)?;
-        let closes = operations.iter().any(|(operation, _)| *operation == Operation::Close);
-        if closes && convention == Convention::Scipy && is_on(settings.exclude_edges) {
-            notices.once(
-                "SciPy's closing clears a rim along the edges, so --exclude-edges will miss the objects there: \
-                 give --morph-convention opencv",
-            );
-        }
-        let (rule, correction) = (Rule::new(settings, notices)?, Correction::new(settings, load)?);
+        check_object_options(settings, scope)?;
+        let (rule, correction) =
+            (Rule::new(settings, &scope.notices)?, Correction::new(settings, loader)?);
         if let Some(option) = correction.options().first().filter(|_| rule.reads_colors()) {
             return Err(Error::settings(format!(
                 "{option} works on one channel, so not with a rule on colours"
             )));
         }
-        Ok(Self { settings: settings.clone(), correction, rule, operations, morphs })
+        let is_measured = (is_parent || scope.logs_objects) && !is_on(settings.no_objects);
+        let mut class =
+            Self { settings: settings.clone(), correction, rule, operations, morphs, is_measured };
+        class.warn(scope);
+        if let Some(control) = &settings.threshold_from {
+            class.hold_threshold(
+                &Image::load("--threshold-from", control, settings, loader)?,
+                scope,
+                loader,
+            )?;
+        }
+        Ok(class)
     }
 
-    fn has_objects(&self) -> bool {
+    fn warn(&self, scope: &Scope) {
+        let settings = &self.settings;
+        let closes = self.operations.iter().any(|(operation, _)| *operation == Operation::Close);
+        let warnings = [
+            (
+                closes
+                    && settings.convention.unwrap_or_default() == Convention::Scipy
+                    && is_on(settings.exclude_edges),
+                "SciPy's closing clears a rim along the edges, so --exclude-edges will miss the objects there: \
+                 give --morph-convention opencv",
+            ),
+            (
+                scope.is_volume && (settings.smooth.is_some() || settings.top_hat.is_some()),
+                "--smooth and --top-hat work plane by plane",
+            ),
+            (
+                settings.measure.is_some() && !self.is_measured,
+                "--measure shows only in --objects-csv",
+            ),
+        ];
+        warnings
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .for_each(|(_, warning)| scope.notices.once(warning));
+    }
+
+    /// Finds the threshold in `control`, corrected as frames are, and makes it a fixed one.
+    fn hold_threshold(
+        &mut self,
+        control: &Image,
+        scope: &Scope,
+        loader: &dyn Loader,
+    ) -> Result<()> {
+        let layout = control.frame.layout();
+        let scope = Scope { roi: scope.roi, ..Scope::default() };
+        // A grey control is of the class's channel, whatever that is called in the frames.
+        let channel = self.settings.channel.as_ref().filter(|_| layout.model != Model::Gray);
+        let fit = || {
+            let (window, chain) =
+                (scope.window(layout)?, self.chain_of(channel, &[], layout, &scope)?);
+            let chains = vec![Chain { label: None, ..chain }];
+            Ok(Program {
+                layout: layout.clone(),
+                window,
+                chains,
+                scale: layout.calibration,
+                regions: None,
+            })
+        };
+        let program = fit().map_err(|why: Error| why.about(control))?;
+        if let Some(key) = loader.threshold(&control.frame, &program) {
+            self.rule.hold(program.chains[0].value_of(key));
+        }
+        Ok(())
+    }
+
+    pub fn has_objects(&self) -> bool {
         !is_on(self.settings.no_objects)
     }
 
-    pub fn splits(&self) -> bool {
-        is_on(self.settings.split)
+    pub fn method(&self) -> Option<Method> {
+        self.rule.method()
     }
 
-    pub fn chain(
+    /// Whether the host needs to know which pixels are in which object.
+    pub fn needs_runs(&self, scope: &Scope) -> bool {
+        let is_drawn =
+            scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
+        let needs_shapes =
+            scope.verify || is_drawn || self.is_measured || is_on(self.settings.split);
+        scope.needs_runs || (self.has_objects() && needs_shapes)
+    }
+
+    pub fn chain(&self, layout: &Layout, scope: &Scope) -> Result<Chain> {
+        let measured = self.settings.measure.as_ref().map_or(&[][..], |list| &list.0);
+        self.chain_of(self.settings.channel.as_ref(), measured, layout, scope)
+    }
+
+    fn chain_of(
         &self,
+        channel: Option<&Channel>,
+        measured: &[Channel],
         layout: &Layout,
-        window: &Window,
-        wants: &Wants,
-        notices: &Notices,
+        scope: &Scope,
     ) -> Result<Chain> {
-        let (settings, mut steps) = (&self.settings, Steps { list: Vec::new(), wants });
-        let channel = settings.channel.as_ref();
+        let (settings, mut steps) = (&self.settings, Steps { list: Vec::new(), scope });
         let select = rule::select(channel, layout)?;
         let corrections = self.correction.options();
         if let Some(option) = corrections.first().filter(|_| layout.sample.bits() > 16) {
@@ -84,12 +165,18 @@ impl Class {
                 layout.sample
             )));
         }
-        let correct = self.correction.pointwise(layout, window, channel)?;
-        let measured = if correct.is_some() { layout.sample.unsigned() } else { layout.sample };
-        let (spatial, sample) = self.correction.spatial(measured, is_on(settings.invert));
+        let correct =
+            self.correction.pointwise(layout, &scope.window(layout)?, settings.channel.as_ref())?;
+        let corrected = if correct.is_some() { layout.sample.unsigned() } else { layout.sample };
+        let (spatial, sample) = self.correction.spatial(corrected, is_on(settings.invert));
 
-        let decide = self.rule.step(layout, sample, !corrections.is_empty(), notices)?;
-        let saves_plane = wants.saved.contains(&SaveStep::Plane)
+        let decide = match self.rule.step(layout, sample, &scope.notices)? {
+            Step::Threshold(keys) if corrections.is_empty() => {
+                Step::Classify(super::Test::Range { select, keys })
+            }
+            other => other,
+        };
+        let saves_plane = scope.saved.contains(&SaveStep::Plane)
             && !self.rule.reads_colors()
             && sample.bits() <= 16;
         if saves_plane || !matches!(decide, Step::Classify(_)) {
@@ -99,6 +186,35 @@ impl Class {
             steps.save(SaveStep::Plane, Operand::Plane);
         }
         steps.push(decide);
+        self.add_mask_steps(&mut steps);
+
+        let objects = self.has_objects().then(|| ObjectRules {
+            sizes: settings.min_size.map_or(0, |size| size.0)
+                ..=settings.max_size.map_or(u64::MAX, |size| size.0),
+            exclude_edges: is_on(settings.exclude_edges),
+            split: is_on(settings.split),
+            is_measured: self.is_measured,
+        });
+        let keep_runs = self.needs_runs(scope);
+        let rank = settings.connectivity.map_or(3, |connectivity| connectivity.rank());
+        let label = (objects.is_some() || keep_runs).then_some(Label { rank, keep_runs });
+        let as_stored = |channel| {
+            let select =
+                rule::select(Some(channel), layout).map_err(|why| why.about("--measure"))?;
+            Ok(Intensity { select, correct: None, sample: layout.sample })
+        };
+        Ok(Chain {
+            steps: steps.list,
+            label,
+            objects,
+            intensity: Intensity { select, correct, sample: corrected },
+            other_intensities: measured.iter().map(as_stored).collect::<Result<_>>()?,
+            sample,
+            threshold: self.rule.fixed_threshold(),
+        })
+    }
+
+    fn add_mask_steps(&self, steps: &mut Steps<'_>) {
         steps.save(SaveStep::Classified, Operand::Mask);
         let first_erosion = self.morphs.iter().position(|morph| morph.gather == Gather::All);
         for (index, morph) in self.morphs.iter().enumerate() {
@@ -107,52 +223,32 @@ impl Class {
                 steps.save(SaveStep::Eroded, Operand::Mask);
             }
         }
-        if is_on(settings.fill_holes) {
+        if is_on(self.settings.fill_holes) {
             steps.push(Step::FillHoles);
         }
         steps.save(SaveStep::Mask, Operand::Mask);
         if !self.has_objects() {
             steps.save(SaveStep::Overlay, Operand::Mask);
         }
-
-        let objects = self.has_objects().then(|| ObjectRules {
-            sizes: settings.min_size.map_or(0, |size| size.0)
-                ..=settings.max_size.map_or(u64::MAX, |size| size.0),
-            exclude_edges: is_on(settings.exclude_edges),
-            split: is_on(settings.split),
-        });
-        let label = objects.as_ref().map(|rules| Label {
-            rank: settings.connectivity.map_or(2, |connectivity| connectivity.rank()),
-            keep_runs: rules.split || wants.shapes(),
-        });
-        let intensity = Intensity { select, correct, sample: measured };
-        Ok(Chain {
-            steps: steps.list,
-            label,
-            objects,
-            intensity,
-            sample,
-            threshold: self.rule.fixed_threshold(),
-        })
     }
 }
 
 /// Collects steps, with the taps that saving and verifying need.
 struct Steps<'a> {
     list: Vec<Step>,
-    wants: &'a Wants,
+    scope: &'a Scope,
 }
 
 impl Steps<'_> {
     fn push(&mut self, step: Step) {
         let purpose = Purpose::Verify(step.name());
-        let checked = step.writes().filter(|_| self.wants.verify);
+        let checked = step.writes().filter(|_| self.scope.verify);
         self.list.push(step);
         self.list.extend(checked.map(|operand| Step::Tap(Tap { operand, purpose })));
     }
 
     fn save(&mut self, step: SaveStep, operand: Operand) {
-        if self.wants.saved.contains(&step) {
+        if self.scope.saved.contains(&step) {
             self.list.push(Step::Tap(Tap { operand, purpose: Purpose::Save(step) }));
         }
     }
@@ -177,7 +273,7 @@ fn operations(
     Ok(operations)
 }
 
-fn check_object_options(settings: &CountingSettings, wants: &Wants) -> Result<()> {
+fn check_object_options(settings: &CountingSettings, scope: &Scope) -> Result<()> {
     if let (Some(least), Some(most)) = (settings.min_size, settings.max_size)
         && least.0 > most.0
     {
@@ -186,14 +282,22 @@ fn check_object_options(settings: &CountingSettings, wants: &Wants) -> Result<()
             least.0, most.0
         )));
     }
+    if let Some(given) = settings.connectivity.filter(|given| given.is_3d() != scope.is_volume) {
+        let allowed =
+            if scope.is_volume { "6, 18 or 26 with --volume" } else { "4 or 8 without --volume" };
+        return Err(Error::settings(format!("--connectivity {given}: it must be {allowed}")));
+    }
+    if scope.is_volume && is_on(settings.split) {
+        return Err(Error::settings("--split does not work with --volume"));
+    }
     let uses = [
         ("--connectivity", settings.connectivity.is_some()),
         ("--min-size", settings.min_size.is_some()),
         ("--max-size", settings.max_size.is_some()),
         ("--exclude-edges", is_on(settings.exclude_edges)),
         ("--split", is_on(settings.split)),
-        ("--objects-csv", wants.measurements),
-        ("--save-steps labels", wants.saved.contains(&SaveStep::Labels)),
+        ("--measure", settings.measure.is_some()),
+        ("--save-steps labels", scope.saved.contains(&SaveStep::Labels)),
     ];
     match uses.iter().find(|(_, is_used)| *is_used && is_on(settings.no_objects)) {
         Some((option, _)) => {

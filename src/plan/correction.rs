@@ -1,48 +1,53 @@
 //! Dark frames, flat fields, references and smoothing, as integers that every back end shares.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Axis, Correct, LoadImage, Select, Smooth, Step, TopHat, rule};
+use super::{Axis, Correct, Loader, Select, Smooth, Step, TopHat, rule};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Model, Sample, Window};
-use crate::settings::{Channel, CountingSettings};
+use crate::settings::{Channel, Control, CountingSettings};
 
 /// What is done to the plane before it is thresholded.
 pub(super) struct Correction {
     dark: Option<Image>,
     flat: Option<Image>,
+    reference: Option<Image>,
     sigma: Option<f64>,
     top_hat: Option<usize>,
 }
 
-struct Image {
+/// An image that an option names.
+pub(super) struct Image {
     option: &'static str,
-    path: PathBuf,
-    frame: Frame,
+    /// `None` for the source's first frame.
+    path: Option<PathBuf>,
+    pub frame: Frame,
 }
 
 impl Correction {
-    pub fn new(settings: &CountingSettings, load: LoadImage<'_>) -> Result<Self> {
-        let image = |option, path: Option<&Path>| {
-            let loaded = path.map(|path| {
-                let frame = load(path, settings.channel.as_ref())?;
-                Ok(Image { option, path: path.to_owned(), frame })
-            });
-            loaded.transpose().map_err(|why: Error| Error::settings(why).about(option))
+    pub fn new(settings: &CountingSettings, loader: &dyn Loader) -> Result<Self> {
+        let image = |option, control: Option<Control>| {
+            control.map(|it| Image::load(option, &it, settings, loader)).transpose()
         };
+        let file = |path: &Option<PathBuf>| path.is_some().then(|| Control(path.clone()));
         Ok(Self {
-            dark: image("--dark-frame", settings.dark_frame.as_deref())?,
-            flat: image("--flat-field", settings.flat_field.as_deref())?,
+            dark: image("--dark-frame", file(&settings.dark_frame))?,
+            flat: image("--flat-field", file(&settings.flat_field))?,
+            reference: image("--reference", settings.reference.clone())?,
             sigma: settings.smooth.map(|sigma| sigma.0).filter(|&sigma| sigma > 0.0),
             top_hat: settings.top_hat.map(|radius| radius.0 as usize).filter(|&radius| radius > 0),
         })
     }
 
+    fn images(&self) -> impl Iterator<Item = &Image> {
+        [&self.dark, &self.flat, &self.reference].into_iter().flatten()
+    }
+
     /// The options that are in use, in the order in which they work.
     pub fn options(&self) -> Vec<String> {
-        let images = [&self.dark, &self.flat].into_iter().flatten();
-        (images.map(|image| format!("{} {}", image.option, image.path.display())))
+        (self.images().map(Image::to_string))
             .chain(self.sigma.map(|sigma| format!("--smooth {sigma}")))
             .chain(self.top_hat.map(|radius| format!("--top-hat {radius}")))
             .collect()
@@ -55,23 +60,36 @@ impl Correction {
         window: &Window,
         channel: Option<&Channel>,
     ) -> Result<Option<Correct>> {
-        if self.dark.is_none() && self.flat.is_none() {
+        if self.images().next().is_none() {
             return Ok(None);
         }
         let values = |image: &Option<Image>| {
             image.as_ref().map(|image| image.values(layout, channel)).transpose()
         };
-        let dark = values(&self.dark)?.unwrap_or_else(|| vec![0.0; layout.width * layout.height]);
-        let gains = values(&self.flat)?.map(|flat| gains(&flat, &dark)).transpose()?;
-        let ceiling = *layout.sample.keys().end();
         let zero = f64::from(layout.sample.sign_bit());
+        // A difference alone must not lose the negative values of signed data.
+        let no_dark = if self.flat.is_some() { 0.0 } else { -zero };
+        let dark =
+            values(&self.dark)?.unwrap_or_else(|| vec![no_dark; layout.width * layout.height]);
+        let gains = values(&self.flat)?.map(|flat| gains(&flat, &dark)).transpose()?;
+        let reference = values(&self.reference)?;
+        let ceiling = *layout.sample.keys().end();
+        let (key, bare) = (
+            |value: f64| (value + zero).round().min(ceiling.into()) as u16,
+            Correct { pixels: Arc::default(), ceiling },
+        );
         let inside = (0..window.height).flat_map(|y| {
             let start = (window.top + y) * layout.width + window.left;
             start..start + window.width
         });
         let pixels = inside.map(|index| {
-            let dark = (dark[index] + zero).round().clamp(0.0, ceiling.into()) as u32;
-            [dark, gains.as_ref().map_or(Correct::UNIT_GAIN, |gains| gains[index])]
+            let (dark, gain) = (
+                u32::from(key(dark[index])),
+                gains.as_ref().map_or(Correct::UNIT_GAIN, |gains| gains[index]),
+            );
+            let reference =
+                reference.as_ref().map_or(0, |values| bare.apply(key(values[index]), [dark, gain]));
+            [u32::from(reference) << 16 | dark, gain]
         });
         Ok(Some(Correct { pixels: pixels.collect(), ceiling }))
     }
@@ -94,18 +112,38 @@ impl Correction {
     }
 }
 
+impl fmt::Display for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.option, self.path.as_deref().unwrap_or("first".as_ref()).display())
+    }
+}
+
 impl Image {
+    pub fn load(
+        option: &'static str,
+        control: &Control,
+        settings: &CountingSettings,
+        loader: &dyn Loader,
+    ) -> Result<Self> {
+        let frame = match &control.0 {
+            Some(path) => loader.image(path, settings.channel.as_ref()).map_err(Error::settings),
+            None => loader.first_frame(),
+        };
+        Ok(Self { option, path: control.0.clone(), frame: frame.map_err(|why| why.about(option))? })
+    }
+
     /// The chosen channel, in raster order. An average of many frames may well be in floats.
     fn values(&self, frames: &Layout, channel: Option<&Channel>) -> Result<Vec<f64>> {
         let layout = self.frame.layout();
-        let fault =
-            |why| Error::settings(format!("{} {}: {why}", self.option, self.path.display()));
+        let fault = |why| Error::settings(why).about(self);
         let is_comparable =
             layout.sample == Sample::F32 || layout.sample.bits() == frames.sample.bits();
         if (layout.width, layout.height, layout.depth) != (frames.width, frames.height, 1)
             || !is_comparable
         {
-            return Err(fault(format!("it is {layout}, but the frames are {frames}")));
+            return Err(fault(format!(
+                "it is {layout}, but one plane like those of the frames, {frames}, is needed"
+            )));
         }
         let select = match layout.model {
             Model::Gray => Select::Channel(0),

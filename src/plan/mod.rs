@@ -7,8 +7,10 @@ mod correction;
 mod formula;
 mod morphology;
 mod program;
+mod regions;
 mod rule;
 mod step;
+mod subjects;
 mod threshold;
 
 use std::fmt;
@@ -22,73 +24,145 @@ pub(crate) use color_table::ColorTable;
 #[cfg(test)]
 pub(crate) use morphology::spans;
 pub(crate) use program::*;
+pub(crate) use regions::RegionMap;
+use regions::Regions;
 pub(crate) use step::*;
+pub(crate) use subjects::{Kind, Subject, Subjects};
 pub(crate) use threshold::AutoThreshold;
 
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, Window};
+use crate::frame::{Calibration, Frame, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, SaveStep, Settings};
+use crate::settings::{Channel, CountingSettings, SaveStep, Settings};
 
-/// Reads an image that a setting names, with this channel in it if it has several.
-pub(crate) type LoadImage<'a> = &'a dyn Fn(&Path, Option<&Channel>) -> Result<Frame>;
+/// Gets what a plan needs from the parts that depend on the plan.
+pub(crate) trait Loader {
+    /// The one image in a file, with this channel in it if it has several.
+    fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame>;
+    /// All the planes of a file.
+    fn stack(&self, path: &Path) -> Result<Frame>;
+    /// The source's first readable frame.
+    fn first_frame(&self) -> Result<Frame>;
+    /// The key that the automatic threshold of the program's one chain comes to.
+    fn threshold(&self, frame: &Frame, program: &Program) -> Option<i32>;
+}
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
-    classes: Vec<Class>,
-    roi: Option<Window>,
+    /// Those with a rule of their own, with their names: one for each chain.
+    classes: Vec<(String, Class)>,
+    subjects: Arc<Subjects>,
+    regions: Option<Regions>,
     pixel_size: Option<f64>,
-    wants: Wants,
-    notices: Notices,
+    scope: Scope,
     /// Frames rarely change their layout, so one program is kept.
     latest: Mutex<Option<Arc<Program>>>,
 }
 
-/// What the run needs of each frame, beyond its counts.
-struct Wants {
+/// What all classes share: the part of the frame, and what the run needs beyond the counts.
+#[derive(Clone, Default)]
+struct Scope {
+    roi: Option<Window>,
+    is_volume: bool,
     saved: Vec<SaveStep>,
     verify: bool,
-    /// Each object's intensities and outline.
-    measurements: bool,
+    logs_objects: bool,
+    /// Whether the host needs the pixels of the masks for anything but objects.
+    needs_runs: bool,
+    notices: Notices,
 }
 
-impl Wants {
-    /// Whether the host needs to know which pixels are in which object.
-    fn shapes(&self) -> bool {
-        let draws_objects =
-            self.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
-        self.verify || self.measurements || draws_objects
+impl Scope {
+    fn window(&self, layout: &Layout) -> Result<Window> {
+        let window = self.roi.unwrap_or(layout.whole());
+        if window.left + window.width > layout.width || window.top + window.height > layout.height {
+            let (width, height) = (layout.width, layout.height);
+            return Err(Error::settings(format!(
+                "--roi {window} reaches outside the frame of {width}x{height}"
+            )));
+        }
+        Ok(window)
     }
 }
 
+/// Says which class an error is about, if it has a name.
+fn in_class(name: &str) -> impl Fn(Error) -> Error {
+    move |error| if name.is_empty() { error } else { error.about(format_args!("class {name}")) }
+}
+
 impl Plan {
-    pub fn new(settings: &Settings, load: LoadImage<'_>, notices: &Notices) -> Result<Self> {
-        let wants = Wants {
+    pub fn new(settings: &Settings, loader: &dyn Loader, notices: &Notices) -> Result<Self> {
+        let regions = Regions::new(settings, loader)?;
+        let scope = Scope {
+            roi: settings.scene.roi,
+            is_volume: settings.source.is_volume(),
             saved: settings.output.saved_steps()?,
             verify: settings.engine.verify == Some(true),
-            measurements: settings.output.objects_csv.is_some(),
+            logs_objects: settings.output.objects_csv.is_some(),
+            needs_runs: regions.is_some(),
+            notices: notices.clone(),
         };
-        let classes = vec![Class::new(&settings.counting, &wants, load, notices)?];
+        let mut subjects = Subjects {
+            regions: regions.as_ref().map(Regions::names).unwrap_or_default(),
+            line: settings.scene.count_line,
+            is_volume: scope.is_volume,
+            ..Subjects::default()
+        };
+        let (all, mut classes) = (settings.each_class(), Vec::new());
+        for (name, own) in &all {
+            if own.is_subset() {
+                if own.counting != CountingSettings::default() {
+                    return Err(in_class(name)(Error::settings(
+                        "a class with a `parent` takes only `where`",
+                    )));
+                }
+                subjects.add_subset(name, &own.subset).map_err(in_class(name))?;
+                continue;
+            }
+            let is_parent = all.iter().any(|(_, other)| other.subset.parent.as_ref() == Some(name));
+            let class =
+                Class::new(&own.counting, is_parent, &scope, loader).map_err(in_class(name))?;
+            let measures =
+                subjects.measure(own.counting.measure.as_ref().map_or(&[], |list| &list.0));
+            let (kind, has_objects, method) =
+                (Kind::Own { chain: classes.len() }, class.has_objects(), class.method());
+            subjects.classes.push(Subject {
+                name: name.clone(),
+                kind,
+                has_objects,
+                method,
+                measures,
+            });
+            classes.push((name.clone(), class));
+        }
+        check_scene(settings, &subjects)?;
+        let pixel_size = settings.scene.pixel_size.map(|size| size.0);
         Ok(Self {
             classes,
-            roi: settings.scene.roi,
-            pixel_size: settings.scene.pixel_size.map(|size| size.0),
-            wants,
-            notices: notices.clone(),
+            subjects: subjects.into(),
+            regions,
+            pixel_size,
+            scope,
             latest: Mutex::default(),
         })
     }
 
-    /// A pixel's width and height in micrometres: as the user says, or else as the frame does.
-    pub fn pixel_size(&self, layout: Option<&Layout>) -> Option<[f64; 2]> {
-        self.pixel_size.map(|side| [side; 2]).or_else(|| layout?.calibration.pixel_size)
+    pub fn subjects(&self) -> &Arc<Subjects> {
+        &self.subjects
+    }
+
+    /// The size of a pixel: as the user says, or else as the frame does.
+    pub fn scale(&self, layout: Option<&Layout>) -> Calibration {
+        let own = layout.map(|layout| layout.calibration).unwrap_or_default();
+        Calibration { pixel_size: self.pixel_size.map(|side| [side; 2]).or(own.pixel_size), ..own }
     }
 
     /// Whether finishing a frame is more than a few sums, and may need its pixels.
     pub fn needs_shapes(&self) -> bool {
-        !self.wants.saved.is_empty()
-            || self.wants.shapes()
-            || self.classes.iter().any(Class::splits)
+        let scope = &self.scope;
+        !scope.saved.is_empty()
+            || scope.verify
+            || self.classes.iter().any(|(_, class)| class.needs_runs(scope))
     }
 
     /// The steps for frames of this layout, or why the settings do not suit them.
@@ -97,30 +171,117 @@ impl Plan {
         if let Some(program) = latest.as_ref().filter(|program| program.layout == *layout) {
             return Ok(Arc::clone(program));
         }
-        let window = self.roi.unwrap_or(layout.whole());
-        if window.left + window.width > layout.width || window.top + window.height > layout.height {
-            return Err(Error::settings(format!(
-                "--roi {window} reaches outside the frame of {}x{}",
-                layout.width, layout.height
-            )));
-        }
+        let (window, scale) = (self.scope.window(layout)?, self.scale(Some(layout)));
+        self.check_fit(&window, scale)?;
         let chains = self
             .classes
             .iter()
-            .map(|class| class.chain(layout, &window, &self.wants, &self.notices));
+            .map(|(name, class)| class.chain(layout, &self.scope).map_err(in_class(name)));
+        let regions =
+            self.regions.as_ref().map(|regions| regions.fit(layout, &window)).transpose()?;
         let program = Program {
             layout: layout.clone(),
             window,
-            pixel_size: self.pixel_size(Some(layout)),
             chains: chains.collect::<Result<_>>()?,
+            scale,
+            regions,
         };
         Ok(Arc::clone(latest.insert(program.into())))
     }
+
+    fn check_fit(&self, window: &Window, scale: Calibration) -> Result<()> {
+        if let Some(line) = self.subjects.line {
+            let (start, len) =
+                [(window.left, window.width), (window.top, window.height)][line.axis];
+            if !(start as f64..(start + len) as f64).contains(&line.position) {
+                return Err(Error::settings(format!(
+                    "--count-line {line} lies outside the part that is counted, {window}"
+                )));
+            }
+        }
+        let is_scaled =
+            scale.pixel_size.is_some() && (!self.scope.is_volume || scale.plane_spacing.is_some());
+        for class in &self.subjects.classes {
+            if matches!(&class.kind, Kind::Subset { condition, .. } if condition.needs_scale() && !is_scaled)
+            {
+                return Err(in_class(&class.name)(Error::settings(
+                    "`where` uses micrometres: give --pixel-size",
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_scene(settings: &Settings, subjects: &Subjects) -> Result<()> {
+    let has_line = subjects.line.is_some();
+    let faults = [
+        (settings.scene.max_step.is_some() && !has_line, "--max-step works only with --count-line"),
+        (
+            has_line && !subjects.classes[0].has_objects,
+            "--count-line needs objects, which --no-objects turns off",
+        ),
+        (has_line && subjects.is_volume, "--count-line does not work with --volume"),
+        (
+            settings.output.record.is_some() && subjects.is_volume,
+            "--record does not work with --volume",
+        ),
+        (
+            settings.output.objects_csv.is_some()
+                && subjects.classes.iter().all(|class| !class.has_objects),
+            "--objects-csv needs objects, which --no-objects turns off",
+        ),
+    ];
+    faults.iter().find(|(is_so, _)| *is_so).map_or(Ok(()), |(_, why)| Err(Error::settings(why)))
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.classes[0].fmt(f)?;
-        self.roi.map_or(Ok(()), |roi| write!(f, ", inside {roi}"))
+        for (index, subject) in self.subjects.classes.iter().enumerate() {
+            let separator = if index == 0 { "" } else { ", " };
+            match &subject.kind {
+                Kind::Own { chain } if subject.name.is_empty() => self.classes[*chain].1.fmt(f)?,
+                Kind::Own { chain } => {
+                    write!(f, "{separator}{} ({})", subject.name, self.classes[*chain].1)?
+                }
+                Kind::Subset { parent, .. } => {
+                    write!(
+                        f,
+                        "{separator}{} (among {})",
+                        subject.name, self.subjects.classes[*parent].name
+                    )?;
+                }
+            }
+        }
+        if let Some(roi) = self.scope.roi {
+            write!(f, ", inside {roi}")?;
+        }
+        if !self.subjects.regions.is_empty() {
+            write!(f, ", in {} regions", self.subjects.regions.len())?;
+        }
+        self.subjects.line.map_or(Ok(()), |line| write!(f, ", crossing {line}"))
+    }
+}
+
+#[cfg(test)]
+impl Plan {
+    /// The plan of settings that name no image.
+    pub fn without_images(settings: &Settings) -> Self {
+        struct Nothing;
+        impl Loader for Nothing {
+            fn image(&self, path: &Path, _: Option<&Channel>) -> Result<Frame> {
+                self.stack(path)
+            }
+            fn stack(&self, _: &Path) -> Result<Frame> {
+                self.first_frame()
+            }
+            fn first_frame(&self) -> Result<Frame> {
+                Err(Error::input("there are no images here"))
+            }
+            fn threshold(&self, _: &Frame, _: &Program) -> Option<i32> {
+                None
+            }
+        }
+        Self::new(settings, &Nothing, &Notices::default()).unwrap()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Gather, LoadImage, Morph, Span};
+use super::{Gather, Loader, Morph, Span};
 use crate::error::{Error, Result};
 use crate::frame::{Extent, Mask};
 use crate::settings::{Convention, MAX_SHAPE_SIDE, Operation, Shape};
@@ -12,9 +12,9 @@ pub(super) fn compile(
     operation: Operation,
     shape: &Shape,
     convention: Convention,
-    load: LoadImage<'_>,
+    loader: &dyn Loader,
 ) -> Result<Vec<Morph>> {
-    let offsets = offsets(&element(shape, load)?);
+    let offsets = offsets(&element(shape, loader)?);
     let reflected: Vec<_> = offsets.iter().map(|offset| offset.map(|by| -by)).collect();
     let (eroding, dilating) = match convention {
         Convention::Scipy => (&offsets, &reflected),
@@ -32,24 +32,29 @@ pub(super) fn compile(
     })
 }
 
-fn element(shape: &Shape, load: LoadImage<'_>) -> Result<Mask> {
+fn element(shape: &Shape, loader: &dyn Loader) -> Result<Mask> {
     let around = |radius: usize, is_set: fn(usize, usize, usize) -> bool| {
         let extent = Extent { width: 2 * radius + 1, height: 2 * radius + 1, depth: 1 };
         Mask::from_fn(extent, |(x, y, _)| is_set(x.abs_diff(radius), y.abs_diff(radius), radius))
     };
     Ok(match *shape {
-        Shape::Rectangle { width, height } => {
-            Mask::from_fn(Extent { width, height, depth: 1 }, |_| true)
+        Shape::Block { width, height, depth } => {
+            Mask::from_fn(Extent { width, height, depth }, |_| true)
+        }
+        Shape::Ball(radius) => {
+            let (side, square) = (2 * radius + 1, |at: usize| at.abs_diff(radius).pow(2));
+            let extent = Extent { width: side, height: side, depth: side };
+            Mask::from_fn(extent, |(x, y, z)| square(x) + square(y) + square(z) <= radius * radius)
         }
         Shape::Disk(radius) => around(radius, |x, y, radius| x * x + y * y <= radius * radius),
         Shape::Cross(radius) => around(radius, |x, y, _| x == 0 || y == 0),
-        Shape::File(ref path) => element_in_file(path, load)
+        Shape::File(ref path) => element_in_file(path, loader)
             .map_err(|error| Error::settings(error).about("the structuring element"))?,
     })
 }
 
-fn element_in_file(path: &Path, load: LoadImage<'_>) -> Result<Mask> {
-    let image = load(path, None)?;
+fn element_in_file(path: &Path, loader: &dyn Loader) -> Result<Mask> {
+    let image = loader.stack(path)?;
     let layout = image.layout();
     let extent = Extent { width: layout.width, height: layout.height, depth: layout.depth };
     if extent.width.max(extent.height).max(extent.depth) > MAX_SHAPE_SIDE {

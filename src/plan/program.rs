@@ -2,18 +2,18 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Correct, Label, Select, Step};
-use crate::frame::{Extent, Layout, Pixels, Sample, Window};
+use super::{Correct, Label, RegionMap, Select, Step};
+use crate::frame::{Calibration, Extent, Layout, Pixels, Sample, Window};
 
 /// All that is done with a frame of one layout.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Program {
     pub layout: Layout,
     /// The part of the frame that planes and masks cover.
     pub window: Window,
     pub chains: Vec<Chain>,
-    /// A pixel's width and height in micrometres.
-    pub pixel_size: Option<[f64; 2]>,
+    pub scale: Calibration,
+    pub regions: Option<RegionMap>,
 }
 
 impl Program {
@@ -33,14 +33,24 @@ pub(crate) struct Chain {
     /// What the host then does with them.
     pub objects: Option<ObjectRules>,
     pub intensity: Intensity,
+    /// Those of `--measure`.
+    pub other_intensities: Vec<Intensity>,
     /// What the keys of the last plane, and so of an automatic threshold, stand for.
     pub sample: Sample,
     /// The threshold, where it is fixed.
     pub threshold: Option<f64>,
 }
 
+impl Chain {
+    /// The value that an automatic threshold's key stands for.
+    pub fn value_of(&self, key: i32) -> f64 {
+        f64::from(key) - f64::from(self.sample.sign_bit())
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct ObjectRules {
+    pub is_measured: bool,
     pub split: bool,
     pub sizes: RangeInclusive<u64>,
     pub exclude_edges: bool,

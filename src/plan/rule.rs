@@ -1,9 +1,9 @@
 //! The pixel rule: checked once, then fitted to each layout of frame.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::formula::Formula;
 use super::{AutoThreshold, ColorTable, KeyRange, Select, Step, Test, color_list};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
@@ -12,45 +12,87 @@ use crate::settings::{Channel, CountingSettings, Method, Threshold};
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
-    Colors { table: Arc<ColorTable>, file: PathBuf, tolerance: u8, bits: Option<u32> },
-    Threshold { threshold: Threshold, scale: f64, channel: Option<Channel>, invert: bool },
+    /// A list or a formula, which `words` describe.
+    Colors {
+        table: Arc<ColorTable>,
+        bits: Option<u32>,
+        words: String,
+    },
+    /// A formula on one channel.
+    Values(Formula),
+    Threshold {
+        threshold: Threshold,
+        scale: f64,
+        channel: Option<Channel>,
+        invert: bool,
+    },
 }
 
 impl Rule {
     pub fn new(settings: &CountingSettings, notices: &Notices) -> Result<Self> {
-        let refuse = |is_given: bool, option: &str, rule: &str| match is_given {
-            true => Err(Error::settings(format!("--{option} works only with {rule}"))),
-            false => Ok(()),
-        };
         let invert = settings.invert == Some(true);
-        let is_fixed =
-            settings.colors.is_some() || matches!(settings.threshold, Some(Threshold::Fixed(_)));
-        refuse(
-            is_fixed && settings.threshold_scale.is_some(),
-            "threshold-scale",
-            "an automatic threshold",
-        )?;
-        match (&settings.colors, settings.threshold) {
-            (Some(_), Some(_)) => {
-                Err(Error::settings("give one pixel rule: --colors or --threshold, not both"))
-            }
-            (Some(file), None) => {
-                refuse(settings.channel.is_some(), "channel", "--threshold")?;
-                refuse(invert, "invert", "--threshold")?;
+        let bits = settings.bits.map(|bits| bits.0 as u32);
+        let rule = match (&settings.colors, &settings.rule, settings.threshold) {
+            (Some(file), None, None) => {
                 let tolerance = settings.tolerance.map_or(0, |tolerance| tolerance.0 as u8);
-                let table = ColorTable::from_list(&color_list::read(file, notices)?, tolerance);
-                let bits = settings.bits.map(|bits| bits.0 as u32);
-                Ok(Self::Colors { table: table.into(), file: file.clone(), tolerance, bits })
+                let table =
+                    ColorTable::from_list(&color_list::read(file, notices)?, tolerance).into();
+                let within = if tolerance > 0 {
+                    format!(" within {tolerance} of those")
+                } else {
+                    String::new()
+                };
+                Self::Colors {
+                    table,
+                    bits,
+                    words: format!("colours{within} in {}", file.display()),
+                }
             }
-            (None, threshold) => {
-                refuse(settings.tolerance.is_some(), "tolerance", "--colors")?;
-                Ok(Self::Threshold {
-                    threshold: threshold.unwrap_or(Threshold::Found(Method::Auto)),
-                    scale: settings.threshold_scale.map_or(1.0, |scale| scale.0),
-                    channel: settings.channel.clone(),
-                    invert,
-                })
+            (None, Some(text), None) => match Formula::compile(text)? {
+                formula if formula.reads_colors() => Self::Colors {
+                    table: formula.color_table().into(),
+                    bits,
+                    words: formula.to_string(),
+                },
+                formula => Self::Values(formula),
+            },
+            (None, None, threshold) => Self::Threshold {
+                threshold: threshold.unwrap_or(Threshold::Found(Method::Auto)),
+                scale: settings.threshold_scale.map_or(1.0, |scale| scale.0),
+                channel: settings.channel.clone(),
+                invert,
+            },
+            _ => {
+                return Err(Error::settings(
+                    "give one pixel rule: --colors, --threshold or --rule",
+                ));
             }
+        };
+        let is_fixed = rule.method().is_none();
+        let idle = [
+            ("--tolerance", settings.tolerance.is_some() && settings.colors.is_none(), "--colors"),
+            (
+                "--channel",
+                settings.channel.is_some() && rule.reads_colors(),
+                "--threshold, or a --rule on `value`",
+            ),
+            ("--invert", invert && !matches!(rule, Self::Threshold { .. }), "--threshold"),
+            (
+                "--threshold-scale",
+                settings.threshold_scale.is_some() && is_fixed,
+                "an automatic threshold",
+            ),
+            (
+                "--threshold-from",
+                settings.threshold_from.is_some() && is_fixed,
+                "an automatic threshold",
+            ),
+        ];
+        match idle.iter().find(|(_, is_idle, _)| *is_idle) {
+            Some((option, _, partner)) => {
+                Err(Error::settings(format!("{option} works only with {partner}")))
+            }
+            None => Ok(rule),
         }
     }
 
@@ -65,36 +107,48 @@ impl Rule {
         }
     }
 
-    /// The step that makes the first mask: straight from the frame where it can, and else from a
-    /// plane of `sample`s.
-    pub fn step(
-        &self,
-        layout: &Layout,
-        sample: Sample,
-        is_corrected: bool,
-        notices: &Notices,
-    ) -> Result<Step> {
+    pub fn method(&self) -> Option<Method> {
+        match self {
+            Self::Threshold { threshold: Threshold::Found(method), .. } => Some(*method),
+            _ => None,
+        }
+    }
+
+    /// Makes an automatic threshold a fixed one.
+    pub fn hold(&mut self, limit: f64) {
+        if let Self::Threshold { threshold, .. } = self {
+            *threshold = Threshold::Fixed(limit);
+        }
+    }
+
+    /// The step that makes the first mask: from the frame's colours, or from a plane of `sample`s.
+    pub fn step(&self, layout: &Layout, sample: Sample, notices: &Notices) -> Result<Step> {
+        let too_deep = |option: &str| {
+            Err(Error::settings(format!(
+                "{option} needs 8 or 16 bits: give --threshold N for {sample} data"
+            )))
+        };
         match *self {
             Self::Colors { ref table, bits, .. } => {
                 let shift = color_shift(layout, bits, notices)?;
                 Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
             }
-            Self::Threshold { threshold: Threshold::Fixed(limit), ref channel, invert, .. } => {
+            Self::Values(_) if sample.bits() > 16 => too_deep("--rule"),
+            Self::Values(ref formula) => {
+                let table = formula.value_table(sample);
+                Ok(one_range(&table, sample).map_or(Step::Lookup(table), Step::Threshold))
+            }
+            Self::Threshold { threshold: Threshold::Fixed(limit), invert, .. } => {
                 let keys = keys_beyond(limit, invert, sample);
                 if keys == KeyRange::EMPTY {
                     notices.once(format!(
                         "no {sample} value passes the threshold {limit}, so nothing is counted"
                     ));
                 }
-                if is_corrected {
-                    return Ok(Step::Threshold(keys));
-                }
-                Ok(Step::Classify(Test::Range { select: select(channel.as_ref(), layout)?, keys }))
+                Ok(Step::Threshold(keys))
             }
             Self::Threshold { threshold: Threshold::Found(method), .. } if sample.bits() > 16 => {
-                Err(Error::settings(format!(
-                    "--threshold {method} needs 8 or 16 bits: give a number for {sample} data"
-                )))
+                too_deep(&format!("--threshold {method}"))
             }
             Self::Threshold { threshold: Threshold::Found(method), scale, invert, .. } => {
                 let scale = (scale * f64::from(AutoThreshold::UNIT_SCALE)).round() as u32;
@@ -112,10 +166,8 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Colors { file, tolerance: 0, .. } => write!(f, "colours in {}", file.display()),
-            Self::Colors { file, tolerance, .. } => {
-                write!(f, "colours within {tolerance} of those in {}", file.display())
-            }
+            Self::Colors { words, .. } => f.write_str(words),
+            Self::Values(formula) => formula.fmt(f),
             Self::Threshold { threshold, channel, invert, .. } => {
                 match channel {
                     Some(channel) => write!(f, "channel {channel}")?,
@@ -129,6 +181,14 @@ impl fmt::Display for Rule {
             }
         }
     }
+}
+
+/// The keys that a table sets, if they are one range. Comparing is faster than looking up.
+fn one_range(table: &[u64], sample: Sample) -> Option<KeyRange> {
+    let mut keys = sample.keys().filter(|key| table[*key as usize / 64] >> (key % 64) & 1 == 1);
+    let Some(low) = keys.next() else { return Some(KeyRange::EMPTY) };
+    let high = keys.try_fold(low, |last, key| (key == last + 1).then_some(key))?;
+    Some(KeyRange { low, high })
 }
 
 /// The keys of the values above `limit`, or of the others.
@@ -147,8 +207,13 @@ fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices) -> Result<
     if !matches!(layout.sample, Sample::U8 | Sample::U16) {
         let sample = layout.sample;
         return Err(Error::settings(format!(
-            "--colors cannot read {sample} data: use --threshold"
+            "a rule on colours cannot read {sample} data: use --threshold"
         )));
+    }
+    if layout.channels() > 1 && !layout.is_color() {
+        return Err(Error::settings(
+            "a rule on colours cannot read separate channels: use --channel and --threshold",
+        ));
     }
     let bits = bits.unwrap_or(layout.bits).clamp(8, layout.sample.bits());
     if bits > 8 {
@@ -189,7 +254,9 @@ pub(super) fn select(channel: Option<&Channel>, layout: &Layout) -> Result<Selec
 }
 
 fn select_recorded(channel: Option<&Channel>, channels: &[ChannelId]) -> Result<Select> {
-    let Some(channel) = channel else { return Ok(Select::Channel(0)) };
+    let Some(channel) = channel else {
+        return Ok(Select::Channel(channels.iter().position(|id| id.number == 1).unwrap_or(0)));
+    };
     let wanted = channel.to_string();
     let by_number = || channels.iter().position(|id| *channel == Channel::Number(id.number));
     let by_name = |is_same: fn(&str, &str) -> bool| {

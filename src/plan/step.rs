@@ -17,6 +17,8 @@ pub(crate) enum Step {
     /// Plane to mask.
     Threshold(KeyRange),
     AutoThreshold(AutoThreshold),
+    /// Sets the keys whose bits are set in this table of 65,536.
+    Lookup(Arc<[u64]>),
     /// Frame to mask.
     Classify(Test),
     /// Mask to mask.
@@ -35,6 +37,7 @@ impl Step {
             Self::Smooth(_) => "smooth",
             Self::TopHat(_) => "top-hat",
             Self::Threshold(_) | Self::AutoThreshold(_) => "threshold",
+            Self::Lookup(_) => "look up",
             Self::FillHoles => "fill holes",
             Self::Classify(_) => "classify",
             Self::Morph(Morph { gather: Gather::All, .. }) => "erode",
@@ -51,6 +54,7 @@ impl Step {
             }
             Self::Threshold(_)
             | Self::AutoThreshold(_)
+            | Self::Lookup(_)
             | Self::Classify(_)
             | Self::Morph(_)
             | Self::FillHoles => Some(Operand::Mask),
@@ -107,10 +111,12 @@ impl Select {
     }
 }
 
-/// Subtracts each pixel's dark level, and multiplies by its gain.
+/// Subtracts each pixel's dark level, multiplies by its gain, and takes the difference from its
+/// reference.
 #[derive(Clone)]
 pub(crate) struct Correct {
-    /// The dark level and the gain, for one plane of the window.
+    /// For one plane of the window: the reference in the high half and the dark level in the low,
+    /// and the gain.
     pub pixels: Arc<[[u32; 2]]>,
     /// The greatest result.
     pub ceiling: u32,
@@ -120,9 +126,9 @@ impl Correct {
     pub const UNIT_GAIN: u32 = 1 << 16;
 
     #[inline(always)]
-    pub fn apply(&self, key: u16, [dark, gain]: [u32; 2]) -> u16 {
-        let product = u64::from(u32::from(key).saturating_sub(dark)) * u64::from(gain);
-        (((product + (1 << 15)) >> 16) as u32).min(self.ceiling) as u16
+    pub fn apply(&self, key: u16, [levels, gain]: [u32; 2]) -> u16 {
+        let product = u64::from(key.saturating_sub(levels as u16)) * u64::from(gain);
+        (((product + (1 << 15)) >> 16) as u32).min(self.ceiling).abs_diff(levels >> 16) as u16
     }
 }
 

@@ -1,11 +1,12 @@
 //! The options that say what is counted in a frame.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::shape::{MorphList, Opening, Shape};
 use super::values::{Decimal, NO_LIMIT, Whole};
-use super::{Value, option_group, word_value};
+use super::{Arity, Value, option_group, word_value};
 
 option_group! {
     /// The pixel rule and what is done to its mask.
@@ -15,6 +16,8 @@ option_group! {
             "dark-frame" "FILE" => dark_frame: PathBuf,
             /// Even out the illumination with this image of a uniform field
             "flat-field" "FILE" => flat_field: PathBuf,
+            /// Count what differs from this image, or from the first frame, darker or brighter
+            "reference" "FILE|first" => reference: Control,
             /// Blur with a Gaussian of this many pixels
             "smooth" "SIGMA" => smooth: Decimal<50>,
             /// Remove background that is wider than this; make it more than a cell's radius
@@ -31,6 +34,10 @@ option_group! {
             /// Multiply an automatic threshold's height above the background; below 1 it takes
             /// in dimmer cells [default: 1]
             "threshold-scale" "FACTOR" => threshold_scale: Decimal<16>,
+            /// Find the threshold once, in this image or the first frame, and hold it
+            "threshold-from" "FILE|first" => threshold_from: Control,
+            /// Set the pixels for which this holds, such as 'g > 70 && g > 1.3*r'
+            "rule" "EXPR" => rule: String,
             /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
             /// [default: max for colour, else the first]
             "channel" "C" => channel: Channel,
@@ -41,8 +48,8 @@ option_group! {
             "bits" "N" => bits: Whole<8, 16>,
         }
         "Mask" {
-            /// Remove specks by an opening: WxH, N, diskR, crossR, an image file, or none
-            /// [default: 2x2]
+            /// Remove specks by an opening: WxH, N, diskR, crossR, WxHxD, ballR, an image file,
+            /// or none [default: 2x2]
             "open" "SHAPE" => open: Opening,
             /// Steps in place of --open, such as open:2x2,close:disk3,erode:3,dilate:FILE
             "morph" "STEPS" => morph: MorphList,
@@ -54,7 +61,8 @@ option_group! {
         "Objects" {
             /// Count pixels only
             "no-objects" => no_objects: bool,
-            /// 8 joins pixels that touch at a corner, and 4 does not [default: 8]
+            /// 8 joins pixels that touch at a corner, and 4 does not; 6, 18 or 26 in stacks
+            /// [default: 8, or 26]
             "connectivity" "N" => connectivity: Connectivity,
             /// Leave out smaller objects
             "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT>,
@@ -64,13 +72,15 @@ option_group! {
             "exclude-edges" => exclude_edges: bool,
             /// Separate touching cells at their necks
             "split" => split: bool,
+            /// Also measure each object's mean in these channels, such as r,g or 2
+            "measure" "CHANNELS" => measure: Channels,
         }
     }
 }
 
 impl CountingSettings {
     pub fn has_rule(&self) -> bool {
-        self.colors.is_some() || self.threshold.is_some()
+        self.colors.is_some() || self.threshold.is_some() || self.rule.is_some()
     }
 
     pub fn input_files(&self) -> Vec<PathBuf> {
@@ -80,12 +90,12 @@ impl CountingSettings {
             Shape::File(path) => Some(path),
             _ => None,
         });
-        [&self.colors, &self.dark_frame, &self.flat_field]
+        let controls = [&self.reference, &self.threshold_from]
             .into_iter()
             .flatten()
-            .chain(elements)
-            .cloned()
-            .collect()
+            .flat_map(|control| &control.0);
+        let files = [&self.colors, &self.dark_frame, &self.flat_field].into_iter().flatten();
+        files.chain(controls).chain(elements).cloned().collect()
     }
 
     /// Spells out what is otherwise implied, so that two ways to say one thing compare equal.
@@ -102,20 +112,80 @@ impl CountingSettings {
         }
     }
 
-    /// Forgets the options that `top` replaces as a whole, although it may not name each.
-    pub fn make_way_for(&mut self, top: &Self) {
+    /// Lets `top` win, as the command line does over a file: its rule replaces the whole rule.
+    pub fn yield_to(&mut self, top: Self) {
         if top.has_rule() {
-            (self.colors, self.tolerance) = (None, None);
-            (self.threshold, self.threshold_scale, self.channel, self.invert) =
-                (None, None, None, None);
+            (self.tolerance, self.threshold_scale, self.threshold_from) = (None, None, None);
+            (self.channel, self.invert) = (None, None);
         }
-        if top.no_objects == Some(true) {
+        self.fill_in_for(top);
+    }
+
+    /// Becomes `own`, with these settings where it has none and they go with those that it has.
+    pub fn fill_in_for(&mut self, own: Self) {
+        if own.has_rule() {
+            (self.colors, self.threshold, self.rule) = (None, None, None);
+            if own.colors.is_none() {
+                self.tolerance = None;
+            }
+            if own.threshold.is_none() {
+                self.invert = None;
+            }
+            if own.colors.is_some() {
+                self.channel = None;
+            }
+            if !matches!(own.threshold, Some(Threshold::Found(_))) {
+                (self.threshold_scale, self.threshold_from) = (None, None);
+            }
+        }
+        if own.no_objects == Some(true) {
             (self.connectivity, self.min_size, self.max_size) = (None, None, None);
-            (self.exclude_edges, self.split) = (None, None);
+            (self.exclude_edges, self.split, self.measure) = (None, None, None);
         }
-        if top.open.is_some() || top.morph.is_some() {
+        if own.open.is_some() || own.morph.is_some() {
             (self.open, self.morph) = (None, None);
         }
+        self.overlay(own);
+    }
+}
+
+/// An image to compare with: a file, or if `None` the source's first frame.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Control(pub Option<PathBuf>);
+
+impl Value for Control {
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        Self::parse_os(text.as_ref(), base)
+    }
+
+    fn parse_os(text: &OsStr, base: &Path) -> Result<Self, String> {
+        (text != "first").then(|| PathBuf::parse_os(text, base)).transpose().map(Self)
+    }
+
+    fn store(&self) -> toml::Value {
+        self.0.as_ref().map_or("first".into(), Value::store)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Channels(pub Vec<Channel>);
+
+impl Value for Channels {
+    const ARITY: Arity = Arity::Many;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        text.split(',')
+            .map(|channel| Channel::parse(channel, base))
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    fn store(&self) -> toml::Value {
+        self.0.iter().map(Value::store).collect::<Vec<_>>().into()
+    }
+
+    fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
     }
 }
 
@@ -216,16 +286,24 @@ word_value!(Convention { "scipy" => Scipy, "opencv" => OpenCv, "forward" => Forw
 pub(crate) enum Connectivity {
     Four,
     Eight,
+    Six,
+    Eighteen,
+    TwentySix,
 }
 
-word_value!(Connectivity { "4" => Four, "8" => Eight });
+word_value!(Connectivity { "4" => Four, "8" => Eight, "6" => Six, "18" => Eighteen, "26" => TwentySix });
 
 impl Connectivity {
     /// Along how many axes at once a neighbour may be offset.
     pub fn rank(self) -> u32 {
         match self {
-            Self::Four => 1,
-            Self::Eight => 2,
+            Self::Four | Self::Six => 1,
+            Self::Eight | Self::Eighteen => 2,
+            Self::TwentySix => 3,
         }
+    }
+
+    pub fn is_3d(self) -> bool {
+        !matches!(self, Self::Four | Self::Eight)
     }
 }

@@ -13,7 +13,7 @@ option_group! {
             /// auto, gpu, cpu, opencl, or opencl:N for number N of `fluocount devices`
             /// [default: auto, the GPU where there is one]
             "backend" "NAME" => backend: BackendChoice,
-            /// Frames on the OpenCL device at once [default: 2]
+            /// Frames on the OpenCL device at once [default: 3]
             "slots" "N" => slots: Whole<1, 64>,
             /// Worker threads for reading and for the CPU back end [default: one for each core]
             "threads" "N" => threads: Whole<1, 1024>,

@@ -7,9 +7,12 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
-use super::{Arity, Options, Settings, find_option};
+use super::{
+    Arity, ClassSettings, MOST_CLASSES, MOST_REGIONS, Options, RegionSettings, Settings,
+    find_option,
+};
 use crate::error::{Error, Result};
 use crate::text::read_text;
 
@@ -40,9 +43,60 @@ fn parse(text: &str, path: &Path) -> Result<Settings> {
             let detail = line.and_then(windows::advice).unwrap_or(error.message()).to_owned();
             Fault { title: "this is not valid TOML".into(), detail, span }
         })
-        .and_then(|table| assign_all(settings.options(), table.get_ref(), base))
+        .and_then(|table| assign_top_level(&mut settings, table.into_inner(), base))
         .map_err(|fault| Error::settings(fault.render(text, path)))?;
     Ok(settings)
+}
+
+fn assign_top_level(settings: &mut Settings, table: DeTable<'_>, base: &Path) -> Result<(), Fault> {
+    let (named, options): (DeTable<'_>, DeTable<'_>) = table
+        .into_iter()
+        .partition(|(key, _)| ["class", "region"].contains(&key.get_ref().as_ref()));
+    assign_all(settings.options(), &options, base)?;
+    for (kind, tables) in &named {
+        let is_class = kind.get_ref() == "class";
+        for (index, (name, table)) in tables_in(kind, tables)?.iter().enumerate() {
+            let fault = |detail| Fault {
+                title: format!("bad {} `{}`", kind.get_ref(), name.get_ref()),
+                detail,
+                span: name.span(),
+            };
+            let most = if is_class { MOST_CLASSES } else { MOST_REGIONS };
+            if index == most {
+                return Err(fault(format!("there can be at most {most}")));
+            }
+            if name.get_ref().is_empty()
+                || !name.get_ref().chars().all(|letter| letter.is_ascii_alphanumeric())
+            {
+                return Err(fault(
+                    "a name is letters and digits, since it becomes part of a column's".into(),
+                ));
+            }
+            let table = tables_in(kind, table)?;
+            if is_class {
+                let mut class = ClassSettings::default();
+                assign_all(class.options(), table, base)?;
+                settings.classes.push((name.get_ref().to_string(), class));
+            } else {
+                let mut region = RegionSettings::default();
+                assign_all(region.options(), table, base)?;
+                region.figure().map_err(fault)?;
+                settings.regions.push((name.get_ref().to_string(), region));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn tables_in<'a, 'i>(
+    kind: &Spanned<DeString<'_>>,
+    value: &'a Spanned<DeValue<'i>>,
+) -> Result<&'a DeTable<'i>, Fault> {
+    value.get_ref().as_table().ok_or_else(|| Fault {
+        title: format!("bad value for `{}`", kind.get_ref()),
+        detail: format!("expected tables such as [{}.NAME]", kind.get_ref()),
+        span: value.span(),
+    })
 }
 
 fn assign_all(mut options: Options<'_>, table: &DeTable<'_>, base: &Path) -> Result<(), Fault> {
@@ -78,12 +132,6 @@ fn items(
             .iter()
             .map(|(name, item)| Ok((format!("{}={}", name.get_ref(), scalar(item)?), item.span())))
             .collect::<Result<_, String>>()?,
-        (DeValue::Array(list), Arity::One)
-            if list.iter().all(|item| item.get_ref().is_integer()) =>
-        {
-            let numbers = list.iter().map(scalar).collect::<Result<Vec<_>, _>>()?;
-            vec![(numbers.join(","), value.span())]
-        }
         _ => vec![(scalar(value)?, value.span())],
     };
     if items.is_empty() { Err("expected at least one item".into()) } else { Ok(items) }
@@ -97,6 +145,11 @@ fn scalar(value: &Spanned<DeValue<'_>>) -> Result<String, String> {
             .map_err(|_| "this number is too large".into()),
         DeValue::Float(number) => Ok(number.as_str().to_owned()),
         DeValue::Boolean(switch) => Ok(switch.to_string()),
+        DeValue::Array(list)
+            if list.iter().all(|item| item.get_ref().is_integer() || item.get_ref().is_float()) =>
+        {
+            Ok(list.iter().map(scalar).collect::<Result<Vec<_>, _>>()?.join(","))
+        }
         other => {
             Err(format!("expected a single number or text here, not this {}", other.type_str()))
         }

@@ -1,5 +1,6 @@
 //! What the user asked for: every option, parsed but not yet checked against the others.
 
+mod class;
 mod counting;
 mod engine;
 mod file;
@@ -15,6 +16,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub(crate) use class::*;
 pub(crate) use counting::*;
 pub(crate) use engine::*;
 pub(crate) use live::*;
@@ -44,6 +46,8 @@ pub struct Settings {
     pub(crate) scene: SceneSettings,
     pub(crate) output: OutputSettings,
     pub(crate) engine: EngineSettings,
+    pub(crate) classes: Vec<(String, ClassSettings)>,
+    pub(crate) regions: Vec<(String, RegionSettings)>,
     /// The pipeline file that they came from.
     pub(crate) file: Option<PathBuf>,
 }
@@ -86,7 +90,7 @@ impl Settings {
     }
 
     pub(crate) fn options(&mut self) -> Options<'_> {
-        let Self { source, live, counting, scene, output, engine, file: _ } = self;
+        let Self { source, live, counting, scene, output, engine, .. } = self;
         [
             source.options(),
             live.options(),
@@ -100,9 +104,50 @@ impl Settings {
         .collect()
     }
 
+    /// The classes, with the top-level settings filled in; or else those alone, without a name.
+    pub(crate) fn each_class(&self) -> Vec<(String, ClassSettings)> {
+        let whole = |(name, own): &(String, ClassSettings)| {
+            let mut counting =
+                if own.is_subset() { CountingSettings::default() } else { self.counting.clone() };
+            counting.fill_in_for(own.counting.clone());
+            (name.clone(), ClassSettings { counting, subset: own.subset.clone() })
+        };
+        if self.classes.is_empty() {
+            vec![whole(&Default::default())]
+        } else {
+            self.classes.iter().map(whole).collect()
+        }
+    }
+
+    /// The channels that a source must deliver. None stands for its default.
+    pub(crate) fn channels_used(&self) -> Vec<Channel> {
+        let classes: Vec<_> =
+            self.each_class().into_iter().filter(|(_, class)| !class.is_subset()).collect();
+        let own = classes.iter().map(|(_, class)| class.counting.channel.clone());
+        let measured = classes
+            .iter()
+            .flat_map(|(_, class)| &class.counting.measure)
+            .flat_map(|list| list.0.clone());
+        let wanted: Vec<_> = own.chain(measured.map(Some)).collect();
+        if wanted.iter().all(Option::is_none) {
+            return Vec::new();
+        }
+        let mut used = Vec::new();
+        for channel in wanted.into_iter().map(|channel| channel.unwrap_or(Channel::Number(1))) {
+            if !used.contains(&channel) {
+                used.push(channel);
+            }
+        }
+        used
+    }
+
     /// The files that the counts depend on, other than the frames.
     pub(crate) fn input_files(&self) -> Vec<PathBuf> {
-        self.counting.input_files()
+        let classes =
+            self.each_class().into_iter().flat_map(|(_, class)| class.counting.input_files());
+        let files: std::collections::BTreeSet<_> =
+            classes.chain(self.scene.regions.clone()).collect();
+        files.into_iter().collect()
     }
 
     /// A pipeline file's table for the same counts. It spells out the defaults that decide them,
@@ -111,14 +156,51 @@ impl Settings {
         let mut settings = Self { output: OutputSettings::default(), ..self.clone() };
         settings.engine =
             EngineSettings { checksums: settings.engine.checksums, ..Default::default() };
-        settings.counting.fill_in_defaults();
-        let options = settings.options().into_iter();
-        options.filter_map(|(spec, slot)| Some((spec.key.to_owned(), slot.stored()?))).collect()
+        let mut classes = self.each_class();
+        classes
+            .iter_mut()
+            .filter(|(_, class)| !class.is_subset())
+            .for_each(|(_, class)| class.counting.fill_in_defaults());
+        settings.counting =
+            if self.classes.is_empty() { classes.remove(0).1.counting } else { Default::default() };
+
+        let mut table = table_of(settings.options());
+        let classes = classes
+            .iter_mut()
+            .map(|(name, class)| (name.clone(), table_of(class.options()).into()));
+        let regions = settings
+            .regions
+            .iter_mut()
+            .map(|(name, region)| (name.clone(), table_of(region.options()).into()));
+        for (key, tables) in [
+            ("class", toml::Table::from_iter(classes)),
+            ("region", toml::Table::from_iter(regions)),
+        ] {
+            if !tables.is_empty() {
+                table.insert(key.into(), tables.into());
+            }
+        }
+        table
     }
 
-    /// Lets `top` win, as the command line does over a pipeline file.
-    pub(crate) fn overlay(&mut self, top: Self) {
-        self.counting.make_way_for(&top.counting);
+    /// Lets `top` win, as the command line does over a pipeline file: in every class too, though
+    /// each keeps its channel unless `top` names one.
+    pub(crate) fn overlay(&mut self, mut top: Self) {
+        let mut classes = if self.classes.is_empty() { Vec::new() } else { self.each_class() };
+        for (_, class) in classes.iter_mut().filter(|(_, class)| !class.is_subset()) {
+            let channel = class.counting.channel.clone().filter(|_| top.counting.colors.is_none());
+            class.counting.yield_to(top.counting.clone());
+            class.counting.channel = class.counting.channel.take().or(channel);
+        }
+        self.classes = classes;
+        self.counting.yield_to(std::mem::take(&mut top.counting));
+        if top.scene.regions.is_some() {
+            self.regions.clear();
+        }
+        // Controls are set one by one, so those that `top` does not name stay.
+        if let Some(controls) = &mut self.live.controls {
+            top.live.controls.take().into_iter().for_each(|more| controls.extend(more));
+        }
         self.replace_options(top);
     }
 
@@ -130,6 +212,14 @@ impl Settings {
         self.output.overlay(top.output);
         self.engine.overlay(top.engine);
     }
+}
+
+/// The options that are given, as a pipeline file holds them.
+fn table_of(options: Options<'_>) -> toml::Table {
+    options
+        .into_iter()
+        .filter_map(|(spec, slot)| Some((spec.key.to_owned(), slot.stored()?)))
+        .collect()
 }
 
 /// An option that was found by its name, or a switch by the name that turns it off.

@@ -114,6 +114,7 @@ macro_rules! option_group {
             }
 
             /// Replaces the options that `top` sets, and keeps the others.
+            #[allow(dead_code, reason = "groups that only a file's tables have are never overlaid")]
             pub fn overlay(&mut self, top: Self) {$($(
                 self.$field = top.$field.or(self.$field.take());
             )+)+}

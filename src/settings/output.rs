@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, Value, option_group, word_value};
+use super::{Arity, STANDARD_STREAM, Value, option_group, word_value};
+use crate::error::{Error, Result};
 
 option_group! {
     /// The files that a run writes.
@@ -16,6 +17,8 @@ option_group! {
             "objects-csv" "FILE" => objects_csv: PathBuf,
             /// Replace outputs that already exist
             "overwrite" => overwrite: bool,
+            /// Carry on after the last frame that the logs hold whole
+            "resume" => resume: bool,
             /// Write the run's totals and latencies as JSON
             "summary" "FILE" => summary: PathBuf,
             /// Write the latency histograms as an HdrHistogram interval log
@@ -32,16 +35,36 @@ option_group! {
 }
 
 impl OutputSettings {
+    /// The file of this kind that goes with the count log, if that is an ordinary file.
+    pub fn beside_log(&self, extension: &str) -> Option<PathBuf> {
+        let mut logs = [&self.csv, &self.jsonl].into_iter().flatten();
+        Some(logs.find(|path| is_ordinary_output(path))?.with_extension(extension))
+    }
+
+    /// The run file of the run that is resumed. With `--resume` and no such file, a run is new.
+    pub fn earlier_run_file(&self) -> Result<Option<PathBuf>> {
+        if self.resume != Some(true) {
+            return Ok(None);
+        }
+        if self.overwrite == Some(true) {
+            return Err(Error::settings("give --resume or --overwrite, not both"));
+        }
+        let path = self
+            .beside_log("run.toml")
+            .ok_or_else(|| Error::settings("--resume needs --csv FILE or --jsonl FILE"))?;
+        Ok(path.metadata().is_ok_and(|file| file.len() > 0).then_some(path))
+    }
+
     /// Whether outputs that exist may be written to.
-    pub fn may_replace(&self) -> bool {
-        self.overwrite == Some(true)
+    pub fn may_replace(&self) -> Result<bool> {
+        Ok(self.earlier_run_file()?.is_some() || self.overwrite == Some(true))
     }
 
     /// The images to write for each frame.
-    pub fn saved_steps(&self) -> crate::Result<Vec<SaveStep>> {
+    pub fn saved_steps(&self) -> Result<Vec<SaveStep>> {
         match (&self.save, &self.save_steps) {
             (None, None) => Ok(Vec::new()),
-            (None, Some(_)) => Err(crate::Error::settings("--save-steps needs --save DIR")),
+            (None, Some(_)) => Err(Error::settings("--save-steps needs --save DIR")),
             (Some(_), None) => Ok(vec![SaveStep::Mask]),
             (Some(_), Some(steps)) => {
                 let mut steps = steps.0.clone();
@@ -51,6 +74,17 @@ impl OutputSettings {
             }
         }
     }
+}
+
+/// Whether an output is a file of our own, rather than a pipe, a device or standard output.
+pub(crate) fn is_ordinary_output(path: &Path) -> bool {
+    // Such as /dev/stdout, when that is redirected to a file.
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+        .iter()
+        .any(|known| path.starts_with(known));
+    path != Path::new(STANDARD_STREAM)
+        && !is_descriptor
+        && path.metadata().map_or(true, |kind| kind.is_file())
 }
 
 /// An image that `--save` can write.

@@ -1,7 +1,7 @@
 //! The options that describe the frame as a whole, whatever is counted in it.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::values::{Positive, whole_numbers};
 use super::{Value, option_group};
@@ -15,6 +15,12 @@ option_group! {
             "roi" "X,Y,W,H" => roi: Window,
             /// The side of a pixel, which adds columns in micrometres [default: as the file says]
             "pixel-size" "MICROMETRES" => pixel_size: Positive,
+            /// Also count in each region of this label image, such as the wells of a plate
+            "regions" "FILE" => regions: PathBuf,
+            /// Follow objects from frame to frame, and count each once as it crosses this line
+            "count-line" "x=N|y=N" => count_line: CountLine,
+            /// How far an object may move from one frame to the next [default: 30]
+            "max-step" "PIXELS" => max_step: Positive,
         }
     }
 }
@@ -39,5 +45,34 @@ impl Value for Window {
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{},{},{},{}", self.left, self.top, self.width, self.height)
+    }
+}
+
+/// A line across the frame, along which x or y has one value.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct CountLine {
+    /// 0 for x, 1 for y.
+    pub axis: usize,
+    pub position: f64,
+}
+
+impl Value for CountLine {
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        let line = text.split_once('=').and_then(|(name, position)| {
+            let axis = ["x", "y"].iter().position(|axis| axis.eq_ignore_ascii_case(name.trim()))?;
+            Some(Self { axis, position: position.trim().parse().ok()? })
+        });
+        line.filter(|line| line.position.is_finite())
+            .ok_or_else(|| "expected x=N or y=N, such as x=320".into())
+    }
+
+    fn store(&self) -> toml::Value {
+        self.to_string().into()
+    }
+}
+
+impl fmt::Display for CountLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", ["x", "y"][self.axis], self.position)
     }
 }

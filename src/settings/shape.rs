@@ -12,10 +12,12 @@ pub(crate) const MAX_SHAPE_SIDE: usize = 63;
 /// A structuring element, as the user names it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Shape {
-    Rectangle {
+    Block {
         width: usize,
         height: usize,
+        depth: usize,
     },
+    Ball(usize),
     Disk(usize),
     Cross(usize),
     /// An image whose non-zero pixels are the element.
@@ -23,23 +25,28 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
-    pub const TWO_BY_TWO: Self = Self::Rectangle { width: 2, height: 2 };
+    pub const TWO_BY_TWO: Self = Self::Block { width: 2, height: 2, depth: 1 };
 
     fn parse(text: &str, base: &Path) -> Result<Self, String> {
         let text = text.trim();
         let name = text.to_ascii_lowercase();
         let radius = |prefix| name.strip_prefix(prefix)?.parse::<u32>().ok().map(|r| r as usize);
-        let sides = whole_numbers(&name, &['x']).or(whole_numbers(&name, &[]).map(|[n]| [n, n]));
-        let (shape, sides) = if let Some([width, height]) = sides {
-            (Self::Rectangle { width, height }, [width, height])
+        let flat = whole_numbers(&name, &['x']).or(whole_numbers(&name, &[]).map(|[n]| [n, n]));
+        let sides = whole_numbers(&name, &['x']).or(flat.map(|[width, height]| [width, height, 1]));
+        let (shape, sides) = if let Some(sides @ [width, height, depth]) = sides {
+            (Self::Block { width, height, depth }, sides)
         } else if let Some(radius) = radius("disk") {
-            (Self::Disk(radius), [2 * radius + 1; 2])
+            (Self::Disk(radius), [2 * radius + 1; 3])
         } else if let Some(radius) = radius("cross") {
-            (Self::Cross(radius), [2 * radius + 1; 2])
+            (Self::Cross(radius), [2 * radius + 1; 3])
+        } else if let Some(radius) = radius("ball") {
+            (Self::Ball(radius), [2 * radius + 1; 3])
         } else if !text.is_empty() && base.join(text).is_file() {
             return Ok(Self::File(base.join(text)));
         } else {
-            return Err("expected WxH, N, diskR, crossR, or an image file that exists".into());
+            return Err(
+                "expected WxH, N, diskR, crossR, WxHxD, ballR, or an image file that exists".into(),
+            );
         };
         if sides.iter().all(|side| (1..=MAX_SHAPE_SIDE).contains(side)) {
             return Ok(shape);
@@ -59,7 +66,9 @@ impl Shape {
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Rectangle { width, height } => write!(f, "{width}x{height}"),
+            Self::Block { width, height, depth: 1 } => write!(f, "{width}x{height}"),
+            Self::Block { width, height, depth } => write!(f, "{width}x{height}x{depth}"),
+            Self::Ball(radius) => write!(f, "ball{radius}"),
             Self::Disk(radius) => write!(f, "disk{radius}"),
             Self::Cross(radius) => write!(f, "cross{radius}"),
             Self::File(path) => path.display().fmt(f),

@@ -19,6 +19,16 @@ impl Value for bool {
     }
 }
 
+impl Value for String {
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        Ok(text.to_owned())
+    }
+
+    fn store(&self) -> toml::Value {
+        self.as_str().into()
+    }
+}
+
 /// The largest whole number that a pipeline file can hold.
 pub(crate) const NO_LIMIT: u64 = i64::MAX as u64;
 
@@ -140,8 +150,15 @@ impl Value for PathBuf {
 
 /// A path as text that means the same from any folder.
 pub(crate) fn stored_path(path: &Path) -> String {
-    let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new(STANDARD_STREAM));
-    absolute.as_deref().unwrap_or(path).to_string_lossy().into_owned()
+    // The name itself stays, since it may be a link that is meant to be followed anew.
+    let resolved = || {
+        let absolute =
+            std::path::absolute(path).ok().filter(|_| path != Path::new(STANDARD_STREAM))?;
+        let in_real_folder =
+            || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+        Some(in_real_folder().unwrap_or(absolute))
+    };
+    resolved().as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
 #[cfg(test)]

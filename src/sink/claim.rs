@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::settings::STANDARD_STREAM;
+use crate::settings::{STANDARD_STREAM, is_ordinary_output};
 
 /// An output that this run alone writes. Writes go to its end.
 pub(crate) struct OutputFile {
@@ -52,29 +52,25 @@ fn cannot_write(path: &Path, why: impl Display) -> Error {
     Error::output(format!("cannot write {}: {why}", name.display()))
 }
 
-/// Says whether a path is, or would become, one that the run reads.
-type Inputs<'a> = &'a dyn Fn(&Path) -> bool;
-
 /// The outputs opened so far. Unless they are [kept](Self::keep), those that were created for
 /// the run are removed again.
-pub(crate) struct Claims<'a> {
-    is_input: Inputs<'a>,
+pub(crate) struct Claims {
     may_replace: bool,
     claimed: Vec<PathBuf>,
     created: Vec<PathBuf>,
 }
 
-impl<'a> Claims<'a> {
-    pub fn new(is_input: Inputs<'a>, may_replace: bool) -> Self {
-        Self { is_input, may_replace, claimed: Vec::new(), created: Vec::new() }
+impl Claims {
+    pub fn new(may_replace: bool) -> Self {
+        Self { may_replace, claimed: Vec::new(), created: Vec::new() }
     }
 
     /// Opens and locks an output, and leaves what it holds as it is.
-    pub fn claim(&mut self, path: &Path) -> Result<OutputFile> {
+    pub fn claim(&mut self, path: &Path, is_input: impl Fn(&Path) -> bool) -> Result<OutputFile> {
         let refuse = |why: &str| Err(Error::settings(format!("{} {why}", path.display())));
         let failed = |why| cannot_write(path, why);
         let is_stream = path == Path::new(STANDARD_STREAM);
-        let is_regular = !is_stream && path.metadata().map_or(true, |kind| kind.is_file());
+        let is_regular = is_ordinary_output(path);
         if self.claimed.iter().any(|other| {
             if is_regular { is_same_file(path, other) } else { is_stream && other == path }
         }) {
@@ -85,7 +81,7 @@ impl<'a> Claims<'a> {
             let file = if is_stream {
                 standard_output()
             } else {
-                OpenOptions::new().write(true).open(path)
+                OpenOptions::new().append(true).open(path)
             };
             return Ok(OutputFile {
                 file: file.map_err(failed)?,
@@ -93,7 +89,7 @@ impl<'a> Claims<'a> {
                 is_regular,
             });
         }
-        if (self.is_input)(path) {
+        if is_input(path) {
             return refuse("is among the run's inputs, so it cannot be an output");
         }
         let open = |is_new| OpenOptions::new().read(true).write(true).create_new(is_new).open(path);
@@ -111,9 +107,15 @@ impl<'a> Claims<'a> {
         if is_new {
             self.created.push(path.to_owned());
         } else if !self.may_replace && output.len()? > 0 {
-            return refuse("exists: choose another name, or give --overwrite or --resume");
+            return refuse(
+                "exists: choose another name, give --overwrite, or --resume a log that has its .run.toml",
+            );
         }
         Ok(output)
+    }
+
+    pub fn has_created(&self, path: &Path) -> bool {
+        self.created.iter().any(|created| created == path)
     }
 
     pub fn keep(mut self) {
@@ -121,7 +123,7 @@ impl<'a> Claims<'a> {
     }
 }
 
-impl Drop for Claims<'_> {
+impl Drop for Claims {
     fn drop(&mut self) {
         for path in &self.created {
             let _ = std::fs::remove_file(path);

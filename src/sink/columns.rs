@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::result::{Field, Row};
+use crate::plan::{Kind, Subjects};
+use crate::result::{Columns, Field, Row};
 
 /// One value of a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,12 +77,18 @@ pub(super) fn write_csv_row<'a>(cells: impl IntoIterator<Item = Cell<'a>>, line:
 type Reader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>;
 
 /// The columns of a run, which never change during it.
-pub(crate) struct Schema(Vec<(String, Reader)>);
+pub(crate) struct Schema {
+    columns: Vec<(String, Reader)>,
+    /// What each class adds to the names of its columns.
+    class_suffixes: Vec<String>,
+}
 
 impl Schema {
     /// `source_columns` are those that the source adds.
-    pub fn new(source_columns: &[String], is_recording: bool) -> Self {
-        let mut schema = Self(Vec::new());
+    pub fn new(source_columns: &[String], subjects: &Subjects, is_recording: bool) -> Self {
+        let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
+        let class_suffixes = subjects.classes.iter().map(|class| suffix(&class.name)).collect();
+        let mut schema = Self { columns: Vec::new(), class_suffixes };
         schema.add("frame", |row| Some(Cell::Whole(row.frame)));
         schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
         schema.add("utc", |row| Some(Cell::Time(row.utc)));
@@ -97,6 +104,11 @@ impl Schema {
         schema.add("pixels", |row| row.pixels().map(Cell::Whole));
         schema.add("objects", |row| row.objects().map(Cell::Whole));
         schema.add("threshold", |row| row.threshold().map(Cell::Exact));
+        schema.add_classes(subjects);
+        if subjects.line.is_some() {
+            schema.add("crossed", |row| Some(Cell::Whole(row.crossed?.now)));
+            schema.add("crossed_total", |row| Some(Cell::Whole(row.crossed?.total)));
+        }
         if is_recording {
             schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));
         }
@@ -106,16 +118,71 @@ impl Schema {
         schema
     }
 
+    fn add_classes(&mut self, subjects: &Subjects) {
+        let suffixes = self.class_suffixes.clone();
+        let classes = || subjects.classes.iter().zip(&suffixes).enumerate();
+        for (index, (class, suffix)) in classes().filter(|_| subjects.has_classes()) {
+            self.add(&format!("pixels{suffix}"), move |row| {
+                Some(Cell::Whole(row.classes.get(index)?.pixels))
+            });
+            self.add(&format!("objects{suffix}"), move |row| {
+                row.classes.get(index)?.objects.map(Cell::Whole)
+            });
+            if matches!(class.kind, Kind::Own { .. }) {
+                self.add(&format!("threshold{suffix}"), move |row| {
+                    row.classes.get(index)?.threshold.map(Cell::Exact)
+                });
+            }
+        }
+        for (place, region) in subjects.regions.iter().enumerate() {
+            for (index, (_, suffix)) in classes() {
+                self.add(&format!("pixels{suffix}_{region}"), move |row| {
+                    Some(Cell::Whole(*row.classes.get(index)?.region_pixels.get(place)?))
+                });
+                self.add(&format!("objects{suffix}_{region}"), move |row| {
+                    Some(Cell::Whole(*row.classes.get(index)?.region_objects.get(place)?))
+                });
+            }
+        }
+    }
+
+    /// The name that a column such as `objects` has for each class.
+    pub fn of_each_class(&self, column: &str) -> Vec<String> {
+        self.class_suffixes.iter().map(|suffix| format!("{column}{suffix}")).collect()
+    }
+
+    /// A name that two columns have, if there is one.
+    pub fn clash(&self) -> Option<&str> {
+        let mut seen = std::collections::HashSet::new();
+        self.names().find(|name| !seen.insert(*name))
+    }
+
     fn add(&mut self, name: &str, read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static) {
-        self.0.push((name.to_owned(), Box::new(read)));
+        self.columns.push((name.to_owned(), Box::new(read)));
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
+        self.columns.iter().map(|(name, _)| name.as_str())
     }
 
     pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Cell<'a>> {
-        self.0.iter().map(|(_, read)| read(row).unwrap_or(Cell::Empty))
+        self.columns.iter().map(|(_, read)| read(row).unwrap_or(Cell::Empty))
+    }
+}
+
+impl Columns for Schema {
+    fn number(&self, row: &Row, column: &str) -> Option<f64> {
+        match self.columns.iter().find(|(name, _)| name == column)?.1(row)? {
+            Cell::Whole(number) => Some(number as f64),
+            Cell::Exact(number) | Cell::Rounded(number, _) => Some(number),
+            Cell::Empty | Cell::Text(_) | Cell::Time(_) => None,
+        }
+    }
+}
+
+impl std::fmt::Debug for Schema {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.names()).finish()
     }
 }
 

@@ -3,6 +3,7 @@
 mod claim;
 mod columns;
 mod count_log;
+mod earlier;
 mod hlog;
 mod line_file;
 mod object_log;
@@ -12,6 +13,7 @@ mod syncer;
 pub(crate) use claim::{Claims, OutputFile, is_same_file};
 pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};
+pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;
 pub(crate) use object_log::{ObjectLog, ObjectSchema};
 

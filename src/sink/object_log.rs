@@ -1,90 +1,63 @@
 //! `--objects-csv`: a row for each object.
 
-use std::f64::consts::PI;
+use std::sync::Arc;
 
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use super::{OutputFile, Sink};
 use crate::error::Result;
+use crate::frame::Calibration;
+use crate::plan::Subjects;
 use crate::result::{Measured, Row};
 
-/// Decimals that keep a centroid exact to well under the error of any one pixel.
-const DECIMALS: usize = 6;
-
-/// One object, with all that its row is made from.
-struct Subject<'a> {
-    row: &'a Row,
-    /// From 1, as in the label image.
-    number: u64,
-    object: &'a Measured,
-    pixel_size: Option<[f64; 2]>,
-}
-
-type Reader = Box<dyn for<'a> Fn(&Subject<'a>) -> Option<Cell<'a>> + Send>;
-
 /// The columns of the object log.
-pub(crate) struct ObjectSchema(Vec<(String, Reader)>);
-
-fn decimal<'a>(value: f64) -> Option<Cell<'a>> {
-    Some(Cell::Rounded(value, DECIMALS))
-}
-
-fn whole<'a>(value: u32) -> Option<Cell<'a>> {
-    Some(Cell::Whole(value.into()))
+pub(crate) struct ObjectSchema {
+    subjects: Arc<Subjects>,
+    /// Each measurement's name and place.
+    properties: Vec<(String, usize)>,
 }
 
 impl ObjectSchema {
-    pub fn new(is_calibrated: bool) -> Self {
-        let mut schema = Self(Vec::new());
-        schema.add("frame", |it| Some(Cell::Whole(it.row.frame)));
-        schema.add("source", |it| Some(Cell::Text(&it.row.source)));
-        schema.add("class", |_| None);
-        schema.add("region", |_| None);
-        schema.add("object", |it| Some(Cell::Whole(it.number)));
-        schema.add("area", |it| whole(it.object.area));
-        schema.add_axes(&["x", "y"], |it, axis| decimal(it.object.centroid[axis]));
-        schema.add_axes(&["left", "top"], |it, axis| whole(it.object.corner[axis]));
-        schema.add_axes(&["width", "height"], |it, axis| whole(it.object.size[axis]));
-        schema.add("mean", |it| decimal(it.object.mean()));
-        schema.add("max", |it| Some(Cell::Exact(it.object.brightness.max)));
-        schema.add("sum", |it| Some(Cell::Exact(it.object.brightness.sum)));
-        schema.add("perimeter", |it| decimal(it.object.perimeter));
-        schema.add("circularity", |it| {
-            decimal((4.0 * PI * f64::from(it.object.area) / it.object.perimeter.powi(2)).min(1.0))
-        });
-        if is_calibrated {
-            schema.add("area_um2", |it| {
-                decimal(f64::from(it.object.area) * it.pixel_size?.iter().product::<f64>())
-            });
-            schema.add_axes(&["x_um", "y_um"], |it, axis| {
-                decimal(it.object.centroid[axis] * it.pixel_size?[axis])
-            });
-            schema.add("perimeter_um", |it| decimal(it.object.perimeter_um?));
-        }
-        schema
-    }
-
-    fn add(
-        &mut self,
-        name: &str,
-        read: impl for<'a> Fn(&Subject<'a>) -> Option<Cell<'a>> + Send + 'static,
-    ) {
-        self.0.push((name.to_owned(), Box::new(read)));
-    }
-
-    fn add_axes(
-        &mut self,
-        names: &[&str],
-        read: for<'a> fn(&Subject<'a>, usize) -> Option<Cell<'a>>,
-    ) {
-        for (axis, name) in names.iter().enumerate() {
-            self.add(name, move |it| read(it, axis));
-        }
+    /// `scale` is that of the first frame, and decides whether there are columns in micrometres.
+    pub fn new(subjects: &Arc<Subjects>, scale: Calibration) -> Self {
+        let is_known = |place: usize| {
+            Measured::PROPERTIES.get(place).is_none_or(|property| property.is_known_with(scale))
+        };
+        let properties = subjects.properties().filter(|(_, place)| is_known(*place)).collect();
+        Self { subjects: Arc::clone(subjects), properties }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
+        let identity = ["frame", "source", "class", "region", "object"];
+        identity.into_iter().chain(self.properties.iter().map(|(name, _)| name.as_str()))
     }
+
+    fn cells<'a>(
+        &'a self,
+        row: &'a Row,
+        class: &'a str,
+        object: &'a Measured,
+    ) -> impl Iterator<Item = Cell<'a>> {
+        let [source, class, region] =
+            [&row.source, class, object.regions.as_deref().unwrap_or("")].map(Cell::Text);
+        let measurements = self.properties.iter().map(|&(_, place)| match object.property(place) {
+            Some(value)
+                if Measured::PROPERTIES.get(place).is_some_and(|property| property.is_exact) =>
+            {
+                Cell::Exact(value)
+            }
+            Some(value) => Cell::Rounded(value, decimals(value)),
+            None => Cell::Empty,
+        });
+        [Cell::Whole(row.frame), source, class, region, Cell::Whole(object.number)]
+            .into_iter()
+            .chain(measurements)
+    }
+}
+
+/// Six, and more for a small number, so that it keeps six digits.
+fn decimals(value: f64) -> usize {
+    if value == 0.0 { 6 } else { (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize }
 }
 
 pub(crate) struct ObjectLog {
@@ -104,12 +77,11 @@ impl ObjectLog {
 
 impl Sink for ObjectLog {
     fn write(&mut self, row: &Row) -> Result<()> {
-        if let Some(counts) = &row.counts {
-            for (number, object) in (1..).zip(&counts.measured) {
-                let subject = Subject { row, number, object, pixel_size: counts.pixel_size };
-                let cells =
-                    self.schema.0.iter().map(|(_, read)| read(&subject).unwrap_or(Cell::Empty));
-                self.file.add(None, |line| write_csv_row(cells, line));
+        for (subject, counts) in self.schema.subjects.classes.iter().zip(&row.classes) {
+            for object in &counts.measured {
+                self.file.add(None, |line| {
+                    write_csv_row(self.schema.cells(row, &subject.name, object), line)
+                });
             }
         }
         self.file.complete(row.frame);

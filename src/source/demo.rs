@@ -43,7 +43,9 @@ impl Demo {
                 "demo needs a --size of at least {width}x{height}"
             )));
         }
-        if !settings.counting.has_rule() {
+        let own = &settings.counting;
+        let wants_automatic = own.threshold_from.is_some() || own.threshold_scale.is_some();
+        if !own.has_rule() && !wants_automatic && settings.classes.is_empty() {
             settings.counting.threshold = Some(Threshold::Fixed(100.0));
             settings.counting.channel.get_or_insert(Channel::Green);
         }

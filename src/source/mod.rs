@@ -101,7 +101,7 @@ fn paths(names: &[SourceName]) -> Result<Vec<PathBuf>> {
 }
 
 fn file_options(settings: &Settings) -> files::Options {
-    files::Options { channels: settings.counting.channel.iter().cloned().collect() }
+    files::Options { channels: settings.channels_used() }
 }
 
 fn file_grouping(settings: &Settings) -> files::Grouping {

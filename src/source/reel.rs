@@ -1,14 +1,22 @@
 //! Numbers a source's frames, and picks those that `--frames`, `--limit` and `--loop` ask for.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Capture, Content, Feed, Source, SourceInfo};
-use crate::error::{Error, Result};
+use crate::bookmark::{Bookmark, Continuation};
+use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::frame::Frame;
+use crate::result::Status;
 use crate::settings::{FrameRange, SourceSettings};
 
 /// A source as a run sees it.
 pub(crate) struct Reel {
     source: Box<dyn Source>,
+    /// Captures that were taken from the source early, to look at the first frame.
+    ahead: VecDeque<Capture>,
+    /// The files that an earlier run has logged, where they are told by name.
+    logged: Option<Bookmark>,
     pub info: SourceInfo,
     range: FrameRange,
     is_looped: bool,
@@ -50,6 +58,8 @@ impl Reel {
         }
         Ok(Self {
             source,
+            ahead: VecDeque::new(),
+            logged: None,
             range,
             is_looped,
             frame_interval: settings.frame_interval,
@@ -77,11 +87,117 @@ impl Reel {
         [end.map(|end| end.saturating_sub(self.wanted)), limit].into_iter().flatten().min()
     }
 
+    /// The first readable frame, which stays to come.
+    pub fn peek(&mut self, feed: &Feed) -> Result<Frame> {
+        const MOST_LOOKED_AT: usize = 10_000;
+        let nothing = || Error::input("the source has no readable frame to begin with");
+        while self.ahead.len() < MOST_LOOKED_AT {
+            if let Some(Content::Frame(frame)) = self.ahead.back().map(|capture| &capture.content) {
+                return Ok(frame.clone());
+            }
+            let mut capture = self.source.next(feed)?.ok_or_else(nothing)?;
+            if self.ahead.is_empty() && self.position + capture.count() <= self.wanted {
+                self.position += capture.count();
+                continue;
+            }
+            if let Content::Ticket(read) = capture.content {
+                let loan = feed.pool.lend()?;
+                capture.content = match contain_panic("reading a frame", || read(loan)) {
+                    Ok(frame) => Content::Frame(frame),
+                    Err(why) if why.kind() == ErrorKind::Input => Content::Gap {
+                        status: Status::Bad,
+                        count: 1,
+                        problem: Some(why.to_string().into()),
+                    },
+                    Err(error) => return Err(error),
+                };
+            }
+            self.ahead.push_back(capture);
+        }
+        Err(nothing())
+    }
+
+    /// Goes on after the frames that an earlier run has logged.
+    pub fn resume(
+        &mut self,
+        bookmark: Bookmark,
+        continuation: Continuation,
+        feed: &Feed,
+    ) -> Result<()> {
+        let next = bookmark.next_frame;
+        if continuation == Continuation::ByPlace {
+            return self.pass_over(&bookmark, feed);
+        }
+        self.allowance = self.allowance.saturating_sub(next.saturating_sub(self.range.start));
+        self.range =
+            FrameRange { start: 0, end: self.range.end.map(|end| end.saturating_sub(next)) };
+        (self.frames_before, self.position, self.wanted) = (next, 0, 0);
+        match (continuation, bookmark.clock) {
+            (Continuation::Live, Some((time_s, then))) => {
+                self.seconds_before = time_s + then.elapsed().unwrap_or_default().as_secs_f64();
+            }
+            _ => self.logged = Some(bookmark),
+        }
+        Ok(())
+    }
+
+    /// Takes the last logged frame again, to see that the source is still the one that was logged.
+    fn pass_over(&mut self, bookmark: &Bookmark, feed: &Feed) -> Result<()> {
+        let last = bookmark.next_frame - 1;
+        let is_beyond = self.range.end.is_some_and(|end| end <= last) && !self.is_looped;
+        if is_beyond || self.allowance <= last.saturating_sub(self.range.start) {
+            self.allowance = 0;
+            return Ok(());
+        }
+        if !self.is_looped && last > self.wanted && self.source.seek(last)? {
+            self.ahead.clear();
+            self.allowance -= last - self.wanted;
+            (self.position, self.wanted) = (last, last);
+        }
+        let name = self.info.name.clone();
+        let changed = |how| {
+            Err(Error::settings(format!("cannot resume: {name} has changed: frame {last} {how}")))
+        };
+        while let Some((number, capture)) = self.next(feed)? {
+            let Some(beyond) = (number + capture.count()).checked_sub(bookmark.next_frame) else {
+                continue;
+            };
+            if let Some(was) =
+                bookmark.other_last_name(capture.origin.label.as_deref().unwrap_or(&name))
+            {
+                return changed(format!("is no longer {was}"));
+            }
+            if let Content::Gap { status, problem, .. } = capture.content {
+                (self.position, self.allowance) = (self.position - beyond, self.allowance + beyond);
+                self.ahead.push_front(Content::Gap { status, count: beyond, problem }.into());
+            }
+            return Ok(());
+        }
+        if feed.is_stopped() { Err(Error::stopped()) } else { changed("is gone".into()) }
+    }
+
+    /// The source's next capture that is not logged already.
+    fn take(&mut self, feed: &Feed) -> Result<Option<Capture>> {
+        loop {
+            let capture = match self.ahead.pop_front() {
+                Some(early) => Some(early),
+                None => self.source.next(feed)?,
+            };
+            let label = capture.as_ref().and_then(|capture| capture.origin.label.as_deref());
+            if !label
+                .zip(self.logged.as_mut())
+                .is_some_and(|(label, logged)| logged.strike_off(label))
+            {
+                return Ok(capture);
+            }
+        }
+    }
+
     /// The next capture, and the number of its first frame.
     pub fn next(&mut self, feed: &Feed) -> Result<Option<(u64, Capture)>> {
         while self.allowance > 0 {
             let end = self.range.end.unwrap_or(u64::MAX);
-            let capture = if self.position < end { self.source.next(feed)? } else { None };
+            let capture = if self.position < end { self.take(feed)? } else { None };
             let Some(mut capture) = capture else {
                 if self.start_next_lap()? {
                     continue;
@@ -129,6 +245,7 @@ impl Reel {
             self.seconds_before +=
                 (last.1 - first.1) / (last.0 - first.0) as f64 * lap_frames as f64;
         }
+        self.ahead.clear();
         self.frames_before += lap_frames;
         (self.position, self.wanted) = (self.range.start, self.range.start);
         Ok(true)

@@ -40,3 +40,26 @@ fn format_cases() {
 fn object_cases() {
     check_group("objects");
 }
+
+#[test]
+fn stack_cases() {
+    check_group("stacks");
+}
+
+#[test]
+fn the_nuclei_pipeline_counts_within_five_percent_of_the_published_labels() {
+    let Some(corpus) = corpus() else { return };
+    let pipeline = concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/nuclei.toml");
+    let truth = crate::common::Table::read(corpus.join("nuclei/truth.csv"));
+    for backend in backends() {
+        let args =
+            ["run", "-p", pipeline, "--backend", backend].into_iter().chain(truth.text("file"));
+        let counts = fluocount(&corpus.join("nuclei"), args).exits(0).log().decimals("objects");
+        let errors = counts
+            .iter()
+            .zip(truth.decimals("count_area_ge_25"))
+            .map(|(count, truth)| (count / truth - 1.0).abs());
+        let error = errors.sum::<f64>() / truth.rows.len() as f64;
+        assert!(error <= 0.05, "{error}");
+    }
+}

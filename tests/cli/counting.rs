@@ -118,6 +118,10 @@ fn thresholds_and_lists_read_each_depth_as_stored() {
         ("gray.pgm --colors list.csv", 1),
         ("gray.pgm --colors list.csv --tolerance 10", 3),
         ("gray.pgm --threshold 255", 0),
+        ("gray.pgm --rule value<5||value>25", 2),
+        ("deep.ppm --rule cosh(value/512)>3 --channel g", 2),
+        ("deep.ppm --rule g>70&&g>1.3*r --bits 12", 2),
+        ("deep.ppm --rule h>90&&h<150&&s>0.4 --bits 12", 2),
     ];
     for backend in backends() {
         for (options, pixels) in cases {
@@ -139,6 +143,14 @@ fn settings_that_cannot_work_are_refused_by_name() {
         ("--colors list.csv --invert", "--invert"),
         ("--colors missing.csv", "missing.csv"),
         ("--threshold 3 --tolerance 2", "--tolerance"),
+        ("--rule grene>3", "grene"),
+        ("--rule g>3 --smooth 1", "--smooth"),
+        ("--open ball1", "needs --volume"),
+        ("--connectivity 26", "4 or 8"),
+        ("--no-objects --min-size 3", "--min-size"),
+        ("--min-size 9 --max-size 3", "more than --max-size"),
+        ("--threshold 3 --threshold-from first", "an automatic threshold"),
+        ("--count-line x=5", "outside"),
         ("--threshold nan", "--threshold"),
         ("--threshold 3 --channel 2", "no channel `2`"),
         ("--threshold 3 --open 64", "from 1 to 63"),

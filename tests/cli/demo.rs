@@ -29,6 +29,10 @@ fn the_demo_gives_its_known_counts_with_no_options() {
             .log();
         assert_eq!(log.numbers("frame"), (0..300).collect::<Vec<_>>());
         assert_eq!(log.numbers("pixels"), green_pixels(0..300));
+        assert_eq!(
+            log.numbers("objects"),
+            Vec::from_iter((0..300).map(|frame| beads(frame, false).len() as u64))
+        );
     }
 }
 

@@ -3,11 +3,18 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod classes;
 mod corpus;
+mod correction;
 mod counting;
 mod demo;
 mod ending;
 mod engine;
+mod flow;
+mod objects;
 mod outputs;
 mod pipelines;
 mod replay;
+mod resume;
+mod stacks;
+mod thresholds;

@@ -91,6 +91,15 @@ impl Table {
         self.rows.iter().map(|row| row[index].as_str()).collect()
     }
 
+    /// The same without the columns that differ from run to run.
+    pub fn without_clocks(mut self) -> Self {
+        for column in ["utc", "latency_us"] {
+            let index = self.header.iter().position(|name| name == column).unwrap();
+            self.rows.iter_mut().chain([&mut self.header]).for_each(|row| drop(row.remove(index)));
+        }
+        self
+    }
+
     /// A column in which every row has a whole number.
     #[track_caller]
     pub fn numbers(&self, column: &str) -> Vec<u64> {
@@ -146,4 +155,48 @@ pub fn write_gray(
     let mut bytes = format!("P5 {} {} 255\n", size.0, size.1).into_bytes();
     bytes.extend((0..size.0 * size.1).map(|index| value(index % size.0, index / size.0)));
     std::fs::write(path, bytes).unwrap();
+}
+
+/// Writes a 16-bit grey PGM file whose pixels are `value(x, y)`.
+pub fn write_gray16(
+    path: impl AsRef<Path>,
+    size: (usize, usize),
+    mut value: impl FnMut(usize, usize) -> u16,
+) {
+    let mut bytes = format!("P5 {} {} 65535\n", size.0, size.1).into_bytes();
+    bytes.extend(
+        (0..size.0 * size.1).flat_map(|index| value(index % size.0, index / size.0).to_be_bytes()),
+    );
+    std::fs::write(path, bytes).unwrap();
+}
+
+/// Whether a pixel lies in the disc of this centre and radius.
+pub fn in_disc(
+    (x, y): (usize, usize),
+    (centre_x, centre_y): (usize, usize),
+    radius: usize,
+) -> bool {
+    x.abs_diff(centre_x).pow(2) + y.abs_diff(centre_y).pow(2) <= radius * radius
+}
+
+/// Normally distributed noise of width 1.
+pub fn normal(rng: &mut fastrand::Rng) -> f64 {
+    (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
+}
+
+/// Runs on every back end with `--verify`, and gives the count log and the object log, having
+/// checked that the back ends agree on them.
+#[track_caller]
+pub fn run_everywhere(folder: &Path, args: &str) -> (Table, Table) {
+    let mut results = backends().into_iter().map(|backend| {
+        let args =
+            format!("{args} --backend {backend} --verify --objects-csv objects.csv --overwrite");
+        (
+            run(folder, &args).exits(0).log().without_clocks(),
+            Table::read(folder.join("objects.csv")),
+        )
+    });
+    let first = results.next().unwrap();
+    results.for_each(|other| assert_eq!(other, first));
+    first
 }

@@ -52,6 +52,20 @@ pub(super) fn threshold(bands: &Bands<'_>, plane: &Plane, range: KeyRange, mask:
     });
 }
 
+pub(super) fn lookup(bands: &Bands<'_>, plane: &Plane, table: &[u64], mask: &mut Mask) {
+    let (extent, table) = (plane.extent, &table[..1024]);
+    mask.reshape(extent);
+    let bit = |key: &u16| table[usize::from(key / 64)] >> (key % 64) & 1;
+    bands.fill(&mut mask.words, extent.stride(), |rows, band| {
+        for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
+            for (word, keys) in words.iter_mut().zip(plane.row(row).chunks(64)) {
+                *word = keys.iter().rev().fold(0, |bits, key| bits << 1 | bit(key));
+            }
+            extent.clear_padding(words);
+        }
+    });
+}
+
 #[inline(always)]
 fn in_range<S: Simd>(
     simd: S,
@@ -133,14 +147,23 @@ fn in_table<S: Simd>(
             }
         }
     }
-    look_up(simd, &scratch.narrow, table, words);
+    colors_in_table(simd, line, &scratch.narrow, table, words);
 }
 
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, rows: &ColorRows<u8>, table: &ColorTable, words: &mut [u64]) {
+fn colors_in_table<S: Simd>(
+    simd: S,
+    line: &Line<'_>,
+    rows: &ColorRows<u8>,
+    table: &ColorTable,
+    words: &mut [u64],
+) {
     let bounds = table.bounds();
     let [reds, greens, blues] = rows.each_ref().map(|row| row.as_chunks::<64>().0);
-    for (((word, red), green), blue) in words.iter_mut().zip(reds).zip(greens).zip(blues) {
+    for (index, (((word, red), green), blue)) in
+        words.iter_mut().zip(reds).zip(greens).zip(blues).enumerate()
+    {
+        line.prefetch_below(index);
         let in_box = bytes_within(simd, red, bounds[0])
             & bytes_within(simd, green, bounds[1])
             & bytes_within(simd, blue, bounds[2]);

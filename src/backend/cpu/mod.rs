@@ -10,6 +10,7 @@ mod load;
 mod morph;
 mod objects;
 mod plane;
+mod prefetch;
 mod top_hat;
 
 use std::cell::RefCell;
@@ -121,6 +122,11 @@ impl Shared {
     }
 }
 
+/// Runs a program on the calling thread.
+pub(crate) fn run_here(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+    run(&Bands::whole(Level::new()), frame, program)
+}
+
 fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Vec<ChainOutput> {
     WORKSPACE.with_borrow_mut(|space| {
         program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space)).collect()
@@ -151,6 +157,7 @@ fn run_chain(
                 classify::threshold(bands, plane, step.keys(found), mask);
                 output.threshold = Some(found);
             }
+            Step::Lookup(table) => classify::lookup(bands, plane, table, mask),
             Step::FillHoles => objects::fill_holes(bands.level, mask),
             Step::Classify(test) => classify::classify(bands, frame, program, test, mask),
             Step::Morph(step) => {

@@ -71,6 +71,7 @@ impl Runner {
                 Step::TopHat(step) => steps.top_hat(*step),
                 Step::Threshold(keys) => steps.threshold(*keys),
                 Step::AutoThreshold(step) => steps.auto_threshold(*step),
+                Step::Lookup(table) => steps.lookup(table),
                 Step::Classify(test) => steps.classify(test),
                 Step::Morph(step) => steps.morph(step),
                 Step::FillHoles => steps.fill_holes(),

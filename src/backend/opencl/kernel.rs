@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
 use opencl3::command_queue::CommandQueue;
+use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::kernel::Kernel;
 use opencl3::types::cl_mem;
 
@@ -68,12 +69,26 @@ impl Kernels {
             .map_err(failed)?;
         }
         let global = items.max(1).next_multiple_of(*group);
-        // SAFETY: the two sizes are one-dimensional, and the caller vouches for the arguments.
-        unsafe {
-            queue.enqueue_nd_range_kernel(kernel.get(), 1, std::ptr::null(), &global, group, &[])
+        // `opencl3` always asks for an event, and making one costs more than the launch.
+        let Ok(driver) = cl3::load_library() else {
+            return Err(failed(DLOPEN_RUNTIME_LOAD_FAILED));
+        };
+        let (no_offset, no_events, no_event) =
+            (std::ptr::null(), std::ptr::null(), std::ptr::null_mut());
+        match driver.clEnqueueNDRangeKernel(
+            queue.get(),
+            kernel.get(),
+            1,
+            no_offset,
+            &global,
+            group,
+            0,
+            no_events,
+            no_event,
+        ) {
+            Some(CL_SUCCESS) => Ok(()),
+            code => Err(failed(code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE))),
         }
-        .map(|event| drop(Handle::from(event)))
-        .map_err(|error| failed(error.0))
     }
 }
 

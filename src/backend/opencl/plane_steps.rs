@@ -1,5 +1,7 @@
 //! The launches of `plane.cl` and `threshold.cl`.
 
+use std::sync::Arc;
+
 use super::chain::{Launcher, bytes_of};
 use super::kernel::Memory;
 use crate::error::Result;
@@ -80,6 +82,12 @@ impl Launcher<'_> {
             &[&counts, &bins, &method, &invert, &step.scale, &below, &header],
         )?;
         self.compare(1 + invert, KeyRange::EMPTY)
+    }
+
+    pub(super) fn lookup(&mut self, table: &Arc<[u64]>) -> Result<()> {
+        let (plane, mask, size, header) = (self.plane()?, self.mask()?, self.size, self.header);
+        let table = self.device.constant(table, bytes_of)?;
+        self.launch("lookup", 8 * self.extent.words(), &[&plane, &size, &table, &mask, &header])
     }
 
     /// `limits` is one of the `LIMITS_` constants.

@@ -26,6 +26,7 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
                 let found = step.choose(&plane::histogram(&plane, step.bins));
                 (mask, output.threshold) = (threshold(&plane, step.keys(found)), Some(found));
             }
+            Step::Lookup(table) => mask = lookup(&plane, table),
             Step::FillHoles => mask = objects::fill_holes(&mask),
             Step::Classify(test) => mask = classify(frame, program, test),
             Step::Morph(step) => mask = morph(&mask, step),
@@ -61,6 +62,11 @@ fn classify(frame: &Frame, program: &Program, test: &Test) -> Mask {
 
 fn threshold(plane: &Plane, keys: KeyRange) -> Mask {
     Mask::from_fn(plane.extent, |point| keys.contains(plane.get(point).into()))
+}
+
+fn lookup(plane: &Plane, table: &[u64]) -> Mask {
+    let is_set = |key: u16| table[usize::from(key / 64)] >> (key % 64) & 1 == 1;
+    Mask::from_fn(plane.extent, |point| is_set(plane.get(point)))
 }
 
 fn morph(mask: &Mask, step: &Morph) -> Mask {

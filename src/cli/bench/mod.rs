@@ -41,7 +41,6 @@ pub(super) fn bench(asked: &Settings) -> Result<()> {
         (Some(list), Some(Whole(tolerance.into())));
     (settings.output.csv, settings.output.overwrite) =
         (Some(folder.path().join("counts.csv")), Some(true));
-    settings.counting.no_objects = Some(true);
     (settings.source.looped, settings.source.duration) = (Some(true), Some(time));
     let size = asked.live.size.unwrap_or(Size { width: 1936, height: 1456 });
     let bench = Bench { settings, size, time, paced_fps: asked.source.fps.map(|fps| fps.0) };
@@ -115,20 +114,20 @@ impl Bench {
         frames: &[Frame],
         limit: f64,
     ) -> Result<()> {
-        let run = |fps: Option<f64>| -> Result<Summary> {
+        let run = |fps: Option<f64>, has_objects: bool| -> Result<Summary> {
             let mut settings = self.settings.clone();
-            settings.source.fps = fps.map(Positive);
+            (settings.source.fps, settings.counting.no_objects) =
+                (fps.map(Positive), Some(!has_objects));
             let source = Preloaded::of("bench", frames.to_vec());
             Pipeline::new(settings).source(source).backend(Arc::clone(backend)).run()
         };
-        let rate = median(|| Ok(run(None)?.fps()))?;
-        print(&format!(
-            "  {:<34}{rate:>9.0}{:>9.1}%",
-            format!("fluocount, {name}"),
-            100.0 * rate / limit
-        ))?;
+        let rate_row = |name: &str, has_objects| {
+            let rate = median(|| Ok(run(None, has_objects)?.fps()))?;
+            print(&format!("  {name:<34}{rate:>9.0}{:>9.1}%", 100.0 * rate / limit)).map(|()| rate)
+        };
+        let rate = rate_row(&format!("fluocount, {name}"), false)?;
         let fps = self.paced_fps.unwrap_or((rate / 2.0).clamp(1.0, 1000.0).round());
-        let paced = run(Some(fps))?;
+        let paced = run(Some(fps), false)?;
         let [own, due] = [Stage::EndToEnd, Stage::FromDue]
             .map(|stage| Percentiles::from(paced.tally.latencies.get(stage)));
         let [p50, p99, p99_due] = [own.p50, own.p99, due.p99].map(micros);
@@ -138,7 +137,8 @@ impl Bench {
             "  paced",
             paced.fps(),
             ""
-        ))
+        ))?;
+        rate_row("  with objects", true).map(drop)
     }
 }
 
@@ -163,7 +163,7 @@ fn reads_per_second(frames: &[Frame], threads: usize, time: Duration) -> f64 {
         let share = frames.iter().skip(first % frames.len()).step_by(threads).cycle();
         share
             .take_while(|_| start.elapsed() < time)
-            .map(|frame| black_box(read_once(frame.bytes())))
+            .inspect(|frame| _ = black_box(read_once(frame.bytes())))
             .count()
     };
     let read: usize = std::thread::scope(|scope| {

@@ -1,8 +1,12 @@
 //! What is known about a frame once it has been through the pipeline.
 
+mod measured;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+
+pub(crate) use measured::Measured;
 
 /// What became of a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +23,8 @@ pub enum Status {
 }
 
 impl Status {
+    pub(crate) const ALL: [Self; 4] = [Self::Ok, Self::Lost, Self::Dropped, Self::Bad];
+
     /// The word in the log's `status` column.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -54,40 +60,29 @@ pub(crate) struct Outage {
     pub recovered: bool,
 }
 
-/// What was counted in one frame.
+/// What was counted of one class in one frame.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub(crate) struct Counts {
     pub pixels: u64,
     pub objects: Option<u64>,
     pub threshold: Option<f64>,
+    /// For each region.
+    pub region_pixels: Vec<u64>,
+    pub region_objects: Vec<u64>,
     /// Empty unless the objects are logged.
     pub measured: Vec<Measured>,
-    /// A pixel's width and height in micrometres.
-    pub pixel_size: Option<[f64; 2]>,
 }
 
-/// One object, in the whole frame's coordinates: x, y and z.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Measured {
-    pub area: u32,
-    pub centroid: [f64; 3],
-    pub corner: [u32; 3],
-    pub size: [u32; 3],
-    pub brightness: Brightness,
-    pub perimeter: f64,
-    pub perimeter_um: Option<f64>,
+/// How many objects have crossed the line: in this frame, and with all before it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Crossed {
+    pub now: u64,
+    pub total: u64,
 }
 
-impl Measured {
-    pub fn mean(&self) -> f64 {
-        self.brightness.sum / f64::from(self.area)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Brightness {
-    pub sum: f64,
-    pub max: f64,
+/// Finds a row's values by the names of their columns.
+pub(crate) trait Columns: fmt::Debug + Send + Sync {
+    fn number(&self, row: &Row, column: &str) -> Option<f64>;
 }
 
 /// One row of the count log. There is one for every frame, counted or not.
@@ -101,9 +96,13 @@ pub struct Row {
     pub(crate) fields: Vec<Field>,
     pub(crate) status: Status,
     pub(crate) problem: Option<Arc<str>>,
-    pub(crate) counts: Option<Counts>,
+    /// One for each class; none unless the frame was counted.
+    pub(crate) classes: Vec<Counts>,
+    pub(crate) crossed: Option<Crossed>,
     pub(crate) latency: Option<Duration>,
     pub(crate) is_recorded: bool,
+    /// Set when the row reaches the sinks.
+    pub(crate) columns: Option<Arc<dyn Columns>>,
 }
 
 impl Row {
@@ -137,19 +136,25 @@ impl Row {
         self.problem.as_deref()
     }
 
-    /// Set pixels in the final mask.
+    /// Set pixels in the final mask, of the first class if there are several.
     pub fn pixels(&self) -> Option<u64> {
-        self.counts.as_ref().map(|counts| counts.pixels)
+        self.classes.first().map(|counts| counts.pixels)
     }
 
     /// Objects left after the filters, unless the run counts pixels only.
     pub fn objects(&self) -> Option<u64> {
-        self.counts.as_ref()?.objects
+        self.classes.first()?.objects
     }
 
     /// The threshold used, if the pixel rule has one.
     pub fn threshold(&self) -> Option<f64> {
-        self.counts.as_ref()?.threshold
+        self.classes.first()?.threshold
+    }
+
+    /// The number in a column of the count log, such as `objects_dead_A1` or `crossed_total`.
+    /// `None` if there is no such column, or no number in this row.
+    pub fn number(&self, column: &str) -> Option<f64> {
+        self.columns.as_ref()?.number(self, column)
     }
 
     /// From the frame being whole in host memory to its counts being known on the host.

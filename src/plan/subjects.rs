@@ -1,0 +1,123 @@
+//! What a run counts, by name. The logs' columns follow from this.
+
+use crate::error::{Error, Result};
+use crate::expression::Expression;
+use crate::result::Measured;
+use crate::settings::{Channel, CountLine, Method, SubsetSettings};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Subjects {
+    /// At least one. A run without classes has one without a name.
+    pub classes: Vec<Subject>,
+    pub regions: Vec<String>,
+    /// The channels of all classes' `--measure`, each once.
+    pub measured: Vec<Channel>,
+    pub line: Option<CountLine>,
+    pub is_volume: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Subject {
+    pub name: String,
+    pub kind: Kind,
+    pub has_objects: bool,
+    /// The method of a threshold that is found anew in each frame.
+    pub method: Option<Method>,
+    /// Which of [`Subjects::measured`] its objects have.
+    pub measures: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Kind {
+    /// Counted by this chain of the program.
+    Own { chain: usize },
+    /// The objects of an earlier class that pass a test.
+    Subset { parent: usize, condition: Condition },
+}
+
+/// A test of one object, over the columns that the object log has for it.
+#[derive(Debug, Clone)]
+pub(crate) struct Condition {
+    expression: Expression,
+    /// Where each of the expression's names is in `Measured::properties`.
+    places: Vec<usize>,
+}
+
+impl Condition {
+    /// `values` is scratch memory.
+    pub fn holds(&self, object: &Measured, values: &mut Vec<f64>) -> bool {
+        values.clear();
+        values.extend(self.places.iter().map(|&place| object.property(place).unwrap_or(f64::NAN)));
+        self.expression.holds(values)
+    }
+
+    /// Whether it uses a property that needs the size of a pixel.
+    pub(super) fn needs_scale(&self) -> bool {
+        let is_scaled = |place: usize| {
+            Measured::PROPERTIES.get(place).is_some_and(|property| property.is_scaled())
+        };
+        self.places
+            .iter()
+            .enumerate()
+            .any(|(name, &place)| self.expression.uses(name) && is_scaled(place))
+    }
+}
+
+impl Subjects {
+    pub fn has_classes(&self) -> bool {
+        !self.classes[0].name.is_empty()
+    }
+
+    /// The name and the place of each property that objects have in this run.
+    pub fn properties(&self) -> impl Iterator<Item = (String, usize)> {
+        let fixed = Measured::PROPERTIES
+            .iter()
+            .enumerate()
+            .filter(|(_, property)| property.applies(self.is_volume));
+        let means = self.measured.iter().zip(Measured::PROPERTIES.len()..);
+        (fixed.map(|(place, property)| (property.name.to_owned(), place)))
+            .chain(means.map(|(channel, place)| (format!("mean_{channel}"), place)))
+    }
+
+    /// Gives the channels' places in `measured`.
+    pub(super) fn measure(&mut self, channels: &[Channel]) -> Vec<usize> {
+        let place = |channel: &Channel| {
+            self.measured.iter().position(|known| known == channel).unwrap_or_else(|| {
+                self.measured.push(channel.clone());
+                self.measured.len() - 1
+            })
+        };
+        channels.iter().map(place).collect()
+    }
+
+    pub(super) fn add_subset(&mut self, name: &str, settings: &SubsetSettings) -> Result<()> {
+        let (Some(parent_name), Some(text)) = (&settings.parent, &settings.condition) else {
+            return Err(Error::settings("`parent` and `where` go together"));
+        };
+        let Some(parent) = self.classes.iter().position(|class| class.name == *parent_name) else {
+            return Err(Error::settings(format!(
+                "its parent `{parent_name}` is no class above it in the file"
+            )));
+        };
+        let Subject { has_objects, measures, .. } = self.classes[parent].clone();
+        if !has_objects {
+            return Err(Error::settings(format!("its parent `{parent_name}` has no objects")));
+        }
+        let is_known = |place: usize| {
+            place.checked_sub(Measured::PROPERTIES.len()).is_none_or(|at| measures.contains(&at))
+        };
+        let (names, places): (Vec<_>, Vec<_>) =
+            self.properties().filter(|(_, place)| is_known(*place)).unzip();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let expression = Expression::compile(text, &names).map_err(Error::settings)?;
+        let kind = Kind::Subset { parent, condition: Condition { expression, places } };
+        self.classes.push(Subject {
+            name: name.to_owned(),
+            kind,
+            has_objects,
+            method: None,
+            measures,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! One object's measurements, and their names: the object log's columns, and the words of `where`.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use crate::frame::Calibration;
+
+/// One object, in the whole frame's coordinates: x, y and z.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Measured {
+    /// From 1, as in the label image of the class that found it.
+    pub number: u64,
+    pub area: u32,
+    pub centroid: [f64; 3],
+    pub corner: [u32; 3],
+    pub size: [u32; 3],
+    pub sum: f64,
+    pub max: f64,
+    /// In pixels, and in micrometres. Objects in stacks have neither.
+    pub perimeters: [Option<f64>; 2],
+    /// The means in the run's measured channels.
+    pub means: Vec<Option<f64>>,
+    /// The names of the regions that hold its centroid.
+    pub regions: Option<Arc<str>>,
+    pub scale: Calibration,
+}
+
+/// A number that objects have.
+pub(crate) struct Property {
+    pub name: &'static str,
+    /// Whether it is written with all of its digits, rather than rounded.
+    pub is_exact: bool,
+    /// Whether only objects in stacks have it, or only the others.
+    in_stacks: Option<bool>,
+    read: fn(&Measured) -> Option<f64>,
+}
+
+impl Property {
+    const fn exact(name: &'static str, read: fn(&Measured) -> Option<f64>) -> Self {
+        Self { name, is_exact: true, in_stacks: None, read }
+    }
+
+    const fn rounded(name: &'static str, read: fn(&Measured) -> Option<f64>) -> Self {
+        Self { name, is_exact: false, in_stacks: None, read }
+    }
+
+    const fn only_in_stacks(self, in_stacks: bool) -> Self {
+        Self { in_stacks: Some(in_stacks), ..self }
+    }
+
+    pub fn applies(&self, is_volume: bool) -> bool {
+        self.in_stacks.is_none_or(|in_stacks| in_stacks == is_volume)
+    }
+
+    /// Whether it is in micrometres.
+    pub fn is_scaled(&self) -> bool {
+        self.name.contains("_um")
+    }
+
+    pub fn is_known_with(&self, scale: Calibration) -> bool {
+        let needs_spacing = self.in_stacks == Some(true);
+        !self.is_scaled()
+            || (scale.pixel_size.is_some() && (!needs_spacing || scale.plane_spacing.is_some()))
+    }
+}
+
+impl Measured {
+    pub const PROPERTIES: [Property; 21] = [
+        Property::exact("area", |it| Some(it.area.into())),
+        Property::rounded("x", |it| Some(it.centroid[0])),
+        Property::rounded("y", |it| Some(it.centroid[1])),
+        Property::exact("left", |it| Some(it.corner[0].into())),
+        Property::exact("top", |it| Some(it.corner[1].into())),
+        Property::exact("width", |it| Some(it.size[0].into())),
+        Property::exact("height", |it| Some(it.size[1].into())),
+        Property::rounded("mean", |it| Some(it.sum / f64::from(it.area))),
+        Property::exact("max", |it| Some(it.max)),
+        Property::exact("sum", |it| Some(it.sum)),
+        Property::rounded("perimeter", |it| it.perimeters[0]),
+        Property::rounded("circularity", |it| {
+            Some((4.0 * PI * f64::from(it.area) / it.perimeters[0]?.powi(2)).min(1.0))
+        }),
+        Property::rounded("z", |it| Some(it.centroid[2])).only_in_stacks(true),
+        Property::exact("front", |it| Some(it.corner[2].into())).only_in_stacks(true),
+        Property::exact("depth", |it| Some(it.size[2].into())).only_in_stacks(true),
+        Property::rounded("area_um2", Self::scaled_area).only_in_stacks(false),
+        Property::rounded("volume_um3", |it| Some(it.scaled_area()? * it.scale.plane_spacing?))
+            .only_in_stacks(true),
+        Property::rounded("x_um", |it| Some(it.centroid[0] * it.scale.pixel_size?[0])),
+        Property::rounded("y_um", |it| Some(it.centroid[1] * it.scale.pixel_size?[1])),
+        Property::rounded("z_um", |it| Some(it.centroid[2] * it.scale.plane_spacing?))
+            .only_in_stacks(true),
+        Property::rounded("perimeter_um", |it| it.perimeters[1]).only_in_stacks(false),
+    ];
+
+    fn scaled_area(&self) -> Option<f64> {
+        Some(f64::from(self.area) * self.scale.pixel_size?.iter().product::<f64>())
+    }
+
+    /// One of [`PROPERTIES`](Self::PROPERTIES), or beyond them one of the means.
+    pub fn property(&self, place: usize) -> Option<f64> {
+        match Self::PROPERTIES.get(place) {
+            Some(property) => (property.read)(self),
+            None => *self.means.get(place - Self::PROPERTIES.len())?,
+        }
+    }
+}

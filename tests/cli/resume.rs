@@ -1,0 +1,125 @@
+//! `--resume`, after a kill and after every kind of torn file.
+
+use std::fs;
+use std::path::Path;
+
+use rustix::process::Signal;
+
+use crate::common::{Table, read_json, run, write_gray};
+use crate::ending::{end, signal, start, wait_for_rows};
+use crate::replay::{EVERY_BRIGHT_PIXEL, numbered_files};
+
+fn outputs(name: &str) -> String {
+    format!("--backend cpu --csv {name}.csv --jsonl {name}.jsonl --objects-csv {name}.objects")
+}
+
+#[track_caller]
+fn assert_same_logs(folder: &Path, resumed: &str, unbroken: &str) {
+    let logs = |name: &str| {
+        let lines = fs::read_to_string(folder.join(format!("{name}.jsonl"))).unwrap();
+        let frames: Vec<_> = lines
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["frame"].clone())
+            .collect();
+        let summary = read_json(folder.join(format!("{name}.run.json")));
+        let totals = [
+            &summary["frames"],
+            &summary["latency_us"]["end_to_end"]["count"],
+            &summary["crossed_total"],
+        ]
+        .map(Clone::clone);
+        let read = |extension| Table::read(folder.join(format!("{name}.{extension}")));
+        (read("csv").without_clocks(), read("objects"), frames, totals)
+    };
+    assert!(logs(resumed) == logs(unbroken), "{resumed} differs from {unbroken}");
+}
+
+#[test]
+fn a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
+    for options in
+        ["demo --size 320x80 --limit 900", "demo --size 320x80 --limit 900 --count-line x=160"]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        run(folder.path(), &format!("{options} {}", outputs("whole"))).exits(0);
+        let resumed = format!("{options} --resume {}", outputs("torn"));
+        for rows in [1, 150, 400] {
+            let child = start(folder.path(), &resumed);
+            wait_for_rows(&folder.path().join("torn.csv"), rows);
+            signal(&child, Signal::KILL);
+            end(child);
+            assert!(fs::read(folder.path().join("torn.csv")).unwrap().ends_with(b"\n"));
+        }
+        for _also_when_it_is_complete in 0..2 {
+            run(folder.path(), &resumed).exits(0).says("900 frames: 900 ok");
+            assert_same_logs(folder.path(), "torn", "whole");
+        }
+    }
+}
+
+#[test]
+fn it_goes_on_from_the_last_frame_that_every_log_holds_whole() {
+    let folder = numbered_files();
+    write_gray(folder.path().join("in/6\n\"x\".pgm"), (20, 1), |x, _| (x % 2) as u8);
+    fs::write(folder.path().join("in/4.pgm"), "P5").unwrap();
+    let options =
+        format!("{EVERY_BRIGHT_PIXEL} --frames 1..9 --loop --limit 20 --reference in/1.pgm");
+    run(folder.path(), &format!("{options} {}", outputs("whole"))).exits(3);
+    for (extension, step) in [("csv", 97), ("jsonl", 371), ("objects", 293)] {
+        let path = folder.path().join(format!("torn.{extension}"));
+        run(folder.path(), &format!("{options} --overwrite {}", outputs("torn"))).exits(3);
+        for kept in (0..fs::metadata(&path).unwrap().len() as usize - 50).step_by(step) {
+            // A power cut can leave zeros where the data never arrived.
+            fs::write(&path, [&fs::read(&path).unwrap()[..kept], &[0; 9]].concat()).unwrap();
+            run(folder.path(), &format!("{options} --resume {}", outputs("torn"))).exits(3);
+            assert_same_logs(folder.path(), "torn", "whole");
+        }
+    }
+}
+
+#[test]
+fn a_longer_limit_is_taken_but_other_changes_are_refused_and_cost_nothing() {
+    let folder = numbered_files();
+    let path = |name| folder.path().join(name);
+    fs::write(path("list.csv"), "1,1,1\n").unwrap();
+    let options = "in --colors list.csv --open none --csv log.csv";
+    run(folder.path(), &format!("{options} --limit 4")).exits(0);
+    let refused = |more: &str, words: &str| {
+        let before = fs::read(path("log.csv")).unwrap();
+        run(folder.path(), &format!("{options} --resume {more}")).exits(2).says(words);
+        assert_eq!(fs::read(path("log.csv")).unwrap(), before);
+    };
+    refused("--tolerance 1", "`tolerance` was 0, and is now 1");
+    refused("--frames 2..", "`frames`");
+    refused("--objects-csv new.csv", "new.csv was not written by the earlier run");
+    refused("--overwrite", "not both");
+    fs::write(path("list.csv"), "2,2,2\n").unwrap();
+    refused("", "a file that the settings name has changed");
+    fs::write(path("list.csv"), "1,1,1\n").unwrap();
+    fs::rename(path("in/2.pgm"), path("2.pgm")).unwrap();
+    refused("", "frame 3 is no longer 4.pgm");
+    fs::rename(path("2.pgm"), path("in/2.pgm")).unwrap();
+    let whole = fs::read_to_string(path("log.csv")).unwrap();
+    fs::write(path("log.csv"), whole.replace("\n2,", "\n7,")).unwrap();
+    refused("", "do not follow each other");
+    fs::write(path("log.csv"), whole).unwrap();
+
+    run(folder.path(), "-p log.run.toml --csv log.csv --resume --limit 6")
+        .exits(0)
+        .says("resuming after frame 3");
+    assert_eq!(Table::read(path("log.csv")).numbers("pixels"), [1, 2, 3, 4, 5, 6]);
+}
+
+#[test]
+fn a_watched_folder_is_resumed_by_file_name() {
+    let folder = numbered_files();
+    let options = format!("{EVERY_BRIGHT_PIXEL} --watch --csv log.csv --resume");
+    run(folder.path(), &format!("{options} --limit 12")).exits(0);
+    write_gray(folder.path().join("in/0.pgm"), (20, 1), |_, _| 1);
+    fs::remove_file(folder.path().join("in/5.pgm")).unwrap();
+    run(folder.path(), &format!("{options} --limit 13")).exits(0).says("13 frames");
+    let log = Table::read(folder.path().join("log.csv"));
+    assert_eq!(
+        (log.numbers("frame"), log.numbers("pixels")),
+        ((0..13).collect(), (1..=12).chain([20]).collect())
+    );
+}

@@ -1,0 +1,72 @@
+//! Thresholds that are found in the frame.
+
+use crate::common::{in_disc, normal, run, run_everywhere, write_gray, write_gray16};
+
+#[test]
+fn otsu_and_triangle_are_opencvs() {
+    let folder = tempfile::tempdir().unwrap();
+    let level = |x: usize, y: usize| ((x * x * y + 7 * x) % 251).pow(3) / 70_000 + (x * y) % 23;
+    write_gray(folder.path().join("1.pgm"), (97, 61), |x, y| level(x, y) as u8);
+    write_gray(folder.path().join("2.pgm"), (97, 61), |x, y| 255 - level(x, y) as u8);
+    write_gray(folder.path().join("3.pgm"), (97, 61), |_, _| 77);
+    assert_eq!(
+        run_everywhere(folder.path(), "*.pgm --threshold otsu").0.numbers("threshold"),
+        [92, 162, 77]
+    );
+    assert_eq!(
+        run_everywhere(folder.path(), "*.pgm --threshold triangle").0.numbers("threshold"),
+        [40, 215, 76]
+    );
+}
+
+#[test]
+fn auto_counts_nothing_in_noise_and_finds_one_small_cell() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut rng = fastrand::Rng::with_seed(5);
+    // The second background is clipped by the black level, and the third is hardly noisy.
+    for (background, width) in [(400.0, 12.0), (0.0, 9.0), (20.0, 0.6)] {
+        for (name, size, glow) in
+            [("1.pgm", (512, 512), 0.0), ("2.pgm", (1100, 900), 12.0 * width + 4.0)]
+        {
+            write_gray16(folder.path().join(name), size, |x, y| {
+                let cell = if in_disc((x, y), (300, 200), 4) { glow } else { 0.0 };
+                (background + cell + width * normal(&mut rng)).round() as u16
+            });
+        }
+        assert_eq!(
+            run_everywhere(folder.path(), "*.pgm").0.numbers("objects"),
+            [0, 1],
+            "{background}"
+        );
+        assert_eq!(run_everywhere(folder.path(), "1.pgm --smooth 1.5").0.numbers("objects"), [0]);
+        assert!(
+            run(folder.path(), "1.pgm --threshold otsu").exits(0).log().numbers("objects")[0] > 100
+        );
+    }
+    write_gray(folder.path().join("dark.pgm"), (600, 400), |x, y| {
+        (200 + (x * 7 + y * y) % 9 - 100 * usize::from(in_disc((x, y), (50, 50), 3))) as u8
+    });
+    assert_eq!(run_everywhere(folder.path(), "dark.pgm --invert").0.numbers("objects"), [1]);
+}
+
+#[test]
+fn a_held_threshold_shows_the_bleaching_that_one_per_frame_hides() {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, glow) in [200, 120, 60].into_iter().enumerate() {
+        // The ramp at the cell's side gives the threshold levels to choose from.
+        write_gray(folder.path().join(format!("{number}.pgm")), (40, 4), |x, _| {
+            (glow * x.clamp(10, 20) / 10 - glow) as u8
+        });
+    }
+    let each =
+        run(folder.path(), "*.pgm --threshold otsu").exits(0).says("wandered from 30 to 100");
+    assert_eq!(each.log().numbers("pixels"), [96; 3]);
+    let (held, _) = run_everywhere(folder.path(), "*.pgm --threshold otsu --threshold-from first");
+    assert_eq!(
+        (held.numbers("threshold"), held.numbers("pixels")),
+        (vec![100; 3], vec![96, 84, 0])
+    );
+    let from_file = run(folder.path(), "*.pgm --threshold otsu --threshold-from 1.pgm").exits(0);
+    assert_eq!(from_file.log().numbers("threshold"), [60; 3]);
+    assert!(!from_file.stderr.contains("wandered"));
+}
