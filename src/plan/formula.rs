@@ -166,3 +166,81 @@ fn saturation(red: f64, green: f64, blue: f64) -> f64 {
     let greatest = red.max(green).max(blue);
     (greatest - red.min(green).min(blue)) / greatest.max(1.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorKind;
+
+    /// The counts are NumPy's, in float64, with the formulas of `docs/expressions.md`.
+    #[test]
+    fn rules_set_as_many_colours_as_in_numpy() {
+        for (rule, count) in [
+            ("g > 70 && g > 1.3*r", 5_960_192),
+            ("h > 90 && h < 150 && s > 0.4", 2_340_250),
+            ("(h < 20 || h >= 340) && v >= 0.2 && !(s <= 0.5)", 1_387_051),
+            ("luma > 100 && luma != 128 || r == b", 11_311_970),
+            ("abs(r - g) < min(b, 40) && max(r, g, b) > 99", 3_888_300),
+            ("sqrt(r*g) > pow(b, 1.1) + 0.3", 4_782_635),
+            ("exp(-g/100) < log(b + 1.5)/9", 12_102_400),
+            ("sinh(r/90) + tanh(s) > cosh(b/80) + asinh(g/7)/3", 5_272_800),
+            ("!((g - r)/(g - b) > 2)", 13_997_056),
+        ] {
+            let formula = Formula::compile(rule).unwrap();
+            assert!(formula.reads_colors());
+            assert_eq!(formula.color_table().color_count(), count, "{rule}");
+        }
+    }
+
+    #[test]
+    fn each_colour_has_its_own_bit() {
+        let table = Formula::compile("r == 1 && g == 200 && b == 67").unwrap().color_table();
+        assert_eq!(table.bounds(), [[1, 1], [200, 200], [67, 67]]);
+    }
+
+    #[test]
+    fn hue_and_saturation_are_those_of_colorsys() {
+        for ([red, green, blue], turns, expected_saturation) in [
+            ([20.0, 200.0, 40.0], 0.351_851_851_851_851_86, 0.9),
+            ([200.0, 20.0, 30.0], 0.990_740_740_740_740_7, 0.9),
+            ([10.0, 30.0, 250.0], 0.652_777_777_777_777_8, 0.96),
+            ([77.0; 3], 0.0, 0.0),
+            ([0.0; 3], 0.0, 0.0),
+        ] {
+            assert!((hue(red, green, blue) - 360.0 * turns).abs() < 1e-12);
+            assert_eq!(saturation(red, green, blue), expected_saturation);
+        }
+    }
+
+    #[test]
+    fn value_tables_are_indexed_by_key() {
+        let keys = |rule: &str, sample| -> Vec<usize> {
+            let formula = Formula::compile(rule).unwrap();
+            assert!(!formula.reads_colors());
+            let table = formula.value_table(sample);
+            assert_eq!(table.len(), 1024);
+            (0..1 << 16).filter(|key| table[key / 64] >> (key % 64) & 1 == 1).collect()
+        };
+        assert_eq!(keys("value > 253", Sample::U8), [254, 255]);
+        assert_eq!(keys("value == -1", Sample::I8), [127]);
+        assert_eq!(keys("value > 65534", Sample::U16), [65_535]);
+        assert_eq!(keys("abs(value) == 300", Sample::I16), [32_468, 33_068]);
+        for (sample, count) in [(Sample::U8, 0), (Sample::U16, 64_633), (Sample::I16, 63_731)] {
+            assert_eq!(keys("cosh(value/512) > 3", sample).len(), count, "NumPy's, for {sample}");
+        }
+    }
+
+    #[test]
+    fn a_rule_reads_one_kind_of_name() {
+        for (rule, cause) in [
+            ("value > 3 && luma > 3", "both `luma`"),
+            ("2 > 1", "does not depend on the pixel"),
+            ("green > 70", "did you mean `g`"),
+            ("valeu > 70", "did you mean `value`"),
+        ] {
+            let error = Formula::compile(rule).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Settings);
+            assert!(error.to_string().contains(cause), "{error}");
+        }
+    }
+}

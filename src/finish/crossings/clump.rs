@@ -2,7 +2,7 @@
 
 use super::grid::{Grid, Spot};
 use super::point::Point;
-use super::track::Track;
+use super::track::{LEAST_FLOW, Track};
 
 /// Bounds the tracks that one sighting can keep alive.
 pub(super) const MAX_MEMBERS: usize = 8;
@@ -12,9 +12,6 @@ const LEAST_AREA_SHARE: f64 = 0.7;
 
 /// The spot that hides a track which found none of its own.
 pub(super) fn hiding_place(track: &Track, grid: &Grid, largest_radius: f64) -> Option<usize> {
-    if !track.is_trusted() {
-        return None;
-    }
     let expected = track.expected();
     let mut nearest: Option<(usize, f64)> = None;
     grid.search(expected, largest_radius + track.radius, |index, spot| {
@@ -26,6 +23,13 @@ pub(super) fn hiding_place(track: &Track, grid: &Grid, largest_radius: f64) -> O
         }
     });
     nearest.map(|(index, _)| index)
+}
+
+/// Whether `track` is an object of its own inside that of `host`. One that was only just seen, and
+/// moves as its host does, is more likely a piece that had come off it.
+pub(super) fn can_join(track: &Track, host: &Track) -> bool {
+    let speed = track.velocity.length().max(host.velocity.length());
+    track.is_trusted() || !track.velocity.is_within((speed / 2.0).max(LEAST_FLOW), host.velocity)
 }
 
 /// Carries the tracks numbered in `members` through a frame in which they are all one `spot`.
@@ -53,6 +57,5 @@ pub(super) fn carry(tracks: &mut [Track], members: &[usize], spot: &Spot) {
             track.velocity = track.velocity + (velocity - track.velocity) * 0.5;
         }
         track.misses = 0;
-        track.clumped = track.clumped.saturating_add(1);
     }
 }

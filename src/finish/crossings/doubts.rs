@@ -1,7 +1,7 @@
 //! What makes a total uncertain.
 
 /// How often something happened, and in which frame it first did.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Incidents {
     count: u64,
     first_frame: u64,
@@ -9,10 +9,14 @@ pub(super) struct Incidents {
 
 impl Incidents {
     pub fn note(&mut self, frame: u64) {
-        if self.count == 0 {
-            self.first_frame = frame;
+        self.add(Self { count: 1, first_frame: frame });
+    }
+
+    pub fn add(&mut self, other: Self) {
+        if other.count > 0 && (self.count == 0 || other.first_frame < self.first_frame) {
+            self.first_frame = other.first_frame;
         }
-        self.count += 1;
+        self.count += other.count;
     }
 
     fn sentence(&self, what: &str, advice: &str) -> Option<String> {
@@ -25,7 +29,7 @@ impl Incidents {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Doubts {
     pub wide_gaps: Incidents,
     pub long_steps: Incidents,
@@ -49,7 +53,7 @@ impl Doubts {
                 ),
             ),
             self.lost_at_line.sentence(
-                "An object was lost as it reached the line",
+                "An object was seen on only one side of the line, and close to it",
                 "The total may be too low: put the line where objects are clear and apart, and \
                  check --max-step",
             ),

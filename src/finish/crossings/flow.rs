@@ -8,8 +8,10 @@ use super::track::Track;
 const LANE_WIDTH: f64 = 16.0;
 const LANES: usize = 512;
 /// Bounds the work of a vote.
-const MAX_VOTERS: usize = 48;
-const MAX_STEPS_PER_VOTER: usize = 24;
+const MAX_VOTERS: usize = 32;
+const MAX_STEPS_PER_VOTER: usize = 16;
+/// A vote needs more objects than one lane has.
+const LANES_PER_VOTE: usize = 2;
 /// Steps that differ by no more than this many pixels are the same step.
 const SAME_STEP: f64 = 2.0;
 /// Fewer objects agree on a step by chance.
@@ -42,31 +44,54 @@ impl Flow {
         self.top_speed = self.top_speed.max(track.velocity.along.abs());
     }
 
-    pub fn is_known(&self) -> bool {
-        self.overall.is_some()
+    /// Gives each new object the velocity that it most likely has.
+    pub fn guess_velocities(&self, tracks: &mut [Track], grid: &Grid, max_step: f64) {
+        let new = tracks.iter_mut().filter(|track| track.is_new());
+        if self.overall.is_some() {
+            new.for_each(|track| track.velocity = self.at(track.position).unwrap_or_default());
+            return;
+        }
+        // At the start nothing has a motion so far, and in a crowd the nearest sighting is often
+        // another object's.
+        let mut voters: Vec<_> = new.filter(|track| track.misses == 0).collect();
+        let overall = vote(&voters, grid, max_step).unwrap_or_default();
+        let strip = |track: &Track| Self::lane(track.position) / LANES_PER_VOTE;
+        voters.sort_by_key(|track| strip(track));
+        for voters in voters.chunk_by_mut(|a, b| strip(a) == strip(b)) {
+            let velocity = vote(voters, grid, max_step).unwrap_or(overall);
+            voters.iter_mut().for_each(|track| track.velocity = velocity);
+        }
     }
 }
 
-/// The velocity that takes the most new objects to a sighting. At the start nothing has a motion
-/// so far, and in a crowd the nearest sighting is often another object's.
-pub(super) fn vote(tracks: &[Track], grid: &Grid, max_step: f64) -> Option<Point> {
-    let voters = || tracks.iter().filter(|track| track.is_new() && track.misses == 0);
-    let mut steps = Vec::new();
-    for track in voters().step_by(voters().count().div_ceil(MAX_VOTERS).max(1)) {
-        let (limit, reach) = (steps.len() + MAX_STEPS_PER_VOTER, max_step * track.elapsed);
+/// The velocity that takes the most `voters` to a sighting, if enough agree on one.
+fn vote(voters: &[&mut Track], grid: &Grid, max_step: f64) -> Option<Point> {
+    if voters.len() < LEAST_VOTES {
+        return None;
+    }
+    let (mut steps, mut moving_voters) = (Vec::new(), 0);
+    for track in voters.iter().step_by(voters.len().div_ceil(MAX_VOTERS)) {
+        let (first, reach) = (steps.len(), max_step * track.elapsed);
         grid.search(track.position, reach, |_, spot| {
             let is_near = spot.centre.is_within(reach, track.position);
-            if is_near && track.is_like(spot) && steps.len() < limit {
+            if is_near && track.is_like(spot) && steps.len() < first + MAX_STEPS_PER_VOTER {
                 steps.push((spot.centre - track.position) * track.elapsed.recip());
             }
         });
+        // Standing still is tried for each new object anyway, and dirt must not outvote the flow.
+        if steps[first..].iter().any(|step| step.length() <= SAME_STEP) {
+            steps.truncate(first);
+        } else {
+            moving_voters += 1;
+        }
     }
-    // Standing still is tried for each new object anyway.
-    steps.retain(|step| step.length() > SAME_STEP);
     let votes = |step: Point| steps.iter().filter(|other| other.is_within(SAME_STEP, step)).count();
     let tally: Vec<_> = steps.iter().map(|&step| (step, votes(step))).collect();
-    let most = tally.iter().map(|&(_, votes)| votes).max().filter(|&most| most >= LEAST_VOTES)?;
+    let quorum = LEAST_VOTES.max(moving_voters / 3);
+    let most = tally.iter().map(|&(_, votes)| votes).max().filter(|&most| most >= quorum)?;
     // Evenly spaced objects fit several steps about as well, of which the shortest is likeliest.
     let leaders = tally.iter().filter(|&&(_, votes)| 4 * votes >= 3 * most);
-    leaders.map(|&(step, _)| step).min_by(|a, b| a.length().total_cmp(&b.length()))
+    let &(winner, votes) = leaders.min_by(|a, b| a.0.length().total_cmp(&b.0.length()))?;
+    let agreeing = steps.iter().filter(|step| step.is_within(SAME_STEP, winner));
+    Some(agreeing.fold(Point::default(), |sum, &step| sum + step) * (votes as f64).recip())
 }

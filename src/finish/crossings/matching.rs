@@ -39,7 +39,8 @@ impl Matching {
         refill(&mut self.is_matched, tracks.len(), false);
         refill(&mut self.tries, tracks.len(), 0);
         self.was_crowded = false;
-        for mut track in 0..tracks.len() {
+        for first in 0..tracks.len() {
+            let mut track = first;
             while let Some((spot, cost)) = self.best_spot(&tracks[track], grid, max_step) {
                 self.is_matched[track] = true;
                 self.tries[track] += 1;

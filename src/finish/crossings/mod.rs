@@ -10,10 +10,12 @@ mod grid;
 mod matching;
 mod point;
 #[cfg(test)]
+mod scene;
+#[cfg(test)]
 mod tests;
 mod track;
 
-use doubts::Doubts;
+use doubts::{Doubts, Incidents};
 use flow::Flow;
 use grid::{Grid, Spot};
 use matching::Matching;
@@ -49,6 +51,8 @@ pub(crate) struct Crossings {
     max_step: f64,
     total: u64,
     doubts: Doubts,
+    /// The gaps that were bridged, by their length from 1.
+    gaps: [Incidents; MAX_GAP as usize],
     previous_frame: Option<u64>,
     is_second_frame: bool,
     tracks: Vec<Track>,
@@ -67,6 +71,7 @@ impl Crossings {
             max_step,
             total: 0,
             doubts: Doubts::default(),
+            gaps: Default::default(),
             previous_frame: None,
             is_second_frame: false,
             tracks: Vec::new(),
@@ -87,16 +92,16 @@ impl Crossings {
         });
         let previous = self.previous_frame.replace(frame);
         self.pass_time(frame, previous.map_or(1, |previous| frame.saturating_sub(previous).max(1)));
-        self.guess_velocities();
+        self.flow.guess_velocities(&mut self.tracks, &self.grid, self.max_step);
         self.matching.pair(&self.tracks, &self.grid, self.max_step);
         if self.matching.was_crowded {
             self.doubts.crowds.note(frame);
         }
         self.carry_clumps();
-        let newcomers = self.follow_matches();
+        let newcomers = self.follow_matches(frame);
         let crossed = self.count();
-        self.give_up_on_missing(frame, &newcomers);
-        self.tracks.extend(newcomers.iter().map(Track::new));
+        self.give_up_on_missing(&newcomers);
+        self.tracks.extend(newcomers.iter().map(|spot| Track::new(spot, previous.is_some())));
         self.is_second_frame = previous.is_none();
         self.total += crossed;
         crossed
@@ -108,31 +113,33 @@ impl Crossings {
 
     /// Sentences for the summary on why the total is uncertain. None if it is sound.
     pub fn doubts(&self) -> Vec<String> {
-        self.doubts.sentences(self.max_step)
+        let mut doubts = self.doubts.clone();
+        // An object must be seen on both sides, and may have passed one of them within a gap. That
+        // is judged last, when most is known about the speeds and the view.
+        let narrower_side = self.view[0].min(self.view[1]);
+        for (frames, &gaps) in (2_u32..).zip(&self.gaps) {
+            if narrower_side > 0.0 && self.flow.top_speed * f64::from(frames) > narrower_side {
+                doubts.wide_gaps.add(gaps);
+            }
+        }
+        for track in self.tracks.iter().filter(|track| track.elapsed > 0.0) {
+            self.judge_loss(track, &mut doubts);
+        }
+        doubts.sentences(self.max_step)
     }
 
     fn pass_time(&mut self, frame: u64, frames: u64) {
         let [least, greatest] = self.grid.bounds;
         self.view = [self.view[0].max(-least.along), self.view[1].max(greatest.along)];
-        // An object has to be seen on both sides, and may have passed one of them unseen.
-        let could_slip_by = self.flow.top_speed * frames as f64 > self.view[0].min(self.view[1])
-            && self.view.iter().all(|&extent| extent > 0.0);
-        let missing = frames - 1;
-        if missing > MAX_GAP || (missing > 0 && could_slip_by) {
-            self.doubts.wide_gaps.note(frame);
-        }
-        if missing > MAX_GAP {
-            self.tracks.clear();
+        match frames - 1 {
+            0 => {}
+            missing @ ..=MAX_GAP => self.gaps[missing as usize - 1].note(frame),
+            _ => {
+                self.doubts.wide_gaps.note(frame);
+                self.tracks.clear();
+            }
         }
         self.tracks.iter_mut().for_each(|track| track.elapsed += frames as f64);
-    }
-
-    fn guess_velocities(&mut self) {
-        let needs_vote = !self.flow.is_known();
-        let voted = needs_vote.then(|| flow::vote(&self.tracks, &self.grid, self.max_step));
-        for track in self.tracks.iter_mut().filter(|track| track.is_new()) {
-            track.velocity = self.flow.at(track.position).or(voted.flatten()).unwrap_or_default();
-        }
     }
 
     /// Finds the tracks that are hidden in another's spot, which then count as matched.
@@ -149,9 +156,14 @@ impl Crossings {
         for group in hidden.chunk_by(|a, b| a.0 == b.0) {
             let spot = group[0].0;
             let Some(claim) = &mut claims[spot] else { continue };
-            let others = group.iter().map(|&(_, track)| track);
+            let joins =
+                |&track: &usize| clump::can_join(&self.tracks[track], &self.tracks[claim.track]);
+            let others = group.iter().map(|&(_, track)| track).filter(joins);
             let members: Vec<_> =
                 [claim.track].into_iter().chain(others).take(clump::MAX_MEMBERS).collect();
+            if members.len() == 1 {
+                continue;
+            }
             clump::carry(&mut self.tracks, &members, &self.grid.spots[spot]);
             members.iter().for_each(|&member| is_matched[member] = true);
             claim.is_shared = true;
@@ -159,7 +171,7 @@ impl Crossings {
     }
 
     /// Returns the spots that are no known object, in order across the channel.
-    fn follow_matches(&mut self) -> Vec<Spot> {
+    fn follow_matches(&mut self, frame: u64) -> Vec<Spot> {
         let mut newcomers = Vec::new();
         for (spot, claim) in self.grid.spots.iter().zip(&self.matching.claims) {
             match claim {
@@ -170,6 +182,9 @@ impl Crossings {
                     track.follow(spot);
                     if track.is_flowing() {
                         self.flow.learn(track);
+                        if std::mem::take(&mut track.is_arriving) && track.began_just_past_line() {
+                            self.doubts.lost_at_line.note(frame);
+                        }
                     }
                 }
             }
@@ -187,30 +202,41 @@ impl Crossings {
         crossed
     }
 
-    fn give_up_on_missing(&mut self, frame: u64, newcomers: &[Spot]) {
-        let mut is_matched = self.matching.is_matched.iter();
-        self.tracks.retain_mut(|track| {
-            if is_matched.next() == Some(&true) {
-                return true;
-            }
+    fn give_up_on_missing(&mut self, newcomers: &[Spot]) {
+        let mut doubts = std::mem::take(&mut self.doubts);
+        // From the back, so that what is moved into a removed track's place is already dealt with.
+        for index in (0..self.tracks.len()).rev().filter(|&at| !self.matching.is_matched[at]) {
+            let track = &mut self.tracks[index];
             track.misses += 1;
             // Of those in the first frame, some are about to leave, with no motion to tell by.
             if track.misses == 1 && !self.is_second_frame {
                 track.may_have_leapt = has_lookalike_beyond(track, newcomers, self.max_step);
             }
-            if track.misses <= MAX_MISSES {
-                return true;
+            if track.misses > MAX_MISSES {
+                let track = self.tracks.swap_remove(index);
+                self.judge_loss(&track, &mut doubts);
             }
-            let last_seen = frame.saturating_sub(track.elapsed as u64);
-            if track.may_have_leapt {
-                self.doubts.long_steps.note(last_seen);
-            } else if track.is_flowing() && track.would_cross_at(track.expected()) {
-                self.doubts.lost_at_line.note(last_seen);
-            } else if track.is_counted && !track.is_trusted() {
-                self.doubts.glimpses.note(last_seen);
-            }
-            false
-        });
+        }
+        self.doubts = doubts;
+    }
+
+    /// Notes what it means for the total that this object is not seen again.
+    fn judge_loss(&self, track: &Track, doubts: &mut Doubts) {
+        let last_seen = self.previous_frame.unwrap_or(0).saturating_sub(track.elapsed as u64);
+        if track.may_have_leapt && !self.is_at_outlet(track.position) {
+            doubts.long_steps.note(last_seen);
+        } else if track.is_flowing() && track.would_cross_at(track.expected()) {
+            doubts.lost_at_line.note(last_seen);
+        } else if track.is_counted && !track.is_trusted() {
+            doubts.glimpses.note(last_seen);
+        }
+    }
+
+    /// Whether the flow takes objects out of view here.
+    fn is_at_outlet(&self, position: Point) -> bool {
+        let to_edge = self.view[usize::from(position.side())] - position.along.abs();
+        to_edge <= 2.0 * self.max_step
+            && self.flow.at(position).is_some_and(|flow| flow.along * position.along > 0.0)
     }
 }
 

@@ -5,8 +5,12 @@ use super::point::Point;
 
 /// However small an object is, its centre may wander this many pixels without going anywhere.
 const LEAST_SLACK: f64 = 4.0;
-/// The weight of the latest step in an object's velocity.
-const VELOCITY_GAIN: f64 = 0.5;
+/// The least and the greatest weight of the latest step in an object's velocity.
+const VELOCITY_GAINS: [f64; 2] = [0.1, 0.5];
+/// In pixels a frame. Anything slower may be jitter.
+pub(super) const LEAST_FLOW: f64 = 0.5;
+/// Frames that an object must have stayed in its place to be taken for stuck.
+const AGE_OF_DIRT: f64 = 10.0;
 /// With fewer sightings, it may be a speck or a fragment.
 const SIGHTINGS_TO_TRUST: u32 = 3;
 
@@ -20,11 +24,11 @@ pub(super) struct Track {
     pub sightings: u32,
     /// Counted frames in a row in which it was not found.
     pub misses: u32,
-    /// Counted frames in a row in which it was part of a clump.
-    pub clumped: u32,
     pub is_counted: bool,
     /// When it went missing, something like it appeared beyond the line.
     pub may_have_leapt: bool,
+    /// It came into view during the run, and it is not yet known which way it goes.
+    pub is_arriving: bool,
     origin: Point,
     /// Frames from `origin` to `position`.
     age: f64,
@@ -33,7 +37,7 @@ pub(super) struct Track {
 }
 
 impl Track {
-    pub fn new(spot: &Spot) -> Self {
+    pub fn new(spot: &Spot, is_arriving: bool) -> Self {
         Self {
             position: spot.centre,
             velocity: Point::default(),
@@ -41,9 +45,9 @@ impl Track {
             elapsed: 0.0,
             sightings: 1,
             misses: 0,
-            clumped: 0,
             is_counted: false,
             may_have_leapt: false,
+            is_arriving,
             origin: spot.centre,
             age: 0.0,
             has_travelled: false,
@@ -60,7 +64,7 @@ impl Track {
 
     /// Whether its velocity says something about the flow.
     pub fn is_flowing(&self) -> bool {
-        self.is_trusted() && self.has_travelled && self.velocity.length_squared() >= 1.0
+        self.is_trusted() && self.has_travelled && self.velocity.length() >= LEAST_FLOW
     }
 
     /// How far its centre can move through a change of outline alone.
@@ -81,21 +85,26 @@ impl Track {
         if self.is_trusted() && !self.has_travelled && !self.is_like(spot) {
             // Something has stuck to it or come off it, which moves the centre but not the object.
             let shift = spot.centre - self.position;
-            if shift.length() <= self.radius.max(spot.radius) && self.age >= 10.0 {
+            if shift.length() <= self.radius.max(spot.radius) && self.age >= AGE_OF_DIRT {
                 (self.origin, self.position) = (spot.centre, spot.centre);
             }
         }
         self.move_to(spot.centre);
         self.radius = spot.radius;
         self.sightings = self.sightings.saturating_add(1);
-        self.clumped = 0;
     }
 
     pub fn move_to(&mut self, position: Point) {
         self.age += self.elapsed;
         self.velocity = if self.has_travelled {
             let latest = (position - self.position) * self.elapsed.recip();
-            self.velocity + (latest - self.velocity) * VELOCITY_GAIN
+            // A short step is mostly jitter, so a slow object's velocity is averaged for longer,
+            // unless it has plainly changed.
+            let [least, greatest] = VELOCITY_GAINS;
+            let is_steady = latest.is_within(LEAST_SLACK / 2.0, self.velocity);
+            let gain = if is_steady { least * self.velocity.length() } else { greatest };
+            let gain = gain.clamp(least, greatest);
+            self.velocity + (latest - self.velocity) * gain
         } else {
             // Over its whole life, the jitter of stuck dirt averages out.
             (position - self.origin) * self.age.recip()
@@ -103,6 +112,13 @@ impl Track {
         self.has_travelled |= !position.is_within(self.slack(), self.origin);
         (self.position, self.elapsed, self.misses) = (position, 0.0, 0);
         self.may_have_leapt = false;
+    }
+
+    /// Whether it was first seen so closely past the line that it must have crossed unseen.
+    pub fn began_just_past_line(&self) -> bool {
+        !self.is_counted
+            && self.origin.side() == (self.velocity.along > 0.0)
+            && self.origin.along.abs() <= 2.0 * self.slack() + self.velocity.along.abs()
     }
 
     /// Whether being at `position` would count it.
