@@ -1,115 +1,123 @@
-"""Runs fluocount and NumPy + OpenCV on the same frames, and checks that their counts agree.
+"""Runs fluocount, its peers and its limits on the same frames, and prints a Markdown table.
 
-    python3 benches/peers.py
+    python3 benches/peers.py --gpu --corpus CORPUS --plot latency.svg
 
-The work is a colour list, a 2x2 opening and the count, on noisy 1936x1456 frames in memory that
-together exceed the processor's caches. Each rate is the median of three.
+fluocount is the whole command with its CSV log. The exit status is 1 if a row fails, as it does
+when any frame's counts differ from the peer's. A missed target is only reported.
+
+It runs on Linux, and needs about 5 GB each of memory and of temporary files. `--gpu` needs an
+NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later.
 """
 
 import argparse
-import csv
-import json
-import os
-import statistics
-import subprocess
+import platform
+import re
+import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
+from harness import cpu_peers, cpu_rows, gpu_rows, run_rows
+from harness.bench import CORES, FULL, QUICK, Bench
+from harness.product import Product, output_of
+from harness.table import HEADING, Line, blank_line
 
 ROOT = Path(__file__).resolve().parent.parent
-WIDTH, HEIGHT, SPOTS, FRAMES, REPEATS = 1936, 1456, 600, 64, 3
 
-Pixels = NDArray[np.uint8]
-
-
-def make_frame(rng: np.random.Generator) -> Pixels:
-    """Green spots on a dark field, in OpenCV's order of blue, green, red."""
-    spots = np.zeros((HEIGHT, WIDTH), np.uint8)
-    for x, y, radius in rng.integers([0, 0, 1], [WIDTH, HEIGHT, 12], (SPOTS, 3)).tolist():
-        cv2.circle(spots, (x, y), radius, 1, -1)
-    frame: Pixels = rng.integers(0, 32, (HEIGHT, WIDTH, 3), np.uint8)
-    frame[spots > 0] = rng.integers([0, 120, 0], [80, 256, 80], (int(spots.sum()), 3))
-    return frame
-
-
-def make_colors(path: Path) -> Pixels:
-    """Writes a list of some four million greens, and returns it as a table of 2^24 bytes."""
-    red, green, blue = np.ogrid[:256, :256, :256]
-    is_green = (green > 70) & (10 * green > 12 * red) & (10 * green > 12 * blue)
-    path.write_text("".join(f"{r},{g},{b}\n" for r, g, b in np.argwhere(is_green).tolist()))
-    table: Pixels = is_green.astype(np.uint8).ravel()
-    return table
-
-
-def count_with_opencv(frame: Pixels, table: Pixels) -> int:
-    """The fastest form found: a pixel's four bytes are its index in the table."""
-    indices = cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA).view(np.uint32)[..., 0]
-    indices &= 0xFFFFFF
-    mask = table.take(indices, mode="clip")
-    return int(cv2.countNonZero(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))))
+ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    "gpu-pixels": gpu_rows.pixels,
+    "gpu-objects": gpu_rows.objects,
+    "gpu-bayer": gpu_rows.bayer,
+    "gpu-otsu": gpu_rows.otsu,
+    "gpu-latency": gpu_rows.latency,
+    "gpu-small": gpu_rows.small,
+    "gpu-stack": gpu_rows.stack,
+    "gpu-files": partial(run_rows.files, device="GPU"),
+    "pixels": cpu_rows.pixels,
+    "scattered": cpu_rows.scattered,
+    "bright": cpu_rows.bright,
+    "objects": cpu_rows.objects,
+    "gray": cpu_rows.gray,
+    "nuclei": cpu_rows.nuclei,
+    "stack": cpu_rows.stack,
+    "files": partial(run_rows.files, device="CPU"),
+    "first-row": run_rows.first_row,
+    "memory": run_rows.memory,
+    "large-frames": run_rows.large_frames,
+    "long-run": run_rows.long_run,
+}
 
 
-def time_peer(
-    count: Callable[[Pixels], int], frames: list[Pixels], threads: int
-) -> tuple[float, list[int]]:
-    """A frame to each thread, since both libraries let go of the interpreter's lock."""
-    with ThreadPoolExecutor(threads) as pool:
-        counts = list(pool.map(count, frames))
-        rates, many = [], frames * max(1, threads // 2)
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            list(pool.map(count, many))
-            rates.append(len(many) / (time.perf_counter() - start))
-    return statistics.median(rates), counts
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--fluocount", type=Path, default=ROOT / "target/release/fluocount", metavar="PATH")
+    add("--gpu", action="store_true", help="also run the rows on the GPU")
+    add("--corpus", type=Path, metavar="DIR", help="a folder that holds nuclei/images/*.tif")
+    add("--only", metavar="ROW,...", help=f"some of: {', '.join(ROWS)}")
+    add("--quick", action="store_true", help="tiny frames: checks the counts, not the speed")
+    add("--plot", type=Path, metavar="FILE.svg", help="draw the latencies of gpu-latency")
+    arguments = parser.parse_args()
+
+    usual = [row for row in ROWS if arguments.gpu or not row.startswith("gpu-")]
+    arguments.rows = arguments.only.split(",") if arguments.only else usual
+    for row in arguments.rows:
+        if row not in usual:
+            parser.error(f"{row} needs --gpu" if row in ROWS else f"there is no row called {row}")
+    if arguments.plot and "gpu-latency" not in arguments.rows:
+        parser.error("--plot needs --gpu and the row gpu-latency")
+    if not arguments.fluocount.is_file():
+        parser.error(f"{arguments.fluocount} is missing: run `cargo build --release`")
+    return arguments
 
 
-def time_fluocount(binary: str, work: Path, engine: list[str], expected: list[int]) -> float:
-    """The whole command's rate with its log. Every row of that must have the peer's count."""
-    options = "frames --colors colors.csv --morph-convention opencv --no-objects --preload --loop"
-    command = [binary, "run", *options.split(), *engine, "--duration", "2s"]
-    rates = []
-    for _ in range(REPEATS):
-        outputs = ["--csv", "log.csv", "--overwrite"]
-        subprocess.run([*command, *outputs], cwd=work, check=True, capture_output=True)
-        for row in csv.DictReader((work / "log.csv").read_text().splitlines()):
-            if int(row["pixels"]) != expected[int(row["frame"]) % FRAMES]:
-                raise SystemExit(f"the counts differ in frame {row['frame']} with {engine}")
-        rates.append(float(json.loads((work / "log.run.json").read_text())["fps"]))
-    return statistics.median(rates)
+def print_header(bench: Bench, has_gpu: bool) -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = f"{model[1] if model else platform.machine()}, {CORES} cores"
+    if has_gpu:
+        names = output_of(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"])
+        machine += f"; {names.splitlines()[0]}"
+    version = output_of([bench.product.binary, "--version"]).strip()
+    height, width = bench.sizes.frame
+    print(f"{version} on {machine}.")
+    print(
+        f"Unless a row says otherwise: {width}x{height} RGB8, a list of four million colours, a 2x2"
+        f" opening, `--preload`, all cores, the median of three runs of {bench.sizes.seconds} s.\n"
+    )
+    print(HEADING, flush=True)
+
+
+def print_row(row: str, bench: Bench) -> bool:
+    """Returns whether it worked. Whatever goes wrong, the other rows are still worth having."""
+    if row == "nuclei" and bench.corpus is None:
+        print(blank_line(row, "skipped: needs `--corpus`"), flush=True)
+        return True
+    try:
+        for line in ROWS[row](bench):
+            print(line, flush=True)
+    except Exception as error:  # noqa: BLE001
+        print(blank_line(row, "**failed**"), flush=True)
+        print(f"{row}: {type(error).__name__}: {error}", file=sys.stderr)
+        return False
+    return True
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fluocount", type=Path, default=ROOT / "target/release/fluocount")
-    parser.add_argument("--gpu", action="store_true", help="also run fluocount on the GPU")
-    arguments = parser.parse_args()
-    binary = str(arguments.fluocount.resolve())
-    cv2.setNumThreads(1)
-    rng = np.random.default_rng(0)
-    frames = [make_frame(rng) for _ in range(FRAMES)]
-
+    arguments, start = parse_arguments(), time.perf_counter()
+    sizes = QUICK if arguments.quick else FULL
+    cpu_peers.tune_libraries()
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        (work / "frames").mkdir()
-        for number, frame in enumerate(frames):
-            cv2.imwrite(str(work / f"frames/{number}.bmp"), frame)
-        table = make_colors(work / "colors.csv")
-        print(f"{'frames/s':<12}{'NumPy + OpenCV':>16}{'fluocount':>12}{'ratio':>8}")
-        for threads in sorted({1, len(os.sched_getaffinity(0))}):
-            peer, counts = time_peer(lambda frame: count_with_opencv(frame, table), frames, threads)
-            engine = ["--backend", "cpu", "--threads", str(threads)]
-            own = time_fluocount(binary, work, engine, counts)
-            print(f"{f'CPU x {threads}':<12}{peer:>16.0f}{own:>12.0f}{own / peer:>8.1f}")
-        if arguments.gpu:
-            own = time_fluocount(binary, work, ["--backend", "gpu"], counts)
-            print(f"{'GPU':<12}{'':>16}{own:>12.0f}{own / peer:>8.1f}")
-        print("Every frame's count agrees.")
+        product = Product(arguments.fluocount.resolve(), Path(folder), sizes.seconds)
+        bench = Bench(product, sizes, arguments.corpus, arguments.plot)
+        print_header(bench, arguments.gpu)
+        failed = [row for row in arguments.rows if not print_row(row, bench)]
+    print(f"\nThis took {time.perf_counter() - start:.0f} s.")
+    if failed:
+        sys.exit(f"These rows failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,124 @@
+"""Runs the whole fluocount command, and reads its log and summary."""
+
+import csv
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .measure import REPEATS, BenchError, Count, check_counts
+from .scenes import Pixels, Scene, Shape
+
+Arguments = Sequence[str | Path]
+
+
+def output_of(command: Arguments, given: bytes = b"") -> str:
+    finished = subprocess.run(command, input=given, capture_output=True, check=False)
+    if finished.returncode != 0:
+        said = finished.stderr.decode(errors="replace").strip()
+        raise BenchError(f"{' '.join(map(str, command))}: status {finished.returncode}\n{said}")
+    return finished.stdout.decode()
+
+
+def counts_in(rows: Sequence[dict[str, str]]) -> list[Count]:
+    if not rows or any(row["status"] != "ok" for row in rows):
+        raise BenchError("fluocount's log is empty, or has frames that it did not count")
+    return [Count(int(it["pixels"]), int(it["objects"]) if it["objects"] else None) for it in rows]
+
+
+@dataclass(frozen=True)
+class Run:
+    summary: dict[str, Any]
+    counts: list[Count]
+    latencies_us: list[float]
+
+
+@dataclass(frozen=True)
+class Product:
+    binary: Path
+    folder: Path
+    seconds: float
+
+    def replay(self, source: Path, options: Arguments, seconds: float) -> Run:
+        log = self.folder / "log.csv"
+        looping = ["--loop", "--duration", f"{seconds}s", "--csv", str(log), "--overwrite"]
+        output_of([self.binary, "run", source, *options, *looping])
+        rows = list(csv.DictReader(log.read_text().splitlines()))
+        summary = json.loads(log.with_suffix(".run.json").read_text())
+        return Run(summary, counts_in(rows), [float(row["latency_us"]) for row in rows])
+
+    def checked_runs(
+        self, source: Path, options: Arguments, expected: Sequence[Count], seconds: float
+    ) -> list[Run]:
+        runs = [self.replay(source, options, seconds) for _ in range(REPEATS)]
+        for run in runs:
+            check_counts("fluocount", run.counts, expected)
+        if max(len(run.counts) for run in runs) < len(expected):
+            raise BenchError(f"fluocount did not get through {len(expected)} frames in {seconds} s")
+        return runs
+
+    def fps(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
+        return median_fps(self.checked_runs(source, options, expected, self.seconds))
+
+    def limit_fps(self, name: str, engine: Arguments, shape: Shape) -> float:
+        """A limit from `fluocount bench`, whose own runs of the product are not needed."""
+        sizing = ["--size", f"{shape[1]}x{shape[0]}", "--duration", f"{self.seconds}s"]
+        command: Arguments = [self.binary, "bench", *engine, *sizing]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout is not None
+            for line in process.stdout:
+                if found := re.match(rf"\s*{name}.*?(\d+)\s+limit", line):
+                    # A closed pipe ends it at its next line, and lets it tidy up.
+                    return float(found[1])
+        raise BenchError(f"`fluocount bench` printed no figure for {name}")
+
+    def record_bayer(self, mosaics: list[Pixels]) -> Scene:
+        """A recording, unlike a plain image file, says that its frames are mosaics."""
+        path, (height, width) = self.folder / "bayer.tif", mosaics[0].shape
+        raw = ["-", "--size", f"{width}x{height}", "--pixel-format", "bayer-rggb8"]
+        counting = ["--backend", "cpu", "--threshold", "255", "--no-objects"]
+        pixels = b"".join(mosaic.data for mosaic in mosaics)
+        output_of([self.binary, "run", *raw, *counting, "--record", path], pixels)
+        return Scene(mosaics, path)
+
+    def first_row_ms(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
+        command: Arguments = [self.binary, "run", source, *options]
+
+        def once() -> float:
+            start = time.perf_counter()
+            with subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+            ) as process:
+                assert process.stdout is not None
+                lines = [process.stdout.readline(), process.stdout.readline()]
+                elapsed = time.perf_counter() - start
+                lines += process.stdout
+            check_counts("fluocount", counts_in(list(csv.DictReader(lines))), expected)
+            return 1e3 * elapsed
+
+        return statistics.median(once() for _ in range(REPEATS))
+
+    def peak_mb(
+        self, source: Path, options: Arguments, expected: Sequence[Count], cores: int
+    ) -> float:
+        log = self.folder / "log.csv"
+        launcher = [sys.executable, "-I", str(Path(__file__).with_name("peak_memory.py"))]
+        command: Arguments = [self.binary, "run", source, *options, "--csv", log, "--overwrite"]
+
+        def once() -> float:
+            peak_bytes = int(output_of([*launcher, str(cores), *command]))
+            rows = list(csv.DictReader(log.read_text().splitlines()))
+            check_counts("fluocount", counts_in(rows), expected)
+            return peak_bytes / 1e6
+
+        return statistics.median(once() for _ in range(REPEATS))
+
+
+def median_fps(runs: Sequence[Run]) -> float:
+    return statistics.median(float(run.summary["fps"]) for run in runs)
