@@ -103,9 +103,8 @@ uint pixels_up_to(Levels levels, int level) {
     return levels.below[levels.last] - (left_out < levels.first ? 0 : levels.below[left_out]);
 }
 
-int percentile(Levels levels, uint percent, int limit) {
-    uint rank = (ulong)pixels_up_to(levels, limit) * percent / 100;
-    int low = lowest_level(levels), high = min(limit, low + levels.last - levels.first);
+int level_at(Levels levels, uint rank) {
+    int low = lowest_level(levels), high = low + levels.last - levels.first;
     while (low < high) {
         int middle = (low + high) / 2;
         if (pixels_up_to(levels, middle) <= rank) {
@@ -117,15 +116,30 @@ int percentile(Levels levels, uint percent, int limit) {
     return low;
 }
 
-int scaled_and_clear_of_noise(Levels levels, int plain, int scale, int rounds) {
+int percentile(Levels levels, uint percent, int limit) {
+    return level_at(levels, (ulong)pixels_up_to(levels, limit) * percent / 100);
+}
+
+int median_above(Levels levels, int limit) {
+    return level_at(levels, (pixels_up_to(levels, limit) + levels.below[levels.last]) / 2);
+}
+
+int noise_floor(Levels levels, int limit) {
+    int low = percentile(levels, 16, limit), median = percentile(levels, 50, limit);
+    int above = percentile(levels, 84, limit) - median;
+    int width = low == lowest_level(levels) ? above : min(above, median - low);
+    return median + NOISE_WIDTHS * width + ROUNDING_LEVELS;
+}
+
+int adjusted(Levels levels, int plain, int scale, bool clears_noise) {
     int start = max(levels.invert ? levels.top - 1 - plain : plain, lowest_level(levels));
     int background = percentile(levels, 50, start);
-    int threshold = min(levels.top, background + (int)((long)(start - background) * scale / UNIT_SCALE));
-    for (int round = 0; round < rounds; round++) {
-        int low = percentile(levels, 16, threshold), median = percentile(levels, 50, threshold);
-        int above = percentile(levels, 84, threshold) - median;
-        int width = low == lowest_level(levels) ? above : min(above, median - low);
-        threshold = min(max(threshold, median + NOISE_WIDTHS * width + ROUNDING_LEVELS), levels.top);
+    int distance = (long)(start - background) * scale / UNIT_SCALE;
+    int threshold = min(levels.top, background + distance);
+    if (clears_noise && median_above(levels, threshold) < noise_floor(levels, threshold)) {
+        for (int round = 0; round < NOISE_ROUNDS; round++) {
+            threshold = min(max(threshold, noise_floor(levels, threshold)), levels.top);
+        }
     }
     return levels.invert ? levels.top - 1 - threshold : threshold;
 }
@@ -215,8 +229,7 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
         int threshold = method != METHOD_TRIANGLE ? best : is_flipped ? top - corner : corner;
         if (method == METHOD_AUTO || scale != UNIT_SCALE) {
             Levels levels = {below, first, last, top, invert};
-            int rounds = method == METHOD_AUTO ? NOISE_ROUNDS : 0;
-            threshold = scaled_and_clear_of_noise(levels, threshold, scale, rounds);
+            threshold = adjusted(levels, threshold, scale, method == METHOD_AUTO);
         }
         header[HEADER_THRESHOLD] = threshold;
     }

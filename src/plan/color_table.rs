@@ -1,5 +1,7 @@
 //! Every rule on 8-bit colour, as one bit for each colour.
 
+use std::collections::HashMap;
+
 const WORDS: usize = (1 << 24) / 64;
 
 /// A set of colours. Colour `(r, g, b)` is bit number `r << 16 | g << 8 | b`.
@@ -8,6 +10,10 @@ pub(crate) struct ColorTable {
     /// The least and the greatest red, green and blue in the set. Most pixels of a dark field lie
     /// outside this box and need no look-up.
     bounds: [[u8; 2]; 3],
+    /// The same set, with each distinct line of 256 blues stored once, and the place of each red
+    /// and green's line. A frame streaming by pushes 2 MiB out of the cache, but seldom this.
+    lines: Vec<[u64; 4]>,
+    line_of: Box<[u16; 1 << 16]>,
 }
 
 impl ColorTable {
@@ -42,7 +48,21 @@ impl ColorTable {
                 }
             }
         }
-        Self { words: words.try_into().expect("a word for every 64 colours"), bounds }
+        let (mut lines, mut places) = (Vec::new(), HashMap::new());
+        let place = |line: &[u64; 4]| {
+            *places.entry(*line).or_insert_with(|| {
+                lines.push(*line);
+                (lines.len() - 1) as u16
+            })
+        };
+        let line_of: Vec<_> = words.as_chunks().0.iter().map(place).collect();
+        let whole = "a word for every 64 colours";
+        Self {
+            words: words.try_into().expect(whole),
+            bounds,
+            lines,
+            line_of: line_of.try_into().expect(whole),
+        }
     }
 
     #[inline(always)]
@@ -54,6 +74,13 @@ impl ColorTable {
     #[inline(always)]
     pub fn bit(&self, index: u32) -> u64 {
         self.words[index as usize / 64 % WORDS] >> (index % 64) & 1
+    }
+
+    /// As [`bit`](Self::bit), from the compact form.
+    #[inline(always)]
+    pub fn cached_bit(&self, [red, green, blue]: [u8; 3]) -> u64 {
+        let line = self.line_of[usize::from(red) << 8 | usize::from(green)];
+        self.lines[usize::from(line)][usize::from(blue / 64)] >> (blue % 64) & 1
     }
 
     pub fn bounds(&self) -> [[u8; 2]; 3] {

@@ -17,7 +17,7 @@ pub(crate) struct AutoThreshold {
     pub scale: u32,
 }
 
-/// `auto` lies at least this many of the noise's widths above the background.
+/// How many of its widths noise is taken to reach above the background.
 const NOISE_WIDTHS: i64 = 5;
 /// Allows for the width being known only to the nearest level.
 const ROUNDING_LEVELS: i64 = 3;
@@ -49,16 +49,12 @@ impl AutoThreshold {
         let background = levels.percentile(50, start);
         let distance = (start - background) * i64::from(self.scale) / i64::from(Self::UNIT_SCALE);
         let mut threshold = top.min(background + distance);
-        for _ in 0..if self.method == Method::Auto { NOISE_ROUNDS } else { 0 } {
-            let [low, median, high] =
-                [16, 50, 84].map(|percent| levels.percentile(percent, threshold));
-            // Cells widen the upper side, and a black level that clips the noise narrows the lower.
-            let width = if low == levels.lowest {
-                high - median
-            } else {
-                (high - median).min(median - low)
-            };
-            threshold = threshold.max(median + NOISE_WIDTHS * width + ROUNDING_LEVELS).min(top);
+        if self.method == Method::Auto
+            && levels.median_above(threshold) < levels.noise_floor(threshold)
+        {
+            for _ in 0..NOISE_ROUNDS {
+                threshold = threshold.max(levels.noise_floor(threshold)).min(top);
+            }
         }
         mirror(threshold) as i32
     }
@@ -86,10 +82,32 @@ impl Levels {
         Self { lowest, below: counts.scan(0, running).collect() }
     }
 
+    fn pixels_up_to(&self, level: i64) -> u64 {
+        self.below[((level - self.lowest) as usize).min(self.below.len() - 1)]
+    }
+
+    /// The level of the pixel that has `rank` before it; the highest if there are not so many.
+    fn level_at(&self, rank: u64) -> i64 {
+        self.lowest
+            + self.below[..self.below.len() - 1].partition_point(|&below| below <= rank) as i64
+    }
+
     /// Among the pixels up to the level `limit`.
     fn percentile(&self, percent: u64, limit: i64) -> i64 {
-        let pixels = self.below[((limit - self.lowest) as usize).min(self.below.len() - 1)];
-        self.lowest + self.below.partition_point(|&below| below <= pixels * percent / 100) as i64
+        self.level_at(self.pixels_up_to(limit) * percent / 100)
+    }
+
+    fn median_above(&self, limit: i64) -> i64 {
+        self.level_at(self.pixels_up_to(limit).midpoint(self.below[self.below.len() - 1]))
+    }
+
+    /// The level that noise does not reach, if the pixels up to `limit` are the background.
+    fn noise_floor(&self, limit: i64) -> i64 {
+        let [low, median, high] = [16, 50, 84].map(|percent| self.percentile(percent, limit));
+        // Cells widen the upper side, and a black level that clips the noise narrows the lower.
+        let width =
+            if low == self.lowest { high - median } else { (high - median).min(median - low) };
+        median + NOISE_WIDTHS * width + ROUNDING_LEVELS
     }
 }
 

@@ -118,19 +118,19 @@ fn a_checkerboard_and_a_spiral_at_full_size_are_counted_whole() {
 fn touching_discs_are_split_and_an_ellipse_is_not() {
     let folder = tempfile::tempdir().unwrap();
     write_gray(folder.path().join("a.pgm"), (160, 70), |x, y| {
-        let discs = [((20, 20), 12), ((41, 20), 12), ((31, 38), 10), ((0, 62), 9)];
+        let discs = [((20, 20), 12), ((41, 20), 12), ((49, 38), 10), ((0, 62), 9)];
         let (u, v) = ((x + y) as f64 - 145.0, x as f64 - y as f64 - 75.0);
         u8::from(
             discs.iter().any(|&(centre, radius)| in_disc((x, y), centre, radius))
                 || u * u / 2500.0 + v * v / 300.0 <= 1.0,
         )
     });
-    let options = "a.pgm --threshold 0 --fill-holes --morph-convention opencv --morph close:3";
+    let options = "a.pgm --threshold 0 --open none";
     let (whole, _) = run_everywhere(folder.path(), options);
     let (log, objects) =
         run_everywhere(folder.path(), &format!("{options} --split --save o --save-steps labels"));
     assert_eq!((whole.numbers("objects"), log.numbers("objects")), (vec![3], vec![5]));
-    assert_near(&objects.decimals("x")[..4], &[20.0, 41.0, 110.0, 31.0], 1.0);
+    assert_near(&objects.decimals("x")[..4], &[20.0, 41.0, 110.0, 49.0], 1.0);
     assert_eq!(objects.numbers("area").iter().sum::<u64>(), whole.numbers("pixels")[0]);
     for (label, area) in (1..).zip(objects.numbers("area")) {
         let log =

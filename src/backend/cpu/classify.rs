@@ -180,7 +180,7 @@ fn colors_in_table<S: Simd>(
         } else {
             while candidates != 0 {
                 let x = candidates.trailing_zeros() as usize % 64;
-                found |= table.bit(ColorTable::index([red[x], green[x], blue[x]])) << x;
+                found |= table.cached_bit([red[x], green[x], blue[x]]) << x;
                 candidates &= candidates - 1;
             }
         }

@@ -46,6 +46,10 @@ impl Gathering {
         if self.planes == 0 {
             self.origin = origin;
         } else {
+            // A stack of several files is no file of its own.
+            if origin.stem != self.origin.stem {
+                self.origin.stem = None;
+            }
             self.origin.stamp = origin.stamp;
             self.add_outage(origin.outage);
         }
