@@ -1,7 +1,7 @@
 //! Settings, checked once and compiled into steps.
 
 mod class;
-mod color_list;
+pub(crate) mod color_list;
 mod color_table;
 mod correction;
 mod formula;

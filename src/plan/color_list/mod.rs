@@ -1,10 +1,11 @@
-//! Reads colour lists, as people and spreadsheets save them.
+//! Writes colour lists, and reads them as people and spreadsheets save them.
 
 mod cells;
 mod columns;
 #[cfg(test)]
 mod tests;
 
+use std::fmt::Write;
 use std::path::Path;
 
 use cells::Separator;
@@ -22,6 +23,15 @@ pub(crate) fn read(path: &Path, notices: &Notices) -> Result<Vec<[u8; 3]>> {
     let text = read_text(path, MOST_BYTES).map_err(|error| error.about("the colour list"))?;
     let notice = |what: &str| notices.once(format!("{}: {what}", path.display()));
     parse(&text, &notice).map_err(|why| Error::settings(why).about(path.display()))
+}
+
+/// The text of a list of these colours, in the order given.
+pub(crate) fn to_csv(colors: impl IntoIterator<Item = [u8; 3]>) -> String {
+    let mut text = String::from("red,green,blue\n");
+    for [red, green, blue] in colors {
+        let _ = writeln!(text, "{red},{green},{blue}");
+    }
+    text
 }
 
 fn parse(text: &str, notice: &dyn Fn(&str)) -> Result<Vec<[u8; 3]>, String> {
