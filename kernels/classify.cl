@@ -3,7 +3,7 @@
 
 // The pixels of one byte of a mask: from `first` up to `end`, which may be none.
 typedef struct {
-    uint row, first, end;
+    uint row, first, end, place;
 } Octet;
 
 Octet own_octet(Extent extent) {
@@ -12,6 +12,7 @@ Octet own_octet(Extent extent) {
     octet.row = index / row_bytes;
     octet.first = 8 * (index % row_bytes);
     octet.end = min(octet.first + 8, extent.width);
+    octet.place = own_start(8 * word_count(extent)) + index;
     return octet;
 }
 
@@ -28,7 +29,7 @@ kernel void classify_range(global const uchar *frame, View view, Extent extent, 
         uint key = selected_at(&view, &line, x, choice);
         bits |= (uint)(low <= key && key <= high) << (x % 8);
     }
-    mask[get_global_id(0)] = bits;
+    mask[octet.place] = bits;
 }
 
 // `table` has a bit for each colour: number red << 16 | green << 8 | blue.
@@ -47,12 +48,13 @@ kernel void classify_colors(global const uchar *frame, View view, Extent extent,
         uint index = min(color.x, 255u) << 16 | min(color.y, 255u) << 8 | min(color.z, 255u);
         bits |= (table[index / 32] >> (index % 32) & 1) << (x % 8);
     }
-    mask[get_global_id(0)] = bits;
+    mask[octet.place] = bits;
 }
 
 // `table` has a bit for each key of a plane.
 kernel void lookup(global const ushort *plane, Extent extent, global const uint *table,
                    global uchar *mask, global uint *header) {
+    plane += own_start(pixel_count(extent));
     start_header(header);
     Octet octet = own_octet(extent);
     if (octet.row >= row_count(extent)) {
@@ -63,5 +65,5 @@ kernel void lookup(global const ushort *plane, Extent extent, global const uint 
         uint key = plane[octet.row * extent.width + x];
         bits |= (table[key / 32] >> (key % 32) & 1) << (x % 8);
     }
-    mask[get_global_id(0)] = bits;
+    mask[octet.place] = bits;
 }

@@ -1,4 +1,4 @@
-// Erosion, dilation and the count, on 64 pixels at a time.
+// Erosion, dilation and the count, on 64 pixels at a time, and the picture of a mask.
 
 // Word number `word` of a row, with `outside` in every bit that is no pixel.
 ulong padded_word(global const ulong *row, Extent extent, int word, ulong outside) {
@@ -15,6 +15,8 @@ ulong shifted_pair(ulong low, ulong high, uint by) {
 // (dx, dy, dz, length), and reaches no further than 31 pixels.
 kernel void morph(global const ulong *input, Extent extent, global const int4 *spans,
                   uint span_count, ulong flip, ulong outside, global ulong *output) {
+    input += own_start(word_count(extent));
+    output += own_start(word_count(extent));
     uint index = get_global_id(0), row = index / extent.stride;
     int word = index % extent.stride;
     if (row >= row_count(extent)) {
@@ -53,6 +55,8 @@ kernel void morph(global const ulong *input, Extent extent, global const int4 *s
 // Each work-item sums every so many words, and each work-group adds its sum once.
 kernel void count(global const ulong *mask, uint words, global uint *header) {
     local uint group_sum;
+    mask += own_start(words);
+    header += own_start(HEADER_WORDS);
     if (get_local_id(0) == 0) {
         group_sum = 0;
     }
@@ -68,4 +72,30 @@ kernel void count(global const ulong *mask, uint words, global uint *header) {
     if (get_local_id(0) == 0) {
         atomic_add(&header[HEADER_PIXELS], group_sum);
     }
+}
+
+// Whether a pixel is set in any plane. None outside the frame is.
+bool is_covered(global const ulong *mask, Extent extent, uint x, uint y) {
+    ulong bits = 0;
+    for (uint z = 0; x < extent.width && y < extent.height && z < extent.depth; z++) {
+        bits |= mask[(z * extent.height + y) * extent.stride + x / 64];
+    }
+    return bits >> (x % 64) & 1;
+}
+
+// A work-item for each pixel of one plane. Colours are RGBA bytes.
+kernel void paint(global const ulong *mask, Extent extent, uint fill, uint edge,
+                  global uint *overlay) {
+    mask += own_start(word_count(extent));
+    overlay += own_start(extent.width * extent.height);
+    uint x = get_global_id(0) % extent.width, y = get_global_id(0) / extent.width, color = 0;
+    if (y >= extent.height) {
+        return;
+    }
+    if (is_covered(mask, extent, x, y)) {
+        bool is_inner = is_covered(mask, extent, x - 1, y) && is_covered(mask, extent, x + 1, y) &&
+                        is_covered(mask, extent, x, y - 1) && is_covered(mask, extent, x, y + 1);
+        color = is_inner ? fill : edge;
+    }
+    overlay[get_global_id(0)] = color;
 }

@@ -26,6 +26,12 @@ ulong changes(ulong bits, ulong previous) {
 kernel void find_runs(global const ulong *mask, Extent extent, ulong flip, global uint *header,
                       uint counter, uint capacity, global uint2 *rows, global Run *runs,
                       global uint *parents, global uint *notes) {
+    mask += own_start(word_count(extent));
+    header += own_start(HEADER_WORDS);
+    rows += own_start(row_count(extent));
+    runs += own_start(capacity);
+    parents += own_start(capacity);
+    notes += own_start(capacity);
     uint row = get_global_id(0);
     if (row >= row_count(extent)) {
         return;
@@ -99,6 +105,10 @@ void join(global uint *parents, uint a, uint b) {
 kernel void join_runs(Extent extent, global const uint *header, uint counter, uint capacity,
                       uint rank, global const uint2 *rows, global const Run *runs,
                       global uint *parents) {
+    header += own_start(HEADER_WORDS);
+    rows += own_start(row_count(extent));
+    runs += own_start(capacity);
+    parents += own_start(capacity);
     if (!has_run(header, counter, capacity)) {
         return;
     }
@@ -126,9 +136,19 @@ kernel void join_runs(Extent extent, global const uint *header, uint counter, ui
     }
 }
 
+// The tables follow the batch's headers, so that the host reads all at once.
+global Sums *own_table(global uint *headers, uint capacity) {
+    return (global Sums *)(headers + get_global_size(1) * HEADER_WORDS) + own_start(capacity);
+}
+
 // Gives each run its root, and each root a place in the table, in no particular order.
 kernel void number_objects(global uint *header, uint capacity, uint table_capacity,
                            global Run *runs, global uint *parents, global uint *places) {
+    global Sums *table = own_table(header, table_capacity);
+    header += own_start(HEADER_WORDS);
+    runs += own_start(capacity);
+    parents += own_start(capacity);
+    places += own_start(capacity);
     if (!has_run(header, HEADER_RUNS, capacity)) {
         return;
     }
@@ -139,7 +159,7 @@ kernel void number_objects(global uint *header, uint capacity, uint table_capaci
         places[index] = place;
         if (place < table_capacity) {
             Sums none = {~0u, 0, {~0u, ~0u, ~0u}, {0, 0, 0}, {{0, 0}, {0, 0}, {0, 0}}};
-            ((global Sums *)(header + HEADER_WORDS))[place] = none;
+            table[place] = none;
         }
     }
 }
@@ -156,9 +176,12 @@ void add_on_axis(global Sums *sums, int axis, uint low, uint high, uint len) {
     }
 }
 
-// The table follows the header, so that the host reads both at once.
 kernel void sum_objects(Extent extent, global uint *header, uint capacity, uint table_capacity,
                         global Run *runs, global const uint *places) {
+    global Sums *table = own_table(header, table_capacity);
+    header += own_start(HEADER_WORDS);
+    runs += own_start(capacity);
+    places += own_start(capacity);
     if (!has_run(header, HEADER_RUNS, capacity) || header[HEADER_OBJECTS] > table_capacity) {
         return;
     }
@@ -166,7 +189,7 @@ kernel void sum_objects(Extent extent, global uint *header, uint capacity, uint 
     uint place = places[run.object], len = run.end - run.start;
     uint y = run.row % extent.height, z = run.row / extent.height;
     runs[get_global_id(0)].object = place;
-    global Sums *sums = (global Sums *)(header + HEADER_WORDS) + place;
+    global Sums *sums = table + place;
     atomic_min(&sums->first, run.row * extent.width + run.start);
     atomic_add(&sums->area, len);
     add_on_axis(sums, 0, run.start, run.end - 1, len);
@@ -177,6 +200,10 @@ kernel void sum_objects(Extent extent, global uint *header, uint capacity, uint 
 // Notes the roots of the background that reaches an edge. A lone plane has no front or back.
 kernel void mark_outside(Extent extent, global const uint *header, uint capacity,
                          global const Run *runs, global uint *parents, global uint *is_outside) {
+    header += own_start(HEADER_WORDS);
+    runs += own_start(capacity);
+    parents += own_start(capacity);
+    is_outside += own_start(capacity);
     if (!has_run(header, HEADER_GAPS, capacity)) {
         return;
     }
@@ -191,6 +218,11 @@ kernel void mark_outside(Extent extent, global const uint *header, uint capacity
 kernel void fill_holes(Extent extent, global const uint *header, uint capacity,
                        global const Run *runs, global uint *parents, global const uint *is_outside,
                        global uint *mask) {
+    header += own_start(HEADER_WORDS);
+    runs += own_start(capacity);
+    parents += own_start(capacity);
+    is_outside += own_start(capacity);
+    mask += own_start(2 * word_count(extent));
     if (!has_run(header, HEADER_GAPS, capacity) || is_outside[root_of(parents, get_global_id(0))]) {
         return;
     }

@@ -7,7 +7,7 @@ enum { SELECT_MAX = -1, SELECT_LUMA = -2 };
 
 // The frame's layout, and the corner of the window that is counted. Offsets are in bytes.
 typedef struct {
-    long origin, row_stride, plane_stride, channel_stride;
+    long origin, row_stride, plane_stride, channel_stride, frame_stride;
     long u_origin, v_origin, chroma_row_stride;
     int pixel_stride, chroma_pixel_stride, chroma_shift_x, chroma_shift_y;
     int width, height, left, top;
@@ -25,7 +25,7 @@ typedef struct {
 
 Line line_of(global const uchar *frame, const View *view, Extent extent, uint row) {
     Line line;
-    line.frame = frame;
+    line.frame = frame + own_start(view->frame_stride);
     line.y = view->top + row % extent.height;
     line.z = row / extent.height;
     line.start = view->origin + line.y * view->row_stride + line.z * view->plane_stride;
@@ -123,6 +123,7 @@ uint selected_at(const View *view, const Line *line, int x, int choice) {
 // A work-item for each pixel.
 kernel void extract(global const uchar *frame, View view, Extent extent, int choice,
                     global ushort *plane) {
+    plane += own_start(pixel_count(extent));
     uint index = get_global_id(0), row = index / extent.width;
     if (row < row_count(extent)) {
         Line line = line_of(frame, &view, extent, row);

@@ -1,12 +1,9 @@
 // The steps from plane to plane. A plane has a 16-bit key for each pixel, without padding.
 
-uint pixel_count(Extent extent) {
-    return extent.width * row_count(extent);
-}
-
 // For each pixel of one plane, `pixels` has a word with the reference in its high half and the dark
 // level in its low, and a gain in 65,536ths.
 kernel void correct(global ushort *plane, Extent extent, global const uint2 *pixels, uint ceiling) {
+    plane += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index < pixel_count(extent)) {
         uint2 pixel = pixels[index % (extent.width * extent.height)];
@@ -18,6 +15,8 @@ kernel void correct(global ushort *plane, Extent extent, global const uint2 *pix
 // A weighted sum along x or y. Edge pixels repeat outwards.
 kernel void smooth(global const ushort *input, Extent extent, uint along_y,
                    global const uint *weights, int radius, uint shift, global ushort *output) {
+    input += own_start(pixel_count(extent));
+    output += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index >= pixel_count(extent)) {
         return;
@@ -36,6 +35,8 @@ kernel void smooth(global const ushort *input, Extent extent, uint along_y,
 // (van Herk's method). So the work does not grow with the radius.
 kernel void extremum(global const ushort *input, Extent extent, uint along_y, int radius, uint flip,
                      global ushort *output) {
+    input += own_start(pixel_count(extent));
+    output += own_start(pixel_count(extent));
     int len = along_y ? extent.height : extent.width, span = 2 * radius + 1;
     uint blocks = (len + span - 1) / span, step = along_y ? extent.width : 1;
     // Along y, neighbouring work-items take neighbouring columns, and so read memory together.
@@ -66,6 +67,8 @@ kernel void extremum(global const ushort *input, Extent extent, uint along_y, in
 // How far the plane lies from its background; taken from `white` unless that is 0.
 kernel void keep_detail(global ushort *plane, Extent extent, global const ushort *background,
                         uint white) {
+    plane += own_start(pixel_count(extent));
+    background += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index < pixel_count(extent)) {
         uint detail = abs((int)plane[index] - (int)background[index]);

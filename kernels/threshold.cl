@@ -3,12 +3,14 @@
 
 enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
 enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4 };
-enum { LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
+enum { MOST_BINS = 65536, LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
 
 // Adds the plane to `counts`. Most pixels are background and so alike: each work-group counts the
 // levels near its first pixel in local memory, and only the others in global memory.
 kernel void histogram(global const ushort *plane, uint pixels, global uint *counts) {
     local uint near[LOCAL_BINS];
+    plane += own_start(pixels);
+    counts += own_start(MOST_BINS);
     uint id = get_local_id(0), size = get_local_size(0);
     uint lowest = sub_sat((uint)plane[min((uint)get_global_id(0) - id, pixels - 1)], LOCAL_BINS / 2u);
     for (uint bin = id; bin < LOCAL_BINS; bin += size) {
@@ -151,6 +153,9 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
     local uint share_pixels[LARGEST_GROUP];
     local ulong share_sums[LARGEST_GROUP];
     local Candidate shared[LARGEST_GROUP];
+    counts += own_start(MOST_BINS);
+    below += own_start(MOST_BINS);
+    header += own_start(HEADER_WORDS);
     int id = get_local_id(0), size = get_local_size(0), top = bins - 1;
 
     if (id == 0) {
@@ -240,13 +245,14 @@ enum { LIMITS_GIVEN, LIMITS_ABOVE_FOUND, LIMITS_UP_TO_FOUND };
 // Sets the keys from `low` to `high`, or those on one side of the threshold that was found.
 kernel void threshold(global const ushort *plane, Extent extent, int limits, int low, int high,
                       global uchar *mask, global uint *header) {
+    plane += own_start(pixel_count(extent));
     start_header(header);
     Octet octet = own_octet(extent);
     if (octet.row >= row_count(extent)) {
         return;
     }
     if (limits != LIMITS_GIVEN) {
-        int found = header[HEADER_THRESHOLD];
+        int found = header[own_start(HEADER_WORDS) + HEADER_THRESHOLD];
         low = limits == LIMITS_ABOVE_FOUND ? found + 1 : 0;
         high = limits == LIMITS_ABOVE_FOUND ? 0xffff : found;
     }
@@ -255,5 +261,5 @@ kernel void threshold(global const ushort *plane, Extent extent, int limits, int
         int key = plane[octet.row * extent.width + x];
         bits |= (uint)(low <= key && key <= high) << (x % 8);
     }
-    mask[get_global_id(0)] = bits;
+    mask[octet.place] = bits;
 }

@@ -8,11 +8,11 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 
 use super::opencl::{DeviceInfo, OpenCl, test_device};
-use super::{ChainOutput, cpu, reference, run_one};
+use super::{Backend, ChainOutput, cpu, reference};
 use crate::frame::{ChannelId, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix};
 use crate::plan::{
     AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
-    Program, Purpose, Select, Smooth, Step, Tap, Test, TopHat, spans,
+    Paint, Program, Purpose, Select, Smooth, Step, Tap, Test, TopHat, spans,
 };
 use crate::settings::Method;
 
@@ -37,9 +37,11 @@ static TABLES: LazyLock<[Arc<ColorTable>; 3]> = LazyLock::new(|| {
 
 struct Case {
     seed: u64,
-    frame: Frame,
+    /// Several, so that a device takes them as a batch.
+    frames: Vec<Frame>,
     program: Arc<Program>,
-    expected: Vec<ChainOutput>,
+    /// For each frame.
+    expected: Vec<Vec<ChainOutput>>,
 }
 
 impl Case {
@@ -52,21 +54,24 @@ impl Case {
     fn new(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let layout = layout(rng);
-        let mut bytes = vec![0; layout.byte_len];
-        rng.fill(&mut bytes);
+        let frames: Vec<_> = (0..pick(rng, &[1, 1, 2, 3])).map(|_| noise(rng, &layout)).collect();
         let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
         let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window)).collect();
-        let frame = Frame::copy_of(layout.clone(), &bytes);
+
         let program =
             Arc::new(Program { layout, window, chains, scale: Default::default(), regions: None });
-        Self { seed, expected: reference::run(&frame, &program), frame, program }
+        let expected = frames.iter().map(|frame| reference::run(frame, &program)).collect();
+        Self { seed, expected, frames, program }
     }
 
-    fn check(&self, who: &str, found: &[ChainOutput]) {
-        assert_eq!(found.len(), self.expected.len());
-        for (found, expected) in found.iter().zip(&self.expected) {
+    fn check(&self, who: &str, frame: usize, found: &[ChainOutput]) {
+        assert_eq!(found.len(), self.expected[frame].len());
+        for (found, expected) in found.iter().zip(&self.expected[frame]) {
             if let Some(difference) = found.difference_from(expected) {
-                panic!("{who}, seed {}: {difference}\n{:?}", self.seed, self.program);
+                panic!(
+                    "{who}, seed {}, frame {frame}: {difference}\n{:?}",
+                    self.seed, self.program
+                );
             }
         }
     }
@@ -74,6 +79,12 @@ impl Case {
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())].clone()
+}
+
+fn noise(rng: &mut Rng, layout: &Layout) -> Frame {
+    let mut bytes = vec![0; layout.byte_len];
+    rng.fill(&mut bytes);
+    Frame::copy_of(layout.clone(), &bytes)
 }
 
 fn layout(rng: &mut Rng) -> Layout {
@@ -131,6 +142,8 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window) -> Chain {
     }
     steps.extend((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| Step::Morph(morph(rng, layout))));
     steps.extend((rng.u8(..3) == 0).then_some(Step::FillHoles));
+    let paint = Paint { fill: [1, 2, 3, 4], edge: [250, 251, 252, 253] };
+    steps.extend((rng.u8(..4) == 0).then_some(Step::Paint(paint)));
     let tapped = steps.into_iter().flat_map(|step| {
         let purpose = Purpose::Verify(step.name());
         let tap = step.writes().map(|operand| Step::Tap(Tap { operand, purpose }));
@@ -240,11 +253,11 @@ fn every_cpu_level_agrees_with_the_reference() {
     let mut mixed_masks = 0;
     let mut cases = 0;
     for case in Case::all() {
-        for (way, found) in cpu::run_every_way(&case.frame, &case.program) {
-            case.check(&way, &found);
+        for (way, found) in cpu::run_every_way(&case.frames[0], &case.program) {
+            case.check(&way, 0, &found);
         }
         let all = case.program.extent().pixels() as u64;
-        mixed_masks += usize::from((1..all).contains(&case.expected[0].pixels));
+        mixed_masks += usize::from((1..all).contains(&case.expected[0][0].pixels));
         cases += 1;
     }
     assert!(
@@ -261,6 +274,12 @@ fn opencl_agrees_with_the_reference() {
         OpenCl::open(&DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
     });
     for (case, backend) in Case::all().zip(backends.iter().cycle()) {
-        case.check(&info.name, &run_one(backend, &case.frame, &case.program).unwrap().chains);
+        let outputs = match case.seed % 7 {
+            0 => vec![backend.show(&case.frames[0], &case.program).unwrap()],
+            _ => backend.run_all(&case.frames, &case.program).unwrap(),
+        };
+        for (frame, output) in outputs.iter().enumerate() {
+            case.check(&info.name, frame, &output.chains);
+        }
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub(crate) use output::{ChainOutput, Output, Snapshot};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::frame::{Allocator, Frame};
 use crate::plan::Program;
 
@@ -24,8 +24,8 @@ pub(crate) trait Backend: Send + Sync {
     /// The memory that frames should be in.
     fn allocator(&self) -> Arc<dyn Allocator>;
 
-    /// How many frames keep it busy.
-    fn depth(&self) -> usize;
+    /// How many frames keep it busy, given their program if that is known.
+    fn depth(&self, program: Option<&Program>) -> usize;
 
     /// Says why, if this back end cannot hold what `program` needs.
     fn check(&self, program: &Program) -> Result<()>;
@@ -35,6 +35,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Takes a job without waiting. Jobs complete on the back end's threads, in any order.
     fn submit(&self, job: Job);
+
+    /// Runs a frame that is only to be looked at, on the caller's thread, and holds up no job.
+    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output>;
 }
 
 /// One frame on its way through a back end.
@@ -42,18 +45,6 @@ pub(crate) struct Job {
     pub frame: Frame,
     pub program: Arc<Program>,
     pub complete: Box<dyn FnOnce(Result<Output>) + Send>,
-}
-
-/// Submits one frame and waits for it.
-pub(crate) fn run_one(
-    backend: &dyn Backend,
-    frame: &Frame,
-    program: &Arc<Program>,
-) -> Result<Output> {
-    let (sender, receiver) = crossbeam_channel::bounded(1);
-    let complete = Box::new(move |output| drop(sender.send(output)));
-    backend.submit(Job { frame: frame.clone(), program: Arc::clone(program), complete });
-    receiver.recv().map_err(|_| Error::internal("the back end dropped a frame"))?
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -23,6 +23,8 @@ pub(crate) struct ChainOutput {
     pub objects: Objects,
     /// What the chain's taps saw, in their order.
     pub taps: Vec<(Purpose, Snapshot)>,
+    /// What the chain painted, row by row. Empty if it has no such step.
+    pub overlay: Vec<[u8; 4]>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -56,6 +58,7 @@ impl ChainOutput {
                 };
                 format!("after the step `{step}`, {}", own.difference_from(expected))
             }
+            None if self.overlay != expected.overlay => "the overlay is wrong".to_owned(),
             None if self.pixels == expected.pixels => {
                 format!("{:?} are not the reference's {:?}", self.objects, expected.objects)
             }

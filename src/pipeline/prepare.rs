@@ -60,7 +60,8 @@ impl Pipeline {
         };
         let usual_overload = if info.is_live { Overload::Drop } else { Overload::Wait };
         let overload = settings.live.on_overload.unwrap_or(usual_overload);
-        let depths = depths(engine.backend.depth(), workers.count(), plan.needs_shapes(), overload);
+        let busy = engine.backend.depth(first.as_deref());
+        let depths = depths(busy, workers.count(), plan.needs_shapes(), overload);
         let pool = frame_pool(&settings, &engine, depths);
         if let Some(program) = &first {
             engine.backend.warm_up(program)?;

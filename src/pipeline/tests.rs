@@ -180,8 +180,16 @@ impl<F: Fn(u64, Job) -> Option<Job> + Send + Sync> Backend for Meddled<F> {
         self.0.allocator()
     }
 
-    fn depth(&self) -> usize {
-        self.0.depth()
+    fn depth(&self, program: Option<&Program>) -> usize {
+        self.0.depth(program)
+    }
+
+    fn show(
+        &self,
+        frame: &crate::frame::Frame,
+        program: &Arc<Program>,
+    ) -> Result<crate::backend::Output> {
+        self.0.show(frame, program)
     }
 
     fn check(&self, _: &Program) -> Result<()> {

@@ -27,6 +27,8 @@ pub(crate) enum Step {
     FillHoles,
     /// Hands a copy of the plane or the mask to the host.
     Tap(Tap),
+    /// Hands a picture of the mask to the host.
+    Paint(Paint),
 }
 
 impl Step {
@@ -43,6 +45,7 @@ impl Step {
             Self::Morph(Morph { gather: Gather::All, .. }) => "erode",
             Self::Morph(_) => "dilate",
             Self::Tap(_) => "tap",
+            Self::Paint(_) => "paint",
         }
     }
 
@@ -58,7 +61,7 @@ impl Step {
             | Self::Classify(_)
             | Self::Morph(_)
             | Self::FillHoles => Some(Operand::Mask),
-            Self::Tap(_) => None,
+            Self::Tap(_) | Self::Paint(_) => None,
         }
     }
 }
@@ -80,6 +83,15 @@ pub(crate) enum Purpose {
     Save(SaveStep),
     /// To check the step of this name.
     Verify(&'static str),
+}
+
+/// The RGBA colours of an overlay, in which a pixel is set if it is in any plane of the mask.
+/// Clear pixels are transparent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Paint {
+    pub fill: [u8; 4],
+    /// Of set pixels that share a side with a clear one, or with the outside.
+    pub edge: [u8; 4],
 }
 
 /// How a pixel becomes one value.

@@ -4,12 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x64, u16x32};
 
 use super::Bands;
-use super::load::{ColorRows, Line, SCRATCH, Scratch};
+use super::colors::Colors;
+use super::load::{Line, SCRATCH, Scratch};
 use crate::frame::{Frame, Mask, Plane};
-use crate::plan::{ColorTable, KeyRange, Program, Select, Test};
-
-/// With more candidates than this in a word, looking up all 64 beats picking them out.
-const MANY_CANDIDATES: u32 = 24;
+use crate::plan::{KeyRange, Program, Select, Test};
 
 pub(super) fn classify(
     bands: &Bands<'_>,
@@ -23,20 +21,27 @@ pub(super) fn classify(
     bands.fill(&mut mask.words, extent.stride(), |rows, band| {
         SCRATCH.with_borrow_mut(|scratch| {
             scratch.resize(extent.width);
-            let mut keys = std::mem::take(&mut scratch.keys);
-            for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
-                let line = Line::new(frame, program, row);
-                match test {
-                    Test::Range { select, keys: range } => dispatch!(bands.level, simd => {
-                        in_range(simd, &line, *select, *range, scratch, &mut keys, words)
-                    }),
-                    Test::Colors { table, shift } => dispatch!(bands.level, simd => {
-                        in_table(simd, &line, table, *shift, scratch, words)
-                    }),
+            let lines = rows.map(|row| Line::new(frame, program, row));
+            let rows = lines.zip(band.chunks_exact_mut(extent.stride()));
+            match test {
+                Test::Range { select, keys: range } => {
+                    let mut keys = std::mem::take(&mut scratch.keys);
+                    for (line, words) in rows {
+                        dispatch!(bands.level, simd => {
+                            in_range(simd, &line, *select, *range, scratch, &mut keys, words)
+                        });
+                        extent.clear_padding(words);
+                    }
+                    scratch.keys = keys;
                 }
-                extent.clear_padding(words);
+                Test::Colors { table, shift } => {
+                    let colors = Colors::new(table, *shift, frame.layout());
+                    for (line, words) in rows {
+                        dispatch!(bands.level, simd => colors.classify(simd, &line, scratch, words));
+                        extent.clear_padding(words);
+                    }
+                }
             }
-            scratch.keys = keys;
         });
     });
 }
@@ -119,71 +124,11 @@ fn keys_in_range<S: Simd>(simd: S, keys: &[u16], range: KeyRange, words: &mut [u
 }
 
 #[inline(always)]
-fn bytes_within<S: Simd>(
+pub(super) fn bytes_within<S: Simd>(
     simd: S,
     block: &[u8; 64],
     [low, high]: [u8; 2],
 ) -> fearless_simd::mask8x64<S> {
     let values = u8x64::from_slice(simd, block);
     values.simd_ge(u8x64::splat(simd, low)) & values.simd_le(u8x64::splat(simd, high))
-}
-
-#[inline(always)]
-fn in_table<S: Simd>(
-    simd: S,
-    line: &Line<'_>,
-    table: &ColorTable,
-    shift: u32,
-    scratch: &mut Scratch,
-    words: &mut [u64],
-) {
-    if line.pixels.layout.sample.bytes() == 1 {
-        line.colors(&mut scratch.narrow);
-    } else {
-        line.colors(&mut scratch.wide);
-        for (narrow, wide) in scratch.narrow.iter_mut().zip(&scratch.wide) {
-            for (narrow, wide) in narrow.iter_mut().zip(wide) {
-                *narrow = (wide >> shift).min(255) as u8;
-            }
-        }
-    }
-    colors_in_table(simd, line, &scratch.narrow, table, words);
-}
-
-#[inline(always)]
-fn colors_in_table<S: Simd>(
-    simd: S,
-    line: &Line<'_>,
-    rows: &ColorRows<u8>,
-    table: &ColorTable,
-    words: &mut [u64],
-) {
-    let bounds = table.bounds();
-    let [reds, greens, blues] = rows.each_ref().map(|row| row.as_chunks::<64>().0);
-    for (index, (((word, red), green), blue)) in
-        words.iter_mut().zip(reds).zip(greens).zip(blues).enumerate()
-    {
-        line.prefetch_below(index);
-        let in_box = bytes_within(simd, red, bounds[0])
-            & bytes_within(simd, green, bounds[1])
-            & bytes_within(simd, blue, bounds[2]);
-        let mut candidates = in_box.to_bitmask();
-        let mut found = 0;
-        if candidates.count_ones() > MANY_CANDIDATES {
-            let mut indices = [0; 64];
-            for x in 0..64 {
-                indices[x] = ColorTable::index([red[x], green[x], blue[x]]);
-            }
-            for (x, index) in indices.into_iter().enumerate() {
-                found |= table.bit(index) << x;
-            }
-        } else {
-            while candidates != 0 {
-                let x = candidates.trailing_zeros() as usize % 64;
-                found |= table.cached_bit([red[x], green[x], blue[x]]) << x;
-                candidates &= candidates - 1;
-            }
-        }
-        *word = found;
-    }
 }

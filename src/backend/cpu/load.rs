@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::Bands;
 use super::prefetch::prefetch;
-use crate::frame::{Chroma, Frame, Model, Pixels, Plane, mirrored_neighbours};
+use crate::frame::{Chroma, Frame, Layout, Model, Pixels, Plane, mirrored_neighbours};
 use crate::plan::{Program, Select};
 
 /// An 8-bit or a 16-bit sample.
@@ -31,6 +31,32 @@ impl Word for u16 {
 
 /// A row each of red, green and blue, padded to whole mask words.
 pub(super) type ColorRows<T> = [Vec<T>; 3];
+
+/// Unsigned red, green and blue side by side, perhaps with a fourth sample after them.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    /// The samples from one pixel to the next: 3 or 4.
+    pub step: usize,
+    is_blue_first: bool,
+}
+
+impl Packing {
+    #[inline(always)]
+    pub fn of(layout: &Layout) -> Option<Self> {
+        let size = layout.sample.bytes();
+        let step = layout.pixel_stride as usize / size;
+        let is_packed = matches!((&layout.model, step), (Model::Rgb, 3 | 4))
+            && layout.sample.is_unsigned()
+            && layout.channel_stride.unsigned_abs() == size;
+        is_packed.then_some(Self { step, is_blue_first: layout.channel_stride < 0 })
+    }
+
+    /// From the stored order to red, green and blue, or back.
+    #[inline(always)]
+    pub fn reorder<T>(self, [first, green, last]: [T; 3]) -> [T; 3] {
+        if self.is_blue_first { [last, green, first] } else { [first, green, last] }
+    }
+}
 
 /// A thread's rows, kept from frame to frame.
 #[derive(Default)]
@@ -200,23 +226,26 @@ impl<'a> Line<'a> {
         }
     }
 
+    /// The row's samples in place, if they are packed. `T` is the size of the frame's samples.
     #[inline(always)]
-    fn stored_colors<T: Word>(&self, [red, green, blue]: [&mut [T]; 3]) {
-        let layout = self.pixels.layout;
-        let size = size_of::<T>() as isize;
-        let samples = self.samples_at::<T>(self.offset(0).min(self.offset(2)));
-        let step = (layout.pixel_stride / size) as usize;
+    pub fn packed<T: Word>(&self) -> Option<(Packing, &'a [T])> {
+        let packing = Packing::of(self.pixels.layout)?;
+        let samples = self.samples_at(self.offset(0).min(self.offset(2)));
         // The alpha of a frame's last pixel need not be in the buffer.
-        let is_packed = layout.sample.is_unsigned() && samples.len() >= step * self.width;
-        match (step, layout.channel_stride / size) {
-            (3, 1) if is_packed => deinterleave::<T, 3>(samples, red, green, blue),
-            (3, -1) if is_packed => deinterleave::<T, 3>(samples, blue, green, red),
-            (4, 1) if is_packed => deinterleave::<T, 4>(samples, red, green, blue),
-            (4, -1) if is_packed => deinterleave::<T, 4>(samples, blue, green, red),
-            _ => {
-                self.channel::<T, T>(0, red);
-                self.channel::<T, T>(1, green);
-                self.channel::<T, T>(2, blue);
+        Some((packing, samples.get(..packing.step * self.width)?))
+    }
+
+    #[inline(always)]
+    fn stored_colors<T: Word>(&self, rows: [&mut [T]; 3]) {
+        match self.packed() {
+            Some((packing @ Packing { step: 3, .. }, samples)) => {
+                deinterleave::<T, 3>(samples, packing.reorder(rows))
+            }
+            Some((packing, samples)) => deinterleave::<T, 4>(samples, packing.reorder(rows)),
+            None => {
+                for (channel, row) in rows.into_iter().enumerate() {
+                    self.channel::<T, T>(channel, row);
+                }
             }
         }
     }
@@ -270,7 +299,7 @@ impl<'a> Line<'a> {
 }
 
 #[inline(always)]
-fn deinterleave<T: Word, const STEP: usize>(samples: &[T], a: &mut [T], b: &mut [T], c: &mut [T]) {
+fn deinterleave<T: Word, const STEP: usize>(samples: &[T], [a, b, c]: [&mut [T]; 3]) {
     for (((pixel, a), b), c) in samples.as_chunks::<STEP>().0.iter().zip(a).zip(b).zip(c) {
         (*a, *b, *c) = (pixel[0], pixel[1], pixel[2]);
     }

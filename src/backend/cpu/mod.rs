@@ -6,9 +6,11 @@
 
 mod bands;
 mod classify;
+mod colors;
 mod load;
 mod morph;
 mod objects;
+mod paint;
 mod plane;
 mod prefetch;
 mod top_hat;
@@ -86,7 +88,7 @@ impl Backend for Cpu {
         Arc::new(Heap)
     }
 
-    fn depth(&self) -> usize {
+    fn depth(&self, _: Option<&Program>) -> usize {
         // The waiting frames bridge the time that capture needs to wake and send more.
         let threads = self.0.workers.count();
         threads + threads.div_ceil(2)
@@ -108,6 +110,12 @@ impl Backend for Cpu {
             drop(frame);
             complete(output);
         });
+    }
+
+    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+        let started = Instant::now();
+        let chains = contain_panic("the CPU back end", || Ok(run_here(frame, program)))?;
+        Ok(Output { chains, started, timings: Timings::default() })
     }
 }
 
@@ -164,6 +172,7 @@ fn run_chain(
                 morph::morph(bands, mask, step, spare_mask);
                 std::mem::swap(mask, spare_mask);
             }
+            Step::Paint(step) => output.overlay = paint::paint(mask, *step),
             Step::Tap(tap) => {
                 output.taps.push((tap.purpose, Snapshot::of(tap.operand, plane, mask)))
             }

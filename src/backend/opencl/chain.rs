@@ -1,69 +1,63 @@
 //! Turns a chain of steps into kernel launches.
 
-use opencl3::command_queue::CommandQueue;
-use opencl3::event::Event;
-use opencl3::types::CL_NON_BLOCKING;
-
-use super::device::{Device, DeviceBuffer};
-use super::handle::{Handle, failed};
+use super::device::Device;
 use super::kernel::{Argument, KernelExtent, Kernels, Memory, View, choice};
-use super::results::{Capacities, Results};
-use super::workspace::Workspace;
-use crate::backend::{ChainOutput, Snapshot};
+use super::queue::{EventPlace, Queue};
+use super::results::{Capacities, RUN_BYTES, Results, Staging};
+use super::workspace::{Growing, Workspace};
 use crate::error::Result;
 use crate::frame::{Allocator, Extent};
-use crate::plan::{Chain, Gather, Morph, Operand, Program, Select, Step, Tap, Test};
+use crate::plan::{Chain, Gather, Morph, Operand, Paint, Program, Select, Step, Test};
 
 /// How many mask words each work-item of `count` sums.
 const WORDS_PER_COUNTER: usize = 4;
 
 /// A slot's means to run steps.
+#[derive(Default)]
 pub(super) struct Runner {
-    pub queue: Handle<CommandQueue>,
-    pub kernels: Kernels,
-    pub space: Workspace,
+    kernels: Kernels,
+    space: Workspace,
 }
 
-/// What one chain works on, and where its results go.
-pub(super) struct Assignment<'a> {
-    pub frame: Memory,
+/// Frames on the device, and what is to be done with them.
+#[derive(Clone, Copy)]
+pub(super) struct Batch<'a> {
+    pub device: &'a Device,
+    pub host: &'a dyn Allocator,
+    pub queue: &'a Queue,
+    pub pixels: Memory,
+    pub frames: usize,
     pub program: &'a Program,
-    pub chain: &'a Chain,
-    pub output: &'a mut ChainOutput,
-    pub results: &'a mut Results,
 }
 
 impl Runner {
-    /// Gives the event of the last read.
+    /// `done` gets the event of the last read.
     ///
     /// # Safety
-    /// The assignment's `frame` must hold a frame of its program's layout. Its `output` and
-    /// `results` must be kept, untouched, until the queue has drained.
+    /// The batch's `pixels` must hold its frames, in its program's layout. `results` must be kept,
+    /// untouched, until the queue has drained.
     pub unsafe fn enqueue(
         &mut self,
-        device: &Device,
-        host: &dyn Allocator,
-        work: Assignment<'_>,
-    ) -> Result<Handle<Event>> {
-        let Assignment { frame, program, chain, output, results } = work;
-        let extent = program.extent();
-        results.prepare(extent);
-        let header = self.space.header.memory(device, results.lengths(chain)[0])?;
-        let Self { queue, kernels, space } = self;
-        let (view, size, capacities) = (program.into(), extent.into(), results.capacities);
+        batch: Batch<'_>,
+        chain: &Chain,
+        results: &mut Results,
+        done: EventPlace<'_>,
+    ) -> Result<()> {
+        let extent = batch.program.extent();
+        results.prepare(chain, extent);
+        let table_bytes = results.table_bytes(chain);
+        let header = self.space.header.memory(batch.device, batch.frames * table_bytes)?;
         let mut steps = Launcher {
-            device,
-            queue,
-            kernels,
-            space,
-            frame,
-            view,
+            batch,
+            kernels: &mut self.kernels,
+            space: &mut self.space,
+            view: batch.program.into(),
             extent,
-            size,
+            size: extent.into(),
             header,
-            capacities,
+            capacities: results.capacities,
         };
-        for step in &chain.steps {
+        for (step, image) in chain.steps.iter().zip(&mut results.images) {
             match step {
                 Step::Extract(select) => steps.extract(*select),
                 Step::Correct(step) => steps.correct(step),
@@ -75,35 +69,29 @@ impl Runner {
                 Step::Classify(test) => steps.classify(test),
                 Step::Morph(step) => steps.morph(step),
                 Step::FillHoles => steps.fill_holes(),
-                Step::Tap(tap) => steps.tap(*tap, output),
+                Step::Tap(tap) => steps.tap(tap.operand, image),
+                Step::Paint(step) => steps.paint(*step, image),
             }?;
         }
         match chain.label {
             Some(step) => steps.label(step),
             None => steps.count(),
         }?;
-        let [table, runs] = results.targets(chain, host)?;
-        if !runs.is_empty() {
-            read(queue, space.runs.reserve(device, runs.len())?, runs)?;
+        if chain.label.is_some_and(|label| label.keep_runs) {
+            let len = RUN_BYTES * results.capacities.runs;
+            let runs = steps.memory(|space| &mut space.runs, len)?;
+            steps.read(runs, len, &mut results.runs, None)?;
         }
-        read(queue, space.header.reserve(device, table.len())?, table)
+        steps.read(header, table_bytes, &mut results.tables, done)
     }
 }
 
-/// Only for the memory that the caller of [`Runner::enqueue`] has promised to keep.
-fn read(queue: &CommandQueue, buffer: &DeviceBuffer, target: &mut [u8]) -> Result<Handle<Event>> {
-    // SAFETY: `target` is on the heap or pinned, and is kept until the queue has drained.
-    let event = unsafe { queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, target, &[]) };
-    event.map(Handle::from).map_err(failed("read a result"))
-}
-
 /// Enqueues the steps of one chain. It exists only inside [`Runner::enqueue`], under its contract.
+/// Its lengths and numbers of work-items are those of one frame.
 pub(super) struct Launcher<'a> {
-    pub device: &'a Device,
-    queue: &'a CommandQueue,
+    pub batch: Batch<'a>,
     kernels: &'a mut Kernels,
     pub space: &'a mut Workspace,
-    frame: Memory,
     view: View,
     pub extent: Extent,
     /// `extent`, as kernels take it.
@@ -119,18 +107,40 @@ impl Launcher<'_> {
         items: usize,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
+        let Batch { device, queue, frames, .. } = self.batch;
         // SAFETY: every caller lists the kernel's arguments as `kernels/` declares them, with
-        // buffers reserved for this extent, and a frame whose layout was checked against its
+        // buffers reserved for this extent, and frames whose layout was checked against their
         // length. The tests run each kernel in a simulator that checks every access.
-        unsafe { self.kernels.launch(self.device, self.queue, name, items, arguments) }
+        unsafe { self.kernels.launch(device, queue, name, [items, frames], arguments) }
+    }
+
+    /// `staging` must be a part of the results that the caller of [`Runner::enqueue`] keeps.
+    fn read(
+        &self,
+        from: Memory,
+        len: usize,
+        staging: &mut Staging,
+        done: EventPlace<'_>,
+    ) -> Result<()> {
+        let target = staging.target(self.batch.host, self.batch.frames * len)?;
+        // SAFETY: `target` is on the heap or pinned, and is kept until the queue has drained.
+        unsafe { self.batch.queue.read(from, target, done) }
+    }
+
+    pub fn memory(
+        &mut self,
+        which: fn(&mut Workspace) -> &mut Growing,
+        len: usize,
+    ) -> Result<Memory> {
+        which(self.space).memory(self.batch.device, self.batch.frames * len)
     }
 
     pub fn plane(&mut self) -> Result<Memory> {
-        self.space.plane.memory(self.device, 2 * self.extent.pixels())
+        self.memory(|space| &mut space.plane, 2 * self.extent.pixels())
     }
 
     pub fn mask(&mut self) -> Result<Memory> {
-        self.space.mask.memory(self.device, 8 * self.extent.words())
+        self.memory(|space| &mut space.mask, 8 * self.extent.words())
     }
 
     /// The present mask, and the one that takes its place.
@@ -141,7 +151,7 @@ impl Launcher<'_> {
     }
 
     fn extract(&mut self, select: Select) -> Result<()> {
-        let Self { frame, view, size, .. } = *self;
+        let (frame, view, size) = (self.batch.pixels, self.view, self.size);
         let plane = self.plane()?;
         self.launch(
             "extract",
@@ -151,7 +161,7 @@ impl Launcher<'_> {
     }
 
     fn classify(&mut self, test: &Test) -> Result<()> {
-        let Self { frame, view, size, header, .. } = *self;
+        let (frame, view, size, header) = (self.batch.pixels, self.view, self.size, self.header);
         let (mask, bytes) = (self.mask()?, 8 * self.extent.words());
         match test {
             Test::Range { select, keys } => self.launch(
@@ -160,7 +170,7 @@ impl Launcher<'_> {
                 &[&frame, &view, &size, &choice(*select), &keys.low, &keys.high, &mask, &header],
             ),
             Test::Colors { table, shift } => {
-                let table = self.device.constant(table, |table| bytes_of(table.words()))?;
+                let table = self.batch.device.constant(table, |table| bytes_of(table.words()))?;
                 self.launch(
                     "classify_colors",
                     bytes,
@@ -171,7 +181,7 @@ impl Launcher<'_> {
     }
 
     fn morph(&mut self, step: &Morph) -> Result<()> {
-        let spans = self.device.constant(&step.spans, |spans| {
+        let spans = self.batch.device.constant(&step.spans, |spans| {
             spans.iter().flat_map(|span| bytes_of(&[span.dx, span.dy, span.dz, span.len])).collect()
         })?;
         let all_bits = |is_set| if is_set { u64::MAX } else { 0 };
@@ -190,15 +200,21 @@ impl Launcher<'_> {
         self.launch("count", words.div_ceil(WORDS_PER_COUNTER), &[&mask, &(words as u32), &header])
     }
 
-    fn tap(&mut self, tap: Tap, output: &mut ChainOutput) -> Result<()> {
-        output.taps.push((tap.purpose, Snapshot::blank(tap.operand, self.extent)));
-        let (_, snapshot) = output.taps.last_mut().expect("just added");
-        let bytes = snapshot.bytes_mut();
-        let buffer = match tap.operand {
-            Operand::Plane => &mut self.space.plane,
-            Operand::Mask => &mut self.space.mask,
+    fn tap(&mut self, operand: Operand, image: &mut Staging) -> Result<()> {
+        let (memory, len) = match operand {
+            Operand::Plane => (self.plane()?, 2 * self.extent.pixels()),
+            Operand::Mask => (self.mask()?, 8 * self.extent.words()),
         };
-        read(self.queue, buffer.reserve(self.device, bytes.len())?, bytes).map(drop)
+        self.read(memory, len, image, None)
+    }
+
+    fn paint(&mut self, step: Paint, image: &mut Staging) -> Result<()> {
+        let (mask, size, pixels) =
+            (self.mask()?, self.size, self.extent.width * self.extent.height);
+        let overlay = self.memory(|space| &mut space.overlay, 4 * pixels)?;
+        let [fill, edge] = [step.fill, step.edge].map(u32::from_le_bytes);
+        self.launch("paint", pixels, &[&mask, &size, &fill, &edge, &overlay])?;
+        self.read(overlay, 4 * pixels, image, None)
     }
 }
 

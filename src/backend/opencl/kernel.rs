@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
-use opencl3::command_queue::CommandQueue;
-use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::kernel::Kernel;
 use opencl3::types::cl_mem;
 
 use super::device::Device;
 use super::handle::{Handle, failed};
+use super::queue::Queue;
+use super::workspace::frame_stride;
 use crate::error::Result;
 use crate::frame::{Extent, Model, Sample};
 use crate::plan::{Program, Select};
@@ -38,16 +38,16 @@ impl Argument for View {}
 pub(super) struct Kernels(HashMap<&'static str, (Handle<Kernel>, usize)>);
 
 impl Kernels {
-    /// Enqueues at least `items` work-items.
+    /// Enqueues at least `items` work-items for each of `frames`.
     ///
     /// # Safety
     /// The arguments must be those of the kernel, with buffers as large as it takes them to be.
     pub unsafe fn launch(
         &mut self,
         device: &Device,
-        queue: &CommandQueue,
+        queue: &Queue,
         name: &'static str,
-        items: usize,
+        [items, frames]: [usize; 2],
         arguments: &[&dyn Argument],
     ) -> Result<()> {
         let failed = |code: i32| failed("start a kernel")(code.into()).about(name);
@@ -68,27 +68,9 @@ impl Kernels {
             }
             .map_err(failed)?;
         }
-        let global = items.max(1).next_multiple_of(*group);
-        // `opencl3` always asks for an event, and making one costs more than the launch.
-        let Ok(driver) = cl3::load_library() else {
-            return Err(failed(DLOPEN_RUNTIME_LOAD_FAILED));
-        };
-        let (no_offset, no_events, no_event) =
-            (std::ptr::null(), std::ptr::null(), std::ptr::null_mut());
-        match driver.clEnqueueNDRangeKernel(
-            queue.get(),
-            kernel.get(),
-            1,
-            no_offset,
-            &global,
-            group,
-            0,
-            no_events,
-            no_event,
-        ) {
-            Some(CL_SUCCESS) => Ok(()),
-            code => Err(failed(code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE))),
-        }
+        let items = items.max(1).next_multiple_of(*group);
+        // SAFETY: passed on to the caller.
+        unsafe { queue.launch(kernel, [items, frames], *group) }.map_err(|error| failed(error.0))
     }
 }
 
@@ -107,7 +89,7 @@ impl From<Extent> for KernelExtent {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct View {
-    origin_and_strides: [i64; 4],
+    origin_and_strides: [i64; 5],
     chroma_origins_and_row_stride: [i64; 3],
     pixel_stride: i32,
     chroma_pixel_stride_and_shifts: [i32; 3],
@@ -125,7 +107,13 @@ impl From<&Program> for View {
         let strides = [layout.row_stride, layout.plane_stride, layout.channel_stride];
         let [row, plane, channel] = strides.map(|stride| stride as i64);
         let mut view = Self {
-            origin_and_strides: [layout.origin as i64, row, plane, channel],
+            origin_and_strides: [
+                layout.origin as i64,
+                row,
+                plane,
+                channel,
+                frame_stride(layout) as i64,
+            ],
             pixel_stride: layout.pixel_stride as i32,
             size_and_corner: [layout.width, layout.height, window.left, window.top]
                 .map(|n| n as i32),

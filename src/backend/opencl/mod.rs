@@ -1,7 +1,4 @@
-//! The OpenCL back end: upload, compute and readback, a thread each.
-//!
-//! A frame takes a free slot at upload and carries it through the stages. Upload and compute only
-//! enqueue work; readback alone waits for the device, and then frees the slot.
+//! The OpenCL back end.
 #![allow(unsafe_code, reason = "OpenCL is a C API that works on raw memory")]
 
 mod cache;
@@ -13,93 +10,63 @@ mod kernel;
 mod object_steps;
 mod pinned;
 mod plane_steps;
+mod queue;
 mod results;
 mod slot;
+mod stages;
 mod upload_limit;
 mod workspace;
 
 use std::sync::Arc;
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Sender, bounded};
+use crossbeam_channel::bounded;
+use parking_lot::Mutex;
 
 use self::device::Device;
 pub(crate) use self::discover::{DeviceInfo, Survey};
 use self::pinned::Pinner;
 use self::slot::Slot;
+use self::stages::Stages;
 pub(crate) use self::upload_limit::uploads_per_second;
-use super::{Backend, BackendInfo, Job, run_one};
-use crate::error::{Result, contain_panic};
-use crate::frame::{Allocator, Heap, Pool};
+use self::workspace::batch_limit;
+use super::{Backend, BackendInfo, Job, Output};
+use crate::error::{Error, Result, contain_panic};
+use crate::frame::{Allocator, Frame, Heap, Pool};
 use crate::plan::Program;
-use crate::wait::Inbox;
-use crate::workers::{MOST_IN_FLIGHT, spawn};
 
 pub(crate) struct OpenCl {
-    /// `None` only while the stages are being ended.
-    jobs: Option<Sender<Job>>,
-    stages: Vec<JoinHandle<()>>,
+    stages: Stages,
+    /// For frames that are shown. It is made when the first one is.
+    side_slot: Mutex<Option<Slot>>,
     device: Arc<Device>,
     allocator: Arc<dyn Allocator>,
     slots: usize,
 }
 
-/// A job in its slot. After a failure it only passes through the remaining stages.
-struct Passage {
-    job: Job,
-    slot: Slot,
-    so_far: Result<()>,
-}
-
 impl OpenCl {
     pub fn open(info: &DeviceInfo, slots: usize) -> Result<Self> {
         let device = Arc::new(Device::open(info)?);
-        let in_place = info.shares_host_memory;
         let allocator: Arc<dyn Allocator> =
-            if in_place { Arc::new(Heap) } else { Arc::new(Pinner::new(&device)?) };
+            if info.shares_host_memory { Arc::new(Heap) } else { Arc::new(Pinner::new(&device)?) };
+        let free = (0..slots).map(|_| Slot::new(&device, &allocator)).collect::<Result<_>>()?;
+        let stages = Stages::start(info.clone(), free)?;
+        Ok(Self { stages, side_slot: Mutex::default(), device, allocator, slots })
+    }
 
-        let (free, free_slots) = bounded(slots);
-        for _ in 0..slots {
-            let _ = free.send(Slot::new(&device, Arc::clone(&allocator), in_place)?);
+    /// Sends frames through the stages, in batches as large as may be, and waits for them.
+    pub fn run_all(&self, frames: &[Frame], program: &Arc<Program>) -> Result<Vec<Output>> {
+        let (sender, outputs) = bounded(frames.len());
+        let job = |frame: &Frame| {
+            let sender = sender.clone();
+            let complete = Box::new(move |output| drop(sender.send(output)));
+            Job { frame: frame.clone(), program: Arc::clone(program), complete }
+        };
+        for batch in frames.chunks(batch_limit(&self.device.info, program)) {
+            self.stages.submit(batch.iter().map(job).collect());
         }
-        let (jobs, to_upload) = bounded::<Job>(MOST_IN_FLIGHT);
-        let (uploaded, to_compute) = bounded::<Passage>(slots);
-        let (computed, to_read) = bounded::<Passage>(slots);
-
-        // A send fails only if the next stage is gone. The job is then dropped, which fails the run.
-        let upload = spawn("upload", move || {
-            for (job, mut slot) in Inbox::new(to_upload).zip(Inbox::new(free_slots)) {
-                let span = job.program.layout.span(&job.program.window);
-                let so_far = contain_panic("upload", || slot.upload(&job.frame, span));
-                let _ = uploaded.send(Passage { job, slot, so_far });
-            }
-        })?;
-        let compute = spawn("compute", move || {
-            for Passage { job, mut slot, so_far } in Inbox::new(to_compute) {
-                let so_far =
-                    contain_panic("compute", || so_far.and_then(|()| slot.compute(&job.program)));
-                let _ = computed.send(Passage { job, slot, so_far });
-            }
-        })?;
-        let readback = spawn("readback", move || {
-            for Passage { job, mut slot, so_far } in Inbox::new(to_read) {
-                let output = contain_panic("readback", || {
-                    so_far.and_then(|()| slot.read_back(&job.program))
-                });
-                slot.drain();
-                let _ = free.send(slot);
-                drop(job.frame);
-                (job.complete)(output);
-            }
-        })?;
-        Ok(Self {
-            jobs: Some(jobs),
-            stages: vec![upload, compute, readback],
-            device,
-            allocator,
-            slots,
-        })
+        drop(sender);
+        let lost = |_| Error::internal("the back end dropped a frame");
+        frames.iter().map(|_| outputs.recv().map_err(lost)?).collect()
     }
 }
 
@@ -113,8 +80,8 @@ impl Backend for OpenCl {
         Arc::clone(&self.allocator)
     }
 
-    fn depth(&self) -> usize {
-        self.slots + 1
+    fn depth(&self, program: Option<&Program>) -> usize {
+        (self.slots + 1) * program.map_or(1, |program| batch_limit(&self.device.info, program))
     }
 
     fn check(&self, program: &Program) -> Result<()> {
@@ -123,31 +90,29 @@ impl Backend for OpenCl {
 
     /// Slots are used in turn, so this gives each its memory and its kernels.
     fn warm_up(&self, program: &Arc<Program>) -> Result<()> {
-        let blank =
+        let blank: Frame =
             Pool::unbounded(self.allocator()).lend()?.buffer(program.layout.clone())?.into();
-        (0..self.slots).try_for_each(|_| run_one(self, &blank, program).map(drop))
+        let batch = vec![blank; batch_limit(&self.device.info, program)];
+        (0..self.slots).try_for_each(|_| self.run_all(&batch, program).map(drop))?;
+        self.stages.time_next();
+        Ok(())
     }
 
     fn submit(&self, job: Job) {
-        if let Some(jobs) = &self.jobs {
-            let _ = jobs.send(job);
-        }
+        self.stages.submit(vec![job]);
     }
-}
 
-impl Drop for OpenCl {
-    /// Drivers crash if the process exits while a thread still releases their objects, so this
-    /// waits for the stages, though not for ever: the device may be stuck.
-    fn drop(&mut self) {
-        self.jobs = None;
-        let give_up = Instant::now() + Duration::from_secs(2);
-        let others =
-            self.stages.iter().filter(|stage| stage.thread().id() != std::thread::current().id());
-        for stage in others {
-            while !stage.is_finished() && Instant::now() < give_up {
-                std::thread::sleep(Duration::from_micros(200));
-            }
-        }
+    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+        let mut place = self.side_slot.lock();
+        let slot = place.take().map_or_else(|| Slot::new(&self.device, &self.allocator), Ok)?;
+        let slot = place.insert(slot);
+        let outputs = contain_panic("showing a frame", || {
+            slot.upload(vec![frame.clone()], program, false)?;
+            slot.compute()?;
+            slot.read_back()
+        });
+        slot.drain();
+        Ok(outputs?.remove(0))
     }
 }
 

@@ -24,11 +24,11 @@ impl Launcher<'_> {
         capacity: usize,
         rank: u32,
     ) -> Result<Lists> {
-        let (mask, device, size, header) = (self.mask()?, self.device, self.size, self.header);
-        let rows = self.space.rows.memory(device, 8 * self.extent.rows())?;
-        let runs = self.space.runs.memory(device, RUN_BYTES * capacity)?;
-        let parents = self.space.parents.memory(device, 4 * capacity)?;
-        let notes = self.space.notes.memory(device, 4 * capacity)?;
+        let (mask, size, header) = (self.mask()?, self.size, self.header);
+        let rows = self.memory(|space| &mut space.rows, 8 * self.extent.rows())?;
+        let runs = self.memory(|space| &mut space.runs, RUN_BYTES * capacity)?;
+        let parents = self.memory(|space| &mut space.parents, 4 * capacity)?;
+        let notes = self.memory(|space| &mut space.notes, 4 * capacity)?;
         let (counter, room) = (counter as u32, capacity as u32);
         self.launch(
             "find_runs",

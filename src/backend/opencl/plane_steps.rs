@@ -14,19 +14,20 @@ const MOST_BINS: usize = 1 << 16;
 
 impl Launcher<'_> {
     fn spare_plane(&mut self, which: usize) -> Result<Memory> {
-        self.space.spare_planes[which].memory(self.device, 2 * self.extent.pixels())
+        let len = self.batch.frames * 2 * self.extent.pixels();
+        self.space.spare_planes[which].memory(self.batch.device, len)
     }
 
     pub(super) fn correct(&mut self, step: &Correct) -> Result<()> {
         let (plane, size) = (self.plane()?, self.size);
-        let pixels = self.device.constant(&step.pixels, bytes_of)?;
+        let pixels = self.batch.device.constant(&step.pixels, bytes_of)?;
         self.launch("correct", self.extent.pixels(), &[&plane, &size, &pixels, &step.ceiling])
     }
 
     pub(super) fn smooth(&mut self, step: &Smooth) -> Result<()> {
         let (input, output, size) = (self.plane()?, self.spare_plane(0)?, self.size);
         std::mem::swap(&mut self.space.plane, &mut self.space.spare_planes[0]);
-        let weights = self.device.constant(&step.weights, bytes_of)?;
+        let weights = self.batch.device.constant(&step.weights, bytes_of)?;
         let (along_y, radius) = (u32::from(step.axis == Axis::Y), step.weights.len() as i32 / 2);
         self.launch(
             "smooth",
@@ -62,8 +63,9 @@ impl Launcher<'_> {
     }
 
     pub(super) fn auto_threshold(&mut self, step: AutoThreshold) -> Result<()> {
-        let counts = self.space.histogram.zeroed_once(self.device, 4 * MOST_BINS)?;
-        let below = self.space.running_sums.memory(self.device, 4 * MOST_BINS)?;
+        let counts =
+            self.space.histogram.zeroed(self.batch.device, self.batch.frames * 4 * MOST_BINS)?;
+        let below = self.memory(|space| &mut space.running_sums, 4 * MOST_BINS)?;
         let (plane, pixels, header) = (self.plane()?, self.extent.pixels(), self.header);
         self.launch(
             "histogram",
@@ -86,7 +88,7 @@ impl Launcher<'_> {
 
     pub(super) fn lookup(&mut self, table: &Arc<[u64]>) -> Result<()> {
         let (plane, mask, size, header) = (self.plane()?, self.mask()?, self.size, self.header);
-        let table = self.device.constant(table, bytes_of)?;
+        let table = self.batch.device.constant(table, bytes_of)?;
         self.launch("lookup", 8 * self.extent.words(), &[&plane, &size, &table, &mask, &header])
     }
 

@@ -1,9 +1,10 @@
-//! What is read back for a chain: a header, a table of objects and, if asked for, their runs.
+//! What is read back for a chain: for each frame of a batch a header, a table of objects and, if
+//! asked for, their runs and images.
 //!
 //! The lengths are not known when the reads are enqueued, so they are predicted from earlier
 //! frames. A frame that needs more is run again.
 
-use crate::backend::ChainOutput;
+use crate::backend::{ChainOutput, Snapshot};
 use crate::error::Result;
 use crate::frame::{Allocator, Extent, HostMemory, Objects, Run, Sums};
 use crate::plan::{Chain, Step};
@@ -44,77 +45,126 @@ impl Capacities {
     }
 }
 
+/// Host memory of the back end's kind. Reading into any other would hold up the driver.
+#[derive(Default)]
+pub(super) struct Staging {
+    memory: Option<Box<dyn HostMemory>>,
+    len: usize,
+}
+
+impl Staging {
+    pub fn target(&mut self, host: &dyn Allocator, len: usize) -> Result<&mut [u8]> {
+        self.len = 0;
+        let kept = self.memory.take().filter(|memory| memory.bytes().len() >= len);
+        let memory = self.memory.insert(kept.map_or_else(|| host.allocate(len), Ok)?);
+        self.len = len;
+        Ok(&mut memory.bytes_mut()[..len])
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.memory.as_ref().map_or(&[], |memory| &memory.bytes()[..self.len])
+    }
+}
+
 /// One chain's place on the host. It outlasts frames, and so learns what they need.
 #[derive(Default)]
 pub(super) struct Results {
     pub capacities: Capacities,
-    memory: Option<Box<dyn HostMemory>>,
+    /// All headers, and then all tables.
+    pub tables: Staging,
+    pub runs: Staging,
+    /// One for each step, of which those that hand over an image use theirs.
+    pub images: Vec<Staging>,
 }
 
 impl Results {
-    /// The bytes of the header and the table, and those of the runs.
-    pub fn lengths(&self, chain: &Chain) -> [usize; 2] {
-        let Capacities { runs, objects, .. } = self.capacities;
-        let table = chain.label.map_or(0, |_| objects * size_of::<RawSums>());
-        let runs = chain.label.filter(|label| label.keep_runs).map_or(0, |_| runs * RUN_BYTES);
-        [4 * header::WORDS + table, runs]
+    /// The bytes of one frame's header and table.
+    pub fn table_bytes(&self, chain: &Chain) -> usize {
+        4 * header::WORDS
+            + chain.label.map_or(0, |_| self.capacities.objects * size_of::<RawSums>())
     }
 
     /// Gives a first frame room for what an ordinary one holds.
-    pub fn prepare(&mut self, extent: Extent) {
+    pub fn prepare(&mut self, chain: &Chain, extent: Extent) {
         let least_runs = (extent.pixels() / 64).clamp(4, 16_384);
         let Capacities { gaps, runs, objects } = &mut self.capacities;
         *gaps = (*gaps).max(least_runs + extent.rows());
         *runs = (*runs).max(least_runs);
         *objects = (*objects).max(least_runs / 16 + 1);
+        self.images.resize_with(chain.steps.len(), Staging::default);
     }
 
-    /// Where the two parts that [`lengths`](Self::lengths) names are to be read to.
-    pub fn targets(&mut self, chain: &Chain, host: &dyn Allocator) -> Result<[&mut [u8]; 2]> {
-        let [table, runs] = self.lengths(chain);
-        let kept = self.memory.take().filter(|memory| memory.bytes().len() >= table + runs);
-        let memory = self.memory.insert(kept.map_or_else(|| host.allocate(table + runs), Ok)?);
-        let (first, rest) = memory.bytes_mut().split_at_mut(table);
-        Ok([first, &mut rest[..runs]])
+    fn headers(&self, frames: usize) -> &[[u32; header::WORDS]] {
+        bytemuck::cast_slice(&self.tables.bytes()[..4 * header::WORDS * frames])
     }
 
-    /// After a frame that was read whole: gives up room that a crowded frame once needed, since
-    /// all of it is read back every time.
-    pub fn fit_to_latest(&mut self) {
-        let Some(memory) = &self.memory else { return };
-        let words: &[u32] = bytemuck::cast_slice(&memory.bytes()[..4 * header::WORDS]);
-        for (capacity, word) in self.capacities.with_counters() {
-            if (words[word] as usize) < *capacity / 8 {
+    /// Whether the lists were long enough for all that was read.
+    pub fn is_whole(&self, frames: usize) -> bool {
+        let mut capacities = self.capacities;
+        let lists = capacities.with_counters();
+        lists.into_iter().all(|(capacity, word)| self.most_needed(frames, word) <= *capacity)
+    }
+
+    fn most_needed(&self, frames: usize, word: usize) -> usize {
+        self.headers(frames).iter().map(|header| header[word] as usize).max().unwrap_or(0)
+    }
+
+    /// Makes room for frames like these. After a whole read it also gives up room that a crowded
+    /// frame once needed, since all of it is read back every time.
+    pub fn adapt(&mut self, frames: usize, may_shrink: bool) {
+        let mut capacities = self.capacities;
+        for (capacity, word) in capacities.with_counters() {
+            let needed = self.most_needed(frames, word);
+            if needed > *capacity / 8 * 7 {
+                *capacity = (*capacity).max(needed + needed / 2);
+            } else if may_shrink && needed < *capacity / 8 {
                 *capacity /= 2;
             }
         }
+        self.capacities = capacities;
     }
 
-    /// Fills in `output` from what was read, and says `true`, unless a list was too short.
-    pub fn unpack(&mut self, chain: &Chain, output: &mut ChainOutput) -> bool {
-        let [table_len, runs_len] = self.lengths(chain);
-        let bytes = self.memory.as_ref().map_or(&[][..], |memory| memory.bytes());
-        let (words, table) =
-            bytemuck::cast_slice::<_, u32>(&bytes[..table_len]).split_at(header::WORDS);
-        let mut all_fit = true;
-        for (capacity, word) in self.capacities.with_counters() {
-            let needed = words[word] as usize;
-            all_fit &= needed <= *capacity;
-            if needed > *capacity / 8 * 7 {
-                *capacity = (*capacity).max(needed + needed / 2);
+    /// The output of number `frame` of `frames` that were read whole.
+    pub fn unpack(
+        &self,
+        chain: &Chain,
+        extent: Extent,
+        frame: usize,
+        frames: usize,
+    ) -> ChainOutput {
+        let share = |bytes| share_of(bytes, frame, frames);
+        let words = self.headers(frames)[frame];
+        let mut output = ChainOutput { pixels: words[header::PIXELS].into(), ..Default::default() };
+        for (step, image) in chain.steps.iter().zip(&self.images) {
+            match step {
+                Step::AutoThreshold(_) => output.threshold = Some(words[header::THRESHOLD] as i32),
+                Step::Tap(tap) => {
+                    let mut snapshot = Snapshot::blank(tap.operand, extent);
+                    snapshot.bytes_mut().copy_from_slice(share(image.bytes()));
+                    output.taps.push((tap.purpose, snapshot));
+                }
+                Step::Paint(_) => output.overlay = share(image.bytes()).as_chunks().0.to_vec(),
+                _ => {}
             }
         }
-        if !all_fit {
-            return false;
+        if let Some(label) = chain.label {
+            let table = share(&self.tables.bytes()[4 * header::WORDS * frames..]);
+            let table = &bytemuck::cast_slice(table)[..words[header::OBJECTS] as usize];
+            let runs = match label.keep_runs {
+                true => {
+                    &bytemuck::cast_slice(share(self.runs.bytes()))[..words[header::RUNS] as usize]
+                }
+                false => &[][..],
+            };
+            output.objects = in_order(table, runs);
         }
-        output.pixels = words[header::PIXELS].into();
-        let is_found = chain.steps.iter().any(|step| matches!(step, Step::AutoThreshold(_)));
-        output.threshold = is_found.then_some(words[header::THRESHOLD] as i32);
-        let runs: &[RawRun] = bytemuck::cast_slice(&bytes[table_len..][..runs_len]);
-        let table = &table.as_chunks().0[..words[header::OBJECTS] as usize];
-        output.objects = in_order(table, &runs[..runs.len().min(words[header::RUNS] as usize)]);
-        true
+        output
     }
+}
+
+fn share_of(bytes: &[u8], frame: usize, frames: usize) -> &[u8] {
+    let len = bytes.len() / frames;
+    &bytes[frame * len..][..len]
 }
 
 /// The device lists objects and rows in whatever order its work-items got there.

@@ -1,48 +1,48 @@
-//! A slot: the queue and device memory that one frame uses from upload to readback.
+//! A slot: the queue and device memory that a batch of frames uses from upload to readback.
 //!
-//! Each slot has its own in-order queue, so one frame's upload overlaps another's kernels, and no
+//! Each slot has its own in-order queue, so one batch's upload overlaps another's kernels, and no
 //! queue ever waits for another's event. Transfers do not block and do not borrow their host
 //! memory, so the slot holds that memory until its queue has drained.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::Event;
 use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, ClMem};
-use opencl3::types::CL_NON_BLOCKING;
 
-use super::chain::{Assignment, Runner};
+use super::chain::{Batch, Runner};
 use super::device::{Device, DeviceBuffer};
 use super::handle::{Handle, failed};
-use super::kernel::{Kernels, Memory};
+use super::kernel::Memory;
+use super::queue::Queue;
 use super::results::Results;
-use super::workspace::{Growing, Workspace};
-use crate::backend::{ChainOutput, Output};
+use super::workspace::{Growing, frame_stride};
+use crate::backend::Output;
 use crate::error::{Error, Result};
 use crate::frame::{Allocator, Frame};
 use crate::metrics::{Stage, Timings};
 use crate::plan::Program;
 
-/// What a slot holds while its frame is on the device.
+/// What a slot holds while its frames are on the device.
 struct Visit {
-    /// Declared before the frame, whose memory it may wrap, and so dropped before it.
+    /// Declared before the frames, whose memory it may wrap, and so dropped before them.
     wrapped_frame: Option<DeviceBuffer>,
-    frame: Frame,
+    frames: Vec<Frame>,
+    program: Arc<Program>,
     started: Instant,
-    upload: Option<Handle<Event>>,
+    is_timed: bool,
+    /// Of a timed visit: the first upload and, if there are several, the last.
+    uploads: [Option<Handle<Event>>; 2],
     readback: Option<Handle<Event>>,
-    chains: Vec<ChainOutput>,
 }
 
 /// Used by one thread at a time, as it is passed from stage to stage.
 pub(super) struct Slot {
     device: Arc<Device>,
+    /// A plain one and a timed one, of which a visit uses one.
+    queues: [Queue; 2],
     runner: Runner,
-    /// Whether kernels read frames where they lie in host memory.
-    in_place: bool,
-    frame_copy: Growing,
+    frame_copies: Growing,
     host: Arc<dyn Allocator>,
     /// One for each chain.
     results: Vec<Results>,
@@ -50,120 +50,106 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub fn new(device: &Arc<Device>, host: Arc<dyn Allocator>, in_place: bool) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, host: &Arc<dyn Allocator>) -> Result<Self> {
         Ok(Self {
             device: Arc::clone(device),
-            runner: Runner {
-                queue: device.queue(CL_QUEUE_PROFILING_ENABLE)?,
-                kernels: Kernels::default(),
-                space: Workspace::default(),
-            },
-            in_place,
-            frame_copy: Growing::default(),
+            queues: [Queue::new(device, false)?, Queue::new(device, true)?],
+            runner: Runner::default(),
+            frame_copies: Growing::default(),
             results: Vec::new(),
-            host,
+            host: Arc::clone(host),
             visit: None,
         })
     }
 
-    /// Starts to copy these bytes of the frame to the device.
-    pub fn upload(&mut self, frame: &Frame, span: Range<usize>) -> Result<()> {
+    /// Starts to copy to the device what `program` reads of the frames, which are within its
+    /// [`batch_limit`](super::workspace::batch_limit).
+    pub fn upload(
+        &mut self,
+        frames: Vec<Frame>,
+        program: &Arc<Program>,
+        is_timed: bool,
+    ) -> Result<()> {
         self.drain();
-        let visit = self.visit.insert(Visit {
-            wrapped_frame: None,
-            frame: frame.clone(),
-            started: Instant::now(),
-            upload: None,
-            readback: None,
-            chains: Vec::new(),
-        });
-        let event = if self.in_place {
-            let (bytes, flags) =
-                (visit.frame.padded_bytes(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR);
+        let queue = &self.queues[usize::from(is_timed)];
+        let Visit { wrapped_frame, frames, uploads: [first, last], .. } =
+            self.visit.insert(Visit {
+                wrapped_frame: None,
+                frames,
+                program: Arc::clone(program),
+                started: Instant::now(),
+                is_timed,
+                uploads: [None, None],
+                readback: None,
+            });
+        if let ([frame], true) = (&frames[..], self.device.info.shares_host_memory) {
+            let (bytes, flags) = (frame.padded_bytes(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR);
             // SAFETY: the visit keeps the frame, unchanged, for longer than the buffer.
             let buffer = unsafe { self.device.buffer_with(flags, bytes.len(), bytes.as_ptr()) }?;
-            visit.wrapped_frame = Some(buffer);
-            // SAFETY: a marker touches no memory. It only tells when the kernels could start.
-            unsafe {
-                cl3::command_queue::enqueue_marker_with_wait_list(
-                    self.runner.queue.get(),
-                    0,
-                    std::ptr::null(),
-                )
-            }
-            .map(Event::new)
-            .map_err(Into::into)
-        } else {
-            let copy = self.frame_copy.reserve(&self.device, frame.bytes().len())?;
-            let (offset, bytes) = (span.start, &visit.frame.bytes()[span]);
+            *wrapped_frame = Some(buffer);
+            return if is_timed { queue.mark(first) } else { Ok(()) };
+        }
+        let (stride, span) = (frame_stride(&program.layout), program.layout.span(&program.window));
+        let copies = self.frame_copies.memory(&self.device, frames.len() * stride)?;
+        for (index, frame) in frames.iter().enumerate() {
+            let event = match index {
+                0 if is_timed => Some(&mut *first),
+                _ if is_timed && index + 1 == frames.len() => Some(&mut *last),
+                _ => None,
+            };
+            let bytes = &frame.bytes()[span.clone()];
             // SAFETY: the visit keeps the frame until the queue has drained.
-            unsafe {
-                self.runner.queue.enqueue_write_buffer(copy, CL_NON_BLOCKING, offset, bytes, &[])
-            }
-        };
-        visit.upload = Some(event.map_err(failed("upload a frame"))?.into());
-        self.runner.queue.flush().map_err(failed("upload a frame"))
+            unsafe { queue.write(copies, index * stride + span.start, bytes, event) }?;
+        }
+        queue.flush()
     }
 
     /// Enqueues all the steps and the reading of their results, without waiting for anything.
-    pub fn compute(&mut self, program: &Program) -> Result<()> {
-        let mut visit = self.visit.take().expect("a frame is uploaded first");
-        let enqueued = self.enqueue(program, &mut visit);
-        self.visit = Some(visit);
-        enqueued.and(self.runner.queue.flush().map_err(failed("start the kernels")))
-    }
-
-    fn enqueue(&mut self, program: &Program, visit: &mut Visit) -> Result<()> {
-        let frame = match &visit.wrapped_frame {
+    pub fn compute(&mut self) -> Result<()> {
+        let visit = self.visit.as_mut().expect("frames are uploaded first");
+        let (program, frames) = (&*visit.program, visit.frames.len());
+        let pixels = match &visit.wrapped_frame {
             Some(buffer) => Memory(buffer.get()),
-            None => self.frame_copy.memory(&self.device, program.layout.byte_len)?,
+            None => self.frame_copies.memory(&self.device, 0)?,
         };
+        let queue = &self.queues[usize::from(visit.is_timed)];
+        let batch =
+            Batch { device: &self.device, host: &*self.host, queue, pixels, frames, program };
         self.results.resize_with(program.chains.len(), Results::default);
-        visit.chains = program.chains.iter().map(|_| ChainOutput::default()).collect();
-        for ((chain, output), results) in
-            program.chains.iter().zip(&mut visit.chains).zip(&mut self.results)
-        {
-            let work = Assignment { frame, program, chain, output, results };
-            // SAFETY: `frame` is the uploaded frame, and the slot keeps the rest until it has drained.
-            visit.readback = Some(unsafe { self.runner.enqueue(&self.device, &*self.host, work) }?);
+        for (index, (chain, results)) in program.chains.iter().zip(&mut self.results).enumerate() {
+            let done = (index + 1 == program.chains.len()).then_some(&mut visit.readback);
+            // SAFETY: `pixels` are the uploaded frames, and the slot keeps the results until it
+            // has drained.
+            unsafe { self.runner.enqueue(batch, chain, results, done) }?;
         }
-        Ok(())
+        queue.flush()
     }
 
-    /// Waits for the results. The slot is then free for the next frame.
-    pub fn read_back(&mut self, program: &Program) -> Result<Output> {
+    /// Waits for each frame's results. The slot is then free for the next batch.
+    pub fn read_back(&mut self) -> Result<Vec<Output>> {
         // A list that overflows hides how long the later ones would be, and a chain has three.
         for _ in 0..=3 {
-            let Some(Visit {
-                upload: Some(upload), readback: Some(readback), chains, started, ..
-            }) = &mut self.visit
-            else {
-                unreachable!("a frame is computed first");
+            let Some(visit @ Visit { readback: Some(readback), .. }) = &self.visit else {
+                unreachable!("frames are computed first");
             };
             readback.wait().map_err(failed("count a frame"))?;
-            let mut all_fit = true;
-            for ((chain, output), results) in
-                program.chains.iter().zip(&mut *chains).zip(&mut self.results)
-            {
-                all_fit &= results.unpack(chain, output);
-            }
-            if all_fit {
-                let timings = device_timings(upload, readback).unwrap_or_default();
-                let output = Output { chains: std::mem::take(chains), started: *started, timings };
-                self.results.iter_mut().for_each(Results::fit_to_latest);
+            let frames = visit.frames.len();
+            let is_whole = self.results.iter().all(|results| results.is_whole(frames));
+            let outputs = is_whole.then(|| visit.outputs(&self.results));
+            self.results.iter_mut().for_each(|results| results.adapt(frames, is_whole));
+            if let Some(outputs) = outputs {
                 self.visit = None;
-                return Ok(output);
+                return Ok(outputs);
             }
-            self.compute(program)?;
+            self.compute()?;
         }
         Err(Error::device("the OpenCL device gives other counts each time"))
     }
 
-    /// Lets go of a frame that failed on its way, once the device can no longer touch it.
+    /// Lets go of frames that failed on their way, once the device can no longer touch them.
     pub fn drain(&mut self) {
-        if self.visit.is_some() {
-            let _ = self.runner.queue.finish();
-            self.visit = None;
+        if let Some(visit) = self.visit.take() {
+            self.queues[usize::from(visit.is_timed)].drain();
         }
     }
 }
@@ -174,19 +160,34 @@ impl Drop for Slot {
     }
 }
 
-/// The stages by the device's own clock, since the host does not wait between them.
-fn device_timings(upload: &Event, readback: &Event) -> opencl3::Result<Timings> {
-    let stamps = [
-        upload.profiling_command_start()?,
-        upload.profiling_command_end()?,
-        readback.profiling_command_start()?,
-        readback.profiling_command_end()?,
-    ];
-    let mut timings = Timings::default();
-    for (stage, pair) in
-        [Stage::Upload, Stage::Compute, Stage::Readback].into_iter().zip(stamps.windows(2))
-    {
-        timings.set(stage, Duration::from_nanos(pair[1].saturating_sub(pair[0])));
+impl Visit {
+    fn outputs(&self, results: &[Results]) -> Vec<Output> {
+        let (frames, extent) = (self.frames.len(), self.program.extent());
+        let timings = self.device_timings().unwrap_or_default();
+        let output = |frame| {
+            let chains = self.program.chains.iter().zip(results);
+            let chains =
+                chains.map(|(chain, results)| results.unpack(chain, extent, frame, frames));
+            Output { chains: chains.collect(), started: self.started, timings }
+        };
+        (0..frames).map(output).collect()
     }
-    Ok(timings)
+
+    /// The stages by the device's own clock, since the host does not wait between them.
+    fn device_timings(&self) -> Option<Timings> {
+        let (first, readback) = (self.uploads[0].as_ref()?, self.readback.as_ref()?);
+        let stamps = [
+            first.profiling_command_start().ok()?,
+            self.uploads[1].as_ref().unwrap_or(first).profiling_command_end().ok()?,
+            readback.profiling_command_start().ok()?,
+            readback.profiling_command_end().ok()?,
+        ];
+        let mut timings = Timings::default();
+        for (stage, pair) in
+            [Stage::Upload, Stage::Compute, Stage::Readback].into_iter().zip(stamps.windows(2))
+        {
+            timings.set(stage, Duration::from_nanos(pair[1].saturating_sub(pair[0])));
+        }
+        Some(timings)
+    }
 }

@@ -6,7 +6,13 @@ use super::DeviceInfo;
 use super::device::{Device, DeviceBuffer};
 use super::kernel::Memory;
 use crate::error::{Error, Result};
+use crate::frame::Layout;
 use crate::plan::{Operand, Program, Step};
+
+/// Frames that wait together go through the kernels together, since a launch costs the driver
+/// about as long as the link takes for 300 kB. Beyond these limits that gains nothing.
+const MOST_BATCH_FRAMES: usize = 16;
+const MOST_BATCH_BYTES: usize = 12 << 20;
 
 /// Device memory that grows to what the frames need.
 #[derive(Default)]
@@ -14,27 +20,27 @@ pub(super) struct Growing(Option<(DeviceBuffer, usize)>);
 
 impl Growing {
     /// Growing loses the contents. The driver keeps the old memory until queued work is done.
-    pub fn reserve(&mut self, device: &Device, len: usize) -> Result<&mut DeviceBuffer> {
-        let kept = self.0.take().filter(|(_, capacity)| *capacity >= len);
-        let buffer = match kept {
-            Some(kept) => kept,
-            None => (device.buffer(len.max(1))?, len),
-        };
-        Ok(&mut self.0.insert(buffer).0)
-    }
-
     pub fn memory(&mut self, device: &Device, len: usize) -> Result<Memory> {
-        Ok(Memory(self.reserve(device, len)?.get()))
+        self.kept_or_made(len, || device.buffer(len.max(1)))
     }
 
-    /// Memory of one fixed length that starts as zeros, and that kernels leave so.
-    pub fn zeroed_once(&mut self, device: &Device, len: usize) -> Result<Memory> {
-        if self.0.is_none() {
+    /// Memory that starts as zeros, and that kernels leave so.
+    pub fn zeroed(&mut self, device: &Device, len: usize) -> Result<Memory> {
+        self.kept_or_made(len, || {
             let (zeros, flags) = (vec![0; len], CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR);
             // SAFETY: the bytes are copied before the call returns.
-            self.0 = Some((unsafe { device.buffer_with(flags, len, zeros.as_ptr()) }?, len));
-        }
-        self.memory(device, len)
+            unsafe { device.buffer_with(flags, len, zeros.as_ptr()) }
+        })
+    }
+
+    fn kept_or_made(
+        &mut self,
+        len: usize,
+        make: impl FnOnce() -> Result<DeviceBuffer>,
+    ) -> Result<Memory> {
+        let kept = self.0.take().filter(|(_, capacity)| *capacity >= len);
+        let (buffer, _) = self.0.insert(kept.map_or_else(|| make().map(|new| (new, len)), Ok)?);
+        Ok(Memory(buffer.get()))
     }
 }
 
@@ -50,8 +56,20 @@ pub(super) struct Workspace {
     pub runs: Growing,
     pub parents: Growing,
     pub notes: Growing,
-    /// The header, and the table of objects after it.
+    pub overlay: Growing,
+    /// The headers, and the tables of objects after them.
     pub header: Growing,
+}
+
+/// The bytes from one frame of a batch to the next.
+pub(super) fn frame_stride(layout: &Layout) -> usize {
+    layout.byte_len.next_multiple_of(256)
+}
+
+/// How many frames of this program a slot takes at once. Frames that are read in place lie apart.
+pub(super) fn batch_limit(device: &DeviceInfo, program: &Program) -> usize {
+    let most = if device.shares_host_memory { 1 } else { MOST_BATCH_FRAMES };
+    (MOST_BATCH_BYTES / frame_stride(&program.layout)).clamp(1, most)
 }
 
 /// Says why, if `slots` frames of this program do not fit on the device.
@@ -62,9 +80,13 @@ pub(super) fn check_fit(device: &DeviceInfo, program: &Program, slots: usize) ->
         Step::Smooth(_) => 2,
         other => usize::from(other.writes() == Some(Operand::Plane)),
     });
-    let (mask_bytes, plane_bytes) = (8 * extent.words(), 2 * extent.pixels());
-    let buffers =
-        [(1, program.layout.byte_len), (2, mask_bytes), (planes.max().unwrap_or(0), plane_bytes)];
+    let frames = batch_limit(device, program);
+    let (mask_bytes, plane_bytes) = (frames * 8 * extent.words(), frames * 2 * extent.pixels());
+    let buffers = [
+        (1, frames * frame_stride(&program.layout)),
+        (2, mask_bytes),
+        (planes.max().unwrap_or(0), plane_bytes),
+    ];
     let slot_bytes: usize = buffers.iter().map(|(count, len)| count * len).sum();
     // Kernels number a mask's bytes in 32 bits.
     if mask_bytes < 1 << 31

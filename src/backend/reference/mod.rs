@@ -5,8 +5,8 @@ mod plane;
 
 pub(crate) use self::objects::label;
 use super::{ChainOutput, Snapshot};
-use crate::frame::{Frame, Mask, Plane};
-use crate::plan::{Chain, ColorTable, Gather, KeyRange, Morph, Program, Select, Step, Test};
+use crate::frame::{Extent, Frame, Mask, Plane};
+use crate::plan::{Chain, ColorTable, Gather, KeyRange, Morph, Paint, Program, Select, Step, Test};
 
 pub(crate) fn run(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
     program.chains.iter().map(|chain| run_chain(frame, program, chain)).collect()
@@ -30,6 +30,7 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
             Step::FillHoles => mask = objects::fill_holes(&mask),
             Step::Classify(test) => mask = classify(frame, program, test),
             Step::Morph(step) => mask = morph(&mask, step),
+            Step::Paint(step) => output.overlay = paint(&mask, *step),
             Step::Tap(tap) => {
                 output.taps.push((tap.purpose, Snapshot::of(tap.operand, &plane, &mask)))
             }
@@ -85,4 +86,16 @@ fn morph(mask: &Mask, step: &Morph) -> Mask {
 
 fn count(mask: &Mask) -> u64 {
     mask.extent.points().filter(|&point| mask.get(point)).count() as u64
+}
+
+fn paint(mask: &Mask, step: Paint) -> Vec<[u8; 4]> {
+    let flat = Extent { depth: 1, ..mask.extent };
+    let is_set = |(x, y, _)| (0..mask.extent.depth).any(|z| mask.get((x, y, z)));
+    let sides = [[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0]];
+    let color = |point| match is_set(point) {
+        false => [0; 4],
+        true if sides.iter().all(|&side| flat.step(point, side).is_some_and(is_set)) => step.fill,
+        true => step.edge,
+    };
+    flat.points().map(color).collect()
 }
