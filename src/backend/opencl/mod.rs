@@ -53,20 +53,24 @@ impl OpenCl {
         Ok(Self { stages, side_slot: Mutex::default(), device, allocator, slots })
     }
 
-    /// Sends frames through the stages, in batches as large as may be, and waits for them.
-    pub fn run_all(&self, frames: &[Frame], program: &Arc<Program>) -> Result<Vec<Output>> {
+    /// Sends frames through the stages as one batch, and waits for them.
+    fn run_batch(&self, frames: &[Frame], program: &Arc<Program>) -> Result<Vec<Output>> {
         let (sender, outputs) = bounded(frames.len());
-        let job = |frame: &Frame| {
+        let job = move |frame: &Frame| {
             let sender = sender.clone();
             let complete = Box::new(move |output| drop(sender.send(output)));
             Job { frame: frame.clone(), program: Arc::clone(program), complete }
         };
-        for batch in frames.chunks(batch_limit(&self.device.info, program)) {
-            self.stages.submit(batch.iter().map(job).collect());
-        }
-        drop(sender);
+        self.stages.submit(frames.iter().map(job).collect());
         let lost = |_| Error::internal("the back end dropped a frame");
         frames.iter().map(|_| outputs.recv().map_err(lost)?).collect()
+    }
+
+    /// One full batch after another, since the simulator cannot run two at once.
+    #[cfg(test)]
+    pub fn run_in_batches(&self, frames: &[Frame], program: &Arc<Program>) -> Vec<Output> {
+        let batches = frames.chunks(batch_limit(&self.device.info, program));
+        batches.flat_map(|batch| self.run_batch(batch, program).unwrap()).collect()
     }
 }
 
@@ -93,7 +97,7 @@ impl Backend for OpenCl {
         let blank: Frame =
             Pool::unbounded(self.allocator()).lend()?.buffer(program.layout.clone())?.into();
         let batch = vec![blank; batch_limit(&self.device.info, program)];
-        (0..self.slots).try_for_each(|_| self.run_all(&batch, program).map(drop))?;
+        (0..self.slots).try_for_each(|_| self.run_batch(&batch, program).map(drop))?;
         self.stages.time_next();
         Ok(())
     }
