@@ -22,6 +22,7 @@ mod backend;
 mod bookmark;
 mod cli;
 mod error;
+mod events;
 mod expression;
 mod finish;
 mod frame;

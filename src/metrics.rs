@@ -24,9 +24,11 @@ pub(crate) enum Stage {
     FromStamp,
     /// As `EndToEnd`, but from when a paced frame was due, so that a stall cannot hide.
     FromDue,
+    /// From the frame being whole in host memory to the system having its signal.
+    ToSignal,
 }
 
-const STAGES: [(Stage, &str); 10] = [
+const STAGES: [(Stage, &str); 11] = [
     (Stage::Capture, "capture"),
     (Stage::Queue, "queue"),
     (Stage::Upload, "upload"),
@@ -37,6 +39,7 @@ const STAGES: [(Stage, &str); 10] = [
     (Stage::EndToEnd, "end_to_end"),
     (Stage::FromStamp, "from_stamp"),
     (Stage::FromDue, "from_due"),
+    (Stage::ToSignal, "to_signal"),
 ];
 
 impl Stage {

@@ -25,6 +25,9 @@ pub(super) fn render(summary: &Summary) -> String {
     if let Some((total, _)) = tally.crossings {
         let _ = write!(text, "\n{total} crossed the line");
     }
+    if let Some(events) = &tally.events {
+        let _ = write!(text, "\n{events}");
+    }
     for warning in summary.warnings() {
         let _ = write!(text, "\nwarning: {warning}");
     }
@@ -51,7 +54,13 @@ pub(super) fn render(summary: &Summary) -> String {
             let _ = write!(text, "{:>10}", micros(time));
         }
     }
-    text + "\n\nend to end" + &histogram(tally.latencies.get(Stage::EndToEnd))
+    for (title, stage) in [("end to end", Stage::EndToEnd), ("frame to signal", Stage::ToSignal)] {
+        let times = tally.latencies.get(stage);
+        if !times.is_empty() {
+            let _ = write!(text, "\n\n{title}{}", histogram(times));
+        }
+    }
+    text
 }
 
 /// The frames that were not counted, each kind after a comma.

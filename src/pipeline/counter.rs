@@ -6,7 +6,6 @@ use std::time::Instant;
 use super::engine::Engine;
 use super::entry::Entry;
 use super::ledger::Receipt;
-use super::recorder::RecordBudget;
 use crate::backend::{Job, Output};
 use crate::error::{ErrorKind, Result, contain_panic};
 use crate::finish::{Finished, Finisher, FrameName};
@@ -14,6 +13,7 @@ use crate::frame::{Frame, Loan};
 use crate::metrics::Stage;
 use crate::plan::{Plan, Program};
 use crate::result::Status;
+use crate::sink::FrameBudget;
 use crate::source::Ticket;
 use crate::workers::Workers;
 
@@ -23,7 +23,8 @@ pub(super) struct Counter {
     pub engine: Engine,
     pub finisher: Finisher,
     pub workers: Workers,
-    pub record_budget: Option<RecordBudget>,
+    pub record_budget: Option<FrameBudget>,
+    pub clip_budget: Option<FrameBudget>,
 }
 
 impl Counter {
@@ -67,6 +68,7 @@ impl Counter {
             }
         };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
+        entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
         let kept = self.plan.needs_shapes().then(|| frame.clone());
         let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use ringbuf::HeapProd;
 use ringbuf::traits::Producer;
 
+use super::act::Acted;
 use super::entry::Entry;
 use super::ledger::Ledger;
 use super::line::LineCounter;
@@ -54,8 +56,12 @@ pub(super) struct SinkStage {
 
 impl SinkStage {
     /// Returns after the last entry. A sink that fails stops the run and gets no more rows; the
-    /// others get all that were finished.
-    pub fn run(mut self, entries: &Receiver<Entry>) -> (Tally, Option<Error>) {
+    /// others get all that were finished. `events` is the stage that the entries come through, if any.
+    pub fn run(
+        mut self,
+        entries: &Receiver<Entry>,
+        events: Option<JoinHandle<Acted>>,
+    ) -> (Tally, Option<Error>) {
         let mut flushed = self.flush();
         let mut is_flushed = true;
         loop {
@@ -80,6 +86,14 @@ impl SinkStage {
             self.recorder.as_mut().map(Recorder::close),
         ];
         closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
+        match events.map(JoinHandle::join) {
+            Some(Ok(Acted { totals, outcome, line })) => {
+                (self.tally.events, self.line) = (Some(totals), line);
+                self.note(outcome);
+            }
+            Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
+            None => {}
+        }
         self.tally.crossings = self.line.map(|line| (line.total(), line.doubts()));
         (self.tally, self.failure)
     }
@@ -104,6 +118,7 @@ impl SinkStage {
             self.note(taken);
         }
         self.tell_user(&entry.row);
+        entry.notice.iter().for_each(|notice| self.notices.once(notice));
         let first = entry.row.frame;
         for index in 0..entry.count {
             // Only a damaged file can claim a gap so long that it would hold up a stop.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::recorder::HeldFrame;
 use crate::error::Error;
 use crate::finish::crossings::Sighting;
 use crate::metrics::{Stage, Timings};
 use crate::result::{Counts, Outage, Row, Status};
+use crate::sink::HeldFrame;
 use crate::source::Origin;
 
 pub(super) struct Entry {
@@ -22,6 +22,9 @@ pub(super) struct Entry {
     /// The objects that are followed across a line.
     pub sightings: Vec<Sighting>,
     pub to_record: Option<HeldFrame>,
+    pub to_clip: Option<HeldFrame>,
+    /// From a stage that must not wait for standard error.
+    pub notice: Option<String>,
     /// When the frame was whole in host memory.
     pub arrived: Instant,
     /// When its counts were known, and those of all frames before it.
@@ -46,6 +49,8 @@ impl Entry {
             crossed: None,
             columns: None,
             latency: None,
+            event: None,
+            is_signaled: false,
             is_recorded: false,
         };
         Self {
@@ -57,6 +62,8 @@ impl Entry {
             misfit: None,
             sightings: Vec::new(),
             to_record: None,
+            to_clip: None,
+            notice: None,
             arrived: now,
             known: now,
             driver_stamp: origin.stamp,

@@ -17,7 +17,7 @@ use crate::result::Status;
 use crate::stop::Latch;
 
 /// How far capture may run ahead of the sinks, in entries and in their bytes.
-const MOST_UNWRITTEN: usize = 8192;
+pub(super) const MOST_UNWRITTEN: usize = 8192;
 const MOST_UNWRITTEN_BYTES: usize = 64 << 20;
 
 pub(super) struct Ledger {

@@ -21,8 +21,7 @@ impl LineCounter {
 
     pub fn count(&mut self, entry: &mut Entry) {
         if entry.row.status == Status::Ok {
-            let now =
-                self.crossings.advance(entry.row.frame, &std::mem::take(&mut entry.sightings));
+            let now = self.crossings.advance(entry.row.frame, &entry.sightings);
             entry.row.crossed = Some(Crossed { now, total: self.total() });
         }
     }

@@ -4,7 +4,10 @@
 //! OpenCL:  capture ─► upload ─► compute ─► readback ─► finish ─► sink
 //! CPU:     capture ─► workers, a whole frame each ───► finish ─► sink
 //! ```
+//!
+//! With `--when`, an events stage comes between finish and sink.
 
+mod act;
 mod capture;
 mod counter;
 mod deliver;
@@ -27,6 +30,7 @@ mod tests;
 use std::sync::Arc;
 
 pub(crate) use deliver::Progress;
+pub(crate) use outputs::is_input;
 pub use summary::Summary;
 pub use tally::FrameTotals;
 

@@ -8,6 +8,8 @@ use super::recorder::Recorder;
 use super::resume::{Earlier, Logs, check_settings};
 use super::summary::Summary;
 use crate::error::{Error, Result};
+use crate::events::ClaimedEvents;
+use crate::notice::Notices;
 use crate::plan::Plan;
 use crate::settings::{Settings, SourceName};
 use crate::sink::{
@@ -26,7 +28,7 @@ pub(super) struct Claimed {
     hlog: Option<OutputFile>,
     record: Option<OutputFile>,
     images: Option<PathBuf>,
-    schema: Schema,
+    schema: Arc<Schema>,
     object_schema: ObjectSchema,
     is_resumed: bool,
 }
@@ -88,7 +90,7 @@ impl Claimed {
                 )));
             }
         }
-        let schema = Schema::new(&source.columns, plan.subjects(), record.is_some());
+        let schema = Arc::new(Schema::new(&source.columns, plan.subjects(), settings));
         if let Some(name) = schema.clash() {
             return Err(Error::settings(format!(
                 "two columns of the log would be called `{name}`"
@@ -109,6 +111,18 @@ impl Claimed {
         })
     }
 
+    /// Opens the outputs of events, in a run that has any.
+    pub fn events(
+        &self,
+        settings: &Settings,
+        source: &SourceInfo,
+        plan: &Plan,
+        notices: &Notices,
+    ) -> Result<Option<ClaimedEvents>> {
+        let is_input = |path: &Path| is_input(settings, path);
+        ClaimedEvents::new(settings, source, plan.subjects(), &self.schema, &is_input, notices)
+    }
+
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
     fn files_of_rows(&self) -> impl Iterator<Item = &OutputFile> {
         self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
@@ -122,7 +136,7 @@ impl Claimed {
         is_live: bool,
     ) -> Result<Earlier> {
         let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
-            return Ok(Earlier::default());
+            return Ok(Earlier::new(settings));
         };
         check_settings(
             &run_file.path,
@@ -154,7 +168,7 @@ impl Claimed {
             threshold_columns: self.schema.of_each_class("threshold"),
             by_name: settings.live.watch == Some(true),
         };
-        let mut earlier = logs.read()?;
+        let mut earlier = logs.read(settings)?;
         if let Some(summary) =
             settings.output.beside_log("run.json").and_then(|path| std::fs::read(path).ok())
         {
@@ -190,7 +204,7 @@ impl Claimed {
         if let Some(file) = self.objects {
             sinks.push(Box::new(ObjectLog::new(file, self.object_schema)?));
         }
-        let schema = Arc::new(self.schema);
+        let schema = self.schema;
         for (file, format) in self.logs {
             sinks.push(Box::new(CountLog::new(file, Arc::clone(&schema), format)?));
         }
@@ -205,7 +219,7 @@ impl Claimed {
 }
 
 /// Whether the run reads `path`, or would if it existed.
-fn is_input(settings: &Settings, path: &Path) -> bool {
+pub(crate) fn is_input(settings: &Settings, path: &Path) -> bool {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let levels = if settings.source.recursive == Some(true) { usize::MAX } else { 1 };
     let is_inside = |folder: &Path| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Pipeline;
+use super::act::EventStage;
 use super::capture::{CaptureStage, Depths};
 use super::counter::Counter;
 use super::deliver::{Progress, SinkStage};
@@ -14,7 +15,7 @@ use super::line::LineCounter;
 use super::loader::RunLoader;
 use super::outputs::Claimed;
 use super::provenance::{Provenance, check_inputs};
-use super::recorder::{self, RecordBudget};
+use super::recorder;
 use super::resume::Earlier;
 use super::run::Run;
 use super::summary::Summary;
@@ -22,10 +23,11 @@ use super::tally::Tally;
 use crate::bookmark::Continuation;
 use crate::error::{Error, Result};
 use crate::finish::Finisher;
-use crate::frame::{Heap, Pool};
+use crate::frame::{Heap, Layout, Pool};
 use crate::notice::Notices;
 use crate::plan::Plan;
 use crate::settings::{Overload, Settings, SourceName, SourceSettings};
+use crate::sink::FrameBudget;
 use crate::source::{self, Feed, Preloaded, Reel, Source, SourceInfo};
 use crate::workers::{Workers, cores};
 
@@ -39,6 +41,7 @@ const BURST: usize = 4;
 impl Pipeline {
     pub(crate) fn prepare(self) -> Result<Run> {
         let Self { mut settings, source, mut sinks, backend, notices, stop } = self;
+        settings.events.check()?;
         check_inputs(&settings)?;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let mut reel = open_reel(source, &mut settings, &notices)?;
@@ -52,6 +55,7 @@ impl Pipeline {
         let provenance = Provenance::of(&settings)?;
         let claimed = Claimed::new(&settings, &info, &plan)?;
         let mut earlier = claimed.earlier(&settings, &provenance, info.is_live)?;
+        let events = claimed.events(&settings, &info, &plan, &notices)?;
 
         let workers = Workers::start(settings.engine.threads.map_or(cores(), |n| n.0 as usize))?;
         let engine = match backend {
@@ -62,7 +66,9 @@ impl Pipeline {
         let overload = settings.live.on_overload.unwrap_or(usual_overload);
         let busy = engine.backend.depth(first.as_deref());
         let depths = depths(busy, workers.count(), plan.needs_shapes(), overload);
-        let pool = frame_pool(&settings, &engine, depths);
+        let held_by_clips = events.as_ref().map_or(0, |events| events.held_frames);
+        let clip_room = (held_by_clips > 0).then_some(held_by_clips + depths.most);
+        let pool = frame_pool(&settings, &engine, depths, clip_room, info.layout.as_ref());
         if let Some(program) = &first {
             engine.backend.warm_up(program)?;
         }
@@ -77,11 +83,25 @@ impl Pipeline {
                 &SourceSettings { frames: None, ..settings.source.clone() },
             )?;
         } else if let Some(program) = &first {
-            pool.stock(&program.layout, reel.remaining().unwrap_or(u64::MAX).min(4) as usize)?;
+            let ring =
+                clip_room.map_or(0, |_| settings.events.clip_frames.unwrap_or_default().total());
+            let needed = reel.remaining().unwrap_or(u64::MAX).min(4 + ring as u64);
+            pool.stock(&program.layout, needed as usize)?;
         }
         let pace = settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live);
         let start = carry_on(&mut reel, &mut earlier, &settings, pace, &early_feed)?;
 
+        let (history, rows_written) = (std::mem::take(&mut earlier.events), Arc::default());
+        let events = events.map(|events| {
+            events.start(
+                history,
+                start.first_new_frame,
+                Arc::clone(&rows_written),
+                stop.stop.clone(),
+            )
+        });
+        let mut line = LineCounter::new(&settings.scene, start.carried_crossings);
+        let events = events.transpose()?.map(|events| EventStage { events, line: line.take() });
         let outputs = claimed.start(&earlier, &provenance)?;
         sinks.splice(..0, outputs.sinks);
         let backend = engine.backend.info();
@@ -102,6 +122,7 @@ impl Pipeline {
             source: info.name,
             is_live: info.is_live,
             is_recording,
+            object_log: settings.output.object_log_from_count_log(),
             pixel_size,
             subjects: Arc::clone(plan.subjects()),
             backend,
@@ -111,8 +132,15 @@ impl Pipeline {
             failure: None,
             provenance: provenance.to_json(),
         };
-        let record_budget = is_recording.then(|| RecordBudget::new(overload != Overload::Wait));
-        let counter = Arc::new(Counter { plan, engine, finisher, workers, record_budget });
+        let budget = |frames, bytes| match overload {
+            Overload::Wait => FrameBudget::unlimited(),
+            _ => FrameBudget::new(frames, bytes),
+        };
+        let record_budget =
+            is_recording.then(|| budget(recorder::BUDGET_FRAMES, recorder::BUDGET_BYTES));
+        let clip_budget = clip_room.map(|frames| budget(frames, usize::MAX));
+        let counter =
+            Arc::new(Counter { plan, engine, finisher, workers, record_budget, clip_budget });
         let (ledger, entries) = Ledger::new(stop.stop.clone());
         let (feed, duration) = (feed(pool), start.duration);
         let capture = CaptureStage {
@@ -130,13 +158,13 @@ impl Pipeline {
             schema: outputs.schema,
             hlog: outputs.hlog,
             recorder: outputs.recorder,
-            line: LineCounter::new(&settings.scene, start.carried_crossings),
+            line,
             first_new_frame: start.first_new_frame,
             observer: None,
             ledger,
             stop: stop.stop.clone(),
             notices,
-            rows_written: Arc::default(),
+            rows_written,
             tally: earlier.tally,
             progress: Progress::default(),
             failure: None,
@@ -145,6 +173,7 @@ impl Pipeline {
             description,
             frames,
             capture,
+            events,
             sink,
             entries,
             stop,
@@ -179,14 +208,25 @@ fn depths(busy: usize, workers: usize, is_finished_by_workers: bool, overload: O
     Depths { ready, most: ready.max(workers + busy.min(4)) + burst }
 }
 
-fn frame_pool(settings: &Settings, engine: &Engine, depths: Depths) -> Pool {
+/// `clip_room` is how many frames the clips may hold, and `layout` that of the first frame.
+fn frame_pool(
+    settings: &Settings,
+    engine: &Engine,
+    depths: Depths,
+    clip_room: Option<usize>,
+    layout: Option<&Layout>,
+) -> Pool {
     let recorders = usize::from(settings.output.record.is_some());
     let budget = if settings.source.is_volume() { STACK_BUDGET_BYTES } else { FRAME_BUDGET_BYTES };
-    Pool::new(
-        engine.backend.allocator(),
-        depths.most + 2 + recorders * recorder::BUDGET_FRAMES,
-        budget + recorders * recorder::BUDGET_BYTES,
-    )
+    let mut frames = depths.most + 2 + recorders * recorder::BUDGET_FRAMES;
+    let mut bytes = budget + recorders * recorder::BUDGET_BYTES;
+    // The ring lets go of a frame only for the next. So the pool must not shrink when a frame is
+    // larger, or each would wait for the other.
+    if let Some(room) = clip_room {
+        let fitting = layout.map_or(frames, |layout| (bytes / layout.byte_len).clamp(2, frames));
+        (frames, bytes) = (fitting + room, usize::MAX);
+    }
+    Pool::new(engine.backend.allocator(), frames, bytes)
 }
 
 /// How a run starts, given what its logs hold.

@@ -1,7 +1,5 @@
 //! `--record`: hands frames to a thread that writes them, within a budget of its own.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -9,10 +7,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::entry::Entry;
 use crate::error::{Error, Result, contain_panic};
-use crate::frame::Frame;
 use crate::result::Status;
-use crate::sink::OutputFile;
-use crate::sink::recording::Recording;
+use crate::sink::recording::{Gaps, Recording};
+use crate::sink::{HeldFrame, OutputFile};
 use crate::workers::spawn;
 
 /// What may wait for the disk. The pool of frames is larger by as much.
@@ -21,43 +18,9 @@ pub(super) const BUDGET_BYTES: usize = 256 << 20;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Decides which frames the recorder keeps. Any thread may use it.
-pub(super) struct RecordBudget {
-    held: Arc<AtomicUsize>,
-    /// A source that can wait is held up by its pool running dry, and loses nothing.
-    is_enforced: bool,
-}
-
-/// A frame that counts against the budget until it is dropped.
-pub(super) struct HeldFrame {
-    frame: Frame,
-    held: Arc<AtomicUsize>,
-}
-
-impl RecordBudget {
-    pub fn new(is_enforced: bool) -> Self {
-        Self { held: Arc::default(), is_enforced }
-    }
-
-    pub fn hold(&self, frame: &Frame) -> Option<HeldFrame> {
-        let room = (BUDGET_BYTES / frame.bytes().len()).clamp(1, BUDGET_FRAMES);
-        let before = self.held.fetch_add(1, Ordering::Relaxed);
-        let held = HeldFrame { frame: frame.clone(), held: Arc::clone(&self.held) };
-        (!self.is_enforced || before < room).then_some(held)
-    }
-}
-
-impl Drop for HeldFrame {
-    fn drop(&mut self) {
-        self.held.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
-type Gaps = Vec<(Status, u64)>;
-
 enum Order {
-    Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: Gaps },
-    Finish { gaps_after: Gaps },
+    Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: Vec<(Status, u64)> },
+    Finish { gaps_after: Vec<(Status, u64)> },
 }
 
 /// Used by the sink stage, which gives it every entry in order.
@@ -83,30 +46,24 @@ impl Recorder {
                 }
             })
         })?;
-        Ok(Self { orders, thread: Some(thread), gaps: Gaps::new() })
+        Ok(Self { orders, thread: Some(thread), gaps: Gaps::default() })
     }
 
     /// Takes the entry's frame, and sets its row's `recorded`.
     pub fn take(&mut self, entry: &mut Entry) -> Result<()> {
         let Some(held) = entry.to_record.take() else {
-            let status =
-                if entry.row.status == Status::Ok { Status::Dropped } else { entry.row.status };
-            match self.gaps.last_mut() {
-                Some((last, count)) if *last == status => *count += entry.count,
-                _ => self.gaps.push((status, entry.count)),
-            }
+            self.gaps.add(entry.row.status, entry.count);
             return Ok(());
         };
         let (number, time_s) = (entry.row.frame, entry.row.time_s);
-        let order =
-            Order::Append { held, number, time_s, gaps_before: std::mem::take(&mut self.gaps) };
+        let order = Order::Append { held, number, time_s, gaps_before: self.gaps.take() };
         entry.row.is_recorded = self.orders.send(order).is_ok();
         if entry.row.is_recorded { Ok(()) } else { self.join() }
     }
 
     /// Waits until all frames are on the disk.
     pub fn close(&mut self) -> Result<()> {
-        let _ = self.orders.send(Order::Finish { gaps_after: std::mem::take(&mut self.gaps) });
+        let _ = self.orders.send(Order::Finish { gaps_after: self.gaps.take() });
         self.join()
     }
 

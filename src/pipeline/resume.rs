@@ -6,8 +6,10 @@ use std::time::{Duration, SystemTime};
 use super::tally::Tally;
 use crate::bookmark::Bookmark;
 use crate::error::{Error, Result};
+use crate::events::History;
 use crate::metrics::{Stage, Timings};
 use crate::result::Status;
+use crate::settings::Settings;
 use crate::sink::EarlierLog;
 
 /// What the logs already hold.
@@ -17,6 +19,7 @@ pub(super) struct Earlier {
     pub bookmark: Option<Bookmark>,
     pub tally: Tally,
     pub crossed_total: u64,
+    pub events: History,
     /// From the first row's arrival to the last's.
     pub elapsed: Duration,
     /// How many bytes of each count log, and then of the object log, are kept.
@@ -34,9 +37,16 @@ pub(super) struct Logs<'a> {
     pub by_name: bool,
 }
 
+impl Earlier {
+    /// Nothing, as for a new run.
+    pub fn new(settings: &Settings) -> Self {
+        Self { events: History::new(settings.events.holdoff), ..Self::default() }
+    }
+}
+
 impl Logs<'_> {
-    pub fn read(mut self) -> Result<Earlier> {
-        let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::default() };
+    pub fn read(mut self, settings: &Settings) -> Result<Earlier> {
+        let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
         let mut first_utc: Option<SystemTime> = None;
         while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
             earlier.kept_bytes = self.ends();
@@ -51,6 +61,14 @@ impl Logs<'_> {
             };
             earlier.elapsed = utc.duration_since(*first_utc.get_or_insert(utc)).unwrap_or_default();
             earlier.crossed_total = row.number("crossed_total").unwrap_or(earlier.crossed_total);
+            if let Some(event) = row.number::<u8>("event") {
+                earlier.events.recall(
+                    event == 1,
+                    row.number("time_s"),
+                    utc,
+                    row.text("signaled") == "1",
+                );
+            }
 
             let tally = &mut earlier.tally;
             tally.frames.add(status, 1);

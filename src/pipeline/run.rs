@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, after, bounded, never, selec
 use ringbuf::traits::Split;
 use ringbuf::{HeapCons, HeapRb};
 
+use super::act::EventStage;
 use super::capture::CaptureStage;
 use super::deliver::{Progress, SinkStage};
 use super::entry::Entry;
@@ -35,6 +36,7 @@ pub(crate) struct Run {
     /// How many frames there will be, if that is known.
     pub frames: Option<u64>,
     pub(super) capture: CaptureStage,
+    pub(super) events: Option<EventStage>,
     pub(super) sink: SinkStage,
     pub(super) entries: Receiver<Entry>,
     pub(super) stop: StopHandle,
@@ -54,7 +56,8 @@ impl Run {
 
     /// Runs to the end. A run that fails on its way still has a summary, with the failure in it.
     pub fn finish(self) -> Result<Summary> {
-        let Self { mut capture, sink, entries, stop, mut summary, summaries, .. } = self;
+        let Self { mut capture, events, sink, mut entries, stop, mut summary, summaries, .. } =
+            self;
         let (pool, counter) = (capture.feed.pool.clone(), Arc::clone(&capture.counter));
         let slack = if capture.pace.is_some() { PACED_SLACK } else { Duration::ZERO };
         let time_is_up = capture.duration.map_or(never(), |duration| after(duration + slack));
@@ -67,8 +70,9 @@ impl Run {
         let (began, cpu_before) = (Instant::now(), process_cpu_time());
         summary.started = SystemTime::now();
 
+        let events = events.map(|stage| stage.insert(&mut entries)).transpose()?;
         let (report, delivered) = bounded(1);
-        spawn("sink", move || drop(report.send(sink.run(&entries))))?;
+        spawn("sink", move || drop(report.send(sink.run(&entries, events))))?;
         // The stage comes back to be dropped later: freeing pinned memory stalls the device.
         let (give_back, captured) = bounded(1);
         let started = spawn("capture", move || {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::tally::{FrameTotals, Tally, rfc3339};
 use crate::backend::BackendInfo;
 use crate::error::Error;
+use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
 use crate::plan::Subjects;
 
@@ -25,6 +26,7 @@ pub struct Summary {
     pub(crate) source: String,
     pub(crate) is_live: bool,
     pub(crate) is_recording: bool,
+    pub(crate) object_log: Option<String>,
     pub(crate) pixel_size: Option<[f64; 2]>,
     pub(crate) subjects: Arc<Subjects>,
     pub(crate) backend: BackendInfo,
@@ -58,7 +60,7 @@ impl Summary {
         Duration::from_nanos(self.tally.latencies.get(Stage::EndToEnd).value_at_quantile(share))
     }
 
-    /// Reasons to doubt the counts, in words.
+    /// Reasons to doubt the counts, and what events failed to do, in words.
     pub fn warnings(&self) -> Vec<String> {
         let classes = self.subjects.classes.iter().zip(&self.tally.thresholds);
         let wandered = classes.filter_map(|(class, range)| {
@@ -71,7 +73,11 @@ impl Summary {
                 )
             })
         });
-        wandered.chain(self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone())).collect()
+        let doubts = self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone());
+        wandered
+            .chain(doubts)
+            .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
+            .collect()
     }
 
     /// All of it, as `--summary` writes it.
@@ -101,8 +107,14 @@ impl Summary {
         if let Some((total, _)) = self.tally.crossings {
             summary["crossed_total"] = total.into();
         }
+        if let Some(events) = &self.tally.events {
+            summary["events"] = json!(events);
+        }
         if self.is_recording {
             summary["recorded"] = self.tally.recorded.into();
+        }
+        if let Some(path) = &self.object_log {
+            summary["objects_csv"] = json!(path);
         }
         summary["settings"] = self.provenance.clone();
         format!("{summary:#}\n")

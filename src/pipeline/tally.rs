@@ -5,6 +5,7 @@ use std::time::{Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
+use crate::events::EventTotals;
 use crate::metrics::Latencies;
 use crate::result::Status;
 
@@ -60,6 +61,7 @@ pub(crate) struct Tally {
     pub thresholds: Vec<Option<[f64; 2]>>,
     /// How many objects crossed the line, and why that may be wrong.
     pub crossings: Option<(u64, Vec<String>)>,
+    pub events: Option<EventTotals>,
     /// The frames that this process counted, and from when until when.
     counted: u64,
     span: Option<(Instant, Instant)>,

@@ -100,6 +100,9 @@ pub struct Row {
     pub(crate) classes: Vec<Counts>,
     pub(crate) crossed: Option<Crossed>,
     pub(crate) latency: Option<Duration>,
+    /// Whether `--when` holds; `None` without it, and unless the frame was counted.
+    pub(crate) event: Option<bool>,
+    pub(crate) is_signaled: bool,
     pub(crate) is_recorded: bool,
     /// Set when the row reaches the sinks.
     pub(crate) columns: Option<Arc<dyn Columns>>,

@@ -3,6 +3,7 @@
 mod class;
 mod counting;
 mod engine;
+mod events;
 mod file;
 mod live;
 mod option;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use class::*;
 pub(crate) use counting::*;
 pub(crate) use engine::*;
+pub(crate) use events::*;
 pub(crate) use live::*;
 pub(crate) use option::*;
 pub(crate) use output::*;
@@ -45,6 +47,7 @@ pub struct Settings {
     pub(crate) counting: CountingSettings,
     pub(crate) scene: SceneSettings,
     pub(crate) output: OutputSettings,
+    pub(crate) events: EventSettings,
     pub(crate) engine: EngineSettings,
     pub(crate) classes: Vec<(String, ClassSettings)>,
     pub(crate) regions: Vec<(String, RegionSettings)>,
@@ -90,13 +93,14 @@ impl Settings {
     }
 
     pub(crate) fn options(&mut self) -> Options<'_> {
-        let Self { source, live, counting, scene, output, engine, .. } = self;
+        let Self { source, live, counting, scene, output, events, engine, .. } = self;
         [
             source.options(),
             live.options(),
             counting.options(),
             scene.options(),
             output.options(),
+            events.options(),
             engine.options(),
         ]
         .into_iter()
@@ -154,6 +158,7 @@ impl Settings {
     /// and names no output and no back end, so that it runs as it is on another machine.
     pub(crate) fn resolved(&self) -> toml::Table {
         let mut settings = Self { output: OutputSettings::default(), ..self.clone() };
+        settings.events = settings.events.without_outputs();
         settings.engine =
             EngineSettings { checksums: settings.engine.checksums, ..Default::default() };
         let mut classes = self.each_class();
@@ -210,6 +215,7 @@ impl Settings {
         self.counting.overlay(top.counting);
         self.scene.overlay(top.scene);
         self.output.overlay(top.output);
+        self.events.overlay(top.events);
         self.engine.overlay(top.engine);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, STANDARD_STREAM, Value, option_group, word_value};
+use super::{Arity, STANDARD_STREAM, Value, option_group, stored_path, word_value};
 use crate::error::{Error, Result};
 
 option_group! {
@@ -39,6 +39,16 @@ impl OutputSettings {
     pub fn beside_log(&self, extension: &str) -> Option<PathBuf> {
         let mut logs = [&self.csv, &self.jsonl].into_iter().flatten();
         Some(logs.find(|path| is_ordinary_output(path))?.with_extension(extension))
+    }
+
+    /// The object log's path: from the count log's folder if it lies in there, so that they can be
+    /// moved together.
+    pub fn object_log_from_count_log(&self) -> Option<String> {
+        let objects =
+            stored_path(self.objects_csv.as_ref().filter(|path| is_ordinary_output(path))?);
+        let log = self.beside_log("run.json").map(|path| PathBuf::from(stored_path(&path)));
+        let inside = || Path::new(&objects).strip_prefix(log.as_ref()?.parent()?).ok()?.to_str();
+        Some(inside().unwrap_or(&objects).to_owned())
     }
 
     /// The run file of the run that is resumed. With `--resume` and no such file, a run is new.

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use crate::plan::{Kind, Subjects};
 use crate::result::{Columns, Field, Row};
+use crate::settings::Settings;
 
 /// One value of a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -85,7 +86,7 @@ pub(crate) struct Schema {
 
 impl Schema {
     /// `source_columns` are those that the source adds.
-    pub fn new(source_columns: &[String], subjects: &Subjects, is_recording: bool) -> Self {
+    pub fn new(source_columns: &[String], subjects: &Subjects, settings: &Settings) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = subjects.classes.iter().map(|class| suffix(&class.name)).collect();
         let mut schema = Self { columns: Vec::new(), class_suffixes };
@@ -109,7 +110,13 @@ impl Schema {
             schema.add("crossed", |row| Some(Cell::Whole(row.crossed?.now)));
             schema.add("crossed_total", |row| Some(Cell::Whole(row.crossed?.total)));
         }
-        if is_recording {
+        if settings.events.when.is_some() {
+            schema.add("event", |row| Some(Cell::Whole(row.event?.into())));
+        }
+        if settings.events.signal.is_some() {
+            schema.add("signaled", |row| Some(Cell::Whole(row.is_signaled.into())));
+        }
+        if settings.output.record.is_some() {
             schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));
         }
         schema.add("latency_us", |row| {
@@ -163,6 +170,11 @@ impl Schema {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The cell of the column at this place in [`names`](Self::names).
+    pub fn cell<'a>(&self, index: usize, row: &'a Row) -> Cell<'a> {
+        self.columns[index].1(row).unwrap_or(Cell::Empty)
     }
 
     pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Cell<'a>> {

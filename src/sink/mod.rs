@@ -1,5 +1,6 @@
 //! Where rows go.
 
+mod budget;
 mod claim;
 mod columns;
 mod count_log;
@@ -10,8 +11,9 @@ mod object_log;
 pub(crate) mod recording;
 mod syncer;
 
+pub(crate) use budget::{FrameBudget, HeldFrame};
 pub(crate) use claim::{Claims, OutputFile, is_same_file};
-pub(crate) use columns::Schema;
+pub(crate) use columns::{Cell, Schema};
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;

@@ -10,6 +10,7 @@ mod counting;
 mod demo;
 mod ending;
 mod engine;
+mod events;
 mod flow;
 mod objects;
 mod outputs;

@@ -6,6 +6,7 @@ mod common;
 mod conversion;
 mod pipe;
 mod running;
+mod signals;
 mod watch;
 
 use std::io::Write;

@@ -19,6 +19,25 @@ use crate::result::Status;
 use crate::source::files::tiff::stamp::{self, Ending, Gap, Pixels, Stamp};
 use crate::source::files::tiff::writer::{DirectoryWriter, FIRST_LINK_AT};
 
+/// The runs of frames that are left out since the last one that was recorded.
+#[derive(Default)]
+pub(crate) struct Gaps(Vec<(Status, u64)>);
+
+impl Gaps {
+    /// A frame that was counted but not kept replays as `dropped`.
+    pub fn add(&mut self, status: Status, count: u64) {
+        let status = if status == Status::Ok { Status::Dropped } else { status };
+        match self.0.last_mut() {
+            Some((last, so_far)) if *last == status => *so_far += count,
+            _ => self.0.push((status, count)),
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<(Status, u64)> {
+        std::mem::take(&mut self.0)
+    }
+}
+
 /// A recording that is being written. After an error it still holds the frames before it.
 pub(crate) struct Recording {
     file: File,

@@ -1,0 +1,161 @@
+//! `--signal`: a line to a serial port or a FIFO, written at once or not at all.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+
+use crate::error::{Error, Result};
+use crate::notice::Notices;
+use crate::sink::is_same_file;
+
+const DEFAULT_BAUD: u32 = 115_200;
+
+pub(super) struct Signal {
+    path: PathBuf,
+    baud: u32,
+    is_fifo: bool,
+    /// `None` while nobody listens. Each signal then tries to open it anew.
+    link: Option<Link>,
+}
+
+struct Link {
+    file: File,
+    /// The end of a line of which a full port took only the start.
+    rest: Vec<u8>,
+}
+
+impl Signal {
+    /// A FIFO need not have a reader yet.
+    pub fn open(path: &Path, baud: Option<u32>, notices: &Notices) -> Result<Self> {
+        let refuse = |why: &str| Err(Error::settings(format!("--signal {} {why}", path.display())));
+        let failure =
+            |why| Error::output(format!("cannot open {} for --signal: {why}", path.display()));
+        let kind = match path.metadata() {
+            Err(why) if why.kind() == ErrorKind::NotFound => {
+                return refuse("does not exist: name a serial port, or make a FIFO with `mkfifo`");
+            }
+            facts => facts.map_err(failure)?.file_type(),
+        };
+        if !kind.is_fifo() && !kind.is_char_device() {
+            return refuse("is neither a serial port nor a FIFO");
+        }
+        if is_own_terminal(path) {
+            return refuse(
+                "is this terminal, where a serial port's settings would turn off Ctrl-C",
+            );
+        }
+        let mut signal = Self {
+            path: path.to_owned(),
+            baud: baud.unwrap_or(DEFAULT_BAUD),
+            is_fifo: kind.is_fifo(),
+            link: None,
+        };
+        signal.link = match signal.connect() {
+            Err(why) if why.kind() == ErrorKind::BrokenPipe => None,
+            link => Some(link.map_err(failure)?),
+        };
+        if baud.is_some() && !signal.link.as_ref().is_some_and(|link| link.file.is_terminal()) {
+            return refuse("is not a serial port, so it has no --baud");
+        }
+        if signal.link.is_none() {
+            notices.say(format!(
+                "nothing reads {} yet: signals are lost until something does",
+                path.display()
+            ));
+        }
+        Ok(signal)
+    }
+
+    fn connect(&self) -> io::Result<Link> {
+        let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = match rustix::fs::open(&self.path, flags, Mode::empty()) {
+            Err(Errno::NXIO) if self.is_fifo => return Err(ErrorKind::BrokenPipe.into()),
+            opened => File::from(opened?),
+        };
+        // Something else may have taken the path since the run began.
+        if file.metadata()?.is_file() {
+            return Err(io::Error::other("it has become an ordinary file"));
+        }
+        if file.is_terminal() {
+            // The crate's own writes may block, so it only sets the port up. The settings last as
+            // long as our file is open.
+            serialport::new(self.path.to_string_lossy(), self.baud)
+                .exclusive(false)
+                .open_native()?;
+        }
+        Ok(Link { file, rest: Vec::new() })
+    }
+
+    /// The error is a notice, which is the same for the same cause.
+    pub fn send(&mut self, frame: u64) -> Result<(), String> {
+        let line = format!("{frame}\n");
+        let was_linked = self.link.is_some();
+        let mut sent = self.write(line.as_bytes());
+        // The port may have been plugged in again, or the FIFO made anew.
+        if was_linked && self.link.is_none() {
+            sent = self.write(line.as_bytes());
+        }
+        sent.map_err(|why| {
+            let why = match why.kind() {
+                ErrorKind::BrokenPipe => "nothing reads it".into(),
+                ErrorKind::WouldBlock => "it is full, because it is not read fast enough".into(),
+                _ => why.to_string(),
+            };
+            format!("a signal was not sent to {}: {why}. Counting goes on", self.path.display())
+        })
+    }
+
+    fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        let mut link = self.link.take().map_or_else(|| self.connect(), Ok)?;
+        let written = link.write(line);
+        // Closing a FIFO empties it, so that its next reader gets no stale signals.
+        if written.as_ref().err().is_none_or(|why| why.kind() == ErrorKind::WouldBlock) {
+            self.link = Some(link);
+        }
+        written
+    }
+
+    /// Ends a line that was begun, if there is room by now.
+    pub fn catch_up(&mut self) {
+        let _ = self.link.as_mut().map(Link::end_line);
+    }
+
+    pub fn close(mut self) {
+        self.catch_up();
+        // A reader that came late waits for a writer, and ends once one has come and gone.
+        if self.is_fifo && self.link.is_none() {
+            let _ = self.connect();
+        }
+    }
+}
+
+impl Link {
+    fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        self.end_line()?;
+        let taken = self.file.write(line)?;
+        self.rest.extend(&line[taken..]);
+        Ok(())
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        if !self.rest.is_empty() {
+            let taken = self.file.write(&self.rest)?;
+            self.rest.drain(..taken);
+        }
+        if self.rest.is_empty() { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) }
+    }
+}
+
+fn is_own_terminal(path: &Path) -> bool {
+    let own = [
+        ("/dev/tty", true),
+        ("/dev/stdin", io::stdin().is_terminal()),
+        ("/dev/stdout", io::stdout().is_terminal()),
+        ("/dev/stderr", io::stderr().is_terminal()),
+    ];
+    own.iter().any(|(name, is_terminal)| *is_terminal && is_same_file(path, Path::new(name)))
+}
