@@ -55,10 +55,11 @@ impl Claimed {
     pub fn new(settings: &Settings, source: &SourceInfo, plan: &Plan) -> Result<Self> {
         let wanted = &settings.output;
         let is_resumed = wanted.earlier_run_file()?.is_some();
+        // `--recursive` leaves out a folder of saved images that lies further down.
         if let Some(folder) = wanted
             .save
             .as_ref()
-            .filter(|folder| is_input(settings, &folder.join("mask_000000.png")))
+            .filter(|folder| is_input_within(1, settings, &folder.join("mask_000000.png")))
         {
             let folder = folder.display();
             return Err(Error::settings(format!(
@@ -220,8 +221,13 @@ impl Claimed {
 
 /// Whether the run reads `path`, or would if it existed.
 pub(crate) fn is_input(settings: &Settings, path: &Path) -> bool {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let levels = if settings.source.recursive == Some(true) { usize::MAX } else { 1 };
+    is_input_within(levels, settings, path)
+}
+
+/// The same, if source folders are read `levels` deep.
+fn is_input_within(levels: usize, settings: &Settings, path: &Path) -> bool {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let is_inside = |folder: &Path| {
         absolute.ancestors().skip(1).take(levels).any(|above| is_same_file(folder, above))
     };
