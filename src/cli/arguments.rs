@@ -4,19 +4,37 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 
+use super::{manual, report, teach};
 use crate::error::Result;
 use crate::settings::{Arity, Settings, Spec};
+use crate::source::live::reads_files;
+
+const FIRST_STEPS: &str = "\
+Examples:
+  fluocount run demo --limit 5
+  fluocount info images/
+  fluocount run images/ --csv counts.csv --objects-csv cells.csv
+  fluocount report counts.csv
+
+`fluocount COMMAND --help` lists a command's options.";
 
 const RUN_EXAMPLES: &str = "\
 Examples:
   fluocount run demo
   fluocount run images/ --threshold 400 --open disk2 --csv counts.csv
+  fluocount run images/ --split --min-size 25 --save check --save-steps overlay
   fluocount run /dev/video0 --colors green.csv --tolerance 2 --csv counts.csv
-  fluocount run -p pipelines/classic.toml 'frames/*.bmp'
+  fluocount run -p counts.run.toml --csv again.csv
 
-Exit status: 0 done, 1 failed, 2 wrong usage or settings, 3 finished but some frames were bad";
+Each option is also a key of a pipeline file. --no-X turns the switch --X off.
+
+Exit status:
+  0  done, also after Ctrl-C
+  1  failed
+  2  wrong usage or settings
+  3  finished, but some frames were bad";
 
 pub(super) fn command() -> Command {
     let pipeline = Arg::new("pipeline")
@@ -33,14 +51,19 @@ pub(super) fn command() -> Command {
         .after_help(RUN_EXAMPLES);
     let info = Command::new("info")
         .about("Say what a recording holds, and how `run` will read it")
-        .args(options(|key| ["source", "channel", "recursive"].contains(&key)))
-        .mut_arg("source", |source| source.required(true).help("Files, folders and globs"));
+        .override_usage("fluocount info SOURCE... [OPTIONS]")
+        .args(ungrouped_options(&["source", "channel", "recursive"]))
+        .mut_arg("source", |source| source.required(true).help("Files, folders and globs"))
+        .mut_arg("channel", |arg| {
+            arg.help("The channel to read, by its number or name [default: the first]")
+        })
+        .after_help(
+            "Examples:\n  fluocount info images/\n  fluocount info cells.ome.tif --channel 2",
+        );
     let bench = Command::new("bench")
         .about("Measure this machine's speed beside its limits")
-        .args(options(|key| {
-            ["backend", "slots", "threads", "size", "duration", "fps"].contains(&key)
-        }))
-        .mut_args(|arg| arg.help_heading(None))
+        .args(ungrouped_options(&["backend", "slots", "threads", "size", "duration", "fps"]))
+        .after_help("Examples:\n  fluocount bench\n  fluocount bench --backend cpu --size 640x480")
         .mut_arg("backend", |arg| {
             arg.help("Measure only this back end [default: the CPU, and the GPU if there is one]")
         })
@@ -63,7 +86,11 @@ pub(super) fn command() -> Command {
         .subcommand(
             Command::new("cameras").about("List the cameras with their formats and controls"),
         )
+        .subcommand(teach::command())
+        .subcommand(report::command())
         .subcommand(bench)
+        .subcommands(manual::commands())
+        .after_help(FIRST_STEPS)
 }
 
 fn specs() -> Vec<Spec> {
@@ -78,10 +105,21 @@ fn options(is_wanted: impl Fn(&str) -> bool) -> Vec<Arg> {
         .collect()
 }
 
+/// A few of `run`'s options, for another subcommand.
+pub(super) fn ungrouped_options(keys: &[&str]) -> impl Iterator<Item = Arg> + use<> {
+    options(|key| keys.contains(&key)).into_iter().map(|option| option.help_heading(None))
+}
+
 fn arguments(spec: &Spec) -> Vec<Arg> {
     let argument = Arg::new(spec.key).help(spec.help);
-    let valued =
-        |argument: Arg| argument.value_name(spec.value_name).value_parser(value_parser!(OsString));
+    let hint = match spec.value_name {
+        "DIR" => ValueHint::DirPath,
+        "SOURCE" | "FILE" | "FILE|first" | "PATH" | "SHAPE" => ValueHint::AnyPath,
+        _ => ValueHint::Other,
+    };
+    let valued = |argument: Arg| {
+        argument.value_name(spec.value_name).value_hint(hint).value_parser(value_parser!(OsString))
+    };
     if spec.key == "source" {
         return vec![valued(argument).action(ArgAction::Append)];
     }
@@ -103,8 +141,24 @@ fn arguments(spec: &Spec) -> Vec<Arg> {
 
 /// The pipeline file, if there is one, under what the command line gives.
 pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
+    let file = matches.try_get_one::<PathBuf>("pipeline").ok().flatten();
+    let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
+    let given = given(matches)?;
+    // The run file of a camera or a pipe also counts what was recorded from it.
+    if given.source.names.is_some() && reads_files(&given) && !reads_files(&settings) {
+        (settings.live, settings.source.fps) = Default::default();
+    }
+    settings.overlay(given);
+    Ok(settings)
+}
+
+/// Only what the command line gives.
+pub(super) fn given(matches: &ArgMatches) -> Result<Settings> {
     let mut given = Settings::new();
-    for key in matches.ids().map(clap::Id::as_str).filter(|&key| key != "pipeline") {
+    let specs = specs();
+    let is_option =
+        |key: &&str| specs.iter().any(|spec| spec.key == *key || spec.opposite() == *key);
+    for key in matches.ids().map(clap::Id::as_str).filter(is_option) {
         if matches.value_source(key) == Some(ValueSource::CommandLine) {
             // The raw value of a switch that is given is `true`.
             matches
@@ -114,10 +168,7 @@ pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
                 .try_for_each(|text| given.assign(key, text))?;
         }
     }
-    let file = matches.try_get_one::<PathBuf>("pipeline").ok().flatten();
-    let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
-    settings.overlay(given);
-    Ok(settings)
+    Ok(given)
 }
 
 #[cfg(test)]
@@ -127,6 +178,20 @@ mod tests {
     #[test]
     fn the_definition_is_consistent() {
         command().debug_assert();
+    }
+
+    #[test]
+    fn the_examples_are_understood() {
+        let root = command();
+        let helps = root.get_subcommands().chain([&root]).filter_map(Command::get_after_help);
+        let text = Vec::from_iter(helps.map(ToString::to_string)).join("\n");
+        let examples = Vec::from_iter(text.lines().filter(|it| it.starts_with("  fluocount ")));
+        assert!(examples.len() > 10);
+        for example in examples {
+            let words = example.split_whitespace().take_while(|word| !["|", ">"].contains(word));
+            let matches = command().try_get_matches_from(words).expect(example);
+            given(matches.subcommand().unwrap().1).expect(example);
+        }
     }
 
     #[test]

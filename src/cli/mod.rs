@@ -4,9 +4,14 @@ mod arguments;
 mod bench;
 mod console;
 mod devices;
+mod manual;
+mod out_file;
+mod report;
 mod run;
 mod signals;
+mod slips;
 mod summary;
+mod teach;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -40,7 +45,11 @@ pub fn command_line() -> ExitCode {
 
 fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
     match matches.subcommand() {
-        Some(("run", matches)) => return run::run(arguments::settings(matches)?, console),
+        Some(("run", matches)) => {
+            let settings = arguments::settings(matches)?;
+            slips::refuse(&arguments::given(matches)?, &settings)?;
+            return run::run(settings, console);
+        }
         Some(("info", matches)) => {
             print(&source::describe(
                 &arguments::settings(matches)?,
@@ -49,6 +58,12 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
         }
         Some(("devices", _)) => print(&devices::list())?,
         Some(("cameras", _)) => print(&source::live::list_cameras()?)?,
+        Some(("teach", matches)) => teach::teach(matches, console)?,
+        Some(("report", matches)) => report::report(matches, console)?,
+        Some(("completions", matches)) => {
+            print(&manual::completions(arguments::command(), matches))?;
+        }
+        Some(("manual", _)) => print(&manual::manual(&arguments::command())?)?,
         Some(("bench", matches)) => bench::bench(&arguments::settings(matches)?)?,
         _ => unreachable!("clap requires one of the subcommands"),
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Model, PixelFormat, Sample};
+use super::{Extent, Model, PixelFormat, Sample};
 use crate::error::{Error, Result};
 
 /// The most pixels along one side of a frame.
@@ -265,6 +265,10 @@ impl Layout {
         matches!(self.model, Model::Bayer { .. } | Model::Yuv(_))
     }
 
+    pub(crate) fn extent(&self) -> Extent {
+        Extent { width: self.width, height: self.height, depth: self.depth }
+    }
+
     pub(crate) fn whole(&self) -> Window {
         Window { left: 0, top: 0, width: self.width, height: self.height }
     }
@@ -283,10 +287,7 @@ impl Layout {
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.width, self.height)?;
-        if self.depth > 1 {
-            write!(f, "x{}", self.depth)?;
-        }
+        write!(f, "{}", self.extent())?;
         if self.bits == self.sample.bits() {
             write!(f, " {} ", self.sample)?;
         } else {

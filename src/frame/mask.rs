@@ -75,6 +75,13 @@ impl Extent {
     }
 }
 
+impl std::fmt::Display for Extent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)?;
+        if self.depth > 1 { write!(f, "x{}", self.depth) } else { Ok(()) }
+    }
+}
+
 /// Pixel `x` of a row is bit `x % 64` of its word `x / 64`. Bits that are no pixel are clear.
 /// Devices keep masks in the same form.
 #[derive(Clone, PartialEq, Eq, Default)]

@@ -49,6 +49,14 @@ impl Frame {
     pub(crate) fn pixels(&self) -> Pixels<'_> {
         Pixels { layout: self.layout(), bytes: self.bytes() }
     }
+
+    /// The pixels that are neither zero nor NaN in some colour.
+    pub(crate) fn non_zero(&self) -> Mask {
+        let (pixels, layout) = (self.pixels(), self.layout());
+        Mask::from_fn(layout.extent(), |(x, y, z)| {
+            pixels.color(x, y, z).iter().any(|&key| layout.sample.value(key).abs() > 0.0)
+        })
+    }
 }
 
 impl From<Buffer> for Frame {

@@ -55,7 +55,12 @@ impl Engine {
                         notices.say(format!("counting on the CPU, because {why}"));
                         Self::of(Arc::new(cpu()))
                     }
-                    Err(_no_gpu) => Self::of(Arc::new(cpu())),
+                    Err(why) => {
+                        if settings.slots.is_some() {
+                            notices.say(format!("--slots is not used, because {why}"));
+                        }
+                        Self::of(Arc::new(cpu()))
+                    }
                 });
             }
         };

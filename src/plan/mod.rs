@@ -26,6 +26,7 @@ pub(crate) use morphology::spans;
 pub(crate) use program::*;
 pub(crate) use regions::RegionMap;
 use regions::Regions;
+pub(crate) use rule::color_shift;
 pub(crate) use step::*;
 pub(crate) use subjects::{Kind, Subject, Subjects};
 pub(crate) use threshold::AutoThreshold;
@@ -257,7 +258,8 @@ impl fmt::Display for Plan {
             write!(f, ", inside {roi}")?;
         }
         if !self.subjects.regions.is_empty() {
-            write!(f, ", in {} regions", self.subjects.regions.len())?;
+            let count = self.subjects.regions.len();
+            write!(f, ", in {count} region{}", if count == 1 { "" } else { "s" })?;
         }
         self.subjects.line.map_or(Ok(()), |line| write!(f, ", crossing {line}"))
     }

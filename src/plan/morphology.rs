@@ -56,14 +56,11 @@ fn element(shape: &Shape, loader: &dyn Loader) -> Result<Mask> {
 fn element_in_file(path: &Path, loader: &dyn Loader) -> Result<Mask> {
     let image = loader.stack(path)?;
     let layout = image.layout();
-    let extent = Extent { width: layout.width, height: layout.height, depth: layout.depth };
-    if extent.width.max(extent.height).max(extent.depth) > MAX_SHAPE_SIDE {
+    if layout.width.max(layout.height).max(layout.depth) > MAX_SHAPE_SIDE {
         let why = format!("it is {layout}, and the longest side allowed is {MAX_SHAPE_SIDE}");
         return Err(Error::settings(why).about(path.display()));
     }
-    let element = Mask::from_fn(extent, |(x, y, z)| {
-        image.pixels().color(x, y, z).iter().any(|&key| layout.sample.value(key) != 0.0)
-    });
+    let element = image.non_zero();
     if element.words.iter().all(|&word| word == 0) {
         return Err(Error::settings("all its pixels are zero").about(path.display()));
     }

@@ -203,7 +203,7 @@ fn keys_beyond(limit: f64, invert: bool, sample: Sample) -> KeyRange {
 }
 
 /// How far samples are shifted down to index a table of 8-bit colours.
-fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices) -> Result<u32> {
+pub(crate) fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices) -> Result<u32> {
     if !matches!(layout.sample, Sample::U8 | Sample::U16) {
         let sample = layout.sample;
         return Err(Error::settings(format!(

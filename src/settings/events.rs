@@ -14,7 +14,7 @@ option_group! {
             /// 'objects > 0 && pixels > 500'
             "when" "EXPR" => when: String,
             /// Ignore a start that comes sooner than this after the last event
-            "holdoff" "DURATION" => holdoff: Duration,
+            "holdoff" "TIME" => holdoff: Duration,
             /// Write each event's frame number, as a line, to this serial port or FIFO
             "signal" "PATH" => signal: PathBuf,
             /// The serial port's speed [default: 115200]

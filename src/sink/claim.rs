@@ -90,7 +90,7 @@ impl Claims {
             });
         }
         if is_input(path) {
-            return refuse("is among the run's inputs, so it cannot be an output");
+            return refuse("is among the inputs, so it cannot be an output");
         }
         let open = |is_new| OpenOptions::new().read(true).write(true).create_new(is_new).open(path);
         let (file, is_new) = match open(true) {
@@ -107,9 +107,11 @@ impl Claims {
         if is_new {
             self.created.push(path.to_owned());
         } else if !self.may_replace && output.len()? > 0 {
-            return refuse(
-                "exists: choose another name, give --overwrite, or --resume a log that has its .run.toml",
-            );
+            let is_log = path.extension().is_some_and(|kind| kind == "csv" || kind == "jsonl");
+            return refuse(match is_log && path.with_extension("run.toml").exists() {
+                true => "exists: choose another name, or give --resume or --overwrite",
+                false => "exists: choose another name, or give --overwrite",
+            });
         }
         Ok(output)
     }

@@ -77,6 +77,11 @@ pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String>
         let layout = info.layout.map(|layout| layout.to_string()).unwrap_or_default();
         return Ok(format!("demo: {} frames of {layout}\n", info.frames.unwrap_or(0)));
     }
+    if !live::reads_files(settings) {
+        return Err(Error::settings(
+            "`info` reads files and folders: `fluocount cameras` describes the cameras",
+        ));
+    }
     files::describe(&paths(names)?, &file_options(settings), file_grouping(settings), notices)
 }
 

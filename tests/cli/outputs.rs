@@ -33,7 +33,10 @@ fn the_summary_and_the_interval_log_cover_every_frame() {
             let times = ["p50", "p90", "p99", "p999", "max"]
                 .map(|key| summary["latency_us"][stage][key].as_f64().unwrap());
             assert!(times.is_sorted() && times[0] > 0.0, "{stage}: {times:?}");
-            assert_eq!(summary["latency_us"][stage]["count"], 50);
+            // The device's clock times only a sample of the frames.
+            let is_sampled = backend != "cpu" && ["upload", "compute", "readback"].contains(stage);
+            let count = summary["latency_us"][stage]["count"].as_u64().unwrap();
+            assert!((if is_sampled { 1 } else { 50 }..=50).contains(&count), "{stage}: {count}");
         }
 
         let longest = Table::read(folder.path().join("c.csv"))

@@ -75,3 +75,19 @@ fn a_cavity_is_a_hole_but_a_tunnel_is_not_and_the_threshold_is_the_whole_stacks(
             .says(option.split(' ').next().unwrap());
     }
 }
+
+#[test]
+fn regions_reach_through_all_planes() {
+    let folder = tempfile::tempdir().unwrap();
+    // A column on the left, a voxel on the right, and a bar across the border in the last plane.
+    write_planes(folder.path(), "in", |[x, y, z]| {
+        [x, y] == [0, 0] || [x, y, z] == [6, 0, 2] || [y, z] == [4, 4] && x >= 2
+    });
+    let regions = "[region]\nleft = { rect = [0, 0, 3, 6] }\nright = { rect = [3, 0, 4, 6] }";
+    std::fs::write(folder.path().join("p.toml"), regions).unwrap();
+    let (log, objects) =
+        run_everywhere(folder.path(), "-p p.toml in --volume=5 --threshold 9 --open none");
+    let columns = ["pixels_left", "pixels_right", "objects_left", "objects_right"];
+    assert_eq!(columns.map(|column| log.numbers(column)[0]), [6, 5, 1, 2]);
+    assert_eq!(objects.text("region"), ["left", "right", "right"]);
+}

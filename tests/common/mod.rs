@@ -21,7 +21,12 @@ pub fn fluocount(folder: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>
 
 /// Runs `fluocount run ARGS` in `folder`. The arguments are split at spaces.
 pub fn run(folder: &Path, args: &str) -> Finished {
-    fluocount(folder, ["run"].into_iter().chain(args.split_whitespace()))
+    subcommand(folder, "run", args)
+}
+
+/// As [`run`], for any subcommand.
+pub fn subcommand(folder: &Path, name: &str, args: &str) -> Finished {
+    fluocount(folder, [name].into_iter().chain(args.split_whitespace()))
 }
 
 /// A command that has ended.

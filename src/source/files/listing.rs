@@ -230,7 +230,7 @@ fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<Entry>) -> R
 }
 
 /// The first few names, and how many more there are.
-pub(super) fn some_of(paths: &[PathBuf]) -> String {
+pub(crate) fn some_of(paths: &[PathBuf]) -> String {
     const SHOWN: usize = 3;
     let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let names = paths.iter().take(SHOWN).map(name).collect::<Vec<_>>().join(", ");

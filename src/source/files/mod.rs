@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::tiff::imagej_writer::write_imagej_stack;
 pub(super) use channel_files::{Marked, bare};
 pub(crate) use describe::describe;
-pub(crate) use listing::is_candidate;
+pub(crate) use listing::{is_candidate, some_of};
 use reader::{Context, Reader};
 use set::FileSet;
 pub(super) use still::jpeg::read_frame as read_jpeg_frame;
@@ -77,6 +77,11 @@ pub(crate) fn open_alone(
 ) -> Result<Box<dyn Source>> {
     let context = Context { grouping, reads_partners: false, ..Context::new(options, notices) };
     Ok(Box::new(FileSet::open(&[path.to_owned()], context)?))
+}
+
+/// The files that these files, folders and globs stand for, in the order in which a run reads them.
+pub(crate) fn list_files(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
+    listing::list(paths, &Context::new(&Options::default(), notices))
 }
 
 /// The one image in a file, in ordinary memory. `channel` picks one where the file has several.

@@ -32,6 +32,11 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Option<
     }
 }
 
+/// Whether the source is files, as it is taken to be where none is named.
+pub(crate) fn reads_files(settings: &Settings) -> bool {
+    matches!(Kind::of(settings), Ok(Kind::Files | Kind::WatchedFolder(_)))
+}
+
 /// The text of `fluocount cameras`.
 pub(crate) fn list_cameras() -> Result<String> {
     camera::list()

@@ -1,0 +1,42 @@
+//! Refuses command lines that would run, but not as their author meant.
+//!
+//! These look only at what was typed. A pipeline file may hold spare options for another rule.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::settings::{Opening, Settings, SourceName};
+
+/// `given` is the command line, and `whole` is that over the pipeline file.
+pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
+    let has_extension = |path: &Path, kinds: &[&str]| {
+        path.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
+    };
+    if let Some(SourceName::Path(first)) = given.source.names.iter().flat_map(|it| &it.0).next()
+        && has_extension(first, &["toml"])
+        && whole.file.is_none()
+    {
+        let first = first.display();
+        return Err(Error::settings(format!("{first} is a pipeline file: give it as -p {first}")));
+    }
+    let classes = whole.each_class();
+    let mut own = classes.iter().filter(|(_, it)| !it.is_subset()).map(|(_, it)| &it.counting);
+    let reads_colors = own.clone().any(|class| class.colors.is_some() || class.rule.is_some());
+    let has_morphology = own.any(|class| class.open != Some(Opening(None)));
+    let videos = ["avi", "mp4", "mov", "mkv"];
+    let slips = [
+        (
+            given.counting.bits.is_some() && !reads_colors,
+            "--bits works only with --colors or --rule: a threshold takes values as they are stored",
+        ),
+        (
+            given.counting.convention.is_some() && !has_morphology,
+            "--morph-convention does nothing with --open none",
+        ),
+        (
+            given.output.record.as_ref().is_some_and(|path| has_extension(path, &videos)),
+            "--record writes a TIFF stack, not a video: end its name in .tif",
+        ),
+    ];
+    slips.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, why)| Err(Error::settings(why)))
+}

@@ -1,0 +1,60 @@
+//! The files that a run leaves beside its count log. A report can do without any of them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::text::read_text;
+
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(Default)]
+pub(super) struct Beside {
+    /// Null if there is none.
+    pub summary: Value,
+    /// The text of the run file.
+    pub settings: Option<String>,
+    pub files: Vec<PathBuf>,
+}
+
+impl Beside {
+    pub fn read(log: &Path, remarks: &mut Vec<String>) -> Self {
+        let mut beside = Self::default();
+        match beside.text(log.with_extension("run.toml")) {
+            Ok(text) => beside.settings = Some(text),
+            Err(why) => remarks.push(format!("{why}, so the settings are not shown")),
+        }
+        let path = log.with_extension("run.json");
+        let parse = |text: String| {
+            serde_json::from_str(&text).map_err(|why| format!("{}: {why}", path.display()))
+        };
+        match beside.text(path.clone()).and_then(parse) {
+            Ok(summary) => beside.summary = summary,
+            Err(why) => remarks.push(format!("{why}, so the run's summary is not shown")),
+        }
+        beside
+    }
+
+    fn text(&mut self, path: PathBuf) -> Result<String, String> {
+        self.files.push(path.clone());
+        match read_text(&path, MOST_BYTES) {
+            Err(_) if !path.exists() => Err(format!("there is no {}", path.display())),
+            Err(why) => Err(why.to_string()),
+            Ok(text) if text.is_empty() => {
+                Err(format!("{} is empty, as the run is going on or was killed", path.display()))
+            }
+            Ok(text) => Ok(text),
+        }
+    }
+
+    /// The object log that the summary names, if it is still there.
+    pub fn object_log(&self, log: &Path, remarks: &mut Vec<String>) -> Option<PathBuf> {
+        let path = log.parent()?.join(self.summary["objects_csv"].as_str()?);
+        if !path.is_file() {
+            let path = path.display();
+            remarks.push(format!("the object log {path} is gone: name it with --objects-csv"));
+            return None;
+        }
+        Some(path)
+    }
+}

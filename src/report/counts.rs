@@ -1,0 +1,223 @@
+//! What a report keeps of the count log.
+
+use std::path::Path;
+
+use super::distribution::Distribution;
+use super::table::Table;
+use super::timeline::{Gap, Spread, Timeline};
+use crate::error::Result;
+use crate::pipeline::FrameTotals;
+use crate::result::Status;
+
+/// Further gaps are counted and plotted, but not listed.
+const MOST_LISTED_GAPS: usize = 200;
+const MOST_REVISIONS: usize = 500;
+
+pub(super) struct CountLog {
+    pub frames: FrameTotals,
+    /// Frame numbers that lie between two rows.
+    pub missing: u64,
+    pub gaps: Vec<ListedGap>,
+    pub unlisted_gaps: u64,
+    pub columns: Vec<Column>,
+    pub latency_us: Distribution,
+    /// Those of the first row and the last.
+    pub utc: Option<[String; 2]>,
+    pub by_frame: Timeline,
+    /// `None` unless every counted frame has a time, and time never falls back.
+    pub by_time: Option<Timeline>,
+    last_gap: Option<(Gap, u64)>,
+}
+
+/// Frames in a row that have no counts, for one reason.
+pub(super) struct ListedGap {
+    pub kind: Gap,
+    pub first: u64,
+    pub last: u64,
+    /// Of the first.
+    pub source: String,
+}
+
+/// A column of numbers that were counted.
+pub(super) struct Column {
+    pub name: String,
+    /// `pixels` for `pixels_nuclei_A1`.
+    pub quantity: &'static str,
+    pub spread: Spread,
+    /// Its place among a timeline's columns, if it is about the whole frame and repeats no other.
+    pub plotted: Option<usize>,
+    index: usize,
+}
+
+impl Column {
+    fn all(table: &Table) -> Vec<Self> {
+        const QUANTITIES: [&str; 6] =
+            ["objects", "pixels", "threshold", "crossed_total", "crossed", "event"];
+        let mut columns = Vec::new();
+        for (index, name) in table.names().iter().enumerate() {
+            let lower = name.to_ascii_lowercase();
+            let is_of = |quantity: &&str| {
+                lower.strip_prefix(quantity).is_some_and(|rest| {
+                    rest.is_empty() || rest.starts_with('_') && QUANTITIES[..3].contains(quantity)
+                })
+            };
+            columns.extend(QUANTITIES.into_iter().find(is_of).map(|quantity| Self {
+                name: name.clone(),
+                quantity,
+                spread: Spread::NONE,
+                plotted: None,
+                index,
+            }));
+        }
+        // Without classes, a suffix is a region. With them, the plain columns are the first class's.
+        let has_classes = columns.iter().any(|it| it.quantity == "threshold" && it.suffixes() > 0);
+        let is_plotted = |column: &&mut Self| match column.quantity {
+            "objects" | "pixels" | "threshold" => column.suffixes() == usize::from(has_classes),
+            quantity => quantity != "crossed",
+        };
+        for (place, column) in columns.iter_mut().filter(is_plotted).enumerate() {
+            column.plotted = Some(place);
+        }
+        columns
+    }
+
+    fn suffixes(&self) -> usize {
+        self.name[self.quantity.len()..].matches('_').count()
+    }
+
+    /// Its class, for a column that is plotted. Empty in a run without classes.
+    pub fn class(&self) -> &str {
+        self.name.get(self.quantity.len() + 1..).unwrap_or_default()
+    }
+
+    fn read(&self, table: &Table) -> Result<Option<f64>> {
+        match self.quantity {
+            "threshold" => table.decimal(self.index),
+            "pixels" => Ok(Some(table.needed_whole(self.index)? as f64)),
+            _ => Ok(table.whole(self.index)?.map(|count| count as f64)),
+        }
+    }
+}
+
+impl CountLog {
+    pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
+        let mut table = Table::open(path)?;
+        let needed = |name| table.needed_column(name, "a count log");
+        let (frame_at, status_at, _) = (needed("frame")?, needed("status")?, needed("pixels")?);
+        let [time_at, utc_at, source_at, latency_at, revision_at] =
+            ["time_s", "utc", "source", "latency_us", "settings"].map(|name| table.column(name));
+        let mut log = Self::new(Column::all(&table));
+        let (mut previous, mut plotted) = (None::<u64>, Vec::new());
+        while table.advance(remarks)? {
+            let (frame, status) = (table.needed_whole(frame_at)?, status(&table, status_at)?);
+            match previous.replace(frame) {
+                Some(before) if frame <= before => {
+                    return Err(table.fault(format!(
+                        "frame {frame} comes after frame {before}: \
+                         a report needs the rows of one run, sorted by `frame`"
+                    )));
+                }
+                Some(before) if frame > before + 1 => {
+                    log.missing += frame - before - 1;
+                    log.add_gap(Gap::Missing, [before + 1, frame - 1], None, String::new);
+                }
+                _ => {}
+            }
+            log.frames.add(status, 1);
+            if let Some(utc) = utc_at.map(|at| table.text(at)) {
+                log.utc.get_or_insert_with(|| [utc.clone(), String::new()])[1] = utc.clone();
+            }
+            let time = time_at.map_or(Ok(None), |at| table.decimal(at))?;
+            if let Some(gap) = Gap::of(status) {
+                let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
+                log.add_gap(gap, [frame; 2], time, source);
+                continue;
+            }
+            plotted.clear();
+            for column in &mut log.columns {
+                let value = column.read(&table)?;
+                column.spread.add(value);
+                plotted.extend(column.plotted.map(|_| value));
+            }
+            let whole = |at: Option<usize>| at.map_or(Ok(None), |at| table.whole(at));
+            whole(latency_at)?.into_iter().for_each(|micros| log.latency_us.add(micros));
+            log.plot(frame, time, &plotted, whole(revision_at)?);
+        }
+        if log.missing > 0 {
+            remarks.push(format!("the log has no rows for {} of its frames", log.missing));
+        }
+        log.columns.retain(|column| column.spread.count > 0);
+        log.by_time.take_if(|timeline| timeline.span.least >= timeline.span.most);
+        Ok(log)
+    }
+
+    fn new(columns: Vec<Column>) -> Self {
+        Self {
+            frames: FrameTotals::default(),
+            missing: 0,
+            gaps: Vec::new(),
+            unlisted_gaps: 0,
+            columns,
+            latency_us: Distribution::default(),
+            utc: None,
+            by_frame: Timeline::new(1.0),
+            by_time: Some(Timeline::new(1e-6)),
+            last_gap: None,
+        }
+    }
+
+    fn add_gap(
+        &mut self,
+        kind: Gap,
+        [first, last]: [u64; 2],
+        time: Option<f64>,
+        source: impl FnOnce() -> String,
+    ) {
+        self.by_frame.add_gap(kind, Some(last as f64));
+        self.by_time.iter_mut().for_each(|timeline| timeline.add_gap(kind, time));
+        let goes_on = self.last_gap.replace((kind, last + 1)) == Some((kind, first));
+        match (goes_on, self.gaps.len() < MOST_LISTED_GAPS) {
+            (true, _) if self.unlisted_gaps > 0 => {}
+            (true, _) => self.gaps.last_mut().into_iter().for_each(|gap| gap.last = last),
+            (false, true) => self.gaps.push(ListedGap { kind, first, last, source: source() }),
+            (false, false) => self.unlisted_gaps += 1,
+        }
+    }
+
+    fn plot(
+        &mut self,
+        frame: u64,
+        time: Option<f64>,
+        values: &[Option<f64>],
+        revision: Option<u64>,
+    ) {
+        self.by_time.take_if(|timeline| {
+            time.is_none_or(|time| timeline.stretches.last().is_some_and(|it| time < it.last))
+        });
+        let timelines = [(&mut self.by_frame, frame as f64)];
+        for (timeline, place) in timelines.into_iter().chain(self.by_time.as_mut().zip(time)) {
+            timeline.add(place, values.iter().copied());
+            let is_new = timeline.revisions.last().map(|(_, latest)| *latest) != revision;
+            if is_new && timeline.revisions.len() < MOST_REVISIONS {
+                timeline.revisions.extend(revision.map(|revision| (place, revision)));
+            }
+        }
+    }
+
+    /// The columns of this quantity that are plotted: one for each class.
+    pub fn plotted<'a>(&'a self, quantity: &'a str) -> impl Iterator<Item = &'a Column> {
+        self.columns.iter().filter(move |it| it.quantity == quantity && it.plotted.is_some())
+    }
+
+    /// Of all classes in all frames, which is how many rows the object log has.
+    pub fn objects(&self) -> u64 {
+        self.plotted("objects").map(|column| column.spread.sum as u64).sum()
+    }
+}
+
+fn status(table: &Table, column: usize) -> Result<Status> {
+    let word = table.bytes(column);
+    let known =
+        Status::ALL.into_iter().find(|it| word.eq_ignore_ascii_case(it.as_str().as_bytes()));
+    known.ok_or_else(|| table.cell_fault(column, "and not ok, lost, dropped or bad"))
+}

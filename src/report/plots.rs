@@ -1,0 +1,206 @@
+//! What the report's charts show.
+
+use std::ops::Range;
+
+use plotters::style::{Color, RGBColor};
+
+use super::chart::{Axis, Chart, Mark, Svg};
+use super::distribution::Distribution;
+use super::timeline::{Gap, Gaps, Spread, Stretch, Timeline};
+use crate::error::Result;
+
+/// Okabe and Ito's colours, which colour-blind readers can tell apart, with brown for their yellow.
+const CLASS_COLORS: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(40, 40, 40),
+    RGBColor(140, 98, 57),
+];
+/// The names of the first of those. A class that is called green is not drawn in blue.
+const COLOR_NAMES: [&str; 3] = ["blue", "red", "green"];
+/// Few enough frames get a dot each.
+const MOST_DOTS: usize = 120;
+const BARS: u64 = 60;
+
+/// The colour of one of the `classes`.
+pub(super) fn class_color(class: &str, classes: &[&str]) -> RGBColor {
+    let named = |class: &str| COLOR_NAMES.iter().position(|name| name.eq_ignore_ascii_case(class));
+    let earlier = classes.iter().take_while(|other| **other != class);
+    let mut free =
+        (0..CLASS_COLORS.len()).filter(|&at| classes.iter().all(|it| named(it) != Some(at)));
+    let place = named(class).or_else(|| free.nth(earlier.filter(|it| named(it).is_none()).count()));
+    CLASS_COLORS[place.unwrap_or(0)]
+}
+
+pub(super) fn gap_color(gap: Gap) -> RGBColor {
+    match gap {
+        Gap::Lost => RGBColor(170, 51, 119),
+        Gap::Dropped => RGBColor(238, 170, 51),
+        Gap::Bad => RGBColor(34, 34, 34),
+        Gap::Missing => RGBColor(160, 166, 173),
+    }
+}
+
+/// The x axis that the charts of one timeline share.
+pub(super) struct Course<'a> {
+    timeline: &'a Timeline,
+    title: &'static str,
+    /// How many of the timeline's units make one of the axis's.
+    unit: f64,
+    axis: Axis,
+}
+
+impl<'a> Course<'a> {
+    pub fn by_frame(timeline: &'a Timeline) -> Self {
+        Self::new(timeline, "frame", 1.0)
+    }
+
+    pub fn by_time(timeline: &'a Timeline) -> Self {
+        match timeline.span.most - timeline.span.least {
+            ..600.0 => Self::new(timeline, "time (s)", 1.0),
+            ..10_800.0 => Self::new(timeline, "time (min)", 60.0),
+            _ => Self::new(timeline, "time (h)", 3600.0),
+        }
+    }
+
+    fn new(timeline: &'a Timeline, title: &'static str, unit: f64) -> Self {
+        let (first, last) = (timeline.span.least / unit, timeline.span.most / unit);
+        // The margins give room to the gaps at either end, which may have no time.
+        let margin = if last > first { (last - first) / 100.0 } else { 0.9 };
+        let axis = Axis::linear(first - margin..last + margin, 12, title == "frame");
+        Self { timeline, title, unit, axis }
+    }
+
+    /// `columns` are places among the timeline's.
+    pub fn plot(&self, columns: &[(usize, RGBColor)], is_whole: bool, height: u32) -> Result<Svg> {
+        let mut all = Spread::NONE;
+        for stretch in &self.timeline.stretches {
+            columns.iter().for_each(|&(column, _)| all.merge(&stretch.columns[column]));
+        }
+        let bottom = all.least.min(0.0);
+        let top = if all.most > bottom { all.most } else { bottom + 1.0 };
+        let y = Axis::linear(bottom..top + (top - bottom) * 0.14, 6, is_whole);
+        let mut marks = self.gaps(&y.range);
+        columns.iter().for_each(|&(column, color)| self.trace(column, color, &mut marks));
+        let mut labelled = f64::NEG_INFINITY;
+        for &(place, revision) in self.timeline.revisions.iter().skip(1) {
+            let at = place / self.unit;
+            let has_room = at - labelled > 30.0 * self.axis.pixel();
+            labelled = if has_room { at } else { labelled };
+            let label = if has_room { revision.to_string() } else { String::new() };
+            marks.push(Mark::Rule { at, label, line: 0 });
+        }
+        Chart { x: self.axis.clone(), y, x_title: self.title, y_title: "", height, marks }.draw()
+    }
+
+    /// Every gap has a mark at the top. Those between two stretches are shaded too.
+    fn gaps(&self, y: &Range<f64>) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        let mut mark = |from: f64, to: f64, gaps: Gaps, is_empty: bool| {
+            let spare = (1.5 * self.axis.pixel() - (to - from) / 2.0).max(0.0);
+            let kinds = Vec::from_iter(Gap::ALL.into_iter().filter(|&gap| gaps.has(gap)));
+            let lane = (y.end - y.start) * 0.06 / kinds.len() as f64;
+            for (place, color) in kinds.into_iter().map(gap_color).enumerate() {
+                if is_empty && place == 0 && spare == 0.0 {
+                    marks.push(Mark::Box([(from, y.end), (to, y.start)], color.mix(0.15)));
+                }
+                let top = y.end - lane * place as f64;
+                let corners = [(from - spare, top), (to + spare, top - lane)];
+                marks.push(Mark::Box(corners, color.to_rgba()));
+            }
+        };
+        let mut end = self.axis.range.start;
+        for stretch in &self.timeline.stretches {
+            let (first, last) = (stretch.first / self.unit, stretch.last / self.unit);
+            mark(end, first, stretch.gaps_before, true);
+            mark(first, last, stretch.gaps_inside, false);
+            end = last;
+        }
+        mark(end, self.axis.range.end, self.timeline.gaps_after, true);
+        marks
+    }
+
+    /// The mean as a line that no gap is bridged by, in a band from the least to the greatest.
+    fn trace(&self, column: usize, color: RGBColor, marks: &mut Vec<Mark>) {
+        let stretches = &self.timeline.stretches;
+        let has_values = |stretch: &Stretch| stretch.columns[column].count > 0;
+        let unbroken =
+            stretches.chunk_by(|a, b| has_values(a) && has_values(b) && !b.gaps_before.any());
+        for piece in unbroken.filter(|piece| has_values(&piece[0])) {
+            let points = |height: fn(&Spread) -> f64| {
+                piece.iter().map(move |stretch| {
+                    let middle = (stretch.first + stretch.last) / 2.0;
+                    (middle / self.unit, height(&stretch.columns[column]))
+                })
+            };
+            let (tops, bottoms) = (points(|it| it.most), points(|it| it.least));
+            if tops.clone().ne(bottoms.clone()) {
+                marks.push(Mark::Area(tops.chain(bottoms.rev()).collect(), color.mix(0.3)));
+            }
+            let means = points(|it| it.mean().unwrap_or_default());
+            if stretches.len() <= MOST_DOTS || piece.len() == 1 {
+                marks.extend(means.clone().map(|point| Mark::Dot(point, color)));
+            }
+            marks.push(Mark::Line(means.collect(), color));
+        }
+    }
+}
+
+/// Gives the chart, and how many objects are too large for it. A few clumps would squeeze all else
+/// into one bar.
+pub(super) fn sizes(
+    sizes: &Distribution,
+    unit: &'static str,
+    color: RGBColor,
+) -> Result<(Svg, u64)> {
+    let largest = sizes.quantile(1000).min(2 * sizes.quantile(990));
+    let step = (largest + 1).div_ceil(BARS);
+    let edges = Vec::from_iter((0..=largest / step + 1).map(|bar| bar * step));
+    let end = edges[edges.len() - 1];
+    let x = Axis::linear(0.0..end as f64, 12, true);
+    let chart = bars(sizes, &edges, x, [unit, "objects"], color);
+    Ok((chart.draw()?, sizes.count_in(end..u64::MAX)))
+}
+
+pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
+    let (start, end) = (micros.quantile(0).max(1) as f64, (micros.quantile(1000) + 2) as f64);
+    let edge = |bar: u64| (start * (end / start).powf(bar as f64 / BARS as f64)).round() as u64;
+    let mut edges = Vec::from_iter((0..=BARS).map(edge));
+    edges.dedup();
+    let x = Axis::logarithmic(start..end + (end - start) * 0.2);
+    let mut chart = bars(micros, &edges, x, ["latency (µs)", "frames"], CLASS_COLORS[0]);
+    for (line, (label, share)) in (0..).zip([("p50", 500), ("p99", 990)]) {
+        let at = (micros.quantile(share) as f64).max(start);
+        chart.marks.push(Mark::Rule { at, label: label.into(), line });
+    }
+    chart.draw()
+}
+
+fn bars(
+    values: &Distribution,
+    edges: &[u64],
+    x: Axis,
+    [x_title, y_title]: [&'static str; 2],
+    color: RGBColor,
+) -> Chart {
+    let heights =
+        Vec::from_iter(edges.windows(2).map(|bar| values.count_in(bar[0]..bar[1]) as f64));
+    let top = heights.iter().copied().fold(1.0, f64::max) * 1.2;
+    let filled = edges.windows(2).zip(heights).filter(|(_, height)| *height > 0.0);
+    // One slow frame among a million must still show.
+    let marks = filled.map(|(bar, height)| {
+        Mark::Box([(bar[0] as f64, height.max(top / 80.0)), (bar[1] as f64, 0.0)], color.mix(0.75))
+    });
+    Chart {
+        x,
+        y: Axis::linear(0.0..top, 6, true),
+        x_title,
+        y_title,
+        height: 240,
+        marks: marks.collect(),
+    }
+}

@@ -1,0 +1,129 @@
+//! Makes a colour list from images and their masks, and says how well it fits them.
+
+mod choice;
+mod fit;
+mod pairs;
+mod sightings;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use fit::{Fit, FitTable};
+pub(crate) use pairs::Lesson;
+use pairs::Pair;
+use sightings::Sightings;
+
+use crate::error::{Error, Result};
+use crate::frame::Mask;
+use crate::notice::Notices;
+use crate::plan::color_shift;
+use crate::source::read_stack;
+
+/// The images are held out in at most this many turns, each of which makes a list of its own.
+const MOST_TURNS: usize = 5;
+/// A list that scores this much worse on images that it was not taught has learned their noise.
+const OVERFIT: f64 = 0.05;
+
+pub(crate) struct Taught {
+    pub colors: Vec<[u8; 3]>,
+    /// How the list came about and how well it fits, for the user to read.
+    pub account: String,
+}
+
+/// `bits` is `--bits`. Colours that no image shows are decided by those within `tolerance`.
+pub(crate) fn teach(
+    pairs: &[Pair],
+    tolerance: u8,
+    bits: Option<u32>,
+    notices: &Notices,
+) -> Result<Taught> {
+    let each: Vec<_> = pairs.iter().map(|pair| read(pair, bits, notices)).collect::<Result<_>>()?;
+    let all = Sightings::sum(&each);
+    let marked = all.iter().filter(|seen| seen.marked > 0).count();
+    let kept = all.iter().filter(|seen| seen.belongs()).count();
+    if marked == 0 {
+        return Err(Error::input("nothing is marked: every pixel of every mask is zero"));
+    }
+    if all.iter().all(|seen| seen.background == 0) {
+        return Err(Error::input(
+            "everything is marked: a mask must be zero (black) on the background",
+        ));
+    }
+    if kept == 0 {
+        return Err(Error::input(
+            "every marked colour is commoner in the background: \
+             check that each mask is its image's, and that it marks all the objects in it",
+        ));
+    }
+    let colors = choice::choose(&all, tolerance);
+
+    let mut account = format!(
+        "Colours: {marked} marked, {} left out as commoner in the background, ",
+        marked - kept
+    );
+    if tolerance > 0 {
+        account += &format!("{} added within {tolerance}, ", colors.len() - kept);
+    }
+    account += &format!("{} listed\n\n", colors.len());
+    let fits = Vec::from_iter(each.iter().map(|seen| Fit::of(&colors, seen)));
+    let (whole, held_out) = (fits.iter().copied().sum::<Fit>(), held_out(&each, tolerance));
+    let mut table = FitTable::default();
+    pairs.iter().zip(fits).for_each(|(pair, fit)| table.add(pair, fit));
+    if let Some(held_out) = held_out {
+        table.add("all", whole);
+        table.add("held out", held_out);
+        if held_out.dice().zip(whole.dice()).is_some_and(|(new, known)| new < known - OVERFIT) {
+            notices.say(
+                "the list fits worse on images that are held out: \
+                 teach it more images, or try a larger --tolerance",
+            );
+        }
+    }
+    Ok(Taught { colors, account: account + &table.to_string() })
+}
+
+/// The fit of each image to a list that only the other images taught. `None` for a lone image.
+fn held_out(each: &[Sightings], tolerance: u8) -> Option<Fit> {
+    let turns = each.len().min(MOST_TURNS);
+    let fit_of_turn = |turn: usize| {
+        let share = |is_held_out: bool| {
+            let places = (0..each.len()).filter(|at| (at % turns == turn) == is_held_out);
+            Sightings::sum(places.map(|at| &each[at]))
+        };
+        Fit::of(&choice::choose(&share(false), tolerance), &share(true))
+    };
+    (turns > 1).then(|| (0..turns).map(fit_of_turn).sum())
+}
+
+fn read(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> {
+    let (image, mask) = (read_stack(&pair.image)?, read_mask(&pair.mask)?);
+    let (layout, extent) = (image.layout(), mask.extent);
+    let (image_name, mask_name) = (pair.image.display(), pair.mask.display());
+    if layout.extent() != extent {
+        return Err(Error::input(format!(
+            "{image_name} is {}, but its mask {mask_name} is {extent}: they must have one size",
+            layout.extent()
+        )));
+    }
+    let shift = color_shift(layout, bits, notices).map_err(|why| why.about(image_name))?;
+    let seen = Sightings::count(&image, shift, &mask);
+    if 2 * seen.iter().map(|seen| seen.marked).sum::<u64>() > extent.pixels() as u64 {
+        notices.say(format!(
+            "{mask_name} marks most of its image: all that is not zero (black) is taken as an object"
+        ));
+    }
+    Ok(seen)
+}
+
+fn read_mask(path: &Path) -> Result<Mask> {
+    let mask = read_stack(path)?.non_zero();
+    let mut start = [0; 2];
+    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == [0xff, 0xd8]
+    {
+        let why = "JPEG smears a mask into its background: save it as PNG or TIFF";
+        return Err(Error::input(why).about(path.display()));
+    }
+    Ok(mask)
+}

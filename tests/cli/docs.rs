@@ -1,0 +1,83 @@
+//! The commands in the README and the manual, run as they are written.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::common::{Finished, Table, command, in_disc, run, write_gray};
+use crate::report::Page;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The page's blocks of shell commands.
+fn scripts(page: &str) -> Vec<String> {
+    let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.map(str::to_owned).collect()
+}
+
+/// A shell in `folder` that finds the command under test.
+fn shell(folder: &Path, script: &str) -> Command {
+    let fluocount = command();
+    let own = Path::new(fluocount.get_program()).parent().unwrap().display();
+    let mut shell = Command::new("bash");
+    shell.envs(fluocount.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()));
+    shell.current_dir(folder).args(["-ec", script]);
+    shell
+}
+
+#[track_caller]
+fn succeed(shell: &mut Command) {
+    Finished::from(shell.output().unwrap()).exits(0);
+}
+
+/// Writes `images/1.pgm` and so on, each with as many nuclei as its name says, and their `masks`.
+fn write_nuclei(folder: &Path, images: usize) {
+    for (kind, [dark, bright]) in [("images", [10, 180]), ("masks", [0, 255])] {
+        fs::create_dir(folder.join(kind)).unwrap();
+        for count in 1..=images {
+            write_gray(folder.join(format!("{kind}/{count}.pgm")), (40 * images, 60), |x, y| {
+                let is_nucleus = (0..count).any(|at| in_disc((x, y), (20 + 40 * at, 30), 12));
+                if is_nucleus { bright } else { dark }
+            });
+        }
+    }
+}
+
+#[test]
+fn every_command_in_the_readme_works() {
+    let folder = tempfile::tempdir().unwrap();
+    write_nuclei(folder.path(), 3);
+    std::os::unix::fs::symlink(Path::new(ROOT).join("pipelines"), folder.path().join("pipelines"))
+        .unwrap();
+    let script = scripts("README.md").concat().replace("\\\n", " ");
+    let commands = Vec::from_iter(script.lines().filter(|line| line.starts_with("fluocount ")));
+    assert_eq!(commands.len(), script.lines().filter(|line| !line.is_empty()).count(), "{script}");
+    for line in commands {
+        println!("{line}");
+        succeed(&mut shell(folder.path(), line));
+    }
+    assert_eq!(Table::read(folder.path().join("counts.csv")).numbers("objects"), [1, 2, 3]);
+}
+
+#[test]
+fn the_parts_of_a_job_array_join_to_the_whole() {
+    let [task, join] = &scripts("docs/clusters.md")[..] else { panic!("the page has changed") };
+    let folder = tempfile::tempdir().unwrap();
+    // The last part is short. Its name sorts before others unless it is padded.
+    run(folder.path(), "demo --size 160x40 --limit 105 --record long.tif").exits(0);
+    fs::write(folder.path().join("cells.toml"), "threshold = 100\nchannel = 'g'").unwrap();
+    let task = task.replace("size=5000", "size=10");
+    for number in (0..11).rev() {
+        succeed(shell(folder.path(), &task).env("SLURM_ARRAY_TASK_ID", number.to_string()));
+    }
+    succeed(&mut shell(folder.path(), join));
+
+    let whole = run(folder.path(), "-p cells.toml long.tif --objects-csv whole.csv").exits(0).log();
+    let read = |name| Table::read(folder.path().join(name));
+    assert_eq!(whole.rows.len(), 105);
+    assert_eq!(read("counts.csv").without_clocks(), whole.without_clocks());
+    assert_eq!(read("objects.csv"), read("whole.csv"));
+    assert_eq!(Page::of(folder.path(), "counts.csv").row("ok"), ["105", "100%"]);
+}

@@ -1,0 +1,65 @@
+//! The files of an earlier version, which every later one must open.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::common::{Table, read_json, run};
+use crate::report::Page;
+
+fn copy_of_fixtures() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1");
+    for file in fs::read_dir(kept).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    folder
+}
+
+/// Later versions may add columns.
+#[track_caller]
+fn assert_holds(new: &Table, kept: &Table, but: &[&str]) {
+    for column in kept.header.iter().filter(|column| !but.contains(&column.as_str())) {
+        assert_eq!(new.text(column), kept.text(column), "{column}");
+    }
+}
+
+#[test]
+fn the_run_file_repeats_the_run_and_the_recording_replays_it() {
+    let folder = copy_of_fixtures();
+    let read = |name| Table::read(folder.path().join(name));
+    for (source, differs) in [("", ""), ("frames.tif", "source")] {
+        let args = format!("-p counts.run.toml {source} --objects-csv again.csv --overwrite");
+        let log = run(folder.path(), &args).exits(0).log();
+        assert_holds(&log, &read("counts.csv"), &["utc", "latency_us", differs]);
+        assert_holds(&read("again.csv"), &read("objects.csv"), &[differs]);
+    }
+}
+
+#[test]
+fn the_run_is_resumed() {
+    let folder = copy_of_fixtures();
+    let read = |name| Table::read(folder.path().join(name));
+    let outputs = "--csv counts.csv --jsonl counts.jsonl --objects-csv objects.csv";
+    run(folder.path(), &format!("-p counts.run.toml --limit 6 {outputs} --resume"))
+        .exits(0)
+        .says("resuming after frame 3");
+    let whole = run(folder.path(), "-p counts.run.toml --limit 6 --objects-csv whole.csv").log();
+    assert_holds(&whole, &read("counts.csv"), &["utc", "latency_us"]);
+    assert_holds(&read("whole.csv"), &read("objects.csv"), &[]);
+    assert_eq!(read_json(folder.path().join("counts.run.json"))["frames"]["ok"], 6);
+}
+
+#[test]
+fn the_run_is_reported() {
+    let folder = copy_of_fixtures();
+    for log in ["counts.csv", "counts.jsonl"] {
+        let page = Page::of(folder.path(), log);
+        assert_eq!(page.row("ok"), ["4", "100%"]);
+        assert_eq!(page.row("objects_large"), ["2", "2", "2", "8"]);
+        assert_eq!(page.row("large")[..4], ["8", "177", "177", "225"]);
+        page.shows("[region.left]");
+        page.shows("<dt>Source</dt>\n<dd>demo</dd>");
+    }
+}
