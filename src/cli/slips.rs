@@ -6,18 +6,34 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::settings::{Opening, Settings, SourceName};
+use crate::source::files::is_recording;
 
 /// `given` is the command line, and `whole` is that over the pipeline file.
 pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     let has_extension = |path: &Path, kinds: &[&str]| {
         path.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
     };
-    if let Some(SourceName::Path(first)) = given.source.names.iter().flat_map(|it| &it.0).next()
+    let first = match given.source.names.iter().flat_map(|names| &names.0).next() {
+        Some(SourceName::Path(path)) => Some(path),
+        _ => None,
+    };
+    if let Some(first) = first
         && has_extension(first, &["toml"])
         && whole.file.is_none()
     {
         let first = first.display();
         return Err(Error::settings(format!("{first} is a pipeline file: give it as -p {first}")));
+    }
+    let is_run_file =
+        whole.file.as_ref().is_some_and(|it| it.to_string_lossy().ends_with(".run.toml"));
+    if let Some(planes) = whole.source.planes().filter(|_| given.source.volume.is_none())
+        && is_run_file
+        && first.is_some_and(|path| is_recording(path))
+    {
+        return Err(Error::settings(format!(
+            "that run joined every {planes} frames, and what it recorded is joined already: \
+             give --volume to count that, or --volume={planes} for a recording of single frames"
+        )));
     }
     let classes = whole.each_class();
     let mut own = classes.iter().filter(|(_, it)| !it.is_subset()).map(|(_, it)| &it.counting);

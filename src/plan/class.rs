@@ -145,6 +145,11 @@ impl Class {
     }
 
     pub fn chain(&self, layout: &Layout, scope: &Scope) -> Result<Chain> {
+        if layout.depth > 1 && !scope.is_volume {
+            return Err(Error::settings(format!(
+                "these frames are stacks ({layout}): give --volume, or --project max"
+            )));
+        }
         let measured = self.settings.measure.as_ref().map_or(&[][..], |list| &list.0);
         self.chain_of(self.settings.channel.as_ref(), measured, layout, scope)
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::{run, run_everywhere, write_gray};
+use crate::common::{Table, run, run_everywhere, write_gray};
 
 /// Five planes of 7x6 in the folder `name`, with these voxels at 200.
 fn write_planes(folder: &Path, name: &str, is_set: impl Fn([usize; 3]) -> bool) {
@@ -90,4 +90,20 @@ fn regions_reach_through_all_planes() {
     let columns = ["pixels_left", "pixels_right", "objects_left", "objects_right"];
     assert_eq!(columns.map(|column| log.numbers(column)[0]), [6, 5, 1, 2]);
     assert_eq!(objects.text("region"), ["left", "right", "right"]);
+}
+
+#[test]
+fn clips_of_stacks_and_of_projections_replay_as_they_were_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    for (option, refusal) in [("", Some("these frames are stacks")), ("--project max", None)] {
+        let options = "demo --size 160x40 --limit 4 --volume=2 --when objects>0 --clips clips";
+        run(folder.path(), &format!("{options} {option} --csv c.csv --overwrite")).exits(0);
+        run(folder.path(), "-p c.run.toml clips/clip_000000.tif").exits(2).says("joined already");
+        let replay = run(folder.path(), "-p c.run.toml clips/clip_000000.tif --volume").exits(0);
+        let log = Table::read(folder.path().join("c.csv"));
+        assert_eq!(replay.log().numbers("pixels"), log.numbers("pixels"));
+        if let Some(words) = refusal {
+            run(folder.path(), "clips --split").exits(2).says(words);
+        }
+    }
 }

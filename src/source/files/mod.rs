@@ -84,6 +84,11 @@ pub(crate) fn list_files(paths: &[PathBuf], notices: &Notices) -> Result<Vec<Pat
     listing::list(paths, &Context::new(&Options::default(), notices))
 }
 
+/// Whether `--record` or `--clips` wrote this file.
+pub(crate) fn is_recording(path: &Path) -> bool {
+    input::Input::open(path).is_ok_and(|input| tiff::has_recording_mark(&input))
+}
+
 /// The one image in a file, in ordinary memory. `channel` picks one where the file has several.
 pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame> {
     let feed = Feed::detached(Notices::default());

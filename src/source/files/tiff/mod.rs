@@ -28,6 +28,7 @@ use imagej::ImageJ;
 use page::Page;
 use pages::Pages;
 use replay::Replay;
+pub(super) use replay::has_mark as has_recording_mark;
 use series::{Axes, Hyperstack, Run, Series, Storage};
 use shaped::Shaped;
 use stack::Stack;

@@ -15,6 +15,7 @@ use super::writer::HEADER_LEN;
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Calibration, ChannelId, Chroma, Frame, Layout, Loan, Model, Sample, YuvMatrix};
 use crate::result::Status;
+use crate::source::files::input::Input;
 use crate::source::files::reader::{Context, Facts, Name, Reader};
 use crate::source::piece::Direct;
 use crate::source::{Capture, Content, Feed};
@@ -33,12 +34,12 @@ fn version(description: &str) -> Option<u32> {
     serde_json::from_str(description).ok().map(|it: Version| it.fluocount_recording)
 }
 
-fn has_mark(tiff: &Tiff) -> bool {
-    tiff.input.bytes(HEADER_LEN, stamp::MARK.len() as u64).is_ok_and(|mark| mark == stamp::MARK)
+pub(in crate::source::files) fn has_mark(input: &Input) -> bool {
+    input.bytes(HEADER_LEN, stamp::MARK.len() as u64).is_ok_and(|mark| mark == stamp::MARK)
 }
 
 pub(super) fn is_recording(tiff: &Tiff, descriptions: &[String]) -> bool {
-    has_mark(tiff) || descriptions.iter().any(|text| version(text).is_some())
+    has_mark(&tiff.input) || descriptions.iter().any(|text| version(text).is_some())
 }
 
 pub(super) struct Replay {
@@ -146,7 +147,7 @@ impl Replay {
     /// The gaps after the last frame.
     fn ending(&self) -> Result<Vec<Gap>> {
         let tiff = &self.chain.tiff;
-        if !has_mark(tiff) {
+        if !has_mark(&tiff.input) {
             return Ok(Vec::new());
         }
         let link = tiff.input.bytes(stamp::ENDING_LINK_AT, 16)?;
