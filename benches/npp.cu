@@ -27,7 +27,7 @@
     } while (false)
 
 constexpr size_t TABLE_BYTES = (1 << 24) / 8;
-// NPP reads beyond the image, so masks lie within zeros. This much keeps their rows aligned.
+// Masks lie within zeros, since outside the frame is background. This much keeps their rows aligned.
 constexpr int MARGIN = 128;
 constexpr double WARM_UP_SECONDS = 0.1;
 
@@ -87,7 +87,7 @@ public:
         scratch = on_device(scratch_bytes);
         frame = on_device(3 * size.width * size.height);
         for (Npp8u** image : {&mask, &eroded, &opened}) {
-            *image = on_device(pitch * (size.height + 2)) + pitch + MARGIN;
+            *image = on_device(pitch * (size.height + 3)) + pitch + MARGIN;
         }
         CHECK(cudaMalloc(&device_pixels, sizeof(int)));
         CHECK(cudaMallocHost(&host_pixels, sizeof(int)));
@@ -104,7 +104,9 @@ public:
         // Opposite anchors make the true opening, which is SciPy's.
         const NppiSize two{2, 2};
         const NppiPoint first{0, 0}, last{1, 1};
-        CHECK(nppiErode_8u_C1R_Ctx(mask, pitch, eroded, pitch, size, ones, two, first, context));
+        // NPP repeats the edge of its region outwards, so that edge must lie in the zeros.
+        const NppiSize wider{size.width + 4, size.height + 1};
+        CHECK(nppiErode_8u_C1R_Ctx(mask, pitch, eroded, pitch, wider, ones, two, first, context));
         CHECK(nppiDilate_8u_C1R_Ctx(eroded, pitch, opened, pitch, size, ones, two, last, context));
         CHECK(nppiCountInRange_8u_C1R_Ctx(opened, pitch, size, device_pixels, 1, 255, scratch,
                                           context));

@@ -19,7 +19,9 @@ def files(bench: Bench, device: str) -> Iterator[Line]:
     reading = time_work(lambda it: cpu_peers.read_file(it, size), paths, CORES, bench.sizes.seconds)
     limits = {"`read()`": reading.fps, "preloaded": bench.spots_fps(engine)}
     options = [*engine, *bench.green_pixels]
-    own = bench.product.fps(bench.spots.source, options, bench.spots_peer.results)
+    # Longer than the others, since the first frames also pay for their buffers.
+    seconds, expected = 4 * bench.sizes.seconds, bench.spots_peer.results
+    own = median_fps(bench.product.checked_runs(bench.spots.source, options, expected, seconds))
     both = " and ".join(f"{name} ({figure(rate)})" for name, rate in limits.items())
     work = "cached BMP files, no `--preload`"
     yield Line(device, work, own, f"the lesser of {both}", min(limits.values()), at_least(0.7))

@@ -16,7 +16,7 @@ use crate::plan::{
 };
 use crate::settings::Method;
 
-const WIDTHS: [usize; 14] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936];
+const WIDTHS: [usize; 15] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936, 4200];
 
 static IS_SMALL: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("FLUOCOUNT_TEST_SMALL").is_some());
@@ -88,7 +88,7 @@ fn noise(rng: &mut Rng, layout: &Layout) -> Frame {
 }
 
 fn layout(rng: &mut Rng) -> Layout {
-    let width = pick(rng, &WIDTHS[..WIDTHS.len() - usize::from(*IS_SMALL)]);
+    let width = pick(rng, &WIDTHS[..WIDTHS.len() - 2 * usize::from(*IS_SMALL)]);
     let tallest = if *IS_SMALL { 9 } else { 70 };
     let height = if rng.bool() { rng.usize(1..=4) } else { rng.usize(1..=tallest) };
     let samples =
@@ -187,7 +187,10 @@ fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
     }
     if rng.u8(..3) == 0 {
         let dark_detail = rng.bool().then_some(ceiling as u16);
-        steps.push(Step::TopHat(TopHat { radius: pick(rng, &[1, 2, 5, 16, 70]), dark_detail }));
+        steps.push(Step::TopHat(TopHat {
+            radius: pick(rng, &[1, 2, 5, 16, 62, 63, 100]),
+            dark_detail,
+        }));
     }
     steps.push(match rng.u8(..5) {
         0 => Step::Threshold(keys(rng, sample)),

@@ -1,6 +1,6 @@
 //! Every rule on 8-bit colour, as one bit for each colour.
 
-use std::collections::HashMap;
+use std::ops::{BitAnd, BitOr, Shl, Shr};
 
 const WORDS: usize = (1 << 24) / 64;
 
@@ -10,10 +10,8 @@ pub(crate) struct ColorTable {
     /// The least and the greatest red, green and blue in the set. Most pixels of a dark field lie
     /// outside this box and need no look-up.
     bounds: [[u8; 2]; 3],
-    /// The same set, with each distinct line of 256 blues stored once, and the place of each red
-    /// and green's line. A frame streaming by pushes 2 MiB out of the cache, but seldom this.
-    lines: Vec<[u64; 4]>,
-    line_of: Box<[u16; 1 << 16]>,
+    /// The same set in the order of [`place_in_cubes`](Self::place_in_cubes).
+    cubes: Box<[u32; 2 * WORDS]>,
 }
 
 impl ColorTable {
@@ -48,20 +46,17 @@ impl ColorTable {
                 }
             }
         }
-        let (mut lines, mut places) = (Vec::new(), HashMap::new());
-        let place = |line: &[u64; 4]| {
-            *places.entry(*line).or_insert_with(|| {
-                lines.push(*line);
-                (lines.len() - 1) as u16
-            })
-        };
-        let line_of: Vec<_> = words.as_chunks().0.iter().map(place).collect();
-        let whole = "a word for every 64 colours";
+        let mut cubes = vec![0; 2 * WORDS];
+        let octets = words.iter().flat_map(|word| word.to_le_bytes());
+        for (index, octet) in (0..).step_by(8).zip(octets).filter(|(_, octet)| *octet != 0) {
+            let place = Self::place_in_cubes::<u32>(index);
+            cubes[place as usize / 32] |= u32::from(octet) << (place % 32);
+        }
+        let whole = "a bit for every colour";
         Self {
             words: words.try_into().expect(whole),
             bounds,
-            lines,
-            line_of: line_of.try_into().expect(whole),
+            cubes: cubes.try_into().expect(whole),
         }
     }
 
@@ -76,11 +71,21 @@ impl ColorTable {
         self.words[index as usize / 64 % WORDS] >> (index % 64) & 1
     }
 
-    /// As [`bit`](Self::bit), from the compact form.
+    /// Reorders the bits of an [`index`](Self::index), or of a vector of them, so that each cube of
+    /// 8x8x8 colours fills one cache line. The like colours of a frame then need few lines, and
+    /// those do not compete for one place in the cache. Bits above the 24th are ignored.
     #[inline(always)]
-    pub fn cached_bit(&self, [red, green, blue]: [u8; 3]) -> u64 {
-        let line = self.line_of[usize::from(red) << 8 | usize::from(green)];
-        self.lines[usize::from(line)][usize::from(blue / 64)] >> (blue % 64) & 1
+    pub fn place_in_cubes<T>(index: T) -> T
+    where
+        T: Copy + BitAnd<u32, Output = T> + BitOr<Output = T>,
+        T: Shl<u32, Output = T> + Shr<u32, Output = T>,
+    {
+        let (cube, within) = ((index & 0xf800) << 3 | (index & 0xf8) << 6, (index & 0x700) >> 5);
+        index & 0xf8_0007 | cube | within | (index & 0x7_0000) >> 10
+    }
+
+    pub fn cubes(&self) -> &[u32; 2 * WORDS] {
+        &self.cubes
     }
 
     pub fn bounds(&self) -> [[u8; 2]; 3] {

@@ -89,9 +89,12 @@ fn in_range<S: Simd>(
         }
     } else if let Some(bytes) = line.in_place::<u8>(select) {
         let (blocks, last) = in_blocks(bytes);
-        for (word, block) in words.iter_mut().zip(blocks.iter().chain([&last])) {
-            *word = bytes_within(simd, block, [range.low as u8, range.high as u8]).to_bitmask();
+        let (ahead, limits) = (line.ahead(), [range.low as u8, range.high as u8]);
+        for (index, (word, block)) in words.iter_mut().zip(blocks).enumerate() {
+            ahead.fetch(64 * index..64 * (index + 1));
+            *word = bytes_within(simd, block, limits).to_bitmask();
         }
+        words[blocks.len()] = bytes_within(simd, &last, limits).to_bitmask();
     } else if let Some(keys) = line.in_place::<u16>(select) {
         keys_in_range(simd, keys, range, words);
     } else {

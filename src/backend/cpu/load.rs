@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use fearless_simd::dispatch;
 
 use super::Bands;
-use super::prefetch::prefetch;
+use super::prefetch::Ahead;
 use crate::frame::{Chroma, Frame, Layout, Model, Pixels, Plane, mirrored_neighbours};
 use crate::plan::{Program, Select};
 
@@ -127,15 +127,13 @@ impl<'a> Line<'a> {
         self.pixels.layout.offset(self.left, self.y, self.z, channel)
     }
 
-    /// Starts to fetch the next row's pixels of one mask word. Called between the look-ups of this
-    /// row, it keeps memory busy meanwhile, which saves a quarter of the time.
+    /// The row that is read a few kilobytes after this one.
     #[inline(always)]
-    pub fn prefetch_below(&self, word: usize) {
-        let layout = self.pixels.layout;
-        let start = layout.offset(self.left + 64 * word, self.y + 1, self.z, 0);
-        for line in 0..layout.pixel_stride.min(8) as usize {
-            prefetch(self.pixels.bytes, start.wrapping_add(64 * line));
-        }
+    pub fn ahead(&self) -> Ahead<'a> {
+        const DISTANCE: usize = 6000;
+        let stride = self.pixels.layout.row_stride;
+        let rows = DISTANCE.div_ceil(stride.unsigned_abs().max(1)) as isize;
+        Ahead::new(self.pixels.bytes, self.offset(0).wrapping_add_signed(rows * stride))
     }
 
     /// The samples of one channel in place, if they lie side by side and are their own keys.

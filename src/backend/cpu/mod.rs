@@ -7,6 +7,7 @@
 mod bands;
 mod classify;
 mod colors;
+mod gather;
 mod load;
 mod morph;
 mod objects;

@@ -46,8 +46,10 @@ fn extremum(
     output.reshape(extent);
     bands.fill(&mut output.keys, width, |rows, band| match axis {
         Axis::X => {
+            let mut spare = Default::default();
             for (row, keys) in rows.zip(band.chunks_exact_mut(width)) {
-                least(input.row(row), 0..width, radius, flip, &mut [0], keys);
+                let row = input.row(row);
+                dispatch!(bands.level, _ => least_in_row(row, radius, flip, &mut spare, keys));
             }
         }
         // Whole rows take the place of single keys, which makes this pass a vector loop.
@@ -62,6 +64,43 @@ fn extremum(
             }
         }
     });
+}
+
+/// Along a row, a short window is made by doubling. A long one is the least of short ones that
+/// lie `LANES` apart, so that [`least`] can take that many keys as one item.
+#[inline(always)]
+fn least_in_row(
+    row: &[u16],
+    radius: usize,
+    flip: u16,
+    [own, next]: &mut [Vec<u16>; 2],
+    output: &mut [u16],
+) {
+    const LANES: usize = 32;
+    // Short windows must reach the row's ends from anywhere in its first and last item.
+    let steps = radius.saturating_sub(LANES - 1) / LANES;
+    let (short, len) = (radius - LANES * steps, row.len().next_multiple_of(LANES));
+    own.clear();
+    own.resize(short, u16::MAX);
+    own.extend(row.iter().map(|key| key ^ flip));
+    own.resize(len + 2 * short, u16::MAX);
+    next.resize(own.len(), u16::MAX);
+    let mut window = 1;
+    while window <= 2 * short {
+        let by = window.min(2 * short + 1 - window);
+        for ((key, own), later) in next.iter_mut().zip(&*own).zip(&own[by..]) {
+            *key = *own.min(later);
+        }
+        std::mem::swap(own, next);
+        window += by;
+    }
+    if steps > 0 {
+        least(&own[..len], 0..len / LANES, steps, 0, &mut [0; LANES], next);
+        std::mem::swap(own, next);
+    }
+    for (key, least) in output.iter_mut().zip(&*own) {
+        *key = least ^ flip;
+    }
 }
 
 /// `input` and `output` are items of `running.len()` keys each. Makes the items `wanted`.
