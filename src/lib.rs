@@ -38,6 +38,7 @@ mod source;
 mod stop;
 mod teach;
 mod text;
+mod view;
 mod wait;
 mod workers;
 

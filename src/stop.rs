@@ -50,17 +50,20 @@ impl Latch {
 pub struct StopHandle {
     pub(crate) stop: Latch,
     pub(crate) abandon: Latch,
+    /// Unlike `stop`, this is not raised by a run that ends by itself.
+    pub(crate) asked: Latch,
 }
 
 impl StopHandle {
     /// Takes no more frames. Those already taken are counted and written.
     pub fn stop(&self) {
+        self.asked.raise();
         self.stop.raise();
     }
 
     /// Stops without waiting for a sink that is blocked. The run fails if rows are left unwritten.
     pub fn abandon(&self) {
-        self.stop.raise();
+        self.stop();
         self.abandon.raise();
     }
 }

@@ -1,36 +1,55 @@
 //! `fluocount run`.
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{Console, SOME_FRAMES_BAD, signals, summary};
-use crate::error::Result;
+use super::{Console, FAILED, SOME_FRAMES_BAD, signals, summary};
+use crate::error::{ErrorKind, Result};
 use crate::pipeline::Pipeline;
 use crate::settings::{STANDARD_STREAM, Settings};
+use crate::sink::is_same_file;
 use crate::stop::Latch;
+use crate::view::{NoticeBoard, Port};
 
 pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
     let output = &mut settings.output;
-    if output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary) {
+    let port = output.view_address().map(Port::open).transpose()?;
+    let names_no_log =
+        output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary);
+    let has_no_log = names_no_log && port.is_some() && !standard_output_is_kept();
+    if names_no_log && !has_no_log {
         output.csv = Some(STANDARD_STREAM.into());
     }
     let shows_progress =
         Console::can_show_progress(is_stream(&output.csv) || is_stream(&output.jsonl));
 
-    let pipeline = Pipeline::new(settings).on_notice(console.listener());
-    let is_prepared = Latch::default();
-    signals::stop_on_signals(pipeline.stop_handle(), is_prepared.clone())?;
+    let (notices, say) = (NoticeBoard::default(), console.listener());
+    let board = notices.clone();
+    let pipeline = Pipeline::new(settings).on_notice(move |notice| {
+        board.post(notice);
+        say(notice);
+    });
+    let (stop, is_prepared) = (pipeline.stop_handle(), Latch::default());
+    signals::stop_on_signals(stop.clone(), is_prepared.clone())?;
     let run = pipeline.prepare();
     is_prepared.raise();
     let mut run = run?;
+    let is_played = run.viewport.as_ref().is_some_and(|viewport| viewport.player.is_some());
+    let view = port.zip(run.viewport.take()).map(|(port, viewport)| port.serve(viewport, notices));
+    let view = view.transpose()?;
     console.line(&format!("Counting {}", run.description));
+    view.iter().for_each(|view| console.line(&format!("View it at {}", view.link)));
     console.release_notices();
+    if has_no_log {
+        console.listener()("no log is written: give --csv FILE to keep the counts");
+    }
 
     let done = Latch::default();
     let mut summary = std::thread::scope(|scope| {
         if shows_progress {
-            let (samples, frames, done) = (run.observe(), run.frames, &done);
+            let (samples, frames, done) = (run.observe(), run.frames.filter(|_| !is_played), &done);
             scope.spawn(move || console.show_progress(samples, frames, done));
         }
         let summary = run.finish();
@@ -38,9 +57,25 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode>
         summary
     })?;
     console.line(&summary::render(&summary));
+    let is_refused = summary.failure.as_ref().is_some_and(|it| it.kind() == ErrorKind::Settings);
+    if let Some(view) = view.filter(|_| !is_refused && !stop.asked.is_raised()) {
+        view.show_end(&summary);
+        summary.failure.iter().for_each(|error| console.line(&format!("error: {error}")));
+        console.line(&format!("\nThe view stays at {} until you press Ctrl-C", view.link));
+        let _ = stop.asked.channel().recv();
+        if summary.failure.is_some() {
+            return Ok(FAILED.into());
+        }
+    }
     match summary.failure.take() {
         Some(error) => Err(error),
         None if summary.frames().bad > 0 && !summary.is_live => Ok(SOME_FRAMES_BAD.into()),
         None => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// Whether it leads to a file or a pipe of its own. Elsewhere, rows would only bury the link.
+fn standard_output_is_kept() -> bool {
+    let is_same = |other: &str| is_same_file("/dev/stdout".as_ref(), other.as_ref());
+    !(std::io::stdout().is_terminal() || is_same("/dev/null") || is_same("/dev/stderr"))
 }

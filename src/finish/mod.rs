@@ -49,29 +49,33 @@ impl Finisher {
         })
     }
 
+    /// For frames that are only looked at: it saves nothing, and keeps each subset's members.
+    pub fn for_showing(subjects: &Arc<Subjects>) -> Self {
+        Self { subjects: Arc::clone(subjects), verify: false, logs_objects: true, saver: None }
+    }
+
     /// `frame` may be left out unless the plan [needs shapes](crate::plan::Plan::needs_shapes).
+    /// The objects that count are left in `outputs`.
     pub fn finish(
         &self,
         frame: Option<&Frame>,
         program: &Program,
-        mut outputs: Vec<ChainOutput>,
+        outputs: &mut [ChainOutput],
         name: FrameName<'_>,
     ) -> Result<Finished> {
         if let Some(frame) = frame.filter(|_| self.verify) {
-            verify(frame, program, &outputs, name.number)?;
+            verify(frame, program, outputs, name.number)?;
         }
         let mut classes: Vec<Counts> = Vec::with_capacity(self.subjects.classes.len());
-        // The chain that found each class's objects.
-        let mut origins = Vec::with_capacity(classes.capacity());
         for subject in &self.subjects.classes {
-            let (origin, counts) = match &subject.kind {
+            let counts = match &subject.kind {
                 &Kind::Own { chain: index } => {
                     let (chain, output) = (&program.chains[index], &mut outputs[index]);
                     let counts = self.count(subject, frame, program, chain, output);
                     if let Some((frame, saver)) = frame.zip(self.saver.as_ref()) {
                         saver.save(frame, program, chain, output, &subject.name, name)?;
                     }
-                    (index, counts)
+                    counts
                 }
                 Kind::Subset { parent, condition } => {
                     let mut values = Vec::new();
@@ -79,14 +83,10 @@ impl Finisher {
                         .measured
                         .iter()
                         .filter(|object| condition.holds(object, &mut values));
-                    let origin: usize = origins[*parent];
-                    (
-                        origin,
-                        count_subset(passed.cloned().collect(), &outputs[origin].objects, program),
-                    )
+                    let all = &outputs[self.subjects.chain_of(*parent)].objects;
+                    count_subset(passed.cloned().collect(), all, program)
                 }
             };
-            origins.push(origin);
             classes.push(counts);
         }
         if !self.logs_objects {

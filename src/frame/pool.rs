@@ -27,6 +27,7 @@ struct State {
     idle: Vec<Box<dyn HostMemory>>,
     lent: usize,
     latest_frame_bytes: usize,
+    extra_frames: usize,
     is_closed: bool,
 }
 
@@ -37,6 +38,7 @@ impl Pool {
             idle: Vec::new(),
             lent: 0,
             latest_frame_bytes: ASSUMED_FRAME_BYTES,
+            extra_frames: 0,
             is_closed: false,
         });
         Self(Arc::new(Shared {
@@ -51,6 +53,11 @@ impl Pool {
     /// A pool that never makes anybody wait.
     pub fn unbounded(allocator: Arc<dyn Allocator>) -> Self {
         Self::new(allocator, usize::MAX, usize::MAX)
+    }
+
+    /// Lends this many frames beyond its limits, whatever their size.
+    pub fn widen(&self, extra_frames: usize) {
+        self.0.state.lock().extra_frames = extra_frames;
     }
 
     /// Waits for room. Fails with `Stopped` once the pool is closed.
@@ -93,6 +100,7 @@ impl Pool {
     /// Two frames are always allowed, so that reading one overlaps counting the other.
     fn capacity(&self, state: &State) -> usize {
         (self.0.budget_bytes / state.latest_frame_bytes).max(2).min(self.0.most_frames)
+            + state.extra_frames
     }
 
     fn memory(&self, len: usize) -> Result<Box<dyn HostMemory>> {

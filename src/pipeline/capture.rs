@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use super::counter::Counter;
 use super::entry::Entry;
 use super::ledger::Ledger;
+use super::player::Player;
+use super::reviser::Reviser;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::result::Status;
 use crate::settings::Overload;
@@ -26,6 +28,9 @@ pub(super) struct CaptureStage {
     pub feed: Feed,
     pub ledger: Arc<Ledger>,
     pub counter: Arc<Counter>,
+    pub reviser: Reviser,
+    /// Chooses the frames and their pace, in a run that is only watched.
+    pub player: Option<Arc<Player>>,
     pub depths: Depths,
     pub overload: Overload,
     /// Frames a second, for a source that has no pace of its own.
@@ -36,7 +41,10 @@ pub(super) struct CaptureStage {
 impl CaptureStage {
     /// Returns at the end of the source, or once the run is stopped, having closed the ledger.
     pub fn run(&mut self) {
-        let ended = contain_panic("the source", || self.capture_all());
+        let ended = contain_panic("the source", || match self.player.clone() {
+            Some(player) => self.play(&player),
+            None => self.capture_all(),
+        });
         self.ledger.close(ended.err().filter(|error| error.kind() != ErrorKind::Stopped));
     }
 
@@ -62,7 +70,33 @@ impl CaptureStage {
         Ok(())
     }
 
-    fn dispatch(&self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
+    fn play(&mut self, player: &Player) -> Result<()> {
+        let name: Arc<str> = self.reel.info.name.as_str().into();
+        let mut following = Some(self.reel.start());
+        while let Some(position) = player.next(&self.feed.stop) {
+            let follows_jump = following.take() != Some(position);
+            if follows_jump {
+                self.reel.seek(position)?;
+            }
+            let asked = Instant::now();
+            match self.reel.next(&self.feed)? {
+                Some((number, capture)) => {
+                    let end = *following.insert(number.saturating_add(capture.count()));
+                    player.reached(end - 1);
+                    let mut entry = Entry::new(number, capture.origin, &name, None);
+                    entry.follows_jump = follows_jump;
+                    self.dispatch(capture.content, entry, asked.elapsed())?;
+                }
+                None if position == self.reel.start() => break,
+                None => player.ended_at(position),
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch(&mut self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
+        self.reviser.revise(&mut entry)?;
+        let edition = &self.reviser.current;
         let waits = self.overload == Overload::Wait;
         // One buffer is kept spare, so that a camera never waits for one.
         let has_room = || self.ledger.has_room(self.depths.most) && !self.feed.pool.is_exhausted();
@@ -77,14 +111,14 @@ impl CaptureStage {
                 let depth = if waits { self.depths.ready } else { self.depths.most };
                 let receipt = self.ledger.admit(depth)?;
                 entry.timings.set(crate::metrics::Stage::Capture, read_time);
-                self.counter.count(frame, entry, receipt);
+                self.counter.count(frame, edition, entry, receipt);
                 Ok(())
             }
             Content::Ticket(ticket) => {
                 // Loans are granted here, in frame order, so no frame waits for a later one's.
                 let loan = self.feed.pool.lend()?;
                 let receipt = self.ledger.admit(self.depths.most)?;
-                self.counter.read_and_count(ticket, loan, entry, receipt);
+                self.counter.read_and_count(ticket, loan, Arc::clone(edition), entry, receipt);
                 Ok(())
             }
         }

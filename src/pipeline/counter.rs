@@ -6,12 +6,14 @@ use std::time::Instant;
 use super::engine::Engine;
 use super::entry::Entry;
 use super::ledger::Receipt;
+use super::tuner::Edition;
+use super::viewport::{Offered, Showcase};
 use crate::backend::{Job, Output};
 use crate::error::{ErrorKind, Result, contain_panic};
 use crate::finish::{Finished, Finisher, FrameName};
 use crate::frame::{Frame, Loan};
 use crate::metrics::Stage;
-use crate::plan::{Plan, Program};
+use crate::plan::Program;
 use crate::result::Status;
 use crate::sink::FrameBudget;
 use crate::source::Ticket;
@@ -19,12 +21,12 @@ use crate::workers::Workers;
 
 /// No call waits: each hands the frame on, and its receipt is settled later.
 pub(super) struct Counter {
-    pub plan: Plan,
-    pub engine: Engine,
+    pub engine: Arc<Engine>,
     pub finisher: Finisher,
     pub workers: Workers,
     pub record_budget: Option<FrameBudget>,
     pub clip_budget: Option<FrameBudget>,
+    pub showcase: Option<Arc<Showcase>>,
 }
 
 impl Counter {
@@ -32,6 +34,7 @@ impl Counter {
         self: &Arc<Self>,
         ticket: Ticket,
         loan: Loan,
+        edition: Arc<Edition>,
         mut entry: Entry,
         receipt: Receipt,
     ) {
@@ -41,7 +44,7 @@ impl Counter {
             match contain_panic("reading a frame", || ticket(loan)) {
                 Ok(frame) => {
                     entry.arrive(began);
-                    counter.count(frame, entry, receipt);
+                    counter.count(frame, &edition, entry, receipt);
                 }
                 Err(why) if why.kind() == ErrorKind::Input => {
                     receipt.settle(Ok(entry.uncounted(
@@ -55,8 +58,14 @@ impl Counter {
         });
     }
 
-    pub fn count(self: &Arc<Self>, frame: Frame, mut entry: Entry, receipt: Receipt) {
-        let fitted = (self.plan.program(frame.layout()))
+    pub fn count(
+        self: &Arc<Self>,
+        frame: Frame,
+        edition: &Edition,
+        mut entry: Entry,
+        receipt: Receipt,
+    ) {
+        let fitted = (edition.plan.program(frame.layout()))
             .and_then(|program| Ok((self.engine.backend_for(&program)?, program)));
         let (backend, program) = match fitted {
             Ok(fitted) => fitted,
@@ -69,7 +78,19 @@ impl Counter {
         };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
         entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
-        let kept = self.plan.needs_shapes().then(|| frame.clone());
+        if let Some(showcase) = &self.showcase {
+            showcase.offer(Offered {
+                sequence: receipt.number(),
+                frame: frame.clone(),
+                number: entry.row.frame,
+                source: Arc::clone(&entry.row.source),
+                time_s: entry.row.time_s,
+                revision: entry.row.revision,
+                edition: edition.id,
+                program: Arc::clone(&program),
+            });
+        }
+        let kept = edition.plan.needs_shapes().then(|| frame.clone());
         let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {
             let workers = kept.is_some().then(|| counter.workers.clone());
@@ -92,12 +113,12 @@ impl Counter {
         &self,
         frame: Option<Frame>,
         program: &Program,
-        output: Output,
+        mut output: Output,
         mut entry: Entry,
     ) -> Result<Entry> {
         let began = Instant::now();
         let name = FrameName { number: entry.row.frame, stem: entry.stem.as_deref() };
-        let finish = || self.finisher.finish(frame.as_ref(), program, output.chains, name);
+        let finish = || self.finisher.finish(frame.as_ref(), program, &mut output.chains, name);
         Finished { classes: entry.row.classes, sightings: entry.sightings } =
             contain_panic("finishing a frame", finish)?;
         entry.timings.merge(&output.timings);

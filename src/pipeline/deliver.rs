@@ -14,7 +14,9 @@ use super::entry::Entry;
 use super::ledger::Ledger;
 use super::line::LineCounter;
 use super::recorder::Recorder;
+use super::run_file::RunFile;
 use super::tally::{FrameTotals, Tally};
+use super::viewport::Sample;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::metrics::Stage;
 use crate::notice::Notices;
@@ -39,11 +41,13 @@ pub(super) struct SinkStage {
     pub sinks: Vec<Box<dyn Sink>>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
+    pub run_file: Option<RunFile>,
     pub schema: Arc<Schema>,
     pub line: Option<LineCounter>,
     /// The rows of earlier frames are in the logs already.
     pub first_new_frame: u64,
     pub observer: Option<HeapProd<Progress>>,
+    pub samples: Option<HeapProd<Sample>>,
     pub ledger: Arc<Ledger>,
     pub stop: Latch,
     pub notices: Notices,
@@ -113,6 +117,13 @@ impl SinkStage {
 
     fn write(&mut self, mut entry: Entry) {
         entry.row.columns = Some(self.schema.clone());
+        if let (Some(revision), Some(file)) = (&entry.new_revision, &mut self.run_file)
+            && let Err(error) = file.add(entry.row.revision, revision)
+        {
+            self.note(Err(error));
+            self.run_file = None;
+            self.sinks_are_cut_off();
+        }
         if let Some(recorder) = &mut self.recorder {
             let taken = recorder.take(&mut entry);
             self.note(taken);
@@ -144,9 +155,13 @@ impl SinkStage {
             self.progress.objects = entry.row.objects();
         }
         self.tally.add(&entry);
+        if let Some(samples) = &mut self.samples {
+            let _ = samples.try_push(Sample::of(&entry, self.tally.frames));
+        }
     }
 
-    /// Closes the sinks early, so that no row follows a gap that was cut short.
+    /// Closes the sinks early, so that no row follows a gap that was cut short, or names a
+    /// revision that was not kept.
     fn sinks_are_cut_off(&mut self) {
         self.each_sink(|sink| sink.close());
         self.sinks.clear();

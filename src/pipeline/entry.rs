@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::finish::crossings::Sighting;
 use crate::metrics::{Stage, Timings};
 use crate::result::{Counts, Outage, Row, Status};
+use crate::settings::Revision;
 use crate::sink::HeldFrame;
 use crate::source::Origin;
 
@@ -21,6 +22,10 @@ pub(super) struct Entry {
     pub misfit: Option<Error>,
     /// The objects that are followed across a line.
     pub sightings: Vec<Sighting>,
+    /// Settings that were changed by hand, where this is their first frame.
+    pub new_revision: Option<Box<Revision>>,
+    /// Whether playback has come here from elsewhere than the frame before.
+    pub follows_jump: bool,
     pub to_record: Option<HeldFrame>,
     pub to_clip: Option<HeldFrame>,
     /// From a stage that must not wait for standard error.
@@ -52,6 +57,7 @@ impl Entry {
             event: None,
             is_signaled: false,
             is_recorded: false,
+            revision: 0,
         };
         Self {
             row,
@@ -61,6 +67,8 @@ impl Entry {
             outage: origin.outage,
             misfit: None,
             sightings: Vec::new(),
+            new_revision: None,
+            follows_jump: false,
             to_record: None,
             to_clip: None,
             notice: None,

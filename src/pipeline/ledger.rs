@@ -182,6 +182,10 @@ pub(super) struct Receipt {
 }
 
 impl Receipt {
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
     /// An error ends the run after the frames before this one.
     pub fn settle(mut self, outcome: Result<Entry>) {
         if let Some(ledger) = self.ledger.take() {

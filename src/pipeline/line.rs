@@ -6,6 +6,8 @@ use crate::result::{Crossed, Status};
 use crate::settings::SceneSettings;
 
 pub(super) struct LineCounter {
+    line: Line,
+    max_step: f64,
     crossings: Crossings,
     /// The total of an earlier run whose objects cannot be followed on.
     carried: Option<u64>,
@@ -16,10 +18,13 @@ impl LineCounter {
         let line =
             settings.count_line.map(|line| Line { axis: line.axis, position: line.position })?;
         let max_step = settings.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0);
-        Some(Self { crossings: Crossings::new(line, max_step), carried })
+        Some(Self { line, max_step, crossings: Crossings::new(line, max_step), carried })
     }
 
     pub fn count(&mut self, entry: &mut Entry) {
+        if entry.follows_jump {
+            self.crossings = Crossings::new(self.line, self.max_step);
+        }
         if entry.row.status == Status::Ok {
             let now = self.crossings.advance(entry.row.frame, &entry.sightings);
             entry.row.crossed = Some(Crossed { now, total: self.total() });

@@ -17,25 +17,34 @@ mod ledger;
 mod line;
 mod loader;
 mod outputs;
+mod player;
 mod prepare;
 mod provenance;
 mod recorder;
 mod resume;
+mod reviser;
+mod room;
 mod run;
+mod run_file;
+mod start;
 mod summary;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod tuner;
+mod viewport;
 
 use std::sync::Arc;
 
 pub(crate) use deliver::Progress;
-pub(crate) use outputs::is_input;
+pub(crate) use loader::Taught;
 pub use summary::Summary;
 pub use tally::FrameTotals;
+pub(crate) use tuner::Edition;
+pub(crate) use viewport::{Offered, Sample, Viewport};
 
 use crate::backend::Backend;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::Settings;
 use crate::sink::Sink;
@@ -97,6 +106,9 @@ impl Pipeline {
     /// If the settings are wrong, or a stage fails. The rows of all frames before the failure have
     /// been written. Frames that are merely unreadable are rows, not errors.
     pub fn run(self) -> Result<Summary> {
+        if self.settings.output.view_address().is_some() {
+            return Err(Error::settings("`view` is for the fluocount command, not the library"));
+        }
         let mut summary = self.prepare()?.finish()?;
         summary.failure.take().map_or(Ok(summary), Err)
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::provenance::Provenance;
 use super::recorder::Recorder;
 use super::resume::{Earlier, Logs, check_settings};
+use super::run_file::RunFile;
 use super::summary::Summary;
 use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
@@ -38,6 +39,7 @@ pub(super) struct Outputs {
     pub sinks: Vec<Box<dyn Sink>>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
+    pub run_file: Option<RunFile>,
     pub summaries: SummaryFiles,
 }
 
@@ -191,13 +193,7 @@ impl Claimed {
         if let Some(hlog) = &self.hlog {
             hlog.cut(if self.is_resumed { hlog.len()? } else { 0 })?;
         }
-        if let Some(file) = &self.run_toml {
-            let text = provenance.to_toml();
-            if std::fs::read_to_string(&file.path).ok().as_ref() != Some(&text) {
-                file.replace(&text)?;
-                let _ = file.file.sync_data();
-            }
-        }
+        let run_file = self.run_toml.map(|file| RunFile::start(file, provenance)).transpose()?;
         self.claims.keep();
 
         // Objects go first, so that a frame in the count log has all of its objects written.
@@ -214,6 +210,7 @@ impl Claimed {
             sinks,
             hlog: self.hlog.map(IntervalLog::new).transpose()?,
             recorder: self.record.map(Recorder::start).transpose()?,
+            run_file,
             summaries: SummaryFiles(self.summaries),
         })
     }
@@ -244,9 +241,9 @@ fn is_input_within(levels: usize, settings: &Settings, path: &Path) -> bool {
     };
     let mut sources = settings.source.names.iter().flat_map(|names| &names.0);
     sources.any(|name| matches!(name, SourceName::Path(name) if names_it(name)))
-        || settings
-            .input_files()
-            .iter()
-            .chain(&settings.file)
-            .any(|input| is_same_file(input, path))
+        || std::iter::once(settings)
+            .chain(settings.revisions.iter().flatten().map(|revision| &revision.settings))
+            .flat_map(Settings::input_files)
+            .chain(settings.file.clone())
+            .any(|input| is_same_file(&input, path))
 }

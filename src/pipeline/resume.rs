@@ -73,7 +73,8 @@ impl Logs<'_> {
             let tally = &mut earlier.tally;
             tally.frames.add(status, 1);
             tally.recorded += u64::from(row.text("recorded") == "1");
-            tally.note_thresholds(self.threshold_columns.iter().map(|column| row.number(column)));
+            let thresholds = self.threshold_columns.iter().map(|column| row.number(column));
+            tally.note_thresholds(row.number("settings").unwrap_or(0), thresholds);
             if let Some(micros) = row.number("latency_us") {
                 let mut timings = Timings::default();
                 timings.set(Stage::EndToEnd, Duration::from_micros(micros));
@@ -144,6 +145,7 @@ pub(super) fn check_settings(
     let Some(key) = keys.find(|key| value(before, key) != value(now, key)) else { return Ok(()) };
     let change = match key.as_str() {
         "sha256" => "a file that the settings name has changed".to_owned(),
+        "revision" => "the revisions differ, so resume with -p and that file".to_owned(),
         _ => format!("`{key}` was {}, and is now {}", value(before, key), value(now, key)),
     };
     Err(Error::settings(format!(

@@ -16,6 +16,7 @@ use super::ledger::Ledger;
 use super::outputs::SummaryFiles;
 use super::summary::Summary;
 use super::tally::Tally;
+use super::viewport::Viewport;
 use crate::error::{Error, Result};
 use crate::metrics::process_cpu_time;
 use crate::notice::Notices;
@@ -35,6 +36,8 @@ pub(crate) struct Run {
     pub description: String,
     /// How many frames there will be, if that is known.
     pub frames: Option<u64>,
+    /// With `--view`.
+    pub viewport: Option<Viewport>,
     pub(super) capture: CaptureStage,
     pub(super) events: Option<EventStage>,
     pub(super) sink: SinkStage,
@@ -59,6 +62,7 @@ impl Run {
         let Self { mut capture, events, sink, mut entries, stop, mut summary, summaries, .. } =
             self;
         let (pool, counter) = (capture.feed.pool.clone(), Arc::clone(&capture.counter));
+        let tuner = Arc::clone(&capture.reviser.tuner);
         let slack = if capture.pace.is_some() { PACED_SLACK } else { Duration::ZERO };
         let time_is_up = capture.duration.map_or(never(), |duration| after(duration + slack));
         let watch = Watch {
@@ -94,6 +98,7 @@ impl Run {
         watch.ledger.close(None);
         let (tally, sink_failure) = ended.unwrap_or_else(|| watch.wait_for(&delivered))?;
 
+        tuner.close();
         let cpu_used = process_cpu_time().zip(cpu_before).map(|(now, before)| now - before);
         summary.cores_used = cpu_used.map(|used| used.div_duration_f64(began.elapsed()));
         summary.tally = tally;

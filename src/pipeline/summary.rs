@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::provenance::Provenance;
 use super::tally::{FrameTotals, Tally, rfc3339};
 use crate::backend::BackendInfo;
 use crate::error::Error;
@@ -36,7 +37,7 @@ pub struct Summary {
     pub(crate) cores_used: Option<f64>,
     pub(crate) failure: Option<Error>,
     /// The resolved settings, and the checksums of the files that they name.
-    pub(crate) provenance: Value,
+    pub(super) provenance: Provenance,
 }
 
 impl Summary {
@@ -116,7 +117,7 @@ impl Summary {
         if let Some(path) = &self.object_log {
             summary["objects_csv"] = json!(path);
         }
-        summary["settings"] = self.provenance.clone();
+        summary["settings"] = self.provenance.to_json(&self.tally.new_revisions);
         format!("{summary:#}\n")
     }
 }

@@ -57,8 +57,11 @@ pub(crate) struct Tally {
     pub outages: Vec<ListedOutage>,
     pub unlisted_outages: u64,
     pub recorded: u64,
-    /// The least and the greatest threshold of each class.
+    /// The least and the greatest threshold of each class, since the settings last changed.
     pub thresholds: Vec<Option<[f64; 2]>>,
+    revision: usize,
+    /// Those that were made by hand, with their numbers.
+    pub new_revisions: Vec<(usize, toml::Table)>,
     /// How many objects crossed the line, and why that may be wrong.
     pub crossings: Option<(u64, Vec<String>)>,
     pub events: Option<EventTotals>,
@@ -71,9 +74,11 @@ impl Tally {
     pub(super) fn add(&mut self, entry: &Entry) {
         self.frames.add(entry.row.status, entry.count);
         self.recorded += u64::from(entry.row.is_recorded);
+        let revision = entry.row.revision;
+        self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
-            self.note_thresholds(entry.row.classes.iter().map(|counts| counts.threshold));
+            self.note_thresholds(revision, entry.row.classes.iter().map(|counts| counts.threshold));
             self.counted += 1;
             let first = self.span.map_or(entry.arrived, |(first, _)| first.min(entry.arrived));
             self.span = Some((first, entry.known));
@@ -94,8 +99,12 @@ impl Tally {
     /// Takes one frame's threshold for each class.
     pub(super) fn note_thresholds(
         &mut self,
+        revision: usize,
         thresholds: impl ExactSizeIterator<Item = Option<f64>>,
     ) {
+        if std::mem::replace(&mut self.revision, revision) != revision {
+            self.thresholds.clear();
+        }
         self.thresholds.resize(thresholds.len(), None);
         for (range, threshold) in self.thresholds.iter_mut().zip(thresholds) {
             if let Some(threshold) = threshold {

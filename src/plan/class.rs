@@ -51,7 +51,7 @@ impl Class {
         }
         check_object_options(settings, scope)?;
         let (rule, correction) =
-            (Rule::new(settings, &scope.notices)?, Correction::new(settings, loader)?);
+            (Rule::new(settings, loader, &scope.notices)?, Correction::new(settings, loader)?);
         if let Some(option) = correction.options().first().filter(|_| rule.reads_colors()) {
             return Err(Error::settings(format!(
                 "{option} works on one channel, so not with a rule on colours"

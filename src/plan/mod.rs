@@ -36,12 +36,16 @@ use crate::frame::{Calibration, Frame, Layout, Window};
 use crate::notice::Notices;
 use crate::settings::{Channel, CountingSettings, SaveStep, Settings};
 
+/// A colour list, as red, green and blue.
+pub(crate) type Colors = Arc<Vec<[u8; 3]>>;
+
 /// Gets what a plan needs from the parts that depend on the plan.
 pub(crate) trait Loader {
     /// The one image in a file, with this channel in it if it has several.
     fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame>;
     /// All the planes of a file.
     fn stack(&self, path: &Path) -> Result<Frame>;
+    fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors>;
     /// The source's first readable frame.
     fn first_frame(&self) -> Result<Frame>;
     /// The key that the automatic threshold of the program's one chain comes to.
@@ -276,6 +280,9 @@ impl Plan {
             }
             fn stack(&self, _: &Path) -> Result<Frame> {
                 self.first_frame()
+            }
+            fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {
+                color_list::read(path, notices).map(Colors::new)
             }
             fn first_frame(&self) -> Result<Frame> {
                 Err(Error::input("there are no images here"))

@@ -6,7 +6,7 @@ use super::{Correct, Label, RegionMap, Select, Step};
 use crate::frame::{Calibration, Extent, Layout, Pixels, Sample, Window};
 
 /// All that is done with a frame of one layout.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Program {
     pub layout: Layout,
     /// The part of the frame that planes and masks cover.

@@ -1,6 +1,7 @@
 //! Parts of the frame that are counted apart, such as the wells of a plate.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::path::Path;
 
 use super::Loader;
@@ -113,7 +114,7 @@ impl Regions {
     }
 
     /// The regions' pixels in row `y`.
-    fn stretches(&self, layout: &Layout, y: usize) -> Result<Vec<(usize, std::ops::Range<usize>)>> {
+    fn stretches(&self, layout: &Layout, y: usize) -> Result<Vec<(usize, Range<usize>)>> {
         match self {
             Self::Figures(figures) => {
                 let place = |x: f64| x.clamp(0.0, layout.width as f64) as usize;
@@ -172,7 +173,7 @@ fn crossings(figure: &Figure, y: f64) -> Vec<f64> {
 }
 
 /// Pixels side by side that are in the same regions, up to and without `end`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Stretch {
     end: usize,
     zone: usize,
@@ -180,7 +181,7 @@ struct Stretch {
 
 /// The regions within a window, cut into zones that do not overlap. Looking up a run then costs
 /// the same however many regions there are. Regions reach through all planes of a stack.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct RegionMap {
     rows: Vec<Vec<Stretch>>,
     /// The regions that each zone is in.
@@ -193,6 +194,17 @@ impl RegionMap {
     pub fn holding(&self, [x, y, _]: [f64; 3]) -> &[usize] {
         let (x, row) = (x.round() as usize, &self.rows[y.round() as usize]);
         &self.zones[row[row.partition_point(|stretch| stretch.end <= x)].zone]
+    }
+
+    /// Each row's stretches that are in any region: the row, the columns, their zone's number,
+    /// and its regions.
+    pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<usize>, usize, &[usize])> {
+        let all = self.rows.iter().enumerate().flat_map(move |(y, row)| {
+            row.iter().scan(0, move |start, &Stretch { end, zone }| {
+                Some((y, std::mem::replace(start, end)..end, zone, &self.zones[zone][..]))
+            })
+        });
+        all.filter(|(.., regions)| !regions.is_empty())
     }
 
     /// How many of the runs' pixels each region holds.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::formula::Formula;
-use super::{AutoThreshold, ColorTable, KeyRange, Select, Step, Test, color_list};
+use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
@@ -29,14 +29,17 @@ pub(super) enum Rule {
 }
 
 impl Rule {
-    pub fn new(settings: &CountingSettings, notices: &Notices) -> Result<Self> {
+    pub fn new(
+        settings: &CountingSettings,
+        loader: &dyn Loader,
+        notices: &Notices,
+    ) -> Result<Self> {
         let invert = settings.invert == Some(true);
         let bits = settings.bits.map(|bits| bits.0 as u32);
         let rule = match (&settings.colors, &settings.rule, settings.threshold) {
             (Some(file), None, None) => {
                 let tolerance = settings.tolerance.map_or(0, |tolerance| tolerance.0 as u8);
-                let table =
-                    ColorTable::from_list(&color_list::read(file, notices)?, tolerance).into();
+                let table = ColorTable::from_list(&loader.colors(file, notices)?, tolerance).into();
                 let within = if tolerance > 0 {
                     format!(" within {tolerance} of those")
                 } else {

@@ -68,6 +68,14 @@ impl Subjects {
         !self.classes[0].name.is_empty()
     }
 
+    /// The chain that finds the objects of this class.
+    pub fn chain_of(&self, class: usize) -> usize {
+        match self.classes[class].kind {
+            Kind::Own { chain } => chain,
+            Kind::Subset { parent, .. } => self.chain_of(parent),
+        }
+    }
+
     /// The name and the place of each property that objects have in this run.
     pub fn properties(&self) -> impl Iterator<Item = (String, usize)> {
         let fixed = Measured::PROPERTIES

@@ -104,6 +104,8 @@ pub struct Row {
     pub(crate) event: Option<bool>,
     pub(crate) is_signaled: bool,
     pub(crate) is_recorded: bool,
+    /// Of the settings that the frame was counted with.
+    pub(crate) revision: usize,
     /// Set when the row reaches the sinks.
     pub(crate) columns: Option<Arc<dyn Columns>>,
 }

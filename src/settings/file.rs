@@ -1,5 +1,6 @@
 //! Reads pipeline files.
 
+mod revisions;
 mod windows;
 
 use std::ops::Range;
@@ -49,11 +50,24 @@ fn parse(text: &str, path: &Path) -> Result<Settings> {
 }
 
 fn assign_top_level(settings: &mut Settings, table: DeTable<'_>, base: &Path) -> Result<(), Fault> {
-    let (named, options): (DeTable<'_>, DeTable<'_>) = table
-        .into_iter()
-        .partition(|(key, _)| ["class", "region"].contains(&key.get_ref().as_ref()));
+    let (revisions, table) = split_off(table, &["revision"]);
+    let (named, options) = split_off(table, &["class", "region"]);
     assign_all(settings.options(), &options, base)?;
-    for (kind, tables) in &named {
+    assign_named(settings, &named, base)?;
+    for (kind, tables) in &revisions {
+        settings.revisions = Some(revisions::read(kind, tables, base)?);
+    }
+    Ok(())
+}
+
+/// The entries that have one of these keys, and the others.
+fn split_off<'i>(table: DeTable<'i>, keys: &[&str]) -> (DeTable<'i>, DeTable<'i>) {
+    table.into_iter().partition(|(key, _)| keys.contains(&key.get_ref().as_ref()))
+}
+
+/// Takes the tables under `class` and `region`.
+fn assign_named(settings: &mut Settings, named: &DeTable<'_>, base: &Path) -> Result<(), Fault> {
+    for (kind, tables) in named {
         let is_class = kind.get_ref() == "class";
         for (index, (name, table)) in tables_in(kind, tables)?.iter().enumerate() {
             let fault = |detail| Fault {

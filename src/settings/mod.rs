@@ -8,10 +8,12 @@ mod file;
 mod live;
 mod option;
 mod output;
+mod revision;
 mod scene;
 mod shape;
 mod source;
 mod values;
+mod view;
 
 use std::ffi::OsStr;
 use std::fmt::Display;
@@ -24,10 +26,12 @@ pub(crate) use events::*;
 pub(crate) use live::*;
 pub(crate) use option::*;
 pub(crate) use output::*;
+pub(crate) use revision::Revision;
 pub(crate) use scene::*;
 pub(crate) use shape::*;
 pub(crate) use source::*;
 pub(crate) use values::*;
+pub(crate) use view::ViewAddress;
 
 use crate::error::{Error, Result};
 
@@ -51,6 +55,8 @@ pub struct Settings {
     pub(crate) engine: EngineSettings,
     pub(crate) classes: Vec<(String, ClassSettings)>,
     pub(crate) regions: Vec<(String, RegionSettings)>,
+    /// From number 1 on. The log has a `settings` column unless this is `None`.
+    pub(crate) revisions: Option<Vec<Revision>>,
     /// The pipeline file that they came from.
     pub(crate) file: Option<PathBuf>,
 }
@@ -78,6 +84,7 @@ impl Settings {
     pub fn with(mut self, key: &str, value: impl Display) -> Result<Self> {
         let mut top = Self::new();
         top.assign(key, value.to_string().as_ref())?;
+        self.each_revision().for_each(|revised| revised.replace_options(top.revisable_part()));
         self.replace_options(top);
         Ok(self)
     }
@@ -185,12 +192,18 @@ impl Settings {
                 table.insert(key.into(), tables.into());
             }
         }
+        if let Some(revisions) = &self.revisions {
+            let numbered = revisions.iter().zip(1..);
+            let tables = numbered.map(|(own, number)| (format!("{number}"), own.table().into()));
+            table.insert("revision".into(), toml::Table::from_iter(tables).into());
+        }
         table
     }
 
-    /// Lets `top` win, as the command line does over a pipeline file: in every class too, though
-    /// each keeps its channel unless `top` names one.
+    /// Lets `top` win, as the command line does over a pipeline file: in every revision and class
+    /// too, though each class keeps its channel unless `top` names one.
     pub(crate) fn overlay(&mut self, mut top: Self) {
+        self.each_revision().for_each(|revised| revised.overlay(top.revisable_part()));
         let mut classes = if self.classes.is_empty() { Vec::new() } else { self.each_class() };
         for (_, class) in classes.iter_mut().filter(|(_, class)| !class.is_subset()) {
             let channel = class.counting.channel.clone().filter(|_| top.counting.colors.is_none());
@@ -221,7 +234,7 @@ impl Settings {
 }
 
 /// The options that are given, as a pipeline file holds them.
-fn table_of(options: Options<'_>) -> toml::Table {
+pub(crate) fn table_of(options: Options<'_>) -> toml::Table {
     options
         .into_iter()
         .filter_map(|(spec, slot)| Some((spec.key.to_owned(), slot.stored()?)))

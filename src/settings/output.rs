@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, STANDARD_STREAM, Value, option_group, stored_path, word_value};
+use super::{Arity, STANDARD_STREAM, Value, ViewAddress, option_group, stored_path, word_value};
 use crate::error::{Error, Result};
 
 option_group! {
@@ -30,11 +30,23 @@ option_group! {
             "save-steps" "LIST" => save_steps: SaveSteps,
             /// Record the frames as a BigTIFF that replays to the same counts
             "record" "FILE" => record: PathBuf,
+            /// Watch and tune the run in a browser. It listens on 127.0.0.1; any other address
+            /// needs the token in the printed link
+            "view" "ADDRESS:PORT" => view: ViewAddress,
         }
     }
 }
 
 impl OutputSettings {
+    pub fn view_address(&self) -> Option<ViewAddress> {
+        self.view.filter(|&view| view != ViewAddress::Off)
+    }
+
+    pub fn writes_anything(&self) -> bool {
+        let Self { csv, jsonl, objects_csv, summary, hlog, save, record, .. } = self;
+        [csv, jsonl, objects_csv, summary, hlog, save, record].iter().any(|path| path.is_some())
+    }
+
     /// The file of this kind that goes with the count log, if that is an ordinary file.
     pub fn beside_log(&self, extension: &str) -> Option<PathBuf> {
         let mut logs = [&self.csv, &self.jsonl].into_iter().flatten();

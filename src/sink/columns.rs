@@ -119,6 +119,9 @@ impl Schema {
         if settings.output.record.is_some() {
             schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));
         }
+        if settings.revisions.is_some() {
+            schema.add("settings", |row| Some(Cell::Whole(row.revision as u64)));
+        }
         schema.add("latency_us", |row| {
             Some(Cell::Whole(row.latency?.as_nanos().div_ceil(1000) as u64))
         });

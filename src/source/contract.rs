@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::Panel;
 use crate::error::{Error, Result};
 use crate::frame::{Buffer, Frame, Layout, Loan, Pool};
 use crate::notice::Notices;
@@ -55,6 +56,8 @@ pub struct SourceInfo {
     pub(crate) first_frame: u64,
     /// The names of the columns that the source adds to the log.
     pub(crate) columns: Vec<String>,
+    /// A camera's controls.
+    pub(crate) panel: Option<Arc<Panel>>,
 }
 
 impl SourceInfo {

@@ -117,6 +117,26 @@ impl Reel {
         Err(nothing())
     }
 
+    /// Makes this one lap that can be [sought](Self::seek) in, if the source can go back.
+    pub fn cue(&mut self) -> Result<bool> {
+        if !self.source.seek(self.range.start)? {
+            return Ok(false);
+        }
+        self.is_looped = false;
+        let limit = Some(self.allowance).filter(|&allowance| allowance < u64::MAX);
+        let ends = [self.range.end, limit.map(|limit| self.range.start.saturating_add(limit))];
+        (self.range.end, self.allowance) = (ends.into_iter().flatten().min(), u64::MAX);
+        self.seek(self.range.start).map(|()| true)
+    }
+
+    /// Makes `position` the number of the next frame, after [`cue`](Self::cue).
+    pub fn seek(&mut self, position: u64) -> Result<()> {
+        self.source.seek(position)?;
+        self.ahead.clear();
+        (self.position, self.wanted) = (position, position);
+        Ok(())
+    }
+
     /// Goes on after the frames that an earlier run has logged.
     pub fn resume(
         &mut self,

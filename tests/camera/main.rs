@@ -7,7 +7,10 @@ mod choosing;
 mod common;
 mod faults;
 mod formats;
+#[path = "../view/page.rs"]
+mod page;
 mod recording;
 #[path = "../live/running.rs"]
 mod running;
+mod view;
 mod vivid;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::common::{self, Finished, Table};
 
 /// Only a hang takes this long, even under emulation on a busy machine.
-const HANG: Duration = Duration::from_secs(90);
+pub const HANG: Duration = Duration::from_secs(90);
 
 /// The process is killed when this is dropped.
 pub struct Running {
@@ -23,13 +23,22 @@ pub struct Running {
 impl Running {
     /// Starts `fluocount run ARGS` in `folder`. The arguments are split at spaces.
     pub fn start(folder: &Path, args: &str) -> Self {
+        Self::start_with(folder, args, Stdio::from)
+    }
+
+    /// The same with standard output thrown away.
+    pub fn start_unread(folder: &Path, args: &str) -> Self {
+        Self::start_with(folder, args, |_| Stdio::null())
+    }
+
+    fn start_with(folder: &Path, args: &str, choose_stdout: fn(File) -> Stdio) -> Self {
         let outputs = tempfile::tempdir().unwrap();
         let [stdout, stderr] =
             ["stdout", "stderr"].map(|name| File::create(outputs.path().join(name)).unwrap());
         let mut command = common::command();
         command.current_dir(folder).arg("run").args(args.split_whitespace());
-        let child = command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr).spawn().unwrap();
-        Self { child, outputs }
+        command.stdin(Stdio::piped()).stdout(choose_stdout(stdout)).stderr(stderr);
+        Self { child: command.spawn().unwrap(), outputs }
     }
 
     /// Standard input, which ends when this is dropped.
@@ -81,7 +90,8 @@ impl Running {
         self.child.try_wait().unwrap().is_some()
     }
 
-    fn output(&self, name: &str) -> String {
+    /// All that `stdout` or `stderr` holds so far.
+    pub fn output(&self, name: &str) -> String {
         String::from_utf8_lossy(&fs::read(self.outputs.path().join(name)).unwrap()).into_owned()
     }
 

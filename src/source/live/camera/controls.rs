@@ -12,6 +12,7 @@ use super::device::{Control, ControlKind, Device};
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::{ControlValues, nearest};
+use crate::source::Dial;
 
 /// A control that lets the camera change the picture by itself.
 struct Automatic {
@@ -71,6 +72,27 @@ pub(super) fn warn_of_automatics(controls: &[Control], notices: &Notices) {
 pub(super) fn exposure(controls: &[Control]) -> Option<Duration> {
     let control = controls.iter().find(|control| control.id == V4L2_CID_EXPOSURE_ABSOLUTE)?;
     Some(Duration::from_micros(100) * u32::try_from(control.value?).ok()?)
+}
+
+/// The controls that hold a value which can be set.
+pub(super) fn dials(controls: &[Control]) -> Vec<Dial> {
+    let dial = |control: &Control| {
+        let menu = match &control.kind {
+            ControlKind::Button => return None,
+            ControlKind::Menu(items) => items.clone(),
+            _ => Vec::new(),
+        };
+        Some(Dial {
+            name: control.name.clone(),
+            value: control.value?,
+            least: *control.range.start(),
+            most: *control.range.end(),
+            is_switch: control.kind == ControlKind::Switch,
+            is_inactive: control.is_inactive,
+            menu,
+        })
+    };
+    controls.iter().filter(|control| !control.is_read_only).filter_map(dial).collect()
 }
 
 /// Sets the controls, and returns them as the camera then holds them. Nothing is set unless all

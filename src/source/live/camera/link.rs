@@ -121,7 +121,7 @@ impl Link {
     /// If it cannot, that is an error and no outage.
     pub fn next(&mut self, feed: &Feed) -> Result<Event> {
         if self.stream.is_none() {
-            self.start().map_err(|error| error.about(&self.name))?;
+            self.start(feed).map_err(|error| error.about(&self.name))?;
         }
         Ok(match self.await_frame(feed, None) {
             Ok(Some(arrival)) => Event::Frame(arrival),
@@ -130,8 +130,9 @@ impl Link {
         })
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, feed: &Feed) -> Result<()> {
         if let Some(device) = &mut self.device {
+            self.setup.serve_panel(&mut **device, &feed.notices);
             device.start().map_err(failed("start the stream"))?;
         }
         self.patience.note_new_stream();
@@ -151,6 +152,7 @@ impl Link {
         };
         let mut claimed = self.setup.interval();
         while !feed.is_stopped() {
+            self.setup.serve_panel(&mut **device, &feed.notices);
             let delivery = device.next_frame(POLL)?;
             let now = self.host.now();
             if let Some(delivery) = delivery {
@@ -223,6 +225,6 @@ impl Link {
         let Some(mut device) = self.host.reopen()? else { return Ok(false) };
         self.setup.repeat(&mut *device, was_unplugged, &feed.notices)?;
         self.device = Some(device);
-        self.start().map(|()| true)
+        self.start(feed).map(|()| true)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::choice::{self, RATE_TOLERANCE, Wish};
@@ -10,7 +11,8 @@ use super::device::{Control, Device, Mode};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
-use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat};
+use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat, Value};
+use crate::source::Panel;
 
 /// How a camera is set, as read back from it.
 #[derive(Debug)]
@@ -23,6 +25,7 @@ pub(super) struct Setup {
     /// The controls that the user named.
     named_controls: ControlValues,
     all_controls: Vec<Control>,
+    pub panel: Arc<Panel>,
 }
 
 impl Setup {
@@ -87,7 +90,26 @@ impl Setup {
             Error::input(format!("the driver insists on {}, which cannot be counted", mode.fourcc))
         })?;
         let (layout, rate) = (layout(&mode, format)?, device.rate());
-        Ok(Self { mode, format, layout, rate, named_controls, all_controls: device.controls() })
+        let (all_controls, panel) = (device.controls(), Arc::<Panel>::default());
+        *panel.dials.lock() = controls::dials(&all_controls);
+        Ok(Self { mode, format, layout, rate, named_controls, all_controls, panel })
+    }
+
+    /// Sets the controls that other threads have asked for. They then outlast a reconnect too.
+    pub fn serve_panel(&mut self, device: &mut dyn Device, notices: &Notices) {
+        let Self { panel, named_controls, all_controls, .. } = self;
+        let set = |wanted: &ControlValues| {
+            let granted = controls::apply(device, wanted, notices);
+            *all_controls = device.controls();
+            *panel.dials.lock() = controls::dials(all_controls);
+            named_controls.extend(granted?);
+            // A control that an automatic mode now overrides could not be set again.
+            let is_active =
+                |name: &str| all_controls.iter().any(|it| it.name == name && !it.is_inactive);
+            named_controls.0.retain(|(name, _)| is_active(name));
+            Ok(named_controls.clone())
+        };
+        panel.serve(set, |why| notices.say(why));
     }
 
     /// The time between frames, by the driver's word. Zero if it does not tell.

@@ -192,7 +192,8 @@ impl Camera {
 impl Source for Camera {
     fn info(&self) -> SourceInfo {
         let layout = self.link.setup.layout.clone();
-        SourceInfo { layout, is_live: true, ..SourceInfo::new(self.link.name()) }
+        let panel = Some(self.link.setup.panel.clone());
+        SourceInfo { layout, panel, is_live: true, ..SourceInfo::new(self.link.name()) }
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {

@@ -1,0 +1,55 @@
+//! Brings the source to where the run starts: after the frames that the logs hold already.
+
+use std::time::Duration;
+
+use super::resume::Earlier;
+use crate::bookmark::Continuation;
+use crate::error::{Error, Result};
+use crate::settings::{Settings, SourceName};
+use crate::source::{Feed, Reel};
+
+/// How a run starts, given what its logs hold.
+#[derive(Default)]
+pub(super) struct Start {
+    pub first_new_frame: u64,
+    /// Logged frames that are counted again, without rows, to pick up the objects' tracks.
+    pub repeated: u64,
+    pub carried_crossings: Option<u64>,
+    /// What is left of `--duration`.
+    pub duration: Option<Duration>,
+}
+
+pub(super) fn carry_on(
+    reel: &mut Reel,
+    earlier: &mut Earlier,
+    settings: &Settings,
+    pace: Option<f64>,
+    feed: &Feed,
+) -> Result<Start> {
+    let mut start = Start { duration: settings.source.duration, ..Start::default() };
+    let is_piped =
+        settings.source.names.iter().any(|names| names.0.contains(&SourceName::StandardInput));
+    if is_piped && settings.output.resume == Some(true) {
+        return Err(Error::settings(
+            "--resume cannot tell where standard input goes on: start a new log",
+        ));
+    }
+    let Some(bookmark) = earlier.bookmark.take() else { return Ok(start) };
+    let logged = earlier.tally.frames.total;
+    feed.notices.say(format!("resuming after frame {}", bookmark.next_frame - 1));
+    start.first_new_frame = bookmark.next_frame;
+    let continuation = match (reel.info.is_live, settings.live.watch == Some(true)) {
+        (true, _) => Continuation::Live,
+        (_, true) => Continuation::ByName,
+        _ => Continuation::ByPlace,
+    };
+    if continuation == Continuation::ByPlace && settings.scene.count_line.is_some() {
+        start.repeated = logged;
+        return Ok(start);
+    }
+    let spent = pace.map_or(earlier.elapsed, |fps| Duration::from_secs_f64(logged as f64 / fps));
+    start.duration = start.duration.map(|duration| duration.saturating_sub(spent));
+    start.carried_crossings = Some(earlier.crossed_total);
+    reel.resume(bookmark, continuation, feed)?;
+    Ok(start)
+}

@@ -1,0 +1,118 @@
+//! Lays the masks that the back end has painted over each other, and adds what only the host
+//! knows: which objects count, and the regions.
+
+use std::ops::Range;
+
+use super::{Wish, class_color};
+use crate::backend::ChainOutput;
+use crate::error::{Error, Result};
+use crate::frame::Window;
+use crate::plan::{Kind, Paint, Program, Subject, Subjects};
+use crate::result::Counts;
+
+const MASK_OPACITY: u8 = 80;
+const REGION_BORDER: [u8; 4] = [255, 255, 255, 170];
+
+fn tint(class: usize, opacity: u8) -> [u8; 4] {
+    let [red, green, blue] = class_color(class);
+    [red, green, blue, opacity]
+}
+
+/// How a class's mask is painted, if any of it is shown. Without objects, its edge is the outline.
+pub(super) fn paint(class: usize, subject: &Subject, wish: &Wish) -> Option<Paint> {
+    let fill = if wish.mask { tint(class, MASK_OPACITY) } else { [0; 4] };
+    let edge = if wish.outlines && !subject.has_objects { tint(class, u8::MAX) } else { fill };
+    (wish.shows(class) && edge[3] > 0).then_some(Paint { fill, edge })
+}
+
+/// RGBA for each pixel of the window.
+pub(super) struct Overlay<'a> {
+    program: &'a Program,
+    step: usize,
+    pixels: Vec<[u8; 4]>,
+}
+
+impl<'a> Overlay<'a> {
+    /// `step` is the picture's.
+    pub fn new(program: &'a Program, step: usize) -> Self {
+        Self { program, step, pixels: vec![[0; 4]; program.window.width * program.window.height] }
+    }
+
+    /// `outputs` hold the objects that count. Later classes lie on top.
+    pub fn draw(
+        &mut self,
+        outputs: &[ChainOutput],
+        counts: &[Counts],
+        all: &Subjects,
+        wish: &Wish,
+    ) {
+        for output in outputs {
+            let painted = self.pixels.iter_mut().zip(&output.overlay);
+            painted.filter(|(_, top)| top[3] > 0).for_each(|(pixel, top)| *pixel = *top);
+        }
+        if let Some(map) = &self.program.regions {
+            let zones = map.stretches().map(|(y, xs, zone, _)| (y, xs, zone as u32));
+            self.outline(&Vec::from_iter(zones), None, Some(REGION_BORDER));
+        }
+        let height = self.program.window.height;
+        for (class, subject) in all.classes.iter().enumerate() {
+            if !subject.has_objects || !wish.shows(class) {
+                continue;
+            }
+            let objects = &outputs[all.chain_of(class)].objects;
+            let is_subset = matches!(subject.kind, Kind::Subset { .. });
+            let mut is_member = vec![!is_subset; objects.sums.len()];
+            counts[class].measured.iter().for_each(|it| is_member[it.number as usize - 1] = true);
+            let runs = objects.runs.iter().filter(|run| is_member[run.object as usize]);
+            let runs = runs.map(|run| (run.row as usize % height, run.xs(), run.object));
+            let fill = (is_subset && wish.mask).then(|| tint(class, MASK_OPACITY));
+            self.outline(&Vec::from_iter(runs), fill, wish.outlines.then(|| tint(class, u8::MAX)));
+        }
+    }
+
+    /// Draws shapes that are given as rows, columns and a number for each shape.
+    fn outline(
+        &mut self,
+        runs: &[(usize, Range<usize>, u32)],
+        fill: Option<[u8; 4]>,
+        edge: Option<[u8; 4]>,
+    ) {
+        let Window { width, height, .. } = self.program.window;
+        // With a rim of zeros. In a stack, later planes hide earlier ones.
+        let stride = width + 2;
+        let mut shapes = vec![0; stride * (height + 2)];
+        for (y, xs, number) in runs {
+            shapes[(y + 1) * stride + 1..][xs.clone()].fill(number + 1);
+        }
+        for (x, y) in runs.iter().flat_map(|(y, xs, _)| xs.clone().map(move |x| (x, y))) {
+            let at = (y + 1) * stride + x + 1;
+            let is_edge = [at - 1, at + 1, at - stride, at + stride]
+                .iter()
+                .any(|&by| shapes[by] != shapes[at]);
+            if let Some(color) = edge.filter(|_| is_edge).or(fill) {
+                self.pixels[y * width + x] = color;
+            }
+        }
+    }
+
+    /// As large as the picture. Where that leaves pixels out, the most opaque one stands for them.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let (layout, window, step) = (&self.program.layout, &self.program.window, self.step);
+        let [columns, rows] = [layout.width, layout.height].map(|side| side.div_ceil(step));
+        let mut whole = vec![[0; 4]; columns * rows];
+        for (row, y) in self.pixels.chunks_exact(window.width).zip(window.top..) {
+            for (pixel, x) in row.iter().zip(window.left..).filter(|(pixel, _)| pixel[3] > 0) {
+                let place = &mut whole[y / step * columns + x / step];
+                *place = std::cmp::max_by_key(*place, *pixel, |color| color[3]);
+            }
+        }
+        let mut png = Vec::new();
+        let mut encoder = png::Encoder::new(&mut png, columns as u32, rows as u32);
+        encoder.set_color(png::ColorType::Rgba);
+        encoder.set_compression(png::Compression::Fastest);
+        let mut writer = encoder.write_header().map_err(Error::internal)?;
+        writer.write_image_data(whole.as_flattened()).map_err(Error::internal)?;
+        writer.finish().map_err(Error::internal)?;
+        Ok(png)
+    }
+}

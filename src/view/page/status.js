@@ -1,0 +1,61 @@
+// How the run is doing, in words and totals.
+
+/** @import { State } from "./types.js" */
+import { element, grouped, make, rebuild, setText } from "./dom.js";
+
+const REFUSAL_SHOWN_MS = 8000;
+let refusalTimer = 0;
+
+/**
+ * @param {string} phase
+ * @param {"active" | "calm" | "warning"} tone
+ * @param {string} [explanation]
+ */
+function announce(phase, tone, explanation = "") {
+  setText("phase", phase);
+  setText("banner", explanation);
+  element("phase").dataset.tone = element("banner").dataset.tone = tone;
+  element("banner").hidden = !explanation;
+}
+
+/** @param {string} text */
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string | null} why */
+export function showRefusal(why) {
+  setText("refusal", sentence(why ?? ""));
+  element("refusal").hidden = !why;
+  clearTimeout(refusalTimer);
+  if (why) refusalTimer = setTimeout(() => showRefusal(null), REFUSAL_SHOWN_MS);
+}
+
+export function showOffline() {
+  document.body.classList.add("offline");
+  announce("Connection lost", "warning", "fluocount has quit or cannot be reached. What is shown here is no longer current.");
+}
+
+/** @param {State} state */
+export function showStatus(state) {
+  const { phase, playback, frames } = state;
+  document.body.classList.remove("offline");
+  document.title = `${state.source} – fluocount`;
+  if (phase === "failed") announce("Failed", "warning", `The run has failed: ${state.failure}`);
+  else if (phase === "ended") announce("Ended", "calm", "The run has ended. Changes now show on its last frame only.");
+  else if (!playback) announce("Counting", "active");
+  else if (playback.is_playing) announce("Playing", "active");
+  else announce(playback.is_at_end ? "End of recording" : "Paused", "calm");
+
+  setText("source", state.source);
+  setText("fps", state.fps >= 100 ? grouped(Math.round(state.fps)) : state.fps.toFixed(state.fps && state.fps < 1 ? 2 : 1));
+  for (const status of /** @type {const} */ (["ok", "lost", "dropped", "bad"])) {
+    setText(status, grouped(frames[status]));
+    element(status).parentElement?.classList.toggle("warning", status !== "ok" && frames[status] > 0);
+  }
+  element("crossed").hidden = state.crossed === null;
+  setText("crossed", `${grouped(state.crossed ?? 0)} have crossed the line so far`);
+  setText("device", state.device);
+  setText("log", state.log ? `Log: ${state.log}` : "No log is written.");
+  rebuild(element("notices"), state.notices, () =>
+    state.notices.toReversed().map((notice) => make("li", { className: "hint" }, notice)),
+  );
+}

@@ -1,0 +1,138 @@
+// What the server sends. This file is for the type checker, and is not served.
+
+export interface State {
+  /** Differs from one run to the next. */
+  run: string;
+  source: string;
+  device: string;
+  log: string | null;
+  phase: "running" | "ended" | "failed";
+  failure: string | null;
+  playback: Playback | null;
+  frames: Record<"total" | "ok" | "lost" | "dropped" | "bad", number>;
+  fps: number;
+  crossed: number | null;
+  latency: Latency | null;
+  stages: { name: string; p50: number; p99: number }[];
+  history: Point[];
+  tuning: Tuning;
+  controls: Control[];
+  notices: string[];
+}
+
+export interface Playback {
+  is_playing: boolean;
+  is_at_end: boolean;
+  fps: number;
+  position: number;
+  first: number;
+  /** While the length is unknown, one beyond the furthest frame so far. */
+  last: number;
+  is_length_known: boolean;
+}
+
+/** Microseconds. The bins are evenly spaced on a logarithmic axis from `low` to `high`. */
+export interface Latency {
+  p50: number;
+  p99: number;
+  low: number;
+  high: number;
+  bins: number[];
+}
+
+/** Frames `first` to `last`, with each class's least and greatest counts in them. */
+export interface Point {
+  first: number;
+  last: number;
+  revision: number;
+  has_gap: boolean;
+  objects: [number, number][];
+  pixels: [number, number][];
+}
+
+export interface Tuning {
+  can_undo: boolean;
+  roi: string | null;
+  classes: Class[];
+}
+
+export interface Class {
+  name: string;
+  color: string;
+  has_objects: boolean;
+  /** As a pipeline file holds them. */
+  options: Record<string, string | number | boolean | undefined>;
+  /** The colour list, where there is one. */
+  list: { colors: number; is_taught: boolean } | null;
+}
+
+export interface Control {
+  name: string;
+  value: number;
+  least: number;
+  most: number;
+  is_switch: boolean;
+  is_inactive: boolean;
+  menu: [number, string][];
+}
+
+export type SampleType = "u8" | "i8" | "u16" | "i16" | "u32" | "i32" | "f32";
+
+export interface PictureFacts {
+  id: string;
+  /** Of the frame. The picture holds every `step`-th pixel. */
+  width: number;
+  height: number;
+  step: number;
+  channels: number;
+  sample: SampleType;
+  bits: number;
+  words: string;
+  /** 0 if the page has this picture already. */
+  bytes: number;
+}
+
+export interface Histogram {
+  low: number;
+  bin_width: number;
+  is_whole: boolean;
+  bins: number[];
+}
+
+export interface Counts {
+  pixels: number;
+  objects: number | null;
+  threshold: number | null;
+  /** Objects, or else pixels. */
+  in_regions: number[];
+}
+
+export interface FrameFacts {
+  stamp: string;
+  frame: number;
+  source: string;
+  time_s: number | null;
+  /** Null if the frame is shown with newer settings than it was counted with. */
+  revision: number | null;
+  picture: PictureFacts;
+  window: Rectangle;
+  /** The class whose channel and histogram these are. */
+  class: number;
+  classes: Counts[];
+  histogram: Histogram;
+  /** Each anchor is the middle of its region's top. */
+  regions: { name: string; anchor: Place | null }[];
+  line: { axis: number; position: number } | null;
+  teaching: { Ok: number } | { Err: string };
+}
+
+export type Place = [x: number, y: number];
+export type Rectangle = [left: number, top: number, width: number, height: number];
+
+export type Command =
+  | { do: "set"; class: number; key: string; value: string | null; amend?: boolean }
+  | { do: "teach" | "erase"; class: number; colors: number[]; tolerance: number }
+  | { do: "control"; name: string; value: number }
+  | { do: "seek"; position: number }
+  | { do: "speed"; fps: number }
+  | { do: "undo" | "play" | "pause" };

@@ -1,0 +1,127 @@
+//! All that the page shows of a run, apart from its frames.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use ringbuf::traits::Consumer;
+use serde_json::{Value, json};
+
+use super::draw::class_color;
+use super::editor::Draft;
+use super::history::Span;
+use super::statistics::Statistics;
+use crate::pipeline::{Edition, FrameTotals, Viewport};
+use crate::settings::{OutputSettings, STANDARD_STREAM, table_of};
+
+const MOST_NOTICES: usize = 20;
+
+/// The latest notices. Any thread may use a clone.
+#[derive(Clone, Default)]
+pub(crate) struct NoticeBoard(Arc<Mutex<VecDeque<String>>>);
+
+impl NoticeBoard {
+    pub fn post(&self, notice: &str) {
+        let mut notices = self.0.lock();
+        if notices.len() == MOST_NOTICES {
+            notices.pop_front();
+        }
+        notices.push_back(notice.to_owned());
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Ending {
+    pub frames: FrameTotals,
+    pub fps: f64,
+    pub failure: Option<String>,
+}
+
+/// A run, and what the view remembers of it.
+pub(super) struct Watched {
+    pub id: String,
+    pub viewport: Viewport,
+    pub notices: NoticeBoard,
+    pub statistics: Mutex<Statistics>,
+    pub ending: Mutex<Option<Ending>>,
+    pub undo: Mutex<VecDeque<Draft>>,
+}
+
+impl Watched {
+    pub fn is_running(&self) -> bool {
+        self.ending.lock().is_none()
+    }
+
+    pub fn fps(&self) -> f64 {
+        self.statistics.lock().fps()
+    }
+
+    pub fn gather_samples(&self) {
+        let mut statistics = self.statistics.lock();
+        self.viewport.samples.lock().pop_iter().for_each(|sample| statistics.add(&sample));
+    }
+
+    /// `State` in `page/types.d.ts`.
+    pub fn state(&self, span: Span) -> Value {
+        let ending = self.ending.lock().clone();
+        self.gather_samples();
+        let notices = self.notices.0.lock().clone();
+        let (viewport, statistics) = (&self.viewport, self.statistics.lock());
+        let edition = viewport.tuner.latest();
+        let (phase, frames, fps) = match &ending {
+            None => ("running", statistics.frames, statistics.fps()),
+            Some(Ending { frames, fps, failure: None }) => ("ended", *frames, *fps),
+            Some(Ending { frames, fps, .. }) => ("failed", *frames, *fps),
+        };
+        json!({
+            "run": self.id,
+            "source": viewport.source.name,
+            "device": viewport.device(),
+            "log": log_name(&edition.settings.output),
+            "phase": phase,
+            "failure": ending.and_then(|ending| ending.failure),
+            "playback": viewport.player.as_ref().map(|player| player.playback()),
+            "frames": frames,
+            "fps": fps,
+            "crossed": statistics.crossed,
+            "latency": statistics.latency(),
+            "stages": statistics.stages(),
+            "history": statistics.history.points(span),
+            "tuning": {
+                "can_undo": !self.undo.lock().is_empty(),
+                "roi": edition.settings.scene.roi.map(|roi| roi.to_string()),
+                "classes": self.classes(&edition),
+            },
+            "controls": viewport.panel().map(|panel| panel.dials.lock().clone()).unwrap_or_default(),
+            "notices": notices,
+        })
+    }
+
+    fn classes(&self, edition: &Edition) -> Vec<Value> {
+        let subjects = &edition.plan.subjects().classes;
+        let classes = edition.settings.each_class().into_iter().zip(subjects).enumerate();
+        let described = classes.map(|(index, ((name, mut class), subject))| {
+            if !class.is_subset() {
+                class.counting.fill_in_defaults();
+            }
+            let list = class.counting.colors.take().and_then(|path| {
+                let colors = self.viewport.tuner.colors(edition, &path).ok()?.len();
+                Some(json!({ "colors": colors, "is_taught": edition.taught.contains_key(&path) }))
+            });
+            let [red, green, blue] = class_color(index);
+            json!({
+                "name": name,
+                "color": format!("#{red:02x}{green:02x}{blue:02x}"),
+                "has_objects": subject.has_objects,
+                "options": table_of(class.options()),
+                "list": list,
+            })
+        });
+        described.collect()
+    }
+}
+
+fn log_name(output: &OutputSettings) -> Option<String> {
+    let path = output.csv.as_ref().or(output.jsonl.as_ref())?.display().to_string();
+    Some(if path == STANDARD_STREAM { "standard output".into() } else { path })
+}

@@ -1,0 +1,148 @@
+// The page of `--view`, as a user works it. `tests/browser/run` runs this.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { View, count, folderFor, launchBrowser } from "./view.js";
+
+const OUTLINE = [255, 110, 230];
+const MASK_OPACITY = 80 / 255;
+// Frame 10 of the demo, by the formula in docs/counting.md.
+const FRAME = 10;
+const GREEN_BEAD = { centre: [295, 20], radius: 7 };
+const RED_BEAD = { centre: [230, 100], radius: 12 };
+const BACKGROUND = [170, 100];
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser.close());
+
+async function openDemo(context) {
+  const view = await View.open(context, browser, folderFor(context), "demo --loop");
+  await view.scrubTo(FRAME);
+  await view.awaitCounts(count(view.folder, "demo", FRAME));
+  return view;
+}
+
+function assertNear(found, expected) {
+  assert.ok(found.every((level, index) => Math.abs(level - expected[index]) <= 2), `${found} is not ${expected}`);
+}
+
+test("the overlay lies on the picture's own pixels, at any zoom", async (context) => {
+  const view = await openDemo(context);
+  const { page } = view;
+  const [[x, y], point] = [GREEN_BEAD.centre, await view.pointOf(GREEN_BEAD.centre)];
+  await page.mouse.move(...point);
+  for (let presses = 0; presses < 7; presses++) await page.keyboard.press("+");
+  await view.awaitText("#zoom-fit", /^1\d{3}%$/);
+  const zoom = parseInt(await page.locator("#zoom-fit").textContent()) / 100;
+
+  /** The colour that is drawn so many pixels right of the bead's centre, and the one that is stored. */
+  const look = async (dx) => {
+    const place = [point[0] + dx * zoom, point[1]];
+    await page.mouse.move(...place);
+    await view.awaitText("#readout", new RegExp(`^x ${x + dx} +y ${y} `));
+    const stored = (await page.locator("#readout").textContent()).match(/\d+/g).slice(2).map(Number);
+    return [await view.colorAt(place), stored];
+  };
+  const [inside, glow] = await look(0);
+  assert.ok(glow[1] > 200 && glow[0] < 50, `${glow} is no green bead`);
+  assertNear(inside, glow.map((level, index) => level + (OUTLINE[index] - level) * MASK_OPACITY));
+  assertNear((await look(GREEN_BEAD.radius))[0], OUTLINE);
+  const [outside, noise] = await look(GREEN_BEAD.radius + 1);
+  assert.ok(noise.every((level) => level >= 4 && level < 28), `${noise} is no background`);
+  assert.deepEqual(outside, noise);
+
+  await page.getByLabel("Mask").uncheck();
+  await page.waitForResponse(/frame\?after=\d.*mask=false/);
+  assert.deepEqual(await view.colorAt(point), glow);
+});
+
+test("a taught colour changes the count, and the downloads count the same", async (context) => {
+  const view = await openDemo(context);
+  const { page, folder } = view;
+  const [green, red] = ["g", "r"].map((channel) => count(folder, `demo --channel ${channel}`, FRAME));
+  assert.notEqual(green.objects, red.objects);
+  const [x, y] = RED_BEAD.centre;
+  await page.getByLabel("Teach").check();
+  await page.locator("#tolerance").fill("14");
+  await page.locator("#tolerance").press("Enter");
+  await view.drag([x - 9, y], [x + 9, y]);
+  await view.awaitCounts(red);
+  assert.ok((await view.colorAt(await view.pointOf([x, y])))[2] > 90, "the red bead is not under the mask");
+
+  // A slip of the brush sets the background, and erasing takes that back.
+  await view.drag(BACKGROUND, BACKGROUND);
+  await view.awaitText(".class small", /^2\d\d,\d{3} px$/);
+  await page.getByLabel("Erase").check();
+  await view.drag(BACKGROUND, BACKGROUND);
+  await view.awaitCounts(red);
+
+  await view.download("Colour list");
+  await view.download("Pipeline file");
+  assert.match(readFileSync(join(folder, "pipeline.toml"), "utf8"), /^colors = "colors.csv"$/m);
+  const repeated = count(folder, "-p pipeline.toml", FRAME);
+  assert.deepEqual([repeated.objects, repeated.pixels], [red.objects, red.pixels]);
+
+  for (let strokes = 0; strokes < 3; strokes++) await page.keyboard.press("Control+z");
+  await view.awaitCounts(green);
+});
+
+test("fields, the histogram and a dragged region tune the counts", async (context) => {
+  const view = await openDemo(context);
+  const { page, folder } = view;
+  await page.getByLabel("Least size").fill("300");
+  await page.keyboard.press("Enter");
+  await page.getByLabel("Opening").selectOption("disk3");
+  await page.getByRole("radio", { name: "Region" }).check();
+  await view.drag([100, 60], [499, 359]);
+  await page.locator("#intensity").click({ position: { x: 180, y: 40 } });
+  await page.waitForFunction(() => document.querySelector("#roi").value && document.querySelector("#threshold").value > 130);
+  const [roi, threshold] = [await page.locator("#roi").inputValue(), await page.locator("#threshold").inputValue()];
+  assertNear(roi.split(",").map(Number), [100, 60, 400, 300]);
+  await view.awaitCounts(count(folder, `demo --channel g --threshold ${threshold} --min-size 300 --open disk3 --roi ${roi}`, FRAME));
+
+  await page.getByLabel("Greatest size").fill("5");
+  await page.keyboard.press("Enter");
+  await view.awaitText("#refusal", /300 is more than/);
+  await page.waitForFunction(() => document.querySelector("#max-size").value === "");
+});
+
+test("it can be worked by keyboard alone", async (context) => {
+  const view = await openDemo(context);
+  const { keyboard } = view.page;
+  const press = async (keys) => {
+    for (const key of keys.split(" ")) await keyboard.press(key);
+  };
+  await press(". . . ,");
+  await view.awaitText("#frame-title", new RegExp(`^Frame ${FRAME + 2}\\b`));
+  await press("2");
+  await view.page.locator("#picture").focus();
+  await press(`Enter ${"Shift+ArrowRight Shift+ArrowDown ".repeat(9)}Enter`);
+  await view.awaitCounts(count(view.folder, "demo --roi 320,240,91,91", FRAME + 2));
+  await press("Space");
+  await view.awaitText("#phase", "Playing");
+});
+
+test("dim 16-bit data is stretched, names stay text, and the end is clear", async (context) => {
+  const folder = folderFor(context);
+  const name = "<b>A&amp;1.pgm";
+  const values = Buffer.alloc(2 * 64 * 48);
+  for (let index = 0; index < 64 * 48; index++) values.writeUInt16BE(index % 64 < 32 ? 100 : 140, 2 * index);
+  writeFileSync(join(folder, name), Buffer.concat([Buffer.from("P5 64 48 65535\n"), values]));
+  const view = await View.open(context, browser, folder, `${name} --threshold 120 --invert --csv a.csv`);
+  await view.awaitText("#source", name);
+  await view.awaitText("#caption", /64x48 16-bit grey · <b>A&amp;1/);
+  await view.awaitText("#phase", "Ended");
+
+  const bright = await view.pointOf([480, 240]);
+  assert.deepEqual(await view.colorAt(bright), [255, 255, 255]);
+  await view.page.getByLabel("Auto contrast").uncheck();
+  assert.deepEqual(await view.colorAt(bright), [1, 1, 1]);
+  await view.page.mouse.move(...bright);
+  await view.awaitText("#readout", /value 140$/);
+
+  assert.equal(await view.interrupt(), 0);
+  await view.awaitText("#phase", "Connection lost");
+});

@@ -1,0 +1,119 @@
+// A run of fluocount with its page open in Chromium.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+
+const { CHROMIUM, FLUOCOUNT } = process.env;
+/** Only a hang takes this long, even on a busy machine. */
+const HANG_MS = 90_000;
+
+export const launchBrowser = () =>
+  chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+
+/** A folder that is removed after the test. */
+export function folderFor(test) {
+  const folder = mkdtempSync(join(tmpdir(), "fluocount-"));
+  test.after(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** The one row that `fluocount run ARGS` gives for a frame. */
+export function count(folder, args, frame) {
+  const words = `run ${args} --backend cpu --frames ${frame}..${frame + 1} --jsonl -`.split(" ");
+  return JSON.parse(execFileSync(FLUOCOUNT, words, { cwd: folder, stdio: "pipe" }));
+}
+
+export class View {
+  /** Ends with the test, which fails if the page has thrown an error. */
+  static async open(test, browser, folder, args) {
+    const words = `run ${args} --backend cpu --view=127.0.0.1:0`.split(" ");
+    const run = spawn(FLUOCOUNT, words, { cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
+    test.after(() => run.kill("SIGKILL"));
+    const link = await new Promise((resolve, reject) => {
+      let said = "";
+      run.stderr.on("data", (text) => {
+        said += text;
+        const found = said.match(/View it at (\S+)\n/);
+        if (found) resolve(found[1]);
+      });
+      run.on("close", () => reject(new Error(said)));
+    });
+    const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+    page.setDefaultTimeout(HANG_MS);
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error));
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && errors.push(message.text()));
+    test.after(async () => {
+      await page.close();
+      assert.deepEqual(errors, []);
+    });
+    await page.goto(link);
+    await page.locator("#waiting").waitFor({ state: "hidden" });
+    return Object.assign(new View(), { page, run, folder });
+  }
+
+  /** Waits until an element's whole text matches. */
+  async awaitText(selector, text) {
+    const hasText = text instanceof RegExp ? text : new RegExp(`^${text}$`);
+    try {
+      await this.page.locator(selector).filter({ hasText }).first().waitFor();
+    } catch {
+      assert.fail(`${selector} says ${JSON.stringify(await this.page.locator(selector).allTextContents())}, not ${text}`);
+    }
+  }
+
+  /** Waits until the page shows the counts of this row of a log. */
+  async awaitCounts({ objects, pixels }) {
+    await this.awaitText(".class small", `${pixels.toLocaleString("en-US")} px`);
+    await this.awaitText(".class b", objects);
+  }
+
+  async scrubTo(frame) {
+    await this.page.getByRole("button", { name: "Pause" }).click();
+    await this.awaitText("#phase", "Paused");
+    await this.page.locator("#scrub").fill(String(frame));
+    await this.awaitText("#frame-title", new RegExp(`^Frame ${frame}\\b`));
+  }
+
+  /** Where the middle of a pixel of the demo is on the page, while the picture is fitted. */
+  async pointOf([x, y]) {
+    const box = await this.page.locator("#picture").boundingBox();
+    const zoom = Math.min(box.width / 640, box.height / 480);
+    return [box.x + box.width / 2 + (x + 0.5 - 320) * zoom, box.y + box.height / 2 + (y + 0.5 - 240) * zoom];
+  }
+
+  async drag(from, to) {
+    const { mouse } = this.page;
+    await mouse.move(...(await this.pointOf(from)));
+    await mouse.down();
+    await mouse.move(...(await this.pointOf(to)), { steps: 4 });
+    await mouse.up();
+  }
+
+  /** Red, green and blue as they are drawn at a point of the page. */
+  colorAt(point) {
+    return this.page.locator("#picture").evaluate(async (canvas, [x, y]) => {
+      await new Promise(requestAnimationFrame);
+      const { left, top } = canvas.getBoundingClientRect();
+      return [...canvas.getContext("2d").getImageData(Math.floor(x - left), Math.floor(y - top), 1, 1).data.slice(0, 3)];
+    }, point);
+  }
+
+  async download(label) {
+    const started = this.page.waitForEvent("download");
+    await this.page.getByRole("link", { name: label }).click();
+    const file = await started;
+    await file.saveAs(join(this.folder, file.suggestedFilename()));
+  }
+
+  /** Presses Ctrl-C, and gives the exit status. */
+  async interrupt() {
+    this.run.kill("SIGINT");
+    return (await once(this.run, "exit"))[0];
+  }
+}
