@@ -35,16 +35,11 @@ enum Samples {
 
 type Point = (usize, usize, usize);
 
-fn whole(program: &Program) -> Extent {
-    let layout = &program.layout;
-    Extent { width: layout.width, height: layout.height, depth: layout.depth }
-}
-
 /// Each point of the frame, with its place in the window if it has one.
 fn points(program: &Program) -> impl Iterator<Item = (Point, Option<Point>)> {
     let (extent, back) =
         (program.extent(), [-(program.window.left as i32), -(program.window.top as i32), 0]);
-    whole(program).points().map(move |point| (point, extent.step(point, back)))
+    program.layout.extent().points().map(move |point| (point, extent.step(point, back)))
 }
 
 impl Picture {
@@ -53,7 +48,7 @@ impl Picture {
             255 * u8::from(inside.is_some_and(|at| mask.get(at)))
         };
         Self {
-            extent: whole(program),
+            extent: program.layout.extent(),
             samples: Samples::Gray8(points(program).map(level).collect()),
         }
     }
@@ -88,7 +83,7 @@ impl Picture {
             Sample::U8 => Samples::Rgb8(keys.map(|key| key as u8).collect()),
             _ => Samples::Rgb16(keys.map(|key| key as u16).collect()),
         };
-        Self { extent: whole(program), samples }
+        Self { extent: program.layout.extent(), samples }
     }
 
     /// Pixels without a key are 0.
@@ -104,7 +99,7 @@ impl Picture {
             Sample::I32 => Samples::Signed32(values.map(|value| value as i32).collect()),
             Sample::F32 => Samples::Float(values.map(|value| value as f32).collect()),
         };
-        Self { extent: whole(program), samples }
+        Self { extent: program.layout.extent(), samples }
     }
 
     /// The frame, stretched to full contrast, with an outline round each label but 0.
@@ -123,7 +118,8 @@ impl Picture {
             );
             keys.map(|key| layout.sample.value(key))
         };
-        let finite = whole(program).points().flat_map(values).filter(|value| value.is_finite());
+        let finite =
+            program.layout.extent().points().flat_map(values).filter(|value| value.is_finite());
         let (low, high) =
             finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
         let (extent, sides) = (program.extent(), [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]);
@@ -135,7 +131,7 @@ impl Picture {
             true => OUTLINE,
             false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
         });
-        Self { extent: whole(program), samples: Samples::Rgb8(levels.collect()) }
+        Self { extent: program.layout.extent(), samples: Samples::Rgb8(levels.collect()) }
     }
 
     fn as_png(&self) -> Option<(&[u8], ExtendedColorType)> {

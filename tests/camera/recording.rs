@@ -1,3 +1,4 @@
+use crate::common::Table;
 use crate::vivid::{Vivid, rows_with};
 
 #[test]
@@ -27,4 +28,20 @@ fn a_recording_replays_with_the_same_counts_gaps_and_times() {
         let counts: std::collections::HashSet<_> = replay.text("pixels").into_iter().collect();
         assert!(counts.len() > 2, "{replay:?}");
     }
+}
+
+#[test]
+#[ignore = "needs the vivid camera: make test-camera"]
+fn the_readmes_camera_command_finds_the_green_bar_and_its_run_file_counts_the_recording() {
+    let (vivid, root) = (Vivid::new(), env!("CARGO_MANIFEST_DIR"));
+    let readme = std::fs::read_to_string(format!("{root}/README.md")).unwrap();
+    let (_, rest) = readme.split_once("fluocount run /dev/video0").unwrap();
+    let options = rest.lines().next().unwrap();
+    std::os::unix::fs::symlink(format!("{root}/pipelines"), vivid.folder().join("pipelines"))
+        .unwrap();
+    vivid.run(&format!("/dev/video0 {options} --limit 1 --record frames.tif")).exits(0);
+    let live = Table::read(vivid.folder().join("counts.csv"));
+    assert_eq!(live.numbers("objects"), [1]);
+    let replay = vivid.run("-p counts.run.toml frames.tif").exits(0).log();
+    assert_eq!(replay.numbers("pixels"), live.numbers("pixels"));
 }
