@@ -13,7 +13,7 @@ use crate::source::live::reads_files;
 
 const FIRST_STEPS: &str = "\
 Examples:
-  fluocount run demo --limit 5
+  fluocount run demo --view
   fluocount info images/
   fluocount run images/ --csv counts.csv --objects-csv cells.csv
   fluocount report counts.csv
@@ -23,6 +23,7 @@ Examples:
 const RUN_EXAMPLES: &str = "\
 Examples:
   fluocount run demo
+  fluocount run cells.tif --view
   fluocount run images/ --threshold 400 --open disk2 --csv counts.csv
   fluocount run images/ --split --min-size 25 --save check --save-steps overlay
   fluocount run /dev/video0 --colors green.csv --tolerance 2 --csv counts.csv
@@ -147,6 +148,8 @@ pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
     // The run file of a camera or a pipe also counts what was recorded from it.
     if given.source.names.is_some() && reads_files(&given) && !reads_files(&settings) {
         (settings.live, settings.source.fps) = Default::default();
+        let revisions = settings.revisions.iter_mut().flatten();
+        revisions.for_each(|revision| revision.settings.live.controls = None);
     }
     settings.overlay(given);
     Ok(settings)

@@ -39,14 +39,15 @@ pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     let mut own = classes.iter().filter(|(_, it)| !it.is_subset()).map(|(_, it)| &it.counting);
     let reads_colors = own.clone().any(|class| class.colors.is_some() || class.rule.is_some());
     let has_morphology = own.any(|class| class.open != Some(Opening(None)));
+    let may_change = whole.output.view_address().is_some() || whole.revisions.is_some();
     let videos = ["avi", "mp4", "mov", "mkv"];
     let slips = [
         (
-            given.counting.bits.is_some() && !reads_colors,
+            given.counting.bits.is_some() && !reads_colors && !may_change,
             "--bits works only with --colors or --rule: a threshold takes values as they are stored",
         ),
         (
-            given.counting.convention.is_some() && !has_morphology,
+            given.counting.convention.is_some() && !has_morphology && !may_change,
             "--morph-convention does nothing with --open none",
         ),
         (

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::revisions::{self, Change};
+use crate::settings::Settings;
 use crate::text::read_text;
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -14,13 +16,21 @@ pub(super) struct Beside {
     pub summary: Value,
     /// The text of the run file.
     pub settings: Option<String>,
+    pub changes: Vec<Change>,
     pub files: Vec<PathBuf>,
 }
 
 impl Beside {
     pub fn read(log: &Path, remarks: &mut Vec<String>) -> Self {
         let mut beside = Self::default();
-        match beside.text(log.with_extension("run.toml")) {
+        let run_file = log.with_extension("run.toml");
+        // One that a later version wrote is still shown as text.
+        if let Ok(settings) = Settings::from_file(&run_file) {
+            beside.changes = revisions::changes(&settings);
+            let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
+            beside.files.extend(revised.chain([&settings]).flat_map(Settings::input_files));
+        }
+        match beside.text(run_file) {
             Ok(text) => beside.settings = Some(text),
             Err(why) => remarks.push(format!("{why}, so the settings are not shown")),
         }

@@ -43,6 +43,7 @@ impl Axis {
     pub fn logarithmic(range: Range<f64>) -> Self {
         let steps: &[f64] = match range.end / range.start {
             ..3.0 => return Self::linear(range, 8, true),
+            ..50.0 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
             ..1e4 => &[1.0, 2.0, 5.0],
             _ => &[1.0],
         };

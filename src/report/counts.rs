@@ -11,6 +11,8 @@ use crate::result::Status;
 
 /// Further gaps are counted and plotted, but not listed.
 const MOST_LISTED_GAPS: usize = 200;
+/// Enough for a 384-well plate with a few sites in each.
+const MOST_LISTED_FRAMES: u64 = 2000;
 const MOST_REVISIONS: usize = 500;
 
 pub(super) struct CountLog {
@@ -20,6 +22,8 @@ pub(super) struct CountLog {
     pub gaps: Vec<ListedGap>,
     pub unlisted_gaps: u64,
     pub columns: Vec<Column>,
+    /// The counted frames, unless they are too many to read through.
+    pub listed: Vec<ListedFrame>,
     pub latency_us: Distribution,
     /// Those of the first row and the last.
     pub utc: Option<[String; 2]>,
@@ -27,6 +31,13 @@ pub(super) struct CountLog {
     /// `None` unless every counted frame has a time, and time never falls back.
     pub by_time: Option<Timeline>,
     last_gap: Option<(Gap, u64)>,
+}
+
+pub(super) struct ListedFrame {
+    pub frame: u64,
+    pub source: String,
+    /// Of the columns that are plotted.
+    pub values: Vec<Option<f64>>,
 }
 
 /// Frames in a row that have no counts, for one reason.
@@ -128,8 +139,8 @@ impl CountLog {
                 log.utc.get_or_insert_with(|| [utc.clone(), String::new()])[1] = utc.clone();
             }
             let time = time_at.map_or(Ok(None), |at| table.decimal(at))?;
+            let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
             if let Some(gap) = Gap::of(status) {
-                let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
                 log.add_gap(gap, [frame; 2], time, source);
                 continue;
             }
@@ -138,6 +149,11 @@ impl CountLog {
                 let value = column.read(&table)?;
                 column.spread.add(value);
                 plotted.extend(column.plotted.map(|_| value));
+            }
+            if log.frames.ok <= MOST_LISTED_FRAMES {
+                log.listed.push(ListedFrame { frame, source: source(), values: plotted.clone() });
+            } else {
+                log.listed.clear();
             }
             let whole = |at: Option<usize>| at.map_or(Ok(None), |at| table.whole(at));
             whole(latency_at)?.into_iter().for_each(|micros| log.latency_us.add(micros));
@@ -158,6 +174,7 @@ impl CountLog {
             gaps: Vec::new(),
             unlisted_gaps: 0,
             columns,
+            listed: Vec::new(),
             latency_us: Distribution::default(),
             utc: None,
             by_frame: Timeline::new(1.0),

@@ -11,6 +11,7 @@ mod html;
 mod number;
 mod page;
 mod plots;
+mod revisions;
 mod sizes;
 mod table;
 mod timeline;

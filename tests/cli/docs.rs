@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+
+use rustix::process::Signal;
 
 use crate::common::{Finished, Table, command, in_disc, run, write_gray};
+use crate::ending::{end, signal, wait_until};
 use crate::report::Page;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -32,6 +35,18 @@ fn succeed(shell: &mut Command) {
     Finished::from(shell.output().unwrap()).exits(0);
 }
 
+/// For a command whose page stays up until Ctrl-C.
+fn open_and_interrupt(folder: &Path, line: &str) {
+    let said = tempfile::NamedTempFile::new().unwrap();
+    let mut shell = shell(folder, &format!("exec {line}"));
+    let mut child = shell.stdout(Stdio::null()).stderr(said.reopen().unwrap()).spawn().unwrap();
+    let text = || fs::read_to_string(said.path()).unwrap();
+    wait_until(|| text().contains("View it at http://") || child.try_wait().unwrap().is_some());
+    assert!(text().contains("View it at http://"), "{}", text());
+    signal(&child, Signal::INT);
+    end(child).exits(0);
+}
+
 /// Writes `images/1.pgm` and so on, each with as many nuclei as its name says, and their `masks`.
 fn write_nuclei(folder: &Path, images: usize) {
     for (kind, [dark, bright]) in [("images", [10, 180]), ("masks", [0, 255])] {
@@ -56,9 +71,18 @@ fn every_command_in_the_readme_works() {
     assert_eq!(commands.len(), script.lines().filter(|line| !line.is_empty()).count(), "{script}");
     for line in commands {
         println!("{line}");
-        succeed(&mut shell(folder.path(), line));
+        match line.contains(" --view") {
+            true => open_and_interrupt(folder.path(), line),
+            false => succeed(&mut shell(folder.path(), line)),
+        }
     }
     assert_eq!(Table::read(folder.path().join("counts.csv")).numbers("objects"), [1, 2, 3]);
+}
+
+#[test]
+fn the_live_view_opens_as_its_page_says() {
+    let script = scripts("docs/live-view.md").concat();
+    open_and_interrupt(Path::new(ROOT), script.lines().find(|it| it.contains(" demo ")).unwrap());
 }
 
 #[test]

@@ -63,3 +63,18 @@ fn the_run_is_reported() {
         page.shows("<dt>Source</dt>\n<dd>demo</dd>");
     }
 }
+
+#[test]
+fn a_run_with_revisions_is_repeated_replayed_and_reported() {
+    let folder = copy_of_fixtures();
+    let kept = Table::read(folder.path().join("tuned.csv"));
+    assert_eq!(kept.numbers("settings"), [0, 1, 1, 2]);
+    for source in ["", "frames.tif"] {
+        let log = run(folder.path(), &format!("-p tuned.run.toml {source}")).exits(0).log();
+        assert_holds(&log, &kept, &["utc", "latency_us", "source"]);
+    }
+    let page = Page::of(folder.path(), "tuned.csv");
+    assert_eq!(page.row("1"), ["1", "min-size = 20, threshold = 180.0"]);
+    assert_eq!(page.row("2"), ["3", "threshold = 200.0, no min-size"]);
+    page.shows("where a revision of the settings began");
+}

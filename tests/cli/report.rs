@@ -75,6 +75,7 @@ fn gaps_break_the_line_and_names_are_text() {
     assert_eq!(page.row("bad"), ["1", "7.143%"]);
     assert_eq!(page.row("pixels"), ["0", "6", "12", "78"]);
     page.shows("<td>4</td><td>4</td><td>1</td><td class=text>in/4&lt;img src=x&gt;&amp;.pgm");
+    assert_eq!(page.row("5"), ["5", "1", "0", "in/5.pgm"]);
     page.shows("<h1>&lt;b&gt;.csv");
     assert!(!page.0.contains("<img"));
 }

@@ -1,13 +1,16 @@
 //! The report's sections, in the order in which they are read.
 
+mod counts;
+mod frames;
+
 use plotters::style::RGBColor;
 use serde_json::Value;
 
 use super::Run;
 use super::counts::{Column, CountLog};
-use super::html::{Html, Swatch};
-use super::number::{grouped, rounded, with_decimals};
-use super::plots::{self, Course, gap_color};
+use super::html::Html;
+use super::number::{grouped, rounded};
+use super::plots;
 use super::sizes::Sizes;
 use super::timeline::Gap;
 use crate::error::Result;
@@ -44,7 +47,7 @@ impl Page<'_> {
             "<meta http-equiv=Content-Security-Policy ",
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
             "<meta name=viewport content='width=device-width, initial-scale=1'>\n<style>\n",
-            include_str!("page.css"),
+            include_str!("style.css"),
             "</style>\n",
         ));
         html.element("title", &format!("{name} · fluocount"));
@@ -71,70 +74,6 @@ impl Page<'_> {
             html.element("p class=warning", &warning);
         }
         run.remarks.iter().for_each(|it| html.element("p class=remark", &format!("Note: {it}")));
-    }
-
-    fn counts(&mut self) -> Result<()> {
-        let counts = self.counts;
-        self.html.element("h2", "Counts");
-        if counts.frames.ok == 0 {
-            self.html.element("p", "No frame was counted.");
-            return Ok(());
-        }
-        let timeline = counts.by_time.as_ref().unwrap_or(&counts.by_frame);
-        let course = match counts.by_time {
-            Some(_) => Course::by_time(timeline),
-            None => Course::by_frame(timeline),
-        };
-        let gaps = self.gap_totals().filter(|(_, frames)| *frames > 0);
-        let gap_key =
-            Vec::from_iter(gaps.map(|(gap, _)| (Swatch::Area(gap_color(gap)), gap.name())));
-        for (quantity, title, height) in [
-            ("objects", "Objects", 260),
-            ("pixels", "Pixels", 260),
-            ("threshold", "Threshold", 190),
-            ("crossed_total", "Crossed the line", 190),
-            ("event", "Event", 150),
-        ] {
-            let columns = Vec::from_iter(counts.plotted(quantity));
-            let is_steady = columns.iter().all(|it| it.spread.least == it.spread.most);
-            if columns.is_empty() || quantity == "threshold" && is_steady {
-                continue;
-            }
-            let lines = columns.iter().filter_map(|it| Some((it.plotted?, self.color(it.class()))));
-            let picture = course.plot(&Vec::from_iter(lines), quantity != "threshold", height)?;
-            let classes = columns.iter().map(|it| it.class()).filter(|class| !class.is_empty());
-            let key = classes.map(|class| (Swatch::Line(self.color(class)), class));
-            self.html.figure(title, &Vec::from_iter(key.chain(gap_key.clone())), picture);
-        }
-        let explanations = [
-            (
-                timeline.is_reduced(),
-                "Lines are means of neighbouring frames, and bands reach from their least to their greatest.",
-            ),
-            (!gap_key.is_empty(), "Marks along the top show frames without counts."),
-            (
-                timeline.revisions.len() > 1,
-                "Upright lines show where a revision of the settings began.",
-            ),
-        ];
-        let shown = explanations.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text);
-        self.html.element("p class=aside", &Vec::from_iter(shown).join(" "));
-
-        let rows = counts.columns.iter().map(|column| {
-            let (spread, is_count) =
-                (column.spread, !["threshold", "crossed_total"].contains(&column.quantity));
-            let [least, most] = [spread.least, spread.most].map(|it| with_decimals(it, 6));
-            let mean = rounded(spread.mean().unwrap_or_default());
-            let sum = if is_count { rounded(spread.sum) } else { String::new() };
-            vec![column.name.clone(), least, mean, most, sum]
-        });
-        self.long_table(
-            "columns",
-            &["Column", "Least", "Mean", "Greatest", "Sum"],
-            0,
-            rows.collect(),
-        );
-        Ok(())
     }
 
     fn color(&self, class: &str) -> RGBColor {
@@ -199,70 +138,13 @@ impl Page<'_> {
         Gap::ALL.into_iter().zip([frames.lost, frames.dropped, frames.bad, self.counts.missing])
     }
 
-    fn frames(&mut self) {
-        let (counts, summary) = (self.counts, &self.run.beside.summary);
-        self.html.element("h2", "Frames");
-        let all = counts.frames.total + counts.missing;
-        let gaps = self.gap_totals().filter(|&(gap, frames)| gap != Gap::Missing || frames > 0);
-        let kinds =
-            [("ok", counts.frames.ok)].into_iter().chain(gaps.map(|(gap, n)| (gap.name(), n)));
-        let rows = kinds.chain([("total", all)]).map(|(name, frames)| {
-            // Rounding must not hide one frame in a million.
-            let share = match 100.0 * frames as f64 / all.max(1) as f64 {
-                99.99.. if frames < all => "> 99.99".into(),
-                share => rounded(share),
-            };
-            vec![name.to_owned(), grouped(frames), format!("{share}%")]
-        });
-        self.html.table(&["Status", "Frames", "Share"], 0, rows);
-
-        let gaps = counts.gaps.iter().map(|gap| {
-            let [first, last, frames] =
-                [gap.first, gap.last, gap.last - gap.first + 1].map(grouped);
-            vec![gap.kind.name().to_owned(), first, last, frames, gap.source.clone()]
-        });
-        self.long_table(
-            "gaps",
-            &["Gap", "From frame", "To frame", "Frames", "Source"],
-            1,
-            gaps.collect(),
-        );
-        if counts.unlisted_gaps > 0 {
-            let more = format!("The log has {} more gaps.", grouped(counts.unlisted_gaps));
-            self.html.element("p class=aside", &more);
-        }
-        let outages = items(&summary["outages"]).map(|outage| {
-            let text = |key: &str| outage[key].as_str().unwrap_or_default().to_owned();
-            vec![
-                clock(&text("began")),
-                number(&outage["frame"]),
-                number(&outage["duration_s"]),
-                text("cause"),
-            ]
-        });
-        self.long_table(
-            "outages",
-            &["Camera away from", "Frame", "Seconds", "Cause"],
-            1,
-            outages.collect(),
-        );
-
-        let events = &summary["events"];
-        let totals = [
-            ("Frames recorded", &summary["recorded"]),
-            ("Events fired", &events["fired"]),
-            ("Events held off", &events["held_off"]),
-            ("Signals sent", &events["signals"]["sent"]),
-            ("Signals not sent", &events["signals"]["unsent"]),
-            ("Clips written", &events["clips"]["written"]),
-        ];
-        self.html
-            .facts(totals.iter().filter_map(|(name, it)| Some((*name, grouped(it.as_u64()?)))));
-    }
-
     fn settings(&mut self) {
         if let Some(text) = &self.run.beside.settings {
             self.html.element("h2", "Settings");
+            let rows = self.run.beside.changes.iter().zip(1..).map(|(change, number)| {
+                vec![grouped(number), grouped(change.first_frame), change.differences.clone()]
+            });
+            self.long_table("revisions", &["Revision", "From frame", "Changes"], 1, rows.collect());
             self.html.element("pre", text);
         }
     }

@@ -1,0 +1,68 @@
+//! The section that accounts for every frame.
+
+use super::{Page, clock, items, number};
+use crate::report::number::{grouped, rounded};
+use crate::report::timeline::Gap;
+
+impl Page<'_> {
+    pub(super) fn frames(&mut self) {
+        let (counts, summary) = (self.counts, &self.run.beside.summary);
+        self.html.element("h2", "Frames");
+        let all = counts.frames.total + counts.missing;
+        let gaps = self.gap_totals().filter(|&(gap, frames)| gap != Gap::Missing || frames > 0);
+        let kinds =
+            [("ok", counts.frames.ok)].into_iter().chain(gaps.map(|(gap, n)| (gap.name(), n)));
+        let rows = kinds.chain([("total", all)]).map(|(name, frames)| {
+            // Rounding must not hide one frame in a million.
+            let share = match 100.0 * frames as f64 / all.max(1) as f64 {
+                99.99.. if frames < all => "> 99.99".into(),
+                share => rounded(share),
+            };
+            vec![name.to_owned(), grouped(frames), format!("{share}%")]
+        });
+        self.html.table(&["Status", "Frames", "Share"], 0, rows);
+
+        let gaps = counts.gaps.iter().map(|gap| {
+            let [first, last, frames] =
+                [gap.first, gap.last, gap.last - gap.first + 1].map(grouped);
+            vec![gap.kind.name().to_owned(), first, last, frames, gap.source.clone()]
+        });
+        self.long_table(
+            "gaps",
+            &["Gap", "From frame", "To frame", "Frames", "Source"],
+            1,
+            gaps.collect(),
+        );
+        if counts.unlisted_gaps > 0 {
+            let more = format!("The log has {} more gaps.", grouped(counts.unlisted_gaps));
+            self.html.element("p class=aside", &more);
+        }
+        let outages = items(&summary["outages"]).map(|outage| {
+            let text = |key: &str| outage[key].as_str().unwrap_or_default().to_owned();
+            vec![
+                clock(&text("began")),
+                number(&outage["frame"]),
+                number(&outage["duration_s"]),
+                text("cause"),
+            ]
+        });
+        self.long_table(
+            "outages",
+            &["Camera away from", "Frame", "Seconds", "Cause"],
+            1,
+            outages.collect(),
+        );
+
+        let events = &summary["events"];
+        let totals = [
+            ("Frames recorded", &summary["recorded"]),
+            ("Events fired", &events["fired"]),
+            ("Events held off", &events["held_off"]),
+            ("Signals sent", &events["signals"]["sent"]),
+            ("Signals not sent", &events["signals"]["unsent"]),
+            ("Clips written", &events["clips"]["written"]),
+        ];
+        self.html
+            .facts(totals.iter().filter_map(|(name, it)| Some((*name, grouped(it.as_u64()?)))));
+    }
+}
