@@ -1,5 +1,7 @@
 //! Objects, their filters and their measurements.
 
+use std::f64::consts::FRAC_PI_4;
+
 use crate::common::{backends, in_disc, run, run_everywhere, write_gray};
 use crate::counting::{check_mask, draw};
 
@@ -25,7 +27,11 @@ fn perimeters_are_imagejs() {
     });
     let (_, objects) = run_everywhere(folder.path(), "a.pgm --threshold 0 --open none");
     assert_near(&objects.decimals("perimeter"), &[2.8284, 5.6569, 37.6569, 37.6569, 67.0122], 1e-4);
-    assert_near(&objects.decimals("circularity"), &[1.0, 0.78540, 0.88618, 0.87732, 0.88708], 1e-4);
+    assert_near(
+        &objects.decimals("circularity"),
+        &[1.0, FRAC_PI_4, 0.88618, 0.87732, 0.88708],
+        1e-4,
+    );
     let (_, apart) = run_everywhere(
         folder.path(),
         "a.pgm --threshold 0 --open none --connectivity 4 --max-size 2",
