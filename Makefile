@@ -3,7 +3,7 @@
 BUILD_PACKAGES := build-essential libclang-dev
 TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg
 
-.PHONY: demo install test test-kernels test-camera lint build-packages test-packages
+.PHONY: demo install test test-kernels test-camera test-browser lint build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -26,11 +26,16 @@ test-kernels: test-packages
 test-camera: build-packages
 	tests/camera/run
 
+# Drives the live view in headless Chromium.
+test-browser: build-packages
+	tests/browser/run
+
 lint: build-packages
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps
+	tests/browser/lint
 
 build-packages:
 	@.ci/install-packages $(BUILD_PACKAGES)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from . import page
 from .measure import REPEATS, BenchError, Count, check_counts
 from .scenes import Pixels, Scene, Shape
 
@@ -24,6 +25,19 @@ def output_of(command: Arguments, given: bytes = b"") -> str:
         said = finished.stderr.decode(errors="replace").strip()
         raise BenchError(f"{' '.join(map(str, command))}: status {finished.returncode}\n{said}")
     return finished.stdout.decode()
+
+
+def run_watched(command: Arguments) -> None:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr is not None
+        try:
+            links = (line.split()[-1] for line in process.stderr if line.startswith("View it at"))
+            link = next(links, None)
+            if link is None or page.watch(link) == 0:
+                raise BenchError("the view showed no frame")
+        finally:
+            process.terminate()
+            process.stderr.read()
 
 
 def counts_in(rows: Sequence[dict[str, str]]) -> list[Count]:
@@ -46,9 +60,11 @@ class Product:
     seconds: float
 
     def replay(self, source: Path, options: Arguments, seconds: float) -> Run:
+        """With `--view` among the options, a page is open throughout."""
         log = self.folder / "log.csv"
         looping = ["--loop", "--duration", f"{seconds}s", "--csv", str(log), "--overwrite"]
-        output_of([self.binary, "run", source, *options, *looping])
+        run = run_watched if "--view" in options else output_of
+        run([self.binary, "run", source, *options, *looping])
         rows = list(csv.DictReader(log.read_text().splitlines()))
         summary = json.loads(log.with_suffix(".run.json").read_text())
         return Run(summary, counts_in(rows), [float(row["latency_us"]) for row in rows])

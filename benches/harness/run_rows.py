@@ -1,11 +1,11 @@
-"""The rows about whole runs: files, the start, memory, and growth with size and with time."""
+"""The rows about whole runs: files, the view, the start, memory, and growth with size and with time."""
 
 from collections.abc import Iterator
 
 from . import cpu_peers, scenes
 from .bench import CORES, GPU, LIKE_OPENCV, Bench, cpu
-from .measure import time_work
-from .product import median_fps
+from .measure import REPEATS, check_counts, time_work
+from .product import Run, median_fps
 from .table import Line, at_least, at_most, figure, under
 
 GROWTH = 10
@@ -25,6 +25,20 @@ def files(bench: Bench, device: str) -> Iterator[Line]:
     both = " and ".join(f"{name} ({figure(rate)})" for name, rate in limits.items())
     work = "cached BMP files, no `--preload`"
     yield Line(device, work, own, f"the lesser of {both}", min(limits.values()), at_least(0.7))
+
+
+def view(bench: Bench, device: str) -> Iterator[Line]:
+    """The runs take turns, so that a drift of the machine's speed falls on both alike."""
+    options = [*(GPU if device == "GPU" else cpu()), *bench.green_pixels, "--preload"]
+    plain: list[Run] = []
+    watched: list[Run] = []
+    for _ in range(REPEATS):
+        for runs, more in [(plain, []), (watched, ["--view"])]:
+            run = bench.product.replay(bench.spots.source, options + more, 4 * bench.sizes.seconds)
+            check_counts("fluocount", run.counts, bench.spots_peer.results)
+            runs.append(run)
+    work, without = "`--no-objects`, `--view` with a page open", median_fps(plain)
+    yield Line(device, work, median_fps(watched), "without", without, at_least(0.97))
 
 
 def first_row(bench: Bench) -> Iterator[Line]:
