@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub use contract::{Capture, Feed, Source, SourceInfo};
 pub(crate) use contract::{Content, Origin, Ticket};
 use name_fields::NameFields;
-pub(crate) use panel::{Dial, Panel};
+pub(crate) use panel::Panel;
 pub(crate) use preload::Preloaded;
 pub(crate) use reel::Reel;
 use stack::{Consecutive, Reduction};

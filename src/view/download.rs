@@ -18,7 +18,9 @@ fn list_name(class: &str) -> String {
 pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
     let edition = viewport.tuner.latest();
     let mut table = edition.settings.resolved();
-    table.remove("sha256");
+    // In playback, the pace and the loop are only for the eye.
+    let playback: &[&str] = if viewport.player.is_some() { &["fps", "loop"] } else { &[] };
+    table.retain(|key, _| key != "sha256" && !playback.contains(&key));
     for (name, class) in edition.settings.each_class() {
         if class.counting.colors.is_some_and(|path| edition.taught.contains_key(&path)) {
             let own = match name.as_str() {

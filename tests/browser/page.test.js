@@ -46,17 +46,17 @@ test("the overlay lies on the picture's own pixels, at any zoom", async (context
     const stored = (await page.locator("#readout").textContent()).match(/\d+/g).slice(2).map(Number);
     return [await view.colorAt(place), stored];
   };
-  const [inside, glow] = await look(0);
+  const [bare, glow] = await look(0);
+  assert.deepEqual(bare, glow);
   assert.ok(glow[1] > 200 && glow[0] < 50, `${glow} is no green bead`);
-  assertNear(inside, glow.map((level, index) => level + (OUTLINE[index] - level) * MASK_OPACITY));
   assertNear((await look(GREEN_BEAD.radius))[0], OUTLINE);
   const [outside, noise] = await look(GREEN_BEAD.radius + 1);
   assert.ok(noise.every((level) => level >= 4 && level < 28), `${noise} is no background`);
   assert.deepEqual(outside, noise);
 
-  await page.getByLabel("Mask").uncheck();
-  await page.waitForResponse(/frame\?after=\d.*mask=false/);
-  assert.deepEqual(await view.colorAt(point), glow);
+  await page.getByLabel("Mask").check();
+  await page.waitForResponse(/frame\?after=\d.*mask=true/);
+  assertNear(await view.colorAt(point), glow.map((level, index) => level + (OUTLINE[index] - level) * MASK_OPACITY));
 });
 
 test("a taught colour changes the count, and the downloads count the same", async (context) => {
@@ -65,23 +65,26 @@ test("a taught colour changes the count, and the downloads count the same", asyn
   const [green, red] = ["g", "r"].map((channel) => count(folder, `demo --channel ${channel}`, FRAME));
   assert.notEqual(green.objects, red.objects);
   const [x, y] = RED_BEAD.centre;
+  await page.getByLabel("Mask").check();
   await page.getByLabel("Teach").check();
-  await page.locator("#tolerance").fill("14");
+  await page.locator("#tolerance").fill("28");
   await page.locator("#tolerance").press("Enter");
-  await view.drag([x - 9, y], [x + 9, y]);
+  await view.drag([x - 7, y], [x + 7, y]);
   await view.awaitCounts(red);
   assert.ok((await view.colorAt(await view.pointOf([x, y])))[2] > 90, "the red bead is not under the mask");
 
   // A slip of the brush sets the background, and erasing takes that back.
   await view.drag(BACKGROUND, BACKGROUND);
-  await view.awaitText(".class small", /^2\d\d,\d{3} px$/);
+  await view.awaitText(".class small", /^\d{3},\d{3} px$/);
   await page.getByLabel("Erase").check();
   await view.drag(BACKGROUND, BACKGROUND);
   await view.awaitCounts(red);
 
   await view.download("Colour list");
   await view.download("Pipeline file");
-  assert.match(readFileSync(join(folder, "pipeline.toml"), "utf8"), /^colors = "colors.csv"$/m);
+  const pipeline = readFileSync(join(folder, "pipeline.toml"), "utf8");
+  assert.match(pipeline, /^colors = "colors.csv"$/m);
+  assert.doesNotMatch(pipeline, /loop/);
   const repeated = count(folder, "-p pipeline.toml", FRAME);
   assert.deepEqual([repeated.objects, repeated.pixels], [red.objects, red.pixels]);
 
@@ -145,4 +148,28 @@ test("dim 16-bit data is stretched, names stay text, and the end is clear", asyn
 
   assert.equal(await view.interrupt(), 0);
   await view.awaitText("#phase", "Connection lost");
+});
+
+test("a camera's controls become fields that send their values", async (context) => {
+  const { page } = await openDemo(context);
+  // There is no camera here: tests/camera has the other half.
+  const plain = { value: 0, least: 0, most: 200, is_switch: false, is_inactive: false, menu: [] };
+  const controls = [
+    { ...plain, name: "analogue_gain" },
+    { ...plain, name: "flip", is_switch: true },
+    { ...plain, name: "mode", menu: [[0, "Automatic"], [3, "Manual"]] },
+    { ...plain, name: "exposure", is_inactive: true },
+  ];
+  const state = await (await page.request.get(`${page.url()}state`)).json();
+  await page.route(/state\?/, (route) => route.fulfill({ json: { ...state, controls } }));
+  const changes = [
+    ["analogue_gain", 120, () => page.getByLabel("analogue gain").fill("120")],
+    ["flip", 1, () => page.getByLabel("flip").click()],
+    ["mode", 3, () => page.getByLabel("mode").selectOption("Manual")],
+  ];
+  for (const [name, value, change] of changes) {
+    const [request] = await Promise.all([page.waitForRequest(/command/), change()]);
+    assert.deepEqual(request.postDataJSON(), { do: "control", name, value });
+  }
+  assert.ok(await page.getByLabel("exposure").isDisabled());
 });

@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::io::Write;
 
 use serde_json::json;
 use tempfile::tempdir;
@@ -126,4 +127,27 @@ fn the_histogram_is_of_the_corrected_values_and_a_picture_is_sent_once() {
     assert_eq!((again.values.len(), again.covered_pixels()), (0, 200));
     let stamp = again.facts["stamp"].as_str().unwrap();
     assert_eq!(page.get(&format!("frame?after={stamp}")).status, 204);
+}
+
+#[test]
+fn the_picture_has_the_values_that_are_counted_in_any_format() {
+    let folder = tempdir().unwrap();
+    let formats: [(&str, &[u8], &[u8]); 4] = [
+        ("bgra8", &[1, 2, 3, 9], &[3, 2, 1]),
+        ("yuyv", &[235, 128], &[255; 3]),
+        ("bayer-rggb12", &[1, 8], &[1, 8, 1, 8, 1, 8]),
+        ("gray16", &[1, 200], &[1, 200]),
+    ];
+    for (format, stored, shown) in formats {
+        // The second is too wide for a browser.
+        for (width, step) in [(6, 1), (20_000, 2)] {
+            let args = format!("- --size {width}x2 --pixel-format {format} --threshold 1");
+            let (mut run, page) = view(folder.path(), &args);
+            run.input().write_all(&stored.repeat(width * 2)).unwrap();
+            let drawn = page.frame();
+            assert_eq!(drawn.facts["picture"]["step"], step);
+            assert!(drawn.values == shown.repeat(width * 2 / step / step), "{format} at {width}");
+            assert_eq!(drawn.covered_pixels(), width * 2 / step / step);
+        }
+    }
 }

@@ -28,7 +28,8 @@ fn set(key: &str, value: &str) -> Value {
 #[track_caller]
 fn repeated(folder: &Path, name: &str) -> Table {
     let log = Table::read(folder.join(format!("{name}.csv"))).without_clocks();
-    let args = format!("-p {name}.run.toml --limit {}", log.rows.len());
+    let record = if log.header.contains(&"recorded".into()) { "--record again.tif" } else { "" };
+    let args = format!("-p {name}.run.toml --limit {} {record}", log.rows.len());
     assert_eq!(run(folder, &args).exits(0).log().without_clocks(), log);
     log
 }
@@ -44,8 +45,9 @@ fn every_row_has_the_counts_of_its_revision_and_the_run_file_repeats_them() {
             teach_red(0),
             json!({ "do": "undo" }),
         ];
-        let args =
-            format!("{SOURCE} --csv a.csv --when objects>4 --clips clips --backend {backend}");
+        let args = format!(
+            "{SOURCE} --csv a.csv --when objects>4 --clips clips --backend {backend} --record a.tif --save images"
+        );
         run_with_changes(folder, &args, 0, &changes);
         let log = repeated(folder, "a");
 
@@ -98,6 +100,8 @@ fn a_resumed_run_goes_on_with_its_revisions() {
 
     let green = json!({ "do": "teach", "class": 0, "colors": [0x20c030], "tolerance": 20 });
     run_with_changes(folder, &args, 2, &[green]);
+    let limit = Table::read(folder.join("a.csv")).rows.len() + 5;
+    run(folder, &format!("-p a.run.toml --csv a.csv --resume --limit {limit}")).exits(0);
     let longer = repeated(folder, "a");
     assert_eq!(longer.rows[..whole.rows.len()], whole.rows);
     assert_eq!(longer.numbers("settings").last(), Some(&3));

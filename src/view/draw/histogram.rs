@@ -2,15 +2,14 @@
 
 use serde::Serialize;
 
-use crate::backend::{ChainOutput, Snapshot};
+use super::plane;
+use crate::backend::ChainOutput;
 use crate::frame::{Frame, Sample};
-use crate::plan::{Chain, Operand, Program, Purpose, Step, Tap};
-use crate::settings::SaveStep;
+use crate::plan::{Chain, Program};
 
 const BINS: f64 = 256.0;
 /// Of a larger frame, about this many pixels are looked at.
-const MOST_VALUES: usize = 1 << 19;
-const PURPOSE: Purpose = Purpose::Save(SaveStep::Plane);
+const MOST_VALUES: usize = 1 << 18;
 
 #[derive(Serialize)]
 pub(super) struct Histogram {
@@ -20,14 +19,6 @@ pub(super) struct Histogram {
     bins: Vec<u32>,
 }
 
-/// Makes a chain hand over its last plane, if it has one.
-pub(super) fn tap(chain: &mut Chain) {
-    let last = chain.steps.iter().rposition(|step| step.writes() == Some(Operand::Plane));
-    if let Some(last) = last {
-        chain.steps.insert(last + 1, Step::Tap(Tap { operand: Operand::Plane, purpose: PURPOSE }));
-    }
-}
-
 pub(super) fn of(
     frame: &Frame,
     program: &Program,
@@ -35,10 +26,10 @@ pub(super) fn of(
     output: &ChainOutput,
 ) -> Histogram {
     let (extent, pixels) = (program.extent(), frame.pixels());
-    let plane = output.tapped(PURPOSE);
-    let value = |index: usize| match plane {
-        Some(Snapshot::Plane(plane)) => chain.sample.value(plane.keys[index].into()),
-        _ => {
+    let keys = plane::keys(output);
+    let value = |index: usize| match keys {
+        Some(keys) => chain.sample.value(keys[index].into()),
+        None => {
             let (x, row) = (index % extent.width, index / extent.width);
             let point = (x, row % extent.height, row / extent.height);
             chain.intensity.at(&pixels, &program.window, point)

@@ -4,6 +4,7 @@
 mod histogram;
 mod overlay;
 mod picture;
+mod plane;
 
 use std::sync::Arc;
 
@@ -89,7 +90,7 @@ pub(super) fn draw(viewport: &Viewport, wish: &Wish) -> Result<Vec<u8>> {
         Finisher::for_showing(subjects).finish(Some(frame), &program, &mut outputs, name)?.classes;
 
     let chosen = subjects.chain_of(wish.class);
-    let picture = Picture::new(frame, program.chains[chosen].intensity.select);
+    let picture = Picture::new(frame, &program.chains[chosen]);
     let picture_id = format!("{}.{}", offered.sequence, picture.kind());
     let values = if picture_id == wish.have { Vec::new() } else { picture.values() };
     let mut overlay = Overlay::new(&program, picture.step);
@@ -127,7 +128,7 @@ fn for_showing(counting: &Program, subjects: &Subjects, wish: &Wish) -> Program 
         let chain = &mut program.chains[index];
         chain.steps.retain(|step| !matches!(step, Step::Tap(_)));
         if index == subjects.chain_of(wish.class) {
-            histogram::tap(chain);
+            plane::tap_last(chain);
         }
         chain.steps.extend(overlay::paint(class, subject, wish).map(Step::Paint));
         chain.label.iter_mut().for_each(|label| label.keep_runs = true);

@@ -50,10 +50,6 @@ impl<'a> Overlay<'a> {
             let painted = self.pixels.iter_mut().zip(&output.overlay);
             painted.filter(|(_, top)| top[3] > 0).for_each(|(pixel, top)| *pixel = *top);
         }
-        if let Some(map) = &self.program.regions {
-            let zones = map.stretches().map(|(y, xs, zone, _)| (y, xs, zone as u32));
-            self.outline(&Vec::from_iter(zones), None, Some(REGION_BORDER));
-        }
         let height = self.program.window.height;
         for (class, subject) in all.classes.iter().enumerate() {
             if !subject.has_objects || !wish.shows(class) {
@@ -67,6 +63,10 @@ impl<'a> Overlay<'a> {
             let runs = runs.map(|run| (run.row as usize % height, run.xs(), run.object));
             let fill = (is_subset && wish.mask).then(|| tint(class, MASK_OPACITY));
             self.outline(&Vec::from_iter(runs), fill, wish.outlines.then(|| tint(class, u8::MAX)));
+        }
+        if let Some(map) = &self.program.regions {
+            let zones = map.stretches().map(|(y, xs, zone, _)| (y, xs, zone as u32));
+            self.outline(&Vec::from_iter(zones), None, Some(REGION_BORDER));
         }
     }
 

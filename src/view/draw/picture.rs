@@ -2,45 +2,47 @@
 
 use serde_json::{Value, json};
 
-use crate::frame::{Frame, Pixels, Sample};
-use crate::plan::Select;
+use super::plane;
+use crate::backend::cpu;
+use crate::frame::{Frame, Sample};
+use crate::plan::{Chain, Program, Select, Step};
 
 /// What browsers can hold in a canvas. Of a larger frame every few pixels are shown.
 const MOST_PIXELS: usize = 1 << 25;
 const MOST_SIDE: usize = 16_384;
 
-/// Red, green and blue, or else the one channel that `select` takes. Of a stack, it shows at each
+/// Red, green and blue, or else the one channel that `chain` reads. Of a stack, it shows at each
 /// place the plane in which that is brightest.
 pub(super) struct Picture<'a> {
-    pixels: Pixels<'a>,
-    select: Select,
+    frame: &'a Frame,
+    chain: &'a Chain,
     pub step: usize,
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(frame: &'a Frame, select: Select) -> Self {
+    pub fn new(frame: &'a Frame, chain: &'a Chain) -> Self {
         let fits = |step: &usize| {
             let [columns, rows] =
                 [frame.layout().width, frame.layout().height].map(|side| side.div_ceil(*step));
             columns * rows <= MOST_PIXELS && columns.max(rows) <= MOST_SIDE
         };
-        Self { pixels: frame.pixels(), select, step: (1..).find(fits).unwrap_or(1) }
+        Self { frame, chain, step: (1..).find(fits).unwrap_or(1) }
     }
 
     /// Tells the pictures of one frame apart.
     pub fn kind(&self) -> String {
-        let layout = self.pixels.layout;
+        let layout = self.frame.layout();
         let is_whole = layout.is_color() && layout.depth == 1;
-        if is_whole { String::new() } else { format!("{:?}", self.select) }
+        if is_whole { String::new() } else { format!("{:?}", self.chain.intensity.select) }
     }
 
     fn channels(&self) -> usize {
-        if self.pixels.layout.is_color() { 3 } else { 1 }
+        if self.frame.layout().is_color() { 3 } else { 1 }
     }
 
     /// `PictureFacts` in `page/types.d.ts`.
     pub fn facts(&self, id: &str, bytes: usize) -> Value {
-        let layout = self.pixels.layout;
+        let layout = self.frame.layout();
         json!({
             "id": id,
             "width": layout.width,
@@ -55,15 +57,49 @@ impl<'a> Picture<'a> {
     }
 
     pub fn values(&self) -> Vec<u8> {
-        match self.pixels.layout.sample.bytes() {
+        let layout = self.frame.layout();
+        let is_plain = self.step == 1 && layout.depth == 1;
+        match layout.sample.bytes() {
+            1 if is_plain => self.interleave(|key| key as u8),
+            2 if is_plain => bytemuck::pod_collect_to_vec(&self.interleave(u16::to_le)),
             1 => self.values_of::<1>(),
             2 => self.values_of::<2>(),
             _ => self.values_of::<4>(),
         }
     }
 
+    /// The fast way, through the CPU back end's row loaders.
+    fn interleave<T: Copy + Default>(&self, narrow: impl Fn(u16) -> T) -> Vec<T> {
+        let (layout, channels) = (self.frame.layout(), self.channels());
+        let chains = (0..channels).map(|channel| {
+            let select =
+                if channels == 1 { self.chain.intensity.select } else { Select::Channel(channel) };
+            Chain {
+                steps: vec![Step::Extract(select), plane::TAP],
+                label: None,
+                ..self.chain.clone()
+            }
+        });
+        let program = Program {
+            layout: layout.clone(),
+            window: layout.whole(),
+            chains: chains.collect(),
+            scale: layout.calibration,
+            regions: None,
+        };
+        let sign_bit = layout.sample.sign_bit() as u16;
+        let mut values = vec![T::default(); layout.width * layout.height * channels];
+        for (channel, output) in cpu::run_here(self.frame, &program).iter().enumerate() {
+            let keys = plane::keys(output).unwrap_or_default();
+            for (pixel, key) in values.chunks_exact_mut(channels).zip(keys) {
+                pixel[channel] = narrow(key ^ sign_bit);
+            }
+        }
+        values
+    }
+
     fn values_of<const BYTES: usize>(&self) -> Vec<u8> {
-        let (pixels, layout, step) = (&self.pixels, self.pixels.layout, self.step);
+        let (pixels, layout, step) = (self.frame.pixels(), self.frame.layout(), self.step);
         let stored = |key: u32| -> [u8; BYTES] {
             let bits = match layout.sample {
                 Sample::F32 => (layout.sample.value(key) as f32).to_bits(),
@@ -75,7 +111,7 @@ impl<'a> Picture<'a> {
         let mut values = Vec::with_capacity(len);
         for y in (0..layout.height).step_by(step) {
             for x in (0..layout.width).step_by(step) {
-                let key = |&z: &usize| self.select.key(pixels, (x, y, z));
+                let key = |&z: &usize| self.chain.intensity.select.key(&pixels, (x, y, z));
                 let z = if layout.depth > 1 { (0..layout.depth).max_by_key(key) } else { None };
                 let z = z.unwrap_or(0);
                 match layout.is_color() {

@@ -64,9 +64,9 @@ export function drawIntensities(facts, chosen) {
   const { low, bin_width, bins, is_whole } = facts.histogram;
   const { threshold } = facts.classes[facts.class];
   const heights = bins.map(Math.log1p);
-  const plot = new Plot(canvas("intensity"), intensityRange(facts), [0, Math.max(1, ...heights)]);
+  const plot = new Plot(canvas("intensity"), intensityRange(facts), [0, Math.max(1, ...heights) * 1.15]);
   const isAbove = (/** @type {number} */ index) => low + index * bin_width > (threshold ?? 0);
-  plot.bars(heights, (index) => (threshold !== null && isAbove(index) !== Boolean(chosen.options.invert) ? chosen.color : BAR));
+  plot.bars(heights, (index) => (threshold !== null && isAbove(index) !== Boolean(chosen.options.invert) ? `${chosen.color}b0` : BAR));
   plot.labelX(ticks(...plot.xs, plot.width / 50, is_whole ? 1 : 0), (value) => rounded(value, 4));
   if (threshold !== null) plot.mark(threshold + (is_whole ? 1 : 0), MARK, `threshold ${rounded(threshold, 5)}`);
   setText("intensity-note", `${chosen.name ? `${chosen.name}, ` : ""}log scale`);
@@ -76,7 +76,7 @@ export function drawIntensities(facts, chosen) {
 export function drawLatencies({ latency, stages }) {
   if (!latency) return;
   const { low, high, bins, p50, p99 } = latency;
-  const plot = new Plot(canvas("latency"), [Math.log10(low), Math.log10(high)], [0, Math.max(1, ...bins) * 1.05]);
+  const plot = new Plot(canvas("latency"), [Math.log10(low), Math.log10(high)], [0, Math.max(1, ...bins) * 1.4]);
   plot.bars(bins, () => BAR);
   plot.labelX(ticks(...plot.xs, 9, 1), (power) => duration(10 ** power));
   plot.mark(Math.log10(p50), MARK, "p50");

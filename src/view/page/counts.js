@@ -18,8 +18,9 @@ export class Counts {
   /**
    * @param {FrameFacts} facts
    * @param {Class[]} classes
+   * @param {boolean} hasLog
    */
-  show(facts, classes) {
+  show(facts, classes, hasLog) {
     const list = element("classes");
     rebuild(list, classes.length, () => classes.map((own, index) => this.#row(own, index)));
     facts.classes.forEach(({ pixels, objects }, index) => {
@@ -30,8 +31,8 @@ export class Counts {
       row.querySelector("button")?.setAttribute("aria-pressed", String(index === this.chosen));
     });
     setText("frame-title", `Frame ${facts.frame}${facts.time_s === null ? "" : ` · ${rounded(facts.time_s, 4)} s`}`);
-    setText("revision", facts.revision === null ? "preview of new settings" : `settings ${facts.revision}`);
-    setText("caption", `${facts.picture.words} · ${facts.source}`);
+    setText("revision", !hasLog ? "" : facts.revision === null ? "preview, not logged" : `settings ${facts.revision}`);
+    setText("caption", `${facts.picture.words} · ${facts.source.split("/").at(-1)}`);
     element("waiting").hidden = true;
   }
 

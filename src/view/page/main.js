@@ -57,7 +57,7 @@ function showFields() {
 function showNumbers() {
   if (!state || !stage.shown) return;
   const [{ facts }, { classes }] = [stage.shown, state.tuning];
-  counts.show(facts, classes);
+  counts.show(facts, classes, state.log !== null);
   drawIntensities(facts, classes[facts.class]);
 }
 
@@ -99,7 +99,7 @@ async function updateFrame(isRedrawn) {
   const picture = before && facts.picture.bytes === 0 ? before.picture : new Picture(facts.picture, body, start);
   stage.show({ facts, picture, overlay });
   showNumbers();
-  if (!before) showFields();
+  showFields();
 }
 
 async function followFrames() {

@@ -132,7 +132,8 @@ export class Stage {
     const whole = [0, 0, picture.columns * step, picture.rows * step];
     context.drawImage(picture.surface(input("contrast").checked), ...whole);
     // Thin outlines fade as they shrink, so they are laid on more than once.
-    for (let coat = 0; coat < (this.zoom * step < 0.5 ? 2 : 1); coat++) context.drawImage(overlay, ...whole);
+    const coats = !context.imageSmoothingEnabled ? 1 : input("show-mask").checked ? 2 : 3;
+    for (let coat = 0; coat < coats; coat++) context.drawImage(overlay, ...whole);
     this.#drawGuides(context, facts);
     this.drawTool(context);
     context.restore();

@@ -51,7 +51,7 @@ export class Transport {
     setValue(input("scrub"), position);
     setText("position", `${position} / ${is_length_known ? last : "?"}`);
     const speeds = [...new Set([...SPEEDS, fps])].sort((a, b) => a - b);
-    rebuild(select("speed"), speeds, () => speeds.map((speed) => make("option", { value: String(speed) }, `${speed} frames/s`)));
+    rebuild(select("speed"), speeds, () => speeds.map((speed) => make("option", { value: String(speed) }, `${speed} frame${speed === 1 ? "" : "s"}/s`)));
     setValue(select("speed"), fps);
   }
 }

@@ -12,7 +12,7 @@ use super::device::{Control, ControlKind, Device};
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::{ControlValues, nearest};
-use crate::source::Dial;
+use crate::source::panel::Dial;
 
 /// A control that lets the camera change the picture by itself.
 struct Automatic {

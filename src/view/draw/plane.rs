@@ -1,0 +1,23 @@
+//! Gets a plane out of a back end.
+
+use crate::backend::{ChainOutput, Snapshot};
+use crate::plan::{Chain, Operand, Purpose, Step, Tap};
+use crate::settings::SaveStep;
+
+const PURPOSE: Purpose = Purpose::Save(SaveStep::Plane);
+pub(super) const TAP: Step = Step::Tap(Tap { operand: Operand::Plane, purpose: PURPOSE });
+
+/// Makes a chain hand over its last plane, if it has one.
+pub(super) fn tap_last(chain: &mut Chain) {
+    let last = chain.steps.iter().rposition(|step| step.writes() == Some(Operand::Plane));
+    if let Some(last) = last {
+        chain.steps.insert(last + 1, TAP);
+    }
+}
+
+pub(super) fn keys(output: &ChainOutput) -> Option<&[u16]> {
+    match output.tapped(PURPOSE)? {
+        Snapshot::Plane(plane) => Some(&plane.keys),
+        Snapshot::Mask(_) => None,
+    }
+}
