@@ -63,7 +63,7 @@ impl ClaimedEvents {
             wanted.signal.as_deref().map(|path| Signal::open(path, baud, notices)).transpose()?;
         if signal.is_some() && settings.output.save.is_some() {
             notices.say(
-                "--save writes a frame's images before its counts are known, which delays signals",
+                "--save shares the workers with counting, so a disk that falls behind delays signals",
             );
         }
         Ok(Some(Self { condition, signal, clips, held_frames }))

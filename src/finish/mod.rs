@@ -61,21 +61,16 @@ impl Finisher {
         frame: Option<&Frame>,
         program: &Program,
         outputs: &mut [ChainOutput],
-        name: FrameName<'_>,
+        number: u64,
     ) -> Result<Finished> {
         if let Some(frame) = frame.filter(|_| self.verify) {
-            verify(frame, program, outputs, name.number)?;
+            verify(frame, program, outputs, number)?;
         }
         let mut classes: Vec<Counts> = Vec::with_capacity(self.subjects.classes.len());
         for subject in &self.subjects.classes {
             let counts = match &subject.kind {
                 &Kind::Own { chain: index } => {
-                    let (chain, output) = (&program.chains[index], &mut outputs[index]);
-                    let counts = self.count(subject, frame, program, chain, output);
-                    if let Some((frame, saver)) = frame.zip(self.saver.as_ref()) {
-                        saver.save(frame, program, chain, output, &subject.name, name)?;
-                    }
-                    counts
+                    self.count(subject, frame, program, &program.chains[index], &mut outputs[index])
                 }
                 Kind::Subset { parent, condition } => {
                     let mut values = Vec::new();
@@ -99,6 +94,27 @@ impl Finisher {
         let followed =
             if self.subjects.line.is_some() { &outputs[0].objects.sums[..] } else { &[] };
         Ok(Finished { classes, sightings: followed.iter().map(sighting).collect() })
+    }
+
+    pub fn saves(&self) -> bool {
+        self.saver.is_some()
+    }
+
+    /// Writes the images of a frame that is finished.
+    pub fn save(
+        &self,
+        frame: &Frame,
+        program: &Program,
+        outputs: &[ChainOutput],
+        name: FrameName<'_>,
+    ) -> Result<()> {
+        for subject in &self.subjects.classes {
+            if let (&Kind::Own { chain: index }, Some(saver)) = (&subject.kind, &self.saver) {
+                let (chain, output) = (&program.chains[index], &outputs[index]);
+                saver.save(frame, program, chain, output, &subject.name, name)?;
+            }
+        }
+        Ok(())
     }
 
     /// Leaves the objects that count in `output`.

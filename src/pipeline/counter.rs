@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use crossbeam_channel::bounded;
+
 use super::engine::Engine;
 use super::entry::Entry;
 use super::ledger::Receipt;
 use super::tuner::Edition;
 use super::viewport::{Offered, Showcase};
-use crate::backend::{Job, Output};
+use crate::backend::{ChainOutput, Job, Output};
 use crate::error::{ErrorKind, Result, contain_panic};
 use crate::finish::{Finished, Finisher, FrameName};
 use crate::frame::{Frame, Loan};
@@ -94,13 +96,7 @@ impl Counter {
         let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {
             let workers = kept.is_some().then(|| counter.workers.clone());
-            let finish = move || {
-                let finished =
-                    output.and_then(|output| counter.finish(kept, &kept_program, output, entry));
-                // The run may end with this receipt, and must then hold the last of the back end.
-                drop(counter);
-                receipt.settle(finished);
-            };
+            let finish = move || counter.complete(kept, &kept_program, output, entry, receipt);
             match workers {
                 Some(workers) => workers.run(finish),
                 None => finish(),
@@ -109,21 +105,51 @@ impl Counter {
         backend.submit(Job { frame, program, complete });
     }
 
-    fn finish(
-        &self,
+    /// The counts go on their way first, so that no event waits for the frame's images.
+    fn complete(
+        self: Arc<Self>,
         frame: Option<Frame>,
         program: &Program,
-        mut output: Output,
+        output: Result<Output>,
         mut entry: Entry,
-    ) -> Result<Entry> {
+        receipt: Receipt,
+    ) {
+        let chains =
+            output.and_then(|output| self.finish(frame.as_ref(), program, output, &mut entry));
+        // The run may end with what is sent last, and must then hold the last of the back end.
+        match (chains, frame.filter(|_| self.finisher.saves())) {
+            (Ok(chains), Some(frame)) => {
+                let (report, saved) = bounded(1);
+                let (number, stem) = (entry.row.frame, entry.stem.take());
+                entry.saved = Some(saved);
+                receipt.settle(Ok(entry));
+                let name = FrameName { number, stem: stem.as_deref() };
+                let save = || self.finisher.save(&frame, program, &chains, name);
+                let outcome = contain_panic("saving images", save);
+                drop((self, frame));
+                let _ = report.send(outcome);
+            }
+            (chains, _) => {
+                drop(self);
+                receipt.settle(chains.map(|_| entry));
+            }
+        }
+    }
+
+    fn finish(
+        &self,
+        frame: Option<&Frame>,
+        program: &Program,
+        mut output: Output,
+        entry: &mut Entry,
+    ) -> Result<Vec<ChainOutput>> {
         let began = Instant::now();
-        let name = FrameName { number: entry.row.frame, stem: entry.stem.as_deref() };
-        let finish = || self.finisher.finish(frame.as_ref(), program, &mut output.chains, name);
+        let finish = || self.finisher.finish(frame, program, &mut output.chains, entry.row.frame);
         Finished { classes: entry.row.classes, sightings: entry.sightings } =
             contain_panic("finishing a frame", finish)?;
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
         entry.timings.set(Stage::Finish, began.elapsed());
-        Ok(entry)
+        Ok(output.chains)
     }
 }

@@ -56,6 +56,8 @@ pub(super) struct SinkStage {
     pub tally: Tally,
     pub progress: Progress,
     pub failure: Option<Error>,
+    /// Whether a frame's images could not be saved. The logs end before that frame.
+    pub lacks_images: bool,
 }
 
 impl SinkStage {
@@ -104,6 +106,10 @@ impl SinkStage {
 
     fn deliver(&mut self, mut entry: Entry) {
         let bytes = entry.bytes();
+        if self.lacks_images || !self.await_images(&entry) {
+            self.lacks_images = true;
+            return self.ledger.written(1, bytes);
+        }
         self.line.iter_mut().for_each(|line| line.count(&mut entry));
         let logged = self.first_new_frame.saturating_sub(entry.row.frame).min(entry.count);
         (entry.row.frame, entry.count) = (entry.row.frame + logged, entry.count - logged);
@@ -113,6 +119,19 @@ impl SinkStage {
             self.rows_written.fetch_add(1, Ordering::Relaxed);
         }
         self.ledger.written(1, bytes);
+    }
+
+    /// A row in the log means that its images are there, which `--resume` relies on.
+    fn await_images(&mut self, entry: &Entry) -> bool {
+        let Some(saved) = &entry.saved else { return true };
+        let outcome = saved.recv_timeout(FLUSH_INTERVAL).or_else(|_| {
+            self.flush();
+            saved.recv()
+        });
+        let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("saving images broke down")));
+        let are_there = outcome.is_ok();
+        self.note(outcome);
+        are_there
     }
 
     fn write(&mut self, mut entry: Entry) {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use crate::error::Error;
+use crossbeam_channel::Receiver;
+
+use crate::error::{Error, Result};
 use crate::finish::crossings::Sighting;
 use crate::metrics::{Stage, Timings};
 use crate::result::{Counts, Outage, Row, Status};
@@ -26,6 +28,8 @@ pub(super) struct Entry {
     pub new_revision: Option<Box<Revision>>,
     /// Whether playback has come here from elsewhere than the frame before.
     pub follows_jump: bool,
+    /// Tells, in time, whether the frame's images have been written.
+    pub saved: Option<Receiver<Result<()>>>,
     pub to_record: Option<HeldFrame>,
     pub to_clip: Option<HeldFrame>,
     /// From a stage that must not wait for standard error.
@@ -69,6 +73,7 @@ impl Entry {
             sightings: Vec::new(),
             new_revision: None,
             follows_jump: false,
+            saved: None,
             to_record: None,
             to_clip: None,
             notice: None,

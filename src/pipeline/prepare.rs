@@ -186,6 +186,7 @@ impl Pipeline {
             tally: earlier.tally,
             progress: Progress::default(),
             failure: None,
+            lacks_images: false,
         };
         Ok(Run {
             description,

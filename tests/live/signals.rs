@@ -161,3 +161,19 @@ fn a_resumed_run_does_not_signal_again_what_its_log_holds() {
         signaled_frames(&log)
     );
 }
+
+#[test]
+fn a_signal_does_not_wait_for_saved_images_though_the_log_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let image = |frame: u64| folder.path().join(format!("saved/mask_{frame:06}.png"));
+    // The first image blocks until it is read, and the third cannot be written.
+    std::fs::create_dir_all(image(2)).unwrap();
+    make_fifo(&image(0));
+    let (mut far, _near, path) = terminal();
+    let mut run =
+        Running::start(folder.path(), &format!("{PIPED} --signal {path} --save saved --overwrite"));
+    run.input().write_all(&frames(&[1, 0, 0, 0])).unwrap();
+    assert_eq!(frames_from(&mut far, 1), [0]);
+    assert!(std::fs::read(image(0)).unwrap().starts_with(b"\x89PNG"));
+    assert_eq!(run.finish().exits(1).says("mask_000002.png").log().numbers("frame"), [0, 1]);
+}

@@ -138,12 +138,12 @@ impl<'a> Colors<'a> {
     #[inline(always)]
     fn packed_candidates<S: Simd, const STEP: usize>(&self, simd: S, block: &[u8]) -> u64 {
         let mut in_box = [0; 5];
-        for part in 0..STEP {
+        for (part, bits) in in_box[..STEP].iter_mut().enumerate() {
             let bytes = 64 * part..64 * (part + 1);
             let values = u8x64::from_slice(simd, &block[bytes.clone()]);
             let low = u8x64::from_slice(simd, &self.packed_box[0][bytes.clone()]);
             let high = u8x64::from_slice(simd, &self.packed_box[1][bytes]);
-            in_box[part] = (values.simd_ge(low) & values.simd_le(high)).to_bitmask();
+            *bits = (values.simd_ge(low) & values.simd_le(high)).to_bitmask();
         }
         let first_bytes = if STEP == 3 { 0x2492_4924_9249 } else { 0x1111_1111_1111_1111 };
         let mut candidates = 0;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::overlay::Overlay;
 use self::picture::Picture;
 use crate::error::{Error, Result};
-use crate::finish::{Finisher, FrameName};
+use crate::finish::Finisher;
 use crate::frame::Window;
 use crate::notice::Notices;
 use crate::pipeline::{Edition, Offered, Viewport};
@@ -85,9 +85,9 @@ pub(super) fn draw(viewport: &Viewport, wish: &Wish) -> Result<Vec<u8>> {
     };
     let program = Arc::new(for_showing(&counting, subjects, wish));
     let mut outputs = viewport.show(frame, &program)?.chains;
-    let name = FrameName { number: offered.number, stem: None };
-    let classes =
-        Finisher::for_showing(subjects).finish(Some(frame), &program, &mut outputs, name)?.classes;
+    let classes = Finisher::for_showing(subjects)
+        .finish(Some(frame), &program, &mut outputs, offered.number)?
+        .classes;
 
     let chosen = subjects.chain_of(wish.class);
     let picture = Picture::new(frame, &program.chains[chosen]);
