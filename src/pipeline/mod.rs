@@ -13,6 +13,7 @@ mod counter;
 mod deliver;
 mod engine;
 mod entry;
+mod inputs;
 mod ledger;
 mod line;
 mod loader;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::inputs::Inputs;
 use super::provenance::Provenance;
 use super::recorder::Recorder;
 use super::resume::{Earlier, Logs, check_settings};
@@ -12,12 +13,12 @@ use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
 use crate::notice::Notices;
 use crate::plan::Plan;
-use crate::settings::{Settings, SourceName};
+use crate::settings::Settings;
 use crate::sink::{
     Claims, CountLog, EarlierLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema,
-    Sink, is_same_file,
+    Sink,
 };
-use crate::source::{SourceInfo, files};
+use crate::source::SourceInfo;
 
 /// Outputs that are locked for this run, and as yet unchanged.
 pub(super) struct Claimed {
@@ -57,23 +58,15 @@ impl Claimed {
     pub fn new(settings: &Settings, source: &SourceInfo, plan: &Plan) -> Result<Self> {
         let wanted = &settings.output;
         let is_resumed = wanted.earlier_run_file()?.is_some();
-        // `--recursive` leaves out a folder of saved images that lies further down.
-        if let Some(folder) = wanted
-            .save
-            .as_ref()
-            .filter(|folder| is_input_within(1, settings, &folder.join("mask_000000.png")))
-        {
-            let folder = folder.display();
-            return Err(Error::settings(format!(
-                "--save {folder} would put images among the inputs"
-            )));
+        let inputs = Inputs::of(settings);
+        if let Some(folder) = &wanted.save {
+            inputs.check_images(folder)?;
         }
         let run_toml = wanted.beside_log("run.toml");
         let mut claims = Claims::new(wanted.may_replace()?);
         let mut claim = |path: &Option<PathBuf>| {
             // A run may well be resumed from its own run file.
-            let is_input =
-                |file: &Path| !(is_resumed && *path == run_toml) && is_input(settings, file);
+            let is_input = |file: &Path| !(is_resumed && *path == run_toml) && inputs.include(file);
             path.as_deref().map(|path| claims.claim(path, is_input)).transpose()
         };
         let logs = [(claim(&wanted.csv)?, Format::Csv), (claim(&wanted.jsonl)?, Format::JsonLines)];
@@ -122,7 +115,8 @@ impl Claimed {
         plan: &Plan,
         notices: &Notices,
     ) -> Result<Option<ClaimedEvents>> {
-        let is_input = |path: &Path| is_input(settings, path);
+        let inputs = Inputs::of(settings);
+        let is_input = |path: &Path| inputs.include(path);
         ClaimedEvents::new(settings, source, plan.subjects(), &self.schema, &is_input, notices)
     }
 
@@ -214,36 +208,4 @@ impl Claimed {
             summaries: SummaryFiles(self.summaries),
         })
     }
-}
-
-/// Whether the run reads `path`, or would if it existed.
-pub(crate) fn is_input(settings: &Settings, path: &Path) -> bool {
-    let levels = if settings.source.recursive == Some(true) { usize::MAX } else { 1 };
-    is_input_within(levels, settings, path)
-}
-
-/// The same, if source folders are read `levels` deep.
-fn is_input_within(levels: usize, settings: &Settings, path: &Path) -> bool {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let is_inside = |folder: &Path| {
-        absolute.ancestors().skip(1).take(levels).any(|above| is_same_file(folder, above))
-    };
-    let is_source = |source: &Path| {
-        is_same_file(source, path) || (is_inside(source) && files::is_candidate(path))
-    };
-    let names_it = |name: &Path| {
-        let matches = || name.to_str().and_then(|pattern| glob::glob(pattern).ok());
-        if name.exists() {
-            is_source(name)
-        } else {
-            matches().into_iter().flatten().flatten().any(|found| is_source(&found))
-        }
-    };
-    let mut sources = settings.source.names.iter().flat_map(|names| &names.0);
-    sources.any(|name| matches!(name, SourceName::Path(name) if names_it(name)))
-        || std::iter::once(settings)
-            .chain(settings.revisions.iter().flatten().map(|revision| &revision.settings))
-            .flat_map(Settings::input_files)
-            .chain(settings.file.clone())
-            .any(|input| is_same_file(&input, path))
 }

@@ -133,10 +133,23 @@ impl Drop for Claims {
     }
 }
 
+/// What all the names of one file or folder have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct FileIdentity {
+    device: u64,
+    inode: u64,
+}
+
+impl FileIdentity {
+    /// `None` if there is no such file.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|facts| Self { device: facts.dev(), inode: facts.ino() })
+    }
+}
+
 /// Whether both paths lead to one existing file or folder, by whatever links.
 pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|facts| (facts.dev(), facts.ino()));
-    identity(a).is_some_and(|a| Some(a) == identity(b))
+    FileIdentity::of(a).is_some_and(|a| Some(a) == FileIdentity::of(b))
 }
 
 /// Standard output without Rust's line buffer, which would split our writes.

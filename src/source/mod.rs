@@ -87,6 +87,14 @@ pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String>
     files::describe(&paths(names)?, &file_options(settings), file_grouping(settings), notices)
 }
 
+/// The files that the source's folders and globs stand for now; none if it is of another kind.
+pub(crate) fn files_of(settings: &Settings) -> Vec<PathBuf> {
+    let names = settings.source.names.as_ref().map_or(&[][..], |names| &names.0);
+    let list =
+        |paths: Vec<_>| files::list_files(&paths, file_grouping(settings), &Notices::default());
+    paths(names).and_then(list).unwrap_or_default()
+}
+
 /// Reads the one image in a file, with `channel` in it if it has several.
 pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame> {
     files::read_image(path, channel)

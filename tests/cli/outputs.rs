@@ -123,7 +123,17 @@ fn an_input_is_never_an_output() {
     fs::write(folder.path().join("list.csv"), "1,1,1\n").unwrap();
     fs::write(folder.path().join("p.toml"), "colors = 'list.csv'\n").unwrap();
     fs::hard_link(folder.path().join("list.csv"), folder.path().join("link.csv")).unwrap();
+    for inner in ["links", "day[1]", "saved"] {
+        fs::create_dir(folder.path().join(inner)).unwrap();
+    }
+    std::os::unix::fs::symlink("../in/3.pgm", folder.path().join("links/a.pgm")).unwrap();
+    for copy in ["day[1]/a.pgm", "saved/mask_000000_0.png"] {
+        fs::copy(folder.path().join("in/3.pgm"), folder.path().join(copy)).unwrap();
+    }
     for options in [
+        "links --record in/3.pgm",
+        "day[1]/*.pgm --record day[1]/a.pgm",
+        "in --regions saved/mask_000000_0.png --save saved",
         "in --csv list.csv",
         "in --csv link.csv",
         "in --summary p.toml",
@@ -134,6 +144,12 @@ fn an_input_is_never_an_output() {
     ] {
         run(folder.path(), &format!("-p p.toml --overwrite {options}")).exits(2).says("inputs");
     }
+    let piped = crate::common::command()
+        .current_dir(&folder)
+        .args("run - --size 1x1 --pixel-format gray8 --record in/3.pgm --overwrite".split(' '))
+        .stdin(fs::File::open(folder.path().join("in/3.pgm")).unwrap())
+        .output();
+    crate::common::Finished::from(piped.unwrap()).exits(2).says("inputs");
     assert_eq!(run(folder.path(), "-p p.toml in --open none --csv in/log.csv").exits(0).stdout, "");
 }
 

@@ -202,6 +202,7 @@ fn a_recording_split_over_files_is_read_once_and_a_missing_file_keeps_its_rows()
                 tiff(&stack(&ome(name, held), first..first + 2)),
             );
         }
+        count(&folder, "a.ome.tif --record b.ome.tif --overwrite").exits(2).says("inputs");
         for source in [".", "b.ome.tif", "c.ome.tif a.ome.tif"] {
             let run = count(&folder, source).exits(0).says("one of 3 files");
             assert_eq!(outcome(&run), "1 2 3 4 5 6");

@@ -80,8 +80,19 @@ pub(crate) fn open_alone(
 }
 
 /// The files that these files, folders and globs stand for, in the order in which a run reads them.
-pub(crate) fn list_files(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
-    listing::list(paths, &Context::new(&Options::default(), notices))
+pub(crate) fn list_files(
+    paths: &[PathBuf],
+    grouping: Grouping,
+    notices: &Notices,
+) -> Result<Vec<PathBuf>> {
+    listing::list(paths, &Context { grouping, ..Context::new(&Options::default(), notices) })
+}
+
+/// The other files of the recording that this file is a part of.
+pub(crate) fn partners(path: &Path) -> Vec<PathBuf> {
+    let context = Context::new(&Options::default(), &Notices::default());
+    let reader = reader::decoding(|| tiff::open(input::Input::open(path)?, &context));
+    reader.map(|reader| reader.facts().partners.clone()).unwrap_or_default()
 }
 
 /// Whether `--record` or `--clips` wrote this file.
