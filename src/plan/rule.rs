@@ -213,7 +213,8 @@ pub(crate) fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices)
             "a rule on colours cannot read {sample} data: use --threshold"
         )));
     }
-    if layout.channels() > 1 && !layout.is_color() {
+    // Also where only one of them is read, which would pass for grey.
+    if matches!(layout.model, Model::Channels(_)) {
         return Err(Error::settings(
             "a rule on colours cannot read separate channels: use --channel and --threshold",
         ));

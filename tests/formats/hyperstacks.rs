@@ -63,6 +63,17 @@ fn a_channel_that_is_not_there_lists_those_that_are() {
 }
 
 #[test]
+fn a_rule_on_colours_does_not_take_the_first_channel_for_grey() {
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&imagej()));
+    write(&folder, "list.csv", "0,200,0\n");
+    for rule in ["--rule g>r", "--colors list.csv"] {
+        let run = crate::common::run(folder.path(), &format!("a.tif {rule}"));
+        run.exits(2).says("cannot read separate channels");
+    }
+}
+
+#[test]
 fn dots_per_inch_are_no_calibration() {
     let folder = folder();
     let page = Page::lit(1).with_fractions(282, &[72, 1]).with_fractions(283, &[72, 1]);
