@@ -38,6 +38,14 @@ fn values_count_as_stored() {
 }
 
 #[test]
+fn one_bit_pages_say_which_threshold_counts_them() {
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&[row(8, 1, 1, [0b0111_0000])]));
+    let run = count(&folder, "a.tif --threshold auto").exits(0).says("--threshold 0");
+    assert_eq!([outcome(&run), outcome(&count(&folder, "a.tif --threshold 0"))], ["0", "3"]);
+}
+
+#[test]
 fn what_cannot_be_counted_is_refused_by_name() {
     let folder = folder();
     write(&folder, "1.tif", tiff(&[row(1, 64, 3, [0; 8])]));

@@ -160,6 +160,29 @@ fn ome_and_tifffile_axes_may_come_in_any_order() {
 }
 
 #[test]
+fn each_array_that_tifffile_appended_is_a_series() {
+    let array = |planes: usize, first: usize| {
+        let description = format!(r#"{{"shape": [{planes}, 10, 20], "axes": "ZYX"}}"#);
+        stack(&description, first..first + planes)
+    };
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&[array(2, 1), array(3, 3), array(2, 6)].concat()));
+    let run = count(&folder, "a.tif").exits(0);
+    assert_eq!(outcome(&run), "1 2 3 4 5 6 7");
+    assert_eq!(run.log().numbers("series"), [0, 0, 1, 1, 1, 2, 2]);
+    assert_eq!(outcome(&count(&folder, "a.tif --volume").exits(0)), "3 12 13");
+    write(&folder, "a.tif", tiff(&[array(2, 1), array(2, 3), vec![Page::lit(5)]].concat()));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(3)), "1 2 3 4 bad");
+}
+
+#[test]
+fn channels_among_unknown_axes_are_not_mixed_in_silence() {
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&stack(r#"{"shape": [2, 2, 10, 20], "axes": "PCYX"}"#, 1..=4)));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(0).says("axes PCYX")), "1 2 3 4");
+}
+
+#[test]
 fn long_stacks_are_read_in_an_order_other_than_the_files() {
     let pixels = "DimensionOrder='XYTZC' SizeZ='20' SizeC='1' SizeT='300'";
     let description = ome("a", &[image(pixels, "<TiffData/>")]);

@@ -18,6 +18,11 @@ pub(super) struct Choice {
 impl Choice {
     /// For a frame that is one page, and whose channels, if any, are `all`.
     pub fn of_page(page: &Page, all: &[ChannelId], context: &Context) -> Result<Self> {
+        if page.stored_bits == 1 {
+            context.notices.once(
+                "1-bit TIFF pages hold 0 and 1, which --threshold 0 tells apart and `auto` does not",
+            );
+        }
         match page.content {
             Content::Rgb | Content::YCbCr => Ok(Self { model: Model::Rgb, indices: vec![0] }),
             Content::Channels(_) => Self::among(all, context),

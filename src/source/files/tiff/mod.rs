@@ -76,7 +76,13 @@ pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
         }
         return Ok(Box::new(Stack::new(hyperstack, chain, context)?));
     }
-    let promised = shaped.zip(Page::new(&first).ok()).map_or(1, |(it, page)| it.pages(&page));
+    let shaped = shaped.as_ref().zip(Page::new(&first).ok());
+    if let Some(axes) = shaped.as_ref().and_then(|(it, page)| it.axes_with_channel_pages(page)) {
+        context.notices.once(format!(
+            "of the axes {axes} only Z, C and T are known, so each page of each channel is a frame"
+        ));
+    }
+    let promised = shaped.map_or(1, |(it, page)| it.pages(&page));
     let format = if imagej.is_some() { "ImageJ TIFF" } else { "TIFF" };
     Ok(Box::new(Pages::new(format, chain, details, promised, context)))
 }
@@ -125,8 +131,27 @@ fn ordered_stack(
     };
     let mut series = Series::new(axes, vec![Run::whole(axes.planes(), storage)]);
     series.interval_s = imagej.and_then(ImageJ::interval_s);
+    let mut series = vec![series];
+    if shaped.is_some() && !may_lack_directories {
+        add_appended_arrays(chain, &mut series, axes.planes());
+    }
     let files = vec![chain.tiff.input.path().to_owned()];
-    Ok(Some(Hyperstack { format, files, series: vec![series] }))
+    Ok(Some(Hyperstack { format, files, series }))
+}
+
+/// tifffile describes each further array of a file on that array's first page.
+fn add_appended_arrays(chain: &mut Chain, series: &mut Vec<Series>, mut first_page: u64) {
+    let mut axes_at = |page| {
+        let directory = chain.directory(page).ok()??;
+        let description = directory.texts(Tag::ImageDescription).ok()?.into_iter().next()?;
+        let shaped = Shaped::parse(&description).filter(|shaped| !shaped.truncated)?;
+        shaped.axes(&Page::new(&directory).ok()?).ok()?
+    };
+    while let Some(axes) = axes_at(first_page) {
+        let run = Run { first_page, ..Run::whole(axes.planes(), Storage::Listed) };
+        series.push(Series { number: series.len() as u64, ..Series::new(axes, vec![run]) });
+        first_page += axes.planes();
+    }
 }
 
 /// ImageJ writes all pixels in one stretch and the other directories after it. So a file over 4 GB

@@ -26,6 +26,13 @@ impl Shaped {
         values / (page.width * page.height * page.samples) as u64
     }
 
+    /// The names of the axes, if there are channels and they lie on pages of their own.
+    pub fn axes_with_channel_pages(&self, page: &Page) -> Option<&str> {
+        let letters = self.axes.as_deref()?;
+        let channels = *self.shape.get(letters.find(['C', 'c'])?)?;
+        (channels > 1 && page.samples == 1).then_some(letters)
+    }
+
     /// The axes, where all that lie across pages are named as z, channel or time.
     pub fn axes(&self, page: &Page) -> Result<Option<Axes>> {
         let letters = self.axes.as_deref().unwrap_or_default().to_uppercase();
