@@ -84,7 +84,7 @@ impl Logs<'_> {
             let bookmark = earlier.bookmark.get_or_insert_default();
             bookmark.next_frame = frame.saturating_add(1);
             bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
-            bookmark.note_source(row.text("source"), self.by_name);
+            bookmark.note_source(row.text("source"), status == Status::Ok, self.by_name);
         }
         Ok(earlier)
     }

@@ -38,12 +38,15 @@ pub(super) fn carry_on(
     let logged = earlier.tally.frames.total;
     feed.notices.say(format!("resuming after frame {}", bookmark.next_frame - 1));
     start.first_new_frame = bookmark.next_frame;
+    let leaves_files_unnamed = reel.start() > 0 || settings.source.planes().is_some();
     let continuation = match (reel.info.is_live, settings.live.watch == Some(true)) {
         (true, _) => Continuation::Live,
+        (_, true) if leaves_files_unnamed => Continuation::ByNameInOrder,
         (_, true) => Continuation::ByName,
         _ => Continuation::ByPlace,
     };
     if continuation == Continuation::ByPlace && settings.scene.count_line.is_some() {
+        reel.check_unchanged(bookmark, feed)?;
         start.repeated = logged;
         return Ok(start);
     }

@@ -129,7 +129,7 @@ impl Reel {
         self.seek(self.range.start).map(|()| true)
     }
 
-    /// Makes `position` the number of the next frame, after [`cue`](Self::cue).
+    /// Makes `position` the number of the next frame, in a source that can go back.
     pub fn seek(&mut self, position: u64) -> Result<()> {
         self.source.seek(position)?;
         self.ahead.clear();
@@ -145,8 +145,12 @@ impl Reel {
         feed: &Feed,
     ) -> Result<()> {
         let next = bookmark.next_frame;
-        if continuation == Continuation::ByPlace {
-            return self.pass_over(&bookmark, feed);
+        let peeked = self.ahead.back().and_then(|capture| capture.origin.label.as_deref());
+        if let Some(was) = peeked.and_then(|first| bookmark.other_first_name(first)) {
+            return Err(self.changed(format!("`first` was {was}, which no longer comes first")));
+        }
+        if matches!(continuation, Continuation::ByPlace | Continuation::ByNameInOrder) {
+            return self.pass_over(bookmark, continuation, feed);
         }
         self.allowance = self.allowance.saturating_sub(next.saturating_sub(self.range.start));
         self.range =
@@ -161,8 +165,30 @@ impl Reel {
         Ok(())
     }
 
+    /// Sees that the source is still the one that was logged, and goes back to its start.
+    pub fn check_unchanged(&mut self, bookmark: Bookmark, feed: &Feed) -> Result<()> {
+        if !self.source.seek(self.range.start)? {
+            return Ok(());
+        }
+        let allowance = self.allowance;
+        self.seek(self.range.start)?;
+        self.pass_over(bookmark, Continuation::ByPlace, feed)?;
+        (self.allowance, self.frames_before) = (allowance, 0);
+        (self.seconds_before, self.lap_times) = (0.0, None);
+        self.seek(self.range.start)
+    }
+
+    fn changed(&self, how: impl std::fmt::Display) -> Error {
+        Error::settings(format!("cannot resume: {} has changed: {how}", self.info.name))
+    }
+
     /// Takes the last logged frame again, to see that the source is still the one that was logged.
-    fn pass_over(&mut self, bookmark: &Bookmark, feed: &Feed) -> Result<()> {
+    fn pass_over(
+        &mut self,
+        mut bookmark: Bookmark,
+        continuation: Continuation,
+        feed: &Feed,
+    ) -> Result<()> {
         let last = bookmark.next_frame - 1;
         let is_beyond = self.range.end.is_some_and(|end| end <= last) && !self.is_looped;
         if is_beyond || self.allowance <= last.saturating_sub(self.range.start) {
@@ -174,18 +200,16 @@ impl Reel {
             self.allowance -= last - self.wanted;
             (self.position, self.wanted) = (last, last);
         }
-        let name = self.info.name.clone();
-        let changed = |how| {
-            Err(Error::settings(format!("cannot resume: {name} has changed: frame {last} {how}")))
-        };
         while let Some((number, capture)) = self.next(feed)? {
+            let label = capture.origin.label.as_deref().unwrap_or(&self.info.name);
+            if continuation == Continuation::ByNameInOrder && !bookmark.strike_off(label) {
+                return Err(self.changed(format!("{label} now comes before files that are logged")));
+            }
             let Some(beyond) = (number + capture.count()).checked_sub(bookmark.next_frame) else {
                 continue;
             };
-            if let Some(was) =
-                bookmark.other_last_name(capture.origin.label.as_deref().unwrap_or(&name))
-            {
-                return changed(format!("is no longer {was}"));
+            if let Some(was) = bookmark.other_last_name(label) {
+                return Err(self.changed(format!("frame {last} is no longer {was}")));
             }
             if let Content::Gap { status, problem, .. } = capture.content {
                 (self.position, self.allowance) = (self.position - beyond, self.allowance + beyond);
@@ -193,7 +217,11 @@ impl Reel {
             }
             return Ok(());
         }
-        if feed.is_stopped() { Err(Error::stopped()) } else { changed("is gone".into()) }
+        Err(if feed.is_stopped() {
+            Error::stopped()
+        } else {
+            self.changed(format!("frame {last} is gone"))
+        })
     }
 
     /// The source's next capture that is not logged already.

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use rustix::process::Signal;
 
@@ -122,4 +123,40 @@ fn a_watched_folder_is_resumed_by_file_name() {
         (log.numbers("frame"), log.numbers("pixels")),
         ((0..13).collect(), (1..=12).chain([20]).collect())
     );
+}
+
+/// Logs two rows, and resumes for two more: which a new first file must prevent until it is gone.
+fn resume_with_a_new_first_file(options: &str, refusal: &str) -> Table {
+    let folder = numbered_files();
+    let options = format!("{options} --csv log.csv --resume");
+    // A watched file that is old is counted without a wait.
+    let age = |path: &Path| fs::File::open(path).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    fs::read_dir(folder.path().join("in")).unwrap().for_each(|file| age(&file.unwrap().path()));
+    run(folder.path(), &format!("{options} --limit 2")).exits(0);
+    let added = folder.path().join("in/0.pgm");
+    write_gray(&added, (20, 1), |_, _| 1);
+    age(&added);
+    run(folder.path(), &format!("{options} --limit 4")).exits(2).says(refusal);
+    fs::remove_file(added).unwrap();
+    run(folder.path(), &format!("{options} --limit 4")).exits(0);
+    Table::read(folder.path().join("log.csv"))
+}
+
+#[test]
+fn a_watched_folder_is_not_resumed_in_another_order_where_that_changes_the_counts() {
+    for (options, refusal, pixels) in [
+        ("--reference first", "`first` was 1.pgm", [0, 1, 2, 3]),
+        ("--volume=2", "0.pgm now comes before", [3, 7, 11, 15]),
+        ("--frames 2..", "2.pgm now comes before", [3, 4, 5, 6]),
+    ] {
+        let options = format!("{EVERY_BRIGHT_PIXEL} --watch {options}");
+        assert_eq!(resume_with_a_new_first_file(&options, refusal).numbers("pixels"), pixels);
+    }
+}
+
+#[test]
+fn crossings_are_not_resumed_on_other_files() {
+    let options = format!("{EVERY_BRIGHT_PIXEL} --count-line x=10");
+    let log = resume_with_a_new_first_file(&options, "frame 1 is no longer 2.pgm");
+    assert_eq!(log.numbers("pixels"), [1, 2, 3, 4]);
 }
