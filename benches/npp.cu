@@ -1,6 +1,6 @@
 // The GPU's limit and its strongest peer. peers.py compiles and runs this.
 //
-//     npp upload BYTES FRAMES REPEATS SECONDS
+//     npp upload BYTES FRAMES SECONDS
 //     npp count INPUT STREAMS FPS REPEATS SECONDS
 //
 // `upload` prints pinned uploads a second. `count` does a colour list, a 2x2 opening and the
@@ -202,7 +202,7 @@ void count(const char* path, int streams, double fps, int repeats, double second
     }
 }
 
-void upload(size_t bytes, size_t count, int repeats, double seconds) {
+void upload(size_t bytes, size_t count, double seconds) {
     const PinnedFrames frames(bytes, count);
     std::memset(frames.memory, 1, bytes * count);
     // Two streams, so that the link is not idle between one copy and the next.
@@ -221,18 +221,18 @@ void upload(size_t bytes, size_t count, int repeats, double seconds) {
         return sent / (now() - start);
     };
     rate_for(WARM_UP_SECONDS);
-    for (int repeat = 0; repeat < repeats; repeat++) std::printf("%f\n", rate_for(seconds));
+    std::printf("%f\n", rate_for(seconds));
 }
 
 int main(int argc, char** argv) {
     using std::atof, std::atoi, std::atol;
     const std::string mode = argc > 1 ? argv[1] : "";
-    if (mode == "upload" && argc == 6) {
-        upload(atol(argv[2]), atol(argv[3]), atoi(argv[4]), atof(argv[5]));
+    if (mode == "upload" && argc == 5) {
+        upload(atol(argv[2]), atol(argv[3]), atof(argv[4]));
     } else if (mode == "count" && argc == 7) {
         count(argv[2], atoi(argv[3]), atof(argv[4]), atoi(argv[5]), atof(argv[6]));
     } else {
-        std::fputs("usage: npp upload BYTES FRAMES REPEATS SECONDS\n"
+        std::fputs("usage: npp upload BYTES FRAMES SECONDS\n"
                    "       npp count INPUT STREAMS FPS REPEATS SECONDS\n", stderr);
         return 2;
     }

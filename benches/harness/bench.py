@@ -67,6 +67,13 @@ class Bench:
     def preloaded_fps(self, scene: Scene, options: Arguments, expected: list[Count]) -> float:
         return self.product.fps(scene.source, [*options, "--preload"], expected)
 
+    def turn(
+        self, scene: Scene, options: Arguments, expected: list[Count], length: int = 1
+    ) -> Callable[[], float]:
+        """One preloaded run of `length` times the usual, for `in_turns`."""
+        preloaded, seconds = [*options, "--preload"], length * self.sizes.seconds
+        return lambda: self.product.checked_run(scene.source, preloaded, expected, seconds).fps
+
     def list_peer(self, scene: Scene, colors: Colors, threads: int = CORES) -> Timed[Count]:
         def count(frame: Pixels) -> Count:
             return cpu_peers.count_pixels(cpu_peers.look_up(frame, colors.table))
@@ -115,13 +122,8 @@ class Bench:
         npp.load(self.spots.frames, self.greens.table)
         return npp
 
-    @cached_property
-    def spots_uploads(self) -> dict[str, float]:
-        seconds, one_slot = self.sizes.seconds, [*GPU, "--slots", "1"]
-        return {
-            "CUDA": self.npp.upload_fps(self.spots.frames, seconds),
-            "OpenCL": self.product.limit_fps("upload alone", one_slot, self.sizes.frame),
-        }
+    def upload_turn(self, scene: Scene) -> Callable[[], float]:
+        return lambda: self.npp.upload_fps(scene.frames, self.sizes.seconds)
 
     @property
     def stack_options(self) -> tuple[str, ...]:

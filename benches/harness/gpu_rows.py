@@ -7,40 +7,33 @@ import numpy as np
 
 from . import cpu_peers, scenes
 from .bench import ABOVE_THRESHOLD, GPU, LIKE_OPENCV, Bench
-from .measure import Count, check_counts
+from .measure import Count, check_counts, in_turns
 from .plot import latency_svg
-from .product import median_fps
+from .product import Arguments, median_fps
 from .scenes import Pixels, Scene
-from .table import Line, Target, at_least, at_most, figure, under
+from .table import Line, at_least, at_most, figure, under
 
 PACED_FPS = 1000
 STREAMS = {1: "NPP, 1 stream", 2: "NPP, 2 streams"}
 
 
-def against_upload(bench: Bench, work: str, own: float, target: Target) -> Line:
-    """The limit is the faster of the two ways to upload."""
-    rates = bench.spots_uploads
-    both = ", ".join(f"{name} {figure(rate)}" for name, rate in rates.items())
-    return Line("GPU", work, own, f"upload alone ({both})", max(rates.values()), target)
-
-
-def against_own_upload(
-    bench: Bench, work: str, own: float, scene: Scene, target: Target | None
+def against_upload(
+    bench: Bench, work: str, scene: Scene, options: Arguments, expected: list[Count], least: float
 ) -> Line:
-    limit = bench.npp.upload_fps(scene.frames, bench.sizes.seconds)
-    return Line("GPU", work, own, "upload alone (CUDA)", limit, target)
+    own, limit = in_turns(bench.turn(scene, [*GPU, *options], expected), bench.upload_turn(scene))
+    return Line("GPU", work, own, "upload alone", limit, at_least(least))
 
 
 def pixels(bench: Bench) -> Iterator[Line]:
-    work, options = "`--no-objects`", [*GPU, *bench.greens.options, "--no-objects", "--preload"]
+    work, options = "`--no-objects`", [*bench.greens.options, "--no-objects"]
     runs = {streams: bench.npp.count(streams, bench.sizes.seconds) for streams in STREAMS}
     expected = runs[1][0].counts[: len(bench.spots.frames)]
-    own = bench.product.fps(bench.spots.source, options, expected)
-    yield against_upload(bench, work, own, at_least(0.97))
+    line = against_upload(bench, work, bench.spots, options, expected, 0.97)
+    yield line
     for streams, name in STREAMS.items():
         for run in runs[streams]:
             check_counts(name, run.counts, expected)
-        yield Line("GPU", work, own, name, statistics.median(run.fps for run in runs[streams]))
+        yield Line("GPU", work, line.own, name, statistics.median(it.fps for it in runs[streams]))
 
 
 def against_cupy(
@@ -61,11 +54,11 @@ def objects(bench: Bench) -> Iterator[Line]:
 
     count = object_counter(bench.greens.table, bench.spots.frames[0])
     rates, expected = against_cupy(bench, bench.spots, count)
-    own = bench.preloaded_fps(bench.spots, [*GPU, *bench.greens.options], expected)
     work = f"with objects ({statistics.mean(it.objects or 0 for it in expected):.0f} a frame)"
+    line = against_upload(bench, work, bench.spots, bench.greens.options, expected, 0.92)
+    yield line
     for memory, rate in rates.items():
-        yield Line("GPU", work, own, f"CuPy with labelling, {memory}", rate, at_least(10))
-    yield against_upload(bench, work, own, at_least(0.92))
+        yield Line("GPU", work, line.own, f"CuPy with labelling, {memory}", rate, at_least(10))
 
 
 def bayer(bench: Bench) -> Iterator[Line]:
@@ -77,16 +70,16 @@ def bayer(bench: Bench) -> Iterator[Line]:
 
     expected = bench.answers(count, scene)
     work = "8-bit Bayer, `--no-objects`"
-    own = bench.preloaded_fps(scene, [*GPU, *bench.green_pixels], expected)
-    yield Line("GPU", work, own, target=at_least(15_000))
-    yield against_own_upload(bench, work, own, scene, at_least(0.8))
+    line = against_upload(bench, work, scene, bench.green_pixels, expected, 0.8)
+    yield line
+    yield Line("GPU", work, line.own, target=at_least(15_000))
 
 
 def otsu(bench: Bench) -> Iterator[Line]:
     scene = bench.scene(scenes.deep_spots, bench.sizes.frame)
     expected = bench.answers(lambda it: cpu_peers.count_objects(cpu_peers.above_otsu(it)), scene)
-    own = bench.preloaded_fps(scene, [*GPU, "--threshold", "otsu", *LIKE_OPENCV], expected)
-    yield against_own_upload(bench, "16-bit grey, `otsu`, objects", own, scene, at_least(0.8))
+    options = ["--threshold", "otsu", *LIKE_OPENCV]
+    yield against_upload(bench, "16-bit grey, `otsu`, objects", scene, options, expected, 0.8)
 
 
 def small(bench: Bench) -> Iterator[Line]:
@@ -98,7 +91,6 @@ def small(bench: Bench) -> Iterator[Line]:
     work = "512x512 grey, threshold, `--no-objects`"
     own = bench.preloaded_fps(scene, options, expected)
     yield Line("GPU", work, own, target=at_least(40_000))
-    yield against_own_upload(bench, work, own, scene, None)
 
 
 def percentile(runs: Sequence[Sequence[float]], percent: int) -> float:
@@ -121,7 +113,10 @@ def latency(bench: Bench) -> Iterator[Line]:
     latencies = {"fluocount": [run.latencies_us for run in runs]}
     latencies |= {name: [run.latencies_us for run in each] for name, each in peers.items()}
     p50, p99 = ({name: percentile(it, at) for name, it in latencies.items()} for at in (50, 99))
-    work, upload_us = f"latency at `--fps {PACED_FPS}`", 1e6 / max(bench.spots_uploads.values())
+    work, upload_us = (
+        f"latency at `--fps {PACED_FPS}`",
+        1e6 / in_turns(bench.upload_turn(bench.spots))[0],
+    )
     for name in peers:
         target = under(1) if name == one_stream else None
         yield Line("GPU", f"{work}, p50", p50["fluocount"], name, p50[name], target, "µs")

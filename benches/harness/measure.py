@@ -40,6 +40,12 @@ def check_counts(who: str, counts: Iterable[Count], expected: Sequence[Count]) -
             raise BenchError(f"in frame {frame}, {who} has {count} and its peer {wanted}")
 
 
+def in_turns(*measures: Callable[[], float]) -> list[float]:
+    """The median of each. They take turns, so that a drift in speed falls on all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(REPEATS)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
 def time_work(
     work: Callable[[Frame], Result], frames: Sequence[Frame], threads: int, seconds: float
 ) -> Timed[Result]:

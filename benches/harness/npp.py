@@ -1,7 +1,6 @@
 """Compiles and runs npp.cu: the CUDA + NPP peer, and the pinned upload that limits the GPU."""
 
 import json
-import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,9 +26,8 @@ class Npp:
         output_of(["nvcc", source, "-o", self.program, *options])
 
     def upload_fps(self, frames: list[Pixels], seconds: float) -> float:
-        numbers = [frames[0].nbytes, len(frames), REPEATS, seconds]
-        printed = output_of([self.program, "upload", *map(str, numbers)])
-        return statistics.median(map(float, printed.split()))
+        numbers = [frames[0].nbytes, len(frames), seconds]
+        return float(output_of([self.program, "upload", *map(str, numbers)]))
 
     def load(self, frames: list[Pixels], table: Pixels) -> None:
         height, width, _ = frames[0].shape

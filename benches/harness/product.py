@@ -52,6 +52,10 @@ class Run:
     counts: list[Count]
     latencies_us: list[float]
 
+    @property
+    def fps(self) -> float:
+        return float(self.summary["fps"])
+
 
 @dataclass(frozen=True)
 class Product:
@@ -69,15 +73,19 @@ class Product:
         summary = json.loads(log.with_suffix(".run.json").read_text())
         return Run(summary, counts_in(rows), [float(row["latency_us"]) for row in rows])
 
+    def checked_run(
+        self, source: Path, options: Arguments, expected: Sequence[Count], seconds: float
+    ) -> Run:
+        run = self.replay(source, options, seconds)
+        check_counts("fluocount", run.counts, expected)
+        if len(run.counts) < len(expected):
+            raise BenchError(f"fluocount did not get through {len(expected)} frames in {seconds} s")
+        return run
+
     def checked_runs(
         self, source: Path, options: Arguments, expected: Sequence[Count], seconds: float
     ) -> list[Run]:
-        runs = [self.replay(source, options, seconds) for _ in range(REPEATS)]
-        for run in runs:
-            check_counts("fluocount", run.counts, expected)
-        if max(len(run.counts) for run in runs) < len(expected):
-            raise BenchError(f"fluocount did not get through {len(expected)} frames in {seconds} s")
-        return runs
+        return [self.checked_run(source, options, expected, seconds) for _ in range(REPEATS)]
 
     def fps(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
         return median_fps(self.checked_runs(source, options, expected, self.seconds))
@@ -137,4 +145,4 @@ class Product:
 
 
 def median_fps(runs: Sequence[Run]) -> float:
-    return statistics.median(float(run.summary["fps"]) for run in runs)
+    return statistics.median(run.fps for run in runs)

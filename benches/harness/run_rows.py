@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from . import cpu_peers, scenes
 from .bench import CORES, GPU, LIKE_OPENCV, Bench, cpu
-from .measure import REPEATS, check_counts, time_work
-from .product import Run, median_fps
+from .measure import in_turns, time_work
+from .product import median_fps
 from .table import Line, at_least, at_most, figure, under
 
 GROWTH = 10
@@ -28,17 +28,14 @@ def files(bench: Bench, device: str) -> Iterator[Line]:
 
 
 def view(bench: Bench, device: str) -> Iterator[Line]:
-    """The runs take turns, so that a drift of the machine's speed falls on both alike."""
-    options = [*(GPU if device == "GPU" else cpu()), *bench.green_pixels, "--preload"]
-    plain: list[Run] = []
-    watched: list[Run] = []
-    for _ in range(REPEATS):
-        for runs, more in [(plain, []), (watched, ["--view"])]:
-            run = bench.product.replay(bench.spots.source, options + more, 4 * bench.sizes.seconds)
-            check_counts("fluocount", run.counts, bench.spots_peer.results)
-            runs.append(run)
-    work, without = "`--no-objects`, `--view` with a page open", median_fps(plain)
-    yield Line(device, work, median_fps(watched), "without", without, at_least(0.97))
+    options = [*(GPU if device == "GPU" else cpu()), *bench.green_pixels]
+    spots, expected = bench.spots, bench.spots_peer.results
+    own, without = in_turns(
+        bench.turn(spots, [*options, "--view"], expected, 3),
+        bench.turn(spots, options, expected, 3),
+    )
+    work = "`--no-objects`, `--view` with a page open"
+    yield Line(device, work, own, "without", without, at_least(0.97))
 
 
 def first_row(bench: Bench) -> Iterator[Line]:
@@ -59,16 +56,20 @@ def large_frames(bench: Bench) -> Iterator[Line]:
     height, width = (round(side * GROWTH**0.5) for side in bench.sizes.frame)
     large, table = bench.scene(scenes.green_spots, (height, width)), bench.greens.table
     expected = bench.answers(lambda it: cpu_peers.count_pixels(cpu_peers.look_up(it, table)), large)
-    large_fps = bench.preloaded_fps(large, [*cpu(1), *bench.green_pixels], expected)
+    options = [*cpu(1), *bench.green_pixels]
+    large_fps, usual_fps = in_turns(
+        bench.turn(large, options, expected),
+        bench.turn(bench.spots, options, bench.spots_peer.results),
+    )
     own = 1e12 / (large_fps * height * width)
-    usual = 1e12 / (bench.spots_fps(cpu(1)) * bench.spots.frames[0][..., 0].size)
+    usual = 1e12 / (usual_fps * bench.spots.frames[0][..., 0].size)
     work = f"time per pixel at {width}x{height}, 1 thread"
     yield Line("CPU", work, own, f"1/{GROWTH} of the pixels", usual, at_most(1 + SLACK), "ps")
 
 
 def long_run(bench: Bench) -> Iterator[Line]:
-    short, options = bench.sizes.seconds, [*cpu(), *bench.green_pixels, "--preload"]
-    expected = bench.spots_peer.results
-    runs = bench.product.checked_runs(bench.spots.source, options, expected, GROWTH * short)
+    short, options = bench.sizes.seconds, [*cpu(), *bench.green_pixels]
+    spots, expected = bench.spots, bench.spots_peer.results
+    own, brief = in_turns(*(bench.turn(spots, options, expected, it) for it in (GROWTH, 1)))
     work, peer = f"a run of {GROWTH * short:g} s", f"a run of {short:g} s"
-    yield Line("CPU", work, median_fps(runs), peer, bench.spots_fps(cpu()), at_least(1 - SLACK))
+    yield Line("CPU", work, own, peer, brief, at_least(1 - SLACK))
