@@ -84,7 +84,8 @@ impl Reel {
         let end =
             [source_end, self.range.end].into_iter().flatten().min().filter(|_| !self.is_looped);
         let limit = Some(self.allowance).filter(|&allowance| allowance < u64::MAX / 2);
-        [end.map(|end| end.saturating_sub(self.wanted)), limit].into_iter().flatten().min()
+        let next = self.position.max(self.wanted);
+        [end.map(|end| end.saturating_sub(next)), limit].into_iter().flatten().min()
     }
 
     /// The first readable frame, which stays to come.

@@ -108,6 +108,9 @@ fn a_longer_limit_is_taken_but_other_changes_are_refused_and_cost_nothing() {
         .exits(0)
         .says("resuming after frame 3");
     assert_eq!(Table::read(path("log.csv")).numbers("pixels"), [1, 2, 3, 4, 5, 6]);
+    run(folder.path(), "-p log.run.toml --csv log.csv --resume --limit 99")
+        .exits(0)
+        .says("(12 frames");
 }
 
 #[test]
