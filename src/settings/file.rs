@@ -214,7 +214,6 @@ mod tests {
     }
 
     #[test]
-    #[cfg(unix)]
     fn backslashes_separate_folders_however_they_are_quoted() {
         let paths = [
             (r#""data\new\t1.tif""#, "lab/data/new/t1.tif"),

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -87,11 +88,7 @@ pub(super) struct Cursor {
 
 impl Read for Cursor {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let file = &self.input.0.file;
-        #[cfg(unix)]
-        let count = std::os::unix::fs::FileExt::read_at(file, bytes, self.position)?;
-        #[cfg(windows)]
-        let count = std::os::windows::fs::FileExt::seek_read(file, bytes, self.position)?;
+        let count = self.input.0.file.read_at(bytes, self.position)?;
         self.position += count as u64;
         Ok(count)
     }

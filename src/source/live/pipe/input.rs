@@ -32,7 +32,6 @@ impl Read for StandardInput {
 }
 
 /// Fails with `WouldBlock` if nothing comes for a moment.
-#[cfg(unix)]
 fn read_briefly(bytes: &mut [u8]) -> io::Result<usize> {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -41,10 +40,4 @@ fn read_briefly(bytes: &mut [u8]) -> io::Result<usize> {
         Ok(0) | Err(rustix::io::Errno::INTR) => Err(io::ErrorKind::WouldBlock.into()),
         _ => Ok(rustix::io::read(&stdin, bytes)?),
     }
-}
-
-/// Blocks, and a stopped run ends without waiting for it.
-#[cfg(not(unix))]
-fn read_briefly(bytes: &mut [u8]) -> io::Result<usize> {
-    io::stdin().read(bytes)
 }

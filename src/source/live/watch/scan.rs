@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -10,7 +11,7 @@ use std::time::SystemTime;
 pub(super) struct Version {
     pub len: u64,
     pub modified: Option<SystemTime>,
-    /// 0 where the system has none.
+    /// 0 where the file system has none.
     pub inode: u64,
 }
 
@@ -18,11 +19,11 @@ impl Version {
     /// `None` for what is gone, or is no regular file.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Some(Self { len: metadata.len(), modified: metadata.modified().ok(), inode })
+        Some(Self {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            inode: metadata.ino(),
+        })
     }
 }
 
