@@ -71,8 +71,13 @@ impl Regions {
     }
 
     pub fn fit(&self, layout: &Layout, window: &Window) -> Result<RegionMap> {
-        let mut map =
-            RegionMap { rows: Vec::new(), zones: vec![Vec::new()], regions: self.names().len() };
+        let mut map = RegionMap {
+            row_starts: vec![0],
+            stretch_ends: Vec::new(),
+            stretch_zones: Vec::new(),
+            zones: vec![Vec::new()],
+            regions: self.names().len(),
+        };
         // The zone that a zone becomes when a region is added to it.
         let mut with_region = HashMap::new();
         let mut is_in_frame = vec![false; map.regions];
@@ -92,14 +97,13 @@ impl Regions {
                 }
             }
             if (window.top..window.top + window.height).contains(&y) {
-                let stretches = zones[window.left..][..window.width].chunk_by(usize::eq).scan(
-                    0,
-                    |end, alike| {
-                        *end += alike.len();
-                        Some(Stretch { end: *end, zone: alike[0] })
-                    },
-                );
-                map.rows.push(stretches.collect());
+                let mut end = 0;
+                for alike in zones[window.left..][..window.width].chunk_by(usize::eq) {
+                    end += alike.len() as u16;
+                    map.stretch_ends.push(end);
+                    map.stretch_zones.push(alike[0] as u32);
+                }
+                map.row_starts.push(map.stretch_ends.len());
             }
         }
         match is_in_frame.iter().position(|&is_in| !is_in) {
@@ -172,35 +176,47 @@ fn crossings(figure: &Figure, y: f64) -> Vec<f64> {
     }
 }
 
-/// Pixels side by side that are in the same regions, up to and without `end`.
-#[derive(Debug, Clone)]
-struct Stretch {
-    end: usize,
-    zone: usize,
-}
-
 /// The regions within a window, cut into zones that do not overlap. Looking up a run then costs
-/// the same however many regions there are. Regions reach through all planes of a stack.
+/// much the same however many regions there are. Regions reach through all planes of a stack.
+///
+/// A stretch is pixels side by side in one zone. Their lists are small and in raster order, since
+/// each frame pushes them out of the cache.
 #[derive(Debug, Clone)]
 pub(crate) struct RegionMap {
-    rows: Vec<Vec<Stretch>>,
+    /// Where each row's stretches begin, and the last row's end.
+    row_starts: Vec<usize>,
+    /// The column after each stretch.
+    stretch_ends: Vec<u16>,
+    stretch_zones: Vec<u32>,
     /// The regions that each zone is in.
     zones: Vec<Vec<usize>>,
     regions: usize,
 }
 
 impl RegionMap {
+    fn rows(&self) -> usize {
+        self.row_starts.len() - 1
+    }
+
+    /// The number of the stretch that holds a pixel.
+    fn stretch_at(&self, x: u16, y: usize) -> usize {
+        let (first, after) = (self.row_starts[y], self.row_starts[y + 1]);
+        first + self.stretch_ends[first..after].partition_point(|&end| end <= x)
+    }
+
     /// The regions that hold the pixel nearest to a point of the window.
     pub fn holding(&self, [x, y, _]: [f64; 3]) -> &[usize] {
-        let (x, row) = (x.round() as usize, &self.rows[y.round() as usize]);
-        &self.zones[row[row.partition_point(|stretch| stretch.end <= x)].zone]
+        let stretch = self.stretch_at(x.round() as u16, y.round() as usize);
+        &self.zones[self.stretch_zones[stretch] as usize]
     }
 
     /// Each row's stretches that are in any region: the row, the columns, their zone's number,
     /// and its regions.
     pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<usize>, usize, &[usize])> {
-        let all = self.rows.iter().enumerate().flat_map(move |(y, row)| {
-            row.iter().scan(0, move |start, &Stretch { end, zone }| {
+        let all = (0..self.rows()).flat_map(move |y| {
+            (self.row_starts[y]..self.row_starts[y + 1]).scan(0, move |start, stretch| {
+                let (end, zone) =
+                    (self.stretch_ends[stretch].into(), self.stretch_zones[stretch] as usize);
                 Some((y, std::mem::replace(start, end)..end, zone, &self.zones[zone][..]))
             })
         });
@@ -211,13 +227,12 @@ impl RegionMap {
     pub fn pixels<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Vec<u64> {
         let mut in_zone = vec![0; self.zones.len()];
         for run in runs {
-            let (row, mut xs) = (&self.rows[run.row as usize % self.rows.len()], run.xs());
-            let mut stretches =
-                row[row.partition_point(|stretch| stretch.end <= xs.start)..].iter();
-            while let Some(stretch) = stretches.next().filter(|_| !xs.is_empty()) {
-                let end = stretch.end.min(xs.end);
-                in_zone[stretch.zone] += (end - xs.start) as u64;
-                xs.start = end;
+            let mut x = run.start;
+            let mut stretch = self.stretch_at(x, (run.row % self.rows() as u32) as usize);
+            while x < run.end {
+                let end = self.stretch_ends[stretch].min(run.end);
+                in_zone[self.stretch_zones[stretch] as usize] += u64::from(end - x);
+                (x, stretch) = (end, stretch + 1);
             }
         }
         let mut in_region = vec![0; self.regions];

@@ -90,7 +90,7 @@ impl LineFile {
         }
         let saved = match self.saved_frame {
             Some(frame) => format!("the last frame saved is {frame}"),
-            None => "no frame of this run was saved".into(),
+            None => "no frame of this run was saved in it".into(),
         };
         self.output.failure(format_args!("{why}; {saved}"))
     }
