@@ -1,7 +1,8 @@
 //! Holds the CPU and OpenCL back ends to the reference, on whole images after every step.
 //!
 //! Each case follows from its seed, which a failure prints. `FLUOCOUNT_TEST_CASES` sets how many
-//! there are, and `FLUOCOUNT_TEST_SMALL` keeps them small enough for a simulator.
+//! there are, `FLUOCOUNT_TEST_SEED` the first one's seed, and `FLUOCOUNT_TEST_SMALL` keeps them
+//! small enough for a simulator.
 
 use std::sync::{Arc, LazyLock};
 
@@ -46,9 +47,9 @@ struct Case {
 
 impl Case {
     fn all() -> impl Iterator<Item = Self> {
-        let count =
-            std::env::var("FLUOCOUNT_TEST_CASES").map_or(1500, |count| count.parse().unwrap());
-        (0..count).map(Self::new)
+        let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+        let first = number("FLUOCOUNT_TEST_SEED", 0);
+        (first..first + number("FLUOCOUNT_TEST_CASES", 1500)).map(Self::new)
     }
 
     fn new(seed: u64) -> Self {

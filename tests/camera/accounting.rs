@@ -76,8 +76,14 @@ fn frames_that_come_while_the_program_is_paused_are_lost_rows_and_no_stall() {
 #[ignore = "needs the vivid camera: make test-camera"]
 fn frames_that_find_the_pipeline_full_are_dropped_rows() {
     let vivid = Vivid::new();
-    let mut run =
-        vivid.start(&format!("{SMALL} --fps 60 --open disk31 --threads 1 --summary summary.json"));
+    // The only worker is stuck on the first frame's image until that is read.
+    let image = vivid.folder().join("mask_000000.png");
+    shell(&format!("mkfifo '{}'", image.display()));
+    let outputs = "--save . --overwrite --summary summary.json";
+    let mut run = vivid.start(&format!("{SMALL} --fps 60 --threads 1 {outputs}"));
+    run.await_words("Counting");
+    std::thread::sleep(Duration::from_secs(5));
+    std::fs::read(image).unwrap();
     run.await_log(|log| rows_with(log, "dropped") > 0);
     let log = run.interrupt().exits(0).log();
     assert_ne!(vivid.summary_of(&log)["frames"]["ok"], 0);
