@@ -55,10 +55,14 @@ impl SummaryFiles {
 }
 
 impl Claimed {
-    pub fn new(settings: &Settings, source: &SourceInfo, plan: &Plan) -> Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        inputs: &Inputs<'_>,
+        source: &SourceInfo,
+        plan: &Plan,
+    ) -> Result<Self> {
         let wanted = &settings.output;
         let is_resumed = wanted.earlier_run_file()?.is_some();
-        let inputs = Inputs::of(settings);
         if let Some(folder) = &wanted.save {
             inputs.check_images(folder)?;
         }
@@ -111,11 +115,11 @@ impl Claimed {
     pub fn events(
         &self,
         settings: &Settings,
+        inputs: &Inputs<'_>,
         source: &SourceInfo,
         plan: &Plan,
         notices: &Notices,
     ) -> Result<Option<ClaimedEvents>> {
-        let inputs = Inputs::of(settings);
         let is_input = |path: &Path| inputs.include(path);
         ClaimedEvents::new(settings, source, plan.subjects(), &self.schema, &is_input, notices)
     }

@@ -14,6 +14,7 @@ use super::capture::CaptureStage;
 use super::counter::Counter;
 use super::deliver::{Progress, SinkStage};
 use super::engine::Engine;
+use super::inputs::Inputs;
 use super::ledger::Ledger;
 use super::line::LineCounter;
 use super::outputs::Claimed;
@@ -53,9 +54,10 @@ impl Pipeline {
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
         let finisher = Finisher::new(&settings, plan.subjects())?;
         let provenance = Provenance::of(&settings)?;
-        let claimed = Claimed::new(&settings, &info, plan)?;
+        let inputs = Inputs::of(&settings);
+        let claimed = Claimed::new(&settings, &inputs, &info, plan)?;
         let mut earlier = claimed.earlier(&settings, &provenance, info.is_live)?;
-        let events = claimed.events(&settings, &info, plan, &notices)?;
+        let events = claimed.events(&settings, &inputs, &info, plan, &notices)?;
 
         let workers = Workers::start(settings.engine.threads.map_or(cores(), |n| n.0 as usize))?;
         let engine = match backend {
