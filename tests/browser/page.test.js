@@ -8,6 +8,7 @@ import { View, count, folderFor, launchBrowser } from "./view.js";
 
 const OUTLINE = [255, 110, 230];
 const MASK_OPACITY = 80 / 255;
+const ZOOM_STEP = 1.5;
 // Frame 10 of the demo, by the formula in docs/counting.md.
 const FRAME = 10;
 const GREEN_BEAD = { centre: [295, 20], radius: 7 };
@@ -33,10 +34,10 @@ test("the overlay lies on the picture's own pixels, at any zoom", async (context
   const view = await openDemo(context);
   const { page } = view;
   const [[x, y], point] = [GREEN_BEAD.centre, await view.pointOf(GREEN_BEAD.centre)];
+  const zoom = (await view.fitting()).zoom * ZOOM_STEP ** 7;
   await page.mouse.move(...point);
   for (let presses = 0; presses < 7; presses++) await page.keyboard.press("+");
-  await view.awaitText("#zoom-fit", /^1\d{3}%$/);
-  const zoom = parseInt(await page.locator("#zoom-fit").textContent()) / 100;
+  await view.awaitText("#zoom-fit", `${Math.round(zoom * 100)}%`);
 
   /** The colour that is drawn so many pixels right of the bead's centre, and the one that is stored. */
   const look = async (dx) => {
@@ -119,7 +120,7 @@ test("it can be worked by keyboard alone", async (context) => {
     for (const key of keys.split(" ")) await keyboard.press(key);
   };
   await press(". . . ,");
-  await view.awaitText("#frame-title", new RegExp(`^Frame ${FRAME + 2}\\b`));
+  await view.awaitFrame(FRAME + 2);
   await press("2");
   await view.page.locator("#picture").focus();
   await press(`Enter ${"Shift+ArrowRight Shift+ArrowDown ".repeat(9)}Enter`);

@@ -73,18 +73,33 @@ export class View {
     await this.awaitText(".class b", objects);
   }
 
+  awaitFrame(frame) {
+    return this.awaitText("#frame-title", new RegExp(`^Frame ${frame}\\b`));
+  }
+
   async scrubTo(frame) {
     await this.page.getByRole("button", { name: "Pause" }).click();
     await this.awaitText("#phase", "Paused");
+    await this.awaitText("#play", "Play");
+    // A frame that is still on its way would replace the one that is sought, if that is shown now.
+    await this.awaitFrame(await this.page.locator("#scrub").inputValue());
     await this.page.locator("#scrub").fill(String(frame));
-    await this.awaitText("#frame-title", new RegExp(`^Frame ${frame}\\b`));
+    await this.awaitFrame(frame);
+  }
+
+  /** The middle of the picture on the page, and the zoom at which the demo fits. */
+  async fitting() {
+    const { x, y, width, height } = await this.page.locator("#picture").evaluate((canvas) => {
+      const { x, y } = canvas.getBoundingClientRect();
+      return { x, y, width: canvas.clientWidth, height: canvas.clientHeight };
+    });
+    return { middle: [x + width / 2, y + height / 2], zoom: Math.min(width / 640, height / 480) };
   }
 
   /** Where the middle of a pixel of the demo is on the page, while the picture is fitted. */
   async pointOf([x, y]) {
-    const box = await this.page.locator("#picture").boundingBox();
-    const zoom = Math.min(box.width / 640, box.height / 480);
-    return [box.x + box.width / 2 + (x + 0.5 - 320) * zoom, box.y + box.height / 2 + (y + 0.5 - 240) * zoom];
+    const { middle, zoom } = await this.fitting();
+    return [middle[0] + (x + 0.5 - 320) * zoom, middle[1] + (y + 0.5 - 240) * zoom];
   }
 
   async drag(from, to) {
