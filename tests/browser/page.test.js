@@ -60,6 +60,29 @@ test("the overlay lies on the picture's own pixels, at any zoom", async (context
   assertNear(await view.colorAt(point), glow.map((level, index) => level + (OUTLINE[index] - level) * MASK_OPACITY));
 });
 
+test("a picture that arrives under a pressed button, or not at all, is asked for again", async (context) => {
+  const { page } = await openDemo(context);
+  const redrawn = /frame\?after=&.*mask=true/;
+  await page.getByRole("radio", { name: "Region" }).check();
+  const held = new Promise((resolve) => page.route(redrawn, resolve, { times: 1 }));
+  await page.getByLabel("Mask").check();
+  const route = await held;
+  await page.locator("#picture").hover();
+  await page.mouse.down();
+  // The page decodes the overlay last, before it shows the frame or holds it back.
+  await page.evaluate(() => {
+    const decode = createImageBitmap;
+    window.decoded = new Promise((resolve) => {
+      window.createImageBitmap = (png) => decode(png).finally(() => setTimeout(resolve));
+    });
+  });
+  await route.continue();
+  await page.evaluate(() => window.decoded);
+
+  await page.route(redrawn, (failing) => failing.abort(), { times: 1 });
+  await Promise.all([page.waitForResponse(redrawn), page.mouse.up()]);
+});
+
 test("a taught colour changes the count, and the downloads count the same", async (context) => {
   const view = await openDemo(context);
   const { page, folder } = view;

@@ -23,7 +23,7 @@ let state = null;
 let stateTurn = 0;
 /** Ends the wait for the next state. */
 let hurry = () => {};
-/** Aborted when the frame that is being asked for would be drawn the wrong way. */
+/** Aborted when the frame that is being asked for would be drawn the wrong way, or was not shown. */
 let wish = new AbortController();
 
 const commands = new Commands((refusal) => {
@@ -94,7 +94,8 @@ async function updateFrame(isRedrawn) {
     outlines: String(input("show-outlines").checked),
   };
   const frame = await fetchFrame(query, wish.signal);
-  if (!frame || tools.stroke) return;
+  if (!frame) return;
+  if (tools.stroke) return wish.abort();
   const { facts, body, start, overlay } = frame;
   const picture = before && facts.picture.bytes === 0 ? before.picture : new Picture(facts.picture, body, start);
   stage.show({ facts, picture, overlay });
@@ -115,6 +116,7 @@ async function followFrames() {
       if (wish.signal.aborted) continue;
       if (error instanceof Refusal) showRefusal(error.message);
       await sleep(RETRY_MS);
+      wish.abort();
     }
   }
 }
