@@ -48,6 +48,7 @@ fn stills() {
         runs,
         stills::png(9),
         stills::jpeg(),
+        stills::progressive_jpeg(),
         stills::gif(),
         pgm(9),
         b"P3 2 1 # c\n 300 1 2 3 4 5 300".to_vec(),

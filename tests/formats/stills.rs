@@ -23,12 +23,18 @@ pub fn png(count: usize) -> Vec<u8> {
     file.into_inner()
 }
 
+fn segment(marker: u8, body: &[u8]) -> Vec<u8> {
+    [&[0xff, marker, 0, body.len() as u8 + 2], body].concat()
+}
+
+/// A Huffman table whose one code is 0.
+fn table(class: u8, symbol: u8) -> Vec<u8> {
+    [&[class, 1][..], &[0; 15], &[symbol]].concat()
+}
+
 /// A grey image of 16x8 pixels: a block of 192 and a block of 128.
 pub fn jpeg() -> Vec<u8> {
-    let segment =
-        |marker: u8, body: &[u8]| [&[0xff, marker, 0, body.len() as u8 + 2], body].concat();
-    // One code each: 0 for a difference of 7 bits, and 0 for the end of a block.
-    let table = |class: u8, symbol: u8| [&[class, 1][..], &[0; 15], &[symbol]].concat();
+    // The codes are for a difference of 7 bits, and for the end of a block.
     [
         vec![0xff, 0xd8],
         segment(0xdb, &[&[0][..], &[8; 64]].concat()),
@@ -37,6 +43,25 @@ pub fn jpeg() -> Vec<u8> {
         segment(0xc4, &table(0x10, 0)),
         segment(0xda, &[1, 1, 0, 0, 63, 0]),
         vec![0b0100_0000, 0b0001_1111, 0b1011_1111, 0xff, 0xd9],
+    ]
+    .concat()
+}
+
+/// A grey image of 64 flat blocks of 128. Its last scan adds 1 to three in four of them.
+pub fn progressive_jpeg() -> Vec<u8> {
+    let scan = |first: u8, last: u8, precision: u8, data: u8| {
+        [segment(0xda, &[1, 1, 0, first, last, precision]), vec![data; 8]].concat()
+    };
+    [
+        vec![0xff, 0xd8],
+        segment(0xdb, &[&[0][..], &[8; 64]].concat()),
+        segment(0xc2, &[8, 0, 64, 0, 64, 1, 1, 0x11, 0]),
+        segment(0xc4, &table(0x00, 0)),
+        segment(0xc4, &table(0x10, 0)),
+        scan(0, 0, 0x01, 0),
+        scan(1, 63, 0x00, 0),
+        scan(0, 0, 0x10, 0xee),
+        vec![0xff, 0xd9],
     ]
     .concat()
 }
@@ -119,6 +144,17 @@ fn a_still_that_is_cut_anywhere_is_bad_or_whole() {
         assert!((1..=13).contains(&whole.len()) && whole.iter().all(|&it| it == pixels), "{rows}");
         assert_eq!(run.log().rows.len(), file.len() + 1);
     }
+}
+
+#[test]
+fn a_progressive_jpeg_that_is_cut_is_bad_even_with_an_end_marker() {
+    let (folder, file) = (folder(), progressive_jpeg());
+    let (data, end) = file.split_at(file.len() - 2);
+    (0..=data.len())
+        .for_each(|len| write(&folder, format!("{len}.jpg"), [&data[..len], end].concat()));
+    write(&folder, "with a comment.jpg", [data, &segment(0xfe, b"done"), end].concat());
+    let rows = outcome(&count(&folder, ". --threshold 128").exits(3));
+    assert_eq!(rows, "bad ".repeat(data.len()) + "3072 3072");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::jpeg_outline::Outline;
 use super::{damaged, layout};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Loan, Sample};
@@ -14,6 +15,8 @@ use crate::source::files::reader::decoding;
 /// A block of 8x8 pixels takes at least one bit.
 const BEST_RATIO: u64 = 512;
 const START: [u8; 3] = [0xff, 0xd8, 0xff];
+/// Any bits that are not all zero, and no marker.
+const FILLER: [u8; 16] = [0xa5; 16];
 
 pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
     with_scratch(input.len() as usize, |bytes| {
@@ -55,8 +58,7 @@ pub(crate) struct Jpeg<'a> {
 
 impl<'a> Jpeg<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
-        let outline =
-            Outline::of(bytes).ok_or_else(|| Error::input("the JPEG data is cut short"))?;
+        let outline = Outline::of(bytes).ok_or_else(cut_short)?;
         let bytes = &bytes[..outline.len];
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), strict());
         decoder.decode_headers().map_err(|error| damaged("JPEG", error))?;
@@ -68,6 +70,9 @@ impl<'a> Jpeg<'a> {
         };
         let layout = layout(width, height, samples, Sample::U8)?;
         check_ratio((width * height) as u64, bytes.len() as u64, BEST_RATIO)?;
+        if outline.lacks_scans(samples) {
+            return Err(cut_short());
+        }
         Ok(Self { bytes, outline, stored_as, layout })
     }
 
@@ -79,8 +84,8 @@ impl<'a> Jpeg<'a> {
 
     /// Fills `pixels`, which has the layout's length.
     pub fn decode(&self, colors: Colors, pixels: &mut [u8]) -> Result<()> {
-        if self.outline.keeps_coefficients {
-            // The decoder would abort the process if it could not get these.
+        if self.outline.scans > 1 {
+            // The decoder keeps all coefficients, and would abort the process if it got no room.
             zeroed(2 * pixels.len())?;
         }
         let wanted = match colors {
@@ -88,47 +93,28 @@ impl<'a> Jpeg<'a> {
             _ => self.stored_as,
         };
         let options = strict().jpeg_set_out_colorspace(wanted);
-        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(self.bytes), options);
-        decoder.decode_into(pixels).map_err(|error| damaged("JPEG", error))
+        let decode = |bytes: &[u8], pixels: &mut [u8]| {
+            JpegDecoder::new_with_options(ZCursor::new(bytes), options).decode_into(pixels)
+        };
+        decode(self.bytes, pixels).map_err(|error| damaged("JPEG", error))?;
+        if self.outline.is_progressive {
+            // The decoder makes up zeros for a progressive scan that ends too soon. Only then does
+            // it matter what follows the scan.
+            let (data, end) = self.bytes.split_at(self.outline.data_end);
+            let mut again = zeroed(pixels.len())?;
+            if decode(&[data, &FILLER, end].concat(), &mut again).is_err() || *again != *pixels {
+                return Err(cut_short());
+            }
+        }
+        Ok(())
     }
+}
+
+fn cut_short() -> Error {
+    Error::input("the JPEG data is cut short")
 }
 
 fn strict() -> DecoderOptions {
     let most = usize::from(u16::MAX);
     DecoderOptions::default().set_strict_mode(true).set_max_width(most).set_max_height(most)
-}
-
-/// What a walk over the markers shows.
-#[derive(Default)]
-struct Outline {
-    /// Up to and with the end marker.
-    len: usize,
-    announces_previews: bool,
-    /// Whether there are several scans, so that the decoder holds the whole image's coefficients.
-    keeps_coefficients: bool,
-}
-
-impl Outline {
-    /// `None` if the end marker is missing. The segments are stepped over, because a thumbnail
-    /// inside one has an end marker of its own.
-    fn of(bytes: &[u8]) -> Option<Self> {
-        let mut outline = Self::default();
-        let (mut at, mut scans) = (2, 0);
-        loop {
-            at += bytes.get(at..)?.iter().position(|&byte| byte == 0xff)? + 1;
-            match *bytes.get(at)? {
-                0xd9 => {
-                    return Some(Self { len: at + 1, keeps_coefficients: scans > 1, ..outline });
-                }
-                0 | 1 | 0xd0..=0xd8 | 0xff => {}
-                marker => {
-                    let segment = bytes.get(at + 1..)?;
-                    outline.announces_previews |=
-                        marker == 0xe2 && segment.get(2..6) == Some(b"MPF\0");
-                    scans += usize::from(marker == 0xda);
-                    at += 1 + usize::from(u16::from_be_bytes(*segment.first_chunk()?));
-                }
-            }
-        }
-    }
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod bmp;
 pub(crate) mod jpeg;
+mod jpeg_outline;
 pub(super) mod png;
 pub(super) mod pnm;
 
