@@ -148,6 +148,26 @@ fn frames_that_the_decoder_patched_up_are_bad() {
     assert!(rows.iter().zip(1..).all(|(row, pixels)| *row == "bad" || *row == pixels.to_string()));
 }
 
+/// The decoder reports no error for this: it only says that it has filled in the blocks.
+#[test]
+fn an_h264_frame_that_lacks_a_slice_is_bad() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    encode(&folder, 60, "-vf pad=32:32 -pix_fmt yuv420p -c:v libx264 -qp 1 -g 1 -slices 2 a.avi");
+    let whole = outcome(&count(&folder, "a.avi").exits(0));
+    let mut file = read(&folder, "a.avi");
+    let slices: Vec<_> =
+        (0..file.len()).filter(|&at| file[at..].starts_with(b"\0\0\x01\x65")).collect();
+    // The second slice of frame 30 becomes filler data.
+    file[slices[61] + 3] = 12;
+    write(&folder, "a.avi", file);
+    let rows = outcome(&count(&folder, "a.avi").exits(3).says("concealing"));
+    assert_eq!((rows.split(' ').nth(30), rows.split(' ').nth(59)), (Some("bad"), Some("60")));
+    assert!(rows.split(' ').zip(whole.split(' ')).all(|(row, right)| row == "bad" || row == right));
+}
+
 #[test]
 fn without_ffmpeg_the_message_says_how_to_get_it() {
     let folder = folder();

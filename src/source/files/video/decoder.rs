@@ -45,7 +45,11 @@ impl Decoder {
         // Threads within a frame keep the complaints in step with the frames.
         let options = "-nostdin -nostats -loglevel repeat+level+info -noautorotate \
                        -thread_type slice -err_detect crccheck+bitstream+buffer";
-        let options: Vec<_> = options.split_whitespace().collect();
+        let mut options: Vec<_> = options.split_whitespace().collect();
+        if header.codec == "h264" {
+            // With such threads, this decoder does not look for blocks that a frame lacks.
+            options.extend(["-threads", "1"]);
+        }
         // By default ffmpeg drops and repeats frames to keep a rate, and scales them to one size.
         let timing = if header.ffmpeg_is_at_least((5, 1)) { "-fps_mode" } else { "-vsync" };
         let mut child = tool("ffmpeg", &options, path, demuxer)
@@ -127,7 +131,7 @@ impl LogParser {
             .map(|(at, level)| (level, line[at + level.len()..].trim()))?;
         let failures = ["Error while decoding", "Error submitting packet", "Decoding error"];
         match level {
-            "[info] " => None,
+            "[info] " if !text.starts_with("concealing ") => None,
             _ if failures.iter().any(|start| text.starts_with(start)) => Some(Event::Undecodable),
             // About frames that share a stamp, which raw output does not keep anyway.
             _ if text.contains("monoton") => None,
@@ -149,6 +153,7 @@ mod tests {
 [h264 @ 0x57] [error] cabac decode of qscale diff failed at 3 4
 [Parsed_showinfo_0 @ 0x55] [info] n:   3 pts:14400001 pts_time:3600 fmt:gray16le sar:1/1 s:64x48 i:P iskey:1 type:I
 [Parsed_showinfo_0 @ 0x55] [info] color_range:pc color_space:unknown
+[h264 @ 0x57] [info] concealing 17 DC, 17 AC, 17 MV errors in I frame
 [rawvideo @ 0x58] [error] Application provided invalid, non monotonically increasing dts
 [error] Error while decoding stream #0:0: Invalid data found when processing input";
         let mut parser = LogParser::default();
@@ -156,6 +161,7 @@ mod tests {
         let (pixel_format, time_s) = ("gray16le".into(), Some(14_400_001.0 * (1.0 / 4000.0)));
         let frame = Announced { width: 64, height: 48, pixel_format, time_s, is_key: true };
         let complaint = Event::Complaint("cabac decode of qscale diff failed at 3 4".into());
-        assert_eq!(events, [complaint, Event::Frame(frame), Event::Undecodable]);
+        let patch = Event::Complaint("concealing 17 DC, 17 AC, 17 MV errors in I frame".into());
+        assert_eq!(events, [complaint, Event::Frame(frame), patch, Event::Undecodable]);
     }
 }
