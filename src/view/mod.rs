@@ -6,6 +6,7 @@
 mod access;
 mod assets;
 mod command;
+mod connections;
 mod download;
 mod draw;
 mod editor;
@@ -76,7 +77,7 @@ impl Port {
             undo: Mutex::default(),
         });
         let link = access.link();
-        runtime.spawn(axum::serve(listener, routes::router(&watched, access)).into_future());
+        runtime.spawn(connections::serve(listener, routes::router(&watched, access)));
         runtime.spawn(gather_samples(Arc::clone(&watched)));
         let (open, closed) = oneshot::channel::<()>();
         let thread = spawn("view", move || {

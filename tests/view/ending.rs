@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::json;
@@ -6,7 +6,7 @@ use tempfile::tempdir;
 
 use crate::common::{Table, read_json, run, write_gray};
 use crate::page::{Page, view};
-use crate::running::Running;
+use crate::running::{HANG, Running};
 
 #[test]
 fn the_page_stays_up_at_the_end_and_tunes_the_last_frame() {
@@ -76,6 +76,15 @@ fn stuck_browsers_hold_up_neither_the_counting_nor_other_pages_nor_the_end() {
     page.await_frame("frame", 15);
     run.interrupt().exits(0);
     assert_eq!(Table::read(folder.path().join("a.csv")).text("status"), ["ok"; 16]);
+}
+
+#[test]
+fn forgotten_connections_make_room_for_new_ones() {
+    let (_run, page) = view(".".as_ref(), "demo");
+    let mut forgotten = Vec::from_iter((0..100).map(|_| TcpStream::connect(&page.host).unwrap()));
+    assert_eq!(page.state()["phase"], "running");
+    forgotten[0].set_read_timeout(Some(HANG)).unwrap();
+    assert_eq!(forgotten[0].read(&mut [0]).unwrap(), 0, "the oldest is closed");
 }
 
 #[test]
