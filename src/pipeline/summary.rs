@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
 use crate::plan::Subjects;
+use crate::settings::Method;
 
 /// The version of the JSON's layout. Keys may be added without a new one.
 const SCHEMA: u32 = 1;
@@ -63,22 +64,33 @@ impl Summary {
 
     /// Reasons to doubt the counts, and what events failed to do, in words.
     pub fn warnings(&self) -> Vec<String> {
-        let classes = self.subjects.classes.iter().zip(&self.tally.thresholds);
-        let wandered = classes.filter_map(|(class, range)| {
-            let (method, [low, high]) = class.method.zip(*range)?;
-            let whose = if class.name.is_empty() { String::new() } else { format!(" of {}", class.name) };
-            (high - low > WANDERING_LEVELS.max(WANDERING_SHARE * high.abs().max(low.abs()))).then(|| {
-                format!(
-                    "the {method} threshold{whose} wandered from {low} to {high}, so frames were not judged alike: \
-                     to compare them, hold it with --threshold-from"
-                )
-            })
-        });
+        let thresholds =
+            (0..self.tally.thresholds.len()).filter_map(|it| self.threshold_warning(it));
         let doubts = self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone());
-        wandered
+        thresholds
             .chain(doubts)
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
             .collect()
+    }
+
+    /// About a class whose threshold is found anew in each frame.
+    fn threshold_warning(&self, index: usize) -> Option<String> {
+        let class = self.subjects.classes.get(index)?;
+        let (method, [low, high]) = class.method.zip(self.tally.thresholds[index])?;
+        let whose =
+            if class.name.is_empty() { String::new() } else { format!(" of {}", class.name) };
+        if method == Method::Auto && self.tally.is_empty(index) {
+            return Some(format!(
+                "the auto threshold{whose} found nothing that stands clear of the background: \
+                 for faint objects or a mask of 0 and 1, give --threshold N"
+            ));
+        }
+        (high - low > WANDERING_LEVELS.max(WANDERING_SHARE * high.abs().max(low.abs()))).then(|| {
+            format!(
+                "the {method} threshold{whose} wandered from {low} to {high}, so frames were not judged alike: \
+                 to compare them, hold it with --threshold-from"
+            )
+        })
     }
 
     /// All of it, as `--summary` writes it.

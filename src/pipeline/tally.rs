@@ -60,6 +60,8 @@ pub(crate) struct Tally {
     /// The least and the greatest threshold of each class, since the settings last changed.
     pub thresholds: Vec<Option<[f64; 2]>>,
     revision: usize,
+    /// Whether each class had a pixel in any frame that this process counted.
+    has_pixels: Vec<bool>,
     /// Those that were made by hand, with their numbers.
     pub new_revisions: Vec<(usize, toml::Table)>,
     /// How many objects crossed the line, and why that may be wrong.
@@ -79,6 +81,10 @@ impl Tally {
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
             self.note_thresholds(revision, entry.row.classes.iter().map(|counts| counts.threshold));
+            self.has_pixels.resize(entry.row.classes.len(), false);
+            for (has_pixels, counts) in self.has_pixels.iter_mut().zip(&entry.row.classes) {
+                *has_pixels |= counts.pixels > 0;
+            }
             self.counted += 1;
             let first = self.span.map_or(entry.arrived, |(first, _)| first.min(entry.arrived));
             self.span = Some((first, entry.known));
@@ -120,6 +126,11 @@ impl Tally {
         let outages = summary.get_mut("outages").map(serde_json::Value::take).unwrap_or_default();
         self.outages = serde_json::from_value(outages).unwrap_or_default();
         self.unlisted_outages = summary["unlisted_outages"].as_u64().unwrap_or(0);
+    }
+
+    /// Whether frames were counted, and this class is known to have had no pixel in any of them.
+    pub(super) fn is_empty(&self, class: usize) -> bool {
+        self.counted == self.frames.ok && self.has_pixels.get(class) == Some(&false)
     }
 
     /// From the first counted frame's arrival to the last result.

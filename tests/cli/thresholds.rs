@@ -70,3 +70,18 @@ fn a_held_threshold_shows_the_bleaching_that_one_per_frame_hides() {
     assert_eq!(from_file.log().numbers("threshold"), [60; 3]);
     assert!(!from_file.stderr.contains("wandered"));
 }
+
+#[test]
+fn the_summary_says_so_if_auto_finds_nothing_in_any_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, level) in [("mask.pgm", 1), ("cell.pgm", 200)] {
+        write_gray(folder.path().join(name), (40, 40), |x, y| {
+            level * u8::from(in_disc((x, y), (20, 20), 6))
+        });
+    }
+    let masked = run(folder.path(), "mask.pgm").exits(0).says("a mask of 0 and 1");
+    assert_eq!(masked.log().numbers("objects"), [0]);
+    for args in ["mask.pgm --threshold 0", "mask.pgm --threshold 5", "cell.pgm mask.pgm"] {
+        assert!(!run(folder.path(), args).exits(0).stderr.contains("found nothing"), "{args}");
+    }
+}
