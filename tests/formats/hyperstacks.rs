@@ -288,3 +288,11 @@ fn micro_managers_index_serves_where_it_crashed_before_writing_ome() {
     let wanted = ["depth: 12-bit, stored as 16-bit", "pixel size: 0.65 x 0.65 µm"];
     assert_has(&info(folder.path(), "a.ome.tif"), &wanted);
 }
+
+#[test]
+fn a_watched_hyperstack_is_counted_with_a_notice_that_its_axes_are_not_logged() {
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&imagej()));
+    let run = count(&folder, ". --watch --channel 2 --limit 6").exits(0).says("no series, t and z");
+    assert_eq!(outcome(&run), "2 4 6 8 10 12");
+}

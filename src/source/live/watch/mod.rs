@@ -32,6 +32,9 @@ const REPAIR_TIME: Duration = Duration::from_secs(10);
 /// Events beyond these are dropped, and what they told is found by the next listing.
 const MOST_EVENTS: usize = 1 << 16;
 
+const NO_AXES: &str = "under --watch the log has no series, t and z, and `source` names a \
+                       hyperstack's page: count the finished folder to get those columns";
+
 type Event = (PathBuf, Sign, Instant);
 
 struct Watch {
@@ -262,7 +265,9 @@ impl Source for Watch {
             if let Some(file) = &mut self.reading {
                 if let Some(mut capture) = file.next(feed)? {
                     // The log's columns were fixed before any file was seen.
-                    capture.origin.fields.clear();
+                    if !std::mem::take(&mut capture.origin.fields).is_empty() {
+                        feed.notices.once(NO_AXES);
+                    }
                     return Ok(Some(capture));
                 }
                 self.reading = None;
