@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::{Console, FAILED, SOME_FRAMES_BAD, signals, summary};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
 use crate::settings::{STANDARD_STREAM, Settings};
 use crate::sink::is_same_file;
@@ -15,6 +15,12 @@ use crate::view::{NoticeBoard, Port};
 pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
     let output = &mut settings.output;
+    if output.overwrite == Some(true)
+        && !output.writes_anything()
+        && settings.events.clips.is_none()
+    {
+        return Err(Error::settings("--overwrite needs an output, such as --csv FILE"));
+    }
     let port = output.view_address().map(Port::open).transpose()?;
     let names_no_log =
         output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary);

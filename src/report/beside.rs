@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::revisions::{self, Change};
-use crate::settings::Settings;
+use crate::settings::{Settings, named_path};
 use crate::text::read_text;
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -59,7 +59,7 @@ impl Beside {
 
     /// The object log that the summary names, if it is still there.
     pub fn object_log(&self, log: &Path, remarks: &mut Vec<String>) -> Option<PathBuf> {
-        let path = log.parent()?.join(self.summary["objects_csv"].as_str()?);
+        let path = named_path(self.summary["objects_csv"].as_str()?, log.parent()?);
         if !path.is_file() {
             let path = path.display();
             remarks.push(format!("the object log {path} is gone: name it with --objects-csv"));

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::values::{Whole, stored_path};
-use super::{Arity, Value, option_group};
+use super::{Arity, Value, Whole, named_path, option_group, stored_path};
 
 option_group! {
     /// The back end and how it is driven.
@@ -80,7 +79,7 @@ impl Value for Checksums {
             |sum: &str| sum.len() == 64 && sum.bytes().all(|digit| digit.is_ascii_hexdigit());
         let pair = text.rsplit_once('=').filter(|(_, sum)| is_sum(sum));
         let (path, sum) = pair.ok_or("expected a file, =, and 64 hexadecimal digits")?;
-        Ok(Self(vec![(base.join(path), sum.to_ascii_lowercase())]))
+        Ok(Self(vec![(named_path(path, base), sum.to_ascii_lowercase())]))
     }
 
     fn store(&self) -> toml::Value {

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::values::{stored_path, whole_numbers};
+use super::paths::{named_path, stored_path};
+use super::values::whole_numbers;
 use super::{Arity, Value, word_value};
 
 /// The longest side of a shape: its reach then stays within the neighbouring mask word.
@@ -41,8 +42,8 @@ impl Shape {
             (Self::Cross(radius), [2 * radius + 1; 3])
         } else if let Some(radius) = radius("ball") {
             (Self::Ball(radius), [2 * radius + 1; 3])
-        } else if !text.is_empty() && base.join(text).is_file() {
-            return Ok(Self::File(base.join(text)));
+        } else if !text.is_empty() && named_path(text, base).is_file() {
+            return Ok(Self::File(named_path(text, base)));
         } else {
             return Err(
                 "expected WxH, N, diskR, crossR, WxHxD, ballR, or an image file that exists".into(),

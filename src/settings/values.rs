@@ -1,7 +1,6 @@
-//! Values that many options share: switches, numbers, durations, sizes and paths.
+//! Values that many options share: switches, numbers, durations and sizes.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use super::{Arity, Value};
@@ -126,39 +125,6 @@ impl Value for Size {
 pub(crate) fn whole_numbers<const N: usize>(text: &str, separators: &[char]) -> Option<[usize; N]> {
     let numbers = text.split(separators).map(|number| number.trim().parse().ok());
     numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
-/// The path that stands for standard input or output.
-pub(crate) const STANDARD_STREAM: &str = "-";
-
-impl Value for PathBuf {
-    fn parse(text: &str, base: &Path) -> Result<Self, String> {
-        Self::parse_os(text.as_ref(), base)
-    }
-
-    fn parse_os(text: &OsStr, base: &Path) -> Result<Self, String> {
-        if text.is_empty() {
-            return Err("expected a file name".into());
-        }
-        Ok(if text == STANDARD_STREAM { text.into() } else { base.join(text) })
-    }
-
-    fn store(&self) -> toml::Value {
-        stored_path(self).into()
-    }
-}
-
-/// A path as text that means the same from any folder.
-pub(crate) fn stored_path(path: &Path) -> String {
-    // The name itself stays, since it may be a link that is meant to be followed anew.
-    let resolved = || {
-        let absolute =
-            std::path::absolute(path).ok().filter(|_| path != Path::new(STANDARD_STREAM))?;
-        let in_real_folder =
-            || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
-        Some(in_real_folder().unwrap_or(absolute))
-    };
-    resolved().as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -103,6 +103,7 @@ fn each_step_can_be_saved() {
 
 #[test]
 fn nothing_is_replaced_unasked_and_a_refused_run_changes_nothing() {
+    run(".".as_ref(), "demo --overwrite").exits(2).says("--overwrite needs an output");
     let folder = numbered_files();
     let path = |name| folder.path().join(name);
     fs::write(path("old.json"), "precious").unwrap();
@@ -180,6 +181,28 @@ fn the_run_file_repeats_the_run_from_anywhere_unless_an_input_has_changed() {
     fs::write(folder.path().join("list.csv"), "3,3,3\n").unwrap();
     run(&elsewhere, "-p ../a.run.toml").exits(2).says("list.csv has changed");
     run(&elsewhere, "-p ../a.run.toml --threshold 0").exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_in_a_folder_whose_name_is_not_utf8_is_repeated_and_resumed() {
+    use std::os::unix::ffi::OsStrExt;
+    let top = tempfile::tempdir().unwrap();
+    let [folder, lookalike] =
+        [b"5\xb5m", b"5\xb0m"].map(|name| top.path().join(std::ffi::OsStr::from_bytes(name)));
+    for (folder, width) in [(&folder, 5), (&lookalike, 7)] {
+        fs::create_dir_all(folder.join("in")).unwrap();
+        write_gray(folder.join("in/1.pgm"), (9, 9), |x, _| if x < width { 200 } else { 0 });
+        write_gray(folder.join("in/2.pgm"), (9, 9), |x, _| if x <= width { 200 } else { 0 });
+        write_gray(folder.join("element.pgm"), (3, 3), |_, _| 1);
+        fs::write(folder.join("list.csv"), "200,200,200\n").unwrap();
+    }
+    run(&folder, "in --colors list.csv --open element.pgm --csv ../a.csv --limit 1").exits(0);
+    assert_eq!(run(top.path(), "-p a.run.toml").exits(0).log().numbers("pixels"), [45]);
+    run(top.path(), "-p a.run.toml --csv a.csv --resume --limit 2").exits(0);
+    assert_eq!(Table::read(top.path().join("a.csv")).numbers("pixels"), [45, 54]);
+    fs::write(folder.join("list.csv"), "0,0,0\n").unwrap();
+    run(top.path(), "-p a.run.toml").exits(2).says("has changed");
 }
 
 #[test]
