@@ -17,8 +17,7 @@ impl Moment {
     /// The source's clock wins, so that a replay at any pace has the events of the live run.
     fn is_within(self, holdoff: Duration, earlier: Self) -> bool {
         match self.source_micros.zip(earlier.source_micros) {
-            // A clock that falls back has begun a new series.
-            Some((now, then)) => (0.0..holdoff.as_nanos() as f64).contains(&((now - then) * 1e3)),
+            Some((now, then)) => (now - then) * 1e3 < holdoff.as_nanos() as f64,
             // Frames that are read side by side arrive a little out of order.
             None => {
                 self.utc.duration_since(earlier.utc).unwrap_or_else(|back| back.duration())
@@ -34,6 +33,7 @@ pub(crate) struct History {
     holdoff: Option<Duration>,
     held_last: bool,
     last_fired: Option<Moment>,
+    last_source_micros: Option<f64>,
     /// How many frames the condition held in.
     pub(super) frames: u64,
     pub(super) fired: u64,
@@ -56,6 +56,11 @@ impl History {
     /// view on both sides of one fires once.
     pub(super) fn add(&mut self, holds: bool, now: Moment) -> bool {
         self.frames += u64::from(holds);
+        // A clock that falls back has begun a new series.
+        let before = std::mem::replace(&mut self.last_source_micros, now.source_micros);
+        if now.source_micros.zip(before).is_some_and(|(now, before)| now < before) {
+            self.last_fired = None;
+        }
         if std::mem::replace(&mut self.held_last, holds) || !holds {
             return false;
         }
@@ -91,6 +96,15 @@ mod tests {
         let starts = [0.2, 0.299_999, 0.3, 0.35, 0.0, 0.05];
         let moments = starts.map(|time_s| Moment::new(Some(time_s), SystemTime::UNIX_EPOCH));
         assert_eq!(fired(moments), [true, false, true, false, true, false]);
+    }
+
+    #[test]
+    fn events_at_the_same_time_of_each_series_all_fire() {
+        let mut history = History::new(Some(Duration::from_secs(2)));
+        for time_s in [0.0, 1.0, 0.0, 1.0, 0.0, 1.0] {
+            history.add(time_s == 1.0, Moment::new(Some(time_s), SystemTime::UNIX_EPOCH));
+        }
+        assert_eq!((history.fired, history.held_off), (3, 0));
     }
 
     #[test]
