@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::plan::Formula;
 use crate::settings::{Opening, Settings, SourceName};
 use crate::source::files::is_recording;
 
@@ -37,14 +38,17 @@ pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     }
     let classes = whole.each_class();
     let mut own = classes.iter().filter(|(_, it)| !it.is_subset()).map(|(_, it)| &it.counting);
-    let reads_colors = own.clone().any(|class| class.colors.is_some() || class.rule.is_some());
+    let is_on_values = |text: &str| Formula::compile(text).is_ok_and(|rule| !rule.reads_colors());
+    let reads_colors = own.clone().any(|class| {
+        class.colors.is_some() || class.rule.as_deref().is_some_and(|text| !is_on_values(text))
+    });
     let has_morphology = own.any(|class| class.open != Some(Opening(None)));
     let may_change = whole.output.view_address().is_some() || whole.revisions.is_some();
     let videos = ["avi", "mp4", "mov", "mkv"];
     let slips = [
         (
             given.counting.bits.is_some() && !reads_colors && !may_change,
-            "--bits works only with --colors or --rule: a threshold takes values as they are stored",
+            "--bits works only with --colors or --rule on colours: all else takes values as they are stored",
         ),
         (
             given.counting.convention.is_some() && !has_morphology && !may_change,

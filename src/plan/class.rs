@@ -9,13 +9,17 @@ use super::{
     Step, Tap, morphology, rule,
 };
 use crate::error::{Error, Result};
-use crate::frame::{Layout, Model};
-use crate::settings::{Channel, Convention, CountingSettings, Method, Operation, SaveStep, Shape};
+use crate::frame::{Layout, Model, Sample};
+use crate::settings::{
+    Channel, Control, Convention, CountingSettings, Method, Operation, SaveStep, Shape,
+};
 
 pub(super) struct Class {
     settings: CountingSettings,
     correction: Correction,
     rule: Rule,
+    /// The image that the threshold was found in, by its option, and the type of its values.
+    control: Option<(String, Sample)>,
     operations: Vec<(Operation, Shape)>,
     morphs: Vec<Morph>,
     /// Whether its objects are measured: for the object log, or for another class's test.
@@ -50,6 +54,11 @@ impl Class {
             return Err(Error::settings("--save-steps eroded: there is no erosion"));
         }
         check_object_options(settings, scope)?;
+        if scope.is_volume && settings.reference == Some(Control(None)) {
+            return Err(Error::settings(
+                "--reference first does not work with --volume: name an image of one plane",
+            ));
+        }
         let (rule, correction) =
             (Rule::new(settings, loader, &scope.notices)?, Correction::new(settings, loader)?);
         if let Some(option) = correction.options().first().filter(|_| rule.reads_colors()) {
@@ -58,8 +67,15 @@ impl Class {
             )));
         }
         let is_measured = (is_parent || scope.logs_objects) && !is_on(settings.no_objects);
-        let mut class =
-            Self { settings: settings.clone(), correction, rule, operations, morphs, is_measured };
+        let mut class = Self {
+            settings: settings.clone(),
+            correction,
+            rule,
+            control: None,
+            operations,
+            morphs,
+            is_measured,
+        };
         class.warn(scope);
         if let Some(control) = &settings.threshold_from {
             class.hold_threshold(
@@ -124,6 +140,7 @@ impl Class {
         if let Some(key) = loader.threshold(&control.frame, &program) {
             self.rule.hold(program.chains[0].value_of(key));
         }
+        self.control = Some((control.to_string(), layout.sample));
         Ok(())
     }
 
@@ -148,6 +165,14 @@ impl Class {
         if layout.depth > 1 && !scope.is_volume {
             return Err(Error::settings(format!(
                 "these frames are stacks ({layout}): give --volume, or --project max"
+            )));
+        }
+        if let Some((control, sample)) = &self.control
+            && sample.bits() != layout.sample.bits()
+        {
+            return Err(Error::settings(format!(
+                "{control} is {sample}, so its threshold does not suit {} frames",
+                layout.sample
             )));
         }
         let measured = self.settings.measure.as_ref().map_or(&[][..], |list| &list.0);

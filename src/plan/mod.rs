@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 
 use class::Class;
 pub(crate) use color_table::ColorTable;
+pub(crate) use formula::Formula;
 #[cfg(test)]
 pub(crate) use morphology::spans;
 pub(crate) use program::*;

@@ -219,6 +219,9 @@ pub(crate) fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices)
             "a rule on colours cannot read separate channels: use --channel and --threshold",
         ));
     }
+    if let Some(bits) = bits.filter(|&bits| bits > layout.sample.bits()) {
+        notices.once(format!("--bits {bits} does nothing for {} frames", layout.sample));
+    }
     let bits = bits.unwrap_or(layout.bits).clamp(8, layout.sample.bits());
     if bits > 8 {
         notices.once(format!(

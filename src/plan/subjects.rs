@@ -118,6 +118,15 @@ impl Subjects {
             self.properties().filter(|(_, place)| is_known(*place)).unzip();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         let expression = Expression::compile(text, &names).map_err(Error::settings)?;
+        let is_of_outline = |at: usize| Measured::OF_OUTLINE.contains(&names[at]);
+        if self.is_volume
+            && let Some(at) = (0..names.len()).find(|&at| expression.uses(at) && is_of_outline(at))
+        {
+            let name = names[at];
+            return Err(Error::settings(format!(
+                "`where` uses {name}, which objects lack with --volume"
+            )));
+        }
         let kind = Kind::Subset { parent, condition: Condition { expression, places } };
         self.classes.push(Subject {
             name: name.to_owned(),

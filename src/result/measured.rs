@@ -93,6 +93,9 @@ impl Measured {
         Property::rounded("perimeter_um", |it| it.perimeters[1]).only_in_stacks(false),
     ];
 
+    /// The properties whose columns stay empty for stacks.
+    pub const OF_OUTLINE: [&str; 2] = ["perimeter", "circularity"];
+
     fn scaled_area(&self) -> Option<f64> {
         Some(f64::from(self.area) * self.scale.pixel_size?.iter().product::<f64>())
     }

@@ -52,6 +52,8 @@ fn slips_are_refused_with_what_to_do() {
     for (name, args, words) in [
         ("run", "nuclei.toml images", "give it as -p nuclei.toml"),
         ("run", "demo --bits 12", "--bits works only with --colors or --rule"),
+        ("run", "demo --rule value>9 --bits 12", "--rule on colours"),
+        ("run", "demo --volume=2 --reference first", "does not work with --volume"),
         ("run", "demo --open none --morph-convention opencv", "does nothing with --open none"),
         ("run", "demo --record film.avi", "end its name in .tif"),
         ("info", "/dev/video77", "`fluocount cameras`"),
