@@ -8,7 +8,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 
 use super::{manual, report, teach};
 use crate::error::Result;
-use crate::settings::{Arity, Settings, Spec};
+use crate::settings::{Arity, Settings, SourceName, Spec};
+use crate::source::files::is_recording;
 use crate::source::live::reads_files;
 
 const FIRST_STEPS: &str = "\
@@ -150,6 +151,12 @@ pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
         (settings.live, settings.source.fps) = Default::default();
         let revisions = settings.revisions.iter_mut().flatten();
         revisions.for_each(|revision| revision.settings.live.controls = None);
+    }
+    // So does that of any set of files, whose recording is one file with its channels joined.
+    let names = given.source.names.as_ref().map(|names| &names.0[..]);
+    if file.is_some() && matches!(names, Some([SourceName::Path(path)]) if is_recording(path)) {
+        (settings.live.watch, settings.source.recursive, settings.source.channel_files) =
+            Default::default();
     }
     settings.overlay(given);
     Ok(settings)

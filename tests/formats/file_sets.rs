@@ -109,3 +109,13 @@ fn the_names_that_metaxpress_writes_give_wells_and_sites() {
     let log = common::run(&corpus, &format!("{args} --backend cpu")).exits(0).log();
     assert_eq!((log.text("well"), log.text("site")), (vec!["A02", "A22"], vec!["1", "8"]));
 }
+
+#[test]
+fn the_run_file_of_a_set_counts_its_recording() {
+    let folder = folder();
+    write(&folder, "p/day1/A_w1.pgm", pgm(3));
+    write(&folder, "p/day1/A_w2.pgm", pgm(5));
+    let outputs = "--csv a.csv --record a.tif";
+    count(&folder, &format!("p --recursive {CHANNELS} --channel dead {outputs}")).exits(0);
+    assert_eq!(outcome(&common::run(folder.path(), "-p a.run.toml a.tif").exits(0)), "5");
+}
