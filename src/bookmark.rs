@@ -1,6 +1,7 @@
 //! Where an earlier run got to in its source.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// How a source is taken up again where an earlier run left it.
@@ -23,24 +24,29 @@ pub(crate) struct Bookmark {
     pub clock: Option<(f64, SystemTime)>,
     /// Of the first frame that was counted, where files are told by their names.
     first_name: Option<String>,
-    last_name: String,
+    last_source: String,
     /// How many rows each file has, where files are told by their names.
     rows_of: HashMap<String, u64>,
 }
 
-/// A row's `source` without its folders, which depend on where the run is started.
+/// The last `parts` of a row's `source`. The folders before them depend on where the run is started.
+fn ending(source: &str, parts: usize) -> &str {
+    let start = source.rmatch_indices('/').nth(parts.max(1) - 1).map_or(0, |(at, _)| at + 1);
+    source[start..].trim_start_matches('\'')
+}
+
 fn name(source: &str) -> &str {
-    source.rsplit('/').next().unwrap_or(source).trim_start_matches('\'')
+    ending(source, 1)
 }
 
 impl Bookmark {
     /// Notes the `source` of the next row.
     pub fn note_source(&mut self, source: &str, is_counted: bool, by_name: bool) {
-        name(source).clone_into(&mut self.last_name);
+        source.clone_into(&mut self.last_source);
         if by_name {
-            *self.rows_of.entry(self.last_name.clone()).or_default() += 1;
+            *self.rows_of.entry(name(source).to_owned()).or_default() += 1;
             if is_counted {
-                self.first_name.get_or_insert_with(|| self.last_name.clone());
+                self.first_name.get_or_insert_with(|| name(source).to_owned());
             }
         }
     }
@@ -50,9 +56,17 @@ impl Bookmark {
         self.first_name.as_deref().filter(|&first| first != name(source))
     }
 
-    /// The last row's source, if that is not `source`.
-    pub fn other_last_name(&self, source: &str) -> Option<&str> {
-        Some(self.last_name.as_str()).filter(|&last| last != name(source))
+    /// The last row's source, if that is not `source`. They are compared below `roots`, the files,
+    /// folders and globs that the run names.
+    pub fn other_last_name(&self, source: &str, roots: &[PathBuf]) -> Option<&str> {
+        let parts = || Path::new(source).components();
+        let shared = |root: &PathBuf| {
+            // As text, which is all that a row has.
+            let root = root.to_string_lossy();
+            parts().zip(Path::new(&*root).components()).take_while(|(a, b)| a == b).count()
+        };
+        let below = roots.iter().map(|root| parts().count() - shared(root)).min().unwrap_or(1);
+        Some(ending(&self.last_source, below)).filter(|&last| last != ending(source, below))
     }
 
     /// Says whether a row of this source is logged, and strikes it off.

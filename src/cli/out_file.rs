@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 
 use crate::error::Result;
+use crate::settings::Replaceable;
 use crate::sink::{Claims, OutputFile, is_same_file};
 
 /// `help` is that of `--out`.
@@ -31,7 +32,9 @@ pub(super) struct OutFile {
 impl OutFile {
     pub fn claim(matches: &ArgMatches, default: &Path, inputs: &[&PathBuf]) -> Result<Self> {
         let path = matches.get_one::<PathBuf>("out").map_or(default, PathBuf::as_path);
-        let mut claims = Claims::new(matches.get_flag("overwrite"));
+        let may_replace = matches.get_flag("overwrite");
+        let mut claims =
+            Claims::new(if may_replace { Replaceable::All } else { Replaceable::Nothing(None) });
         let is_input = |path: &Path| inputs.iter().any(|input| is_same_file(input, path));
         let file = claims.claim(path, is_input)?;
         Ok(Self { claims, file })

@@ -53,10 +53,7 @@ impl ClaimedEvents {
         if let Some(folder) = &wanted.clips {
             let reach = wanted.clip_frames.unwrap_or_default();
             held_frames = clips::frames_to_hold(reach, source.layout.as_ref())?;
-            clips = Some((
-                ClipFolder::claim(folder, &settings.output, source.is_live, is_input)?,
-                reach,
-            ));
+            clips = Some((ClipFolder::claim(folder, settings, source.is_live, is_input)?, reach));
         }
         let baud = wanted.baud.map(|baud| baud.0 as u32);
         let signal =

@@ -45,7 +45,7 @@ impl Finisher {
             subjects: Arc::clone(subjects),
             verify: settings.engine.verify == Some(true),
             logs_objects: settings.output.objects_csv.is_some(),
-            saver: Saver::new(&settings.output, subjects.is_volume)?,
+            saver: Saver::new(settings, subjects.is_volume)?,
         })
     }
 

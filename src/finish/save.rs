@@ -9,7 +9,7 @@ use crate::backend::{ChainOutput, Snapshot};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::plan::{Chain, Program, Purpose};
-use crate::settings::{OutputSettings, SaveStep};
+use crate::settings::{SaveStep, Settings};
 
 /// What a frame's files are named after.
 #[derive(Clone, Copy)]
@@ -28,15 +28,15 @@ pub(super) struct Saver {
 }
 
 impl Saver {
-    pub fn new(settings: &OutputSettings, is_volume: bool) -> Result<Option<Self>> {
-        let steps = settings.saved_steps()?;
-        let Some(folder) = settings.save.clone() else { return Ok(None) };
+    pub fn new(settings: &Settings, is_volume: bool) -> Result<Option<Self>> {
+        let steps = settings.output.saved_steps()?;
+        let Some(folder) = settings.output.save.clone() else { return Ok(None) };
         let saver = Self { folder, steps, is_volume };
-        if !settings.may_replace()?
+        if let Some(objection) = settings.replaceable()?.objection(&saver.folder)
             && let Some(name) = saver.earlier_image()
         {
             return Err(Error::settings(format!(
-                "{} already holds saved images such as {name}: choose another folder, or give --overwrite",
+                "{} already holds saved images such as {name}: choose another folder{objection}",
                 saver.folder.display()
             )));
         }

@@ -11,6 +11,7 @@ use super::run_file::RunFile;
 use super::summary::Summary;
 use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
+use crate::frame::Calibration;
 use crate::notice::Notices;
 use crate::plan::Plan;
 use crate::settings::Settings;
@@ -67,7 +68,7 @@ impl Claimed {
             inputs.check_images(folder)?;
         }
         let run_toml = wanted.beside_log("run.toml");
-        let mut claims = Claims::new(wanted.may_replace()?);
+        let mut claims = Claims::new(settings.replaceable()?);
         let mut claim = |path: &Option<PathBuf>| {
             // A run may well be resumed from its own run file.
             let is_input = |file: &Path| !(is_resumed && *path == run_toml) && inputs.include(file);
@@ -96,11 +97,16 @@ impl Claimed {
                 "two columns of the log would be called `{name}`"
             )));
         }
+        let scale = match settings.live.watch == Some(true) {
+            // Any file that comes may have a calibration.
+            true => Calibration { pixel_size: Some([1.0; 2]), plane_spacing: Some(1.0) },
+            false => plan.scale(source.layout.as_ref()),
+        };
         Ok(Self {
             claims,
             logs: logs.into_iter().filter_map(|(file, format)| Some((file?, format))).collect(),
             schema,
-            object_schema: ObjectSchema::new(plan.subjects(), plan.scale(source.layout.as_ref())),
+            object_schema: ObjectSchema::new(plan.subjects(), scale),
             objects,
             run_toml,
             summaries: summaries.into_iter().flatten().collect(),
@@ -143,11 +149,15 @@ impl Claimed {
             &run_file.path,
             &Settings::from_file(&run_file.path)?.resolved(),
             provenance.table(),
-            is_live,
+            is_live || (settings.source.is_demo() && settings.source.frame_interval.is_none()),
         )?;
         // A log that is new would hold no frame, and the others would be cut back to that.
-        if let Some(new) = self.files_of_rows().find(|file| self.claims.has_created(&file.path))
-            && self.files_of_rows().any(|file| !self.claims.has_created(&file.path))
+        let replaceable = settings.replaceable()?;
+        let is_new = |file: &&OutputFile| {
+            self.claims.has_created(&file.path) || replaceable.objection(&file.path).is_some()
+        };
+        if let Some(new) = self.files_of_rows().find(is_new)
+            && self.files_of_rows().any(|file| !is_new(&file))
         {
             let path = new.path.display();
             return Err(Error::settings(format!(
@@ -168,6 +178,7 @@ impl Claimed {
             object_columns: self.schema.of_each_class("objects"),
             threshold_columns: self.schema.of_each_class("threshold"),
             by_name: settings.live.watch == Some(true),
+            is_live,
         };
         let mut earlier = logs.read(settings)?;
         if let Some(summary) =

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::settings::{Settings, SourceName};
+use crate::settings::Settings;
 use crate::source::Reel;
 use crate::stop::Latch;
 
@@ -53,8 +53,7 @@ impl Player {
         if !is_only_watched || reel.info.is_live || !reel.cue()? {
             return Ok(None);
         }
-        let is_demo = settings.source.names.iter().any(|names| names.0 == [SourceName::Demo]);
-        let usual_fps = if is_demo { DEMO_FPS } else { WATCHABLE_FPS };
+        let usual_fps = if settings.source.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
         let (first, frames) = (reel.start(), reel.remaining());
         let playback = Playback {
             is_playing: false,

@@ -24,7 +24,7 @@ use super::recorder;
 use super::reviser::{Reviser, settle_revisions};
 use super::room::{depths, frame_pool};
 use super::run::Run;
-use super::start::carry_on;
+use super::start::{self, carry_on};
 use super::summary::Summary;
 use super::tally::Tally;
 use super::tuner::Tuner;
@@ -33,7 +33,7 @@ use crate::error::{Error, Result};
 use crate::finish::Finisher;
 use crate::frame::{Heap, Pool};
 use crate::notice::Notices;
-use crate::settings::{Overload, Settings, SourceSettings};
+use crate::settings::{Overload, Settings, SourceSettings, is_ordinary_output};
 use crate::sink::FrameBudget;
 use crate::source::{self, Feed, Preloaded, Reel, Source, SourceInfo};
 use crate::workers::{Workers, cores};
@@ -130,7 +130,9 @@ impl Pipeline {
             source: info.name.clone(),
             is_live: info.is_live,
             is_recording,
-            object_log: settings.output.object_log_from_count_log(),
+            object_log: (settings.output.objects_csv.as_ref())
+                .filter(|path| is_ordinary_output(path))
+                .map(|path| settings.output.seen_from_log(path)),
             pixel_size,
             subjects: Arc::clone(plan.subjects()),
             backend,
@@ -214,7 +216,7 @@ fn compile(settings: &Settings, reel: &mut Reel, feed: &Feed) -> Result<Reviser>
         true => Err(Error::settings(
             "a camera's first frame is gone when its run is resumed: name a file",
         )),
-        false => reel.borrow_mut().peek(feed),
+        false => start::first_frame(&mut reel.borrow_mut(), settings, feed),
     };
     let tuner = Tuner::new(settings, &first_frame, &feed.notices)?;
     Reviser::new(tuner, settings, &first_frame, info.layout.as_ref(), info.panel)

@@ -11,22 +11,28 @@ use crate::settings::{Checksums, Settings};
 const REVISION: &str = "revision";
 
 #[derive(Debug, Clone)]
-pub(super) struct Provenance(toml::Table);
+pub(super) struct Provenance {
+    settings: toml::Table,
+    written: Vec<String>,
+}
 
 impl Provenance {
     pub fn of(settings: &Settings) -> Result<Self> {
         let mut settings = settings.clone();
         settings.engine.checksums = checksums(settings.input_files())?;
-        Ok(Self(settings.resolved()))
+        Ok(Self { settings: settings.resolved(), written: settings.written() })
     }
 
     pub fn table(&self) -> &toml::Table {
-        &self.0
+        &self.settings
     }
 
     /// A pipeline file that repeats the run, in parts: its start, and then each revision.
     pub fn to_toml(&self) -> Vec<String> {
-        let (version, mut table) = (env!("CARGO_PKG_VERSION"), self.0.clone());
+        let (version, mut table) = (env!("CARGO_PKG_VERSION"), self.settings.clone());
+        if !self.written.is_empty() {
+            table.insert("written".into(), self.written.clone().into());
+        }
         let revisions = table.get_mut(REVISION).and_then(toml::Value::as_table_mut);
         let revisions = revisions.map(std::mem::take).into_iter().flatten().zip(1..);
         let start = format!(
@@ -38,7 +44,7 @@ impl Provenance {
 
     /// With `new_revisions` in place of all from the first one's number on.
     pub fn to_json(&self, new_revisions: &[(usize, toml::Table)]) -> Value {
-        let mut settings = json!(self.0);
+        let mut settings = json!(self.settings);
         if let Some(revisions) = settings.get_mut(REVISION).and_then(Value::as_object_mut) {
             let kept = new_revisions.first().map_or(usize::MAX, |(number, _)| number - 1);
             let new =

@@ -35,6 +35,7 @@ pub(super) struct Logs<'a> {
     pub threshold_columns: Vec<String>,
     /// Whether files are told by their names, rather than by their places.
     pub by_name: bool,
+    pub is_live: bool,
 }
 
 impl Earlier {
@@ -48,6 +49,14 @@ impl Logs<'_> {
     pub fn read(mut self, settings: &Settings) -> Result<Earlier> {
         let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
         let mut first_utc: Option<SystemTime> = None;
+        // Objects are written first, so no kill leaves their log empty behind a count log's rows.
+        // Those rows would be cut, and these sources may not give their frames again.
+        if let Some(objects) = self.objects.as_ref().filter(|log| log.end() == 0)
+            && (self.is_live || self.by_name)
+            && self.counts[0].has_more()
+        {
+            return Err(objects.fault("it is empty, so leave out --objects-csv to keep the counts"));
+        }
         while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
             earlier.kept_bytes = self.ends();
             let row = &self.counts[0];
@@ -127,7 +136,7 @@ pub(super) fn check_settings(
     run_file: &Path,
     before: &toml::Table,
     now: &toml::Table,
-    is_live: bool,
+    is_fps_the_clock: bool,
 ) -> Result<()> {
     const FREE_TO_CHANGE: [&str; 6] =
         ["limit", "duration", "preload", "on-overload", "reconnect", "settle"];
@@ -140,7 +149,7 @@ pub(super) fn check_settings(
         (_, None | Some(toml::Value::Boolean(false))) => "not set".to_owned(),
         (_, Some(value)) => value.to_string(),
     };
-    let is_free = |key: &str| FREE_TO_CHANGE.contains(&key) || (key == "fps" && !is_live);
+    let is_free = |key: &str| FREE_TO_CHANGE.contains(&key) || (key == "fps" && !is_fps_the_clock);
     let mut keys = before.keys().chain(now.keys()).filter(|key| !is_free(key));
     let Some(key) = keys.find(|key| value(before, key) != value(now, key)) else { return Ok(()) };
     let change = match key.as_str() {

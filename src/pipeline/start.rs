@@ -1,12 +1,14 @@
-//! Brings the source to where the run starts: after the frames that the logs hold already.
+//! Brings the source to where the run starts: its first frame, or the one after those that are logged.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::resume::Earlier;
 use crate::bookmark::Continuation;
 use crate::error::{Error, Result};
-use crate::settings::{Settings, SourceName};
+use crate::frame::Frame;
+use crate::settings::Settings;
 use crate::source::{Feed, Reel};
+use crate::stop::Latch;
 
 /// How a run starts, given what its logs hold.
 #[derive(Default)]
@@ -27,9 +29,7 @@ pub(super) fn carry_on(
     feed: &Feed,
 ) -> Result<Start> {
     let mut start = Start { duration: settings.source.duration, ..Start::default() };
-    let is_piped =
-        settings.source.names.iter().any(|names| names.0.contains(&SourceName::StandardInput));
-    if is_piped && settings.output.resume == Some(true) {
+    if settings.source.is_piped() && settings.output.resume == Some(true) {
         return Err(Error::settings(
             "--resume cannot tell where standard input goes on: start a new log",
         ));
@@ -55,4 +55,36 @@ pub(super) fn carry_on(
     start.carried_crossings = Some(earlier.crossed_total);
     reel.resume(bookmark, continuation, feed)?;
     Ok(start)
+}
+
+/// The frame that `first` stands for.
+pub(super) fn first_frame(reel: &mut Reel, settings: &Settings, feed: &Feed) -> Result<Frame> {
+    if reel.start() > 0 {
+        feed.notices.once(format!(
+            "`first` is frame {}, so counts differ from those of a run that began earlier: \
+             name an image file to compare them",
+            reel.start()
+        ));
+    }
+    let may_never_come = settings.live.watch == Some(true) || settings.source.is_piped();
+    let Some(duration) = settings.source.duration.filter(|_| may_never_come) else {
+        return reel.peek(feed);
+    };
+    let (deadline, has_ended) = (Instant::now() + duration, Latch::default());
+    let frame = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            if !has_ended.wait_until(deadline) {
+                feed.stop.raise();
+            }
+        });
+        let frame = reel.peek(feed);
+        has_ended.raise();
+        frame
+    });
+    match frame {
+        Err(_) if Instant::now() >= deadline => {
+            Err(Error::input("no frame came within --duration"))
+        }
+        frame => frame,
+    }
 }

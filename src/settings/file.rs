@@ -51,7 +51,9 @@ fn parse(text: &str, path: &Path) -> Result<Settings> {
 
 fn assign_top_level(settings: &mut Settings, table: DeTable<'_>, base: &Path) -> Result<(), Fault> {
     let (revisions, table) = split_off(table, &["revision"]);
+    let (record, table) = split_off(table, &["written"]);
     let (named, options) = split_off(table, &["class", "region"]);
+    assign_all(settings.record.options(), &record, base)?;
     assign_all(settings.options(), &options, base)?;
     assign_named(settings, &named, base)?;
     for (kind, tables) in &revisions {

@@ -9,6 +9,7 @@ mod live;
 mod option;
 mod output;
 mod paths;
+mod replace;
 mod revision;
 mod scene;
 mod shape;
@@ -28,6 +29,7 @@ pub(crate) use live::*;
 pub(crate) use option::*;
 pub(crate) use output::*;
 pub(crate) use paths::*;
+pub(crate) use replace::Replaceable;
 pub(crate) use revision::Revision;
 pub(crate) use scene::*;
 pub(crate) use shape::*;
@@ -59,6 +61,7 @@ pub struct Settings {
     pub(crate) regions: Vec<(String, RegionSettings)>,
     /// From number 1 on. The log has a `settings` column unless this is `None`.
     pub(crate) revisions: Option<Vec<Revision>>,
+    pub(crate) record: replace::RunRecord,
     /// The pipeline file that they came from.
     pub(crate) file: Option<PathBuf>,
 }

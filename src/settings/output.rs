@@ -42,25 +42,36 @@ impl OutputSettings {
         self.view.filter(|&view| view != ViewAddress::Off)
     }
 
+    /// The outputs that are no folders.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let Self { csv, jsonl, objects_csv, summary, hlog, record, .. } = self;
+        [csv, jsonl, objects_csv, summary, hlog, record].into_iter().flatten()
+    }
+
     pub fn writes_anything(&self) -> bool {
-        let Self { csv, jsonl, objects_csv, summary, hlog, save, record, .. } = self;
-        [csv, jsonl, objects_csv, summary, hlog, save, record].iter().any(|path| path.is_some())
+        self.files().chain(&self.save).next().is_some()
+    }
+
+    /// The first count log that is an ordinary file.
+    pub fn first_log(&self) -> Option<&PathBuf> {
+        [&self.csv, &self.jsonl].into_iter().flatten().find(|path| is_ordinary_output(path))
     }
 
     /// The file of this kind that goes with the count log, if that is an ordinary file.
     pub fn beside_log(&self, extension: &str) -> Option<PathBuf> {
-        let mut logs = [&self.csv, &self.jsonl].into_iter().flatten();
-        Some(logs.find(|path| is_ordinary_output(path))?.with_extension(extension))
+        Some(self.first_log()?.with_extension(extension))
     }
 
-    /// The object log's path: from the count log's folder if it lies in there, so that they can be
+    /// Another output's path: from the count log's folder if it lies in there, so that they can be
     /// moved together.
-    pub fn object_log_from_count_log(&self) -> Option<String> {
-        let objects =
-            stored_path(self.objects_csv.as_ref().filter(|path| is_ordinary_output(path))?);
-        let log = self.beside_log("run.json").map(|path| PathBuf::from(stored_path(&path)));
-        let inside = || Path::new(&objects).strip_prefix(log.as_ref()?.parent()?).ok()?.to_str();
-        Some(inside().unwrap_or(&objects).to_owned())
+    pub fn seen_from_log(&self, path: &Path) -> String {
+        let whole = stored_path(path);
+        let log = self.first_log().map(|log| PathBuf::from(stored_path(log)));
+        let inside = || Path::new(&whole).strip_prefix(log.as_ref()?.parent()?).ok()?.to_str();
+        match inside().unwrap_or(&whole) {
+            "" => ".".to_owned(),
+            path => path.to_owned(),
+        }
     }
 
     /// The run file of the run that is resumed. With `--resume` and no such file, a run is new.
@@ -75,11 +86,6 @@ impl OutputSettings {
             .beside_log("run.toml")
             .ok_or_else(|| Error::settings("--resume needs --csv FILE or --jsonl FILE"))?;
         Ok(path.metadata().is_ok_and(|file| file.len() > 0).then_some(path))
-    }
-
-    /// Whether outputs that exist may be written to.
-    pub fn may_replace(&self) -> Result<bool> {
-        Ok(self.earlier_run_file()?.is_some() || self.overwrite == Some(true))
     }
 
     /// The images to write for each frame.

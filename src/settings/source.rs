@@ -48,6 +48,14 @@ option_group! {
 }
 
 impl SourceSettings {
+    pub fn is_demo(&self) -> bool {
+        self.names.as_ref().is_some_and(|names| names.0 == [SourceName::Demo])
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.names.iter().any(|names| names.0.contains(&SourceName::StandardInput))
+    }
+
     /// Whether the frames that are counted are stacks.
     pub fn is_volume(&self) -> bool {
         self.volume.is_some_and(|volume| volume != Volume::Off) && self.project.is_none()

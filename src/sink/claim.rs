@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::settings::{STANDARD_STREAM, is_ordinary_output};
+use crate::settings::{Replaceable, STANDARD_STREAM, is_ordinary_output};
 
 /// An output that this run alone writes. Writes go to its end.
 pub(crate) struct OutputFile {
@@ -55,14 +55,14 @@ fn cannot_write(path: &Path, why: impl Display) -> Error {
 /// The outputs opened so far. Unless they are [kept](Self::keep), those that were created for
 /// the run are removed again.
 pub(crate) struct Claims {
-    may_replace: bool,
+    replaceable: Replaceable,
     claimed: Vec<PathBuf>,
     created: Vec<PathBuf>,
 }
 
 impl Claims {
-    pub fn new(may_replace: bool) -> Self {
-        Self { may_replace, claimed: Vec::new(), created: Vec::new() }
+    pub fn new(replaceable: Replaceable) -> Self {
+        Self { replaceable, claimed: Vec::new(), created: Vec::new() }
     }
 
     /// Opens and locks an output, and leaves what it holds as it is.
@@ -106,12 +106,10 @@ impl Claims {
         let output = OutputFile { file, path: path.to_owned(), is_regular };
         if is_new {
             self.created.push(path.to_owned());
-        } else if !self.may_replace && output.len()? > 0 {
-            let is_log = path.extension().is_some_and(|kind| kind == "csv" || kind == "jsonl");
-            return refuse(match is_log && path.with_extension("run.toml").exists() {
-                true => "exists: choose another name, or give --resume or --overwrite",
-                false => "exists: choose another name, or give --overwrite",
-            });
+        } else if let Some(objection) = self.replaceable.objection(path)
+            && output.len()? > 0
+        {
+            return refuse(&format!("exists: choose another name{objection}"));
         }
         Ok(output)
     }

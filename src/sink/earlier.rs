@@ -86,6 +86,10 @@ impl<'a> EarlierLog<'a> {
         self.end
     }
 
+    pub fn has_more(&self) -> bool {
+        self.end < self.whole_bytes
+    }
+
     /// Empty where the row or the log has no such cell.
     pub fn text(&self, column: &str) -> &str {
         self.columns.get(column).and_then(|&index| self.cells.get(index)).unwrap_or("")

@@ -18,7 +18,7 @@ pub(crate) struct ObjectSchema {
 }
 
 impl ObjectSchema {
-    /// `scale` is that of the first frame, and decides whether there are columns in micrometres.
+    /// What `scale` knows decides which columns there are in micrometres.
     pub fn new(subjects: &Arc<Subjects>, scale: Calibration) -> Self {
         let is_known = |place: usize| {
             Measured::PROPERTIES.get(place).is_none_or(|property| property.is_known_with(scale))

@@ -1,6 +1,7 @@
 //! Numbers a source's frames, and picks those that `--frames`, `--limit` and `--loop` ask for.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Capture, Content, Feed, Source, SourceInfo};
@@ -18,7 +19,11 @@ pub(crate) struct Reel {
     /// The files that an earlier run has logged, where they are told by name.
     logged: Option<Bookmark>,
     pub info: SourceInfo,
+    /// The files, folders and globs that the settings name.
+    roots: Vec<PathBuf>,
     range: FrameRange,
+    /// Whether `--frames` starts at a frame that the source has yet to reach.
+    owes_a_frame: bool,
     is_looped: bool,
     frame_interval: Option<Duration>,
     /// How many more frames `--limit` allows.
@@ -30,8 +35,32 @@ pub(crate) struct Reel {
     /// What earlier laps add to a frame's number and time.
     frames_before: u64,
     seconds_before: f64,
-    /// The first and the latest position and time of this lap.
-    lap_times: Option<[(u64, f64); 2]>,
+    lap_clock: LapClock,
+}
+
+/// Finds how long a lap's frames last. Its clock falls back with each new series or file.
+#[derive(Default)]
+struct LapClock {
+    latest: Option<(u64, f64)>,
+    /// Of the steps in which it did not.
+    frames: u64,
+    seconds: f64,
+}
+
+impl LapClock {
+    fn note(&mut self, position: u64, time: f64) {
+        if let Some((before, then)) = self.latest.replace((position, time))
+            && position > before
+            && time >= then
+        {
+            self.frames += position - before;
+            self.seconds += time - then;
+        }
+    }
+
+    fn interval(&self) -> f64 {
+        self.seconds / self.frames.max(1) as f64
+    }
 }
 
 impl Reel {
@@ -60,6 +89,13 @@ impl Reel {
             source,
             ahead: VecDeque::new(),
             logged: None,
+            roots: settings
+                .names
+                .iter()
+                .flat_map(|names| super::paths(&names.0))
+                .flatten()
+                .collect(),
+            owes_a_frame: range.start > info.first_frame,
             range,
             is_looped,
             frame_interval: settings.frame_interval,
@@ -68,7 +104,7 @@ impl Reel {
             wanted: range.start,
             frames_before: 0,
             seconds_before: 0.0,
-            lap_times: None,
+            lap_clock: LapClock::default(),
             info,
         })
     }
@@ -146,6 +182,7 @@ impl Reel {
         feed: &Feed,
     ) -> Result<()> {
         let next = bookmark.next_frame;
+        self.owes_a_frame = false;
         let peeked = self.ahead.back().and_then(|capture| capture.origin.label.as_deref());
         if let Some(was) = peeked.and_then(|first| bookmark.other_first_name(first)) {
             return Err(self.changed(format!("`first` was {was}, which no longer comes first")));
@@ -175,7 +212,7 @@ impl Reel {
         self.seek(self.range.start)?;
         self.pass_over(bookmark, Continuation::ByPlace, feed)?;
         (self.allowance, self.frames_before) = (allowance, 0);
-        (self.seconds_before, self.lap_times) = (0.0, None);
+        (self.seconds_before, self.lap_clock) = Default::default();
         self.seek(self.range.start)
     }
 
@@ -209,7 +246,7 @@ impl Reel {
             let Some(beyond) = (number + capture.count()).checked_sub(bookmark.next_frame) else {
                 continue;
             };
-            if let Some(was) = bookmark.other_last_name(label) {
+            if let Some(was) = bookmark.other_last_name(label, &self.roots) {
                 return Err(self.changed(format!("frame {last} is no longer {was}")));
             }
             if let Content::Gap { status, problem, .. } = capture.content {
@@ -248,6 +285,12 @@ impl Reel {
             let end = self.range.end.unwrap_or(u64::MAX);
             let capture = if self.position < end { self.take(feed)? } else { None };
             let Some(mut capture) = capture else {
+                if self.owes_a_frame && self.position < end && !feed.is_stopped() {
+                    let (name, start) = (&self.info.name, self.range.start);
+                    return Err(Error::settings(format!(
+                        "--frames is outside {name}, which ends before frame {start}"
+                    )));
+                }
                 if self.start_next_lap()? {
                     continue;
                 }
@@ -267,6 +310,7 @@ impl Reel {
                 *gap = count;
             }
             self.allowance -= count;
+            self.owes_a_frame = false;
             let own_time = capture.origin.time_s.filter(|_| first == own_position);
             capture.origin.time_s = self.time_of(first, own_time);
             return Ok(Some((self.frames_before + first, capture)));
@@ -278,9 +322,9 @@ impl Reel {
         if let Some(interval) = self.frame_interval {
             return Some((self.frames_before + position) as f64 * interval.as_secs_f64());
         }
-        let latest = (position, own_time?);
-        self.lap_times.get_or_insert([latest; 2])[1] = latest;
-        Some(self.seconds_before + latest.1)
+        let time = own_time?;
+        self.lap_clock.note(position, time);
+        Some(self.seconds_before + time)
     }
 
     fn start_next_lap(&mut self) -> Result<bool> {
@@ -289,11 +333,7 @@ impl Reel {
         if !self.is_looped || lap_frames == 0 || !self.source.seek(self.range.start)? {
             return Ok(false);
         }
-        if let Some([first, last]) = self.lap_times.take().filter(|[first, last]| last.0 > first.0)
-        {
-            self.seconds_before +=
-                (last.1 - first.1) / (last.0 - first.0) as f64 * lap_frames as f64;
-        }
+        self.seconds_before += std::mem::take(&mut self.lap_clock).interval() * lap_frames as f64;
         self.ahead.clear();
         self.frames_before += lap_frames;
         (self.position, self.wanted) = (self.range.start, self.range.start);

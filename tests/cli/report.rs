@@ -61,7 +61,7 @@ fn the_demos_report_has_its_known_counts_and_sizes_and_needs_no_other_file() {
     for outside in ["Note:", "<script", "src=", "href=", "url("] {
         assert!(!page.0.contains(outside), "{outside}");
     }
-    assert_eq!(Page::of(folder.path(), "c.jsonl").0.replace("c.jsonl", "c.csv"), page.0);
+    assert_eq!(Page::of(folder.path(), "c.jsonl").0.replace(">c.jsonl", ">c.csv"), page.0);
 }
 
 #[test]

@@ -163,3 +163,78 @@ fn crossings_are_not_resumed_on_other_files() {
     let log = resume_with_a_new_first_file(&options, "frame 1 is no longer 2.pgm");
     assert_eq!(log.numbers("pixels"), [1, 2, 3, 4]);
 }
+
+#[test]
+fn only_its_own_outputs_are_written_on() {
+    let folder = numbered_files();
+    let (folder, options) = (folder.path(), format!("{EVERY_BRIGHT_PIXEL} --when pixels==2"));
+    let outputs = [
+        ("summary", "json"),
+        ("hlog", "hlog"),
+        ("objects-csv", "objects"),
+        ("save", "masks"),
+        ("clips", "clips"),
+    ];
+    let all_of = |name: &str| outputs.map(|(key, kind)| format!("--{key} {name}.{kind}")).join(" ");
+    for name in ["a", "b"] {
+        run(folder, &format!("{options} --csv {name}.csv {} --limit 3", all_of(name))).exits(0);
+    }
+    let resumed = format!("{options} --csv b.csv --resume");
+    for (key, kind) in outputs.into_iter().chain([("summary", "csv")]) {
+        run(folder, &format!("{resumed} --{key} a.{kind}")).exits(2).says("not written by the run");
+    }
+    assert_eq!(Table::read(folder.join("a.csv")).numbers("pixels"), [1, 2, 3]);
+
+    // They are known wherever the folder is moved to, but not after a part that left them out.
+    fs::create_dir(folder.join("moved")).unwrap();
+    for kind in outputs.map(|it| it.1).into_iter().chain(["csv", "run.toml", "run.json"]) {
+        fs::rename(folder.join(format!("b.{kind}")), folder.join(format!("moved/b.{kind}")))
+            .unwrap();
+    }
+    let resumed = format!("{options} --csv moved/b.csv --resume");
+    run(folder, &format!("{resumed} {} --limit 4", all_of("moved/b"))).exits(0);
+    run(folder, &format!("{resumed} --limit 5 --save new")).exits(0);
+    run(folder, &format!("{resumed} --objects-csv moved/b.objects"))
+        .exits(2)
+        .says("not written by");
+    assert_eq!(Table::read(folder.join("moved/b.csv")).numbers("pixels"), [1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn an_empty_object_log_does_not_cost_a_watched_folder_its_rows() {
+    let folder = numbered_files();
+    let options = format!("{EVERY_BRIGHT_PIXEL} --watch --limit 2 --csv a.csv --resume");
+    run(folder.path(), &format!("{options} --objects-csv o.csv")).exits(0);
+    for (name, words) in [("o.csv", "it is empty"), ("other.csv", "not written by")] {
+        fs::write(folder.path().join(name), "").unwrap();
+        run(folder.path(), &format!("{options} --objects-csv {name}")).exits(2).says(words);
+    }
+    assert_eq!(Table::read(folder.path().join("a.csv")).numbers("pixels"), [1, 2]);
+}
+
+#[test]
+fn a_file_of_the_same_name_in_another_folder_is_another_file() {
+    for source in ["days --recursive", "days/*/a.pgm"] {
+        let folder = tempfile::tempdir().unwrap();
+        let add = |day: usize| {
+            let folder = folder.path().join(format!("days/{day}"));
+            fs::create_dir_all(&folder).unwrap();
+            write_gray(folder.join("a.pgm"), (9, 1), |x, _| u8::from(x < day));
+        };
+        [2, 3].into_iter().for_each(add);
+        run(folder.path(), &format!("{source} --threshold 0 --open none --csv a.csv")).exits(0);
+        add(4);
+        let resumed = "-p a.run.toml --csv a.csv --resume";
+        run(folder.path(), resumed).exits(0);
+        add(1);
+        run(folder.path(), resumed).exits(2).says("frame 2 is no longer 4/a.pgm");
+        assert_eq!(Table::read(folder.path().join("a.csv")).numbers("pixels"), [2, 3, 4]);
+    }
+}
+
+#[test]
+fn the_demo_keeps_its_clock() {
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), "demo --fps 500 --limit 2 --csv a.csv").exits(0);
+    run(folder.path(), "demo --fps 900 --limit 4 --csv a.csv --resume").exits(2).says("`fps` was");
+}

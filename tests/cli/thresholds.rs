@@ -69,6 +69,13 @@ fn a_held_threshold_shows_the_bleaching_that_one_per_frame_hides() {
     let from_file = run(folder.path(), "*.pgm --threshold otsu --threshold-from 1.pgm").exits(0);
     assert_eq!(from_file.log().numbers("threshold"), [60; 3]);
     assert!(!from_file.stderr.contains("wandered"));
+
+    let later = run(folder.path(), "*.pgm --threshold otsu --threshold-from first --frames 1..");
+    assert_eq!(later.exits(0).says("`first` is frame 1").log().numbers("threshold"), [60; 2]);
+    write_gray16(folder.path().join("deep.pgm"), (40, 4), |x, _| 100 * x as u16);
+    run(folder.path(), "deep.pgm --threshold-from 1.pgm").exits(2).says("does not suit 16-bit");
+    let mixed = run(folder.path(), "1.pgm deep.pgm --threshold-from first").exits(3);
+    assert_eq!(mixed.log().text("status"), ["ok", "bad"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Channels, slices, times and series, from each kind of metadata.
 
+use crate::common::Table;
 use crate::tiff_file::*;
 use crate::{assert_has, count, folder, info, lit, outcome, write};
 
@@ -293,6 +294,26 @@ fn micro_managers_index_serves_where_it_crashed_before_writing_ome() {
 fn a_watched_hyperstack_is_counted_with_a_notice_that_its_axes_are_not_logged() {
     let folder = folder();
     write(&folder, "a.tif", tiff(&imagej()));
-    let run = count(&folder, ". --watch --channel 2 --limit 6").exits(0).says("no series, t and z");
+    let run = count(&folder, ". --watch --channel 2 --limit 6 --objects-csv o.csv");
+    let run = run.exits(0).says("no series, t and z");
+    assert_eq!(Table::read(folder.path().join("o.csv")).decimals("area_um2")[0], 0.25);
     assert_eq!(outcome(&run), "2 4 6 8 10 12");
+}
+
+#[test]
+fn a_loop_over_several_series_never_turns_the_clock_below_zero() {
+    let folder = folder();
+    write(&folder, "1.tif", tiff(&imagej()));
+    write(&folder, "2.tif", tiff(&imagej()));
+    let run = count(&folder, ". --project max --frames 1..4 --loop --limit 6").exits(0);
+    assert_eq!(run.log().decimals("time_s"), [90.0, 0.0, 90.0, 360.0, 270.0, 360.0]);
+}
+
+#[test]
+fn a_test_of_a_stacks_objects_cannot_use_their_outline() {
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&imagej()));
+    write(&folder, "p.toml", "[class.a]\n[class.b]\nparent = 'a'\nwhere = 'circularity > 0.1'\n");
+    count(&folder, "a.tif -p p.toml").exits(0);
+    count(&folder, "a.tif -p p.toml --volume").exits(2).says("`where` uses circularity");
 }

@@ -124,6 +124,8 @@ fn gif_frames_are_painted_over_each_other_and_timed() {
     let run = count(&folder, "a.gif").exits(0);
     assert_eq!(outcome(&run), "1 3 2");
     assert_eq!(run.log().decimals("time_s"), [0.0, 0.25, 0.5]);
+    assert_eq!(outcome(&count(&folder, "a.gif --frames 2..9").exits(0)), "2");
+    count(&folder, "a.gif --frames 3..").exits(2).says("--frames is outside");
     write(&folder, "a.gif", &gif()[..gif().len() - 5]);
     assert_eq!(outcome(&count(&folder, "a.gif").exits(3)), "1 3 bad");
 }

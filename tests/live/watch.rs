@@ -119,6 +119,8 @@ fn an_empty_folder_is_watched_until_the_duration_ends() {
     let run =
         Running::start(folder.path(), ". --watch --backend cpu --threshold 1 --duration 300ms");
     assert!(run.finish().exits(0).log().rows.is_empty());
+    let run = Running::start(folder.path(), ". --watch --threshold-from first --duration 300ms");
+    run.finish().exits(1).says("no frame came within --duration");
 }
 
 #[test]

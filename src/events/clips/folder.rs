@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::settings::OutputSettings;
+use crate::settings::Settings;
 
 pub(in crate::events) struct ClipFolder {
     path: PathBuf,
@@ -21,12 +21,12 @@ impl ClipFolder {
     /// Changes nothing.
     pub fn claim(
         path: &Path,
-        output: &OutputSettings,
+        settings: &Settings,
         is_live: bool,
         is_input: &dyn Fn(&Path) -> bool,
     ) -> Result<Self> {
         let refuse = |why: &str| Err(Error::settings(format!("--clips {} {why}", path.display())));
-        let keeps_all = is_live && output.earlier_run_file()?.is_some();
+        let keeps_all = is_live && settings.output.earlier_run_file()?.is_some();
         let mut folder = Self { path: path.to_owned(), lock: None, earlier: Vec::new(), keeps_all };
         if path.is_dir() {
             folder.lock()?;
@@ -38,8 +38,10 @@ impl ClipFolder {
         {
             return refuse("would put clips among the inputs");
         }
-        if !folder.earlier.is_empty() && !output.may_replace()? {
-            return refuse("holds clips already: choose another folder, or give --overwrite");
+        if !folder.earlier.is_empty()
+            && let Some(objection) = settings.replaceable()?.objection(path)
+        {
+            return refuse(&format!("holds clips already: choose another folder{objection}"));
         }
         Ok(folder)
     }

@@ -1,0 +1,89 @@
+//! Which outputs a run may write to although they hold something.
+
+use std::path::{Path, PathBuf};
+
+use super::{Arity, Settings, Value, is_ordinary_output, option_group};
+use crate::error::Result;
+
+option_group! {
+    /// What a run file says beyond its settings.
+    struct RunRecord {
+        "" {
+            /// The run's outputs other than its count log, which `--resume` may write on
+            "written" "PATH" => written: Paths,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Paths(Vec<PathBuf>);
+
+impl Value for Paths {
+    const ARITY: Arity = Arity::Many;
+
+    fn parse(text: &str, base: &Path) -> Result<Self, String> {
+        Ok(Self(vec![PathBuf::parse(text, base)?]))
+    }
+
+    fn store(&self) -> toml::Value {
+        Vec::from_iter(self.0.iter().map(Value::store)).into()
+    }
+
+    fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+}
+
+pub(crate) enum Replaceable {
+    /// The path is that of a log which could be resumed instead.
+    Nothing(Option<PathBuf>),
+    All,
+    /// Those of the run that is resumed.
+    Own(Vec<PathBuf>),
+}
+
+impl Replaceable {
+    /// `None` if `path` may be replaced. Otherwise the words that follow "choose another name".
+    pub fn objection(&self, path: &Path) -> Option<&'static str> {
+        let is_it = |other: &PathBuf| {
+            other.canonicalize().is_ok_and(|other| path.canonicalize().is_ok_and(|it| it == other))
+        };
+        match self {
+            Self::All => None,
+            Self::Own(paths) if paths.iter().any(is_it) => None,
+            Self::Own(_) => Some(", since it was not written by the run that is resumed"),
+            Self::Nothing(Some(log)) if is_it(log) => Some(", or give --resume or --overwrite"),
+            Self::Nothing(_) => Some(", or give --overwrite"),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn replaceable(&self) -> Result<Replaceable> {
+        let output = &self.output;
+        let log = output.first_log().cloned();
+        Ok(match output.earlier_run_file()? {
+            Some(run_file) => {
+                let written = Self::from_file(&run_file)?.record.written;
+                let beside = [log, Some(run_file), output.beside_log("run.json")];
+                let others = written.into_iter().flat_map(|paths| paths.0);
+                Replaceable::Own(beside.into_iter().flatten().chain(others).collect())
+            }
+            None if output.overwrite == Some(true) => Replaceable::All,
+            None => Replaceable::Nothing(log.filter(|it| it.with_extension("run.toml").exists())),
+        })
+    }
+
+    /// The value of the run file's `written`.
+    pub(crate) fn written(&self) -> Vec<String> {
+        let output = &self.output;
+        let files = output
+            .files()
+            .filter(|&path| is_ordinary_output(path) && Some(path) != output.first_log());
+        files
+            .chain(&output.save)
+            .chain(&self.events.clips)
+            .map(|path| output.seen_from_log(path))
+            .collect()
+    }
+}
