@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use rustix::process::Signal;
 
 use crate::common::{Finished, Table, command, in_disc, run, write_gray};
+use crate::demo::green_pixels;
 use crate::ending::{end, signal, wait_until};
 use crate::report::Page;
 
@@ -77,6 +78,19 @@ fn every_command_in_the_readme_works() {
         }
     }
     assert_eq!(Table::read(folder.path().join("counts.csv")).numbers("objects"), [1, 2, 3]);
+}
+
+/// A second build would take minutes, so the command under test stands in for `cargo run`.
+#[test]
+fn make_demo_counts_the_demo_and_can_be_repeated() {
+    let folder = tempfile::tempdir().unwrap();
+    let cargo = r#"cargo() { while [ "$1" != -- ]; do shift; done; shift; fluocount "$@"; }"#;
+    let make = format!("make -f '{ROOT}/Makefile' -o build-packages SHELL=bash demo");
+    fs::create_dir(folder.path().join("target")).unwrap();
+    fs::write(folder.path().join("target/demo.csv"), "an earlier run").unwrap();
+    succeed(&mut shell(folder.path(), &format!("{cargo}; export -f cargo; {make}")));
+    let log = Table::read(folder.path().join("target/demo.csv"));
+    assert_eq!(log.numbers("pixels"), green_pixels(0..300));
 }
 
 #[test]
