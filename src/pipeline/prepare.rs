@@ -108,7 +108,7 @@ impl Pipeline {
                 stop.stop.clone(),
             )
         });
-        let mut line = LineCounter::new(&settings.scene, start.carried_crossings);
+        let mut line = LineCounter::new(&settings.scene, &info.columns, start.carried_crossings);
         let events = events.transpose()?.map(|events| EventStage { events, line: line.take() });
         let outputs = claimed.start(&earlier, &provenance)?;
         sinks.splice(..0, outputs.sinks);

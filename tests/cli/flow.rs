@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use tiff::encoder::TiffEncoder;
+use tiff::encoder::colortype::Gray8;
+use tiff::tags::Tag;
+
 use crate::classes::copy_pipeline;
 use crate::common::{backends, in_disc, run, write_gray};
 
@@ -65,6 +69,79 @@ fn the_demo_has_known_crossings_in_both_colours() {
             assert_eq!(finished.log().numbers("crossed_total")[300], total);
             assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
         }
+    }
+}
+
+#[test]
+fn uncounted_frames_at_either_end_put_the_total_in_doubt() {
+    const DOUBT: &str = "at the start or end";
+    for (bad, good) in [(0..25, "25.."), (45..FRAMES, "..45")] {
+        let folder = tempfile::tempdir().unwrap();
+        film(folder.path(), 7, 33);
+        for frame in bad {
+            std::fs::write(folder.path().join(format!("film/{frame}.pgm")), "P5").unwrap();
+        }
+        let options = "film --threshold 200 --roi 0,8,400,40 --count-line x=320 --backend cpu";
+        run(folder.path(), options).exits(3).says(DOUBT);
+        for rest in ["--limit 20", "--resume"] {
+            let options = format!("{options} --frames {good} --csv log.csv {rest}");
+            let finished = run(folder.path(), &options).exits(0);
+            assert!(!finished.stderr.contains(DOUBT), "{}", finished.stderr);
+        }
+    }
+}
+
+/// Writes a TIFF file with a page for each of `places`, which has a disc at that x.
+fn write_pages(path: &Path, description: &str, places: &[usize]) {
+    let mut file = TiffEncoder::new(std::fs::File::create(path).unwrap()).unwrap();
+    for (index, &x) in places.iter().enumerate() {
+        let mut page = file.new_image::<Gray8>(64, 16).unwrap();
+        if index == 0 {
+            page.encoder().write_tag(Tag::ImageDescription, description).unwrap();
+        }
+        let lit = |at: usize| 200 * u8::from(in_disc((at % 64, at / 64), (x, 8), 3));
+        page.write_data(&(0..64 * 16).map(lit).collect::<Vec<_>>()).unwrap();
+    }
+}
+
+const ACROSS_PAGES: &str = "--threshold 100 --count-line x=32 --backend cpu";
+
+#[test]
+fn objects_are_not_followed_into_the_next_series() {
+    let folder = tempfile::tempdir().unwrap();
+    let image = |first| {
+        format!(
+            "<Image><Pixels SizeX='64' SizeY='16' SizeC='1' SizeZ='1' SizeT='3' \
+             DimensionOrder='XYCZT'><TiffData IFD='{first}' PlaneCount='3'/></Pixels></Image>"
+        )
+    };
+    let ome = format!("<?xml version='1.0'?><OME>{}</OME>", [0, 3, 6].map(image).concat());
+    write_pages(&folder.path().join("a.ome.tif"), &ome, &[20, 28, 36, 12, 20, 28, 36, 44, 52]);
+    let finished = run(folder.path(), &format!("a.ome.tif {ACROSS_PAGES}")).exits(0);
+    assert_eq!(finished.log().numbers("crossed_total"), [0, 0, 1, 1, 1, 1, 1, 1, 1]);
+    assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
+}
+
+#[test]
+fn z_planes_are_not_taken_for_times() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, axes) in [("z.tif", "slices=3\nframes=2"), ("t.tif", "frames=6")] {
+        let description = format!("ImageJ=1\nimages=6\n{axes}");
+        write_pages(&folder.path().join(name), &description, &[20, 28, 36, 20, 28, 36]);
+    }
+    let run = |args: &str| run(folder.path(), &format!("{args} {ACROSS_PAGES}"));
+    for source in ["z.tif", "t.tif z.tif"] {
+        let refused = run(source).exits(2).says("z.tif: --count-line").says("--project max");
+        assert_eq!(refused.stdout, "");
+    }
+    for (args, total) in
+        [("z.tif --project max", 0), ("z.tif --project max --volume=1", 1), ("t.tif", 1)]
+    {
+        assert_eq!(
+            run(args).exits(0).log().numbers("crossed_total").last(),
+            Some(&total),
+            "{args}"
+        );
     }
 }
 

@@ -1,17 +1,72 @@
 //! Objects that touch, and are seen as one for a while.
 
 use super::grid::{Grid, Spot};
+use super::matching::Matching;
 use super::point::Point;
 use super::track::{LEAST_FLOW, Track};
 
 /// Bounds the tracks that one sighting can keep alive.
-pub(super) const MAX_MEMBERS: usize = 8;
+const MAX_MEMBERS: usize = 8;
 /// Objects that overlap cover less than their areas' sum, but not much less while they keep
 /// their distance.
 const LEAST_AREA_SHARE: f64 = 0.7;
+/// To show that it holds a member, a clump must be larger than the others by this share of the
+/// member's area, and by this share of theirs, which is more than an outline wavers.
+const LEAST_GROWTH: [f64; 2] = [0.4, 0.15];
+
+/// Finds the tracks that are hidden in another's spot, which then count as matched. `frames` have
+/// passed since the last call.
+pub(super) fn carry_all(
+    tracks: &mut [Track],
+    grid: &Grid,
+    matching: &mut Matching,
+    frames: f64,
+    max_step: f64,
+) {
+    let largest_radius = grid.spots.iter().map(|spot| spot.radius).fold(0.0, f64::max);
+    let mut hidden: Vec<(usize, bool, usize)> = (0..tracks.len())
+        .filter(|&track| !matching.is_matched[track])
+        .filter_map(|track| match hiding_place(&tracks[track], grid, largest_radius) {
+            Some(spot) => Some((spot, false, track)),
+            None => former_clump(&tracks[track], tracks, grid, matching, max_step * frames)
+                .map(|spot| (spot, true, track)),
+        })
+        .collect();
+    hidden.sort_unstable();
+    for group in hidden.chunk_by(|a, b| a.0 == b.0) {
+        let Some(claim) = &mut matching.claims[group[0].0] else { continue };
+        let spot = &grid.spots[group[0].0];
+        let (mut members, mut on_course) = (vec![claim.track], 1);
+        for &(_, is_off_course, track) in group {
+            let shows = adds_area(&tracks[track], members.iter().map(|&it| &tracks[it]), spot);
+            let joins = match is_off_course {
+                true => shows && tracks[track].is_trusted(),
+                false => can_join(&tracks[track], &tracks[claim.track]),
+            };
+            if joins && members.len() < MAX_MEMBERS {
+                members.push(track);
+                on_course += usize::from(!is_off_course);
+            } else if shows {
+                // It is not followed any further, but its loss is a doubt.
+                tracks[track].clump.get_or_insert(spot.centre);
+            }
+        }
+        if members.len() == 1 {
+            continue;
+        } else if members.len() == on_course {
+            carry(tracks, &members, spot);
+        } else {
+            bind(tracks, &members, on_course, spot, frames);
+        }
+        for &member in &members {
+            (tracks[member].clump, matching.is_matched[member]) = (Some(spot.centre), true);
+        }
+        claim.is_shared = true;
+    }
+}
 
 /// The spot that hides a track which found none of its own.
-pub(super) fn hiding_place(track: &Track, grid: &Grid, largest_radius: f64) -> Option<usize> {
+fn hiding_place(track: &Track, grid: &Grid, largest_radius: f64) -> Option<usize> {
     let expected = track.expected();
     let mut nearest: Option<(usize, f64)> = None;
     grid.search(expected, largest_radius + track.radius, |index, spot| {
@@ -25,18 +80,57 @@ pub(super) fn hiding_place(track: &Track, grid: &Grid, largest_radius: f64) -> O
     nearest.map(|(index, _)| index)
 }
 
+/// What has become of the clump that `track` was in: the spot that another member has claimed.
+fn former_clump(
+    track: &Track,
+    tracks: &[Track],
+    grid: &Grid,
+    matching: &Matching,
+    reach: f64,
+) -> Option<usize> {
+    let mut found = None;
+    grid.search(track.clump?, reach, |index, _| {
+        if matching.claims[index].is_some_and(|claim| tracks[claim.track].clump == track.clump) {
+            found = Some(index);
+        }
+    });
+    found
+}
+
+/// Whether `spot` is large enough to hold `track` as well as the `others`.
+fn adds_area<'a>(track: &Track, others: impl Iterator<Item = &'a Track>, spot: &Spot) -> bool {
+    let area: f64 = others.map(|other| other.radius.powi(2)).sum();
+    let [of_own, of_others] = LEAST_GROWTH;
+    spot.radius.powi(2) - area >= (of_own * track.radius.powi(2)).max(of_others * area)
+}
+
 /// Whether `track` is an object of its own inside that of `host`. One that was only just seen, and
 /// moves as its host does, is more likely a piece that had come off it.
-pub(super) fn can_join(track: &Track, host: &Track) -> bool {
+fn can_join(track: &Track, host: &Track) -> bool {
     let speed = track.velocity.length().max(host.velocity.length());
     track.is_trusted() || !track.velocity.is_within((speed / 2.0).max(LEAST_FLOW), host.velocity)
+}
+
+/// Gives `members` the motion of their `spot`, since only the first `on_course` have kept their own.
+fn bind(tracks: &mut [Track], members: &[usize], on_course: usize, spot: &Spot, frames: f64) {
+    let is_on_dirt = members.iter().map(|&member| &tracks[member]).any(|track| {
+        !track.is_under_way() && spot.centre.is_within(spot.radius + track.radius, track.position)
+    });
+    if is_on_dirt {
+        // The spot's centre must not take the dirt across the line.
+        members[on_course..].iter().for_each(|&member| tracks[member].velocity = Point::default());
+        members.iter().for_each(|&member| tracks[member].misses = 0);
+    } else if let Some(last_centre) = tracks[members[on_course]].clump {
+        let velocity = (spot.centre - last_centre) * frames.recip();
+        members.iter().for_each(|&member| tracks[member].ride(spot.centre, velocity));
+    }
 }
 
 /// Carries the tracks numbered in `members` through a frame in which they are all one `spot`.
 ///
 /// The spot's centre is none of theirs. If they travel together, they move as it does. If one
 /// passes another, each is left to its own motion, and is counted only when it is seen again.
-pub(super) fn carry(tracks: &mut [Track], members: &[usize], spot: &Spot) {
+fn carry(tracks: &mut [Track], members: &[usize], spot: &Spot) {
     let (mut weight, mut centre, mut velocity) = (0.0, Point::default(), Point::default());
     for track in members.iter().map(|&member| &tracks[member]) {
         let area = track.radius.powi(2).max(f64::EPSILON);

@@ -32,9 +32,13 @@ impl Incidents {
 #[derive(Clone, Default)]
 pub(super) struct Doubts {
     pub wide_gaps: Incidents,
+    pub uncounted_ends: Incidents,
     pub long_steps: Incidents,
     pub lost_at_line: Incidents,
+    pub lost_on_the_way: Incidents,
+    pub found_past_line: Incidents,
     pub glimpses: Incidents,
+    pub hops: Incidents,
     pub crowds: Incidents,
 }
 
@@ -44,6 +48,10 @@ impl Doubts {
             self.wide_gaps.sentence(
                 "A gap in the frames was too wide to follow objects across",
                 "Those that crossed the line meanwhile may be missing from the total",
+            ),
+            self.uncounted_ends.sentence(
+                "Frames at the start or end of the run, or of a series, were not counted",
+                "Objects that crossed the line meanwhile may be missing from the total",
             ),
             self.long_steps.sentence(
                 "An object vanished on one side of the line as a similar one appeared on the other",
@@ -57,9 +65,25 @@ impl Doubts {
                 "The total may be too low: put the line where objects are clear and apart, and \
                  check --max-step",
             ),
+            self.lost_on_the_way.sentence(
+                "An object was lost on its way to the line",
+                "If it crossed unseen or stuck to another, the total is too low: check that \
+                 objects are found all along the channel",
+            ),
+            self.found_past_line.sentence(
+                "An object was first seen past the line, moving away from it",
+                "If it crossed unseen or stuck to another, the total is too low: check that \
+                 objects are found all along the channel",
+            ),
             self.glimpses.sentence(
-                "An object was counted that was seen in only two frames",
-                "It may have been two specks: raise --min-size or the frame rate",
+                "An object was seen in only two frames, one on each side of the line",
+                "It may have been two specks, so the total may be wrong: raise --min-size or the \
+                 frame rate",
+            ),
+            self.hops.sentence(
+                "An object jumped across the line and did not move on",
+                "It may have been two specks that show in turn, so the total may be wrong: raise \
+                 --min-size, or move the line away from dirt",
             ),
             self.crowds.sentence(
                 "Too many objects were within one step of each other to tell them apart",

@@ -6,7 +6,9 @@
 mod clump;
 mod doubts;
 mod flow;
+mod gait;
 mod grid;
+mod judging;
 mod matching;
 mod point;
 #[cfg(test)]
@@ -14,6 +16,7 @@ mod scene;
 #[cfg(test)]
 mod tests;
 mod track;
+mod view;
 
 use doubts::{Doubts, Incidents};
 use flow::Flow;
@@ -21,13 +24,12 @@ use grid::{Grid, Spot};
 use matching::Matching;
 use point::Point;
 use track::Track;
+use view::View;
 
 /// In pixels a frame.
 pub(crate) const DEFAULT_MAX_STEP: f64 = 30.0;
 /// Over more missing frames than this, the motion so far says too little.
 const MAX_GAP: u64 = 10;
-/// An object is given up after it was not found in this many counted frames in a row.
-const MAX_MISSES: u32 = 5;
 /// How many newcomers are compared with an object that has vanished.
 const MAX_LOOKALIKES: usize = 32;
 
@@ -53,12 +55,15 @@ pub(crate) struct Crossings {
     doubts: Doubts,
     /// The gaps that were bridged, by their length from 1.
     gaps: [Incidents; MAX_GAP as usize],
-    previous_frame: Option<u64>,
+    /// The first frame of this series and the latest, counted or not.
+    start: Option<u64>,
+    end: u64,
+    /// The first and the latest frame of it that were counted.
+    counted: Option<[u64; 2]>,
     is_second_frame: bool,
     tracks: Vec<Track>,
     flow: Flow,
-    /// How far before and beyond the line objects have been seen.
-    view: [f64; 2],
+    view: View,
     grid: Grid,
     matching: Matching,
 }
@@ -72,11 +77,13 @@ impl Crossings {
             total: 0,
             doubts: Doubts::default(),
             gaps: Default::default(),
-            previous_frame: None,
+            start: None,
+            end: 0,
+            counted: None,
             is_second_frame: false,
             tracks: Vec::new(),
             flow: Flow::new(),
-            view: [0.0; 2],
+            view: View::new(),
             grid: Grid::default(),
             matching: Matching::default(),
         }
@@ -90,14 +97,23 @@ impl Crossings {
             0 => Point { along: x - position, across: y },
             _ => Point { along: y - position, across: x },
         });
-        let previous = self.previous_frame.replace(frame);
-        self.pass_time(frame, previous.map_or(1, |previous| frame.saturating_sub(previous).max(1)));
+        self.view.include(self.grid.bounds);
+        let previous = self.counted.map(|[_, last]| last);
+        self.include_frames(frame, 1);
+        let frames = previous.map_or(1, |previous| frame.saturating_sub(previous).max(1));
+        self.pass_time(frame, frames);
         self.flow.guess_velocities(&mut self.tracks, &self.grid, self.max_step);
         self.matching.pair(&self.tracks, &self.grid, self.max_step);
         if self.matching.was_crowded {
             self.doubts.crowds.note(frame);
         }
-        self.carry_clumps();
+        clump::carry_all(
+            &mut self.tracks,
+            &self.grid,
+            &mut self.matching,
+            frames as f64,
+            self.max_step,
+        );
         let newcomers = self.follow_matches(frame);
         let crossed = self.count();
         self.give_up_on_missing(&newcomers);
@@ -107,67 +123,41 @@ impl Crossings {
         crossed
     }
 
+    /// Notes that the series has these frames, whether or not they are counted. A gap at its start
+    /// or end would not show otherwise.
+    pub fn include_frames(&mut self, first: u64, count: u64) {
+        self.start.get_or_insert(first);
+        self.end = first.saturating_add(count.saturating_sub(1));
+    }
+
+    /// The frames that follow show another place. Only the total and the doubts carry over.
+    pub fn end_series(&mut self) {
+        let (total, doubts) = (self.total, self.judge_end());
+        *self = Self { total, doubts, ..Self::new(self.line, self.max_step) };
+    }
+
     pub fn total(&self) -> u64 {
         self.total
     }
 
     /// Sentences for the summary on why the total is uncertain. None if it is sound.
     pub fn doubts(&self) -> Vec<String> {
-        let mut doubts = self.doubts.clone();
-        // An object must be seen on both sides, and may have passed one of them within a gap. That
-        // is judged last, when most is known about the speeds and the view.
-        let narrower_side = self.view[0].min(self.view[1]);
-        for (frames, &gaps) in (2_u32..).zip(&self.gaps) {
-            if narrower_side > 0.0 && self.flow.top_speed * f64::from(frames) > narrower_side {
-                doubts.wide_gaps.add(gaps);
-            }
-        }
-        for track in self.tracks.iter().filter(|track| track.elapsed > 0.0) {
-            self.judge_loss(track, &mut doubts);
-        }
-        doubts.sentences(self.max_step)
+        self.judge_end().sentences(self.max_step)
     }
 
     fn pass_time(&mut self, frame: u64, frames: u64) {
-        let [least, greatest] = self.grid.bounds;
-        self.view = [self.view[0].max(-least.along), self.view[1].max(greatest.along)];
+        self.counted.get_or_insert([frame; 2])[1] = frame;
         match frames - 1 {
             0 => {}
             missing @ ..=MAX_GAP => self.gaps[missing as usize - 1].note(frame),
             _ => {
                 self.doubts.wide_gaps.note(frame);
                 self.tracks.clear();
+                // What crossed before now is not doubted twice.
+                (self.start, self.counted) = (Some(frame), Some([frame; 2]));
             }
         }
         self.tracks.iter_mut().for_each(|track| track.elapsed += frames as f64);
-    }
-
-    /// Finds the tracks that are hidden in another's spot, which then count as matched.
-    fn carry_clumps(&mut self) {
-        let Matching { claims, is_matched, .. } = &mut self.matching;
-        let largest_radius = self.grid.spots.iter().map(|spot| spot.radius).fold(0.0, f64::max);
-        let mut hidden: Vec<(usize, usize)> = (0..self.tracks.len())
-            .filter(|&track| !is_matched[track])
-            .filter_map(|track| {
-                Some((clump::hiding_place(&self.tracks[track], &self.grid, largest_radius)?, track))
-            })
-            .collect();
-        hidden.sort_unstable();
-        for group in hidden.chunk_by(|a, b| a.0 == b.0) {
-            let spot = group[0].0;
-            let Some(claim) = &mut claims[spot] else { continue };
-            let joins =
-                |&track: &usize| clump::can_join(&self.tracks[track], &self.tracks[claim.track]);
-            let others = group.iter().map(|&(_, track)| track).filter(joins);
-            let members: Vec<_> =
-                [claim.track].into_iter().chain(others).take(clump::MAX_MEMBERS).collect();
-            if members.len() == 1 {
-                continue;
-            }
-            clump::carry(&mut self.tracks, &members, &self.grid.spots[spot]);
-            members.iter().for_each(|&member| is_matched[member] = true);
-            claim.is_shared = true;
-        }
     }
 
     /// Returns the spots that are no known object, in order across the channel.
@@ -195,8 +185,8 @@ impl Crossings {
 
     fn count(&mut self) -> u64 {
         let mut crossed = 0;
-        for track in self.tracks.iter_mut().filter(|track| track.would_cross_at(track.position)) {
-            track.is_counted = true;
+        for track in self.tracks.iter_mut().filter(|track| track.has_crossed()) {
+            track.count();
             crossed += 1;
         }
         crossed
@@ -212,31 +202,12 @@ impl Crossings {
             if track.misses == 1 && !self.is_second_frame {
                 track.may_have_leapt = has_lookalike_beyond(track, newcomers, self.max_step);
             }
-            if track.misses > MAX_MISSES {
+            if track.is_given_up() {
                 let track = self.tracks.swap_remove(index);
                 self.judge_loss(&track, &mut doubts);
             }
         }
         self.doubts = doubts;
-    }
-
-    /// Notes what it means for the total that this object is not seen again.
-    fn judge_loss(&self, track: &Track, doubts: &mut Doubts) {
-        let last_seen = self.previous_frame.unwrap_or(0).saturating_sub(track.elapsed as u64);
-        if track.may_have_leapt && !self.is_at_outlet(track.position) {
-            doubts.long_steps.note(last_seen);
-        } else if track.is_flowing() && track.would_cross_at(track.expected()) {
-            doubts.lost_at_line.note(last_seen);
-        } else if track.is_counted && !track.is_trusted() {
-            doubts.glimpses.note(last_seen);
-        }
-    }
-
-    /// Whether the flow takes objects out of view here.
-    fn is_at_outlet(&self, position: Point) -> bool {
-        let to_edge = self.view[usize::from(position.side())] - position.along.abs();
-        to_edge <= 2.0 * self.max_step
-            && self.flow.at(position).is_some_and(|flow| flow.along * position.along > 0.0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Point {
     /// Along the channel. The line is at 0.
     pub along: f64,

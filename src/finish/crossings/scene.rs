@@ -61,20 +61,16 @@ impl Scene {
         self.beads.iter().filter(|bead| (bead.x(0) < LINE) != (bead.x(frame) < LINE)).count() as u64
     }
 
-    /// What a labelling would find: discs that touch are one object.
     pub fn sightings(&self, frame: u64) -> Vec<Sighting> {
         let mut random = fastrand::Rng::with_seed(self.seed << 32 | frame);
         let mut jitter = || self.jitter * (2.0 * random.f64() - 1.0);
-        let mut clumps: Vec<Vec<Disc>> = Vec::new();
-        for bead in self.beads.iter().filter(|bead| (0.0..WIDTH).contains(&bead.x(frame))) {
-            let centre = [bead.x(frame) + jitter(), bead.start[1] + jitter()];
-            let disc = Disc { centre, radius: bead.radius };
-            let touched = clumps.extract_if(.., |clump| clump.iter().any(|d| d.touches(&disc)));
-            let clump = touched.flatten().chain([disc]).collect();
-            clumps.push(clump);
-        }
-        random.shuffle(&mut clumps);
-        clumps.iter().map(|clump| measure(clump)).collect()
+        let in_view = self.beads.iter().filter(|bead| (0.0..WIDTH).contains(&bead.x(frame)));
+        let mut sightings = label(in_view.map(|bead| Disc {
+            centre: [bead.x(frame) + jitter(), bead.start[1] + jitter()],
+            radius: bead.radius,
+        }));
+        random.shuffle(&mut sightings);
+        sightings
     }
 
     pub fn count(&self, frames: impl IntoIterator<Item = u64>, max_step: f64) -> Crossings {
@@ -86,9 +82,9 @@ impl Scene {
 }
 
 #[derive(Clone, Copy)]
-struct Disc {
-    centre: [f64; 2],
-    radius: f64,
+pub struct Disc {
+    pub centre: [f64; 2],
+    pub radius: f64,
 }
 
 impl Disc {
@@ -100,6 +96,17 @@ impl Disc {
     fn touches(&self, other: &Self) -> bool {
         self.is_within(other.radius + 1.0, other.centre)
     }
+}
+
+/// What a labelling would find: discs that touch are one object.
+pub fn label(discs: impl IntoIterator<Item = Disc>) -> Vec<Sighting> {
+    let mut clumps: Vec<Vec<Disc>> = Vec::new();
+    for disc in discs {
+        let touched = clumps.extract_if(.., |clump| clump.iter().any(|d| d.touches(&disc)));
+        let clump = touched.flatten().chain([disc]).collect();
+        clumps.push(clump);
+    }
+    clumps.iter().map(|clump| measure(clump)).collect()
 }
 
 /// The centre and area of the pixels that the discs cover.

@@ -1,4 +1,4 @@
-use super::scene::{Bead, LINE, Scene};
+use super::scene::{Bead, Disc, LINE, Scene, WIDTH, label};
 use super::*;
 
 #[track_caller]
@@ -18,6 +18,20 @@ fn at_line() -> Crossings {
 
 fn sighting(x: f64, y: f64) -> Sighting {
     Sighting { centre: [x, y], area: 50 }
+}
+
+/// Counts the discs, given as x, y and radius, that `discs` has in view in each frame.
+fn film<I: IntoIterator<Item = [f64; 3]>>(
+    frames: u64,
+    mut discs: impl FnMut(f64) -> I,
+) -> Crossings {
+    let mut crossings = at_line();
+    for frame in 0..frames {
+        let in_view = discs(frame as f64).into_iter().filter(|[x, ..]| (0.0..WIDTH).contains(x));
+        crossings
+            .advance(frame, &label(in_view.map(|[x, y, radius]| Disc { centre: [x, y], radius })));
+    }
+    crossings
 }
 
 /// What crossed in each frame, for one object at these distances from the line.
@@ -97,6 +111,58 @@ fn dirt_that_jitters_on_the_line_never_counts() {
 }
 
 #[test]
+fn specks_that_show_in_turn_never_count() {
+    for change in [2.0, 5.0, 30.0] {
+        let crossings = film(60, |t| [[LINE + if t < change { -10.0 } else { 12.0 }, 60.0, 3.0]]);
+        assert_eq!(crossings.total(), 0, "{change}");
+        assert_doubt(&crossings, "jumped across the line");
+    }
+    let in_a_row = film(60, |t| [[LINE - 10.0 + 22.0 * (t / 20.0).floor(), 60.0, 3.0]]);
+    assert_eq!(in_a_row.total(), 0);
+
+    for (share, seed) in
+        [0.1, 0.3, 0.5, 0.8].into_iter().flat_map(|it| (0..20).map(move |n| (it, n)))
+    {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let crossings = film(300, |t| {
+            let specks = [[LINE - 10.0, 55.0, 3.0], [LINE + 10.0, 65.0, 3.0]].into_iter();
+            specks.filter(|_| t > 0.0 && random.f64() < share).collect::<Vec<_>>()
+        });
+        assert_eq!(crossings.total(), 0, "{share}, {seed}");
+    }
+}
+
+#[test]
+fn specks_that_change_places_after_the_first_frame_raise_a_doubt() {
+    let crossings = film(60, |t| [[LINE + if t < 1.0 { -10.0 } else { 12.0 }, 60.0, 3.0]]);
+    assert_doubt(&crossings, "jumped across the line");
+}
+
+#[test]
+fn a_bead_that_sticks_is_not_taken_across_by_a_speck() {
+    let x = |t: f64| if t < 60.0 { (10.0 * t).min(LINE - 10.0) } else { LINE + 12.0 };
+    assert_eq!(film(90, |t| [[x(t), 60.0, 3.0]]).total(), 0);
+}
+
+#[test]
+fn a_bead_that_rests_and_moves_off_counts() {
+    for speed in [0.7, 3.0, 5.0, 12.0, 28.0] {
+        for rest in [LINE - 2.0, LINE - 10.0, LINE - 45.0] {
+            let moved_off = |t: f64| rest + speed * (t - 80.0).max(0.0);
+            assert_sound(&film(200, |t| [[moved_off(t), 60.0, 5.0]]), 1, (speed, rest));
+            let arrived = |t: f64| moved_off(t).min(10.0 * t);
+            assert_sound(&film(200, |t| [[arrived(t), 60.0, 5.0]]), 1, (speed, rest, "arrived"));
+        }
+    }
+    for pause in [2.0, 3.0, 8.0] {
+        for start in [5.0, 25.0] {
+            let crossings = film(300, |t| [[start + 20.0 * (t / pause).floor(), 60.0, 5.0]]);
+            assert_sound(&crossings, 1, ("stop and go", pause, start));
+        }
+    }
+}
+
+#[test]
 fn beads_that_pass_or_merge_with_dirt_count_once() {
     for speed in [1.0, 3.0, 9.0, 24.0] {
         for radius in [2.0, 5.0, 14.0] {
@@ -128,6 +194,121 @@ fn beads_that_touch_and_travel_on_together_make_two() {
         crossings.advance(frame, if frame < 10 { &apart } else { &clump });
     }
     assert_sound(&crossings, 2, "touching");
+}
+
+#[test]
+fn beads_that_meet_sideways_and_stay_together_make_two() {
+    for speed in [2.0, 4.0, 8.0, 12.0, 25.0] {
+        for drift in [0.25, 0.5, 1.0, 2.0] {
+            for meeting in [200.0, 290.0] {
+                let crossings = film((700.0 / speed) as u64, |t| {
+                    let apart = 4.5 + drift * (meeting / speed - t).max(0.0);
+                    [-apart, apart].map(|y| [speed * t, 400.0 + y, 5.0])
+                });
+                assert_sound(&crossings, 2, (speed, drift, meeting));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bead_that_runs_into_another_and_stays_with_it_makes_two() {
+    for ahead in [0.0, 3.0, 6.0] {
+        for together in [3.0, 6.0, 9.0] {
+            let crossings = film(250, |t| {
+                let x = |speed: f64| 200.0 + (t - 15.0) * if t < 15.0 { speed } else { together };
+                [[x(9.0), 60.0, 5.0], [x(ahead) + 9.0, 60.0, 5.0]]
+            });
+            assert_sound(&crossings, 2, (ahead, together));
+        }
+    }
+}
+
+#[test]
+fn a_bead_that_sticks_to_dirt_counts_when_it_comes_off() {
+    for dirt in [LINE - 30.0, LINE - 1.0, LINE + 1.0] {
+        let bead = |t: f64| (6.0 * t).min(dirt - 9.0) + 6.0 * (t - 100.0).max(0.0);
+        let discs = |t| [[dirt, 60.0, 5.0], [bead(t), 62.0, 5.0]];
+        assert_sound(&film(100, discs), 0, dirt);
+        assert_sound(&film(170, discs), 1, dirt);
+    }
+}
+
+#[test]
+fn a_bead_too_small_to_show_in_a_clump_raises_a_doubt() {
+    let crossings =
+        film(170, |t| [[4.0 * t, 60.0, 14.0], [4.0 * t, 75.0 + 2.0 * (10.0 - t).max(0.0), 2.0]]);
+    assert_doubt(&crossings, "lost on its way");
+}
+
+#[test]
+fn beads_that_meet_after_only_two_frames_raise_a_doubt() {
+    let crossings = film(40, |t| {
+        let apart = if t < 2.0 { 6.0 } else { 5.0 };
+        [-apart, apart].map(|y| [25.0 * t, 60.0 + y, 5.0])
+    });
+    assert_doubt(&crossings, "lost on its way");
+}
+
+#[test]
+fn a_blind_zone_over_the_line_raises_a_doubt() {
+    for speed in [0.4, 3.0, 8.0, 28.0] {
+        for zone in [220.0..420.0, 60.0..540.0, 200.0..WIDTH, 0.0..450.0] {
+            let crossings = film((700.0 / speed) as u64, |t| {
+                (!zone.contains(&(speed * t))).then_some([speed * t, 60.0, 5.0])
+            });
+            assert!(!crossings.doubts().is_empty(), "{speed}, {zone:?}");
+        }
+    }
+}
+
+#[test]
+fn a_slanting_flow_may_enter_and_leave_by_the_sides() {
+    // The first leaves before the line, the second crosses it, and the third enters past it.
+    let crossings = film(100, |t| {
+        let beads = [0.0, 220.0, 400.0].into_iter().map(move |x| [x + 8.0 * t, 8.0 * t, 5.0]);
+        beads.filter(move |&[_, y, _]| (20.0..220.0).contains(&y))
+    });
+    assert_sound(&crossings, 1, "slanting");
+}
+
+#[test]
+fn frames_missing_at_either_end_raise_a_doubt_if_an_object_may_have_crossed_in_them() {
+    let run = |all: std::ops::Range<u64>, counted: std::ops::Range<u64>| {
+        let mut crossings = at_line();
+        for frame in all {
+            crossings.include_frames(frame, 1);
+            if counted.contains(&frame) {
+                crossings.advance(frame, &[sighting(10.0 * frame as f64 + 5.0, 9.0)]);
+            }
+        }
+        crossings
+    };
+    // The bead crosses between frames 31 and 32.
+    for (all, counted) in
+        [(0..60, 11..60), (0..60, 0..49), (30..60, 33..60), (0..33, 0..30), (0..3, 0..0)]
+    {
+        assert_doubt(&run(all, counted), "were not counted (once");
+    }
+    assert_sound(&run(0..60, 3..57), 1, "nothing was near the line");
+    assert_sound(&run(20..40, 20..40), 1, "a part of a recording");
+    assert_sound(&run(33..60, 33..60), 0, "a part after the crossing");
+}
+
+#[test]
+fn a_new_series_keeps_only_the_total_and_the_doubts() {
+    let mut crossings = Scene::of([Bead::new(LINE - 100.0, 9.0, 10.0)])
+        .count((0..5).map(|frame| frame + 8), DEFAULT_MAX_STEP);
+    for (frame, x) in (13..).zip([-25.0, -15.0, -5.0, 5.0, 15.0, 25.0]) {
+        if frame % 3 == 1 {
+            crossings.end_series();
+        }
+        crossings.advance(frame, &[sighting(LINE + x, 9.0)]);
+    }
+    assert_sound(&crossings, 1, "three series");
+    crossings.include_frames(19, 20);
+    crossings.end_series();
+    assert_doubt(&crossings, "at the start or end");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One object, followed from frame to frame.
 
+use super::gait::{AGE_OF_DIRT, Gait};
 use super::grid::Spot;
 use super::point::Point;
 
@@ -9,8 +10,8 @@ const LEAST_SLACK: f64 = 4.0;
 const VELOCITY_GAINS: [f64; 2] = [0.1, 0.5];
 /// In pixels a frame. Anything slower may be jitter.
 pub(super) const LEAST_FLOW: f64 = 0.5;
-/// Frames that an object must have stayed in its place to be taken for stuck.
-const AGE_OF_DIRT: f64 = 10.0;
+/// An object is given up after it was not found in this many counted frames in a row.
+const MAX_MISSES: u32 = 5;
 /// With fewer sightings, it may be a speck or a fragment.
 const SIGHTINGS_TO_TRUST: u32 = 3;
 
@@ -29,11 +30,18 @@ pub(super) struct Track {
     pub may_have_leapt: bool,
     /// It came into view during the run, and it is not yet known which way it goes.
     pub is_arriving: bool,
-    origin: Point,
+    /// The centre of the spot that it shared with others, if it has not been seen alone since.
+    pub clump: Option<Point>,
+    pub origin: Point,
     /// Frames from `origin` to `position`.
-    age: f64,
+    pub age: f64,
     /// It has been further from its origin than jitter explains.
-    has_travelled: bool,
+    pub has_travelled: bool,
+    gait: Gait,
+    /// Its only step so far is what one would expect of a moving object.
+    is_first_step_likely: bool,
+    /// It was counted on that step, and no other has borne it out.
+    is_count_unproven: bool,
 }
 
 impl Track {
@@ -48,9 +56,13 @@ impl Track {
             is_counted: false,
             may_have_leapt: false,
             is_arriving,
+            clump: None,
             origin: spot.centre,
             age: 0.0,
             has_travelled: false,
+            gait: Gait::new(spot.centre),
+            is_first_step_likely: false,
+            is_count_unproven: false,
         }
     }
 
@@ -62,9 +74,22 @@ impl Track {
         self.sightings >= SIGHTINGS_TO_TRUST
     }
 
+    pub fn is_given_up(&self) -> bool {
+        self.misses > MAX_MISSES
+    }
+
+    /// Whether it is known to move, however slowly.
+    pub fn is_under_way(&self) -> bool {
+        self.is_trusted() && self.has_travelled && !self.gait.is_unproven()
+    }
+
     /// Whether its velocity says something about the flow.
     pub fn is_flowing(&self) -> bool {
-        self.is_trusted() && self.has_travelled && self.velocity.length() >= LEAST_FLOW
+        self.is_under_way() && self.velocity.length_squared() >= LEAST_FLOW * LEAST_FLOW
+    }
+
+    pub fn path(&self) -> Point {
+        self.position - self.origin
     }
 
     /// How far its centre can move through a change of outline alone.
@@ -87,14 +112,20 @@ impl Track {
             let shift = spot.centre - self.position;
             if shift.length() <= self.radius.max(spot.radius) && self.age >= AGE_OF_DIRT {
                 (self.origin, self.position) = (spot.centre, spot.centre);
+                self.gait = Gait::new(spot.centre);
             }
         }
+        // One that appears during the run may be a speck lighting up, unless it goes with the flow.
+        self.is_first_step_likely = self.is_new()
+            && (!self.is_arriving || spot.centre.is_within(self.slack(), self.expected()));
         self.move_to(spot.centre);
-        self.radius = spot.radius;
+        (self.radius, self.clump) = (spot.radius, None);
         self.sightings = self.sightings.saturating_add(1);
     }
 
     pub fn move_to(&mut self, position: Point) {
+        self.gait.step([self.position, position], self.elapsed, self.slack(), self.is_new());
+        self.is_count_unproven &= self.gait.is_unproven();
         self.age += self.elapsed;
         self.velocity = if self.has_travelled {
             let latest = (position - self.position) * self.elapsed.recip();
@@ -114,11 +145,41 @@ impl Track {
         self.may_have_leapt = false;
     }
 
+    /// It has stayed in a clump that took it off its own course.
+    pub fn ride(&mut self, position: Point, velocity: Point) {
+        self.move_to(position);
+        (self.velocity, self.gait) = (velocity, Gait::new(position));
+    }
+
+    /// Whether it has only moved away from the line, and so fast that it was on the other side
+    /// within `frames` before it was first seen.
+    pub fn began_past_line(&self, frames: f64) -> bool {
+        let progress = if self.origin.side() { self.path().along } else { -self.path().along };
+        !self.is_counted
+            && self.is_under_way()
+            && progress > self.slack()
+            && self.origin.along.abs() * self.age < progress * frames
+    }
+
     /// Whether it was first seen so closely past the line that it must have crossed unseen.
     pub fn began_just_past_line(&self) -> bool {
         !self.is_counted
             && self.origin.side() == (self.velocity.along > 0.0)
             && self.origin.along.abs() <= 2.0 * self.slack() + self.velocity.along.abs()
+    }
+
+    pub fn has_crossed(&self) -> bool {
+        self.would_cross_at(self.position)
+            && (!self.gait.is_unproven() || self.is_first_step_likely)
+    }
+
+    pub fn count(&mut self) {
+        (self.is_counted, self.is_count_unproven) = (true, self.gait.is_unproven());
+    }
+
+    /// Whether it got over the line by a step that may have been from one speck to another.
+    pub fn is_crossing_unproven(&self) -> bool {
+        self.is_count_unproven || self.would_cross_at(self.position)
     }
 
     /// Whether being at `position` would count it.

@@ -8,7 +8,7 @@ use super::channel_files::Sets;
 use super::reader::{Context, Facts, Name, Reader, Single};
 use super::stacks::Stacks;
 use super::{format, listing, survey};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Capture, Content, Feed, Source, SourceInfo};
 
 /// Goes through the files in order, opening each when its turn comes.
@@ -74,6 +74,14 @@ impl Walk {
             Some(sets) => (sets.open(path, &self.context)?, sets.name(path)),
             None => (format::open(path, &self.context)?, Name::file(path)),
         };
+        if self.context.grouping.refuses_z_planes
+            && planes.facts().series.iter().any(|series| series.slices > 1)
+        {
+            return Err(Error::settings(format!(
+                "{name}: --count-line would take its z planes for steps in time: add --project max, \
+                 and also --volume=1 if the planes really are times"
+            )));
+        }
         match self.context.grouping.stacks {
             Some(reduction) => Ok(Box::new(Stacks::new(planes, name, reduction, &self.context)?)),
             None => Ok(planes),
@@ -140,7 +148,7 @@ impl Source for FileSet {
                 return Ok(Some(capture));
             }
             if feed.is_stopped() {
-                return Err(crate::Error::stopped());
+                return Err(Error::stopped());
             }
         }
         Ok(None)
