@@ -126,6 +126,6 @@ fn file_grouping(settings: &Settings) -> files::Grouping {
         own_folder: settings.output.save.clone(),
         channel_files: source.channel_files.clone(),
         stacks: Reduction::of(source).filter(|_| source.planes().is_none()),
-        refuses_z_planes: settings.scene.count_line.is_some() && Reduction::of(source).is_none(),
+        expects_times: settings.scene.count_line.is_some() && Reduction::of(source).is_none(),
     }
 }

@@ -125,18 +125,24 @@ fn objects_are_not_followed_into_the_next_series() {
 #[test]
 fn z_planes_are_not_taken_for_times() {
     let folder = tempfile::tempdir().unwrap();
-    for (name, axes) in [("z.tif", "slices=3\nframes=2"), ("t.tif", "frames=6")] {
+    for (name, axes) in
+        [("z.tif", "slices=3\nframes=2"), ("t.tif", "frames=6"), ("plain.tif", "slices=6")]
+    {
         let description = format!("ImageJ=1\nimages=6\n{axes}");
         write_pages(&folder.path().join(name), &description, &[20, 28, 36, 20, 28, 36]);
     }
     let run = |args: &str| run(folder.path(), &format!("{args} {ACROSS_PAGES}"));
+    run("plain.tif").says("there is no time axis");
     for source in ["z.tif", "t.tif z.tif"] {
         let refused = run(source).exits(2).says("z.tif: --count-line").says("--project max");
         assert_eq!(refused.stdout, "");
     }
-    for (args, total) in
-        [("z.tif --project max", 0), ("z.tif --project max --volume=1", 1), ("t.tif", 1)]
-    {
+    for (args, total) in [
+        ("z.tif --project max", 0),
+        ("z.tif --project max --volume=1", 1),
+        ("t.tif", 1),
+        ("plain.tif", 1),
+    ] {
         assert_eq!(
             run(args).exits(0).log().numbers("crossed_total").last(),
             Some(&total),

@@ -26,7 +26,7 @@ pub(crate) fn describe(
     grouping: Grouping,
     notices: &Notices,
 ) -> Result<String> {
-    let grouping = Grouping { stacks: None, refuses_z_planes: false, ..grouping };
+    let grouping = Grouping { stacks: None, expects_times: false, ..grouping };
     let mut walk = Walk::new(paths, Context { grouping, ..Context::new(options, notices) })?;
     let feed = Feed::detached(notices.clone());
     let deadline = Instant::now() + READING_TIME;

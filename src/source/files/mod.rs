@@ -56,7 +56,7 @@ pub(crate) struct Grouping {
     /// What becomes of the z-stacks that the metadata describes. With none, each plane is a frame.
     pub stacks: Option<Reduction>,
     /// Whether each frame is taken for a later time, which a z plane is not.
-    pub refuses_z_planes: bool,
+    pub expects_times: bool,
 }
 
 /// The frames of these files, folders and globs, one after the other.

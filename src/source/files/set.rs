@@ -74,13 +74,8 @@ impl Walk {
             Some(sets) => (sets.open(path, &self.context)?, sets.name(path)),
             None => (format::open(path, &self.context)?, Name::file(path)),
         };
-        if self.context.grouping.refuses_z_planes
-            && planes.facts().series.iter().any(|series| series.slices > 1)
-        {
-            return Err(Error::settings(format!(
-                "{name}: --count-line would take its z planes for steps in time: add --project max, \
-                 and also --volume=1 if the planes really are times"
-            )));
+        if self.context.grouping.expects_times {
+            check_planes_are_times(planes.facts(), &name, &self.context)?;
         }
         match self.context.grouping.stacks {
             Some(reduction) => Ok(Box::new(Stacks::new(planes, name, reduction, &self.context)?)),
@@ -93,6 +88,23 @@ impl Walk {
         let (files, sets, context) = (self.files.clone(), self.sets.clone(), self.context.clone());
         Self { files, sets, context, next_file: 0, covered: HashSet::new() }
     }
+}
+
+/// ImageJ calls the planes of any plain stack slices, so only a time axis shows that they are not times.
+fn check_planes_are_times(facts: &Facts, name: &Name, context: &Context) -> Result<()> {
+    let mut stacks = facts.series.iter().filter(|series| series.slices > 1).peekable();
+    if stacks.peek().is_none() {
+        return Ok(());
+    }
+    if stacks.any(|series| series.times > 1) {
+        return Err(Error::settings(format!(
+            "{name}: --count-line would take its z planes for steps in time: add --project max"
+        )));
+    }
+    context
+        .notices
+        .once("--count-line takes z planes for steps in time, since there is no time axis");
+    Ok(())
 }
 
 pub(super) struct FileSet {
