@@ -5,17 +5,15 @@ use std::io::{Seek, Write};
 use bytemuck::cast_slice;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
-use tiff::encoder::{TiffEncoder, TiffValue, colortype};
 
 use super::canvas::Canvas;
+use crate::error::{Error, Result};
 use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample};
 use crate::plan::{Chain, Program};
 use crate::source::files::write_imagej_stack;
 
 /// Stands out on green and on grey, for colour-blind eyes too.
 const OUTLINE: [u8; 3] = [255, 0, 255];
-
-type EncodeResult = Result<(), Box<dyn std::error::Error>>;
 
 pub(super) struct Picture {
     extent: Extent,
@@ -146,30 +144,19 @@ impl Picture {
         if self.as_png().is_some() && !is_stack { "png" } else { "tif" }
     }
 
-    pub fn encode(&self, file: impl Write + Seek) -> EncodeResult {
-        if let Some((levels, color)) = self.as_png() {
-            let encoder =
-                PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Sub);
-            return Ok(encoder.write_image(
-                levels,
-                self.extent.width as u32,
-                self.extent.height as u32,
-                color,
-            )?);
+    /// In the format that [`extension`](Self::extension) names.
+    pub fn encode(
+        &self,
+        file: impl Write + Seek,
+        is_stack: bool,
+        scale: Calibration,
+    ) -> Result<()> {
+        if let Some((levels, color)) = self.as_png().filter(|_| !is_stack) {
+            let (width, height) = (self.extent.width as u32, self.extent.height as u32);
+            return PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Sub)
+                .write_image(levels, width, height, color)
+                .map_err(Error::output);
         }
-        match &self.samples {
-            Samples::Gray8(values) => self.tiff::<colortype::Gray8>(file, values),
-            Samples::Rgb8(values) => self.tiff::<colortype::RGB8>(file, values),
-            Samples::Gray16(values) => self.tiff::<colortype::Gray16>(file, values),
-            Samples::Rgb16(values) => self.tiff::<colortype::RGB16>(file, values),
-            Samples::Signed16(values) => self.tiff::<colortype::GrayI16>(file, values),
-            Samples::Unsigned32(values) => self.tiff::<colortype::Gray32>(file, values),
-            Samples::Signed32(values) => self.tiff::<colortype::GrayI32>(file, values),
-            Samples::Float(values) => self.tiff::<colortype::Gray32Float>(file, values),
-        }
-    }
-
-    pub fn encode_stack(&self, file: impl Write + Seek, scale: Calibration) -> crate::Result<()> {
         let (sample, samples_per_pixel, bytes) = match &self.samples {
             Samples::Gray8(values) => (Sample::U8, 1, &values[..]),
             Samples::Rgb8(values) => (Sample::U8, 3, &values[..]),
@@ -181,17 +168,5 @@ impl Picture {
             Samples::Float(values) => (Sample::F32, 1, cast_slice(values)),
         };
         write_imagej_stack(file, self.extent, sample, samples_per_pixel, bytes, scale)
-    }
-
-    fn tiff<Color: colortype::ColorType>(
-        &self,
-        file: impl Write + Seek,
-        values: &[Color::Inner],
-    ) -> EncodeResult
-    where
-        [Color::Inner]: TiffValue,
-    {
-        let (width, height) = (self.extent.width as u32, self.extent.height as u32);
-        Ok(TiffEncoder::new(file)?.write_image::<Color>(width, height, values)?)
     }
 }

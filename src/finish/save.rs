@@ -92,12 +92,8 @@ impl Saver {
                 .join(format!("{step}{class}_{number:06}{}.{extension}", stem.unwrap_or_default()));
             let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
             let mut file = Cursor::new(Vec::new());
-            match self.is_volume {
-                true => picture.encode_stack(&mut file, program.scale).map_err(Into::into),
-                false => picture.encode(&mut file),
-            }
-            .map_err(failed)?;
-            std::fs::write(&path, file.into_inner()).map_err(|why| failed(why.into()))?;
+            picture.encode(&mut file, self.is_volume, program.scale).map_err(failed)?;
+            std::fs::write(&path, file.into_inner()).map_err(|why| failed(Error::output(why)))?;
         }
         Ok(())
     }

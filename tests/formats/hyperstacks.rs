@@ -317,3 +317,96 @@ fn a_test_of_a_stacks_objects_cannot_use_their_outline() {
     count(&folder, "a.tif -p p.toml").exits(0);
     count(&folder, "a.tif -p p.toml --volume").exits(2).says("`where` uses circularity");
 }
+
+/// A planar colour page whose planes have these counts.
+fn planar(counts: impl IntoIterator<Item = usize>) -> Page {
+    let planes = Vec::from_iter(counts.into_iter().map(lit));
+    let samples = planes.len() as u32;
+    Page::of(planes).with(SAMPLES, samples).with(PLANAR, 2).with(PHOTOMETRIC, 2)
+}
+
+#[test]
+fn an_axis_that_tifffile_stored_as_colour_keeps_its_meaning() {
+    let folder = folder();
+    let shaped = |shape: &str, axes: &str| {
+        format!(r#"{{"shape": [{shape}, 10, 20], "axes": "{axes}YX", "x": NaN}}"#)
+    };
+    for (axes, options, rows) in [
+        ("TZ", "", "1 2 3 4 5 6 7 8"),
+        ("TZ", "--volume", "10 26"),
+        ("TC", "--channel 4", "4 8"),
+        ("CT", "--channel 2", "5 6 7 8"),
+        ("TS", "", "3 7"),
+    ] {
+        write(
+            &folder,
+            "a.tif",
+            tiff(&[planar(1..5).described(shaped("2, 4", axes)), planar(5..9)]),
+        );
+        assert_eq!(outcome(&count(&folder, &format!("a.tif {options}")).exits(0)), rows, "{axes}");
+    }
+    let arrays = [1, 4].map(|first| planar(first..first + 3).described(shaped("3", "T")));
+    write(&folder, "a.tif", tiff(&arrays));
+    let run = count(&folder, "a.tif").exits(0);
+    assert_eq!(
+        (outcome(&run), run.log().numbers("series")),
+        ("1 2 3 4 5 6".into(), vec![0, 0, 0, 1, 1, 1])
+    );
+
+    let interleaved = Page::of([vec![0; 800]]).with(SAMPLES, 4).with(PHOTOMETRIC, 2);
+    write(
+        &folder,
+        "a.tif",
+        tiff(&[interleaved.described(r#"{"shape": [10, 20, 4], "axes": "YXC"}"#)]),
+    );
+    count(&folder, "a.tif").exits(0).says("as colour and alpha");
+    let after_an_image = [stack(r#"{"shape": [10, 20]}"#, [1]), stack(&shaped("2", "C"), [2, 3])];
+    write(&folder, "a.tif", tiff(&after_an_image.concat()));
+    count(&folder, "a.tif").exits(0).says("each channel is a frame");
+}
+
+#[test]
+fn what_bio_formats_writes_as_plain_tiff_is_read_as_imagej_reads_it() {
+    let folder = folder();
+    let description = |version: &str, images: u32, frames: u32| {
+        format!(
+            "ImageJ={version}\nhyperstack=true\nimages={images}\nchannels=3\nslices=1\nframes={frames}"
+        )
+    };
+    write(&folder, "a.tif", tiff(&[planar(1..4).described(description("", 6, 2)), planar(4..7)]));
+    assert_eq!(outcome(&count(&folder, "a.tif --channel g").exits(0)), "2 5");
+    // ImageJ's own stack of three colour pages has the same numbers.
+    let pages = [planar(1..4).described(description("1.54", 3, 1)), planar(4..7), planar(7..10)];
+    write(&folder, "a.tif", tiff(&pages));
+    assert_eq!(outcome(&count(&folder, "a.tif --channel 8").exits(0)), "8");
+    write(&folder, "a.tif", tiff(&stack(&description("", 6, 2), 1..7)));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(0).says(".ome.tif")), "1 4");
+}
+
+#[test]
+fn a_later_series_without_the_channel_is_bad() {
+    let series = |first: usize, names: &[&str]| {
+        let channels = String::from_iter(names.iter().map(|it| format!("<Channel Name='{it}'/>")));
+        let planes = format!("{channels}<TiffData IFD='{first}' PlaneCount='{}'/>", names.len());
+        image(&format!("DimensionOrder='XYCZT' SizeC='{}'", names.len()), &planes)
+    };
+    let all = [series(0, &["DAPI", "GFP"]), series(2, &["overview"]), series(3, &["DAPI", "GFP"])];
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&stack(&ome("a", &all), 1..=5)));
+    let run = count(&folder, "a.tif --channel GFP").exits(3).says("there is no channel GFP");
+    assert_eq!((outcome(&run), run.log().numbers("series")), ("2 bad 5".into(), vec![0, 1, 2]));
+}
+
+#[test]
+fn what_imagej_leaves_unsaid_gets_a_notice_and_saved_images_keep_the_calibration() {
+    let folder = folder();
+    let mut pages =
+        stack("ImageJ=1.53\nimages=2\nslices=2\nunit=um\nfinterval=5\ntunit=secs", [1, 2]);
+    pages[0] = pages[0].clone().with_fractions(282, &[2, 1]);
+    write(&folder, "a.tif", tiff(&pages));
+    count(&folder, "a.tif --volume --objects-csv o.csv").exits(0).says("one unit apart");
+    assert_eq!(Table::read(folder.path().join("o.csv")).decimals("volume_um3"), [0.75]);
+    count(&folder, "a.tif --save d --save-steps labels").exits(0).says("--frame-interval");
+    let saved = info(folder.path(), "d");
+    assert!(saved.iter().any(|line| line.starts_with("pixel size: 0.5 x 0.5 µm")), "{saved:?}");
+}

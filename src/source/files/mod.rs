@@ -187,7 +187,7 @@ mod tests {
             (5, Sample::U8, 1, Some([0.25, 0.5]), Some(2.5)),
             (1, Sample::U16, 1, Some([0.125, 8.0]), None),
             (3, Sample::U8, 3, None, Some(0.3)),
-            (2, Sample::U32, 1, None, None),
+            (2, Sample::U32, 1, Some([0.5; 2]), None),
             (2, Sample::F32, 1, None, None),
             (4, Sample::I16, 1, None, None),
         ] {

@@ -8,6 +8,7 @@ use super::directory::{Directory, damaged};
 use super::series::{Axes, micrometres, seconds};
 use crate::error::Result;
 use crate::frame::Calibration;
+use crate::source::files::reader::Extent;
 
 pub(super) struct ImageJ<'a>(HashMap<&'a str, &'a str>);
 
@@ -30,14 +31,24 @@ impl<'a> ImageJ<'a> {
         self.0.get(key)?.parse().ok()
     }
 
+    /// It gives no version of ImageJ.
+    fn is_by_bio_formats(&self) -> bool {
+        self.0.get("ImageJ") == Some(&"")
+    }
+
     /// `None` for a lone image, which says nothing about any pages that were appended to it.
     pub fn axes(&self, samples_in_page: usize) -> Result<Option<Axes>> {
-        let images = self.count("images")?;
+        let mut images = self.count("images")?;
         let (mut slices, mut times) = (self.count("slices")?, self.count("frames")?);
         let mut channels = self.count("channels")?.unwrap_or(1);
         let frames = slices.unwrap_or(1).saturating_mul(times.unwrap_or(1));
-        // Bio-Formats counts the samples of a colour page as channels.
-        if channels == samples_in_page as u64 && images.is_none_or(|images| images == frames) {
+        // Bio-Formats counts the samples of a colour page as channels, and some versions as images.
+        let samples = samples_in_page as u64;
+        if self.is_by_bio_formats() && channels.is_multiple_of(samples) {
+            images = images
+                .map(|it| if it == frames.saturating_mul(channels) { it / samples } else { it });
+            channels /= samples;
+        } else if channels == samples && images.is_none_or(|images| images == frames) {
             channels = 1;
         }
         if let (Some(images), None, None) = (images, slices, times) {
@@ -55,18 +66,48 @@ impl<'a> ImageJ<'a> {
         }
     }
 
+    fn length(&self, length: f64, own_unit: &str) -> Option<f64> {
+        micrometres(length, self.0.get(own_unit).or(self.0.get("unit"))?)
+    }
+
     /// The resolution tags count here, because ImageJ names their unit.
     pub fn calibration(&self, directory: &Directory) -> Calibration {
-        let length = |length: f64, own_unit: &str| {
-            micrometres(length, self.0.get(own_unit).or(self.0.get("unit"))?)
-        };
-        let side = |tag, own_unit| length(1.0 / directory.fraction(tag)?, own_unit);
+        let side = |tag, own_unit| self.length(1.0 / directory.fraction(tag)?, own_unit);
         let width = side(Tag::XResolution, "unit");
         let height = side(Tag::YResolution, "yunit").or(width);
         Calibration {
             pixel_size: width.zip(height).map(Into::into),
-            plane_spacing: self.decimal("spacing").and_then(|it| length(it.abs(), "zunit")),
+            plane_spacing: self.decimal("spacing").and_then(|it| self.length(it.abs(), "zunit")),
         }
+    }
+
+    /// ImageJ leaves out a spacing of one unit, which is also what a stack has until it is given one.
+    pub fn implied_spacing(&self) -> Option<f64> {
+        let has_slices = self.decimal("slices").is_some_and(|slices| slices > 1.0);
+        self.length(1.0, "zunit").filter(|_| has_slices && !self.0.contains_key("spacing"))
+    }
+
+    /// What the description leaves open. `joins_planes` says whether the run makes stacks of them.
+    pub fn doubts(&self, axes: &Axes, joins_planes: bool) -> impl Iterator<Item = &'static str> {
+        let Extent { slices, times } = axes.extent;
+        let long_axes = [slices, axes.channels, times].into_iter().filter(|&size| size > 1).count();
+        let doubts = [
+            (
+                self.is_by_bio_formats() && long_axes > 1,
+                "Bio-Formats does not record the order of the pages in a plain TIFF, so channels, z \
+                 and time may be mixed up: convert to a name that ends in .ome.tif",
+            ),
+            (
+                joins_planes && self.implied_spacing().is_some(),
+                "the file gives no z spacing, so its planes are taken to be one unit apart, as in ImageJ",
+            ),
+            (
+                !joins_planes && slices > 1 && times == 1 && self.interval_s().is_some(),
+                "the file has a frame interval, but calls its planes z slices: if they are times, \
+                 --frame-interval fills time_s",
+            ),
+        ];
+        doubts.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt))
     }
 
     pub fn interval_s(&self) -> Option<f64> {

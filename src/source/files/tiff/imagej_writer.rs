@@ -1,4 +1,4 @@
-//! Writes z-stacks as ImageJ does: classic TIFF, with all pixels in one stretch.
+//! Writes images and z-stacks as ImageJ does: classic TIFF, with all pixels in one stretch.
 
 use std::io::{Seek, Write};
 
@@ -56,6 +56,9 @@ fn description(depth: usize, calibration: Calibration) -> String {
         // `unit` would also claim that a pixel is one micrometre wide.
         let unit = if calibration.pixel_size.is_some() { "" } else { "zunit=micron\n" };
         text += &format!("{unit}spacing={spacing}\n");
+    } else if calibration.pixel_size.is_some() {
+        // Otherwise the planes would be one micrometre apart.
+        text += "zunit=pixel\n";
     }
     text + "loop=false\n\0"
 }

@@ -66,8 +66,12 @@ pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
         }
     }
     let shaped = descriptions.iter().find_map(|text| Shaped::parse(text));
+    let array = shaped.as_ref().and_then(|shaped| Some((shaped, Page::new(&first).ok()?)));
+    if let Some(doubt) = array.as_ref().and_then(|(shaped, page)| shaped.doubt_of_colors(page)) {
+        context.notices.once(doubt);
+    }
     let hyperstack = match indexed_stack(&first, &descriptions)? {
-        None => ordered_stack(&mut chain, &first, imagej.as_ref(), shaped.as_ref())?,
+        None => ordered_stack(&mut chain, &first, imagej.as_ref(), shaped.as_ref(), context)?,
         indexed => indexed,
     };
     if let Some(mut hyperstack) = hyperstack {
@@ -76,13 +80,7 @@ pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
         }
         return Ok(Box::new(Stack::new(hyperstack, chain, context)?));
     }
-    let shaped = shaped.as_ref().zip(Page::new(&first).ok());
-    if let Some(axes) = shaped.as_ref().and_then(|(it, page)| it.axes_with_channel_pages(page)) {
-        context.notices.once(format!(
-            "of the axes {axes} only Z, C and T are known, so each page of each channel is a frame"
-        ));
-    }
-    let promised = shaped.map_or(1, |(it, page)| it.pages(&page));
+    let promised = array.map(|(shaped, page)| shaped.pages(&page));
     let format = if imagej.is_some() { "ImageJ TIFF" } else { "TIFF" };
     Ok(Box::new(Pages::new(format, chain, details, promised, context)))
 }
@@ -108,32 +106,41 @@ fn ordered_stack(
     first: &Directory,
     imagej: Option<&ImageJ<'_>>,
     shaped: Option<&Shaped>,
+    context: &Context,
 ) -> Result<Option<Hyperstack>> {
     let page = Page::new(first).ok();
     let plain = |planes| Axes::new("ZCT", [planes, 1, 1]).map(Some);
     let metamorph_planes = first.count(METAMORPH_PLANES).filter(|&planes| planes > 1);
-    let (format, axes, may_lack_directories) = match (imagej, shaped.zip(page.as_ref())) {
+    let listed = |axes: Option<Axes>| axes.map(|axes| (axes, Storage::Listed));
+    let (format, planes, may_lack_directories) = match (imagej, shaped.zip(page.as_ref())) {
         (Some(imagej), _) => {
-            ("ImageJ TIFF", imagej.axes(page.as_ref().map_or(1, Page::channels))?, true)
+            ("ImageJ TIFF", listed(imagej.axes(page.as_ref().map_or(1, Page::channels))?), true)
         }
-        (None, Some((shaped, page))) => match shaped.axes(page)? {
-            None if shaped.truncated => ("TIFF", plain(shaped.pages(page))?, true),
-            axes => ("TIFF", axes, shaped.truncated),
+        (None, Some((shaped, page))) => match shaped.planes(page)? {
+            None if shaped.truncated => ("TIFF", listed(plain(shaped.pages(page))?), true),
+            planes => ("TIFF", planes, shaped.truncated),
         },
-        (None, None) => ("MetaMorph STK", metamorph_planes.map_or(Ok(None), plain)?, true),
+        (None, None) => ("MetaMorph STK", listed(metamorph_planes.map_or(Ok(None), plain)?), true),
     };
-    let Some(axes) = axes else { return Ok(None) };
+    let Some((axes, storage)) = planes else { return Ok(None) };
     let storage = match page {
         Some(page) if may_lack_directories && lies_back_to_back(chain, &page, axes.planes()) => {
             Storage::BackToBack(Box::new(page))
         }
-        _ => Storage::Listed,
+        _ => storage,
     };
-    let mut series = Series::new(axes, vec![Run::whole(axes.planes(), storage)]);
-    series.interval_s = imagej.and_then(ImageJ::interval_s);
+    let run = Run::whole(axes.planes(), storage);
+    let end_page = run.end_page();
+    let mut series = Series::new(axes, vec![run]);
+    if let Some(imagej) = imagej {
+        series.interval_s = imagej.interval_s();
+        series.details.calibration.plane_spacing = imagej.implied_spacing();
+        let joins_planes = context.grouping.stacks.is_some();
+        imagej.doubts(&axes, joins_planes).for_each(|doubt| context.notices.once(doubt));
+    }
     let mut series = vec![series];
     if shaped.is_some() && !may_lack_directories {
-        add_appended_arrays(chain, &mut series, axes.planes());
+        add_appended_arrays(chain, &mut series, end_page);
     }
     let files = vec![chain.tiff.input.path().to_owned()];
     Ok(Some(Hyperstack { format, files, series }))
@@ -141,16 +148,15 @@ fn ordered_stack(
 
 /// tifffile describes each further array of a file on that array's first page.
 fn add_appended_arrays(chain: &mut Chain, series: &mut Vec<Series>, mut first_page: u64) {
-    let mut axes_at = |page| {
+    let mut planes_at = |page| {
         let directory = chain.directory(page).ok()??;
-        let description = directory.texts(Tag::ImageDescription).ok()?.into_iter().next()?;
-        let shaped = Shaped::parse(&description).filter(|shaped| !shaped.truncated)?;
-        shaped.axes(&Page::new(&directory).ok()?).ok()?
+        let shaped = Shaped::of(&directory).filter(|shaped| !shaped.truncated)?;
+        shaped.planes(&Page::new(&directory).ok()?).ok()?
     };
-    while let Some(axes) = axes_at(first_page) {
-        let run = Run { first_page, ..Run::whole(axes.planes(), Storage::Listed) };
+    while let Some((axes, storage)) = planes_at(first_page) {
+        let run = Run { first_page, ..Run::whole(axes.planes(), storage) };
+        first_page = run.end_page();
         series.push(Series { number: series.len() as u64, ..Series::new(axes, vec![run]) });
-        first_page += axes.planes();
     }
 }
 

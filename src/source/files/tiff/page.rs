@@ -201,6 +201,12 @@ impl Page {
         self.chunks[1..].iter().try_fold(self.chunks[0], join).filter(|_| is_plain)
     }
 
+    /// One plane of a planar page, as a grey page.
+    pub fn plane_alone(&self, plane: usize) -> Self {
+        let chunks = self.chunks_of(plane).to_vec();
+        Self { content: Content::Channels(1), samples: 1, is_planar: false, chunks, ..self.clone() }
+    }
+
     /// The same page with its pixels `bytes` further on.
     pub fn moved_by(&self, bytes: u64) -> Self {
         let mut page = self.clone();

@@ -5,6 +5,7 @@ use super::channels::{Choice, numbered};
 use super::directory::Directory;
 use super::page::{Content, Page};
 use super::pixels::{Details, Recipe};
+use super::shaped::Shaped;
 use crate::error::{Error, Result};
 use crate::frame::ChannelId;
 use crate::source::files::reader::{Context, Facts, Name, Reader};
@@ -16,8 +17,8 @@ pub(super) struct Pages {
     chain: Chain,
     context: Context,
     details: Details,
-    /// How many pages the metadata says there are at least.
-    promised: u64,
+    /// How many pages the first array has, in a file that tifffile describes.
+    promised: Option<u64>,
     /// Whether thumbnails are left out, which they are not if the file starts with nothing else.
     skips_accessories: bool,
     /// `None` after the end.
@@ -29,7 +30,7 @@ impl Pages {
         format: &str,
         mut chain: Chain,
         details: Details,
-        promised: u64,
+        promised: Option<u64>,
         context: &Context,
     ) -> Self {
         const PAGES_LOOKED_AT: u64 = 16;
@@ -48,7 +49,7 @@ impl Pages {
         }
         let mut channels = first.map_or(Vec::new(), |page| channels_of(&page));
         channels.truncate(if channels.len() > 1 { usize::MAX } else { 0 });
-        let is_single = promised <= 1 && (frames == 1 || pages == 1);
+        let is_single = promised.is_none_or(|pages| pages <= 1) && (frames == 1 || pages == 1);
         Self {
             facts: Facts { channels, has_loose_pages: !is_single, ..Facts::of(format) },
             chain,
@@ -77,6 +78,10 @@ impl Pages {
                 return Ok(name.bad(error).into());
             }
         };
+        let array = self.promised.and_then(|_| Shaped::of(directory));
+        if let Some(doubt) = array.and_then(|array| array.doubt_of_pages(&page)) {
+            self.context.notices.once(doubt);
+        }
         let choice = Choice::of_page(&page, &channels_of(&page), &self.context)
             .map_err(|error| error.about(self.chain.tiff.input.path().display()))?;
         let parts = choice.indices.iter().map(|&sample| (page.clone(), sample)).collect();
@@ -114,11 +119,12 @@ impl Reader for Pages {
                         .once("TIFF pages marked as thumbnails or masks are left out");
                     continue;
                 }
-                Ok(None) if number >= self.promised => break,
-                Ok(None) => Error::input(format!(
-                    "the file has {number} pages, and its header says {}",
-                    self.promised
-                )),
+                Ok(None) => match self.promised.filter(|&promised| promised > number) {
+                    Some(promised) => Error::input(format!(
+                        "the file has {number} pages, and its header says {promised}"
+                    )),
+                    None => break,
+                },
                 Err(error) => error,
             };
             return Ok(Some(self.name(number).bad(cause).into()));

@@ -160,8 +160,12 @@ fn read_strips(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
 
 /// The `tiff` crate accepts JPEG data that is cut short, and leaves YCbCr unconverted.
 fn read_jpeg_chunks(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
-    if page.stored_bits != 8 || page.content == Content::YCbCr && page.is_planar {
+    if page.stored_bits != 8 {
         return Err(unsupported("JPEG data that is not 8-bit grey or colour"));
+    }
+    // Bio-Formats marks planes of red, green and blue like this, so there is no telling which they are.
+    if page.content == Content::YCbCr && page.is_planar {
+        return Err(unsupported("JPEG data in separate planes of YCbCr"));
     }
     let colors =
         if page.content == Content::YCbCr { Colors::AsMarked } else { Colors::Unconverted };

@@ -69,11 +69,24 @@ impl Run {
     pub fn whole(planes: u64, storage: Storage) -> Self {
         Self { first_plane: 0, planes, file: 0, first_page: 0, storage }
     }
+
+    /// The page that holds a plane.
+    pub fn page_of(&self, plane: u64) -> u64 {
+        let planes_in_page = if let Storage::Samples(samples) = self.storage { samples } else { 1 };
+        self.first_page + (plane - self.first_plane) / planes_in_page
+    }
+
+    /// The page after its last.
+    pub fn end_page(&self) -> u64 {
+        self.page_of(self.first_plane + self.planes)
+    }
 }
 
 pub(super) enum Storage {
     /// A directory for each page, in the file's list.
     Listed,
+    /// The same, where each page keeps this many planes as its samples.
+    Samples(u64),
     /// One directory, at this offset.
     Indexed(u64),
     /// The pixels of each page follow those of this one, with no directories.
@@ -160,10 +173,10 @@ pub(super) fn seconds(time: f64, unit: &str) -> Option<f64> {
     let seconds = match unit.trim().to_lowercase().as_str() {
         "ns" => time / 1e9,
         "µs" | "μs" | "\\u00b5s" | "us" | "usec" => time / 1e6,
-        "ms" | "msec" | "millisecond" | "milliseconds" => time / 1e3,
-        "s" | "sec" | "second" | "seconds" => time,
-        "min" | "minute" | "minutes" => time * 60.0,
-        "h" | "hr" | "hour" | "hours" => time * 3600.0,
+        "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => time / 1e3,
+        "s" | "sec" | "secs" | "second" | "seconds" => time,
+        "min" | "mins" | "minute" | "minutes" => time * 60.0,
+        "h" | "hr" | "hrs" | "hour" | "hours" => time * 3600.0,
         "d" | "day" | "days" => time * 86_400.0,
         _ => return None,
     };

@@ -1,9 +1,11 @@
 //! The description that Python's tifffile gives an array.
 
 use serde::Deserialize;
+use tiff::tags::Tag;
 
-use super::page::Page;
-use super::series::Axes;
+use super::directory::Directory;
+use super::page::{Content, Page};
+use super::series::{Axes, Storage};
 use crate::error::Result;
 
 #[derive(Deserialize)]
@@ -17,7 +19,14 @@ pub(super) struct Shaped {
 
 impl Shaped {
     pub fn parse(description: &str) -> Option<Self> {
-        serde_json::from_str(description).ok()
+        let text = description.starts_with('{').then_some(description)?;
+        // Python writes these numbers, which JSON lacks.
+        serde_json::from_str(&text.replace("NaN", "0").replace("Infinity", "0")).ok()
+    }
+
+    /// The description of the array that begins on this page.
+    pub fn of(directory: &Directory) -> Option<Self> {
+        Self::parse(directory.texts(Tag::ImageDescription).ok()?.first()?)
     }
 
     /// How many pages like this one the array fills.
@@ -26,15 +35,53 @@ impl Shaped {
         values / (page.width * page.height * page.samples) as u64
     }
 
-    /// The names of the axes, if there are channels and they lie on pages of their own.
-    pub fn axes_with_channel_pages(&self, page: &Page) -> Option<&str> {
+    /// What is lost if the array's pages are simply taken for its frames.
+    pub fn doubt_of_pages(&self, page: &Page) -> Option<String> {
         let letters = self.axes.as_deref()?;
         let channels = *self.shape.get(letters.find(['C', 'c'])?)?;
-        (channels > 1 && page.samples == 1).then_some(letters)
+        (channels > 1 && page.samples == 1).then(|| {
+            format!(
+                "an array with the axes {letters} is read page by page, so each channel is a frame"
+            )
+        })
     }
 
-    /// The axes, where all that lie across pages are named as z, channel or time.
-    pub fn axes(&self, page: &Page) -> Result<Option<Axes>> {
+    /// What is lost if the samples of a pixel are taken for its colour.
+    pub fn doubt_of_colors(&self, page: &Page) -> Option<String> {
+        let letter = self.axis_of_samples(page).filter(|_| page.content == Content::Rgb)?;
+        let is_harmless = letter == 'C' && page.samples == 3;
+        (!is_harmless && !self.has_planes_for_samples(page)).then(|| {
+            format!(
+                "tifffile stored the axis {letter} as colour and alpha, which is how it is counted: \
+                 write it before Y and X, or give photometric='minisblack'"
+            )
+        })
+    }
+
+    /// tifffile stores an axis of three or four as colour, whatever it is called.
+    fn axis_of_samples(&self, page: &Page) -> Option<char> {
+        let mut axes = self.axes.as_deref()?.chars().zip(&self.shape).collect::<Vec<_>>();
+        axes.retain(|&(letter, &size)| size > 1 || "YXyx".contains(letter));
+        let &(letter, &size) = axes.iter().nth_back(if page.is_planar { 2 } else { 0 })?;
+        let letter = letter.to_ascii_uppercase();
+        (page.samples > 1 && size == page.samples as u64 && "ZCT".contains(letter))
+            .then_some(letter)
+    }
+
+    fn has_planes_for_samples(&self, page: &Page) -> bool {
+        page.is_planar && !self.truncated && self.axis_of_samples(page).is_some()
+    }
+
+    /// The axes and where their planes are, if all are named as z, channel or time.
+    pub fn planes(&self, page: &Page) -> Result<Option<(Axes, Storage)>> {
+        let (axes, storage) = match self.has_planes_for_samples(page) {
+            true => (self.axes(&page.plane_alone(0))?, Storage::Samples(page.samples as u64)),
+            false => (self.axes(page)?, Storage::Listed),
+        };
+        Ok(axes.map(|axes| (axes, storage)))
+    }
+
+    fn axes(&self, page: &Page) -> Result<Option<Axes>> {
         let letters = self.axes.as_deref().unwrap_or_default().to_uppercase();
         let (mut order, mut sizes) = (String::new(), [1; 3]);
         let mut pages = 1u64;

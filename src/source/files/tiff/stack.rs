@@ -9,7 +9,7 @@ use super::directory::{Directory, Tiff};
 use super::micromanager;
 use super::page::{Content, Page};
 use super::pixels::Recipe;
-use super::series::{Hyperstack, Series, Storage};
+use super::series::{Hyperstack, Run, Series, Storage};
 use crate::error::{Error, Result};
 use crate::frame::ChannelId;
 use crate::result::Field;
@@ -22,6 +22,8 @@ use crate::source::{Capture, Feed};
 const MOST_OPEN_FILES: usize = 8;
 /// A longer run of missing frames gets one row in all. It can only come from a damaged header.
 const MOST_MISSING_ROWS: u64 = 100_000;
+
+const OTHER_CHANNELS: &str = "this page has other channels than the rest of its series";
 
 pub(super) struct Stack {
     facts: Facts,
@@ -128,8 +130,7 @@ impl Stack {
             let plane = self.plane(selection, frame, channel);
             let (page, directory) = self.files.page(&self.series[self.at.0], plane)?;
             if page.channels() != selection.channels_in_page {
-                let cause = "this page has other channels than the rest of its series";
-                return Err(Fault::Damaged(Error::input(cause)));
+                return Err(Fault::Damaged(Error::input(OTHER_CHANNELS)));
             }
             parts.push((page, channel % selection.channels_in_page));
             first_directory = first_directory.or(directory);
@@ -187,11 +188,14 @@ impl Stack {
     }
 
     /// `None` for a frame that is another file's to give.
-    fn capture(&mut self, frame: u64) -> Result<Option<Piece>> {
-        let selection = self.select().map_err(|it| it.about(self.files.paths[0].display()))?;
-        let plane = self.plane(&selection, frame, selection.choice.indices[0]);
+    fn capture(&mut self, frame: u64) -> Option<Piece> {
+        let selection = self.select();
         let series = &self.series[self.at.0];
         let (z, time) = series.axes.place(frame);
+        let plane = match &selection {
+            Ok(selection) => self.plane(selection, frame, selection.choice.indices[0]),
+            Err(_) => series.axes.plane([z, 0, time]).unwrap_or(u64::MAX),
+        };
         let fields = [series.number, series.first_time + time, z].map(Field::Number);
         let run = series.run_of(plane);
         let is_own = run.map_or(self.files.paths.len() == 1, |run| run.file == 0);
@@ -200,19 +204,29 @@ impl Stack {
             let later =
                 starts.map(|run| series.axes.frame_of(run.first_plane)).filter(|&it| it > frame);
             self.at.1 = later.min().unwrap_or(u64::MAX);
-            return Ok(None);
+            return None;
         }
         let name = match run {
             Some(run) if self.facts.is_hyperstack() => {
-                Name::page(&self.files.paths[run.file], run.first_page + (plane - run.first_plane))
+                Name::page(&self.files.paths[run.file], run.page_of(plane))
             }
             _ => Name::file(&self.files.paths[run.map_or(0, |run| run.file)]),
         };
-        let (mut capture, directory) = match self.locate(&selection, frame) {
-            Ok((recipe, directory)) => (name.direct(recipe), directory),
-            Err(Fault::Damaged(cause)) => (name.bad(cause).into(), None),
-            Err(Fault::Missing(cause)) => {
-                (self.missing(&selection, frame, name, &cause).into(), None)
+        let (mut capture, directory) = match selection {
+            Ok(selection) => match self.locate(&selection, frame) {
+                Ok((recipe, directory)) => (name.direct(recipe), directory),
+                Err(Fault::Damaged(cause)) => (name.bad(cause).into(), None),
+                Err(Fault::Missing(cause)) => {
+                    (self.missing(&selection, frame, name, &cause).into(), None)
+                }
+            },
+            // The first series has the channels, or the file would have been refused.
+            Err(cause) => {
+                if series.axes.frames() > MOST_MISSING_ROWS {
+                    // One row stands for them all.
+                    self.at.1 = u64::MAX;
+                }
+                (name.bad(cause).into(), None)
             }
         };
         // The one frame of a file has no clock that it shares with the next file's.
@@ -221,13 +235,13 @@ impl Stack {
             capture.origin.fields = fields.into();
             capture.stack_depth = Some(self.series[self.at.0].axes.extent.slices);
         }
-        Ok(Some(capture))
+        Some(capture)
     }
 
     /// A row for pages that the metadata leaves out, since there is no telling what they show.
     fn undescribed_pages(&mut self) -> Option<Capture> {
         let own = self.series.iter().flat_map(|series| &series.runs).filter(|run| run.file == 0);
-        let described = own.map(|run| run.first_page + run.planes).max().unwrap_or(0);
+        let described = own.map(Run::end_page).max().unwrap_or(0);
         let directory = self.files.chain(0).ok()?.directory(described).ok()??;
         (!directory.is_accessory()).then(|| {
             Name::page(&self.files.paths[0], described).bad(format_args!(
@@ -255,7 +269,7 @@ impl Reader for Stack {
                 continue;
             }
             self.at.1 += 1;
-            if let Some(capture) = self.capture(frame)? {
+            if let Some(capture) = self.capture(frame) {
                 return Ok(Some(capture));
             }
         }
@@ -296,13 +310,19 @@ impl Files {
             Storage::Indexed(offset) => {
                 self.chain(run.file).and_then(|chain| chain.tiff.directory(*offset)).map(Some)
             }
-            Storage::Listed => {
-                self.chain(run.file).and_then(|chain| chain.directory(run.first_page + step))
+            Storage::Listed | Storage::Samples(_) => {
+                self.chain(run.file).and_then(|chain| chain.directory(run.page_of(plane)))
             }
         };
         let directory = directory.map_err(Fault::Missing)?;
         let directory = directory.ok_or_else(|| absent("the file ends before this page"))?;
-        let page = Page::new(&directory).map_err(Fault::Damaged)?;
+        let mut page = Page::new(&directory).map_err(Fault::Damaged)?;
+        if let Storage::Samples(samples) = run.storage {
+            if page.planes() as u64 != samples {
+                return Err(Fault::Damaged(Error::input(OTHER_CHANNELS)));
+            }
+            page = page.plane_alone((step % samples) as usize);
+        }
         page.check_whole().map_err(Fault::Missing)?;
         Ok((page, Some(directory)))
     }
