@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::columns::{Column, optional_column};
 use super::distribution::Distribution;
 use super::table::Table;
-use super::timeline::{Gap, Spread, Timeline};
+use super::timeline::{Gap, Timeline};
 use crate::error::Result;
 use crate::pipeline::FrameTotals;
 use crate::result::Status;
@@ -49,75 +50,15 @@ pub(super) struct ListedGap {
     pub source: String,
 }
 
-/// A column of numbers that were counted.
-pub(super) struct Column {
-    pub name: String,
-    /// `pixels` for `pixels_nuclei_A1`.
-    pub quantity: &'static str,
-    pub spread: Spread,
-    /// Its place among a timeline's columns, if it is about the whole frame and repeats no other.
-    pub plotted: Option<usize>,
-    index: usize,
-}
-
-impl Column {
-    fn all(table: &Table) -> Vec<Self> {
-        const QUANTITIES: [&str; 6] =
-            ["objects", "pixels", "threshold", "crossed_total", "crossed", "event"];
-        let mut columns = Vec::new();
-        for (index, name) in table.names().iter().enumerate() {
-            let lower = name.to_ascii_lowercase();
-            let is_of = |quantity: &&str| {
-                lower.strip_prefix(quantity).is_some_and(|rest| {
-                    rest.is_empty() || rest.starts_with('_') && QUANTITIES[..3].contains(quantity)
-                })
-            };
-            columns.extend(QUANTITIES.into_iter().find(is_of).map(|quantity| Self {
-                name: name.clone(),
-                quantity,
-                spread: Spread::NONE,
-                plotted: None,
-                index,
-            }));
-        }
-        // Without classes, a suffix is a region. With them, the plain columns are the first class's.
-        let has_classes = columns.iter().any(|it| it.quantity == "threshold" && it.suffixes() > 0);
-        let is_plotted = |column: &&mut Self| match column.quantity {
-            "objects" | "pixels" | "threshold" => column.suffixes() == usize::from(has_classes),
-            quantity => quantity != "crossed",
-        };
-        for (place, column) in columns.iter_mut().filter(is_plotted).enumerate() {
-            column.plotted = Some(place);
-        }
-        columns
-    }
-
-    fn suffixes(&self) -> usize {
-        self.name[self.quantity.len()..].matches('_').count()
-    }
-
-    /// Its class, for a column that is plotted. Empty in a run without classes.
-    pub fn class(&self) -> &str {
-        self.name.get(self.quantity.len() + 1..).unwrap_or_default()
-    }
-
-    fn read(&self, table: &Table) -> Result<Option<f64>> {
-        match self.quantity {
-            "threshold" => table.decimal(self.index),
-            "pixels" => Ok(Some(table.needed_whole(self.index)? as f64)),
-            _ => Ok(table.whole(self.index)?.map(|count| count as f64)),
-        }
-    }
-}
-
 impl CountLog {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
         let mut table = Table::open(path)?;
         let needed = |name| table.needed_column(name, "a count log");
         let (frame_at, status_at, _) = (needed("frame")?, needed("status")?, needed("pixels")?);
-        let [time_at, utc_at, source_at, latency_at, revision_at] =
-            ["time_s", "utc", "source", "latency_us", "settings"].map(|name| table.column(name));
-        let mut log = Self::new(Column::all(&table));
+        let (time_at, utc_at) = (table.column("time_s")?, table.column("utc")?);
+        let (source_at, latency_at) = (table.column("source")?, table.column("latency_us")?);
+        let revision_at = optional_column(&table, "settings")?;
+        let mut log = Self::new(Column::all(&table, remarks)?);
         let (mut previous, mut plotted) = (None::<u64>, Vec::new());
         while table.advance(remarks)? {
             let (frame, status) = (table.needed_whole(frame_at)?, status(&table, status_at)?);

@@ -1,17 +1,21 @@
 //! One self-contained HTML page about a run, from its count log and the files beside it.
 //!
-//! `table` reads rows. `counts` and `sizes` reduce them, as they go by, to what a page can show:
-//! a `timeline` and a `distribution` or two. `page` lays those out, and `chart` draws them.
+//! `table` reads a log's `header` and `rows`. `counts` and `sizes` reduce them, as they go by, to
+//! what a page can show: a `timeline` of the counted `columns`, and a `distribution` or two. `page`
+//! lays those out, and `chart` draws them.
 
 mod beside;
 mod chart;
+mod columns;
 mod counts;
 mod distribution;
+mod header;
 mod html;
 mod number;
 mod page;
 mod plots;
 mod revisions;
+mod rows;
 mod sizes;
 mod table;
 mod timeline;
@@ -28,6 +32,8 @@ use crate::error::{Error, Result};
 pub(crate) struct Run {
     log: PathBuf,
     object_log: Option<PathBuf>,
+    /// Whether the user named the object log, rather than the summary.
+    needs_sizes: bool,
     beside: Beside,
     /// What is missing or amiss. The page shows these too.
     remarks: Vec<String>,
@@ -48,9 +54,10 @@ impl Run {
         }
         let mut remarks = Vec::new();
         let beside = Beside::read(log, &mut remarks);
+        let needs_sizes = object_log.is_some();
         let object_log =
             object_log.map(Path::to_owned).or_else(|| beside.object_log(log, &mut remarks));
-        Ok(Self { log: log.to_owned(), object_log, beside, remarks })
+        Ok(Self { log: log.to_owned(), object_log, needs_sizes, beside, remarks })
     }
 
     /// The run's own files, which no report may replace.
@@ -61,7 +68,13 @@ impl Run {
     pub fn report(mut self) -> Result<Report> {
         let counts = CountLog::read(&self.log, &mut self.remarks)?;
         let sizes = self.object_log.as_ref().map(|path| Sizes::read(path, &mut self.remarks));
-        let sizes = sizes.transpose()?;
+        let sizes = match sizes.transpose() {
+            Err(why) if !self.needs_sizes => {
+                self.remarks.push(format!("the sizes are not shown: {why}"));
+                None
+            }
+            sizes => sizes?,
+        };
         self.cross_check(&counts, sizes.as_ref());
         let html = page::render(&self, &counts, sizes.as_ref())?;
         Ok(Report { html, frames: counts.frames.total, remarks: self.remarks })

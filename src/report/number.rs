@@ -52,6 +52,16 @@ pub(super) fn rounded(number: f64) -> String {
     }
 }
 
+/// To six decimals, or to seven digits if that is finer, as for the thresholds of float images.
+pub(super) fn precise(number: f64) -> String {
+    let magnitude = number.abs().log10().floor();
+    match magnitude {
+        _ if number == 0.0 => "0".into(),
+        ..-6.0 => format!("{:e}", format!("{number:.6e}").parse().unwrap_or(number)),
+        _ => with_decimals(number, (6.0 - magnitude).max(6.0) as usize),
+    }
+}
+
 /// Without zeros at the end of its decimals.
 pub(super) fn with_decimals(number: f64, decimals: usize) -> String {
     let text = format!("{:.decimals$}", number.abs());
@@ -75,6 +85,12 @@ mod tests {
             assert!(whole(text.as_bytes()).is_err(), "{text}");
         }
         assert_eq!(whole(b"NA"), Ok(None));
+    }
+
+    #[test]
+    fn small_numbers_keep_their_digits() {
+        let shown = [0.0, 2e-8, 1.2345678e-20, 0.00001234567, 0.1f32.into(), 1234.5].map(precise);
+        assert_eq!(shown, ["0", "2e-8", "1.234568e-20", "0.00001234567", "0.1", "1,234.5"]);
     }
 
     #[test]

@@ -26,8 +26,8 @@ impl Sizes {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
         let mut table = Table::open(path)?;
         let area_at = table.needed_column("area", "an object log")?;
-        let class_at = table.column("class");
-        let scaled_at = table.column("area_um2").or(table.column("volume_um3"));
+        let class_at = table.column("class")?;
+        let scaled_at = table.column("area_um2")?.or(table.column("volume_um3")?);
         let mut classes = Vec::<ClassSizes>::new();
         while table.advance(remarks)? {
             let name = latin_text(class_at.map_or(&[], |at| table.bytes(at)));
@@ -43,7 +43,7 @@ impl Sizes {
             classes[place].pixels.add(table.needed_whole(area_at)?);
             classes[place].scaled.add(scaled_at.map_or(Ok(None), |at| table.decimal(at))?);
         }
-        Ok(Self { classes, is_volume: table.column("depth").is_some() })
+        Ok(Self { classes, is_volume: table.column("depth")?.is_some() })
     }
 
     pub fn objects(&self) -> u64 {

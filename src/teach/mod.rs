@@ -5,8 +5,6 @@ mod fit;
 mod pairs;
 mod sightings;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use fit::{Fit, FitTable};
@@ -18,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::frame::Mask;
 use crate::notice::Notices;
 use crate::plan::color_shift;
-use crate::source::read_stack;
+use crate::source::files::{lossy_compression, read_stack, read_stack_up_to};
 
 /// The images are held out in at most this many turns, each of which makes a list of its own.
 const MOST_TURNS: usize = 5;
@@ -97,14 +95,20 @@ fn held_out(each: &[Sightings], tolerance: u8) -> Option<Fit> {
 }
 
 fn read(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> {
-    let (image, mask) = (read_stack(&pair.image)?, read_mask(&pair.mask)?);
-    let (layout, extent) = (image.layout(), mask.extent);
+    let mask = read_mask(&pair.mask)?;
+    let extent = mask.extent;
     let (image_name, mask_name) = (pair.image.display(), pair.mask.display());
+    let misfit = |size: String| {
+        Error::input(format!(
+            "{image_name} {size}, but its mask {mask_name} is {extent}: they must have one size"
+        ))
+    };
+    let planes = if extent.depth == 1 { "plane" } else { "planes" };
+    let image = read_stack_up_to(&pair.image, extent.depth)?
+        .ok_or_else(|| misfit(format!("has more than {} {planes}", extent.depth)))?;
+    let layout = image.layout();
     if layout.extent() != extent {
-        return Err(Error::input(format!(
-            "{image_name} is {}, but its mask {mask_name} is {extent}: they must have one size",
-            layout.extent()
-        )));
+        return Err(misfit(format!("is {}", layout.extent())));
     }
     let shift = color_shift(layout, bits, notices).map_err(|why| why.about(image_name))?;
     let seen = Sightings::count(&image, shift, &mask);
@@ -117,13 +121,12 @@ fn read(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> 
 }
 
 fn read_mask(path: &Path) -> Result<Mask> {
-    let mask = read_stack(path)?.non_zero();
-    let mut start = [0; 2];
-    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == [0xff, 0xd8]
-    {
-        let why = "JPEG smears a mask into its background: save it as PNG or TIFF";
+    if let Some(compression) = lossy_compression(path)? {
+        let why = format!(
+            "{compression} smears a mask into its background: \
+             save it as PNG, or as TIFF without such compression"
+        );
         return Err(Error::input(why).about(path.display()));
     }
-    Ok(mask)
+    Ok(read_stack(path)?.non_zero())
 }

@@ -43,21 +43,15 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
     if images.is_empty() {
         return Err(Error::settings("the images are the masks: give --mask other files"));
     }
-    let named = Vec::from_iter(masks.iter().map(|mask| image_named_in(mask, &images)));
-    let is_alone = |at: usize| named[at].is_some() && !named[..at].contains(&named[at]);
-    let suits_order = |at: usize| named[at].is_none_or(|image| image == at);
-    let places = if (0..masks.len()).all(is_alone) {
-        Vec::from_iter(named.iter().copied().flatten())
-    } else if images.len() == masks.len() && (0..masks.len()).all(suits_order) {
-        Vec::from_iter(0..masks.len())
-    } else {
-        return Err(Error::settings(format!(
-            "cannot tell which mask goes with which image (images: {}, masks: {}): give each mask \
-             its image's name, such as cells.png or cells_mask.png for cells.tif",
+    let places = places_of(&masks, &images).map_err(|doubtful| {
+        Error::settings(format!(
+            "cannot tell which mask goes with which image (images: {}, masks: {}; in doubt: {}): \
+             give each mask its image's name, such as cells.png or cells_mask.png for cells.tif",
             images.len(),
-            masks.len()
-        )));
-    };
+            masks.len(),
+            some_of(&doubtful)
+        ))
+    })?;
     let unmasked = (0..images.len()).filter(|at| !places.contains(at));
     let unmasked = Vec::from_iter(unmasked.map(|at| images[at].clone()));
     if !unmasked.is_empty() {
@@ -67,20 +61,51 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
     Ok(masks.into_iter().zip(places).map(pair).collect())
 }
 
-/// The place of the one image with the longest name that is, word for word, in the mask's.
-fn image_named_in(mask: &Path, images: &[PathBuf]) -> Option<usize> {
+/// The place of each mask's image, or else the masks that are in doubt.
+fn places_of(masks: &[PathBuf], images: &[PathBuf]) -> Result<Vec<usize>, Vec<PathBuf>> {
+    let named = Vec::from_iter(masks.iter().map(|mask| images_named_in(mask, images)));
+    let failing = |test: &dyn Fn(usize) -> bool| {
+        Vec::from_iter((0..masks.len()).filter(|&at| !test(at)).map(|at| masks[at].clone()))
+    };
+    let doubtful = failing(&|at| named[at].len() == 1 && !named[..at].contains(&named[at]));
+    if doubtful.is_empty() {
+        return Ok(named.concat());
+    }
+    if images.len() != masks.len() {
+        return Err(doubtful);
+    }
+    // Where some masks are named after images, one that is not has lost its image.
+    let names_tell = named.iter().any(|places| !places.is_empty());
+    let numbered = Vec::from_iter(images.iter().map(|image| numbers(image)));
+    let out_of_order = failing(&|at| match names_tell {
+        true => named[at].contains(&at),
+        false => {
+            let own = numbers(&masks[at]);
+            own.is_empty() || own == numbered[at] || !numbered.contains(&own)
+        }
+    });
+    match (out_of_order.is_empty(), names_tell) {
+        (true, _) => Ok(Vec::from_iter(0..masks.len())),
+        (false, true) => Err(doubtful),
+        (false, false) => Err(out_of_order),
+    }
+}
+
+/// The places of the images with the longest name that is, word for word, in the mask's.
+fn images_named_in(mask: &Path, images: &[PathBuf]) -> Vec<usize> {
     let own = words(mask);
     let fitting =
         images.iter().map(|image| words(image)).enumerate().filter(|(_, name)| {
             !name.is_empty() && own.windows(name.len()).any(|part| part == name)
         });
-    let mut fitting = Vec::from_iter(fitting.map(|(place, name)| (name.len(), place)));
-    fitting.sort_unstable();
-    match fitting[..] {
-        [.., (next, _), (longest, _)] if next == longest => None,
-        [.., (_, place)] => Some(place),
-        [] => None,
-    }
+    let fitting = Vec::from_iter(fitting.map(|(place, name)| (name.len(), place)));
+    let longest = fitting.iter().map(|&(len, _)| len).max();
+    fitting.into_iter().filter(|&(len, _)| Some(len) == longest).map(|(_, place)| place).collect()
+}
+
+fn numbers(path: &Path) -> Vec<u64> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    stem.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse).collect()
 }
 
 fn words(path: &Path) -> Vec<String> {

@@ -3,8 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use crate::common::{Finished, Table, run, subcommand, write_gray, write_gray16};
+use tiff::encoder::TiffEncoder;
+use tiff::encoder::colortype::Gray8;
+use tiff::tags::Tag;
+
+use crate::common::{Finished, Table, run, skip_outside_ci, subcommand, write_gray, write_gray16};
 use crate::demo::green_pixels;
+use crate::report::shell;
 
 fn teach(folder: &Path, args: &str) -> Finished {
     subcommand(folder, "teach", args)
@@ -121,4 +126,54 @@ fn a_mask_that_teaches_nothing_is_refused_and_no_file_is_lost() {
         .exits(0)
         .says("marks most of its image");
     assert_eq!(read("old.csv").unwrap(), b"red,green,blue\n5,5,5\n");
+}
+
+#[test]
+fn order_does_not_pair_what_the_names_keep_apart() {
+    let taught = |images: &str, masks: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        images.split(' ').for_each(|name| write_row(folder.path(), name, &[9, 0, 0]));
+        masks.split(' ').for_each(|name| write_row(folder.path(), name, &[1, 0, 0]));
+        teach(folder.path(), &format!("{images} --mask {masks}"))
+    };
+    taught("A01.pgm A03.pgm", "A01_mask.pgm A04_mask.pgm").exits(2).says("doubt: A04_mask.pgm)");
+    taught("img1.pgm img2.pgm", "mask2.pgm mask3.pgm").exits(2).says("doubt: mask2.pgm)");
+    taught("img1.pgm img2.pgm", "mask01.pgm mask02.pgm").exits(0);
+    taught("a/x.pgm b/x.pgm y.pgm", "a/x_m.pgm b/x_m.pgm y_m.pgm").exits(0);
+}
+
+#[test]
+fn a_mask_with_jpeg_in_any_page_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    write_row(folder.path(), "a.pgm", &[9, 0]);
+    fs::write(folder.path().join("m.jpg"), [0xff, 0xd8, 0xff, 0xe0]).unwrap();
+    let mut tiff =
+        TiffEncoder::new(fs::File::create(folder.path().join("m.tif")).unwrap()).unwrap();
+    for compression in [1u16, 7] {
+        let mut page = tiff.new_image::<Gray8>(2, 1).unwrap();
+        page.encoder().write_tag(Tag::Compression, compression).unwrap();
+        page.write_data(&[1, 0]).unwrap();
+    }
+    for mask in ["m.jpg", "m.tif"] {
+        teach(folder.path(), &format!("a.pgm --mask {mask}")).exits(1).says("JPEG smears a mask");
+    }
+}
+
+#[test]
+fn a_video_is_read_only_as_far_as_its_mask_and_is_a_mask_only_if_lossless() {
+    let folder = tempfile::tempdir().unwrap();
+    if shell(folder.path(), "command -v ffmpeg").code != Some(0) {
+        return skip_outside_ci("there is no ffmpeg");
+    }
+    write_gray(folder.path().join("a.pgm"), (16, 16), |x, _| if x < 4 { 200 } else { 0 });
+    let videos = "ffmpeg -loop 1 -i a.pgm -frames:v 3 -c:v ffv1 long.avi && \
+                  ffmpeg -i a.pgm -c:v mjpeg lossy.avi";
+    shell(folder.path(), videos).exits(0);
+    teach(folder.path(), "long.avi --mask a.pgm")
+        .exits(1)
+        .says("long.avi has more than 1 plane, but its mask a.pgm is 16x16");
+    teach(folder.path(), "a.pgm --mask lossy.avi").exits(1).says("mjpeg smears a mask");
+    fs::copy(folder.path().join("long.avi"), folder.path().join("mask.avi")).unwrap();
+    let list = teach(folder.path(), "long.avi --mask mask.avi").exits(0).log();
+    assert_eq!(list.numbers("red"), [200]);
 }

@@ -3,7 +3,7 @@
 use super::Page;
 use crate::error::Result;
 use crate::report::html::Swatch;
-use crate::report::number::{grouped, rounded, with_decimals};
+use crate::report::number::{grouped, precise, rounded};
 use crate::report::plots::{Course, gap_color};
 
 impl Page<'_> {
@@ -64,7 +64,7 @@ impl Page<'_> {
         let rows = counts.columns.iter().map(|column| {
             let (spread, is_count) =
                 (column.spread, !["threshold", "crossed_total"].contains(&column.quantity));
-            let [least, most] = [spread.least, spread.most].map(|it| with_decimals(it, 6));
+            let [least, most] = [spread.least, spread.most].map(precise);
             let mean = rounded(spread.mean().unwrap_or_default());
             let sum = if is_count { rounded(spread.sum) } else { String::new() };
             vec![column.name.clone(), least, mean, most, sum]
@@ -87,7 +87,7 @@ impl Page<'_> {
         let (names, places): (Vec<_>, Vec<_>) =
             plotted.map(|(name, at)| (name.as_str(), at)).unzip();
         let rows = listed.iter().map(|frame| {
-            let values = places.iter().map(|&at| frame.values[at].map(|it| with_decimals(it, 6)));
+            let values = places.iter().map(|&at| frame.values[at].map(precise));
             let mut row = vec![grouped(frame.frame)];
             row.extend(values.map(Option::unwrap_or_default).chain([frame.source.clone()]));
             row

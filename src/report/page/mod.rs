@@ -7,7 +7,8 @@ use plotters::style::RGBColor;
 use serde_json::Value;
 
 use super::Run;
-use super::counts::{Column, CountLog};
+use super::columns::Column;
+use super::counts::CountLog;
 use super::html::Html;
 use super::number::{grouped, rounded};
 use super::plots;

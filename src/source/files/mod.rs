@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::tiff::imagej_writer::write_imagej_stack;
 pub(super) use channel_files::{Marked, bare};
 pub(crate) use describe::describe;
+use format::Format;
 pub(crate) use listing::{is_candidate, some_of};
 use reader::{Context, Reader};
 use set::FileSet;
@@ -31,11 +32,11 @@ pub(super) use still::jpeg::read_frame as read_jpeg_frame;
 #[cfg(test)]
 pub(crate) use testing::open;
 
-use super::piece::Gap;
+use super::piece::{Body, Gap};
 use super::stack::{self, Reduction};
 use super::{Feed, Source};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Loan, MAX_SIDE};
+use crate::frame::{Frame, Layout, Loan, MAX_SIDE};
 use crate::notice::Notices;
 use crate::settings::{Channel, ChannelFiles};
 
@@ -117,15 +118,45 @@ pub(crate) fn read_image(path: &Path, channel: Option<&Channel>) -> Result<Frame
 
 /// All the planes in a file as one frame, in ordinary memory.
 pub(crate) fn read_stack(path: &Path) -> Result<Frame> {
+    read_stack_up_to(path, MAX_SIDE)?.ok_or_else(|| {
+        let why = format!("a stack of over {MAX_SIDE} planes is outside the limits");
+        Error::input(why).about(path.display())
+    })
+}
+
+/// As [`read_stack`], but gives `None` as soon as there are more than `most_planes`.
+pub(crate) fn read_stack_up_to(path: &Path, most_planes: usize) -> Result<Option<Frame>> {
     let feed = Feed::detached(Notices::default());
     let mut reader = open_one_channel(path, None)?;
     let mut planes = Vec::new();
-    while planes.len() <= MAX_SIDE
-        && let Some(piece) = reader.next_piece(&feed)?
-    {
-        planes.push(piece.body.map_err(Gap::into_error)?);
+    while let Some(piece) = reader.next_piece(&feed)? {
+        let plane = piece.body.map_err(Gap::into_error)?;
+        if planes.len() == most_planes {
+            return Ok(None);
+        }
+        // Other planes take no memory until the stack's size has been checked.
+        if let Body::Frame(decoded) = &plane {
+            let Layout { width, height, depth, .. } = *decoded.layout();
+            Layout::check_size(width, height, depth * (planes.len() + 1))
+                .map_err(|why| why.about(path.display()))?;
+        }
+        planes.push(plane);
     }
-    stack::assemble(Reduction::Volume, &path.to_string_lossy(), planes, Loan::unpooled())
+    stack::assemble(Reduction::Volume, &path.to_string_lossy(), planes, Loan::unpooled()).map(Some)
+}
+
+/// The name of a file's compression, if that may have changed its pixels.
+pub(crate) fn lossy_compression(path: &Path) -> Result<Option<String>> {
+    let look = || {
+        let input = input::Input::open(path)?;
+        match Format::of(&input)? {
+            Format::Jpeg => Ok(Some("JPEG".into())),
+            Format::Tiff => Ok(tiff::has_jpeg_pages(input)?.then(|| "JPEG".into())),
+            Format::Video(demuxer) => video::lossy_codec(path, demuxer),
+            _ => Ok(None),
+        }
+    };
+    reader::decoding(look).map_err(|why| why.about(path.display()))
 }
 
 fn open_one_channel(path: &Path, channel: Option<&Channel>) -> Result<Box<dyn Reader>> {
@@ -176,6 +207,18 @@ mod tests {
         assert_eq!(read_image(&path, Some(&Channel::Number(2))).unwrap().bytes(), [8]);
         write_tiff(&path, "-", &[7]);
         assert_eq!(read_image(&path, Some(&Channel::Name("pi".into()))).unwrap().bytes(), [7]);
+    }
+
+    #[test]
+    fn a_stack_is_read_no_further_than_one_plane_past_the_most() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.tif");
+        // The fourth plane is missing, which is an error once it is reached.
+        write_tiff(&path, r#"{"shape": [4, 1, 1]}"#, &[7, 8, 9]);
+        assert!(read_stack(&path).is_err());
+        assert!(read_stack_up_to(&path, 2).unwrap().is_none());
+        write_tiff(&path, "-", &[7, 8]);
+        assert_eq!(read_stack_up_to(&path, 2).unwrap().unwrap().bytes(), [7, 8]);
     }
 
     #[test]

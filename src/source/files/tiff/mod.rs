@@ -85,6 +85,14 @@ pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
     Ok(Box::new(Pages::new(format, chain, details, promised, context)))
 }
 
+/// Thumbnails do not count.
+pub(super) fn has_jpeg_pages(input: Input) -> Result<bool> {
+    let mut chain = Chain::new(Tiff::new(input)?);
+    let directories = (0..).map_while(|page| chain.directory(page).ok().flatten());
+    let mut pages = directories.filter(|it| !it.is_accessory()).flat_map(|it| Page::new(&it));
+    Ok(pages.any(|page| page.compression == tiff::tags::CompressionMethod::ModernJPEG))
+}
+
 /// A recording whose metadata gives each plane its page.
 fn indexed_stack(first: &Directory, descriptions: &[String]) -> Result<Option<Hyperstack>> {
     let xml = descriptions.iter().find(|text| ome::is_ome(text));

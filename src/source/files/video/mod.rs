@@ -19,6 +19,14 @@ use crate::source::{Capture, Feed};
 /// From version 7, ffmpeg decodes up to about this many frames ahead of those that it announces.
 const QUEUED_FRAMES: u64 = 16;
 
+/// A video's codec, unless it is one that always keeps the pixels as they were.
+pub(super) fn lossy_codec(path: &Path, demuxer: &str) -> Result<Option<String>> {
+    const LOSSLESS: &str =
+        "rawvideo ffv1 png huffyuv ffvhuff utvideo magicyuv lagarith qtrle msrle";
+    let codec = Header::read(path, demuxer)?.codec;
+    Ok(LOSSLESS.split(' ').all(|name| name != codec).then_some(codec))
+}
+
 pub(super) struct Video {
     facts: Facts,
     path: PathBuf,

@@ -1,0 +1,140 @@
+//! Tells the columns that a run counted from those that a name pattern or a user added.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::table::Table;
+use super::timeline::Spread;
+use crate::error::Result;
+
+/// The quantities that classes and regions have columns of.
+const SUFFIXED: [&str; 3] = ["pixels", "objects", "threshold"];
+
+/// A column of numbers that were counted.
+pub(super) struct Column {
+    pub name: String,
+    /// `pixels` for `pixels_nuclei_A1`.
+    pub quantity: &'static str,
+    pub spread: Spread,
+    /// Its place among a timeline's columns, if it is about the whole frame and repeats no other.
+    pub plotted: Option<usize>,
+    index: usize,
+}
+
+impl Column {
+    /// In the log's order.
+    pub fn all(table: &Table, remarks: &mut Vec<String>) -> Result<Vec<Self>> {
+        let suffixes = Suffixes::of(table.names());
+        // Without classes, a suffix is a region. With them, the plain columns are the first class's.
+        let has_classes = !suffixes.classes.is_empty();
+        let mut columns = Vec::new();
+        let mut add = |name: String, quantity, index: Option<usize>, is_plotted: bool| {
+            let (spread, plotted) = (Spread::NONE, is_plotted.then_some(0));
+            columns.extend(index.map(|index| Self { name, quantity, spread, plotted, index }));
+        };
+        for quantity in SUFFIXED {
+            add(quantity.into(), quantity, table.column(quantity)?, !has_classes);
+        }
+        for quantity in ["crossed", "crossed_total", "event"] {
+            add(
+                quantity.into(),
+                quantity,
+                optional_column(table, quantity)?,
+                quantity != "crossed",
+            );
+        }
+        let mut unread = Vec::new();
+        for (suffix, quantities) in &suffixes.quantities {
+            for &quantity in quantities {
+                let name = format!("{quantity}_{suffix}");
+                if suffixes.is_class_or_region(suffix) {
+                    let index = table.column(&name)?;
+                    add(name, quantity, index, suffixes.classes.contains(suffix));
+                } else {
+                    unread.push(format!("`{name}`"));
+                }
+            }
+        }
+        if !unread.is_empty() {
+            remarks.push(format!(
+                "left out, as the other columns show no such class or region: {}",
+                unread.join(", ")
+            ));
+        }
+        columns.sort_by_key(|column| column.index);
+        let plotted = columns.iter_mut().filter_map(|column| column.plotted.as_mut());
+        plotted.enumerate().for_each(|(place, plotted)| *plotted = place);
+        Ok(columns)
+    }
+
+    /// Its class, for a column that is plotted. Empty in a run without classes.
+    pub fn class(&self) -> &str {
+        self.name.get(self.quantity.len() + 1..).unwrap_or_default()
+    }
+
+    pub fn read(&self, table: &Table) -> Result<Option<f64>> {
+        match self.quantity {
+            "threshold" => table.decimal(self.index),
+            "pixels" => Ok(Some(table.needed_whole(self.index)? as f64)),
+            _ => Ok(table.whole(self.index)?.map(|count| count as f64)),
+        }
+    }
+}
+
+/// A column that only some runs write. The others may have a field of `--name-pattern` by its
+/// name, which stands between `source` and `status`.
+pub(super) fn optional_column(table: &Table, name: &str) -> Result<Option<usize>> {
+    let place_of = |run: [&str; 4]| table.names().windows(4).position(|names| names == run);
+    let fields = place_of(["frame", "time_s", "utc", "source"]).zip(place_of([
+        "status",
+        "pixels",
+        "objects",
+        "threshold",
+    ]));
+    let is_field = |at: &usize| fields.is_some_and(|(start, end)| (start..end).contains(at));
+    Ok(table.column(name)?.filter(|at| !is_field(at)))
+}
+
+/// What follows `pixels_`, `objects_` and `threshold_` in the names of a log's columns.
+struct Suffixes {
+    quantities: BTreeMap<String, BTreeSet<&'static str>>,
+    classes: Vec<String>,
+}
+
+impl Suffixes {
+    fn of(names: &[String]) -> Self {
+        let mut quantities = BTreeMap::<_, BTreeSet<_>>::new();
+        for (start, suffix) in names.iter().filter_map(|name| name.split_once(['_', ' '])) {
+            if let Some(quantity) = SUFFIXED.into_iter().find(|it| it.eq_ignore_ascii_case(start)) {
+                quantities.entry(suffix.replace(' ', "_")).or_default().insert(quantity);
+            }
+        }
+        let mut suffixes = Self { quantities, classes: Vec::new() };
+        let all = suffixes.quantities.keys();
+        let names = Vec::from_iter(all.filter(|suffix| suffixes.is_name(suffix)).cloned());
+        // No region has a threshold, and the first class always has.
+        if names.iter().any(|name| suffixes.quantities[name].contains("threshold")) {
+            suffixes.classes = names;
+        }
+        suffixes
+    }
+
+    /// A run writes two columns at least for each class and each region.
+    fn has_pair(&self, suffix: &str) -> bool {
+        self.quantities.get(suffix).is_some_and(|quantities| quantities.len() >= 2)
+    }
+
+    fn is_name(&self, suffix: &str) -> bool {
+        is_word(suffix) && self.has_pair(suffix)
+    }
+
+    fn is_class_or_region(&self, suffix: &str) -> bool {
+        let Some((class, region)) = suffix.split_once('_') else { return self.is_name(suffix) };
+        is_word(region)
+            && self.classes.iter().any(|known| known == class)
+            && self.classes.iter().all(|class| self.has_pair(&format!("{class}_{region}")))
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}

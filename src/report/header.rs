@@ -1,0 +1,56 @@
+//! Finds a log's header, and its columns by their names.
+
+use serde_json::{Map, Value};
+
+use super::rows::{csv_reader, json_row};
+use crate::text::latin_text;
+
+pub(super) struct Header {
+    pub start: usize,
+    pub lines_above: u64,
+    pub names: Vec<String>,
+    /// `None` for JSON Lines, whose first row is the header too.
+    pub separator: Option<u8>,
+}
+
+impl Header {
+    /// The first line that names a column `frame`. What stands above it is taken for titles.
+    pub fn find(head: &[u8]) -> Option<Self> {
+        const MOST_TITLES: u64 = 50;
+        let mut start = 0;
+        for (line, lines_above) in head.split_inclusive(|&byte| byte == b'\n').zip(0..MOST_TITLES) {
+            let keys = |row: Map<String, Value>| Vec::from_iter(row.into_iter().map(|it| it.0));
+            let json = json_row(line).map(|row| (None, keys(row)));
+            let csv = b",;\t|".iter().filter_map(|&separator| {
+                let cells = csv_reader(line, separator).into_byte_records().next()?.ok()?;
+                let names = cells.iter().map(|name| latin_text(name).trim().to_owned());
+                Some((Some(separator), Vec::from_iter(names)))
+            });
+            let found = json.into_iter().chain(csv).find(|(_, names)| {
+                names.len() > 1 && names.iter().any(|name| is_respelled(name, "frame"))
+            });
+            if let Some((separator, names)) = found {
+                return Some(Self { start, lines_above, names, separator });
+            }
+            start += line.len();
+        }
+        None
+    }
+
+    /// The column of exactly this name, or failing that, one whose name was respelled.
+    pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
+        let is_exact = self.names.iter().any(|own| own == name);
+        let fits = |own: &String| if is_exact { own == name } else { is_respelled(own, name) };
+        let mut places = (0..self.names.len()).filter(|&at| fits(&self.names[at]));
+        match (places.next(), places.next()) {
+            (place, None) => Ok(place),
+            _ => Err(format!("two columns are called `{name}`")),
+        }
+    }
+}
+
+/// Whether two names differ in nothing but case, and spaces for underscores.
+fn is_respelled(a: &str, b: &str) -> bool {
+    let plain = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+    a.bytes().map(plain).eq(b.bytes().map(plain))
+}

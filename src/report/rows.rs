@@ -1,0 +1,152 @@
+//! Cuts CSV or JSON Lines into rows of cells, and tells which rows are whole.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use csv::ByteRecord;
+use serde_json::{Map, Value};
+
+use super::header::Header;
+use crate::text::latin_text;
+
+pub(super) struct Row {
+    /// Where it starts.
+    pub line: u64,
+    pub state: State,
+}
+
+pub(super) enum State {
+    Whole,
+    /// It has all its cells, but no line ending to show that the last is whole.
+    Unended,
+    /// As a last row is after a power cut.
+    Short(String),
+    Damaged(String),
+}
+
+pub(super) enum Rows {
+    Csv(Box<CsvRows>),
+    JsonLines { reader: BufReader<Box<dyn Read>>, line: u64 },
+}
+
+impl Rows {
+    /// `input` starts at the header.
+    pub fn new(input: Box<dyn Read>, header: &Header) -> Self {
+        let lines_above = header.lines_above;
+        let Some(separator) = header.separator else {
+            return Self::JsonLines { reader: BufReader::new(input), line: lines_above };
+        };
+        let reader = csv_reader(EndWatch { input, has_ended: false }, separator);
+        Self::Csv(Box::new(CsvRows { reader, separator, lines_above, header: None }))
+    }
+
+    /// `None` at the end. Passes over blank rows, and the header again, as in logs that were joined.
+    pub fn read(&mut self, names: &[String], cells: &mut ByteRecord) -> io::Result<Option<Row>> {
+        match self {
+            Self::Csv(rows) => rows.read(names.len(), cells),
+            Self::JsonLines { reader, line } => loop {
+                let mut text = Vec::new();
+                if reader.read_until(b'\n', &mut text)? == 0 {
+                    return Ok(None);
+                }
+                *line += 1;
+                if !text.trim_ascii().is_empty() {
+                    return Ok(Some(Row { line: *line, state: read_json(&text, names, cells) }));
+                }
+            },
+        }
+    }
+}
+
+pub(super) struct CsvRows {
+    reader: csv::Reader<EndWatch>,
+    separator: u8,
+    lines_above: u64,
+    header: Option<ByteRecord>,
+}
+
+impl CsvRows {
+    fn read(&mut self, width: usize, cells: &mut ByteRecord) -> io::Result<Option<Row>> {
+        while self.reader.read_byte_record(cells)? {
+            let is_ended = !self.reader.get_ref().has_ended;
+            let last_line = self.reader.position().line() - u64::from(is_ended);
+            let is_one_line = cells.position().is_some_and(|start| start.line() == last_line);
+            let breaks = if is_one_line { 0 } else { count(cells.as_slice(), b'\n') };
+            let state = if breaks > 0 && self.has_stray_quote(width, cells) {
+                State::Damaged("a quote (\") is not closed before the end of the line".into())
+            } else if cells == self.header.get_or_insert_with(|| cells.clone())
+                || cells.as_slice().trim_ascii().is_empty()
+            {
+                continue;
+            } else {
+                state(width, cells, is_ended)
+            };
+            return Ok(Some(Row { line: self.lines_above + last_line - breaks as u64, state }));
+        }
+        Ok(None)
+    }
+
+    /// For a row of several lines. A name or a note may have line breaks, but not a row's worth of
+    /// separators as well: those are of the rows that a quote has swallowed.
+    fn has_stray_quote(&self, width: usize, cells: &ByteRecord) -> bool {
+        let holds_a_row =
+            |cell: &[u8]| cell.contains(&b'\n') && count(cell, self.separator) >= width - 1;
+        let runs_to_the_end = self.reader.get_ref().has_ended && cells.as_slice().ends_with(b"\n");
+        cells.len() < width || runs_to_the_end || cells.iter().any(holds_a_row)
+    }
+}
+
+fn state(width: usize, cells: &ByteRecord, is_ended: bool) -> State {
+    let wrong_width = || format!("it has {} cells, and the header {width}", cells.len());
+    if cells.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
+        State::Damaged(wrong_width())
+    } else if cells.len() < width {
+        State::Short(wrong_width())
+    } else if cells.as_slice().contains(&0) {
+        State::Short("it holds zero bytes, such as a power cut leaves".into())
+    } else if is_ended || cells.len() > width {
+        State::Whole
+    } else {
+        State::Unended
+    }
+}
+
+fn count(bytes: &[u8], wanted: u8) -> usize {
+    bytes.iter().filter(|&&byte| byte == wanted).count()
+}
+
+/// The `csv` crate does not say whether a row ended with its line or with the file. It asks for
+/// more only in the second case.
+struct EndWatch {
+    input: Box<dyn Read>,
+    has_ended: bool,
+}
+
+impl Read for EndWatch {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.input.read(buffer).inspect(|&len| self.has_ended = len == 0)
+    }
+}
+
+pub(super) fn csv_reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(separator).from_reader(input)
+}
+
+pub(super) fn json_row(line: &[u8]) -> Option<Map<String, Value>> {
+    serde_json::from_slice(line).or_else(|_| serde_json::from_str(&latin_text(line))).ok()
+}
+
+fn read_json(line: &[u8], names: &[String], cells: &mut ByteRecord) -> State {
+    cells.clear();
+    let Some(row) = json_row(line) else {
+        return State::Short("it is not a whole row of JSON".into());
+    };
+    for name in names {
+        match row.get(name).unwrap_or(&Value::Null) {
+            Value::Null => cells.push_field(b""),
+            Value::String(text) => cells.push_field(text.as_bytes()),
+            other => cells.push_field(other.to_string().as_bytes()),
+        }
+    }
+    State::Whole
+}
