@@ -130,6 +130,37 @@ fn a_video_that_is_cut_gives_its_whole_frames_and_a_bad_row() {
     }
 }
 
+/// Copied into AVI, each frame is followed by an empty chunk, which the header counts.
+#[test]
+fn an_avi_file_is_whole_unless_it_lacks_a_frame() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    for codec in ["libx264 -pix_fmt yuv420p -x264-params b-adapt=0", "mpeg4 -bf 2", "png"] {
+        encode(&folder, 12, &format!("-c:v {codec} a.mov"));
+        ffmpeg(&folder, "-i a.mov -c copy copied.avi");
+        ffmpeg(&folder, "-i a.mov -c copy -seekable 0 piped.avi");
+        let original = count(&folder, "a.mov").exits(0);
+        for name in ["copied.avi", "piped.avi"] {
+            let run = count(&folder, name).exits(0);
+            assert_eq!(outcome(&run), outcome(&original), "{codec} {name}");
+            assert_eq!(run.log().decimals("time_s"), original.log().decimals("time_s"), "{codec}");
+
+            let file = read(&folder, name);
+            let index = file.windows(4).position(|id| id == b"idx1").unwrap_or(file.len());
+            let is_frame = |chunk: &[u8]| chunk.starts_with(b"00dc") && chunk[4..] != [0; 4];
+            let last_frame = file[..index].windows(8).rposition(is_frame).unwrap();
+            // Without a length in the header, nothing shows a cut between two chunks.
+            for kept in [0, 3, 10].into_iter().skip(usize::from(name == "piped.avi")) {
+                write(&folder, "cut.avi", &file[..last_frame + kept]);
+                let rows = outcome(&count(&folder, "cut.avi").exits(3));
+                assert!(rows.ends_with("bad"), "{codec} {name} {kept}: {rows}");
+            }
+        }
+    }
+}
+
 #[test]
 fn frames_that_the_decoder_patched_up_are_bad() {
     if !has_ffmpeg() {

@@ -1,12 +1,15 @@
 //! AVI, MP4, MOV and MKV files, through the user's ffmpeg.
 
+mod avi;
 mod decoder;
 mod pixels;
 mod probe;
 
+use std::cell::OnceCell;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use avi::{Chunks, End};
 use decoder::{Announced, Decoder, Event};
 use pixels::Form;
 use probe::Header;
@@ -32,6 +35,8 @@ pub(super) struct Video {
     path: PathBuf,
     demuxer: &'static str,
     header: Header,
+    /// Of an AVI file. Counting takes a seek for each frame, so it waits until it is needed.
+    chunks: OnceCell<Chunks>,
     /// What to ask of the next ffmpeg that is started.
     form: Form,
     decoder: Option<Decoder>,
@@ -78,6 +83,7 @@ impl Video {
             demuxer,
             form: Form::keeping(&header.pixel_format)?,
             header,
+            chunks: OnceCell::new(),
             decoder: None,
             rows: 0,
             decoded: 0,
@@ -120,26 +126,57 @@ impl Video {
         let mut capture =
             self.damaged_row(false).unwrap_or_else(|| self.name().on(Capture::frame(buffer)));
         if let Some(stamp) = frame.time_s {
-            let time_s = stamp - *self.first_time_s.get_or_insert(stamp);
+            let stamped_s = stamp - *self.first_time_s.get_or_insert(stamp);
+            let time_s = self.unstamped_time_s().unwrap_or(stamped_s);
             self.latest_times_s = [self.latest_times_s[1], time_s];
             capture = capture.at(time_s);
         }
         Ok(capture)
     }
 
+    fn chunks(&self, stream: avi::Stream) -> &Chunks {
+        self.chunks.get_or_init(|| Chunks::count(&self.path, stream))
+    }
+
+    /// AVI stamps a frame by the chunk that pushes it out of the decoder. None does so for the last
+    /// frames that were held back, and ffmpeg's guess for them ignores the empty chunks.
+    fn unstamped_time_s(&self) -> Option<f64> {
+        let stream = self.header.avi.filter(|_| self.header.delay > 0 && self.rows > 0)?;
+        let chunks = self.chunks(stream);
+        (chunks.end != End::Lost && self.rows + self.header.delay >= chunks.frames)
+            .then(|| self.latest_times_s[1] + chunks.last_step as f64 * stream.tick_s)
+    }
+
+    /// How an AVI file falls short, now that all its frames are read.
+    fn avi_shortfall(&self) -> Option<String> {
+        let stream = self.header.avi?;
+        let Some(duration) = stream.duration_s() else {
+            let is_cut = self.chunks(stream).end == End::WithinChunk;
+            return is_cut.then(|| "the video breaks off within a frame".into());
+        };
+        let [before, last] = self.latest_times_s;
+        if self.header.delay == 0 && duration < last + 1.5 * stream.tick_s {
+            return None;
+        }
+        let chunks = self.chunks(stream);
+        let interval = self.header.interval_s.unwrap_or(0.0).max(last - before);
+        let is_all_read = chunks.ticks >= stream.ticks && self.rows >= chunks.frames;
+        let end = if chunks.ticks < stream.ticks && chunks.end != End::Lost {
+            chunks.ticks as f64 * stream.tick_s
+        } else if !is_all_read && duration > last + 1.5 * interval {
+            last + interval
+        } else {
+            return None;
+        };
+        Some(format!("the video ends after {end:.3} s, and its header says {duration:.3} s"))
+    }
+
     /// Fails if ffmpeg has ended before the video did.
     fn check_end(&mut self, succeeded: bool) -> Result<()> {
         let has_told = self.damage.as_ref().is_some_and(|damage| damage.has_row);
-        let [before, last] = self.latest_times_s;
-        let interval = self.header.interval_s.unwrap_or(0.0).max(last - before);
-        // Other formats may hold their last frame for long, and ffmpeg notices where they are cut.
-        let promised = self.header.duration_s.filter(|_| self.demuxer == "avi");
-        let cause = match (self.damage.take(), promised) {
+        let cause = match (self.damage.take(), self.avi_shortfall()) {
             (Some(damage), _) if !has_told => format!("the video breaks off: {}", damage.complaint),
-            (_, Some(duration)) if duration > last + 1.5 * interval && !has_told => format!(
-                "the video ends after {:.3} s, and its header says {duration:.3} s",
-                last + interval
-            ),
+            (_, Some(shortfall)) if !has_told => shortfall,
             _ if !succeeded && !has_told => "ffmpeg ended before the video did".into(),
             _ if self.rows == 0 => "the video holds no frames".into(),
             _ => return Ok(()),

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use super::avi;
 use crate::error::{Error, Result};
 use crate::frame::Layout;
 
@@ -16,8 +17,8 @@ pub(super) struct Header {
     pub pixel_format: String,
     pub streams: usize,
     pub interval_s: Option<f64>,
-    /// How long the stream should last.
-    pub duration_s: Option<f64>,
+    /// Other formats may hold their last frame for long, and ffmpeg notices where they are cut.
+    pub avi: Option<avi::Stream>,
     /// How many frames the decoder holds back to put them in order.
     pub delay: u64,
     /// The major and minor version of ffmpeg; `None` for a development build.
@@ -86,20 +87,20 @@ impl Header {
             let cause = cause.rsplit_once("] ").map_or(cause, |(_, cause)| cause);
             return Err(Error::input(format!("ffmpeg cannot read this video: {cause}")));
         };
-        let decimal = |key: &str| text(key)?.parse::<f64>().ok();
-        let duration_s = match demuxer {
-            // The duration of an AVI file that is cut short is that of what is left.
-            "avi" => {
-                decimal("nb_frames").zip(text("time_base").and_then(fraction)).map(|it| it.0 * it.1)
-            }
-            _ => decimal("duration"),
+        // The `duration` of an AVI file that is cut short is that of what is left.
+        let avi_stream = || {
+            Some(avi::Stream {
+                index: stream["index"].as_u64()?,
+                tick_s: text("time_base").and_then(fraction)?,
+                ticks: text("nb_frames")?.parse().ok()?,
+            })
         };
         Ok(Self {
             codec: text("codec_name").unwrap_or("unknown").to_owned(),
             pixel_format: pixel_format.to_owned(),
             streams: report["streams"].as_array().map_or(0, Vec::len),
             interval_s: text("avg_frame_rate").and_then(fraction).map(f64::recip),
-            duration_s,
+            avi: avi_stream().filter(|_| demuxer == "avi"),
             delay: stream["has_b_frames"].as_u64().unwrap_or(0),
             version: report["program_version"]["version"].as_str().and_then(version),
         })
