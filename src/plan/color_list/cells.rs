@@ -35,10 +35,16 @@ impl Separator {
         }
     }
 
+    pub fn cells(self, line: &str) -> Vec<&str> {
+        let mut cells = Vec::new();
+        self.split(line, &mut cells);
+        cells
+    }
+
     /// Replaces `cells` with those of `line`, without their quotes and padding.
     pub fn split<'a>(self, line: &'a str, cells: &mut Vec<&'a str>) {
         cells.clear();
-        let line = unwrapped(line);
+        let line = unwrapped(without_trailing_comment(line));
         let (mut start, mut is_quoted) = (0, false);
         for (at, byte) in line.bytes().enumerate() {
             is_quoted ^= byte == b'"';
@@ -54,8 +60,19 @@ impl Separator {
     }
 }
 
-/// A row that a spreadsheet kept in one cell, or that a program printed as a tuple.
+/// Only after bare numbers, since a name may have a `#` in it.
+fn without_trailing_comment(line: &str) -> &str {
+    let end = line
+        .bytes()
+        .position(|byte| !matches!(byte, b'0'..=b'9' | b'.' | b',' | b';' | b' ' | b'\t'));
+    let (numbers, rest) = line.split_at(end.unwrap_or(line.len()));
+    let ends_in_number = numbers.trim_end().ends_with(|c: char| c.is_ascii_digit());
+    if ends_in_number && !numbers.ends_with('\t') && is_comment(rest) { numbers } else { line }
+}
+
+/// A row that a spreadsheet kept in one cell, or that a program printed as a tuple or for CSS.
 fn unwrapped(line: &str) -> &str {
+    let line = if line.starts_with("rgb(") { &line[3..] } else { line };
     if !line.starts_with(['"', '(', '[']) {
         return line;
     }
@@ -81,10 +98,31 @@ pub(super) fn filled(cells: &[&str]) -> usize {
     cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
+/// Whether a quoted cell comes before a bare number, as R writes the name of a row.
+pub(super) fn has_row_name(line: &str) -> bool {
+    let after_name = line.strip_prefix('"').and_then(|rest| rest.split_once('"'));
+    after_name.is_some_and(|(_, rest)| {
+        rest.trim_start_matches([',', ';', '\t', '|', ' '])
+            .starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// Whether a line is like `-,-,-`, `|---|---|` or `(0-255);(0-255)`, as found just below a header.
+pub(super) fn is_units_or_rule(line: &str) -> bool {
+    let is_unit = |cell: &str| {
+        let unit = cell.trim_matches(['(', ')', '[', ']', '-', ':', '=']);
+        ["", "0-255", "0–255", "0..255", "a.u.", "ADU", "DN"].contains(&unit)
+    };
+    line.split([',', ';', '\t', '|', ' ', '"']).all(is_unit)
+}
+
+pub(super) fn is_comment(line: &str) -> bool {
+    without_comment_mark(line).len() < line.len()
+}
+
 /// Whether a line is empty, a comment, or nothing but separators.
 pub(super) fn is_blank(line: &str) -> bool {
-    without_comment_mark(line).len() < line.len()
-        || line.chars().all(|c| c.is_whitespace() || ",;|\"\u{feff}".contains(c))
+    is_comment(line) || line.chars().all(|c| c.is_whitespace() || ",;|\"\u{feff}".contains(c))
 }
 
 /// The text of a comment, or else the whole line. `#12AB3` is a mistyped colour, not a comment.
@@ -116,7 +154,9 @@ fn is_meant_as_hex(text: &str) -> bool {
 pub(super) fn look_like_data(cells: &[&str]) -> bool {
     let numbers = cells.iter().filter(|cell| number(cell).is_some()).count();
     let words = cells.iter().filter(|cell| !cell.is_empty()).count() - numbers;
-    numbers >= 3 && words <= numbers
+    let leading = cells.iter().filter(|it| !it.is_empty()).map_while(|cell| number(cell)).count();
+    leading >= 3
+        || numbers >= 3 && words <= numbers
         || numbers > words
         || cells.iter().any(|cell| cell.strip_prefix('#').is_some_and(is_meant_as_hex))
 }

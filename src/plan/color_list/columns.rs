@@ -1,7 +1,6 @@
 //! Decides which columns of a colour list hold the colours.
 
-use super::Table;
-use super::cells::{self, Separator};
+use super::cells;
 
 const NAMES: [&str; 3] = ["red", "green", "blue"];
 /// English, German, French, Spanish, Italian and Dutch.
@@ -39,8 +38,11 @@ impl Columns {
             let twice = places.iter().position(|columns| columns.len() > 1).unwrap_or_default();
             return Err(format!("more than one column is headed {}; keep one", NAMES[twice]));
         }
-        let is_hex = |cell: &&str| HEX_HEADINGS.iter().any(|name| cell.eq_ignore_ascii_case(name));
-        Ok(cells.iter().position(is_hex).filter(|_| cells.len() < 2).map(Self::Hex))
+        let is_hex = |word: &str| HEX_HEADINGS.iter().any(|name| word.eq_ignore_ascii_case(name));
+        // On its own, `Hex colours` is as likely to be a title.
+        let has_hex = |cell: &&str| matches!(&words(cell)[..], [one, other] if cells.len() > 1 && (is_hex(one) || is_hex(other)));
+        let exact = cells.iter().position(|cell| is_hex(cell));
+        Ok(exact.or_else(|| cells.iter().position(has_hex)).map(Self::Hex))
     }
 
     /// The columns of a list without a header, from its first row.
@@ -92,7 +94,7 @@ impl Columns {
 }
 
 /// The words of a heading in lower case, so that `redValue` and `R (0-255)` can be recognised.
-fn words(heading: &str) -> Vec<String> {
+pub(super) fn words(heading: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
     for letter in heading.chars() {
@@ -105,45 +107,17 @@ fn words(heading: &str) -> Vec<String> {
     spaced.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
+/// Which of red, green and blue a word is.
+pub(super) fn color_of_word(word: &str) -> Option<usize> {
+    HEADINGS.iter().position(|names| names.iter().any(|name| word.eq_ignore_ascii_case(name)))
+}
+
 /// Which of red, green and blue a heading names, if it names just one.
-fn color_named(heading: &str) -> Option<usize> {
+pub(super) fn color_named(heading: &str) -> Option<usize> {
     let words = words(heading);
     let is_named = |color: &usize| words.iter().any(|word| HEADINGS[*color].contains(&&**word));
     match (0..3).filter(is_named).collect::<Vec<_>>()[..] {
         [only] if words.len() <= 3 => Some(only),
         _ => None,
     }
-}
-
-/// Looks at the line above the first row, which did not name all of red, green and blue. A title
-/// is passed over, but headings that speak against the usual order are not.
-pub(super) fn check_unknown_header(
-    line: &str,
-    separator: Separator,
-    table: &Table,
-    notice: &dyn Fn(&str),
-) -> Result<(), String> {
-    let Columns::Levels(columns) = table.columns else { return Ok(()) };
-    let mut headings = Vec::new();
-    separator.split(line, &mut headings);
-    let spelled = words(line).concat();
-    let shown = line.chars().take(60).collect::<String>();
-    let refusal = || {
-        Err(format!("the header `{shown}` does not name red, green and blue; head the columns so"))
-    };
-    if ["bgr", "hsv", "hsb", "hsl", "lab"].contains(&&*spelled)
-        || words(line).iter().any(|word| ["bgr", "hsv", "hue"].contains(&&**word))
-    {
-        return refusal();
-    }
-    if cells::filled(&headings) != table.filled {
-        return Ok(());
-    }
-    let is_misplaced =
-        |color: usize| color_named(headings[columns[color]]).is_some_and(|named| named != color);
-    if table.filled > columns[2] + 1 || columns[2] < headings.len() && (0..3).any(is_misplaced) {
-        return refusal();
-    }
-    notice(&format!("the columns headed `{shown}` are taken as red, green and blue"));
-    Ok(())
 }

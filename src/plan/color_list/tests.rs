@@ -46,6 +46,20 @@ fn lists_as_people_save_them_give_the_clean_colours() {
         "```csv\n#B,G,R\n31,200,12\n#TODO check\n7,255,0\n```\n",
         "hex\n0CC81F\n00FF07\n",
         "12,200,31\n#00FF07\n",
+        "0CC81F\n#00FF07\n",
+        "12,200,31 # first\n0,255,7 // second\n",
+        "r,g,b\n-,-,-\n12,200,31\n0,255,7\n",
+        "r;g;b\n(0-255);(0-255);(0-255)\n12;200;31\n0;255;7\n",
+        "| r | g | b |\n|---|---|---|\n| 12 | 200 | 31 |\n| 0 | 255 | 7 |\n",
+        "name,r,g,b,note\n\"GFP\ncell\",12,200,31,\"a\n\nb\"\ndim,0,255,7\n",
+        "r,g,b,note\n12,200,31,\"a\n0,255,7,dish of 2\"\n",
+        "name,Hex code\na,0CC81F\nb,00FF07\n",
+        "rgb(12, 200, 31)\n0,255,7\n",
+        "# columns: id b g r\n1 31 200 12\n2 7 255 0\n",
+        "one,two,three,four,red,green,blue\nw,x,y,z,12,200,31\nw,x,y,z,0,255,7\n",
+        "\"1\",12,200,31\n\"2\",0,255,7\n",
+        "\"r\",\"g\",\"b\",\"note\"\n\"1\",12,200,31,\"x\"\n\"2\",0,255,7,\"y\"\n",
+        "12,200,31\n# blue, green and red cells\n0,255,7\n",
     ];
     for list in lists {
         assert_eq!(read(list), (Ok(CLEAN.to_vec()), String::new()), "{list}");
@@ -53,9 +67,77 @@ fn lists_as_people_save_them_give_the_clean_colours() {
 }
 
 #[test]
+fn titles_and_comments_may_speak_of_colours_and_hold_numbers() {
+    let titles = [
+        "Red, green and blue values",
+        "Red, green, blue",
+        "List of R G B values",
+        "# red green blue values of GFP cells",
+        "# red green blue cells",
+        "# Columns are R, G, B",
+        "# columns: r g b",
+        "# RGB",
+        "Exported 12 05 2024",
+        "Plate 3 day 2 well 7",
+        "Red, green and blue values\nExported 12 05 2024",
+        "# r g b\nSlide 4",
+    ];
+    let headed = [
+        "r,g,b\n12,200,31\n0,255,7\n",
+        "B G R\n31 200 12\n7 255 0\n",
+        "id,r,g,b,note\n1,12,200,31\n2,0,255,7,dim\n",
+        "name,hex\na,0CC81F\nb,00FF07\n",
+    ];
+    let only_above_a_header =
+        ["2024;03;05", "Converted from BGR", "Blue = DAPI, green = GFP, red = mCherry"];
+    for title in titles.iter().chain(&only_above_a_header) {
+        for table in headed {
+            let list = format!("{title}\n{table}");
+            assert_eq!(read(&list), (Ok(CLEAN.to_vec()), String::new()), "{list}");
+        }
+    }
+    for title in titles {
+        assert_eq!(
+            read(&format!("{title}\n12,200,31\n0,255,7\n")).0,
+            Ok(CLEAN.to_vec()),
+            "{title}"
+        );
+    }
+}
+
+#[test]
+fn an_order_in_a_comment_is_followed_or_refused() {
+    let rows = "31 200 12\n7 255 0\n";
+    for comment in ["# BGR", "# columns: b g r", "# The columns are B, G and R", "# bgr\n# slide 4"]
+    {
+        assert_eq!(read(&format!("{comment}\n{rows}")).0, Ok(CLEAN.to_vec()), "{comment}");
+    }
+    let doubts = [
+        ("# converted from BGR", "line 1: `# converted from BGR` leaves the order"),
+        ("Blue, green and red cells", "line 1: `Blue, green and red cells` leaves the order"),
+        ("# RGB\n# BGR", "line 2: `# BGR` leaves the order"),
+        ("# columns: b g r\nr g b", "line 1: this puts the colours in another order than line 2"),
+        ("r g b\n# b g r", "line 2: this puts the colours in another order than line 1"),
+        ("# r g b\n1 2 3\n# b g r", "line 3: this comment puts the colours in another order"),
+        ("# h,s,v", "line 1: the header `# h,s,v` does not name"),
+    ];
+    for (top, message) in doubts {
+        let fault = read(&format!("{top}\n{rows}")).0.expect_err(top);
+        assert!(fault.contains(message), "{top}: {fault}");
+    }
+}
+
+#[test]
 fn guesses_are_announced() {
     let guesses = [
         ("12,200,31,9\n0,255,7,9\n", "the first three are red, green and blue"),
+        ("12,200,31,a,b,c,d\n0,255,7,a,b,c\n", "the first three are red, green and blue"),
+        ("12 200 31 bright green cell one\n0 255 7 dim\n", "the first three are red"),
+        ("\"V1\",\"V2\",\"V3\"\n\"1\",12,200,31\n\"2\",0,255,7\n", "are taken as red"),
+        ("\"V1\" \"V2\" \"V3\"\n\"1\" 12 200 31\n\"2\" 0 255 7\n", "are taken as red"),
+        ("\"\",\"V1\",\"V2\",\"V3\"\n\"1\",12,200,31\n\"2\",0,255,7\n", "are taken as red"),
+        (",x,y,z\n0,12,200,31\n1,0,255,7\n", "are taken as red"),
+        ("Measured R G B\n12,200,31\n0,255,7\n", "line 1 does not fit the rows"),
         ("V1,V2,V3\n12,200,31\n0,255,7\n", "`V1,V2,V3` are taken as red, green and blue"),
     ];
     for (list, notice) in guesses {
@@ -95,6 +177,19 @@ fn faults_name_their_line_and_cause() {
         ("r,g,b\n12,0,200,0,31,0\n", "line 2: this row has 6 columns and the header has 3"),
         ("r,g,b\n0,12,200,31\n", "line 2: this row has 4 columns"),
         ("r,g,b,r\n1,2,3,4\n", "line 1: more than one column is headed red"),
+        ("r,g,b,note\n1,2,3,\"a\nb\"\n1,2,300\n", "line 4: blue is 300"),
+        ("r,g,b\n1,2,3\n-,-,-\n", "line 3: red is `-`"),
+        ("12,NA,NA\n1,2,3\n", "line 1: green is `NA`"),
+        ("12,2OO,3l\n1,2,3\n", "line 1: green is `2OO`"),
+        ("NaN,NaN,NaN\n1,2,3\n", "line 1: red is `NaN`"),
+        ("r,g,b\nx,y,z\n1,2,3\n", "line 2: red is `x`"),
+        ("r,g,b\n1,256,3\nr,g,b\n1,2,3\n", "line 2: green is 256"),
+        ("id,r,g,b\n1,2,3\n", "line 2: blue is missing"),
+        ("# r g b\nid r g b\n1 2 3 300\n", "line 3: blue is 300"),
+        ("# columns: r g b\n1 2 3 4\n", "line 2: this row has 4 columns"),
+        ("name,hex\na,0CC81\nb,#00FF07\n", "line 2: `0CC81` is not a colour"),
+        ("V1 V2 V3\n1 12 200 31\n", "line 1: the rows have one column more than this header"),
+        ("# id x y z\n0 1 2 3\n", "line 1: the header `id x y z` does not name"),
         ("h,s,v\n1,2,3\n", "line 1: the header `h,s,v` does not name"),
         ("blue,green,x\n1,2,3\n", "line 1: the header `blue,green,x` does not name"),
         ("id,x,y,z\n0,1,2,3\n", "line 1: the header `id,x,y,z` does not name"),
