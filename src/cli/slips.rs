@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::plan::Formula;
+use crate::plan::has_color_rule;
 use crate::settings::{Opening, Settings, SourceName};
 use crate::source::files::is_recording;
 
@@ -38,10 +38,7 @@ pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     }
     let classes = whole.each_class();
     let mut own = classes.iter().filter(|(_, it)| !it.is_subset()).map(|(_, it)| &it.counting);
-    let is_on_values = |text: &str| Formula::compile(text).is_ok_and(|rule| !rule.reads_colors());
-    let reads_colors = own.clone().any(|class| {
-        class.colors.is_some() || class.rule.as_deref().is_some_and(|text| !is_on_values(text))
-    });
+    let reads_colors = own.clone().any(has_color_rule);
     let has_morphology = own.any(|class| class.open != Some(Opening(None)));
     let may_change = whole.output.view_address().is_some() || whole.revisions.is_some();
     let videos = ["avi", "mp4", "mov", "mkv"];

@@ -21,13 +21,12 @@ use parking_lot::Mutex;
 
 use class::Class;
 pub(crate) use color_table::ColorTable;
-pub(crate) use formula::Formula;
 #[cfg(test)]
 pub(crate) use morphology::spans;
 pub(crate) use program::*;
 pub(crate) use regions::RegionMap;
 use regions::Regions;
-pub(crate) use rule::color_shift;
+pub(crate) use rule::{color_shift, has_color_rule};
 pub(crate) use step::*;
 pub(crate) use subjects::{Kind, Subject, Subjects};
 pub(crate) use threshold::AutoThreshold;

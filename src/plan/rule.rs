@@ -186,6 +186,12 @@ impl fmt::Display for Rule {
     }
 }
 
+/// Whether the rule is a list or a formula on colours. One that cannot be compiled may be.
+pub(crate) fn has_color_rule(settings: &CountingSettings) -> bool {
+    let is_on_values = |text: &str| Formula::compile(text).is_ok_and(|it| !it.reads_colors());
+    settings.colors.is_some() || settings.rule.as_deref().is_some_and(|text| !is_on_values(text))
+}
+
 /// The keys that a table sets, if they are one range. Comparing is faster than looking up.
 fn one_range(table: &[u64], sample: Sample) -> Option<KeyRange> {
     let mut keys = sample.keys().filter(|key| table[*key as usize / 64] >> (key % 64) & 1 == 1);

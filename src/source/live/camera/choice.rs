@@ -14,7 +14,7 @@ pub(super) struct Wish {
     pub format: Option<StreamFormat>,
     pub size: Option<Size>,
     pub rate: Option<f64>,
-    /// Whether the pixel rule tells colours apart.
+    /// Whether the settings tell colours apart.
     pub needs_color: bool,
 }
 

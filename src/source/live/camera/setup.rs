@@ -11,7 +11,8 @@ use super::device::{Control, Device, Mode};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
-use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat, Value};
+use crate::plan::has_color_rule;
+use crate::settings::{Channel, ControlValues, Positive, Settings, Size, StreamFormat, Value};
 use crate::source::Panel;
 
 /// How a camera is set, as read back from it.
@@ -39,7 +40,7 @@ impl Setup {
             format: settings.live.pixel_format,
             size: settings.live.size,
             rate: settings.source.fps.map(|rate| rate.0),
-            needs_color: settings.counting.colors.is_some(),
+            needs_color: tells_colors_apart(settings),
         };
         let present = device.mode().map_err(failed("read the format"))?;
         let (fourcc, size) = choice::choose(device, &wish, &present)?;
@@ -51,6 +52,9 @@ impl Setup {
         let setup = Self::finish(device, &wanted_controls, notices)?;
 
         setup.say_differences(&wish, notices);
+        if wish.needs_color && setup.mode.fourcc.is_gray() {
+            notices.once("the camera gives grey frames, in which red, green and blue are the same");
+        }
         controls::warn_of_automatics(&setup.all_controls, notices);
         settings.live.pixel_format = Some(setup.format);
         settings.live.size = Some(setup.mode.size);
@@ -153,6 +157,17 @@ impl fmt::Display for Setup {
         }
         self.named_controls.0.iter().try_for_each(|(name, value)| write!(f, ", {name}={value}"))
     }
+}
+
+/// In any class of any revision.
+fn tells_colors_apart(settings: &Settings) -> bool {
+    let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
+    revised.chain([settings]).flat_map(Settings::each_class).any(|(_, class)| {
+        let own = &class.counting;
+        let mut channels = own.channel.iter().chain(own.measure.iter().flat_map(|list| &list.0));
+        has_color_rule(own)
+            || channels.any(|it| matches!(it, Channel::Red | Channel::Green | Channel::Blue))
+    })
 }
 
 fn set_stream(device: &mut dyn Device, mode: &Mode, rate: Option<f64>) -> Result<()> {

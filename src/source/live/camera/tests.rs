@@ -83,12 +83,15 @@ fn refusal(options: &str) -> String {
 #[test]
 fn compression_is_chosen_only_for_a_rate_that_needs_it() {
     let format =
-        |options| Run::of(options, 0, |_| {}).settings.live.pixel_format.unwrap().to_string();
+        |options: &str| Run::of(options, 0, |_| {}).settings.live.pixel_format.unwrap().to_string();
     assert_eq!(format(""), "yuyv");
     assert_eq!(format("size=8x4 fps=30"), "yuyv");
     assert_eq!(format("size=16x8 fps=10"), "yuyv");
     assert_eq!(format("size=16x8 fps=20"), "gray8");
-    assert_eq!(format("size=16x8 fps=20 colors=green.csv"), "mjpeg");
+    for use_of_color in ["colors=green.csv", "rule=g>r", "channel=g", "measure=r"] {
+        assert_eq!(format(&format!("size=16x8 fps=20 {use_of_color}")), "mjpeg", "{use_of_color}");
+    }
+    assert_eq!(format("size=16x8 fps=20 rule=value>9"), format("size=16x8 fps=20"));
     assert_eq!(format("size=16x8 fps=30"), "mjpeg");
     assert_eq!(format("size=16x8 fps=60"), "mjpeg");
     assert!(refusal("pixel-format=rgb8").contains("it has mjpeg, yuyv, gray8"));
