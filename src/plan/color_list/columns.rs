@@ -117,7 +117,8 @@ pub(super) fn color_named(heading: &str) -> Option<usize> {
     let words = words(heading);
     let is_named = |color: &usize| words.iter().any(|word| HEADINGS[*color].contains(&&**word));
     match (0..3).filter(is_named).collect::<Vec<_>>()[..] {
-        [only] if words.len() <= 3 => Some(only),
+        // `blue = DAPI` is part of a legend.
+        [only] if words.len() <= 3 && !heading.contains('=') => Some(only),
         _ => None,
     }
 }

@@ -96,6 +96,7 @@ fn titles_and_comments_may_speak_of_colours_and_hold_numbers() {
             assert_eq!(read(&list), (Ok(CLEAN.to_vec()), String::new()), "{list}");
         }
     }
+    assert!(read(&format!("{}\n12,200,31\n", only_above_a_header[2])).0.is_err());
     for title in titles {
         assert_eq!(
             read(&format!("{title}\n12,200,31\n0,255,7\n")).0,
