@@ -209,7 +209,7 @@ impl Pipeline {
 
 /// Compiles the settings, and checks each of their revisions.
 fn compile(settings: &Settings, reel: &mut Reel, feed: &Feed) -> Result<Reviser> {
-    let info = reel.info.clone();
+    let (info, first_number) = (reel.info.clone(), reel.start());
     let is_mid_stream = info.is_live && settings.output.earlier_run_file()?.is_some();
     let reel = RefCell::new(reel);
     let first_frame = || match is_mid_stream {
@@ -219,7 +219,7 @@ fn compile(settings: &Settings, reel: &mut Reel, feed: &Feed) -> Result<Reviser>
         false => start::first_frame(&mut reel.borrow_mut(), settings, feed),
     };
     let tuner = Tuner::new(settings, &first_frame, &feed.notices)?;
-    Reviser::new(tuner, settings, &first_frame, info.layout.as_ref(), info.panel)
+    Reviser::new(tuner, settings, &first_frame, info, first_number)
 }
 
 /// With `--preload`, this is the reel of the one pass that fills the memory.

@@ -7,9 +7,10 @@ use super::loader::Taught;
 use super::provenance::check_inputs;
 use super::tuner::{Edition, Tuner};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout};
+use crate::frame::Frame;
 use crate::settings::{Revision, Settings};
-use crate::source::Panel;
+use crate::source::live::reads_files;
+use crate::source::{Panel, SourceInfo};
 
 pub(super) struct Reviser {
     pub tuner: Arc<Tuner>,
@@ -25,15 +26,17 @@ pub(super) struct Reviser {
 }
 
 impl Reviser {
-    /// Checks the settings and each of their revisions, against `layout` if that is known.
+    /// Checks the settings and each of their revisions, against the source's first frame where they
+    /// are sure to meet its like. `start` is that frame's number.
     pub fn new(
         tuner: Tuner,
         settings: &Settings,
         first_frame: &dyn Fn() -> Result<Frame>,
-        layout: Option<&Layout>,
-        panel: Option<Arc<Panel>>,
+        source: SourceInfo,
+        start: u64,
     ) -> Result<Self> {
-        let first = tuner.latest();
+        let (first, SourceInfo { layout, panel, .. }) = (tuner.latest(), source);
+        let may_change_layout = reads_files(settings);
         for (revision, number) in settings.revisions.iter().flatten().zip(1..) {
             let check = || {
                 let revised = first.settings.revised(&revision.settings);
@@ -47,7 +50,11 @@ impl Reviser {
                 }
                 check_inputs(&revised)?;
                 let plan = tuner.compile_with(revised, Taught::new(), first_frame)?.plan;
-                layout.map(|layout| plan.program(layout)).transpose().map(drop)
+                let is_met = !may_change_layout || revision.first_frame <= start;
+                layout
+                    .iter()
+                    .filter(|_| is_met)
+                    .try_for_each(|layout| plan.program(layout).map(drop))
             };
             check().map_err(|why| why.about(format_args!("revision {number}")))?;
         }

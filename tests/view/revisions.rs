@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::common::{Table, backends, read_json, run};
+use crate::common::{Table, backends, read_json, run, write_gray};
 use crate::page::view;
 use crate::tuning::teach_red;
 
@@ -163,4 +163,15 @@ fn faulty_revisions_are_refused_before_the_run() {
         std::fs::write(folder.path().join("p.toml"), text).unwrap();
         assert_eq!(run(folder.path(), "demo -p p.toml").exits(2).says(words).stdout, "");
     }
+}
+
+#[test]
+fn a_revision_need_not_suit_the_files_before_it() {
+    let folder = tempdir().unwrap();
+    write_gray(folder.path().join("1.pgm"), (4, 4), |_, _| 9);
+    write_gray(folder.path().join("2.pgm"), (8, 8), |_, _| 9);
+    let pipeline =
+        "threshold = 0\n[revision.1]\nfirst-frame = 1\nthreshold = 0\nroi = [0, 0, 6, 6]";
+    std::fs::write(folder.path().join("p.toml"), pipeline).unwrap();
+    assert_eq!(run(folder.path(), ". -p p.toml").exits(0).log().numbers("pixels"), [16, 36]);
 }
