@@ -102,6 +102,11 @@ impl Player {
         });
     }
 
+    /// Takes the present frame once more, if it is paused there.
+    pub fn retake(&self) {
+        self.order(|state| state.is_sought |= !state.playback.is_playing);
+    }
+
     pub fn set_fps(&self, fps: f64) {
         self.order(|state| state.playback.fps = fps);
     }

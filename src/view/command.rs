@@ -60,6 +60,18 @@ impl Stroke {
 
 impl Command {
     pub fn execute(self, watched: &Watched) -> Result<()> {
+        let edition = watched.viewport.tuner.latest().id;
+        self.dispatch(watched)?;
+        // The frame that is paused at may suit the new settings, though it did not the old.
+        if watched.viewport.tuner.latest().id != edition
+            && watched.statistics.lock().uncounted.is_some()
+        {
+            watched.viewport.player.iter().for_each(|player| player.retake());
+        }
+        Ok(())
+    }
+
+    fn dispatch(self, watched: &Watched) -> Result<()> {
         let editor = Editor::new(&watched.viewport, &watched.undo);
         let player = || {
             let player = watched.viewport.player.as_ref().filter(|_| watched.is_running());

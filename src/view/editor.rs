@@ -15,7 +15,7 @@ const MOST_UNDONE: usize = 100;
 
 /// Settings that have not been checked yet, or that were in use earlier.
 #[derive(Clone, PartialEq)]
-pub(super) struct Draft {
+struct Draft {
     settings: Settings,
     taught: Taught,
 }
@@ -44,16 +44,30 @@ impl Draft {
     }
 }
 
+/// The settings before each change, the latest last.
+#[derive(Default)]
+pub(super) struct Undo {
+    drafts: VecDeque<Draft>,
+    /// Whether the latest is that of the drag that is under way. Its start may have changed nothing.
+    is_of_this_drag: bool,
+}
+
+impl Undo {
+    pub fn is_empty(&self) -> bool {
+        self.drafts.is_empty()
+    }
+}
+
 /// Makes one change. Changes must take turns.
 pub(super) struct Editor<'a> {
     viewport: &'a Viewport,
-    undo: &'a Mutex<VecDeque<Draft>>,
+    undo: &'a Mutex<Undo>,
     edition: Arc<Edition>,
     draft: Draft,
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(viewport: &'a Viewport, undo: &'a Mutex<VecDeque<Draft>>) -> Self {
+    pub fn new(viewport: &'a Viewport, undo: &'a Mutex<Undo>) -> Self {
         let edition = viewport.tuner.latest();
         Self { viewport, undo, draft: Draft::of(&edition), edition }
     }
@@ -61,6 +75,7 @@ impl<'a> Editor<'a> {
     /// Only the options that name no file can be set.
     pub fn set(mut self, class: usize, key: &str, text: Option<String>, amend: bool) -> Result<()> {
         let text = text.as_deref();
+        self.undo.lock().is_of_this_drag &= amend;
         if key == "roi" {
             self.draft.settings.scene.roi = parse(key, text)?;
             return self.commit(amend);
@@ -105,11 +120,13 @@ impl<'a> Editor<'a> {
 
     /// The camera's controls stay as they are.
     pub fn undo(mut self) -> Result<()> {
-        let earlier = self.undo.lock().back().cloned();
+        let earlier = self.undo.lock().drafts.back().cloned();
         self.draft = earlier.ok_or_else(|| Error::settings("there is nothing to undo"))?;
         self.draft.settings.live.controls.clone_from(&self.edition.settings.live.controls);
         self.propose()?;
-        self.undo.lock().pop_back();
+        let mut undo = self.undo.lock();
+        undo.drafts.pop_back();
+        undo.is_of_this_drag = false;
         Ok(())
     }
 
@@ -148,11 +165,12 @@ impl<'a> Editor<'a> {
         }
         self.propose()?;
         let mut undo = self.undo.lock();
-        if !amend || undo.is_empty() {
-            undo.push_back(before);
+        if !(amend && undo.is_of_this_drag) {
+            undo.drafts.push_back(before);
         }
-        if undo.len() > MOST_UNDONE {
-            undo.pop_front();
+        undo.is_of_this_drag = true;
+        if undo.drafts.len() > MOST_UNDONE {
+            undo.drafts.pop_front();
         }
         Ok(())
     }

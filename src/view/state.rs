@@ -8,7 +8,7 @@ use ringbuf::traits::Consumer;
 use serde_json::{Value, json};
 
 use super::draw::class_color;
-use super::editor::Draft;
+use super::editor::Undo;
 use super::history::Span;
 use super::statistics::Statistics;
 use crate::pipeline::{Edition, FrameTotals, Viewport};
@@ -44,7 +44,7 @@ pub(super) struct Watched {
     pub notices: NoticeBoard,
     pub statistics: Mutex<Statistics>,
     pub ending: Mutex<Option<Ending>>,
-    pub undo: Mutex<VecDeque<Draft>>,
+    pub undo: Mutex<Undo>,
 }
 
 impl Watched {
@@ -84,6 +84,7 @@ impl Watched {
             "frames": frames,
             "fps": fps,
             "crossed": statistics.crossed,
+            "uncounted": statistics.uncounted,
             "latency": statistics.latency(),
             "stages": statistics.stages(),
             "history": statistics.history.points(span),

@@ -19,6 +19,8 @@ const LATENCY_BINS: usize = 60;
 pub(super) struct Statistics {
     pub frames: FrameTotals,
     pub crossed: Option<u64>,
+    /// The latest row's frame and status, unless it was counted.
+    pub uncounted: Option<(u64, &'static str)>,
     pub history: History,
     latencies: Latencies,
     /// How many frames had been counted by when.
@@ -29,7 +31,9 @@ impl Statistics {
     pub fn add(&mut self, sample: &Sample) {
         self.frames = sample.totals;
         self.history.add(sample);
-        if sample.status != Status::Ok {
+        self.uncounted =
+            (sample.status != Status::Ok).then(|| (sample.frame, sample.status.as_str()));
+        if self.uncounted.is_some() {
             return;
         }
         self.crossed = sample.crossed;

@@ -136,6 +136,26 @@ test("fields, the histogram and a dragged region tune the counts", async (contex
   await page.waitForFunction(() => document.querySelector("#max-size").value === "");
 });
 
+test("fields never make up a value, and a frame that is not shown is named", async (context) => {
+  const folder = folderFor(context);
+  const halves = (low, high) => Buffer.concat([Buffer.from("P5 8 8 65535\n"), Buffer.alloc(64, low), Buffer.alloc(64, high)]);
+  [halves(4, 8), halves(0, 1), "P5 8 8 255\n"].forEach((bytes, index) => writeFileSync(join(folder, `${index}.pgm`), bytes));
+  const view = await View.open(context, browser, folder, ". --threshold otsu --threshold-from first");
+  const { page } = view;
+  await view.awaitText("#banner", /^Frame 2 is bad: .*2\.pgm.* another frame's\.$/);
+  await page.locator("#scrub").fill("1");
+  await page.locator("#banner").waitFor({ state: "hidden" });
+  await page.waitForFunction(() => Number(document.querySelector("#threshold-slider").max) < 1028);
+  const [request] = await Promise.all([page.waitForRequest(/command/), page.locator("#rule").selectOption("fixed")]);
+  assert.equal(request.postDataJSON().value, "1028");
+
+  await page.getByLabel("Teach").check();
+  await page.locator("#tolerance").fill("2,5");
+  await page.locator("#tolerance").press("Enter");
+  await view.awaitText("#refusal", /`2,5` for tolerance/);
+  assert.equal(await page.locator("#tolerance-slider").inputValue(), "6");
+});
+
 test("it can be worked by keyboard alone", async (context) => {
   const view = await openDemo(context);
   const { keyboard } = view.page;

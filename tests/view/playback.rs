@@ -87,3 +87,16 @@ fn a_video_of_unknown_length_is_played_until_it_ends() {
     assert_eq!((&playback["last"], &playback["is_length_known"]), (&json!(4), &json!(true)));
     assert_eq!(page.seek(1).objects(0), 2);
 }
+
+#[test]
+fn a_frame_that_was_bad_is_named_and_taken_again_when_the_settings_change() {
+    let folder = recording(3);
+    write_gray(folder.path().join("1.pgm"), (4, 4), |_, _| 200);
+    let (_run, page) = view(folder.path(), ". --threshold 9 --roi 0,0,8,4");
+    page.seek(2);
+    page.command(json!({ "do": "seek", "position": 1 }));
+    page.await_state(|state| state["uncounted"] == json!([1, "bad"]));
+    page.set("roi", "0,0,4,4");
+    assert_eq!(page.await_frame("frame", 1).objects(0), 1);
+    page.await_state(|state| state["uncounted"].is_null());
+}

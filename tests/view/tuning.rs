@@ -52,19 +52,35 @@ fn each_change_counts_as_its_option_does_and_can_be_undone() {
     }
     assert_eq!(counts[7][0]["pixels"], count_with_downloads(&page, &[], 40).numbers("pixels")[0]);
 
+    page.command(
+        json!({ "do": "set", "class": 0, "key": "threshold", "value": "9", "amend": true }),
+    );
     let set =
         |key: &str, value: &str| json!({ "do": "set", "class": 0, "key": key, "value": value });
     page.refuses(set("roi", "600,0,100,100"), "outside the frame");
     page.refuses(set("min-size", "300"), "more than --max-size");
     page.refuses(set("threshold", "high"), "bad value `high`");
-    page.command(
-        json!({ "do": "set", "class": 0, "key": "threshold", "value": "9", "amend": true }),
-    );
     for earlier in counts.iter().rev().skip(1) {
         page.command(json!({ "do": "undo" }));
         assert_eq!(page.frame().facts["classes"], *earlier);
     }
     page.refuses(json!({ "do": "undo" }), "nothing to undo");
+}
+
+#[test]
+fn a_drag_that_starts_where_the_threshold_is_has_an_undo_of_its_own() {
+    let (_run, page) = view(Path::new("."), "demo");
+    page.seek(0);
+    page.set("min-size", "5");
+    page.set("threshold", "100");
+    for value in ["150", "188"] {
+        page.command(
+            json!({ "do": "set", "class": 0, "key": "threshold", "value": value, "amend": true }),
+        );
+    }
+    page.command(json!({ "do": "undo" }));
+    let options = page.state()["tuning"]["classes"][0]["options"].take();
+    assert_eq!((&options["threshold"], &options["min-size"]), (&json!(100.0), &json!(5)));
 }
 
 #[test]

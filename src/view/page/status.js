@@ -21,6 +21,14 @@ function announce(phase, tone, explanation = "") {
 /** @param {string} text */
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** @param {State} state */
+function whyNotShown({ uncounted, notices }) {
+  if (!uncounted) return "";
+  const [frame, status] = uncounted;
+  const notice = notices.findLast((text) => text.startsWith(`frame ${frame} `)) ?? `frame ${frame} is ${status}`;
+  return `${sentence(notice)}. The picture and its counts are another frame's.`;
+}
+
 /** @param {string | null} why */
 export function showRefusal(why) {
   setText("refusal", sentence(why ?? ""));
@@ -43,7 +51,7 @@ export function showStatus(state) {
   else if (phase === "ended") announce("Ended", "calm", "The run has ended. Changes now show on its last frame only.");
   else if (!playback) announce("Counting", "active");
   else if (playback.is_playing) announce("Playing", "active");
-  else announce(playback.is_at_end ? "End of recording" : "Paused", "calm");
+  else announce(playback.is_at_end ? "End of recording" : "Paused", state.uncounted ? "warning" : "calm", whyNotShown(state));
 
   setText("source", state.source);
   setText("fps", state.fps >= 100 ? grouped(Math.round(state.fps)) : state.fps.toFixed(state.fps && state.fps < 1 ? 2 : 1));

@@ -2,7 +2,7 @@
 
 /** @import { Class, Command, FrameFacts, State } from "./types.js" */
 import { intensityRange } from "./charts.js";
-import { button, canvas, clamp, element, grouped, input, make, rebuild, rounded, select, setText, setValue } from "./dom.js";
+import { button, canvas, element, grouped, input, make, rebuild, rounded, select, setText, setValue } from "./dom.js";
 
 const THRESHOLDS = [["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
 const OPENINGS = ["none", "2x2", "3x3", "4x4", "5x5", "cross1", "disk2", "disk3", "disk4", "disk5", "disk7", "disk10"];
@@ -37,16 +37,24 @@ export class Tuning {
     for (const key of ["split", "invert"]) input(key).onchange = () => this.#set(key, input(key).checked ? "true" : null);
     select("rule").onchange = () => {
       const { value } = select("rule");
-      this.#set("threshold", value === "fixed" ? input("threshold-slider").value : value);
+      // The slider reaches only as far as this frame's values.
+      const level = input("threshold").value || input("threshold-slider").value;
+      this.#set("threshold", value === "fixed" ? level : value);
     };
     for (const key of ["threshold", "tolerance"]) {
       input(`${key}-slider`).oninput = () => this.#slide(key, false);
       input(`${key}-slider`).onchange = () => this.#slide(key, true);
     }
     input("tolerance").onchange = () => {
-      input("tolerance-slider").max = String(clamp(Number(input("tolerance").value) || 0, 40, 255));
-      input("tolerance-slider").value = input("tolerance").value;
-      this.#slide("tolerance", true);
+      const [text, slider] = [input("tolerance").value.trim(), input("tolerance-slider")];
+      if (/^\d+$/.test(text) && Number(text) <= 255) {
+        Object.assign(slider, { max: Math.max(Number(text), 40), value: text });
+        this.#slide("tolerance", true);
+      } else {
+        // The slider would make a number of it. The server refuses it, with the reason.
+        input("tolerance").value = slider.value;
+        this.#set("tolerance", text);
+      }
     };
     this.#listenToHistogram(canvas("intensity"));
     button("roi-clear").onclick = () => this.#set("roi", null);

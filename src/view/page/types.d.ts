@@ -12,6 +12,8 @@ export interface State {
   frames: Record<"total" | "ok" | "lost" | "dropped" | "bad", number>;
   fps: number;
   crossed: number | null;
+  /** Of the latest row, unless it was counted. */
+  uncounted: [frame: number, status: string] | null;
   latency: Latency | null;
   stages: { name: string; p50: number; p99: number }[];
   history: Point[];
