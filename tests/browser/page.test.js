@@ -146,7 +146,8 @@ test("fields never make up a value, and a frame that is not shown is named", asy
   await page.locator("#scrub").fill("1");
   await page.locator("#banner").waitFor({ state: "hidden" });
   await page.waitForFunction(() => Number(document.querySelector("#threshold-slider").max) < 1028);
-  const [request] = await Promise.all([page.waitForRequest(/command/), page.locator("#rule").selectOption("fixed")]);
+  const setting = page.waitForRequest((request) => request.postDataJSON()?.key === "threshold");
+  const [request] = await Promise.all([setting, page.locator("#rule").selectOption("fixed")]);
   assert.equal(request.postDataJSON().value, "1028");
 
   await page.getByLabel("Teach").check();
