@@ -62,25 +62,33 @@ test("the overlay lies on the picture's own pixels, at any zoom", async (context
 
 test("a picture that arrives under a pressed button, or not at all, is asked for again", async (context) => {
   const { page } = await openDemo(context);
-  const redrawn = /frame\?after=&.*mask=true/;
+  // Not `page.route`: a request that is made just after it can pass unrouted and unreported.
+  await page.evaluate(() => {
+    const ask = fetch;
+    window.redraws = [];
+    window.fetch = async (address, options) => {
+      if (/frame\?after=&.*mask=true/.test(address)) await new Promise((pass, fail) => window.redraws.push({ pass, fail }));
+      return ask(address, options);
+    };
+  });
+  const awaitRedraws = (asked) => page.waitForFunction((asked) => window.redraws.length === asked, asked);
   await page.getByRole("radio", { name: "Region" }).check();
-  const held = new Promise((resolve) => page.route(redrawn, resolve, { times: 1 }));
   await page.getByLabel("Mask").check();
-  const route = await held;
+  await awaitRedraws(1);
   await page.locator("#picture").hover();
   await page.mouse.down();
   // The page decodes the overlay last, before it shows the frame or holds it back.
   await page.evaluate(() => {
     const decode = createImageBitmap;
-    window.decoded = new Promise((resolve) => {
-      window.createImageBitmap = (png) => decode(png).finally(() => setTimeout(resolve));
-    });
+    window.createImageBitmap = (png) => decode(png).finally(() => (window.isDecoded = true));
+    window.redraws[0].pass();
   });
-  await route.continue();
-  await page.evaluate(() => window.decoded);
+  await page.waitForFunction(() => window.isDecoded);
+  await page.mouse.up();
+  await awaitRedraws(2);
 
-  await page.route(redrawn, (failing) => failing.abort(), { times: 1 });
-  await Promise.all([page.waitForResponse(redrawn), page.mouse.up()]);
+  await page.evaluate(() => window.redraws[1].fail(new TypeError("Failed to fetch")));
+  await awaitRedraws(3);
 });
 
 test("a taught colour changes the count, and the downloads count the same", async (context) => {
