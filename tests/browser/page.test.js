@@ -64,31 +64,35 @@ test("a picture that arrives under a pressed button, or not at all, is asked for
   const { page } = await openDemo(context);
   // Not `page.route`: a request that is made just after it can pass unrouted and unreported.
   await page.evaluate(() => {
-    const ask = fetch;
+    const [ask, decode] = [fetch, createImageBitmap];
     window.redraws = [];
     window.fetch = async (address, options) => {
       if (/frame\?after=&.*mask=true/.test(address)) await new Promise((pass, fail) => window.redraws.push({ pass, fail }));
       return ask(address, options);
     };
+    // The page decodes the overlay last, before it shows the frame or holds it back.
+    window.createImageBitmap = (png) => decode(png).finally(() => (window.isDecoded = true));
   });
   const awaitRedraws = (asked) => page.waitForFunction((asked) => window.redraws.length === asked, asked);
+  const deliverRedraw = async () => {
+    await page.evaluate(() => {
+      window.isDecoded = false;
+      window.redraws.at(-1).pass();
+    });
+    await page.waitForFunction(() => window.isDecoded);
+  };
   await page.getByRole("radio", { name: "Region" }).check();
   await page.getByLabel("Mask").check();
   await awaitRedraws(1);
   await page.locator("#picture").hover();
   await page.mouse.down();
-  // The page decodes the overlay last, before it shows the frame or holds it back.
-  await page.evaluate(() => {
-    const decode = createImageBitmap;
-    window.createImageBitmap = (png) => decode(png).finally(() => (window.isDecoded = true));
-    window.redraws[0].pass();
-  });
-  await page.waitForFunction(() => window.isDecoded);
+  await deliverRedraw();
   await page.mouse.up();
   await awaitRedraws(2);
 
   await page.evaluate(() => window.redraws[1].fail(new TypeError("Failed to fetch")));
   await awaitRedraws(3);
+  await deliverRedraw();
 });
 
 test("a taught colour changes the count, and the downloads count the same", async (context) => {
