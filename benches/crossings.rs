@@ -7,7 +7,7 @@ use criterion::Criterion;
 
 // Included by its path, so that the library need not make it public. Its tests come along, unused.
 #[allow(dead_code, unused_imports)]
-#[path = "../src/finish/crossings/mod.rs"]
+#[path = "../src/track/crossings/mod.rs"]
 mod crossings;
 
 use crossings::{Crossings, DEFAULT_MAX_STEP, Line, Sighting};

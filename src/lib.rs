@@ -18,18 +18,16 @@
 //! # Ok::<(), fluocount::Error>(())
 //! ```
 
-mod backend;
 mod bookmark;
 mod cli;
+mod count;
 mod error;
 mod events;
 mod expression;
-mod finish;
 mod frame;
 mod metrics;
 mod notice;
 mod pipeline;
-mod plan;
 mod report;
 mod result;
 mod settings;
@@ -38,6 +36,7 @@ mod source;
 mod stop;
 mod teach;
 mod text;
+mod track;
 mod view;
 mod wait;
 mod workers;

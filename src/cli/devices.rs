@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::backend::cpu::Cpu;
-use crate::backend::opencl::Survey;
+use crate::count::backend::cpu::Cpu;
+use crate::count::backend::opencl::Survey;
 use crate::workers::cores;
 
 pub(super) fn list() -> String {

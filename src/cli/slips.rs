@@ -4,8 +4,8 @@
 
 use std::path::Path;
 
+use crate::count::plan::has_color_rule;
 use crate::error::{Error, Result};
-use crate::plan::has_color_rule;
 use crate::settings::{Opening, Settings, SourceName};
 use crate::source::files::is_recording;
 

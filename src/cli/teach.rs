@@ -6,9 +6,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::out_file::{self, OutFile};
 use super::{Console, arguments};
+use crate::count::plan::color_list;
 use crate::error::Result;
 use crate::notice::Notices;
-use crate::plan::color_list;
 use crate::settings::STANDARD_STREAM;
 use crate::teach;
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::count::plan::Subjects;
 use crate::error::{Error, Result};
 use crate::expression::Expression;
-use crate::plan::Subjects;
 use crate::result::{Row, Status};
 use crate::sink::{Cell, Schema};
 

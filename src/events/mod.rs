@@ -18,9 +18,9 @@ pub(crate) use totals::EventTotals;
 pub(crate) use trigger::History;
 use trigger::Moment;
 
+use crate::count::plan::Subjects;
 use crate::error::Result;
 use crate::notice::Notices;
-use crate::plan::Subjects;
 use crate::result::Row;
 use crate::settings::{ClipFrames, Settings};
 use crate::sink::{HeldFrame, Schema};

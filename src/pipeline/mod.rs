@@ -7,44 +7,29 @@
 //!
 //! With `--when`, an events stage comes between finish and sink.
 
-mod act;
-mod capture;
-mod counter;
-mod deliver;
-mod engine;
-mod entry;
+mod capacity;
 mod inputs;
-mod ledger;
-mod line;
-mod loader;
 mod outputs;
-mod player;
 mod prepare;
-mod provenance;
-mod recorder;
 mod resume;
-mod reviser;
-mod room;
 mod run;
-mod run_file;
-mod start;
+mod stages;
 mod summary;
 mod tally;
 #[cfg(test)]
 mod tests;
-mod tuner;
-mod viewport;
+mod tuning;
 
 use std::sync::Arc;
 
-pub(crate) use deliver::Progress;
-pub(crate) use loader::Taught;
+pub(crate) use crate::count::loader::Taught;
+pub(crate) use stages::sink::Progress;
 pub use summary::Summary;
 pub use tally::FrameTotals;
-pub(crate) use tuner::Edition;
-pub(crate) use viewport::{Offered, Sample, Viewport};
+pub(crate) use tuning::tuner::Edition;
+pub(crate) use tuning::viewport::{Offered, Sample, Viewport};
 
-use crate::backend::Backend;
+use crate::count::backend::Backend;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::Settings;

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::inputs::Inputs;
-use super::provenance::Provenance;
-use super::recorder::Recorder;
-use super::resume::{Earlier, Logs, check_settings};
-use super::run_file::RunFile;
+use super::resume::earlier::{Earlier, Logs, check_settings};
+use super::resume::provenance::Provenance;
+use super::resume::run_file::RunFile;
+use super::stages::recorder::Recorder;
 use super::summary::Summary;
+use crate::count::plan::Plan;
 use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
 use crate::frame::Calibration;
 use crate::notice::Notices;
-use crate::plan::Plan;
 use crate::settings::Settings;
 use crate::sink::{
     Claims, CountLog, EarlierLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema,

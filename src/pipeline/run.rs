@@ -8,15 +8,15 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, after, bounded, never, selec
 use ringbuf::traits::Split;
 use ringbuf::{HeapCons, HeapRb};
 
-use super::act::EventStage;
-use super::capture::CaptureStage;
-use super::deliver::{Progress, SinkStage};
-use super::entry::Entry;
-use super::ledger::Ledger;
 use super::outputs::SummaryFiles;
+use super::stages::capture::CaptureStage;
+use super::stages::entry::Entry;
+use super::stages::events::EventStage;
+use super::stages::ledger::Ledger;
+use super::stages::sink::{Progress, SinkStage};
 use super::summary::Summary;
 use super::tally::Tally;
-use super::viewport::Viewport;
+use super::tuning::viewport::Viewport;
 use crate::error::{Error, Result};
 use crate::metrics::process_cpu_time;
 use crate::notice::Notices;

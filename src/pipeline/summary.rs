@@ -5,13 +5,13 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use super::provenance::Provenance;
+use super::resume::provenance::Provenance;
 use super::tally::{FrameTotals, Tally, rfc3339};
-use crate::backend::BackendInfo;
+use crate::count::backend::BackendInfo;
+use crate::count::plan::Subjects;
 use crate::error::Error;
 use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
-use crate::plan::Subjects;
 use crate::settings::Method;
 
 /// The version of the JSON's layout. Keys may be added without a new one.

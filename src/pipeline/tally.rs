@@ -4,7 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::Entry;
+use super::stages::entry::Entry;
 use crate::events::EventTotals;
 use crate::metrics::Latencies;
 use crate::result::Status;

@@ -7,11 +7,11 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::Pipeline;
-use crate::backend::cpu::Cpu;
-use crate::backend::opencl::{OpenCl, test_device};
-use crate::backend::{Backend, BackendInfo, Job};
+use crate::count::backend::cpu::Cpu;
+use crate::count::backend::opencl::{OpenCl, test_device};
+use crate::count::backend::{Backend, BackendInfo, Job};
+use crate::count::plan::Program;
 use crate::frame::Allocator;
-use crate::plan::Program;
 use crate::workers::Workers;
 use crate::{
     Buffer, Capture, Error, ErrorKind, Feed, Layout, PixelFormat, Result, Row, Settings, Source,
@@ -188,7 +188,7 @@ impl<F: Fn(u64, Job) -> Option<Job> + Send + Sync> Backend for Meddled<F> {
         &self,
         frame: &crate::frame::Frame,
         program: &Arc<Program>,
-    ) -> Result<crate::backend::Output> {
+    ) -> Result<crate::count::backend::Output> {
         self.0.show(frame, program)
     }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::plan::{Kind, Subjects};
+use crate::count::plan::{Kind, Subjects};
 use crate::result::{Columns, Field, Row};
 use crate::settings::Settings;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use super::{OutputFile, Sink};
+use crate::count::plan::Subjects;
 use crate::error::Result;
 use crate::frame::Calibration;
-use crate::plan::Subjects;
 use crate::result::{Measured, Row};
 
 /// The columns of the object log.

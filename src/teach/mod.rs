@@ -12,10 +12,10 @@ pub(crate) use pairs::Lesson;
 use pairs::Pair;
 use sightings::Sightings;
 
+use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
 use crate::frame::Mask;
 use crate::notice::Notices;
-use crate::plan::color_shift;
 use crate::source::files::{lossy_compression, read_stack, read_stack_up_to};
 
 /// The images are held out in at most this many turns, each of which makes a list of its own.

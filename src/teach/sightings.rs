@@ -1,7 +1,7 @@
 //! How often each colour is seen under a mask, and how often outside it.
 
+use crate::count::plan::ColorTable;
 use crate::frame::{Frame, Mask};
-use crate::plan::ColorTable;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Seen {

@@ -1,8 +1,8 @@
 //! The present settings, as files for the command line.
 
+use crate::count::plan::color_list::to_csv;
 use crate::error::{Error, Result};
 use crate::pipeline::Viewport;
-use crate::plan::color_list::to_csv;
 
 pub(super) struct Download {
     /// Letters, digits, dashes and a dot.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
 use crate::pipeline::{Edition, Taught, Viewport};
-use crate::plan::{ColorTable, Colors};
 use crate::settings::{ControlValues, CountingSettings, Opening, Settings, Shape, Value, Whole};
 
 const MOST_UNDONE: usize = 100;

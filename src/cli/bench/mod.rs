@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use super::print;
 use super::summary::micros;
-use crate::backend::Backend;
-use crate::backend::cpu::Cpu;
-use crate::backend::opencl::{DeviceInfo, OpenCl, Survey, uploads_per_second};
+use crate::count::backend::Backend;
+use crate::count::backend::cpu::Cpu;
+use crate::count::backend::opencl::{DeviceInfo, OpenCl, Survey, uploads_per_second};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Pool};
 use crate::metrics::{Percentiles, Stage};

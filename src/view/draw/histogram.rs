@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::plane;
-use crate::backend::ChainOutput;
+use crate::count::backend::ChainOutput;
+use crate::count::plan::{Chain, Program};
 use crate::frame::{Frame, Sample};
-use crate::plan::{Chain, Program};
 
 const BINS: f64 = 256.0;
 /// Of a larger frame, about this many pixels are looked at.

@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 
 use self::overlay::Overlay;
 use self::picture::Picture;
+use crate::count::finish::Finisher;
+use crate::count::plan::{Kind, Program, Step, Subjects, color_shift};
 use crate::error::{Error, Result};
-use crate::finish::Finisher;
 use crate::frame::Window;
 use crate::notice::Notices;
 use crate::pipeline::{Edition, Offered, Viewport};
-use crate::plan::{Kind, Program, Step, Subjects, color_shift};
 use crate::result::Counts;
 use crate::settings::MOST_CLASSES;
 

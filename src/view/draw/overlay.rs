@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use super::{Wish, class_color};
-use crate::backend::ChainOutput;
+use crate::count::backend::ChainOutput;
+use crate::count::plan::{Kind, Paint, Program, Subject, Subjects};
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::plan::{Kind, Paint, Program, Subject, Subjects};
 use crate::result::Counts;
 
 const MASK_OPACITY: u8 = 80;

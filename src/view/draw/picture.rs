@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::plane;
-use crate::backend::cpu;
+use crate::count::backend::cpu;
+use crate::count::plan::{Chain, Program, Select, Step};
 use crate::frame::{Frame, Sample};
-use crate::plan::{Chain, Program, Select, Step};
 
 /// What browsers can hold in a canvas. Of a larger frame every few pixels are shown.
 const MOST_PIXELS: usize = 1 << 25;

@@ -1,7 +1,7 @@
 //! Gets a plane out of a back end.
 
-use crate::backend::{ChainOutput, Snapshot};
-use crate::plan::{Chain, Operand, Purpose, Step, Tap};
+use crate::count::backend::{ChainOutput, Snapshot};
+use crate::count::plan::{Chain, Operand, Purpose, Step, Tap};
 use crate::settings::SaveStep;
 
 const PURPOSE: Purpose = Purpose::Save(SaveStep::Plane);

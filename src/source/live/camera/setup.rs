@@ -8,10 +8,10 @@ use std::time::Duration;
 use super::choice::{self, RATE_TOLERANCE, Wish};
 use super::controls;
 use super::device::{Control, Device, Mode};
+use crate::count::plan::has_color_rule;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
-use crate::plan::has_color_rule;
 use crate::settings::{Channel, ControlValues, Positive, Settings, Size, StreamFormat, Value};
 use crate::source::Panel;
 

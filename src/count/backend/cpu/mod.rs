@@ -1,0 +1,205 @@
+//! The native back end: vector code, chosen for the processor at run time.
+//!
+//! Each worker takes a whole frame. A large frame that is alone is cut into bands of rows instead.
+//! Functions that hold vector loops are `#[inline(always)]`, so that each is compiled into every
+//! `dispatch!` arm with that arm's instructions.
+
+mod bands;
+mod classify;
+mod colors;
+mod gather;
+mod load;
+mod morph;
+mod objects;
+mod paint;
+mod plane;
+mod prefetch;
+mod top_hat;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use fearless_simd::{Level, dispatch};
+
+use self::bands::{BandPool, Bands};
+use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
+use crate::count::plan::{Chain, Program, Step};
+use crate::error::{Result, contain_panic};
+use crate::frame::{Allocator, Frame, Heap, Mask, Plane};
+use crate::metrics::{Stage, Timings};
+use crate::workers::Workers;
+
+pub(crate) struct Cpu(Arc<Shared>);
+
+struct Shared {
+    level: Level,
+    workers: Workers,
+    band_pool: BandPool,
+}
+
+/// A worker's images, kept from frame to frame.
+#[derive(Default)]
+struct Workspace {
+    plane: Plane,
+    spare_planes: [Plane; 2],
+    histogram: Vec<u32>,
+    mask: Mask,
+    spare_mask: Mask,
+}
+
+thread_local! {
+    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+}
+
+impl Cpu {
+    pub fn new(workers: Workers) -> Self {
+        let band_pool = BandPool::new(workers.count());
+        Self(Arc::new(Shared { level: Level::new(), workers, band_pool }))
+    }
+
+    pub fn describe(threads: usize) -> String {
+        let level = levels().last().map_or("", |(name, _)| name);
+        format!("CPU ({level}, {threads} thread{})", if threads == 1 { "" } else { "s" })
+    }
+}
+
+/// The instruction sets that this processor has, from the oldest to the one in use.
+fn levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let levels = [
+        ("SSE2", best.as_sse2().map(Level::Sse2)),
+        ("SSE4.2", best.as_sse4_2().map(Level::Sse4_2)),
+        ("AVX2", best.as_avx2().map(Level::Avx2)),
+        ("AVX-512", best.as_avx512().map(Level::Avx512)),
+    ];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let levels = [(if cfg!(target_arch = "aarch64") { "NEON" } else { "portable" }, Some(best))];
+    levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+}
+
+impl Backend for Cpu {
+    fn info(&self) -> BackendInfo {
+        let device = Self::describe(self.0.workers.count());
+        BackendInfo { backend: "cpu", device, kernel_cache: "none" }
+    }
+
+    fn allocator(&self) -> Arc<dyn Allocator> {
+        Arc::new(Heap)
+    }
+
+    fn depth(&self, _: Option<&Program>) -> usize {
+        // The waiting frames bridge the time that capture needs to wake and send more.
+        let threads = self.0.workers.count();
+        threads + threads.div_ceil(2)
+    }
+
+    fn check(&self, _: &Program) -> Result<()> {
+        Ok(())
+    }
+
+    fn warm_up(&self, _: &Arc<Program>) -> Result<()> {
+        Ok(())
+    }
+
+    fn submit(&self, job: Job) {
+        let cpu = Arc::clone(&self.0);
+        self.0.workers.run(move || {
+            let Job { frame, program, complete } = job;
+            let output = contain_panic("the CPU back end", || Ok(cpu.count(&frame, &program)));
+            drop(frame);
+            complete(output);
+        });
+    }
+
+    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+        let started = Instant::now();
+        let chains = contain_panic("the CPU back end", || Ok(run_here(frame, program)))?;
+        Ok(Output { chains, started, timings: Timings::default() })
+    }
+}
+
+impl Shared {
+    fn count(&self, frame: &Frame, program: &Program) -> Output {
+        let started = Instant::now();
+        let bands = self.band_pool.bands(self.level, program.extent(), self.workers.is_alone());
+        let chains = run(&bands, frame, program);
+        let mut timings = Timings::default();
+        timings.set(Stage::Compute, started.elapsed());
+        Output { chains, started, timings }
+    }
+}
+
+/// Runs a program on the calling thread.
+pub(crate) fn run_here(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+    run(&Bands::whole(Level::new()), frame, program)
+}
+
+fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+    WORKSPACE.with_borrow_mut(|space| {
+        program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space)).collect()
+    })
+}
+
+fn run_chain(
+    bands: &Bands<'_>,
+    frame: &Frame,
+    program: &Program,
+    chain: &Chain,
+    space: &mut Workspace,
+) -> ChainOutput {
+    let Workspace { plane, spare_planes, histogram, mask, spare_mask } = space;
+    let mut output = ChainOutput::default();
+    for step in &chain.steps {
+        match step {
+            Step::Extract(select) => load::extract(bands, frame, program, *select, plane),
+            Step::Correct(step) => plane::correct(bands, step, plane),
+            Step::Smooth(step) => {
+                plane::smooth(bands, plane, step, &mut spare_planes[0]);
+                std::mem::swap(plane, &mut spare_planes[0]);
+            }
+            Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_planes),
+            Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask),
+            Step::AutoThreshold(step) => {
+                let found = step.choose(plane::histogram(plane, step.bins, histogram));
+                classify::threshold(bands, plane, step.keys(found), mask);
+                output.threshold = Some(found);
+            }
+            Step::Lookup(table) => classify::lookup(bands, plane, table, mask),
+            Step::FillHoles => objects::fill_holes(bands.level, mask),
+            Step::Classify(test) => classify::classify(bands, frame, program, test, mask),
+            Step::Morph(step) => {
+                morph::morph(bands, mask, step, spare_mask);
+                std::mem::swap(mask, spare_mask);
+            }
+            Step::Paint(step) => output.overlay = paint::paint(mask, *step),
+            Step::Tap(tap) => {
+                output.taps.push((tap.purpose, Snapshot::of(tap.operand, plane, mask)))
+            }
+        }
+    }
+    output.pixels = dispatch!(bands.level, _ => count(mask));
+    output.objects =
+        chain.label.map(|step| objects::label(bands.level, mask, step)).unwrap_or_default();
+    output
+}
+
+#[inline(always)]
+fn count(mask: &Mask) -> u64 {
+    let mut count = 0;
+    for word in &mask.words {
+        count += u64::from(word.count_ones());
+    }
+    count
+}
+
+/// The outputs of every instruction set that this processor has, whole and in bands, by name.
+#[cfg(test)]
+pub(super) fn run_every_way(frame: &Frame, program: &Program) -> Vec<(String, Vec<ChainOutput>)> {
+    static POOL: std::sync::LazyLock<BandPool> = std::sync::LazyLock::new(|| BandPool::new(3));
+    let ways = levels().into_iter().flat_map(|(name, level)| {
+        [(name.to_owned(), Bands::whole(level)), (format!("{name} in bands"), POOL.split(level))]
+    });
+    ways.map(|(name, bands)| (name, run(&bands, frame, program))).collect()
+}

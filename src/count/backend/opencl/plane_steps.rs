@@ -1,0 +1,104 @@
+//! The launches of `plane.cl` and `threshold.cl`.
+
+use std::sync::Arc;
+
+use super::chain::{Launcher, bytes_of};
+use super::kernel::Memory;
+use crate::count::plan::{AutoThreshold, Axis, Correct, KeyRange, Smooth, TopHat};
+use crate::error::Result;
+use crate::settings::Method;
+
+/// Enough that clearing and adding up a work-group's own counts is little beside it.
+const PIXELS_PER_HISTOGRAM_ITEM: usize = 64;
+const MOST_BINS: usize = 1 << 16;
+
+impl Launcher<'_> {
+    fn spare_plane(&mut self, which: usize) -> Result<Memory> {
+        let len = self.batch.frames * 2 * self.extent.pixels();
+        self.space.spare_planes[which].memory(self.batch.device, len)
+    }
+
+    pub(super) fn correct(&mut self, step: &Correct) -> Result<()> {
+        let (plane, size) = (self.plane()?, self.size);
+        let pixels = self.batch.device.constant(&step.pixels, bytes_of)?;
+        self.launch("correct", self.extent.pixels(), &[&plane, &size, &pixels, &step.ceiling])
+    }
+
+    pub(super) fn smooth(&mut self, step: &Smooth) -> Result<()> {
+        let (input, output, size) = (self.plane()?, self.spare_plane(0)?, self.size);
+        std::mem::swap(&mut self.space.plane, &mut self.space.spare_planes[0]);
+        let weights = self.batch.device.constant(&step.weights, bytes_of)?;
+        let (along_y, radius) = (u32::from(step.axis == Axis::Y), step.weights.len() as i32 / 2);
+        self.launch(
+            "smooth",
+            self.extent.pixels(),
+            &[&input, &size, &along_y, &weights, &radius, &step.shift, &output],
+        )
+    }
+
+    pub(super) fn top_hat(&mut self, step: TopHat) -> Result<()> {
+        let (plane, across, background) =
+            (self.plane()?, self.spare_plane(0)?, self.spare_plane(1)?);
+        let (extent, size, radius) = (self.extent, self.size, step.radius as i32);
+        let flip: u32 = if step.dark_detail.is_some() { 0xffff } else { 0 };
+        let blocks = |len: usize| extent.pixels() / len * len.div_ceil(2 * step.radius + 1);
+        for (input, flip) in [(plane, flip), (background, flip ^ 0xffff)] {
+            self.launch(
+                "extremum",
+                blocks(extent.width),
+                &[&input, &size, &0_u32, &radius, &flip, &across],
+            )?;
+            self.launch(
+                "extremum",
+                blocks(extent.height),
+                &[&across, &size, &1_u32, &radius, &flip, &background],
+            )?;
+        }
+        let white = u32::from(step.dark_detail.unwrap_or(0));
+        self.launch("keep_detail", extent.pixels(), &[&plane, &size, &background, &white])
+    }
+
+    pub(super) fn threshold(&mut self, keys: KeyRange) -> Result<()> {
+        self.compare(0, keys)
+    }
+
+    pub(super) fn auto_threshold(&mut self, step: AutoThreshold) -> Result<()> {
+        let counts =
+            self.space.histogram.zeroed(self.batch.device, self.batch.frames * 4 * MOST_BINS)?;
+        let below = self.memory(|space| &mut space.running_sums, 4 * MOST_BINS)?;
+        let (plane, pixels, header) = (self.plane()?, self.extent.pixels(), self.header);
+        self.launch(
+            "histogram",
+            pixels.div_ceil(PIXELS_PER_HISTOGRAM_ITEM),
+            &[&plane, &(pixels as u32), &counts],
+        )?;
+        let method: i32 = match step.method {
+            Method::Auto => 0,
+            Method::Otsu => 1,
+            Method::Triangle => 2,
+        };
+        let (bins, invert) = (step.bins as i32, i32::from(step.invert));
+        self.launch(
+            "choose_threshold",
+            1,
+            &[&counts, &bins, &method, &invert, &step.scale, &below, &header],
+        )?;
+        self.compare(1 + invert, KeyRange::EMPTY)
+    }
+
+    pub(super) fn lookup(&mut self, table: &Arc<[u64]>) -> Result<()> {
+        let (plane, mask, size, header) = (self.plane()?, self.mask()?, self.size, self.header);
+        let table = self.batch.device.constant(table, bytes_of)?;
+        self.launch("lookup", 8 * self.extent.words(), &[&plane, &size, &table, &mask, &header])
+    }
+
+    /// `limits` is one of the `LIMITS_` constants.
+    fn compare(&mut self, limits: i32, keys: KeyRange) -> Result<()> {
+        let (plane, mask, size, header) = (self.plane()?, self.mask()?, self.size, self.header);
+        self.launch(
+            "threshold",
+            8 * self.extent.words(),
+            &[&plane, &size, &limits, &keys.low, &keys.high, &mask, &header],
+        )
+    }
+}

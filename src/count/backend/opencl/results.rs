@@ -1,0 +1,193 @@
+//! What is read back for a chain: for each frame of a batch a header, a table of objects and, if
+//! asked for, their runs and images.
+//!
+//! The lengths are not known when the reads are enqueued, so they are predicted from earlier
+//! frames. A frame that needs more is run again.
+
+use crate::count::backend::{ChainOutput, Snapshot};
+use crate::count::plan::{Chain, Step};
+use crate::error::Result;
+use crate::frame::{Allocator, Extent, HostMemory, Objects, Run, Sums};
+
+/// The `HEADER_` words of `common.cl`.
+pub(super) mod header {
+    pub const PIXELS: usize = 0;
+    pub const THRESHOLD: usize = 1;
+    pub const GAPS: usize = 2;
+    pub const RUNS: usize = 3;
+    pub const OBJECTS: usize = 4;
+    pub const WORDS: usize = 8;
+}
+
+/// `Sums` and `Run` of `objects.cl`.
+type RawSums = [u32; 14];
+type RawRun = [u32; 3];
+
+pub(super) const RUN_BYTES: usize = size_of::<RawRun>();
+
+/// How many items each of a chain's lists has room for.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Capacities {
+    /// Runs of the background.
+    pub gaps: usize,
+    pub runs: usize,
+    pub objects: usize,
+}
+
+impl Capacities {
+    /// Each, with the header's word that says how much of it was needed.
+    fn with_counters(&mut self) -> [(&mut usize, usize); 3] {
+        [
+            (&mut self.gaps, header::GAPS),
+            (&mut self.runs, header::RUNS),
+            (&mut self.objects, header::OBJECTS),
+        ]
+    }
+}
+
+/// Host memory of the back end's kind. Reading into any other would hold up the driver.
+#[derive(Default)]
+pub(super) struct Staging {
+    memory: Option<Box<dyn HostMemory>>,
+    len: usize,
+}
+
+impl Staging {
+    pub fn target(&mut self, host: &dyn Allocator, len: usize) -> Result<&mut [u8]> {
+        self.len = 0;
+        let kept = self.memory.take().filter(|memory| memory.bytes().len() >= len);
+        let memory = self.memory.insert(kept.map_or_else(|| host.allocate(len), Ok)?);
+        self.len = len;
+        Ok(&mut memory.bytes_mut()[..len])
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.memory.as_ref().map_or(&[], |memory| &memory.bytes()[..self.len])
+    }
+}
+
+/// One chain's place on the host. It outlasts frames, and so learns what they need.
+#[derive(Default)]
+pub(super) struct Results {
+    pub capacities: Capacities,
+    /// All headers, and then all tables.
+    pub tables: Staging,
+    pub runs: Staging,
+    /// One for each step, of which those that hand over an image use theirs.
+    pub images: Vec<Staging>,
+}
+
+impl Results {
+    /// The bytes of one frame's header and table.
+    pub fn table_bytes(&self, chain: &Chain) -> usize {
+        4 * header::WORDS
+            + chain.label.map_or(0, |_| self.capacities.objects * size_of::<RawSums>())
+    }
+
+    /// Gives a first frame room for what an ordinary one holds.
+    pub fn prepare(&mut self, chain: &Chain, extent: Extent) {
+        let least_runs = (extent.pixels() / 64).clamp(4, 16_384);
+        let Capacities { gaps, runs, objects } = &mut self.capacities;
+        *gaps = (*gaps).max(least_runs + extent.rows());
+        *runs = (*runs).max(least_runs);
+        *objects = (*objects).max(least_runs / 16 + 1);
+        self.images.resize_with(chain.steps.len(), Staging::default);
+    }
+
+    fn headers(&self, frames: usize) -> &[[u32; header::WORDS]] {
+        bytemuck::cast_slice(&self.tables.bytes()[..4 * header::WORDS * frames])
+    }
+
+    /// Whether the lists were long enough for all that was read.
+    pub fn is_whole(&self, frames: usize) -> bool {
+        let mut capacities = self.capacities;
+        let lists = capacities.with_counters();
+        lists.into_iter().all(|(capacity, word)| self.most_needed(frames, word) <= *capacity)
+    }
+
+    fn most_needed(&self, frames: usize, word: usize) -> usize {
+        self.headers(frames).iter().map(|header| header[word] as usize).max().unwrap_or(0)
+    }
+
+    /// Makes room for frames like these. After a whole read it also gives up room that a crowded
+    /// frame once needed, since all of it is read back every time.
+    pub fn adapt(&mut self, frames: usize, may_shrink: bool) {
+        let mut capacities = self.capacities;
+        for (capacity, word) in capacities.with_counters() {
+            let needed = self.most_needed(frames, word);
+            if needed > *capacity / 8 * 7 {
+                *capacity = (*capacity).max(needed + needed / 2);
+            } else if may_shrink && needed < *capacity / 8 {
+                *capacity /= 2;
+            }
+        }
+        self.capacities = capacities;
+    }
+
+    /// The output of number `frame` of `frames` that were read whole.
+    pub fn unpack(
+        &self,
+        chain: &Chain,
+        extent: Extent,
+        frame: usize,
+        frames: usize,
+    ) -> ChainOutput {
+        let share = |bytes| share_of(bytes, frame, frames);
+        let words = self.headers(frames)[frame];
+        let mut output = ChainOutput { pixels: words[header::PIXELS].into(), ..Default::default() };
+        for (step, image) in chain.steps.iter().zip(&self.images) {
+            match step {
+                Step::AutoThreshold(_) => output.threshold = Some(words[header::THRESHOLD] as i32),
+                Step::Tap(tap) => {
+                    let mut snapshot = Snapshot::blank(tap.operand, extent);
+                    snapshot.bytes_mut().copy_from_slice(share(image.bytes()));
+                    output.taps.push((tap.purpose, snapshot));
+                }
+                Step::Paint(_) => output.overlay = share(image.bytes()).as_chunks().0.to_vec(),
+                _ => {}
+            }
+        }
+        if let Some(label) = chain.label {
+            let table = share(&self.tables.bytes()[4 * header::WORDS * frames..]);
+            let table = &bytemuck::cast_slice(table)[..words[header::OBJECTS] as usize];
+            let runs = match label.keep_runs {
+                true => {
+                    &bytemuck::cast_slice(share(self.runs.bytes()))[..words[header::RUNS] as usize]
+                }
+                false => &[][..],
+            };
+            output.objects = in_order(table, runs);
+        }
+        output
+    }
+}
+
+fn share_of(bytes: &[u8], frame: usize, frames: usize) -> &[u8] {
+    let len = bytes.len() / frames;
+    &bytes[frame * len..][..len]
+}
+
+/// The device lists objects and rows in whatever order its work-items got there.
+fn in_order(table: &[RawSums], runs: &[RawRun]) -> Objects {
+    let mut order: Vec<u64> =
+        (0..).zip(table).map(|(place, sums)| u64::from(sums[0]) << 32 | place).collect();
+    order.sort_unstable();
+    let mut numbers = vec![0; table.len()];
+    let sums = (0..).zip(order).map(|(number, key)| {
+        let place = key as u32 as usize;
+        numbers[place] = number;
+        let [first, area, x0, y0, z0, x1, y1, z1, moments @ ..] = table[place];
+        let moments = [0, 2, 4].map(|at| u64::from(moments[at]) | u64::from(moments[at + 1]) << 32);
+        Sums { first, area, low: [x0, y0, z0], high: [x1, y1, z1], moments }
+    });
+    let sums = sums.collect();
+    let run = |&[row, xs, place]: &RawRun| Run {
+        row,
+        start: xs as u16,
+        end: (xs >> 16) as u16,
+        object: numbers[place as usize],
+    };
+    let mut runs: Vec<_> = runs.iter().map(run).collect();
+    runs.sort_by_key(|run| run.row);
+    Objects { sums, runs }
+}

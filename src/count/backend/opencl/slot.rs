@@ -1,0 +1,193 @@
+//! A slot: the queue and device memory that a batch of frames uses from upload to readback.
+//!
+//! Each slot has its own in-order queue, so one batch's upload overlaps another's kernels, and no
+//! queue ever waits for another's event. Transfers do not block and do not borrow their host
+//! memory, so the slot holds that memory until its queue has drained.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use opencl3::event::Event;
+use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, ClMem};
+
+use super::chain::{Batch, Runner};
+use super::device::{Device, DeviceBuffer};
+use super::handle::{Handle, failed};
+use super::kernel::Memory;
+use super::queue::Queue;
+use super::results::Results;
+use super::workspace::{Growing, frame_stride};
+use crate::count::backend::Output;
+use crate::count::plan::Program;
+use crate::error::{Error, Result};
+use crate::frame::{Allocator, Frame};
+use crate::metrics::{Stage, Timings};
+
+/// What a slot holds while its frames are on the device.
+struct Visit {
+    /// Declared before the frames, whose memory it may wrap, and so dropped before them.
+    wrapped_frame: Option<DeviceBuffer>,
+    frames: Vec<Frame>,
+    program: Arc<Program>,
+    started: Instant,
+    is_timed: bool,
+    /// Of a timed visit: the first upload and, if there are several, the last.
+    uploads: [Option<Handle<Event>>; 2],
+    readback: Option<Handle<Event>>,
+}
+
+/// Used by one thread at a time, as it is passed from stage to stage.
+pub(super) struct Slot {
+    device: Arc<Device>,
+    /// A plain one and a timed one, of which a visit uses one.
+    queues: [Queue; 2],
+    runner: Runner,
+    frame_copies: Growing,
+    host: Arc<dyn Allocator>,
+    /// One for each chain.
+    results: Vec<Results>,
+    visit: Option<Visit>,
+}
+
+impl Slot {
+    pub fn new(device: &Arc<Device>, host: &Arc<dyn Allocator>) -> Result<Self> {
+        Ok(Self {
+            device: Arc::clone(device),
+            queues: [Queue::new(device, false)?, Queue::new(device, true)?],
+            runner: Runner::default(),
+            frame_copies: Growing::default(),
+            results: Vec::new(),
+            host: Arc::clone(host),
+            visit: None,
+        })
+    }
+
+    /// Starts to copy to the device what `program` reads of the frames, which are within its
+    /// [`batch_limit`](super::workspace::batch_limit).
+    pub fn upload(
+        &mut self,
+        frames: Vec<Frame>,
+        program: &Arc<Program>,
+        is_timed: bool,
+    ) -> Result<()> {
+        self.drain();
+        let queue = &self.queues[usize::from(is_timed)];
+        let Visit { wrapped_frame, frames, uploads: [first, last], .. } =
+            self.visit.insert(Visit {
+                wrapped_frame: None,
+                frames,
+                program: Arc::clone(program),
+                started: Instant::now(),
+                is_timed,
+                uploads: [None, None],
+                readback: None,
+            });
+        if let ([frame], true) = (&frames[..], self.device.info.shares_host_memory) {
+            let (bytes, flags) = (frame.padded_bytes(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR);
+            // SAFETY: the visit keeps the frame, unchanged, for longer than the buffer.
+            let buffer = unsafe { self.device.buffer_with(flags, bytes.len(), bytes.as_ptr()) }?;
+            *wrapped_frame = Some(buffer);
+            return if is_timed { queue.mark(first) } else { Ok(()) };
+        }
+        let (stride, span) = (frame_stride(&program.layout), program.layout.span(&program.window));
+        let copies = self.frame_copies.memory(&self.device, frames.len() * stride)?;
+        for (index, frame) in frames.iter().enumerate() {
+            let event = match index {
+                0 if is_timed => Some(&mut *first),
+                _ if is_timed && index + 1 == frames.len() => Some(&mut *last),
+                _ => None,
+            };
+            let bytes = &frame.bytes()[span.clone()];
+            // SAFETY: the visit keeps the frame until the queue has drained.
+            unsafe { queue.write(copies, index * stride + span.start, bytes, event) }?;
+        }
+        queue.flush()
+    }
+
+    /// Enqueues all the steps and the reading of their results, without waiting for anything.
+    pub fn compute(&mut self) -> Result<()> {
+        let visit = self.visit.as_mut().expect("frames are uploaded first");
+        let (program, frames) = (&*visit.program, visit.frames.len());
+        let pixels = match &visit.wrapped_frame {
+            Some(buffer) => Memory(buffer.get()),
+            None => self.frame_copies.memory(&self.device, 0)?,
+        };
+        let queue = &self.queues[usize::from(visit.is_timed)];
+        let batch =
+            Batch { device: &self.device, host: &*self.host, queue, pixels, frames, program };
+        self.results.resize_with(program.chains.len(), Results::default);
+        for (index, (chain, results)) in program.chains.iter().zip(&mut self.results).enumerate() {
+            let done = (index + 1 == program.chains.len()).then_some(&mut visit.readback);
+            // SAFETY: `pixels` are the uploaded frames, and the slot keeps the results until it
+            // has drained.
+            unsafe { self.runner.enqueue(batch, chain, results, done) }?;
+        }
+        queue.flush()
+    }
+
+    /// Waits for each frame's results. The slot is then free for the next batch.
+    pub fn read_back(&mut self) -> Result<Vec<Output>> {
+        // A list that overflows hides how long the later ones would be, and a chain has three.
+        for _ in 0..=3 {
+            let Some(visit @ Visit { readback: Some(readback), .. }) = &self.visit else {
+                unreachable!("frames are computed first");
+            };
+            readback.wait().map_err(failed("count a frame"))?;
+            let frames = visit.frames.len();
+            let is_whole = self.results.iter().all(|results| results.is_whole(frames));
+            let outputs = is_whole.then(|| visit.outputs(&self.results));
+            self.results.iter_mut().for_each(|results| results.adapt(frames, is_whole));
+            if let Some(outputs) = outputs {
+                self.visit = None;
+                return Ok(outputs);
+            }
+            self.compute()?;
+        }
+        Err(Error::device("the OpenCL device gives other counts each time"))
+    }
+
+    /// Lets go of frames that failed on their way, once the device can no longer touch them.
+    pub fn drain(&mut self) {
+        if let Some(visit) = self.visit.take() {
+            self.queues[usize::from(visit.is_timed)].drain();
+        }
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.drain();
+    }
+}
+
+impl Visit {
+    fn outputs(&self, results: &[Results]) -> Vec<Output> {
+        let (frames, extent) = (self.frames.len(), self.program.extent());
+        let timings = self.device_timings().unwrap_or_default();
+        let output = |frame| {
+            let chains = self.program.chains.iter().zip(results);
+            let chains =
+                chains.map(|(chain, results)| results.unpack(chain, extent, frame, frames));
+            Output { chains: chains.collect(), started: self.started, timings }
+        };
+        (0..frames).map(output).collect()
+    }
+
+    /// The stages by the device's own clock, since the host does not wait between them.
+    fn device_timings(&self) -> Option<Timings> {
+        let (first, readback) = (self.uploads[0].as_ref()?, self.readback.as_ref()?);
+        let stamps = [
+            first.profiling_command_start().ok()?,
+            self.uploads[1].as_ref().unwrap_or(first).profiling_command_end().ok()?,
+            readback.profiling_command_start().ok()?,
+            readback.profiling_command_end().ok()?,
+        ];
+        let mut timings = Timings::default();
+        for (stage, pair) in
+            [Stage::Upload, Stage::Compute, Stage::Readback].into_iter().zip(stamps.windows(2))
+        {
+            timings.set(stage, Duration::from_nanos(pair[1].saturating_sub(pair[0])));
+        }
+        Some(timings)
+    }
+}

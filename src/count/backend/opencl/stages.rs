@@ -1,0 +1,144 @@
+//! Upload, compute and readback, a thread each.
+//!
+//! Frames take a free slot at upload and carry it through the stages. Upload and compute only
+//! enqueue work; readback alone waits for the device, and then frees the slot.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use parking_lot::Mutex;
+
+use super::DeviceInfo;
+use super::slot::Slot;
+use super::workspace::batch_limit;
+use crate::count::backend::Job;
+use crate::error::{Result, contain_panic};
+use crate::wait::Inbox;
+use crate::workers::{MOST_IN_FLIGHT, spawn};
+
+/// The device's own clock is read no more often than this, since that costs some 20 µs.
+const TIMING_INTERVAL: Duration = Duration::from_millis(4);
+
+/// Jobs of one program, within its batch limit, and at least one.
+pub(super) type Jobs = Vec<Job>;
+
+pub(super) struct Stages {
+    /// `None` only while the stages are being ended.
+    jobs: Option<Sender<Jobs>>,
+    threads: Vec<JoinHandle<()>>,
+    /// When the next batch is to be timed.
+    next_timing: Arc<Mutex<Instant>>,
+}
+
+/// Jobs in their slot. After a failure they only pass through the remaining stages.
+struct Passage {
+    jobs: Jobs,
+    slot: Slot,
+    so_far: Result<()>,
+}
+
+// A send fails only if the next stage is gone. The jobs are then dropped, which fails the run.
+impl Stages {
+    pub fn start(device: DeviceInfo, slots: Vec<Slot>) -> Result<Self> {
+        let (jobs, to_upload) = bounded(MOST_IN_FLIGHT);
+        let (uploaded, to_compute) = bounded(slots.len());
+        let (computed, to_read) = bounded(slots.len());
+        let (free, free_slots) = bounded(slots.len());
+        slots.into_iter().for_each(|slot| drop(free.send(slot)));
+        let next_timing = Arc::new(Mutex::new(Instant::now()));
+        let timing = Arc::clone(&next_timing);
+        let threads = vec![
+            spawn("upload", move || upload(&device, &timing, to_upload, free_slots, &uploaded))?,
+            spawn("compute", move || compute(to_compute, &computed))?,
+            spawn("readback", move || read_back(to_read, &free))?,
+        ];
+        Ok(Self { jobs: Some(jobs), threads, next_timing })
+    }
+
+    /// So that even the shortest run has a time for each stage.
+    pub fn time_next(&self) {
+        *self.next_timing.lock() = Instant::now();
+    }
+
+    pub fn submit(&self, jobs: Jobs) {
+        if let Some(sender) = &self.jobs {
+            let _ = sender.send(jobs);
+        }
+    }
+}
+
+/// Takes along the frames that are waiting when a slot is free, and waits for none.
+fn upload(
+    device: &DeviceInfo,
+    next_timing: &Mutex<Instant>,
+    jobs: Receiver<Jobs>,
+    slots: Receiver<Slot>,
+    next: &Sender<Passage>,
+) {
+    let (mut inbox, mut slots) = (Inbox::new(jobs.clone()), Inbox::new(slots));
+    let (waiting, mut left_over) = (jobs, None);
+    while let Some(mut jobs) = left_over.take().or_else(|| inbox.next())
+        && let Some(mut slot) = slots.next()
+    {
+        let program = Arc::clone(&jobs[0].program);
+        let limit = batch_limit(device, &program);
+        while left_over.is_none()
+            && jobs.len() < limit
+            && let Ok(more) = waiting.try_recv()
+        {
+            match Arc::ptr_eq(&more[0].program, &program) && jobs.len() + more.len() <= limit {
+                true => jobs.extend(more),
+                false => left_over = Some(more),
+            }
+        }
+        let now = Instant::now();
+        let is_timed = now >= *next_timing.lock();
+        if is_timed {
+            *next_timing.lock() = now + TIMING_INTERVAL;
+        }
+        let frames = jobs.iter().map(|job| job.frame.clone()).collect();
+        let so_far = contain_panic("upload", || slot.upload(frames, &program, is_timed));
+        let _ = next.send(Passage { jobs, slot, so_far });
+    }
+}
+
+fn compute(passages: Receiver<Passage>, next: &Sender<Passage>) {
+    for Passage { jobs, mut slot, so_far } in Inbox::new(passages) {
+        let so_far = contain_panic("compute", || so_far.and_then(|()| slot.compute()));
+        let _ = next.send(Passage { jobs, slot, so_far });
+    }
+}
+
+fn read_back(passages: Receiver<Passage>, free: &Sender<Slot>) {
+    for Passage { jobs, mut slot, so_far } in Inbox::new(passages) {
+        let outputs = contain_panic("readback", || so_far.and_then(|()| slot.read_back()));
+        slot.drain();
+        let _ = free.send(slot);
+        let mut outputs = outputs.map(Vec::into_iter);
+        for Job { frame, complete, .. } in jobs {
+            drop(frame);
+            complete(match &mut outputs {
+                Ok(outputs) => Ok(outputs.next().expect("an output for each frame")),
+                Err(error) => Err(error.clone()),
+            });
+        }
+    }
+}
+
+impl Drop for Stages {
+    /// Drivers crash if the process exits while a thread still releases their objects, so this
+    /// waits for the stages, though not for ever: the device may be stuck.
+    fn drop(&mut self) {
+        self.jobs = None;
+        let give_up = Instant::now() + Duration::from_secs(2);
+        let others =
+            self.threads.iter().filter(|stage| stage.thread().id() != std::thread::current().id());
+        for stage in others {
+            while !stage.is_finished() && Instant::now() < give_up {
+                std::thread::sleep(Duration::from_micros(200));
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The device memory that one frame's steps work in.
+
+use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+
+use super::DeviceInfo;
+use super::device::{Device, DeviceBuffer};
+use super::kernel::Memory;
+use crate::count::plan::{Operand, Program, Step};
+use crate::error::{Error, Result};
+use crate::frame::Layout;
+
+/// Frames that wait together go through the kernels together, since a launch costs the driver
+/// about as long as the link takes for 300 kB. Beyond these limits that gains nothing.
+const MOST_BATCH_FRAMES: usize = 16;
+const MOST_BATCH_BYTES: usize = 12 << 20;
+
+/// Device memory that grows to what the frames need.
+#[derive(Default)]
+pub(super) struct Growing(Option<(DeviceBuffer, usize)>);
+
+impl Growing {
+    /// Growing loses the contents. The driver keeps the old memory until queued work is done.
+    pub fn memory(&mut self, device: &Device, len: usize) -> Result<Memory> {
+        self.kept_or_made(len, || device.buffer(len.max(1)))
+    }
+
+    /// Memory that starts as zeros, and that kernels leave so.
+    pub fn zeroed(&mut self, device: &Device, len: usize) -> Result<Memory> {
+        self.kept_or_made(len, || {
+            let (zeros, flags) = (vec![0; len], CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR);
+            // SAFETY: the bytes are copied before the call returns.
+            unsafe { device.buffer_with(flags, len, zeros.as_ptr()) }
+        })
+    }
+
+    fn kept_or_made(
+        &mut self,
+        len: usize,
+        make: impl FnOnce() -> Result<DeviceBuffer>,
+    ) -> Result<Memory> {
+        let kept = self.0.take().filter(|(_, capacity)| *capacity >= len);
+        let (buffer, _) = self.0.insert(kept.map_or_else(|| make().map(|new| (new, len)), Ok)?);
+        Ok(Memory(buffer.get()))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Workspace {
+    pub plane: Growing,
+    pub spare_planes: [Growing; 2],
+    pub histogram: Growing,
+    pub running_sums: Growing,
+    pub mask: Growing,
+    pub spare_mask: Growing,
+    pub rows: Growing,
+    pub runs: Growing,
+    pub parents: Growing,
+    pub notes: Growing,
+    pub overlay: Growing,
+    /// The headers, and the tables of objects after them.
+    pub header: Growing,
+}
+
+/// The bytes from one frame of a batch to the next.
+pub(super) fn frame_stride(layout: &Layout) -> usize {
+    layout.byte_len.next_multiple_of(256)
+}
+
+/// How many frames of this program a slot takes at once. Frames that are read in place lie apart.
+pub(super) fn batch_limit(device: &DeviceInfo, program: &Program) -> usize {
+    let most = if device.shares_host_memory { 1 } else { MOST_BATCH_FRAMES };
+    (MOST_BATCH_BYTES / frame_stride(&program.layout)).clamp(1, most)
+}
+
+/// Says why, if `slots` frames of this program do not fit on the device.
+pub(super) fn check_fit(device: &DeviceInfo, program: &Program, slots: usize) -> Result<()> {
+    let extent = program.extent();
+    let planes = program.chains.iter().flat_map(|chain| &chain.steps).map(|step| match step {
+        Step::TopHat(_) => 3,
+        Step::Smooth(_) => 2,
+        other => usize::from(other.writes() == Some(Operand::Plane)),
+    });
+    let frames = batch_limit(device, program);
+    let (mask_bytes, plane_bytes) = (frames * 8 * extent.words(), frames * 2 * extent.pixels());
+    let buffers = [
+        (1, frames * frame_stride(&program.layout)),
+        (2, mask_bytes),
+        (planes.max().unwrap_or(0), plane_bytes),
+    ];
+    let slot_bytes: usize = buffers.iter().map(|(count, len)| count * len).sum();
+    // Kernels number a mask's bytes in 32 bits.
+    if mask_bytes < 1 << 31
+        && buffers
+            .iter()
+            .all(|&(count, len)| count == 0 || len as u64 <= device.largest_buffer_bytes)
+        && (slots * slot_bytes) as u64 <= device.memory_bytes
+    {
+        return Ok(());
+    }
+    Err(Error::device(format!(
+        "{} cannot hold {slots} frames of {}: it has {} MiB, in buffers of up to {} MiB",
+        device.name,
+        program.layout,
+        device.memory_bytes >> 20,
+        device.largest_buffer_bytes >> 20
+    )))
+}

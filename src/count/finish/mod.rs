@@ -1,0 +1,222 @@
+//! Host work on a back end's output, written once for all back ends.
+
+mod canvas;
+mod distance;
+mod objects;
+mod outline;
+mod picture;
+mod save;
+mod split;
+
+use std::sync::Arc;
+
+pub(crate) use save::FrameName;
+use save::Saver;
+
+use crate::count::backend::{ChainOutput, reference};
+use crate::count::plan::{Chain, Kind, Program, RegionMap, Subject, Subjects};
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Objects, Sums};
+use crate::result::Counts;
+use crate::settings::Settings;
+use crate::track::crossings::Sighting;
+
+/// Turns outputs into counts. Any thread may call it.
+pub(crate) struct Finisher {
+    subjects: Arc<Subjects>,
+    verify: bool,
+    logs_objects: bool,
+    saver: Option<Saver>,
+}
+
+/// What is known of a frame before it is put in order.
+pub(crate) struct Finished {
+    /// One for each class.
+    pub classes: Vec<Counts>,
+    /// The first class's objects, where they are followed across a line.
+    pub sightings: Vec<Sighting>,
+}
+
+impl Finisher {
+    /// Writes nothing yet.
+    pub fn new(settings: &Settings, subjects: &Arc<Subjects>) -> Result<Self> {
+        Ok(Self {
+            subjects: Arc::clone(subjects),
+            verify: settings.engine.verify == Some(true),
+            logs_objects: settings.output.objects_csv.is_some(),
+            saver: Saver::new(settings, subjects.is_volume)?,
+        })
+    }
+
+    /// For frames that are only looked at: it saves nothing, and keeps each subset's members.
+    pub fn for_showing(subjects: &Arc<Subjects>) -> Self {
+        Self { subjects: Arc::clone(subjects), verify: false, logs_objects: true, saver: None }
+    }
+
+    /// `frame` may be left out unless the plan [needs shapes](crate::count::plan::Plan::needs_shapes).
+    /// The objects that count are left in `outputs`.
+    pub fn finish(
+        &self,
+        frame: Option<&Frame>,
+        program: &Program,
+        outputs: &mut [ChainOutput],
+        number: u64,
+    ) -> Result<Finished> {
+        if let Some(frame) = frame.filter(|_| self.verify) {
+            verify(frame, program, outputs, number)?;
+        }
+        let mut classes: Vec<Counts> = Vec::with_capacity(self.subjects.classes.len());
+        for subject in &self.subjects.classes {
+            let counts = match &subject.kind {
+                &Kind::Own { chain: index } => {
+                    self.count(subject, frame, program, &program.chains[index], &mut outputs[index])
+                }
+                Kind::Subset { parent, condition } => {
+                    let mut values = Vec::new();
+                    let passed = classes[*parent]
+                        .measured
+                        .iter()
+                        .filter(|object| condition.holds(object, &mut values));
+                    let all = &outputs[self.subjects.chain_of(*parent)].objects;
+                    count_subset(passed.cloned().collect(), all, program)
+                }
+            };
+            classes.push(counts);
+        }
+        if !self.logs_objects {
+            classes.iter_mut().for_each(|counts| counts.measured = Vec::new());
+        }
+        let sighting = |sums: &Sums| {
+            let ([x, y, _], window) = (sums.centroid(), &program.window);
+            Sighting { centre: [x + window.left as f64, y + window.top as f64], area: sums.area }
+        };
+        let followed =
+            if self.subjects.line.is_some() { &outputs[0].objects.sums[..] } else { &[] };
+        Ok(Finished { classes, sightings: followed.iter().map(sighting).collect() })
+    }
+
+    pub fn saves(&self) -> bool {
+        self.saver.is_some()
+    }
+
+    /// Writes the images of a frame that is finished.
+    pub fn save(
+        &self,
+        frame: &Frame,
+        program: &Program,
+        outputs: &[ChainOutput],
+        name: FrameName<'_>,
+    ) -> Result<()> {
+        for subject in &self.subjects.classes {
+            if let (&Kind::Own { chain: index }, Some(saver)) = (&subject.kind, &self.saver) {
+                let (chain, output) = (&program.chains[index], &outputs[index]);
+                saver.save(frame, program, chain, output, &subject.name, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the objects that count in `output`.
+    fn count(
+        &self,
+        subject: &Subject,
+        frame: Option<&Frame>,
+        program: &Program,
+        chain: &Chain,
+        output: &mut ChainOutput,
+    ) -> Counts {
+        let (objects, regions) = (&mut output.objects, program.regions.as_ref());
+        let mut counts = Counts {
+            pixels: output.pixels,
+            threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
+            region_pixels: regions.map(|map| map.pixels(objects.runs.iter())).unwrap_or_default(),
+            ..Counts::default()
+        };
+        if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
+            objects::select(objects, program.extent(), rules, label.rank);
+            counts.objects = Some(objects.sums.len() as u64);
+            counts.region_objects =
+                objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
+            if let Some(frame) = frame.filter(|_| rules.is_measured) {
+                counts.measured =
+                    objects::measure(objects, frame, program, chain, (&self.subjects, subject));
+            }
+        }
+        counts
+    }
+}
+
+/// The counts of the `measured` ones among `all`.
+fn count_subset(
+    measured: Vec<crate::result::Measured>,
+    all: &Objects,
+    program: &Program,
+) -> Counts {
+    let mut is_member = vec![false; all.sums.len()];
+    measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
+    let members =
+        all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
+    let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);
+    let region_pixels = program.regions.as_ref().map(|map| map.pixels(runs)).unwrap_or_default();
+    Counts {
+        pixels: measured.iter().map(|object| u64::from(object.area)).sum(),
+        objects: Some(measured.len() as u64),
+        threshold: None,
+        region_objects: objects_in(program.regions.as_ref(), region_pixels.len(), members),
+        region_pixels,
+        measured,
+    }
+}
+
+/// How many centroids each of the `regions` holds.
+fn objects_in<'a>(
+    map: Option<&RegionMap>,
+    regions: usize,
+    objects: impl Iterator<Item = &'a Sums>,
+) -> Vec<u64> {
+    let mut counts = vec![0; regions];
+    if let Some(map) = map {
+        objects
+            .flat_map(|sums| map.holding(sums.centroid()))
+            .for_each(|&region| counts[region] += 1);
+    }
+    counts
+}
+
+fn verify(frame: &Frame, program: &Program, outputs: &[ChainOutput], number: u64) -> Result<()> {
+    let expected = reference::run(frame, program);
+    match outputs
+        .iter()
+        .zip(&expected)
+        .find_map(|(found, expected)| found.difference_from(expected))
+    {
+        Some(difference) => Err(Error::internal(format!(
+            "frame {number} failed --verify: {difference}. Do not trust this back end here"
+        ))),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::count::backend::Snapshot;
+    use crate::count::plan::Plan;
+    use crate::frame::{Layout, PixelFormat};
+
+    #[test]
+    fn verify_names_the_step_and_the_pixel_that_are_wrong() {
+        let settings = Settings::new().with("threshold", 5).unwrap().with("verify", true).unwrap();
+        let frame = Frame::copy_of(Layout::new(3, 2, PixelFormat::Gray8).unwrap(), &[9; 6]);
+        let program = Plan::without_images(&settings).program(frame.layout()).unwrap();
+        let mut outputs = reference::run(&frame, &program);
+        verify(&frame, &program, &outputs, 7).unwrap();
+
+        let Snapshot::Mask(eroded) = &mut outputs[0].taps[1].1 else { panic!("not a mask") };
+        eroded.words[0] ^= 0b100;
+        let message = verify(&frame, &program, &outputs, 7).unwrap_err().to_string();
+        let expected =
+            "frame 7 failed --verify: after the step `erode`, pixel (2, 0, 0) is 1, not 0";
+        assert!(message.starts_with(expected), "{message}");
+    }
+}

@@ -1,0 +1,172 @@
+//! Planes and masks as pictures of the whole frame, and their encoding as PNG or TIFF.
+
+use std::io::{Seek, Write};
+
+use bytemuck::cast_slice;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ExtendedColorType, ImageEncoder};
+
+use super::canvas::Canvas;
+use crate::count::plan::{Chain, Program};
+use crate::error::{Error, Result};
+use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample};
+use crate::source::files::write_imagej_stack;
+
+/// Stands out on green and on grey, for colour-blind eyes too.
+const OUTLINE: [u8; 3] = [255, 0, 255];
+
+pub(super) struct Picture {
+    extent: Extent,
+    samples: Samples,
+}
+
+enum Samples {
+    Gray8(Vec<u8>),
+    Rgb8(Vec<u8>),
+    Gray16(Vec<u16>),
+    Rgb16(Vec<u16>),
+    Signed16(Vec<i16>),
+    Unsigned32(Vec<u32>),
+    Signed32(Vec<i32>),
+    Float(Vec<f32>),
+}
+
+type Point = (usize, usize, usize);
+
+/// Each point of the frame, with its place in the window if it has one.
+fn points(program: &Program) -> impl Iterator<Item = (Point, Option<Point>)> {
+    let (extent, back) =
+        (program.extent(), [-(program.window.left as i32), -(program.window.top as i32), 0]);
+    program.layout.extent().points().map(move |point| (point, extent.step(point, back)))
+}
+
+impl Picture {
+    pub fn of_mask(program: &Program, mask: &Mask) -> Self {
+        let level = |(_, inside): (Point, Option<Point>)| {
+            255 * u8::from(inside.is_some_and(|at| mask.get(at)))
+        };
+        Self {
+            extent: program.layout.extent(),
+            samples: Samples::Gray8(points(program).map(level).collect()),
+        }
+    }
+
+    pub fn of_plane(program: &Program, plane: &Plane, sample: Sample) -> Self {
+        Self::of_keys(
+            program,
+            sample,
+            points(program).map(|(_, inside)| Some(plane.get(inside?).into())),
+        )
+    }
+
+    /// Each object's number, in 16 bits where they are enough.
+    pub fn of_labels(program: &Program, objects: &Objects) -> Self {
+        let labels = Canvas::of_labels(program.extent(), &objects.runs);
+        let label = |(x, y, z): Point| labels.cells[labels.index(x, z * program.window.height + y)];
+        let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
+        Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
+    }
+
+    /// What the rule looks at, where that is no plane: colours, or 32-bit values.
+    pub fn of_frame(frame: &Frame, program: &Program, chain: &Chain) -> Self {
+        let pixels = frame.pixels();
+        if program.layout.sample.bits() > 16 {
+            let select = chain.intensity.select;
+            let keys = points(program).map(|(at, inside)| inside.map(|_| select.key(&pixels, at)));
+            return Self::of_keys(program, program.layout.sample, keys);
+        }
+        let keys = points(program)
+            .flat_map(|((x, y, z), inside)| inside.map_or([0; 3], |_| pixels.color(x, y, z)));
+        let samples = match program.layout.sample {
+            Sample::U8 => Samples::Rgb8(keys.map(|key| key as u8).collect()),
+            _ => Samples::Rgb16(keys.map(|key| key as u16).collect()),
+        };
+        Self { extent: program.layout.extent(), samples }
+    }
+
+    /// Pixels without a key are 0.
+    fn of_keys(program: &Program, sample: Sample, keys: impl Iterator<Item = Option<u32>>) -> Self {
+        let values = keys.map(|key| key.map_or(0.0, |key| sample.value(key)));
+        let samples = match sample {
+            Sample::U8 => Samples::Gray8(values.map(|value| value as u8).collect()),
+            Sample::U16 => Samples::Gray16(values.map(|value| value as u16).collect()),
+            Sample::I8 | Sample::I16 => {
+                Samples::Signed16(values.map(|value| value as i16).collect())
+            }
+            Sample::U32 => Samples::Unsigned32(values.map(|value| value as u32).collect()),
+            Sample::I32 => Samples::Signed32(values.map(|value| value as i32).collect()),
+            Sample::F32 => Samples::Float(values.map(|value| value as f32).collect()),
+        };
+        Self { extent: program.layout.extent(), samples }
+    }
+
+    /// The frame, stretched to full contrast, with an outline round each label but 0.
+    pub fn overlay(
+        frame: &Frame,
+        program: &Program,
+        chain: &Chain,
+        label: impl Fn(Point) -> u32,
+    ) -> Self {
+        let (pixels, layout) = (frame.pixels(), &program.layout);
+        let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
+        let values = |at: Point| {
+            let keys = gray.map_or_else(
+                || pixels.color(at.0, at.1, at.2),
+                |select| [select.key(&pixels, at); 3],
+            );
+            keys.map(|key| layout.sample.value(key))
+        };
+        let finite =
+            program.layout.extent().points().flat_map(values).filter(|value| value.is_finite());
+        let (low, high) =
+            finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+        let (extent, sides) = (program.extent(), [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]);
+        let is_edge = |at| {
+            label(at) != 0
+                && sides.iter().any(|&by| extent.step(at, by).map(&label) != Some(label(at)))
+        };
+        let levels = points(program).flat_map(|(at, inside)| match inside.is_some_and(is_edge) {
+            true => OUTLINE,
+            false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
+        });
+        Self { extent: program.layout.extent(), samples: Samples::Rgb8(levels.collect()) }
+    }
+
+    fn as_png(&self) -> Option<(&[u8], ExtendedColorType)> {
+        match &self.samples {
+            Samples::Gray8(levels) => Some((levels, ExtendedColorType::L8)),
+            Samples::Rgb8(levels) => Some((levels, ExtendedColorType::Rgb8)),
+            _ => None,
+        }
+    }
+
+    pub fn extension(&self, is_stack: bool) -> &'static str {
+        if self.as_png().is_some() && !is_stack { "png" } else { "tif" }
+    }
+
+    /// In the format that [`extension`](Self::extension) names.
+    pub fn encode(
+        &self,
+        file: impl Write + Seek,
+        is_stack: bool,
+        scale: Calibration,
+    ) -> Result<()> {
+        if let Some((levels, color)) = self.as_png().filter(|_| !is_stack) {
+            let (width, height) = (self.extent.width as u32, self.extent.height as u32);
+            return PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Sub)
+                .write_image(levels, width, height, color)
+                .map_err(Error::output);
+        }
+        let (sample, samples_per_pixel, bytes) = match &self.samples {
+            Samples::Gray8(values) => (Sample::U8, 1, &values[..]),
+            Samples::Rgb8(values) => (Sample::U8, 3, &values[..]),
+            Samples::Gray16(values) => (Sample::U16, 1, cast_slice(values)),
+            Samples::Rgb16(values) => (Sample::U16, 3, cast_slice(values)),
+            Samples::Signed16(values) => (Sample::I16, 1, cast_slice(values)),
+            Samples::Unsigned32(values) => (Sample::U32, 1, cast_slice(values)),
+            Samples::Signed32(values) => (Sample::I32, 1, cast_slice(values)),
+            Samples::Float(values) => (Sample::F32, 1, cast_slice(values)),
+        };
+        write_imagej_stack(file, self.extent, sample, samples_per_pixel, bytes, scale)
+    }
+}

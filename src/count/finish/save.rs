@@ -1,0 +1,100 @@
+//! `--save`: each frame's steps as image files, in the whole frame's coordinates.
+
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use super::canvas::Canvas;
+use super::picture::Picture;
+use crate::count::backend::{ChainOutput, Snapshot};
+use crate::count::plan::{Chain, Program, Purpose};
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::settings::{SaveStep, Settings};
+
+/// What a frame's files are named after.
+#[derive(Clone, Copy)]
+pub(crate) struct FrameName<'a> {
+    pub number: u64,
+    pub stem: Option<&'a str>,
+}
+
+/// Leaves room for the rest of a name within the 255 bytes that file systems allow.
+const LONGEST_STEM: usize = 200;
+
+pub(super) struct Saver {
+    folder: PathBuf,
+    steps: Vec<SaveStep>,
+    is_volume: bool,
+}
+
+impl Saver {
+    pub fn new(settings: &Settings, is_volume: bool) -> Result<Option<Self>> {
+        let steps = settings.output.saved_steps()?;
+        let Some(folder) = settings.output.save.clone() else { return Ok(None) };
+        let saver = Self { folder, steps, is_volume };
+        if let Some(objection) = settings.replaceable()?.objection(&saver.folder)
+            && let Some(name) = saver.earlier_image()
+        {
+            return Err(Error::settings(format!(
+                "{} already holds saved images such as {name}: choose another folder{objection}",
+                saver.folder.display()
+            )));
+        }
+        Ok(Some(saver))
+    }
+
+    fn earlier_image(&self) -> Option<String> {
+        let is_of = |name: &str, step: &SaveStep| {
+            let rest = name.strip_prefix(&format!("{step}_"));
+            let is_number = |part: &str| part.bytes().take_while(u8::is_ascii_digit).count() >= 6;
+            rest.is_some_and(|rest| rest.split('_').take(2).any(is_number))
+        };
+        (std::fs::read_dir(&self.folder).ok()?.flatten())
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .find(|name| self.steps.iter().any(|step| is_of(name, step)))
+    }
+
+    pub fn save(
+        &self,
+        frame: &Frame,
+        program: &Program,
+        chain: &Chain,
+        output: &ChainOutput,
+        class: &str,
+        name: FrameName<'_>,
+    ) -> Result<()> {
+        for &step in &self.steps {
+            let picture = match (step, output.tapped(Purpose::Save(step))) {
+                (SaveStep::Labels, _) => Picture::of_labels(program, &output.objects),
+                (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
+                    Picture::overlay(frame, program, chain, |at| mask.get(at).into())
+                }
+                (SaveStep::Overlay, _) => {
+                    let (extent, runs) = (program.extent(), &output.objects.runs);
+                    let labels = Canvas::of_labels(extent, runs);
+                    Picture::overlay(frame, program, chain, |(x, y, z)| {
+                        labels.cells[labels.index(x, z * extent.height + y)]
+                    })
+                }
+                (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
+                (_, Some(Snapshot::Plane(plane))) => {
+                    Picture::of_plane(program, plane, chain.sample)
+                }
+                (_, None) => Picture::of_frame(frame, program, chain),
+            };
+            let stem = name
+                .stem
+                .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));
+            let (number, extension) = (name.number, picture.extension(self.is_volume));
+            let class = if class.is_empty() { String::new() } else { format!("_{class}") };
+            let path = self
+                .folder
+                .join(format!("{step}{class}_{number:06}{}.{extension}", stem.unwrap_or_default()));
+            let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
+            let mut file = Cursor::new(Vec::new());
+            picture.encode(&mut file, self.is_volume, program.scale).map_err(failed)?;
+            std::fs::write(&path, file.into_inner()).map_err(|why| failed(Error::output(why)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Fetches what a plan is made from: the files that settings name, and the first frame.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use crate::count::backend::cpu;
+use crate::count::plan::{Colors, Loader, Program, color_list};
+use crate::error::Result;
+use crate::frame::Frame;
+use crate::notice::Notices;
+use crate::settings::Channel;
+use crate::source;
+
+/// Colour lists that were made during the run, under the paths that settings call them by.
+pub(crate) type Taught = BTreeMap<PathBuf, Colors>;
+
+/// What has been read. A later plan of the run finds it here, even if the file is gone or changed.
+#[derive(Default)]
+pub(crate) struct Shelf {
+    images: Mutex<HashMap<Image, Frame>>,
+    lists: Mutex<HashMap<PathBuf, Colors>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Image {
+    Plane { path: PathBuf, channel: Option<String> },
+    Stack(PathBuf),
+    First,
+}
+
+pub(crate) struct RunLoader<'a> {
+    pub shelf: &'a Shelf,
+    pub taught: &'a Taught,
+    pub first_frame: &'a dyn Fn() -> Result<Frame>,
+}
+
+fn read_once<Key: Eq + Hash, Value: Clone>(
+    shelf: &Mutex<HashMap<Key, Value>>,
+    key: Key,
+    read: impl FnOnce() -> Result<Value>,
+) -> Result<Value> {
+    if let Some(known) = shelf.lock().get(&key) {
+        return Ok(known.clone());
+    }
+    let value = read()?;
+    Ok(shelf.lock().entry(key).or_insert(value).clone())
+}
+
+impl Loader for RunLoader<'_> {
+    fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame> {
+        let key = Image::Plane { path: path.into(), channel: channel.map(Channel::to_string) };
+        read_once(&self.shelf.images, key, || source::read_image(path, channel))
+    }
+
+    fn stack(&self, path: &Path) -> Result<Frame> {
+        read_once(&self.shelf.images, Image::Stack(path.into()), || source::read_stack(path))
+    }
+
+    fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {
+        let read = || color_list::read(path, notices).map(Colors::new);
+        let taught = self.taught.get(path).cloned();
+        taught.map_or_else(|| read_once(&self.shelf.lists, path.into(), read), Ok)
+    }
+
+    fn first_frame(&self) -> Result<Frame> {
+        read_once(&self.shelf.images, Image::First, self.first_frame)
+    }
+
+    fn threshold(&self, frame: &Frame, program: &Program) -> Option<i32> {
+        cpu::run_here(frame, program)[0].threshold
+    }
+}

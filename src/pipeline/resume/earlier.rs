@@ -1,0 +1,164 @@
+//! `--resume`: finds the last frame that all logs hold whole, and what the run had come to by then.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use crate::bookmark::Bookmark;
+use crate::error::{Error, Result};
+use crate::events::History;
+use crate::metrics::{Stage, Timings};
+use crate::pipeline::tally::Tally;
+use crate::result::Status;
+use crate::settings::Settings;
+use crate::sink::EarlierLog;
+
+/// What the logs already hold.
+#[derive(Default)]
+pub(crate) struct Earlier {
+    /// `None` if they hold no frame.
+    pub bookmark: Option<Bookmark>,
+    pub tally: Tally,
+    pub crossed_total: u64,
+    pub events: History,
+    /// From the first row's arrival to the last's.
+    pub elapsed: Duration,
+    /// How many bytes of each count log, and then of the object log, are kept.
+    pub kept_bytes: Vec<u64>,
+}
+
+/// The logs of a run, and what is needed to make sense of them.
+pub(crate) struct Logs<'a> {
+    pub counts: Vec<EarlierLog<'a>>,
+    pub objects: Option<EarlierLog<'a>>,
+    /// The columns that add up to a frame's rows in the object log.
+    pub object_columns: Vec<String>,
+    pub threshold_columns: Vec<String>,
+    /// Whether files are told by their names, rather than by their places.
+    pub by_name: bool,
+    pub is_live: bool,
+}
+
+impl Earlier {
+    /// Nothing, as for a new run.
+    pub fn new(settings: &Settings) -> Self {
+        Self { events: History::new(settings.events.holdoff), ..Self::default() }
+    }
+}
+
+impl Logs<'_> {
+    pub fn read(mut self, settings: &Settings) -> Result<Earlier> {
+        let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
+        let mut first_utc: Option<SystemTime> = None;
+        // Objects are written first, so no kill leaves their log empty behind a count log's rows.
+        // Those rows would be cut, and these sources may not give their frames again.
+        if let Some(objects) = self.objects.as_ref().filter(|log| log.end() == 0)
+            && (self.is_live || self.by_name)
+            && self.counts[0].has_more()
+        {
+            return Err(objects.fault("it is empty, so leave out --objects-csv to keep the counts"));
+        }
+        while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
+            earlier.kept_bytes = self.ends();
+            let row = &self.counts[0];
+            let status =
+                Status::ALL.into_iter().find(|status| status.as_str() == row.text("status"));
+            let utc =
+                row.number::<jiff::Timestamp>("utc").and_then(|utc| SystemTime::try_from(utc).ok());
+            let (Some(frame), Some(status), Some(utc)) = (row.number::<u64>("frame"), status, utc)
+            else {
+                return Err(row.fault("a row has no valid frame, status or utc"));
+            };
+            earlier.elapsed = utc.duration_since(*first_utc.get_or_insert(utc)).unwrap_or_default();
+            earlier.crossed_total = row.number("crossed_total").unwrap_or(earlier.crossed_total);
+            if let Some(event) = row.number::<u8>("event") {
+                earlier.events.recall(
+                    event == 1,
+                    row.number("time_s"),
+                    utc,
+                    row.text("signaled") == "1",
+                );
+            }
+
+            let tally = &mut earlier.tally;
+            tally.frames.add(status, 1);
+            tally.recorded += u64::from(row.text("recorded") == "1");
+            let thresholds = self.threshold_columns.iter().map(|column| row.number(column));
+            tally.note_thresholds(row.number("settings").unwrap_or(0), thresholds);
+            if let Some(micros) = row.number("latency_us") {
+                let mut timings = Timings::default();
+                timings.set(Stage::EndToEnd, Duration::from_micros(micros));
+                tally.latencies.record(&timings);
+            }
+
+            let bookmark = earlier.bookmark.get_or_insert_default();
+            bookmark.next_frame = frame.saturating_add(1);
+            bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
+            bookmark.note_source(row.text("source"), status == Status::Ok, self.by_name);
+        }
+        Ok(earlier)
+    }
+
+    fn ends(&self) -> Vec<u64> {
+        self.counts.iter().chain(&self.objects).map(EarlierLog::end).collect()
+    }
+
+    /// Moves every log past one frame, and says whether all of them hold it whole.
+    fn advance(&mut self, mut expected: Option<u64>) -> Result<bool> {
+        let mut advance = |log: &mut EarlierLog<'_>| {
+            if !log.advance()? {
+                return Ok(false);
+            }
+            match log.number("frame") {
+                Some(frame) if frame == *expected.get_or_insert(frame) => Ok(true),
+                _ => Err(log.fault("its frames do not follow each other, or not the other logs'")),
+            }
+        };
+        for log in &mut self.counts {
+            if !advance(log)? {
+                return Ok(false);
+            }
+        }
+        if let Some(log) = &mut self.objects {
+            let counts =
+                self.object_columns.iter().filter_map(|column| self.counts[0].number(column));
+            for _ in 0..counts.fold(0, u64::saturating_add) {
+                if !advance(log)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Refuses settings that would make the new rows mean something else than the old ones.
+pub(crate) fn check_settings(
+    run_file: &Path,
+    before: &toml::Table,
+    now: &toml::Table,
+    is_fps_the_clock: bool,
+) -> Result<()> {
+    const FREE_TO_CHANGE: [&str; 6] =
+        ["limit", "duration", "preload", "on-overload", "reconnect", "settle"];
+    let value = |table: &toml::Table, key: &str| match (key, table.get(key)) {
+        // Only the end of the range may move.
+        ("frames", range) => range
+            .and_then(|range| range.as_str()?.split_once(".."))
+            .map_or("0", |(start, _)| start)
+            .to_owned(),
+        (_, None | Some(toml::Value::Boolean(false))) => "not set".to_owned(),
+        (_, Some(value)) => value.to_string(),
+    };
+    let is_free = |key: &str| FREE_TO_CHANGE.contains(&key) || (key == "fps" && !is_fps_the_clock);
+    let mut keys = before.keys().chain(now.keys()).filter(|key| !is_free(key));
+    let Some(key) = keys.find(|key| value(before, key) != value(now, key)) else { return Ok(()) };
+    let change = match key.as_str() {
+        "sha256" => "a file that the settings name has changed".to_owned(),
+        "revision" => "the revisions differ, so resume with -p and that file".to_owned(),
+        _ => format!("`{key}` was {}, and is now {}", value(before, key), value(now, key)),
+    };
+    Err(Error::settings(format!(
+        "cannot resume with other settings than those in {}: {change}",
+        run_file.display()
+    )))
+}

@@ -1,0 +1,94 @@
+//! What it takes to repeat a run: its resolved settings, and checksums of the files they name.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, Result};
+use crate::settings::{Checksums, Settings};
+
+const REVISION: &str = "revision";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Provenance {
+    settings: toml::Table,
+    written: Vec<String>,
+}
+
+impl Provenance {
+    pub fn of(settings: &Settings) -> Result<Self> {
+        let mut settings = settings.clone();
+        settings.engine.checksums = checksums(settings.input_files())?;
+        Ok(Self { settings: settings.resolved(), written: settings.written() })
+    }
+
+    pub fn table(&self) -> &toml::Table {
+        &self.settings
+    }
+
+    /// A pipeline file that repeats the run, in parts: its start, and then each revision.
+    pub fn to_toml(&self) -> Vec<String> {
+        let (version, mut table) = (env!("CARGO_PKG_VERSION"), self.settings.clone());
+        if !self.written.is_empty() {
+            table.insert("written".into(), self.written.clone().into());
+        }
+        let revisions = table.get_mut(REVISION).and_then(toml::Value::as_table_mut);
+        let revisions = revisions.map(std::mem::take).into_iter().flatten().zip(1..);
+        let start = format!(
+            "# Written by fluocount {version}. `fluocount run -p THIS_FILE` repeats the run.\n{table}"
+        );
+        let revisions = revisions.map(|((_, table), number)| revision_toml(number, table));
+        std::iter::once(start).chain(revisions).collect()
+    }
+
+    /// With `new_revisions` in place of all from the first one's number on.
+    pub fn to_json(&self, new_revisions: &[(usize, toml::Table)]) -> Value {
+        let mut settings = json!(self.settings);
+        if let Some(revisions) = settings.get_mut(REVISION).and_then(Value::as_object_mut) {
+            let kept = new_revisions.first().map_or(usize::MAX, |(number, _)| number - 1);
+            let new =
+                new_revisions.iter().map(|(number, table)| (number.to_string(), json!(table)));
+            *revisions = std::mem::take(revisions).into_iter().take(kept).chain(new).collect();
+        }
+        settings
+    }
+}
+
+/// The text that a revision adds to a run file.
+pub(crate) fn revision_toml(number: usize, table: impl Into<toml::Value>) -> String {
+    let under = |key: String, value| toml::Table::from_iter([(key, value)]);
+    format!("\n{}", under(REVISION.into(), under(number.to_string(), table.into()).into()))
+}
+
+pub(crate) fn checksums(files: Vec<PathBuf>) -> Result<Option<Checksums>> {
+    // A list that came through a pipe cannot be read a second time.
+    let files = files.into_iter().filter(|path| path.is_file());
+    let sums = files.map(|path| Ok((path.clone(), sha256(&path)?))).collect::<Result<Vec<_>>>()?;
+    Ok((!sums.is_empty()).then_some(Checksums(sums)))
+}
+
+/// Refuses to repeat a run if a file that it used has changed since.
+pub(crate) fn check_inputs(settings: &Settings) -> Result<()> {
+    let used = settings.input_files();
+    for (path, expected) in settings.engine.checksums.iter().flat_map(|list| &list.0) {
+        if used.iter().any(|file| crate::sink::is_same_file(file, path))
+            && sha256(path)? != *expected
+        {
+            return Err(Error::settings(format!(
+                "{} has changed since its checksum was taken: \
+                 restore it, or remove it from the pipeline file's `sha256`",
+                path.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn sha256(path: &Path) -> Result<String> {
+    let mut hash = Sha256::new();
+    std::fs::File::open(path)
+        .and_then(|mut file| std::io::copy(&mut file, &mut hash))
+        .map_err(|why| Error::settings(why).about(path.display()))?;
+    Ok(format!("{:x}", hash.finalize()))
+}

@@ -1,0 +1,59 @@
+//! What is kept beside the log to repeat a run: `NAME.run.toml`, and the colour lists it was taught.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use super::provenance::{Provenance, revision_toml};
+use crate::count::plan::color_list;
+use crate::error::{Error, Result};
+use crate::settings::Revision;
+use crate::sink::OutputFile;
+
+pub(crate) struct RunFile {
+    output: OutputFile,
+    /// Where the settings of each revision end, from revision 0.
+    ends: Vec<u64>,
+}
+
+impl RunFile {
+    pub fn start(output: OutputFile, provenance: &Provenance) -> Result<Self> {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        for part in provenance.to_toml() {
+            text += &part;
+            ends.push(text.len() as u64);
+        }
+        if std::fs::read_to_string(&output.path).ok().as_ref() != Some(&text) {
+            output.replace(&text)?;
+            let _ = output.file.sync_data();
+        }
+        Ok(Self { output, ends })
+    }
+
+    /// Makes this the last revision. It is on the disk before any row that names it.
+    pub fn add(&mut self, number: usize, revision: &Revision) -> Result<()> {
+        self.ends.truncate(number);
+        let (start, text) = (self.ends[number - 1], revision_toml(number, revision.table()));
+        self.output.cut(start)?;
+        if let Err(why) = (&self.output.file).write_all(text.as_bytes()) {
+            // Half a revision would keep the run from being resumed.
+            self.output.cut(start)?;
+            return Err(self.output.failure(why));
+        }
+        let _ = self.output.file.sync_data();
+        self.ends.push(start + text.len() as u64);
+        Ok(())
+    }
+}
+
+/// Never replaces a file, and leaves none behind if it fails.
+pub(crate) fn write_color_list(path: &Path, colors: &[[u8; 3]]) -> Result<()> {
+    let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
+    let mut file = File::create_new(path).map_err(failed)?;
+    if let Err(why) = file.write_all(color_list::to_csv(colors.iter().copied()).as_bytes()) {
+        let _ = std::fs::remove_file(path);
+        return Err(failed(why));
+    }
+    let _ = file.sync_data();
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! The capture stage: takes frames from the source, at its pace, and sends them on their way.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::count::Counter;
+use super::entry::Entry;
+use super::ledger::Ledger;
+use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::pipeline::tuning::player::Player;
+use crate::pipeline::tuning::schedule::Reviser;
+use crate::result::Status;
+use crate::settings::Overload;
+use crate::source::{Capture, Content, Feed, Reel};
+use crate::wait;
+
+/// How many frames may be between capture and result.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Depths {
+    /// Of frames that are in memory already. More would only wait longer.
+    pub ready: usize,
+    /// Of frames that workers have yet to read, or that would otherwise be dropped.
+    pub most: usize,
+}
+
+pub(crate) struct CaptureStage {
+    pub reel: Reel,
+    pub feed: Feed,
+    pub ledger: Arc<Ledger>,
+    pub counter: Arc<Counter>,
+    pub reviser: Reviser,
+    /// Chooses the frames and their pace, in a run that is only watched.
+    pub player: Option<Arc<Player>>,
+    pub depths: Depths,
+    pub overload: Overload,
+    /// Frames a second, for a source that has no pace of its own.
+    pub pace: Option<f64>,
+    pub duration: Option<Duration>,
+}
+
+impl CaptureStage {
+    /// Returns at the end of the source, or once the run is stopped, having closed the ledger.
+    pub fn run(&mut self) {
+        let ended = contain_panic("the source", || match self.player.clone() {
+            Some(player) => self.play(&player),
+            None => self.capture_all(),
+        });
+        self.ledger.close(ended.err().filter(|error| error.kind() != ErrorKind::Stopped));
+    }
+
+    fn capture_all(&mut self) -> Result<()> {
+        let name: Arc<str> = self.reel.info.name.as_str().into();
+        let (start, mut frames) = (Instant::now(), 0);
+        while !self.feed.is_stopped() && self.duration != Some(Duration::ZERO) {
+            let offset = self.pace.map(|fps| Duration::from_secs_f64(frames as f64 / fps));
+            if offset.zip(self.duration).is_some_and(|(offset, duration)| offset >= duration) {
+                break;
+            }
+            let asked = Instant::now();
+            let Some((number, capture)) = self.reel.next(&self.feed)? else { break };
+            let read_time = asked.elapsed();
+            let due = offset.map(|offset| start + offset);
+            if due.is_some_and(|due| wait::until_exactly(due, &self.feed.stop)) {
+                break;
+            }
+            frames += capture.count();
+            let Capture { content, origin } = capture;
+            self.dispatch(content, Entry::new(number, origin, &name, due), read_time)?;
+        }
+        Ok(())
+    }
+
+    fn play(&mut self, player: &Player) -> Result<()> {
+        let name: Arc<str> = self.reel.info.name.as_str().into();
+        let mut following = Some(self.reel.start());
+        while let Some(position) = player.next(&self.feed.stop) {
+            let follows_jump = following.take() != Some(position);
+            if follows_jump {
+                self.reel.seek(position)?;
+            }
+            let asked = Instant::now();
+            match self.reel.next(&self.feed)? {
+                Some((number, capture)) => {
+                    let end = *following.insert(number.saturating_add(capture.count()));
+                    player.reached(end - 1);
+                    let mut entry = Entry::new(number, capture.origin, &name, None);
+                    entry.follows_jump = follows_jump;
+                    self.dispatch(capture.content, entry, asked.elapsed())?;
+                }
+                None if position == self.reel.start() => break,
+                None => player.ended_at(position),
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch(&mut self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
+        self.reviser.revise(&mut entry)?;
+        let edition = &self.reviser.current;
+        let waits = self.overload == Overload::Wait;
+        // One buffer is kept spare, so that a camera never waits for one.
+        let has_room = || self.ledger.has_room(self.depths.most) && !self.feed.pool.is_exhausted();
+        match content {
+            Content::Gap { status, count, problem } => {
+                self.account_for(entry.uncounted(status, count, problem))
+            }
+            _ if !waits && !has_room() => {
+                self.account_for(entry.uncounted(Status::Dropped, 1, None))
+            }
+            Content::Frame(frame) => {
+                let depth = if waits { self.depths.ready } else { self.depths.most };
+                let receipt = self.ledger.admit(depth)?;
+                entry.timings.set(crate::metrics::Stage::Capture, read_time);
+                self.counter.count(frame, edition, entry, receipt);
+                Ok(())
+            }
+            Content::Ticket(ticket) => {
+                // Loans are granted here, in frame order, so no frame waits for a later one's.
+                let loan = self.feed.pool.lend()?;
+                let receipt = self.ledger.admit(self.depths.most)?;
+                self.counter.read_and_count(ticket, loan, Arc::clone(edition), entry, receipt);
+                Ok(())
+            }
+        }
+    }
+
+    fn account_for(&self, gap: Entry) -> Result<()> {
+        let (frame, status) = (gap.row.frame, gap.row.status);
+        self.ledger.admit(usize::MAX)?.settle(Ok(gap));
+        if self.overload == Overload::Fail && (self.reel.info.is_live || status == Status::Dropped)
+        {
+            return Err(Error::input(format!(
+                "frame {frame} was {status}, and --on-overload is `fail`"
+            )));
+        }
+        Ok(())
+    }
+}

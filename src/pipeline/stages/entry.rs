@@ -1,0 +1,123 @@
+//! A frame's record on its way to the sinks.
+
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use crossbeam_channel::Receiver;
+
+use crate::error::{Error, Result};
+use crate::metrics::{Stage, Timings};
+use crate::result::{Counts, Outage, Row, Status};
+use crate::settings::Revision;
+use crate::sink::HeldFrame;
+use crate::source::Origin;
+use crate::track::crossings::Sighting;
+
+pub(crate) struct Entry {
+    pub row: Row,
+    /// How many frames, from the row's on, share its status. More than one only for a gap.
+    pub count: u64,
+    pub timings: Timings,
+    pub stem: Option<Arc<str>>,
+    pub outage: Option<Box<Outage>>,
+    /// Why the settings do not suit this frame.
+    pub misfit: Option<Error>,
+    /// The objects that are followed across a line.
+    pub sightings: Vec<Sighting>,
+    /// Settings that were changed by hand, where this is their first frame.
+    pub new_revision: Option<Box<Revision>>,
+    /// Whether playback has come here from elsewhere than the frame before.
+    pub follows_jump: bool,
+    /// Tells, in time, whether the frame's images have been written.
+    pub saved: Option<Receiver<Result<()>>>,
+    pub to_record: Option<HeldFrame>,
+    pub to_clip: Option<HeldFrame>,
+    /// From a stage that must not wait for standard error.
+    pub notice: Option<String>,
+    /// When the frame was whole in host memory.
+    pub arrived: Instant,
+    /// When its counts were known, and those of all frames before it.
+    pub known: Instant,
+    driver_stamp: Option<Instant>,
+    due: Option<Instant>,
+}
+
+impl Entry {
+    /// A frame that arrives now. `name` is the source's, and `due` its time in a paced replay.
+    pub fn new(frame: u64, origin: Origin, name: &Arc<str>, due: Option<Instant>) -> Self {
+        let now = Instant::now();
+        let row = Row {
+            frame,
+            time_s: origin.time_s,
+            utc: SystemTime::now(),
+            source: origin.label.unwrap_or_else(|| Arc::clone(name)),
+            fields: origin.fields,
+            status: Status::Ok,
+            problem: None,
+            classes: Vec::new(),
+            crossed: None,
+            columns: None,
+            latency: None,
+            event: None,
+            is_signaled: false,
+            is_recorded: false,
+            revision: 0,
+        };
+        Self {
+            row,
+            count: 1,
+            timings: Timings::default(),
+            stem: origin.stem,
+            outage: origin.outage,
+            misfit: None,
+            sightings: Vec::new(),
+            new_revision: None,
+            follows_jump: false,
+            saved: None,
+            to_record: None,
+            to_clip: None,
+            notice: None,
+            arrived: now,
+            known: now,
+            driver_stamp: origin.stamp,
+            due,
+        }
+    }
+
+    /// Notes that the frame, whose reading began at `began`, is whole now.
+    pub fn arrive(&mut self, began: Instant) {
+        (self.arrived, self.row.utc) = (Instant::now(), SystemTime::now());
+        self.timings.set(Stage::Capture, self.arrived - began);
+    }
+
+    /// The same entry, for `count` frames that are not counted.
+    pub fn uncounted(mut self, status: Status, count: u64, problem: Option<Arc<str>>) -> Self {
+        (self.row.status, self.count, self.row.problem) = (status, count, problem);
+        self.timings = Timings::default();
+        self
+    }
+
+    pub fn stamp(&mut self, known: Instant) {
+        self.known = known;
+        if self.row.status != Status::Ok {
+            return;
+        }
+        self.row.latency = Some(known - self.arrived);
+        let starts = [
+            (Stage::EndToEnd, Some(self.arrived)),
+            (Stage::FromStamp, self.driver_stamp),
+            (Stage::FromDue, self.due),
+        ];
+        for (stage, start) in starts {
+            start.inspect(|&start| self.timings.set(stage, known - start));
+        }
+    }
+
+    /// About how much memory it holds beyond its own size.
+    pub fn bytes(&self) -> usize {
+        let of_class = |counts: &Counts| {
+            size_of_val(&counts.measured[..]) + 2 * size_of_val(&counts.region_pixels[..])
+        };
+        size_of_val(&self.sightings[..]) + self.row.classes.iter().map(of_class).sum::<usize>()
+    }
+}

@@ -1,0 +1,203 @@
+//! Accounts for every frame between capture and the sinks.
+//!
+//! Capture takes a receipt for each frame, which is the pipeline's only place of waiting. Whoever
+//! holds the receipt settles it, on any thread and in any order, and the ledger passes the entries
+//! on in frame order. A receipt that is dropped fails the run, so no frame can go missing.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use parking_lot::{Condvar, Mutex};
+
+use super::entry::Entry;
+use crate::error::{Error, Result};
+use crate::result::Status;
+use crate::stop::Latch;
+
+/// How far capture may run ahead of the sinks, in entries and in their bytes.
+pub(crate) const MOST_UNWRITTEN: usize = 8192;
+const MOST_UNWRITTEN_BYTES: usize = 64 << 20;
+
+pub(crate) struct Ledger {
+    state: Mutex<State>,
+    room: Condvar,
+    stop: Latch,
+}
+
+struct State {
+    /// A place for each receipt from number `passed_on`; `None` until it is settled.
+    open: VecDeque<Option<Entry>>,
+    passed_on: u64,
+    in_flight: usize,
+    unwritten: usize,
+    unwritten_bytes: usize,
+    is_closed: bool,
+    has_counted: bool,
+    /// The earliest failure, with its receipt's number. Nothing from there on is passed on.
+    failure: Option<(u64, Error)>,
+    /// Dropped after the last entry, which ends the sink stage.
+    entries: Option<Sender<Entry>>,
+}
+
+impl Ledger {
+    /// A failure raises `stop`.
+    pub fn new(stop: Latch) -> (Arc<Self>, Receiver<Entry>) {
+        let (sender, receiver) = bounded(MOST_UNWRITTEN);
+        let state = Mutex::new(State {
+            open: VecDeque::new(),
+            passed_on: 0,
+            in_flight: 0,
+            unwritten: 0,
+            unwritten_bytes: 0,
+            is_closed: false,
+            has_counted: false,
+            failure: None,
+            entries: Some(sender),
+        });
+        (Arc::new(Self { state, room: Condvar::new(), stop }), receiver)
+    }
+
+    /// Waits until fewer than `most_in_flight` receipts are unsettled and the sinks have caught up.
+    pub fn admit(self: &Arc<Self>, most_in_flight: usize) -> Result<Receipt> {
+        let mut state = self.state.lock();
+        self.room
+            .wait_while(&mut state, |state| !state.is_closed && !state.has_room(most_in_flight));
+        if state.is_closed {
+            return Err(Error::stopped());
+        }
+        let number = state.passed_on + state.open.len() as u64;
+        state.open.push_back(None);
+        state.in_flight += 1;
+        state.unwritten += 1;
+        Ok(Receipt { ledger: Some(Arc::clone(self)), number })
+    }
+
+    pub fn has_room(&self, most_in_flight: usize) -> bool {
+        self.state.lock().has_room(most_in_flight)
+    }
+
+    /// The sinks are done with this many entries, which weighed `bytes`.
+    pub fn written(&self, entries: usize, bytes: usize) {
+        let mut state = self.state.lock();
+        state.unwritten -= entries;
+        state.unwritten_bytes -= bytes;
+        self.room.notify_one();
+    }
+
+    /// Admits nothing more. The entries end after the last receipt, and with `error` if given.
+    pub fn close(&self, error: Option<Error>) {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        let next = state.passed_on + state.open.len() as u64;
+        if let Some(error) = error {
+            state.fail(next, error);
+        }
+        self.pass_on(&mut state);
+    }
+
+    /// Ends the entries now. Says how many frames are given up.
+    pub fn cut(&self) -> usize {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        state.entries.take().map_or(0, |_| state.open.len())
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.state.lock().failure.as_ref().map(|(_, error)| error.clone())
+    }
+
+    /// How many entries have been passed on.
+    pub fn passed_on(&self) -> u64 {
+        self.state.lock().passed_on
+    }
+
+    fn settle(&self, number: u64, outcome: Result<Entry>) {
+        let mut state = self.state.lock();
+        state.in_flight -= 1;
+        match outcome {
+            Ok(entry) => {
+                state.unwritten_bytes += entry.bytes();
+                let place = (number - state.passed_on) as usize;
+                state.open[place] = Some(entry);
+            }
+            Err(error) => state.fail(number, error),
+        }
+        self.pass_on(&mut state);
+    }
+
+    fn pass_on(&self, state: &mut State) {
+        while !state.has_reached_failure()
+            && let Some(mut entry) = state.open.front_mut().and_then(Option::take)
+        {
+            // Settings that do not suit the first frame are wrong. Later, the frame is the odd one.
+            if let Some(error) = entry.misfit.take().filter(|_| !state.has_counted) {
+                state.fail(state.passed_on, error);
+                break;
+            }
+            state.has_counted |= entry.row.status == Status::Ok;
+            entry.stamp(Instant::now());
+            state.open.pop_front();
+            state.passed_on += 1;
+            // Admission keeps room for every entry, so this fails only if the sinks are gone.
+            if let Some(entries) = &state.entries {
+                let _ = entries.send(entry);
+            }
+        }
+        if state.has_reached_failure() || (state.is_closed && state.open.is_empty()) {
+            state.entries = None;
+        }
+        if state.failure.is_some() {
+            self.stop.raise();
+        }
+        self.room.notify_one();
+    }
+}
+
+impl State {
+    fn has_room(&self, most_in_flight: usize) -> bool {
+        self.in_flight < most_in_flight
+            && self.unwritten < MOST_UNWRITTEN
+            && self.unwritten_bytes < MOST_UNWRITTEN_BYTES
+    }
+
+    fn fail(&mut self, number: u64, error: Error) {
+        self.is_closed = true;
+        if self.failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
+            self.failure = Some((number, error));
+        }
+    }
+
+    fn has_reached_failure(&self) -> bool {
+        self.failure.as_ref().is_some_and(|(number, _)| *number == self.passed_on)
+    }
+}
+
+/// The duty to say what became of one frame, or of one gap.
+pub(crate) struct Receipt {
+    /// `None` once settled.
+    ledger: Option<Arc<Ledger>>,
+    number: u64,
+}
+
+impl Receipt {
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// An error ends the run after the frames before this one.
+    pub fn settle(mut self, outcome: Result<Entry>) {
+        if let Some(ledger) = self.ledger.take() {
+            ledger.settle(self.number, outcome);
+        }
+    }
+}
+
+impl Drop for Receipt {
+    fn drop(&mut self) {
+        if let Some(ledger) = self.ledger.take() {
+            ledger.settle(self.number, Err(Error::internal("a stage broke down and lost a frame")));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `--record`: hands frames to a thread that writes them, within a budget of its own.
+
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+
+use super::entry::Entry;
+use crate::error::{Error, Result, contain_panic};
+use crate::result::Status;
+use crate::sink::recording::{Gaps, Recording};
+use crate::sink::{HeldFrame, OutputFile};
+use crate::workers::spawn;
+
+/// What may wait for the disk. The pool of frames is larger by as much.
+pub(crate) const BUDGET_FRAMES: usize = 256;
+pub(crate) const BUDGET_BYTES: usize = 256 << 20;
+
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+
+enum Order {
+    Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: Vec<(Status, u64)> },
+    Finish { gaps_after: Vec<(Status, u64)> },
+}
+
+/// Used by the sink stage, which gives it every entry in order.
+pub(crate) struct Recorder {
+    orders: Sender<Order>,
+    thread: Option<JoinHandle<Result<()>>>,
+    gaps: Gaps,
+}
+
+impl Recorder {
+    pub fn start(output: OutputFile) -> Result<Self> {
+        let file = output.file.try_clone().map_err(|why| output.failure(why))?;
+        let recording = Recording::create(file).map_err(|why| output.failure(why))?;
+        let (orders, queue) = bounded(BUDGET_FRAMES);
+        let thread = spawn("record", move || {
+            let mut last = None;
+            contain_panic("the recorder", || write(recording, &queue, &mut last)).map_err(|why| {
+                match last {
+                    Some(frame) => {
+                        output.failure(format!("{why}; the last frame recorded is {frame}"))
+                    }
+                    None => output.failure(format!("{why}; no frame was recorded")),
+                }
+            })
+        })?;
+        Ok(Self { orders, thread: Some(thread), gaps: Gaps::default() })
+    }
+
+    /// Takes the entry's frame, and sets its row's `recorded`.
+    pub fn take(&mut self, entry: &mut Entry) -> Result<()> {
+        let Some(held) = entry.to_record.take() else {
+            self.gaps.add(entry.row.status, entry.count);
+            return Ok(());
+        };
+        let (number, time_s) = (entry.row.frame, entry.row.time_s);
+        let order = Order::Append { held, number, time_s, gaps_before: self.gaps.take() };
+        entry.row.is_recorded = self.orders.send(order).is_ok();
+        if entry.row.is_recorded { Ok(()) } else { self.join() }
+    }
+
+    /// Waits until all frames are on the disk.
+    pub fn close(&mut self) -> Result<()> {
+        let _ = self.orders.send(Order::Finish { gaps_after: self.gaps.take() });
+        self.join()
+    }
+
+    fn join(&mut self) -> Result<()> {
+        let joined = self.thread.take().map(JoinHandle::join);
+        joined.map_or(Ok(()), |ended| {
+            ended.unwrap_or_else(|_| Err(Error::internal("the recorder panicked")))
+        })
+    }
+}
+
+fn write(mut recording: Recording, queue: &Receiver<Order>, last: &mut Option<u64>) -> Result<()> {
+    let mut unsynced_since: Option<Instant> = None;
+    loop {
+        if unsynced_since.take_if(|since| since.elapsed() >= SYNC_INTERVAL).is_some() {
+            recording.sync()?;
+        }
+        match queue.recv_timeout(SYNC_INTERVAL) {
+            Ok(Order::Append { held, number, time_s, gaps_before }) => {
+                recording.append(&held.frame, number, time_s, &gaps_before)?;
+                *last = Some(number);
+                unsynced_since.get_or_insert_with(Instant::now);
+            }
+            Ok(Order::Finish { gaps_after }) => return recording.finish(&gaps_after),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return recording.finish(&[]),
+        }
+    }
+}

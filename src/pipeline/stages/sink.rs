@@ -1,0 +1,230 @@
+//! The sink stage: gives each row to every sink, and keeps the totals.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use ringbuf::HeapProd;
+use ringbuf::traits::Producer;
+
+use super::crossings::LineCounter;
+use super::entry::Entry;
+use super::events::Acted;
+use super::ledger::Ledger;
+use super::recorder::Recorder;
+use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::metrics::Stage;
+use crate::notice::Notices;
+use crate::pipeline::resume::run_file::RunFile;
+use crate::pipeline::tally::{FrameTotals, Tally};
+use crate::pipeline::tuning::viewport::Sample;
+use crate::result::{Row, Status};
+use crate::sink::{IntervalLog, Schema, Sink};
+use crate::stop::Latch;
+
+/// No row waits longer than this to be flushed, and a lone row does not wait at all.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
+
+/// How far a run has come. Observers may miss some.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Progress {
+    pub frames: FrameTotals,
+    /// Of the latest frame that was counted.
+    pub pixels: u64,
+    pub objects: Option<u64>,
+    pub latency: Duration,
+}
+
+pub(crate) struct SinkStage {
+    pub sinks: Vec<Box<dyn Sink>>,
+    pub hlog: Option<IntervalLog>,
+    pub recorder: Option<Recorder>,
+    pub run_file: Option<RunFile>,
+    pub schema: Arc<Schema>,
+    pub line: Option<LineCounter>,
+    /// The rows of earlier frames are in the logs already.
+    pub first_new_frame: u64,
+    pub observer: Option<HeapProd<Progress>>,
+    pub samples: Option<HeapProd<Sample>>,
+    pub ledger: Arc<Ledger>,
+    pub stop: Latch,
+    pub notices: Notices,
+    /// Rises with every row, which tells a slow sink from a blocked one.
+    pub rows_written: Arc<AtomicU64>,
+    pub tally: Tally,
+    pub progress: Progress,
+    pub failure: Option<Error>,
+    /// Whether a frame's images could not be saved. The logs end before that frame.
+    pub lacks_images: bool,
+}
+
+impl SinkStage {
+    /// Returns after the last entry. A sink that fails stops the run and gets no more rows; the
+    /// others get all that were finished. `events` is the stage that the entries come through, if any.
+    pub fn run(
+        mut self,
+        entries: &Receiver<Entry>,
+        events: Option<JoinHandle<Acted>>,
+    ) -> (Tally, Option<Error>) {
+        let mut flushed = self.flush();
+        let mut is_flushed = true;
+        loop {
+            let received = match is_flushed {
+                true => entries.recv().map_err(RecvTimeoutError::from),
+                false => entries.recv_deadline(flushed + FLUSH_INTERVAL),
+            };
+            match received {
+                Ok(entry) => self.deliver(entry),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            is_flushed = flushed.elapsed() >= FLUSH_INTERVAL;
+            if is_flushed {
+                flushed = self.flush();
+            }
+        }
+        self.flush();
+        self.each_sink(|sink| sink.close());
+        let closed = [
+            self.hlog.as_mut().map(IntervalLog::close),
+            self.recorder.as_mut().map(Recorder::close),
+        ];
+        closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
+        match events.map(JoinHandle::join) {
+            Some(Ok(Acted { totals, outcome, line })) => {
+                (self.tally.events, self.line) = (Some(totals), line);
+                self.note(outcome);
+            }
+            Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
+            None => {}
+        }
+        self.tally.crossings = self.line.map(|line| (line.total(), line.doubts()));
+        (self.tally, self.failure)
+    }
+
+    fn deliver(&mut self, mut entry: Entry) {
+        let bytes = entry.bytes();
+        if self.lacks_images || !self.await_images(&entry) {
+            self.lacks_images = true;
+            return self.ledger.written(1, bytes);
+        }
+        self.line.iter_mut().for_each(|line| line.count(&mut entry));
+        let logged = self.first_new_frame.saturating_sub(entry.row.frame).min(entry.count);
+        (entry.row.frame, entry.count) = (entry.row.frame + logged, entry.count - logged);
+        if entry.count > 0 {
+            self.write(entry);
+        } else {
+            self.rows_written.fetch_add(1, Ordering::Relaxed);
+        }
+        self.ledger.written(1, bytes);
+    }
+
+    /// A row in the log means that its images are there, which `--resume` relies on.
+    fn await_images(&mut self, entry: &Entry) -> bool {
+        let Some(saved) = &entry.saved else { return true };
+        let outcome = saved.recv_timeout(FLUSH_INTERVAL).or_else(|_| {
+            self.flush();
+            saved.recv()
+        });
+        let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("saving images broke down")));
+        let are_there = outcome.is_ok();
+        self.note(outcome);
+        are_there
+    }
+
+    fn write(&mut self, mut entry: Entry) {
+        entry.row.columns = Some(self.schema.clone());
+        if let (Some(revision), Some(file)) = (&entry.new_revision, &mut self.run_file)
+            && let Err(error) = file.add(entry.row.revision, revision)
+        {
+            self.note(Err(error));
+            self.run_file = None;
+            self.sinks_are_cut_off();
+        }
+        if let Some(recorder) = &mut self.recorder {
+            let taken = recorder.take(&mut entry);
+            self.note(taken);
+        }
+        self.tell_user(&entry.row);
+        entry.notice.iter().for_each(|notice| self.notices.once(notice));
+        let first = entry.row.frame;
+        for index in 0..entry.count {
+            // Only a damaged file can claim a gap so long that it would hold up a stop.
+            const LONG_GAP: u64 = 1 << 16;
+            if index > 0 && index.is_multiple_of(LONG_GAP) {
+                self.flush();
+                if self.stop.is_raised() {
+                    entry.count = index;
+                    self.sinks_are_cut_off();
+                    break;
+                }
+            }
+            entry.row.frame = first + index;
+            self.each_sink(|sink| sink.write(&entry.row));
+            self.rows_written.fetch_add(1, Ordering::Relaxed);
+            entry.row.time_s = None;
+        }
+        entry.row.frame = first;
+        if let (Some(pixels), Some(latency)) = (entry.row.pixels(), entry.row.latency) {
+            entry.timings.set(Stage::Sink, entry.known.elapsed());
+            self.hlog.iter_mut().for_each(|hlog| hlog.record(&entry.timings));
+            (self.progress.pixels, self.progress.latency) = (pixels, latency);
+            self.progress.objects = entry.row.objects();
+        }
+        self.tally.add(&entry);
+        if let Some(samples) = &mut self.samples {
+            let _ = samples.try_push(Sample::of(&entry, self.tally.frames));
+        }
+    }
+
+    /// Closes the sinks early, so that no row follows a gap that was cut short, or names a
+    /// revision that was not kept.
+    fn sinks_are_cut_off(&mut self) {
+        self.each_sink(|sink| sink.close());
+        self.sinks.clear();
+    }
+
+    fn tell_user(&self, row: &Row) {
+        match (row.status, &row.problem) {
+            (Status::Bad, Some(problem)) => self.notices.say(format!("frame {} is bad: {problem}", row.frame)),
+            (Status::Ok, _) if self.recorder.is_some() && !row.is_recorded => self.notices.once(
+                "the disk is too slow to record every frame: the `recorded` column says which are in the recording",
+            ),
+            _ => {}
+        }
+    }
+
+    fn flush(&mut self) -> Instant {
+        self.each_sink(|sink| sink.flush());
+        if let Some(Err(error)) = self.hlog.as_mut().map(IntervalLog::tick) {
+            self.hlog = None;
+            self.note(Err(error));
+        }
+        if let Some(observer) = &mut self.observer {
+            let _ = observer.try_push(Progress { frames: self.tally.frames, ..self.progress });
+        }
+        Instant::now()
+    }
+
+    fn each_sink(&mut self, call: impl Fn(&mut dyn Sink) -> Result<()>) {
+        let mut sinks = std::mem::take(&mut self.sinks);
+        sinks.retain_mut(|sink| {
+            let outcome = contain_panic("a sink", || call(&mut **sink));
+            let is_well = outcome.is_ok();
+            self.note(outcome);
+            is_well
+        });
+        self.sinks = sinks;
+    }
+
+    fn note(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.stop.raise();
+            if error.kind() != ErrorKind::Stopped {
+                self.failure.get_or_insert(error);
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Decides, on the capture thread, which revision of the settings each frame is counted with.
+
+use std::sync::Arc;
+
+use super::tuner::{Edition, Tuner};
+use crate::count::loader::Taught;
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::pipeline::resume::provenance::check_inputs;
+use crate::pipeline::stages::entry::Entry;
+use crate::settings::{Revision, Settings};
+use crate::source::live::reads_files;
+use crate::source::{Panel, SourceInfo};
+
+pub(crate) struct Reviser {
+    pub tuner: Arc<Tuner>,
+    pub current: Arc<Edition>,
+    /// Of `current`. The settings that the run starts with are 0.
+    number: usize,
+    first: Arc<Edition>,
+    /// The run file's revisions. The first change by hand sets the rest of them aside.
+    schedule: Option<Vec<Revision>>,
+    /// The rows of earlier frames are in the logs, and no change may reach back to them.
+    first_new_frame: u64,
+    panel: Option<Arc<Panel>>,
+}
+
+impl Reviser {
+    /// Checks the settings and each of their revisions, against the source's first frame where they
+    /// are sure to meet its like. `start` is that frame's number.
+    pub fn new(
+        tuner: Tuner,
+        settings: &Settings,
+        first_frame: &dyn Fn() -> Result<Frame>,
+        source: SourceInfo,
+        start: u64,
+    ) -> Result<Self> {
+        let (first, SourceInfo { layout, panel, .. }) = (tuner.latest(), source);
+        let may_change_layout = reads_files(settings);
+        for (revision, number) in settings.revisions.iter().flatten().zip(1..) {
+            let check = || {
+                let revised = first.settings.revised(&revision.settings);
+                if !revised.has_columns_of(settings) {
+                    return Err(Error::settings(
+                        "it cannot change the classes, or their `where`, `measure` or `no-objects`",
+                    ));
+                }
+                if revised.live.controls.is_some() && panel.is_none() {
+                    return Err(Error::settings("`control` is for cameras"));
+                }
+                check_inputs(&revised)?;
+                let plan = tuner.compile_with(revised, Taught::new(), first_frame)?.plan;
+                let is_met = !may_change_layout || revision.first_frame <= start;
+                layout
+                    .iter()
+                    .filter(|_| is_met)
+                    .try_for_each(|layout| plan.program(layout).map(drop))
+            };
+            check().map_err(|why| why.about(format_args!("revision {number}")))?;
+        }
+        Ok(Self {
+            tuner: tuner.into(),
+            current: Arc::clone(&first),
+            number: 0,
+            first,
+            schedule: settings.revisions.clone(),
+            first_new_frame: 0,
+            panel,
+        })
+    }
+
+    /// Gets ready for a run whose first new row is that of this frame.
+    pub fn start_at(&mut self, first_new_frame: u64) -> Result<()> {
+        self.first_new_frame = first_new_frame;
+        self.follow_schedule(first_new_frame)
+    }
+
+    /// Makes `current` the settings of this entry, and says so in it.
+    pub fn revise(&mut self, entry: &mut Entry) -> Result<()> {
+        let first_frame = entry.row.frame;
+        self.follow_schedule(first_frame)?;
+        if first_frame >= self.first_new_frame
+            && let Some(edition) = self.tuner.take_proposed()
+        {
+            let settings = edition.settings.revisable_part();
+            entry.new_revision = Some(Box::new(Revision { first_frame, settings }));
+            (self.current, self.schedule) = (edition, None);
+            self.number += 1;
+        }
+        entry.row.revision = self.number;
+        Ok(())
+    }
+
+    /// Plans are compiled as they fall due, since those of a long run would not all fit in memory.
+    fn follow_schedule(&mut self, frame: u64) -> Result<()> {
+        let Some(schedule) = &self.schedule else { return Ok(()) };
+        let due = schedule.partition_point(|revision| revision.first_frame <= frame);
+        if due == self.number {
+            return Ok(());
+        }
+        let edition = match schedule[..due].last() {
+            Some(revision) => {
+                let settings = self.first.settings.revised(&revision.settings);
+                self.tuner.compile(settings, Taught::new())?.into()
+            }
+            None => Arc::clone(&self.first),
+        };
+        if let (Some(panel), Some(controls)) = (&self.panel, &edition.settings.live.controls)
+            && self.current.settings.live.controls.as_ref() != Some(controls)
+        {
+            panel.request(controls.clone());
+        }
+        self.tuner.follow(&edition);
+        (self.current, self.number) = (edition, due);
+        Ok(())
+    }
+}
+
+/// Gives the settings the revisions of the run that they resume, or else room for the view's.
+pub(crate) fn settle_revisions(settings: &mut Settings) -> Result<()> {
+    let has_view = settings.output.view_address().is_some();
+    let Some(run_file) = settings.output.earlier_run_file()? else {
+        settings.revisions = settings.revisions.take().or(has_view.then(Vec::new));
+        return Ok(());
+    };
+    let earlier = Settings::from_file(run_file)?.revisions;
+    if has_view && earlier.is_none() {
+        return Err(Error::settings(
+            "cannot resume with --view: the log was begun without it, and has no `settings` column",
+        ));
+    }
+    settings.revisions = settings.revisions.take().or(earlier);
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! What a run shows of itself, and takes orders through. The counting never waits for any of it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use ringbuf::HeapCons;
+
+use super::player::Player;
+use super::tuner::Tuner;
+use crate::count::backend::Output;
+use crate::count::engine::Engine;
+use crate::count::plan::Program;
+use crate::error::Result;
+use crate::frame::{Frame, Layout};
+use crate::metrics::Timings;
+use crate::pipeline::stages::entry::Entry;
+use crate::pipeline::tally::FrameTotals;
+use crate::result::Status;
+use crate::settings::MOST_CLASSES;
+use crate::source::{Panel, SourceInfo};
+
+/// The latest frame, and the one that is being drawn. The pool lends as many more.
+pub(crate) const HELD_FRAMES: usize = 2;
+/// Enough for several hundred thousand frames a second, if the reader comes every 20 ms.
+pub(crate) const QUEUED_SAMPLES: usize = 16_384;
+
+/// It outlives its run. Any thread may use it.
+pub(crate) struct Viewport {
+    pub source: SourceInfo,
+    pub tuner: Arc<Tuner>,
+    pub player: Option<Arc<Player>>,
+    /// One for each entry, unless it is full.
+    pub samples: Mutex<HeapCons<Sample>>,
+    pub(crate) showcase: Arc<Showcase>,
+    pub(crate) engine: Arc<Engine>,
+}
+
+impl Viewport {
+    pub fn latest(&self) -> Option<Offered> {
+        self.showcase.0.lock().clone()
+    }
+
+    /// Of the latest frame, or else of the first.
+    pub fn layout(&self) -> Option<Layout> {
+        let latest = self.latest().map(|offered| offered.frame.layout().clone());
+        latest.or_else(|| self.source.layout.clone())
+    }
+
+    pub fn panel(&self) -> Option<&Panel> {
+        self.source.panel.as_deref()
+    }
+
+    pub fn device(&self) -> String {
+        self.engine.backend.info().device
+    }
+
+    /// Says why, if no back end can hold what `program` needs.
+    pub fn check(&self, program: &Program) -> Result<()> {
+        self.engine.backend_for(program).map(drop)
+    }
+
+    /// Runs a frame beside those that are counted, on the caller's thread.
+    pub fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+        self.engine.backend_for(program)?.show(frame, program)
+    }
+}
+
+/// A frame that went to be counted.
+#[derive(Clone)]
+pub(crate) struct Offered {
+    /// Rises from frame to frame, even where playback goes back.
+    pub sequence: u64,
+    pub frame: Frame,
+    pub number: u64,
+    pub source: Arc<str>,
+    pub time_s: Option<f64>,
+    pub revision: usize,
+    /// The id of the edition that it was counted with.
+    pub edition: u64,
+    pub program: Arc<Program>,
+}
+
+/// Always holds the latest frame, since any frame may be the last for a long time.
+#[derive(Default)]
+pub(crate) struct Showcase(Mutex<Option<Offered>>);
+
+impl Showcase {
+    pub fn offer(&self, offered: Offered) {
+        let mut latest = self.0.lock();
+        // Frames that are read side by side come out of order.
+        let is_newer = latest.as_ref().is_none_or(|latest| latest.sequence < offered.sequence);
+        let _older = is_newer.then(|| latest.replace(offered));
+        drop(latest);
+    }
+}
+
+/// The numbers of one row, or of one gap.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sample {
+    pub frame: u64,
+    pub count: u64,
+    pub status: Status,
+    pub revision: usize,
+    /// Objects and pixels, for the first `classes` classes.
+    pub counts: [[u64; 2]; MOST_CLASSES],
+    pub classes: usize,
+    pub crossed: Option<u64>,
+    pub timings: Timings,
+    pub known: Instant,
+    /// With this one.
+    pub totals: FrameTotals,
+}
+
+impl Sample {
+    pub(crate) fn of(entry: &Entry, totals: FrameTotals) -> Self {
+        let (row, mut counts) = (&entry.row, [[0; 2]; MOST_CLASSES]);
+        for (place, class) in counts.iter_mut().zip(&row.classes) {
+            *place = [class.objects.unwrap_or(0), class.pixels];
+        }
+        Self {
+            frame: row.frame,
+            count: entry.count,
+            status: row.status,
+            revision: row.revision,
+            counts,
+            classes: row.classes.len(),
+            crossed: row.crossed.map(|crossed| crossed.total),
+            timings: entry.timings,
+            known: entry.known,
+            totals,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The work that needs frames in order: following objects from one frame to the next.
+
+pub(crate) mod crossings;
