@@ -35,20 +35,20 @@ use crate::frame::{Heap, Pool};
 use crate::notice::Notices;
 use crate::settings::{Overload, Settings, SourceSettings, is_ordinary_output};
 use crate::sink::FrameBudget;
-use crate::source::{self, Feed, Preloaded, Reel, Source, SourceInfo};
+use crate::source::{self, Feed, NumberedSource, Preloaded, Source, SourceInfo};
 use crate::workers::{Workers, cores};
 
 impl Pipeline {
     pub(crate) fn prepare(self) -> Result<Run> {
-        let Self { mut settings, source, mut sinks, backend, notices, stop } = self;
+        let Self { mut settings, source: given, mut sinks, backend, notices, stop } = self;
         settings.events.check()?;
         check_inputs(&settings)?;
         settle_revisions(&mut settings)?;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
-        let mut reel = open_reel(source, &mut settings, &notices)?;
-        let info = reel.info.clone();
+        let mut source = open_source(given, &mut settings, &notices)?;
+        let info = source.info.clone();
         let early_feed = feed(Pool::unbounded(Arc::new(Heap)));
-        let mut reviser = compile(&settings, &mut reel, &early_feed)?;
+        let mut reviser = compile(&settings, &mut source, &early_feed)?;
         let edition = Arc::clone(&reviser.current);
         let plan = &edition.plan;
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
@@ -79,24 +79,24 @@ impl Pipeline {
         }
         if settings.source.preload == Some(true) {
             let frames = Preloaded::read(
-                reel,
+                source,
                 &feed(Pool::unbounded(engine.backend.allocator())),
                 &workers,
             )?;
-            reel = Reel::new(
+            source = NumberedSource::new(
                 Box::new(frames),
                 &SourceSettings { frames: None, ..settings.source.clone() },
             )?;
         } else if let Some(program) = &first {
             let ring =
                 clip_room.map_or(0, |_| settings.events.clip_frames.unwrap_or_default().total());
-            let needed = reel.remaining().unwrap_or(u64::MAX).min((4 + ring + shown) as u64);
+            let needed = source.remaining().unwrap_or(u64::MAX).min((4 + ring + shown) as u64);
             pool.stock(&program.layout, needed as usize)?;
         }
-        let player = Player::new(&settings, &mut reel)?.map(Arc::new);
+        let player = Player::new(&settings, &mut source)?.map(Arc::new);
         let pace =
             settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live && player.is_none());
-        let start = carry_on(&mut reel, &mut earlier, &settings, pace, &early_feed)?;
+        let start = carry_on(&mut source, &mut earlier, &settings, pace, &early_feed)?;
         reviser.start_at(start.first_new_frame)?;
 
         let (history, rows_written) = (std::mem::take(&mut earlier.events), Arc::default());
@@ -114,7 +114,7 @@ impl Pipeline {
         sinks.splice(..0, outputs.sinks);
         let backend = engine.backend.info();
         let frames =
-            reel.remaining().map(|frames| frames + earlier.tally.frames.total - start.repeated);
+            source.remaining().map(|frames| frames + earlier.tally.frames.total - start.repeated);
         let description = format!("{}: {plan}, on {}", describe(&info, frames), backend.device);
         let pixel_size = plan.scale(info.layout.as_ref()).pixel_size;
         if let Some([width, height]) = pixel_size {
@@ -162,7 +162,7 @@ impl Pipeline {
         let (ledger, entries) = Ledger::new(stop.stop.clone());
         let (feed, duration) = (feed(pool), start.duration);
         let capture = CaptureStage {
-            reel,
+            source,
             feed,
             ledger: Arc::clone(&ledger),
             counter,
@@ -208,26 +208,26 @@ impl Pipeline {
 }
 
 /// Compiles the settings, and checks each of their revisions.
-fn compile(settings: &Settings, reel: &mut Reel, feed: &Feed) -> Result<Reviser> {
-    let (info, first_number) = (reel.info.clone(), reel.start());
+fn compile(settings: &Settings, source: &mut NumberedSource, feed: &Feed) -> Result<Reviser> {
+    let (info, first_number) = (source.info.clone(), source.start());
     let is_mid_stream = info.is_live && settings.output.earlier_run_file()?.is_some();
-    let reel = RefCell::new(reel);
+    let source = RefCell::new(source);
     let first_frame = || match is_mid_stream {
         true => Err(Error::settings(
             "a camera's first frame is gone when its run is resumed: name a file",
         )),
-        false => start::first_frame(&mut reel.borrow_mut(), settings, feed),
+        false => start::first_frame(&mut source.borrow_mut(), settings, feed),
     };
     let tuner = Tuner::new(settings, &first_frame, &feed.notices)?;
     Reviser::new(tuner, settings, &first_frame, info, first_number)
 }
 
-/// With `--preload`, this is the reel of the one pass that fills the memory.
-fn open_reel(
+/// With `--preload`, this is the source of the one pass that fills the memory.
+fn open_source(
     given: Option<Box<dyn Source>>,
     settings: &mut Settings,
     notices: &Notices,
-) -> Result<Reel> {
+) -> Result<NumberedSource> {
     let source = match given {
         Some(_) if settings.source.names.is_some() => {
             return Err(Error::settings("the settings name a source, and another was given"));
@@ -237,7 +237,7 @@ fn open_reel(
     };
     let asked = &settings.source;
     let once = SourceSettings { frames: asked.frames, limit: asked.limit, ..Default::default() };
-    Reel::new(source, if asked.preload == Some(true) { &once } else { asked })
+    NumberedSource::new(source, if asked.preload == Some(true) { &once } else { asked })
 }
 
 fn describe(source: &SourceInfo, frames: Option<u64>) -> String {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Panel;
+use super::RemoteControls;
 use crate::error::{Error, Result};
 use crate::frame::{Buffer, Frame, Layout, Loan, Pool};
 use crate::notice::Notices;
@@ -57,7 +57,7 @@ pub struct SourceInfo {
     /// The names of the columns that the source adds to the log.
     pub(crate) columns: Vec<String>,
     /// A camera's controls.
-    pub(crate) panel: Option<Arc<Panel>>,
+    pub(crate) remote_controls: Option<Arc<RemoteControls>>,
 }
 
 impl SourceInfo {

@@ -5,10 +5,10 @@ mod demo;
 pub(crate) mod files;
 pub(crate) mod live;
 mod name_fields;
-mod panel;
+mod numbered;
 mod piece;
 mod preload;
-mod reel;
+mod remote_controls;
 mod stack;
 
 use std::path::{Path, PathBuf};
@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 pub use contract::{Capture, Feed, Source, SourceInfo};
 pub(crate) use contract::{Content, Origin, Ticket};
 use name_fields::NameFields;
-pub(crate) use panel::Panel;
+pub(crate) use numbered::NumberedSource;
 pub(crate) use preload::Preloaded;
-pub(crate) use reel::Reel;
+pub(crate) use remote_controls::RemoteControls;
 use stack::{Consecutive, Reduction};
 
 use crate::error::{Error, Result};

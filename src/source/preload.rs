@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::bounded;
 
-use super::{Capture, Content, Feed, Origin, Reel, Source, SourceInfo};
+use super::{Capture, Content, Feed, NumberedSource, Origin, Source, SourceInfo};
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::frame::Frame;
 use crate::result::Status;
@@ -23,18 +23,18 @@ struct Item {
 }
 
 impl Preloaded {
-    /// Reads all of `reel` into the feed's pool, which must be unbounded.
-    pub fn read(mut reel: Reel, feed: &Feed, workers: &Workers) -> Result<Self> {
+    /// Reads all of `source` into the feed's pool, which must be unbounded.
+    pub fn read(mut source: NumberedSource, feed: &Feed, workers: &Workers) -> Result<Self> {
         let room = available_memory().map_or(u64::MAX, |bytes| bytes / 4 * 3);
         let (mut items, mut bytes) = (Vec::new(), 0);
-        let frame_bytes = reel.info.layout.as_ref().map_or(0, |layout| layout.byte_len as u64);
-        let mut expected_bytes = reel.remaining().unwrap_or(0).saturating_mul(frame_bytes);
+        let frame_bytes = source.info.layout.as_ref().map_or(0, |layout| layout.byte_len as u64);
+        let mut expected_bytes = source.remaining().unwrap_or(0).saturating_mul(frame_bytes);
         while expected_bytes <= room {
-            let batch = read_batch(&mut reel, feed, workers)?;
+            let batch = read_batch(&mut source, feed, workers)?;
             if batch.is_empty() {
-                let (first_frame, frames) = (reel.start(), Some(items.len() as u64));
+                let (first_frame, frames) = (source.start(), Some(items.len() as u64));
                 return Ok(Self {
-                    info: SourceInfo { first_frame, frames, ..reel.info },
+                    info: SourceInfo { first_frame, frames, ..source.info },
                     items,
                     next: 0,
                 });
@@ -62,10 +62,10 @@ impl Preloaded {
 }
 
 /// One capture for each worker, read side by side. Empty at the end.
-fn read_batch(reel: &mut Reel, feed: &Feed, workers: &Workers) -> Result<Vec<Item>> {
+fn read_batch(source: &mut NumberedSource, feed: &Feed, workers: &Workers) -> Result<Vec<Item>> {
     let mut pending = Vec::new();
     while pending.len() < workers.count()
-        && let Some((_, Capture { content, origin })) = reel.next(feed)?
+        && let Some((_, Capture { content, origin })) = source.next(feed)?
     {
         let (sender, receiver) = bounded(1);
         let loan = feed.pool.lend()?;

@@ -100,14 +100,14 @@ impl Command {
 
 /// Gives all the controls that have been named, as the camera then holds them.
 fn set_control(watched: &Watched, name: String, value: i64) -> Result<ControlValues> {
-    let panel = watched.viewport.panel().filter(|_| watched.is_running());
-    let panel = panel.ok_or_else(|| Error::settings("no camera is running"))?;
+    let remote_controls = watched.viewport.remote_controls().filter(|_| watched.is_running());
+    let remote_controls = remote_controls.ok_or_else(|| Error::settings("no camera is running"))?;
     let wanted = ControlValues(vec![(name, value.to_string())]);
-    let answer = panel.request(wanted.clone());
+    let answer = remote_controls.request(wanted.clone());
     let silent = || Error::input("the camera does not answer");
     match answer.recv_timeout(CAMERA_PATIENCE) {
         Ok(granted) => granted,
-        Err(_) if panel.withdraw(&wanted) => Err(silent()),
+        Err(_) if remote_controls.withdraw(&wanted) => Err(silent()),
         Err(_) => answer.recv_timeout(CAMERA_PATIENCE).map_err(|_| silent())?,
     }
 }

@@ -93,7 +93,7 @@ impl Watched {
                 "roi": edition.settings.scene.roi.map(|roi| roi.to_string()),
                 "classes": self.classes(&edition),
             },
-            "controls": viewport.panel().map(|panel| panel.dials.lock().clone()).unwrap_or_default(),
+            "controls": viewport.remote_controls().map(|remote_controls| remote_controls.states.lock().clone()).unwrap_or_default(),
             "notices": notices,
         })
     }

@@ -7,7 +7,7 @@ use crate::bookmark::Continuation;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::settings::Settings;
-use crate::source::{Feed, Reel};
+use crate::source::{Feed, NumberedSource};
 use crate::stop::Latch;
 
 /// How a run starts, given what its logs hold.
@@ -22,7 +22,7 @@ pub(crate) struct Start {
 }
 
 pub(crate) fn carry_on(
-    reel: &mut Reel,
+    source: &mut NumberedSource,
     earlier: &mut Earlier,
     settings: &Settings,
     pace: Option<f64>,
@@ -38,37 +38,41 @@ pub(crate) fn carry_on(
     let logged = earlier.tally.frames.total;
     feed.notices.say(format!("resuming after frame {}", bookmark.next_frame - 1));
     start.first_new_frame = bookmark.next_frame;
-    let leaves_files_unnamed = reel.start() > 0 || settings.source.planes().is_some();
-    let continuation = match (reel.info.is_live, settings.live.watch == Some(true)) {
+    let leaves_files_unnamed = source.start() > 0 || settings.source.planes().is_some();
+    let continuation = match (source.info.is_live, settings.live.watch == Some(true)) {
         (true, _) => Continuation::Live,
         (_, true) if leaves_files_unnamed => Continuation::ByNameInOrder,
         (_, true) => Continuation::ByName,
         _ => Continuation::ByPlace,
     };
     if continuation == Continuation::ByPlace && settings.scene.count_line.is_some() {
-        reel.check_unchanged(bookmark, feed)?;
+        source.check_unchanged(bookmark, feed)?;
         start.repeated = logged;
         return Ok(start);
     }
     let spent = pace.map_or(earlier.elapsed, |fps| Duration::from_secs_f64(logged as f64 / fps));
     start.duration = start.duration.map(|duration| duration.saturating_sub(spent));
     start.carried_crossings = Some(earlier.crossed_total);
-    reel.resume(bookmark, continuation, feed)?;
+    source.resume(bookmark, continuation, feed)?;
     Ok(start)
 }
 
 /// The frame that `first` stands for.
-pub(crate) fn first_frame(reel: &mut Reel, settings: &Settings, feed: &Feed) -> Result<Frame> {
-    if reel.start() > 0 {
+pub(crate) fn first_frame(
+    source: &mut NumberedSource,
+    settings: &Settings,
+    feed: &Feed,
+) -> Result<Frame> {
+    if source.start() > 0 {
         feed.notices.once(format!(
             "`first` is frame {}, so counts differ from those of a run that began earlier: \
              name an image file to compare them",
-            reel.start()
+            source.start()
         ));
     }
     let may_never_come = settings.live.watch == Some(true) || settings.source.is_piped();
     let Some(duration) = settings.source.duration.filter(|_| may_never_come) else {
-        return reel.peek(feed);
+        return source.peek(feed);
     };
     let (deadline, has_ended) = (Instant::now() + duration, Latch::default());
     let frame = std::thread::scope(|scope| {
@@ -77,7 +81,7 @@ pub(crate) fn first_frame(reel: &mut Reel, settings: &Settings, feed: &Feed) -> 
                 feed.stop.raise();
             }
         });
-        let frame = reel.peek(feed);
+        let frame = source.peek(feed);
         has_ended.raise();
         frame
     });

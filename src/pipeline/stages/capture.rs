@@ -11,7 +11,7 @@ use crate::pipeline::tuning::player::Player;
 use crate::pipeline::tuning::schedule::Reviser;
 use crate::result::Status;
 use crate::settings::Overload;
-use crate::source::{Capture, Content, Feed, Reel};
+use crate::source::{Capture, Content, Feed, NumberedSource};
 use crate::wait;
 
 /// How many frames may be between capture and result.
@@ -24,7 +24,7 @@ pub(crate) struct Depths {
 }
 
 pub(crate) struct CaptureStage {
-    pub reel: Reel,
+    pub source: NumberedSource,
     pub feed: Feed,
     pub ledger: Arc<Ledger>,
     pub counter: Arc<Counter>,
@@ -49,7 +49,7 @@ impl CaptureStage {
     }
 
     fn capture_all(&mut self) -> Result<()> {
-        let name: Arc<str> = self.reel.info.name.as_str().into();
+        let name: Arc<str> = self.source.info.name.as_str().into();
         let (start, mut frames) = (Instant::now(), 0);
         while !self.feed.is_stopped() && self.duration != Some(Duration::ZERO) {
             let offset = self.pace.map(|fps| Duration::from_secs_f64(frames as f64 / fps));
@@ -57,7 +57,7 @@ impl CaptureStage {
                 break;
             }
             let asked = Instant::now();
-            let Some((number, capture)) = self.reel.next(&self.feed)? else { break };
+            let Some((number, capture)) = self.source.next(&self.feed)? else { break };
             let read_time = asked.elapsed();
             let due = offset.map(|offset| start + offset);
             if due.is_some_and(|due| wait::until_exactly(due, &self.feed.stop)) {
@@ -71,15 +71,15 @@ impl CaptureStage {
     }
 
     fn play(&mut self, player: &Player) -> Result<()> {
-        let name: Arc<str> = self.reel.info.name.as_str().into();
-        let mut following = Some(self.reel.start());
+        let name: Arc<str> = self.source.info.name.as_str().into();
+        let mut following = Some(self.source.start());
         while let Some(position) = player.next(&self.feed.stop) {
             let follows_jump = following.take() != Some(position);
             if follows_jump {
-                self.reel.seek(position)?;
+                self.source.seek(position)?;
             }
             let asked = Instant::now();
-            match self.reel.next(&self.feed)? {
+            match self.source.next(&self.feed)? {
                 Some((number, capture)) => {
                     let end = *following.insert(number.saturating_add(capture.count()));
                     player.reached(end - 1);
@@ -87,7 +87,7 @@ impl CaptureStage {
                     entry.follows_jump = follows_jump;
                     self.dispatch(capture.content, entry, asked.elapsed())?;
                 }
-                None if position == self.reel.start() => break,
+                None if position == self.source.start() => break,
                 None => player.ended_at(position),
             }
         }
@@ -127,7 +127,8 @@ impl CaptureStage {
     fn account_for(&self, gap: Entry) -> Result<()> {
         let (frame, status) = (gap.row.frame, gap.row.status);
         self.ledger.admit(usize::MAX)?.settle(Ok(gap));
-        if self.overload == Overload::Fail && (self.reel.info.is_live || status == Status::Dropped)
+        if self.overload == Overload::Fail
+            && (self.source.info.is_live || status == Status::Dropped)
         {
             return Err(Error::input(format!(
                 "frame {frame} was {status}, and --on-overload is `fail`"

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::settings::Settings;
-use crate::source::Reel;
+use crate::source::NumberedSource;
 use crate::stop::Latch;
 
 const DEMO_FPS: f64 = 30.0;
@@ -45,16 +45,16 @@ struct State {
 
 impl Player {
     /// `None` unless the run has a view, keeps nothing, and can go back in its source.
-    pub(crate) fn new(settings: &Settings, reel: &mut Reel) -> Result<Option<Self>> {
+    pub(crate) fn new(settings: &Settings, source: &mut NumberedSource) -> Result<Option<Self>> {
         let is_only_watched = settings.output.view_address().is_some()
             && !settings.output.writes_anything()
             && settings.events.signal.is_none()
             && settings.events.clips.is_none();
-        if !is_only_watched || reel.info.is_live || !reel.cue()? {
+        if !is_only_watched || source.info.is_live || !source.cue()? {
             return Ok(None);
         }
         let usual_fps = if settings.source.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
-        let (first, frames) = (reel.start(), reel.remaining());
+        let (first, frames) = (source.start(), source.remaining());
         let playback = Playback {
             is_playing: false,
             is_at_end: false,

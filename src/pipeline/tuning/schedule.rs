@@ -10,7 +10,7 @@ use crate::pipeline::resume::provenance::check_inputs;
 use crate::pipeline::stages::entry::Entry;
 use crate::settings::{Revision, Settings};
 use crate::source::live::reads_files;
-use crate::source::{Panel, SourceInfo};
+use crate::source::{RemoteControls, SourceInfo};
 
 pub(crate) struct Reviser {
     pub tuner: Arc<Tuner>,
@@ -22,7 +22,7 @@ pub(crate) struct Reviser {
     schedule: Option<Vec<Revision>>,
     /// The rows of earlier frames are in the logs, and no change may reach back to them.
     first_new_frame: u64,
-    panel: Option<Arc<Panel>>,
+    remote_controls: Option<Arc<RemoteControls>>,
 }
 
 impl Reviser {
@@ -35,7 +35,7 @@ impl Reviser {
         source: SourceInfo,
         start: u64,
     ) -> Result<Self> {
-        let (first, SourceInfo { layout, panel, .. }) = (tuner.latest(), source);
+        let (first, SourceInfo { layout, remote_controls, .. }) = (tuner.latest(), source);
         let may_change_layout = reads_files(settings);
         for (revision, number) in settings.revisions.iter().flatten().zip(1..) {
             let check = || {
@@ -45,7 +45,7 @@ impl Reviser {
                         "it cannot change the classes, or their `where`, `measure` or `no-objects`",
                     ));
                 }
-                if revised.live.controls.is_some() && panel.is_none() {
+                if revised.live.controls.is_some() && remote_controls.is_none() {
                     return Err(Error::settings("`control` is for cameras"));
                 }
                 check_inputs(&revised)?;
@@ -65,7 +65,7 @@ impl Reviser {
             first,
             schedule: settings.revisions.clone(),
             first_new_frame: 0,
-            panel,
+            remote_controls,
         })
     }
 
@@ -105,10 +105,11 @@ impl Reviser {
             }
             None => Arc::clone(&self.first),
         };
-        if let (Some(panel), Some(controls)) = (&self.panel, &edition.settings.live.controls)
+        if let (Some(remote_controls), Some(controls)) =
+            (&self.remote_controls, &edition.settings.live.controls)
             && self.current.settings.live.controls.as_ref() != Some(controls)
         {
-            panel.request(controls.clone());
+            remote_controls.request(controls.clone());
         }
         self.tuner.follow(&edition);
         (self.current, self.number) = (edition, due);

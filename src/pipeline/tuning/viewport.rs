@@ -18,7 +18,7 @@ use crate::pipeline::stages::entry::Entry;
 use crate::pipeline::tally::FrameTotals;
 use crate::result::Status;
 use crate::settings::MOST_CLASSES;
-use crate::source::{Panel, SourceInfo};
+use crate::source::{RemoteControls, SourceInfo};
 
 /// The latest frame, and the one that is being drawn. The pool lends as many more.
 pub(crate) const HELD_FRAMES: usize = 2;
@@ -47,8 +47,8 @@ impl Viewport {
         latest.or_else(|| self.source.layout.clone())
     }
 
-    pub fn panel(&self) -> Option<&Panel> {
-        self.source.panel.as_deref()
+    pub fn remote_controls(&self) -> Option<&RemoteControls> {
+        self.source.remote_controls.as_deref()
     }
 
     pub fn device(&self) -> String {

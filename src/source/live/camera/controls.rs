@@ -12,7 +12,7 @@ use super::device::{Control, ControlKind, Device};
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::{ControlValues, nearest};
-use crate::source::panel::Dial;
+use crate::source::remote_controls::ControlState;
 
 /// A control that lets the camera change the picture by itself.
 struct Automatic {
@@ -75,14 +75,14 @@ pub(super) fn exposure(controls: &[Control]) -> Option<Duration> {
 }
 
 /// The controls that hold a value which can be set.
-pub(super) fn dials(controls: &[Control]) -> Vec<Dial> {
+pub(super) fn states(controls: &[Control]) -> Vec<ControlState> {
     let dial = |control: &Control| {
         let menu = match &control.kind {
             ControlKind::Button => return None,
             ControlKind::Menu(items) => items.clone(),
             _ => Vec::new(),
         };
-        Some(Dial {
+        Some(ControlState {
             name: control.name.clone(),
             value: control.value?,
             least: *control.range.start(),

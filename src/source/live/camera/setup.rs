@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
 use crate::settings::{Channel, ControlValues, Positive, Settings, Size, StreamFormat, Value};
-use crate::source::Panel;
+use crate::source::RemoteControls;
 
 /// How a camera is set, as read back from it.
 #[derive(Debug)]
@@ -26,7 +26,7 @@ pub(super) struct Setup {
     /// The controls that the user named.
     named_controls: ControlValues,
     all_controls: Vec<Control>,
-    pub panel: Arc<Panel>,
+    pub remote_controls: Arc<RemoteControls>,
 }
 
 impl Setup {
@@ -94,18 +94,18 @@ impl Setup {
             Error::input(format!("the driver insists on {}, which cannot be counted", mode.fourcc))
         })?;
         let (layout, rate) = (layout(&mode, format)?, device.rate());
-        let (all_controls, panel) = (device.controls(), Arc::<Panel>::default());
-        *panel.dials.lock() = controls::dials(&all_controls);
-        Ok(Self { mode, format, layout, rate, named_controls, all_controls, panel })
+        let (all_controls, remote_controls) = (device.controls(), Arc::<RemoteControls>::default());
+        *remote_controls.states.lock() = controls::states(&all_controls);
+        Ok(Self { mode, format, layout, rate, named_controls, all_controls, remote_controls })
     }
 
     /// Sets the controls that other threads have asked for. They then outlast a reconnect too.
     pub fn serve_panel(&mut self, device: &mut dyn Device, notices: &Notices) {
-        let Self { panel, named_controls, all_controls, .. } = self;
+        let Self { remote_controls, named_controls, all_controls, .. } = self;
         let set = |wanted: &ControlValues| {
             let granted = controls::apply(device, wanted, notices);
             *all_controls = device.controls();
-            *panel.dials.lock() = controls::dials(all_controls);
+            *remote_controls.states.lock() = controls::states(all_controls);
             named_controls.extend(granted?);
             // A control that an automatic mode now overrides could not be set again.
             let is_active =
@@ -113,7 +113,7 @@ impl Setup {
             named_controls.0.retain(|(name, _)| is_active(name));
             Ok(named_controls.clone())
         };
-        panel.serve(set, |why| notices.say(why));
+        remote_controls.serve(set, |why| notices.say(why));
     }
 
     /// The time between frames, by the driver's word. Zero if it does not tell.

@@ -192,8 +192,8 @@ impl Camera {
 impl Source for Camera {
     fn info(&self) -> SourceInfo {
         let layout = self.link.setup.layout.clone();
-        let panel = Some(self.link.setup.panel.clone());
-        SourceInfo { layout, panel, is_live: true, ..SourceInfo::new(self.link.name()) }
+        let remote_controls = Some(self.link.setup.remote_controls.clone());
+        SourceInfo { layout, remote_controls, is_live: true, ..SourceInfo::new(self.link.name()) }
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {

@@ -9,7 +9,7 @@ use crate::settings::ControlValues;
 
 /// One control that can be set.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct Dial {
+pub(crate) struct ControlState {
     pub name: String,
     pub value: i64,
     pub least: i64,
@@ -25,12 +25,12 @@ type Answer = Result<ControlValues>;
 
 /// Any thread may ask; the camera's own answers between two frames.
 #[derive(Debug, Default)]
-pub(crate) struct Panel {
-    pub dials: Mutex<Vec<Dial>>,
+pub(crate) struct RemoteControls {
+    pub states: Mutex<Vec<ControlState>>,
     requests: Mutex<Vec<(ControlValues, Sender<Answer>)>>,
 }
 
-impl Panel {
+impl RemoteControls {
     pub fn request(&self, values: ControlValues) -> Receiver<Answer> {
         let (answer, answered) = bounded(1);
         self.requests.lock().push((values, answer));

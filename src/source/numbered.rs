@@ -12,7 +12,7 @@ use crate::result::Status;
 use crate::settings::{FrameRange, SourceSettings};
 
 /// A source as a run sees it.
-pub(crate) struct Reel {
+pub(crate) struct NumberedSource {
     source: Box<dyn Source>,
     /// Captures that were taken from the source early, to look at the first frame.
     ahead: VecDeque<Capture>,
@@ -63,7 +63,7 @@ impl LapClock {
     }
 }
 
-impl Reel {
+impl NumberedSource {
     pub fn new(mut source: Box<dyn Source>, settings: &SourceSettings) -> Result<Self> {
         let info = source.info();
         let mut range = settings.frames.unwrap_or_default();
