@@ -10,7 +10,7 @@ use criterion::Criterion;
 #[path = "../src/track/crossings/mod.rs"]
 mod crossings;
 
-use crossings::{Crossings, DEFAULT_MAX_STEP, Line, Sighting};
+use crossings::{CountingLine, Crossings, DEFAULT_MAX_STEP, Sighting};
 
 const OBJECTS: usize = 600;
 const WIDTH: f64 = 1936.0;
@@ -40,7 +40,8 @@ fn frames() -> Vec<Vec<Sighting>> {
 
 fn main() {
     let frames = frames();
-    let mut crossings = Crossings::new(Line { axis: 0, position: WIDTH / 2.0 }, DEFAULT_MAX_STEP);
+    let mut crossings =
+        Crossings::new(CountingLine { axis: 0, position: WIDTH / 2.0 }, DEFAULT_MAX_STEP);
     let (mut number, mut sightings) = (0, Vec::new());
     let mut criterion = Criterion::default().configure_from_args();
     criterion.bench_function("match 600 objects", |bencher| {

@@ -40,6 +40,11 @@ fn main() -> Result<()> {
 }
 
 #[test]
-fn it_runs() -> Result<()> {
+fn the_sink_stops_an_endless_run_at_its_level() -> Result<()> {
+    let pipeline = Pipeline::new(Settings::new().with("source", "demo")?.with("loop", true)?);
+    let peak = Peak { pixels: 0, stop: pipeline.stop_handle() };
+    let rows: Vec<Row> = pipeline.sink(peak).rows()?.collect::<Result<_>>()?;
+    assert!(rows[0].pixels() < Some(ENOUGH_PIXELS));
+    assert!(rows.iter().any(|row| row.pixels() >= Some(ENOUGH_PIXELS)));
     main()
 }

@@ -49,6 +49,11 @@ fn main() -> Result<()> {
 }
 
 #[test]
-fn it_runs() -> Result<()> {
+fn the_square_grows_and_the_lost_frame_has_a_row() -> Result<()> {
+    let camera = Camera { layout: Layout::new(64, 48, PixelFormat::Gray8)?, frame: 0 };
+    let rows = Pipeline::new(Settings::new().with("threshold", 100)?).source(camera).rows()?;
+    let pixels: Vec<_> = rows.map(|row| Ok(row?.pixels())).collect::<Result<_>>()?;
+    let expected = (0..10).map(|frame: u64| (frame != 5).then_some((frame + 2).pow(2)));
+    assert_eq!(pixels, Vec::from_iter(expected));
     main()
 }

@@ -1,5 +1,5 @@
 // Automatic thresholds, found on the device so that no frame waits for the host.
-// src/plan/threshold.rs has the same methods, with their reasons.
+// src/count/plan/threshold.rs has the same methods, with their reasons.
 
 enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
 enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4 };

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,12 +31,22 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    cause: Option<Cause>,
 }
+
+/// It is only ever read, so a panic cannot leave it half changed.
+type Cause = Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>;
 
 impl Error {
     /// An error for a custom source or sink to return.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), cause: None }
+    }
+
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source) to return.
+    #[must_use]
+    pub fn caused_by(self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { cause: Some(Arc::new(AssertUnwindSafe(cause.into()))), ..self }
     }
 
     /// Which part of the run failed.
@@ -69,7 +80,7 @@ impl Error {
 
     /// Puts what the error is about, such as a file name, in front of its cause.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self::new(self.kind, format_args!("{subject}: {}", self.message))
+        Self { message: format!("{subject}: {}", self.message), ..self }
     }
 }
 
@@ -79,7 +90,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.cause.as_ref()?.0)
+    }
+}
 
 /// Runs `work` and turns a panic into an error that names `stage`.
 pub(crate) fn contain_panic<T>(stage: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -1,8 +1,26 @@
 //! Counts what glows under a microscope.
 //!
-//! A [`Pipeline`] takes frames from a [`Source`], classifies their pixels, cleans the mask and
-//! counts it, on an OpenCL device or on the CPU, and gives one [`Row`] for every frame to each
-//! [`Sink`]. [`Settings`] are the options of the `fluocount` command, under the same names.
+//! A [`Counter`] counts an [`Image`] that is in memory, on an OpenCL device or on the CPU.
+//! [`Settings`] are the options of the `fluocount` command, under the same names.
+//!
+//! ```
+//! use fluocount::{Counter, Image, Settings};
+//!
+//! // Two bright squares on a dark field.
+//! let mut pixels = vec![100_u16; 64 * 48];
+//! for y in 10..20 {
+//!     pixels[64 * y..][10..20].fill(900);
+//!     pixels[64 * y..][40..50].fill(700);
+//! }
+//! let counter = Counter::new(&Settings::new())?;
+//! let counted = counter.count(&Image::gray(&pixels, 64, 48)?)?;
+//! assert_eq!(counted.objects(), Some(2));
+//! assert_eq!(counted.measured()[1].get("mean"), Some(700.0));
+//! # Ok::<(), fluocount::Error>(())
+//! ```
+//!
+//! A [`Pipeline`] counts the frames of a [`Source`] as they come, several at a time, and gives one
+//! [`Row`] for every frame to each [`Sink`], or [to an iterator](Pipeline::rows).
 //!
 //! ```
 //! use fluocount::{Pipeline, Row, Settings};
@@ -43,10 +61,11 @@ mod workers;
 
 #[doc(hidden)]
 pub use cli::command_line;
+pub use count::{Counted, Counter};
 pub use error::{Error, ErrorKind, Result};
-pub use frame::{Buffer, Frame, Layout, Loan, PixelFormat};
-pub use pipeline::{FrameTotals, Pipeline, Summary};
-pub use result::{Row, Status};
+pub use frame::{Buffer, Dimension, Frame, Image, Layout, Loan, PixelFormat, PixelValue};
+pub use pipeline::{FrameTotals, Pipeline, Rows, Summary};
+pub use result::{ClassCounts, Object, Row, Status};
 pub use settings::Settings;
 pub use sink::Sink;
 pub use source::{Capture, Feed, Source, SourceInfo};

@@ -20,7 +20,7 @@ pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
-        .map_err(|error| fault(&error))?;
+        .map_err(|error| fault(&error).caused_by(error))?;
     if bytes.len() as u64 > most_bytes {
         return Err(fault(&format_args!("larger than {} MiB", most_bytes >> 20)));
     }

@@ -61,9 +61,9 @@ impl Workers {
         }
     }
 
-    /// Asked from within a task: whether no other is running or waiting.
-    pub fn is_alone(&self) -> bool {
-        self.unfinished.load(Ordering::Relaxed) == 1
+    /// How many tasks are running or waiting.
+    pub fn unfinished(&self) -> usize {
+        self.unfinished.load(Ordering::Relaxed)
     }
 }
 

@@ -15,58 +15,58 @@ use crate::settings::Channel;
 use crate::source;
 
 /// Colour lists that were made during the run, under the paths that settings call them by.
-pub(crate) type Taught = BTreeMap<PathBuf, Colors>;
+pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
 
 /// What has been read. A later plan of the run finds it here, even if the file is gone or changed.
 #[derive(Default)]
-pub(crate) struct Shelf {
-    images: Mutex<HashMap<Image, Frame>>,
+pub(crate) struct FileCache {
+    images: Mutex<HashMap<ImageKey, Frame>>,
     lists: Mutex<HashMap<PathBuf, Colors>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Image {
+enum ImageKey {
     Plane { path: PathBuf, channel: Option<String> },
     Stack(PathBuf),
     First,
 }
 
 pub(crate) struct RunLoader<'a> {
-    pub shelf: &'a Shelf,
-    pub taught: &'a Taught,
+    pub cache: &'a FileCache,
+    pub taught: &'a TaughtLists,
     pub first_frame: &'a dyn Fn() -> Result<Frame>,
 }
 
 fn read_once<Key: Eq + Hash, Value: Clone>(
-    shelf: &Mutex<HashMap<Key, Value>>,
+    cache: &Mutex<HashMap<Key, Value>>,
     key: Key,
     read: impl FnOnce() -> Result<Value>,
 ) -> Result<Value> {
-    if let Some(known) = shelf.lock().get(&key) {
+    if let Some(known) = cache.lock().get(&key) {
         return Ok(known.clone());
     }
     let value = read()?;
-    Ok(shelf.lock().entry(key).or_insert(value).clone())
+    Ok(cache.lock().entry(key).or_insert(value).clone())
 }
 
 impl Loader for RunLoader<'_> {
     fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame> {
-        let key = Image::Plane { path: path.into(), channel: channel.map(Channel::to_string) };
-        read_once(&self.shelf.images, key, || source::read_image(path, channel))
+        let key = ImageKey::Plane { path: path.into(), channel: channel.map(Channel::to_string) };
+        read_once(&self.cache.images, key, || source::read_image(path, channel))
     }
 
     fn stack(&self, path: &Path) -> Result<Frame> {
-        read_once(&self.shelf.images, Image::Stack(path.into()), || source::read_stack(path))
+        read_once(&self.cache.images, ImageKey::Stack(path.into()), || source::read_stack(path))
     }
 
     fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {
         let read = || color_list::read(path, notices).map(Colors::new);
         let taught = self.taught.get(path).cloned();
-        taught.map_or_else(|| read_once(&self.shelf.lists, path.into(), read), Ok)
+        taught.map_or_else(|| read_once(&self.cache.lists, path.into(), read), Ok)
     }
 
     fn first_frame(&self) -> Result<Frame> {
-        read_once(&self.shelf.images, Image::First, self.first_frame)
+        read_once(&self.cache.images, ImageKey::First, self.first_frame)
     }
 
     fn threshold(&self, frame: &Frame, program: &Program) -> Option<i32> {

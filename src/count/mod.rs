@@ -1,7 +1,12 @@
 //! A frame in, objects out.
 
 pub(crate) mod backend;
+mod counted;
+mod counter;
 pub(crate) mod engine;
 pub(crate) mod finish;
 pub(crate) mod loader;
 pub(crate) mod plan;
+
+pub use counted::Counted;
+pub use counter::Counter;

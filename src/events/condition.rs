@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::count::plan::Subjects;
+use crate::count::plan::Catalog;
 use crate::error::{Error, Result};
 use crate::expression::Expression;
 use crate::result::{Row, Status};
@@ -24,11 +24,11 @@ struct UsedColumn {
 }
 
 impl Condition {
-    pub fn new(text: &str, schema: &Arc<Schema>, subjects: &Subjects) -> Result<Self> {
+    pub fn new(text: &str, schema: &Arc<Schema>, catalog: &Catalog) -> Result<Self> {
         let names = Vec::from_iter(schema.names());
         let expression = Expression::compile(text, &names)
             .map_err(|why| Error::settings(why).about("--when"))?;
-        let uncounted = uncounted_columns(schema, subjects);
+        let uncounted = uncounted_columns(schema, catalog);
         let mut used = Vec::new();
         for (index, &name) in names.iter().enumerate().filter(|(index, _)| expression.uses(*index))
         {
@@ -82,12 +82,12 @@ fn as_logged(cell: Cell<'_>) -> Option<f64> {
 }
 
 /// The columns of objects that belong to classes without any.
-fn uncounted_columns(schema: &Schema, subjects: &Subjects) -> Vec<String> {
+fn uncounted_columns(schema: &Schema, catalog: &Catalog) -> Vec<String> {
     let mut columns =
-        Vec::from_iter((!subjects.classes[0].has_objects).then(|| "objects".to_owned()));
-    for (class, column) in subjects.classes.iter().zip(schema.of_each_class("objects")) {
+        Vec::from_iter((!catalog.classes[0].has_objects).then(|| "objects".to_owned()));
+    for (class, column) in catalog.classes.iter().zip(schema.of_each_class("objects")) {
         if !class.has_objects {
-            columns.extend(subjects.regions.iter().map(|region| format!("{column}_{region}")));
+            columns.extend(catalog.regions.iter().map(|region| format!("{column}_{region}")));
             columns.push(column);
         }
     }

@@ -18,7 +18,7 @@ pub(crate) use totals::EventTotals;
 pub(crate) use trigger::History;
 use trigger::Moment;
 
-use crate::count::plan::Subjects;
+use crate::count::plan::Catalog;
 use crate::error::Result;
 use crate::notice::Notices;
 use crate::result::Row;
@@ -41,14 +41,14 @@ impl ClaimedEvents {
     pub fn new(
         settings: &Settings,
         source: &SourceInfo,
-        subjects: &Subjects,
+        catalog: &Catalog,
         schema: &Arc<Schema>,
         is_input: &dyn Fn(&Path) -> bool,
         notices: &Notices,
     ) -> Result<Option<Self>> {
         let wanted = &settings.events;
         let Some(text) = &wanted.when else { return Ok(None) };
-        let condition = Condition::new(text, schema, subjects)?;
+        let condition = Condition::new(text, schema, catalog)?;
         let (mut clips, mut held_frames) = (None, 0);
         if let Some(folder) = &wanted.clips {
             let reach = wanted.clip_frames.unwrap_or_default();

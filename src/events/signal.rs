@@ -19,10 +19,10 @@ pub(super) struct Signal {
     baud: u32,
     is_fifo: bool,
     /// `None` while nobody listens. Each signal then tries to open it anew.
-    link: Option<Link>,
+    port: Option<Port>,
 }
 
-struct Link {
+struct Port {
     file: File,
     /// The end of a line of which a full port took only the start.
     rest: Vec<u8>,
@@ -52,16 +52,16 @@ impl Signal {
             path: path.to_owned(),
             baud: baud.unwrap_or(DEFAULT_BAUD),
             is_fifo: kind.is_fifo(),
-            link: None,
+            port: None,
         };
-        signal.link = match signal.connect() {
+        signal.port = match signal.connect() {
             Err(why) if why.kind() == ErrorKind::BrokenPipe => None,
-            link => Some(link.map_err(failure)?),
+            port => Some(port.map_err(failure)?),
         };
-        if baud.is_some() && !signal.link.as_ref().is_some_and(|link| link.file.is_terminal()) {
+        if baud.is_some() && !signal.port.as_ref().is_some_and(|port| port.file.is_terminal()) {
             return refuse("is not a serial port, so it has no --baud");
         }
-        if signal.link.is_none() {
+        if signal.port.is_none() {
             notices.say(format!(
                 "nothing reads {} yet: signals are lost until something does",
                 path.display()
@@ -70,7 +70,7 @@ impl Signal {
         Ok(signal)
     }
 
-    fn connect(&self) -> io::Result<Link> {
+    fn connect(&self) -> io::Result<Port> {
         let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
         let file = match rustix::fs::open(&self.path, flags, Mode::empty()) {
             Err(Errno::NXIO) if self.is_fifo => return Err(ErrorKind::BrokenPipe.into()),
@@ -87,16 +87,16 @@ impl Signal {
                 .exclusive(false)
                 .open_native()?;
         }
-        Ok(Link { file, rest: Vec::new() })
+        Ok(Port { file, rest: Vec::new() })
     }
 
     /// The error is a notice, which is the same for the same cause.
     pub fn send(&mut self, frame: u64) -> Result<(), String> {
         let line = format!("{frame}\n");
-        let was_linked = self.link.is_some();
+        let was_linked = self.port.is_some();
         let mut sent = self.write(line.as_bytes());
         // The port may have been plugged in again, or the FIFO made anew.
-        if was_linked && self.link.is_none() {
+        if was_linked && self.port.is_none() {
             sent = self.write(line.as_bytes());
         }
         sent.map_err(|why| {
@@ -110,30 +110,30 @@ impl Signal {
     }
 
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        let mut link = self.link.take().map_or_else(|| self.connect(), Ok)?;
-        let written = link.write(line);
+        let mut port = self.port.take().map_or_else(|| self.connect(), Ok)?;
+        let written = port.write(line);
         // Closing a FIFO empties it, so that its next reader gets no stale signals.
         if written.as_ref().err().is_none_or(|why| why.kind() == ErrorKind::WouldBlock) {
-            self.link = Some(link);
+            self.port = Some(port);
         }
         written
     }
 
     /// Ends a line that was begun, if there is room by now.
     pub fn catch_up(&mut self) {
-        let _ = self.link.as_mut().map(Link::end_line);
+        let _ = self.port.as_mut().map(Port::end_line);
     }
 
     pub fn close(mut self) {
         self.catch_up();
         // A reader that came late waits for a writer, and ends once one has come and gone.
-        if self.is_fifo && self.link.is_none() {
+        if self.is_fifo && self.port.is_none() {
             let _ = self.connect();
         }
     }
 }
 
-impl Link {
+impl Port {
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
         self.end_line()?;
         let taken = self.file.write(line)?;

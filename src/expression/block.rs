@@ -18,10 +18,10 @@ pub(crate) enum Values<'a> {
 /// Gives the same answers as [`Expression::holds`]. It keeps its working memory between blocks.
 pub(crate) struct BlockEvaluator<'a> {
     program: &'a [Instruction],
-    stack: Vec<Operand>,
+    stack: Vec<BlockOperand>,
 }
 
-struct Operand {
+struct BlockOperand {
     /// The value, if it is the same throughout the block. It is then computed only once.
     same: Option<f64>,
     each: Block,
@@ -55,7 +55,7 @@ impl<'a> BlockEvaluator<'a> {
 
     fn push(&mut self, depth: &mut usize, values: Values<'_>) {
         if *depth == self.stack.len() {
-            self.stack.push(Operand { same: None, each: [0.0; BLOCK] });
+            self.stack.push(BlockOperand { same: None, each: [0.0; BLOCK] });
         }
         let top = &mut self.stack[*depth];
         match values {
@@ -83,7 +83,7 @@ macro_rules! specialise {
     };
 }
 
-impl Operand {
+impl BlockOperand {
     fn spread(&mut self) -> &mut Block {
         if let Some(value) = self.same.take() {
             self.each.fill(value);

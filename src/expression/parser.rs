@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fault::Fault;
 use super::operation::{Binary, FUNCTIONS, Instruction, Unary};
-use super::token::{Kind, Token, tokens};
+use super::token::{Token, TokenKind, tokens};
 use crate::settings::nearest;
 
 /// Bounds the parser's recursion and the evaluators' stacks.
@@ -73,12 +73,12 @@ struct Parser<'a> {
 
 pub(super) fn parse(text: &str, names: &[&str]) -> Result<Vec<Instruction>, Fault> {
     let tokens = tokens(text)?;
-    if tokens[0].kind == Kind::End {
+    if tokens[0].kind == TokenKind::End {
         return Err(Fault::new(0..0, "the expression is empty"));
     }
     let mut parser = Parser { text, names, tokens, next: 0, nesting: 0, program: Vec::new() };
     let whole = parser.tighter_than(Level::Whole)?;
-    if parser.peek().kind != Kind::End {
+    if parser.peek().kind != TokenKind::End {
         return Err(parser.unexpected());
     }
     whole.must_give(Type::Condition)?;
@@ -92,7 +92,7 @@ impl Parser<'_> {
 
     fn take(&mut self) -> Token {
         let token = self.peek().clone();
-        self.next += usize::from(token.kind != Kind::End);
+        self.next += usize::from(token.kind != TokenKind::End);
         token
     }
 
@@ -100,7 +100,7 @@ impl Parser<'_> {
     fn tighter_than(&mut self, floor: Level) -> Result<Part, Fault> {
         let mut left = self.operand()?;
         let mut previous = Level::Whole;
-        while let Kind::Operator(operator) = self.peek().kind
+        while let TokenKind::Operator(operator) = self.peek().kind
             && let level = Level::of(operator)
             && level > floor
         {
@@ -126,7 +126,7 @@ impl Parser<'_> {
     }
 
     fn may_end_operand(&self) -> bool {
-        matches!(self.peek().kind, Kind::Operator(_) | Kind::Close | Kind::End)
+        matches!(self.peek().kind, TokenKind::Operator(_) | TokenKind::Close | TokenKind::End)
     }
 
     /// What follows a parenthesis, a sign or a comma.
@@ -144,23 +144,29 @@ impl Parser<'_> {
     fn operand(&mut self) -> Result<Part, Fault> {
         let Token { kind, place } = self.take();
         let (gives, end) = match kind {
-            Kind::Number(number) => {
+            TokenKind::Number(number) => {
                 self.program.push(Instruction::Number(number));
                 (Type::Number, place.end)
             }
-            Kind::Word if self.peek().kind == Kind::Open => (Type::Number, self.call(&place)?),
-            Kind::Word => {
+            TokenKind::Word if self.peek().kind == TokenKind::Open => {
+                (Type::Number, self.call(&place)?)
+            }
+            TokenKind::Word => {
                 let index = self.name(&place)?;
                 self.program.push(Instruction::Name(index));
                 (Type::Number, place.end)
             }
-            Kind::Open => (self.nested(Level::Whole)?.gives, self.close(&place)?),
-            Kind::Not => self.prefixed(Level::And, Type::Condition, Some(Unary::Not))?,
-            Kind::Operator(Binary::Subtract) => {
+            TokenKind::Open => (self.nested(Level::Whole)?.gives, self.close(&place)?),
+            TokenKind::Not => self.prefixed(Level::And, Type::Condition, Some(Unary::Not))?,
+            TokenKind::Operator(Binary::Subtract) => {
                 self.prefixed(Level::Product, Type::Number, Some(Unary::Negate))?
             }
-            Kind::Operator(Binary::Add) => self.prefixed(Level::Product, Type::Number, None)?,
-            Kind::End => return Err(Fault::new(place, "a number or a name is missing at the end")),
+            TokenKind::Operator(Binary::Add) => {
+                self.prefixed(Level::Product, Type::Number, None)?
+            }
+            TokenKind::End => {
+                return Err(Fault::new(place, "a number or a name is missing at the end"));
+            }
             _ => {
                 let sign = &self.text[place.clone()];
                 let message = format!("a number or a name is missing before `{sign}`");
@@ -185,8 +191,8 @@ impl Parser<'_> {
     /// Takes the parenthesis that closes the one at `open`, and says where it ends.
     fn close(&mut self, open: &Range<usize>) -> Result<usize, Fault> {
         match self.peek().kind {
-            Kind::Close => Ok(self.take().place.end),
-            Kind::End => Err(Fault::new(open.clone(), "this `(` is never closed")),
+            TokenKind::Close => Ok(self.take().place.end),
+            TokenKind::End => Err(Fault::new(open.clone(), "this `(` is never closed")),
             _ => Err(self.unexpected()),
         }
     }
@@ -201,7 +207,7 @@ impl Parser<'_> {
         let open = self.take();
         let (mut arguments, mut comma_in_number) = (1, None);
         self.nested(Level::Whole)?.must_give(Type::Number)?;
-        while self.peek().kind == Kind::Comma {
+        while self.peek().kind == TokenKind::Comma {
             comma_in_number = comma_in_number.or(self.comma_in_number());
             self.take();
             self.nested(Level::Whole)?.must_give(Type::Number)?;
@@ -249,7 +255,7 @@ impl Parser<'_> {
         };
         let kinds = (before.kind, comma.kind, after.kind);
         let touches = before.place.end + 1 == after.place.start;
-        (touches && matches!(kinds, (Kind::Number(_), Kind::Comma, Kind::Number(_))))
+        (touches && matches!(kinds, (TokenKind::Number(_), TokenKind::Comma, TokenKind::Number(_))))
             .then(|| comma.place.clone())
     }
 
@@ -258,11 +264,13 @@ impl Parser<'_> {
         let Token { kind, place } = self.peek().clone();
         let written = &self.text[place.clone()];
         let message = match kind {
-            Kind::Comma if self.comma_in_number().is_some() => DECIMAL_COMMA.into(),
-            Kind::Comma => "a comma only separates a function's arguments: join conditions with \
+            TokenKind::Comma if self.comma_in_number().is_some() => DECIMAL_COMMA.into(),
+            TokenKind::Comma => {
+                "a comma only separates a function's arguments: join conditions with \
                             `&&` or `||`"
-                .into(),
-            Kind::Close => "this `)` closes nothing".into(),
+                    .into()
+            }
+            TokenKind::Close => "this `)` closes nothing".into(),
             _ => operator_in_words(written).unwrap_or_else(|| {
                 format!("an operator such as `*` or `&&` is missing before `{written}`")
             }),

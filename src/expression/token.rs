@@ -8,7 +8,7 @@ use super::operation::Binary;
 const MAX_CHARACTERS: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     Number(f64),
     Word,
     Operator(Binary),
@@ -21,35 +21,35 @@ pub(super) enum Kind {
 
 #[derive(Clone)]
 pub(super) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub place: Range<usize>,
 }
 
 const POWER: &str = "write a power as pow(x, 2)";
 
 /// Signs, and what people write in their stead. A sign comes before those that it begins with.
-const SIGNS: [(&str, Result<Kind, &str>); 26] = [
-    ("&&", Ok(Kind::Operator(Binary::And))),
-    ("||", Ok(Kind::Operator(Binary::Or))),
-    ("<=", Ok(Kind::Operator(Binary::LessOrEqual))),
-    (">=", Ok(Kind::Operator(Binary::GreaterOrEqual))),
-    ("==", Ok(Kind::Operator(Binary::Equal))),
-    ("!=", Ok(Kind::Operator(Binary::Unequal))),
+const SIGNS: [(&str, Result<TokenKind, &str>); 26] = [
+    ("&&", Ok(TokenKind::Operator(Binary::And))),
+    ("||", Ok(TokenKind::Operator(Binary::Or))),
+    ("<=", Ok(TokenKind::Operator(Binary::LessOrEqual))),
+    (">=", Ok(TokenKind::Operator(Binary::GreaterOrEqual))),
+    ("==", Ok(TokenKind::Operator(Binary::Equal))),
+    ("!=", Ok(TokenKind::Operator(Binary::Unequal))),
     ("=<", Err("write `<=`")),
     ("=>", Err("write `>=`")),
     ("<>", Err("write `!=`")),
     ("~=", Err("write `!=`")),
     ("**", Err(POWER)),
-    ("<", Ok(Kind::Operator(Binary::Less))),
-    (">", Ok(Kind::Operator(Binary::Greater))),
-    ("+", Ok(Kind::Operator(Binary::Add))),
-    ("-", Ok(Kind::Operator(Binary::Subtract))),
-    ("*", Ok(Kind::Operator(Binary::Multiply))),
-    ("/", Ok(Kind::Operator(Binary::Divide))),
-    ("!", Ok(Kind::Not)),
-    ("(", Ok(Kind::Open)),
-    (")", Ok(Kind::Close)),
-    (",", Ok(Kind::Comma)),
+    ("<", Ok(TokenKind::Operator(Binary::Less))),
+    (">", Ok(TokenKind::Operator(Binary::Greater))),
+    ("+", Ok(TokenKind::Operator(Binary::Add))),
+    ("-", Ok(TokenKind::Operator(Binary::Subtract))),
+    ("*", Ok(TokenKind::Operator(Binary::Multiply))),
+    ("/", Ok(TokenKind::Operator(Binary::Divide))),
+    ("!", Ok(TokenKind::Not)),
+    ("(", Ok(TokenKind::Open)),
+    (")", Ok(TokenKind::Close)),
+    (",", Ok(TokenKind::Comma)),
     ("=", Err("write `==` to compare")),
     ("&", Err("write `&&` for \"and\"")),
     ("|", Err("write `||` for \"or\"")),
@@ -57,7 +57,7 @@ const SIGNS: [(&str, Result<Kind, &str>); 26] = [
     ("%", Err("write a percentage as a fraction, such as 0.4")),
 ];
 
-/// The last token is always [`Kind::End`].
+/// The last token is always [`TokenKind::End`].
 pub(super) fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
     if let Some((at, _)) = text.char_indices().nth(MAX_CHARACTERS) {
         let message = format!("the expression is longer than {MAX_CHARACTERS} characters");
@@ -68,7 +68,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
     while let Some(first) = rest.chars().next() {
         let (length, kind) = match first {
             '0'..='9' | '.' => number(rest),
-            _ if is_in_word(first) => (span(rest, is_in_word), Ok(Kind::Word)),
+            _ if is_in_word(first) => (span(rest, is_in_word), Ok(TokenKind::Word)),
             _ => sign(rest, first),
         };
         let start = text.len() - rest.len();
@@ -78,7 +78,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
         rest = rest[length..].trim_start();
     }
     let end = text.trim_end().len();
-    tokens.push(Token { kind: Kind::End, place: end..end });
+    tokens.push(Token { kind: TokenKind::End, place: end..end });
     Ok(tokens)
 }
 
@@ -91,7 +91,7 @@ fn span(text: &str, test: impl Fn(char) -> bool) -> usize {
     text.find(|character| !test(character)).unwrap_or(text.len())
 }
 
-fn number(text: &str) -> (usize, Result<Kind, String>) {
+fn number(text: &str) -> (usize, Result<TokenKind, String>) {
     let mut length = span(text, |character| character.is_ascii_digit() || character == '.');
     if let Some(exponent) = text[length..].strip_prefix(['e', 'E']) {
         let unsigned = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
@@ -102,14 +102,14 @@ fn number(text: &str) -> (usize, Result<Kind, String>) {
     }
     let written = &text[..length];
     let kind = match written.parse::<f64>() {
-        Ok(number) if number.is_finite() => Ok(Kind::Number(number)),
+        Ok(number) if number.is_finite() => Ok(TokenKind::Number(number)),
         Ok(_) => Err(format!("`{written}` is too large a number")),
         Err(_) => Err(format!("`{written}` is not a number")),
     };
     (length, kind)
 }
 
-fn sign(text: &str, first: char) -> (usize, Result<Kind, String>) {
+fn sign(text: &str, first: char) -> (usize, Result<TokenKind, String>) {
     match SIGNS.iter().find(|(sign, _)| text.starts_with(sign)) {
         Some((sign, kind)) => {
             (sign.len(), kind.map_err(|advice| format!("`{sign}` is not an operator: {advice}")))

@@ -201,17 +201,21 @@ impl Layout {
         if steps.iter().chain([&(self.origin as isize)]).any(|step| step % size as isize != 0) {
             return Err(Error::input(format!("the stride is no multiple of {size}-byte samples")));
         }
-        let reach = self.reach(0..self.height, 0..self.channels());
-        if reach.start < 0 || reach.end > self.byte_len as i128 {
+        if !self.lies_in_its_bytes() {
             return Err(Error::input(format!("{self} does not fit in {} bytes", self.byte_len)));
         }
         Ok(self)
     }
 
+    pub(super) fn lies_in_its_bytes(&self) -> bool {
+        let reach = self.reach(0..self.height, 0..self.channels());
+        reach.start >= 0 && reach.end <= self.byte_len as i128
+    }
+
     /// The bytes from the first to the last that these rows of these channels use.
     fn reach(&self, rows: Range<usize>, channels: Range<usize>) -> Range<i128> {
         let extent = |origin: usize, axes: &[(Range<usize>, isize)]| {
-            let first = origin as i128..(origin + self.sample.bytes()) as i128;
+            let first = origin as i128..origin as i128 + self.sample.bytes() as i128;
             axes.iter().fold(first, |so_far, (indices, stride)| {
                 let ends = [indices.start, indices.end - 1].map(|at| at as i128 * *stride as i128);
                 so_far.start + ends[0].min(ends[1])..so_far.end + ends[0].max(ends[1])

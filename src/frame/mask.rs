@@ -1,5 +1,8 @@
 //! Binary images, at one bit a pixel.
 
+/// A pixel's x, y and z.
+pub(crate) type Voxel = (usize, usize, usize);
+
 /// The size of a mask or a plane. Rows are numbered on through the planes of a stack.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) struct Extent {

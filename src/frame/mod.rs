@@ -1,6 +1,7 @@
 //! Frames: how their pixels are laid out, and the memory that holds them.
 
 mod color;
+mod image;
 mod layout;
 mod mask;
 mod memory;
@@ -14,9 +15,10 @@ mod sample;
 use std::sync::Arc;
 
 pub(crate) use color::{ChannelId, Chroma, Model, YuvMatrix};
+pub use image::{Dimension, Image, PixelValue};
 pub use layout::Layout;
 pub(crate) use layout::{Calibration, MAX_SIDE, Window};
-pub(crate) use mask::{Extent, Mask};
+pub(crate) use mask::{Extent, Mask, Voxel};
 pub(crate) use memory::{Allocator, Heap, HostMemory};
 pub(crate) use objects::{Objects, Run, Sets, Sums};
 pub(crate) use pixel::{Pixels, mirrored_neighbours};

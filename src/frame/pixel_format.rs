@@ -46,7 +46,7 @@ pub enum PixelFormat {
 }
 
 #[derive(Clone, Copy)]
-enum Packing {
+enum Arrangement {
     Gray,
     /// Samples per pixel.
     Rgb(usize),
@@ -58,37 +58,37 @@ enum Packing {
     Bayer(usize, usize),
 }
 
-const FORMATS: [(PixelFormat, &str, Packing, u32); 28] = {
+const FORMATS: [(PixelFormat, &str, Arrangement, u32); 28] = {
     use PixelFormat::*;
     [
-        (Gray8, "gray8", Packing::Gray, 8),
-        (Gray10, "gray10", Packing::Gray, 10),
-        (Gray12, "gray12", Packing::Gray, 12),
-        (Gray16, "gray16", Packing::Gray, 16),
-        (Rgb8, "rgb8", Packing::Rgb(3), 8),
-        (Bgr8, "bgr8", Packing::Bgr(3), 8),
-        (Rgba8, "rgba8", Packing::Rgb(4), 8),
-        (Bgra8, "bgra8", Packing::Bgr(4), 8),
-        (Rgb16, "rgb16", Packing::Rgb(3), 16),
-        (Yuyv, "yuyv", Packing::Yuv422(0), 8),
-        (Uyvy, "uyvy", Packing::Yuv422(1), 8),
-        (Nv12, "nv12", Packing::Nv12, 8),
-        (BayerRggb8, "bayer-rggb8", Packing::Bayer(0, 0), 8),
-        (BayerRggb10, "bayer-rggb10", Packing::Bayer(0, 0), 10),
-        (BayerRggb12, "bayer-rggb12", Packing::Bayer(0, 0), 12),
-        (BayerRggb16, "bayer-rggb16", Packing::Bayer(0, 0), 16),
-        (BayerGrbg8, "bayer-grbg8", Packing::Bayer(1, 0), 8),
-        (BayerGrbg10, "bayer-grbg10", Packing::Bayer(1, 0), 10),
-        (BayerGrbg12, "bayer-grbg12", Packing::Bayer(1, 0), 12),
-        (BayerGrbg16, "bayer-grbg16", Packing::Bayer(1, 0), 16),
-        (BayerGbrg8, "bayer-gbrg8", Packing::Bayer(0, 1), 8),
-        (BayerGbrg10, "bayer-gbrg10", Packing::Bayer(0, 1), 10),
-        (BayerGbrg12, "bayer-gbrg12", Packing::Bayer(0, 1), 12),
-        (BayerGbrg16, "bayer-gbrg16", Packing::Bayer(0, 1), 16),
-        (BayerBggr8, "bayer-bggr8", Packing::Bayer(1, 1), 8),
-        (BayerBggr10, "bayer-bggr10", Packing::Bayer(1, 1), 10),
-        (BayerBggr12, "bayer-bggr12", Packing::Bayer(1, 1), 12),
-        (BayerBggr16, "bayer-bggr16", Packing::Bayer(1, 1), 16),
+        (Gray8, "gray8", Arrangement::Gray, 8),
+        (Gray10, "gray10", Arrangement::Gray, 10),
+        (Gray12, "gray12", Arrangement::Gray, 12),
+        (Gray16, "gray16", Arrangement::Gray, 16),
+        (Rgb8, "rgb8", Arrangement::Rgb(3), 8),
+        (Bgr8, "bgr8", Arrangement::Bgr(3), 8),
+        (Rgba8, "rgba8", Arrangement::Rgb(4), 8),
+        (Bgra8, "bgra8", Arrangement::Bgr(4), 8),
+        (Rgb16, "rgb16", Arrangement::Rgb(3), 16),
+        (Yuyv, "yuyv", Arrangement::Yuv422(0), 8),
+        (Uyvy, "uyvy", Arrangement::Yuv422(1), 8),
+        (Nv12, "nv12", Arrangement::Nv12, 8),
+        (BayerRggb8, "bayer-rggb8", Arrangement::Bayer(0, 0), 8),
+        (BayerRggb10, "bayer-rggb10", Arrangement::Bayer(0, 0), 10),
+        (BayerRggb12, "bayer-rggb12", Arrangement::Bayer(0, 0), 12),
+        (BayerRggb16, "bayer-rggb16", Arrangement::Bayer(0, 0), 16),
+        (BayerGrbg8, "bayer-grbg8", Arrangement::Bayer(1, 0), 8),
+        (BayerGrbg10, "bayer-grbg10", Arrangement::Bayer(1, 0), 10),
+        (BayerGrbg12, "bayer-grbg12", Arrangement::Bayer(1, 0), 12),
+        (BayerGrbg16, "bayer-grbg16", Arrangement::Bayer(1, 0), 16),
+        (BayerGbrg8, "bayer-gbrg8", Arrangement::Bayer(0, 1), 8),
+        (BayerGbrg10, "bayer-gbrg10", Arrangement::Bayer(0, 1), 10),
+        (BayerGbrg12, "bayer-gbrg12", Arrangement::Bayer(0, 1), 12),
+        (BayerGbrg16, "bayer-gbrg16", Arrangement::Bayer(0, 1), 16),
+        (BayerBggr8, "bayer-bggr8", Arrangement::Bayer(1, 1), 8),
+        (BayerBggr10, "bayer-bggr10", Arrangement::Bayer(1, 1), 10),
+        (BayerBggr12, "bayer-bggr12", Arrangement::Bayer(1, 1), 12),
+        (BayerBggr16, "bayer-bggr16", Arrangement::Bayer(1, 1), 16),
     ]
 };
 
@@ -101,7 +101,7 @@ impl PixelFormat {
         FORMATS[self as usize].1
     }
 
-    fn packing(self) -> Packing {
+    fn packing(self) -> Arrangement {
         FORMATS[self as usize].2
     }
 
@@ -115,16 +115,16 @@ impl PixelFormat {
 
     fn pixel_bytes(self) -> usize {
         let samples = match self.packing() {
-            Packing::Gray | Packing::Nv12 | Packing::Bayer(..) => 1,
-            Packing::Yuv422(_) => 2,
-            Packing::Rgb(samples) | Packing::Bgr(samples) => samples,
+            Arrangement::Gray | Arrangement::Nv12 | Arrangement::Bayer(..) => 1,
+            Arrangement::Yuv422(_) => 2,
+            Arrangement::Rgb(samples) | Arrangement::Bgr(samples) => samples,
         };
         samples * self.sample().bytes()
     }
 
     /// The bytes in a row without padding. Pixels that share their chroma come in whole pairs.
     pub(crate) fn row_bytes(self, width: usize) -> usize {
-        let is_paired = matches!(self.packing(), Packing::Yuv422(_) | Packing::Nv12);
+        let is_paired = matches!(self.packing(), Arrangement::Yuv422(_) | Arrangement::Nv12);
         self.pixel_bytes() * if is_paired { width.next_multiple_of(2) } else { width }
     }
 
@@ -147,23 +147,23 @@ impl PixelFormat {
             })
         };
         match self.packing() {
-            Packing::Gray => {}
-            Packing::Rgb(_) => layout.model = Model::Rgb,
-            Packing::Bgr(_) => {
+            Arrangement::Gray => {}
+            Arrangement::Rgb(_) => layout.model = Model::Rgb,
+            Arrangement::Bgr(_) => {
                 layout.model = Model::Rgb;
                 layout.origin = 2;
                 layout.channel_stride = -1;
             }
-            Packing::Yuv422(luma) => {
+            Arrangement::Yuv422(luma) => {
                 layout.model = yuv(1 - luma, 3 - luma, 4, 0);
                 layout.origin = luma;
             }
-            Packing::Nv12 => {
+            Arrangement::Nv12 => {
                 layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, 1);
                 layout.byte_len += row_stride * height.div_ceil(2);
                 layout.plane_stride = layout.byte_len as isize;
             }
-            Packing::Bayer(red_x, red_y) => layout.model = Model::Bayer { red_x, red_y },
+            Arrangement::Bayer(red_x, red_y) => layout.model = Model::Bayer { red_x, red_y },
         }
         layout
     }

@@ -12,17 +12,17 @@ const ASSUMED_FRAME_BYTES: usize = 32 << 20;
 
 /// Lends frame buffers and takes them back. Any thread may use a clone.
 #[derive(Clone)]
-pub(crate) struct Pool(Arc<Shared>);
+pub(crate) struct Pool(Arc<SharedPool>);
 
-struct Shared {
+struct SharedPool {
     allocator: Arc<dyn Allocator>,
     most_frames: usize,
     budget_bytes: usize,
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     changed: Condvar,
 }
 
-struct State {
+struct PoolState {
     /// Used last in, first out, since the latest is the likeliest to be cached.
     idle: Vec<Box<dyn HostMemory>>,
     lent: usize,
@@ -34,14 +34,14 @@ struct State {
 impl Pool {
     /// Lends up to `most_frames` at a time, and fewer where they would exceed `budget_bytes`.
     pub fn new(allocator: Arc<dyn Allocator>, most_frames: usize, budget_bytes: usize) -> Self {
-        let state = Mutex::new(State {
+        let state = Mutex::new(PoolState {
             idle: Vec::new(),
             lent: 0,
             latest_frame_bytes: ASSUMED_FRAME_BYTES,
             extra_frames: 0,
             is_closed: false,
         });
-        Self(Arc::new(Shared {
+        Self(Arc::new(SharedPool {
             allocator,
             most_frames,
             budget_bytes,
@@ -60,7 +60,7 @@ impl Pool {
         self.0.state.lock().extra_frames = extra_frames;
     }
 
-    /// Waits for room. Fails with `Stopped` once the pool is closed.
+    /// Waits until a frame is free. Fails with `Stopped` once the pool is closed.
     pub fn lend(&self) -> Result<Loan> {
         let mut state = self.0.state.lock();
         while !state.is_closed && state.lent >= self.capacity(&state) {
@@ -98,7 +98,7 @@ impl Pool {
     }
 
     /// Two frames are always allowed, so that reading one overlaps counting the other.
-    fn capacity(&self, state: &State) -> usize {
+    fn capacity(&self, state: &PoolState) -> usize {
         (self.0.budget_bytes / state.latest_frame_bytes).max(2).min(self.0.most_frames)
             + state.extra_frames
     }
@@ -223,14 +223,25 @@ mod tests {
     #[test]
     fn the_budget_bounds_the_loans_and_closing_ends_the_wait() {
         let pool = Pool::new(Arc::new(Heap), 100, 30_000);
-        let held: Vec<_> =
-            (0..3).map(|_| pool.lend().unwrap().buffer(gray(100)).unwrap()).collect();
-        assert!(pool.is_exhausted(), "after {} loans", held.len());
+        let borrow = || {
+            assert!(!pool.is_exhausted());
+            pool.lend().unwrap().buffer(gray(100)).unwrap()
+        };
+        let mut held = vec![borrow(), borrow(), borrow()];
+        assert!(pool.is_exhausted());
+        held.pop();
+        held.push(borrow());
+        assert!(pool.is_exhausted());
+
+        // The buffers are still held, so only closing can end this wait.
         let waiter = std::thread::spawn({
             let pool = pool.clone();
             move || pool.lend().err().map(|error| error.kind())
         });
         pool.close();
         assert_eq!(waiter.join().unwrap(), Some(ErrorKind::Stopped));
+        held.clear();
+        assert!(!pool.is_exhausted());
+        assert!(pool.lend().is_err(), "a closed pool lends nothing");
     }
 }

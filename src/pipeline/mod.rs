@@ -12,6 +12,7 @@ mod inputs;
 mod outputs;
 mod prepare;
 mod resume;
+mod rows;
 mod run;
 mod stages;
 mod summary;
@@ -22,12 +23,13 @@ mod tuning;
 
 use std::sync::Arc;
 
-pub(crate) use crate::count::loader::Taught;
+pub(crate) use crate::count::loader::TaughtLists;
+pub use rows::Rows;
 pub(crate) use stages::sink::Progress;
 pub use summary::Summary;
 pub use tally::FrameTotals;
-pub(crate) use tuning::tuner::Edition;
-pub(crate) use tuning::viewport::{Offered, Sample, Viewport};
+pub(crate) use tuning::compiler::CompiledSettings;
+pub(crate) use tuning::viewport::{RowSample, ShownFrame, Viewport};
 
 use crate::count::backend::Backend;
 use crate::error::{Error, Result};
@@ -66,7 +68,14 @@ impl Pipeline {
 
     /// Gives every row to `sink`, as well as to the other sinks and files.
     pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
+        self.settings.wants_objects |= sink.wants_objects();
         self.sinks.push(Box::new(sink));
+        self
+    }
+
+    /// Gives rows their [objects](crate::Row::measured), as if a sink had asked for them.
+    pub fn with_objects(mut self) -> Self {
+        self.settings.wants_objects = true;
         self
     }
 

@@ -91,7 +91,7 @@ impl Claimed {
                 )));
             }
         }
-        let schema = Arc::new(Schema::new(&source.columns, plan.subjects(), settings));
+        let schema = Arc::new(Schema::new(&source.columns, plan.catalog(), settings));
         if let Some(name) = schema.clash() {
             return Err(Error::settings(format!(
                 "two columns of the log would be called `{name}`"
@@ -106,7 +106,7 @@ impl Claimed {
             claims,
             logs: logs.into_iter().filter_map(|(file, format)| Some((file?, format))).collect(),
             schema,
-            object_schema: ObjectSchema::new(plan.subjects(), scale),
+            object_schema: ObjectSchema::new(plan.catalog(), scale),
             objects,
             run_toml,
             summaries: summaries.into_iter().flatten().collect(),
@@ -127,7 +127,7 @@ impl Claimed {
         notices: &Notices,
     ) -> Result<Option<ClaimedEvents>> {
         let is_input = |path: &Path| inputs.include(path);
-        ClaimedEvents::new(settings, source, plan.subjects(), &self.schema, &is_input, notices)
+        ClaimedEvents::new(settings, source, plan.catalog(), &self.schema, &is_input, notices)
     }
 
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].

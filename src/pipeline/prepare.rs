@@ -3,102 +3,155 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use ringbuf::HeapRb;
-use ringbuf::traits::Split;
+use crossbeam_channel::Receiver;
 
 use super::Pipeline;
-use super::capacity::{depths, frame_pool};
+use super::capacity::Capacity;
 use super::inputs::Inputs;
 use super::outputs::Claimed;
+use super::resume::earlier::Earlier;
 use super::resume::provenance::{Provenance, check_inputs};
-use super::resume::start::{self, carry_on};
-use super::run::Run;
+use super::resume::start::{self, Start, carry_on};
+use super::run::PreparedRun;
 use super::stages::capture::CaptureStage;
-use super::stages::count::Counter;
-use super::stages::crossings::LineCounter;
+use super::stages::count::CountStage;
+use super::stages::crossings::CrossingCounter;
+use super::stages::entry::Entry;
 use super::stages::events::EventStage;
 use super::stages::ledger::Ledger;
-use super::stages::recorder;
 use super::stages::sink::{Progress, SinkStage};
 use super::summary::Summary;
-use super::tally::Tally;
+use super::tuning::compiler::SettingsCompiler;
 use super::tuning::player::Player;
-use super::tuning::schedule::{Reviser, settle_revisions};
-use super::tuning::tuner::Tuner;
-use super::tuning::viewport::{self, Viewport};
+use super::tuning::schedule::{RevisionSchedule, settle_revisions};
+use super::tuning::viewport::Viewport;
+use crate::count::Counter;
 use crate::count::engine::Engine;
 use crate::count::finish::Finisher;
 use crate::error::{Error, Result};
+use crate::events::ClaimedEvents;
 use crate::frame::{Heap, Pool};
 use crate::notice::Notices;
-use crate::settings::{Overload, Settings, SourceSettings, is_ordinary_output};
-use crate::sink::FrameBudget;
+use crate::settings::{Settings, SourceSettings, is_on};
+use crate::sink::Sink;
 use crate::source::{self, Feed, NumberedSource, Preloaded, Source, SourceInfo};
-use crate::workers::{Workers, cores};
+use crate::stop::StopHandle;
+use crate::workers::Workers;
+
+/// A run that has passed every check, and has not changed a file yet.
+struct CheckedRun {
+    settings: Settings,
+    info: SourceInfo,
+    capture: CaptureStage,
+    start: Start,
+    earlier: Earlier,
+    provenance: Provenance,
+    claimed: Claimed,
+    events: Option<ClaimedEvents>,
+    entries: Receiver<Entry>,
+}
 
 impl Pipeline {
-    pub(crate) fn prepare(self) -> Result<Run> {
-        let Self { mut settings, source: given, mut sinks, backend, notices, stop } = self;
+    pub(crate) fn prepare(mut self) -> Result<PreparedRun> {
+        let (sinks, stop) = (std::mem::take(&mut self.sinks), self.stop.clone());
+        self.check()?.open_outputs(sinks, stop)
+    }
+
+    fn check(self) -> Result<CheckedRun> {
+        let Self { mut settings, source: given, backend, notices, stop, .. } = self;
         settings.events.check()?;
         check_inputs(&settings)?;
         settle_revisions(&mut settings)?;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let mut source = open_source(given, &mut settings, &notices)?;
-        let info = source.info.clone();
-        let early_feed = feed(Pool::unbounded(Arc::new(Heap)));
-        let mut reviser = compile(&settings, &mut source, &early_feed)?;
-        let edition = Arc::clone(&reviser.current);
-        let plan = &edition.plan;
+        let (info, early_feed) = (source.info.clone(), feed(Pool::unbounded(Arc::new(Heap))));
+        let mut revisions = compile(&settings, &mut source, &early_feed)?;
+        let plan = Arc::clone(&revisions.current.plan);
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
-        let finisher = Finisher::new(&settings, plan.subjects())?;
-        let provenance = Provenance::of(&settings)?;
-        let inputs = Inputs::of(&settings);
-        let claimed = Claimed::new(&settings, &inputs, &info, plan)?;
-        let mut earlier = claimed.earlier(&settings, &provenance, info.is_live)?;
-        let events = claimed.events(&settings, &inputs, &info, plan, &notices)?;
+        let finisher = Finisher::with_saving(&plan, &settings)?;
 
-        let workers = Workers::start(settings.engine.threads.map_or(cores(), |n| n.0 as usize))?;
+        let (provenance, inputs) = (Provenance::of(&settings)?, Inputs::of(&settings));
+        let claimed = Claimed::new(&settings, &inputs, &info, &plan)?;
+        let mut earlier = claimed.earlier(&settings, &provenance, info.is_live)?;
+        let events = claimed.events(&settings, &inputs, &info, &plan, &notices)?;
+
+        let workers = Workers::start(settings.engine.thread_count())?;
         let engine = match backend {
             Some(backend) => Engine::of(backend),
             None => Engine::choose(&settings.engine, &workers, first.as_deref(), &notices)?,
         };
-        let usual_overload = if info.is_live { Overload::Drop } else { Overload::Wait };
-        let overload = settings.live.on_overload.unwrap_or(usual_overload);
-        let busy = engine.backend.depth(first.as_deref());
-        let depths = depths(busy, workers.count(), plan.needs_shapes(), overload);
-        let held_by_clips = events.as_ref().map_or(0, |events| events.held_frames);
-        let clip_room = (held_by_clips > 0).then_some(held_by_clips + depths.most);
-        let pool = frame_pool(&settings, &engine, depths, clip_room, info.layout.as_ref());
-        let showcase = settings.output.view_address().map(|_| Arc::default());
-        let shown = if showcase.is_some() { viewport::HELD_FRAMES } else { 0 };
-        pool.widen(shown);
-        if let Some(program) = &first {
-            engine.backend.warm_up(program)?;
-        }
-        if settings.source.preload == Some(true) {
-            let frames = Preloaded::read(
-                source,
-                &feed(Pool::unbounded(engine.backend.allocator())),
-                &workers,
-            )?;
-            source = NumberedSource::new(
-                Box::new(frames),
-                &SourceSettings { frames: None, ..settings.source.clone() },
-            )?;
+        let (counter, held_by_clips) = (
+            Counter::from_parts(plan, engine, finisher),
+            events.as_ref().map_or(0, |it| it.held_frames),
+        );
+        let capacity =
+            Capacity::new(&settings, info.is_live, &counter, first.as_deref(), held_by_clips);
+        first.iter().try_for_each(|program| counter.engine.backend.warm_up(program))?;
+        if is_on(settings.source.preload) {
+            let memory = feed(Pool::unbounded(counter.engine.backend.allocator()));
+            let frames = Box::new(Preloaded::read(source, &memory, &workers)?);
+            let rest = SourceSettings { frames: None, ..settings.source.clone() };
+            source = NumberedSource::new(frames, &rest)?;
         } else if let Some(program) = &first {
-            let ring =
-                clip_room.map_or(0, |_| settings.events.clip_frames.unwrap_or_default().total());
-            let needed = source.remaining().unwrap_or(u64::MAX).min((4 + ring + shown) as u64);
-            pool.stock(&program.layout, needed as usize)?;
+            capacity.stock(&program.layout, source.remaining())?;
         }
+
         let player = Player::new(&settings, &mut source)?.map(Arc::new);
         let pace =
             settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live && player.is_none());
         let start = carry_on(&mut source, &mut earlier, &settings, pace, &early_feed)?;
-        reviser.start_at(start.first_new_frame)?;
+        revisions.start_at(start.first_new_frame)?;
+        let (ledger, entries) = Ledger::new(stop.stop.clone());
+        let count_stage = Arc::new(CountStage {
+            counter,
+            workers,
+            record_budget: capacity.record_budget(),
+            clip_budget: capacity.clip_budget(),
+            latest_frame: settings.output.view_address().map(|_| Arc::default()),
+        });
+        let Capacity { depths, overload, pool, .. } = capacity;
+        let (feed, duration) = (feed(pool), start.duration);
+        let capture = CaptureStage {
+            source,
+            feed,
+            ledger,
+            count_stage,
+            revisions,
+            player,
+            depths,
+            overload,
+            pace,
+            duration,
+        };
+        Ok(CheckedRun {
+            settings,
+            info,
+            capture,
+            start,
+            earlier,
+            provenance,
+            claimed,
+            events,
+            entries,
+        })
+    }
+}
 
+impl CheckedRun {
+    /// `own_sinks` come after those of the logs.
+    fn open_outputs(self, own_sinks: Vec<Box<dyn Sink>>, stop: StopHandle) -> Result<PreparedRun> {
+        let Self {
+            settings,
+            info,
+            capture,
+            start,
+            mut earlier,
+            provenance,
+            claimed,
+            events,
+            entries,
+        } = self;
         let (history, rows_written) = (std::mem::take(&mut earlier.events), Arc::default());
         let events = events.map(|events| {
             events.start(
@@ -108,82 +161,40 @@ impl Pipeline {
                 stop.stop.clone(),
             )
         });
-        let mut line = LineCounter::new(&settings.scene, &info.columns, start.carried_crossings);
-        let events = events.transpose()?.map(|events| EventStage { events, line: line.take() });
+        let mut crossings =
+            CrossingCounter::new(&settings.scene, &info.columns, start.carried_crossings);
+        let events =
+            events.transpose()?.map(|events| EventStage { events, crossings: crossings.take() });
         let outputs = claimed.start(&earlier, &provenance)?;
-        sinks.splice(..0, outputs.sinks);
-        let backend = engine.backend.info();
-        let frames =
-            source.remaining().map(|frames| frames + earlier.tally.frames.total - start.repeated);
-        let description = format!("{}: {plan}, on {}", describe(&info, frames), backend.device);
-        let pixel_size = plan.scale(info.layout.as_ref()).pixel_size;
-        if let Some([width, height]) = pixel_size {
+
+        let (counter, notices) = (&capture.count_stage.counter, capture.feed.notices.clone());
+        let logged = earlier.tally.frames.total - start.repeated;
+        let frames = capture.source.remaining().map(|frames| frames + logged);
+        let description =
+            format!("{}: {}, on {}", describe(&info, frames), counter.plan, counter.device());
+        let summary = Summary::new(&settings, &info, counter, provenance);
+        if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };
-            notices.say(format!(
-                "a pixel is {} x {} µm, as {origin} says",
-                width as f32, height as f32
-            ));
+            notices.say(format!("a pixel is {width} x {height} µm, as {origin} says"));
         }
-        let is_recording = outputs.recorder.is_some();
-        let summary = Summary {
-            source: info.name.clone(),
-            is_live: info.is_live,
-            is_recording,
-            object_log: (settings.output.objects_csv.as_ref())
-                .filter(|path| is_ordinary_output(path))
-                .map(|path| settings.output.seen_from_log(path)),
-            pixel_size,
-            subjects: Arc::clone(plan.subjects()),
-            backend,
-            started: SystemTime::now(),
-            tally: Tally::default(),
-            cores_used: None,
-            failure: None,
-            provenance,
-        };
-        let budget = |frames, bytes| match overload {
-            Overload::Wait => FrameBudget::unlimited(),
-            _ => FrameBudget::new(frames, bytes),
-        };
-        let record_budget =
-            is_recording.then(|| budget(recorder::BUDGET_FRAMES, recorder::BUDGET_BYTES));
-        let clip_budget = clip_room.map(|frames| budget(frames, usize::MAX));
-        let engine = Arc::new(engine);
-        let viewed = showcase.clone().map(|showcase| {
-            let (producer, consumer) = HeapRb::new(viewport::QUEUED_SAMPLES).split();
-            let (tuner, engine) = (Arc::clone(&reviser.tuner), Arc::clone(&engine));
-            let (source, player, samples) = (info.clone(), player.clone(), consumer.into());
-            (producer, Viewport { source, tuner, player, samples, showcase, engine })
-        });
-        let (samples, viewport) = viewed.unzip();
-        let counter =
-            Arc::new(Counter { engine, finisher, workers, record_budget, clip_budget, showcase });
-        let (ledger, entries) = Ledger::new(stop.stop.clone());
-        let (feed, duration) = (feed(pool), start.duration);
-        let capture = CaptureStage {
-            source,
-            feed,
-            ledger: Arc::clone(&ledger),
-            counter,
-            reviser,
-            player,
-            depths,
-            overload,
-            pace,
-            duration,
-        };
+        let (samples, viewport) = (capture.count_stage.latest_frame.clone())
+            .map(|latest_frame| {
+                let (compiler, player) = (&capture.revisions.compiler, capture.player.clone());
+                Viewport::new(info, Arc::clone(compiler), player, latest_frame, counter.clone())
+            })
+            .unzip();
         let sink = SinkStage {
-            sinks,
+            sinks: outputs.sinks.into_iter().chain(own_sinks).collect(),
             schema: outputs.schema,
             hlog: outputs.hlog,
             recorder: outputs.recorder,
             run_file: outputs.run_file,
-            line,
+            crossings,
             first_new_frame: start.first_new_frame,
             observer: None,
             samples,
-            ledger,
+            ledger: Arc::clone(&capture.ledger),
             stop: stop.stop.clone(),
             notices,
             rows_written,
@@ -192,7 +203,8 @@ impl Pipeline {
             failure: None,
             lacks_images: false,
         };
-        Ok(Run {
+        let summaries = outputs.summaries;
+        Ok(PreparedRun {
             description,
             frames,
             viewport,
@@ -202,13 +214,17 @@ impl Pipeline {
             entries,
             stop,
             summary,
-            summaries: outputs.summaries,
+            summaries,
         })
     }
 }
 
 /// Compiles the settings, and checks each of their revisions.
-fn compile(settings: &Settings, source: &mut NumberedSource, feed: &Feed) -> Result<Reviser> {
+fn compile(
+    settings: &Settings,
+    source: &mut NumberedSource,
+    feed: &Feed,
+) -> Result<RevisionSchedule> {
     let (info, first_number) = (source.info.clone(), source.start());
     let is_mid_stream = info.is_live && settings.output.earlier_run_file()?.is_some();
     let source = RefCell::new(source);
@@ -218,8 +234,8 @@ fn compile(settings: &Settings, source: &mut NumberedSource, feed: &Feed) -> Res
         )),
         false => start::first_frame(&mut source.borrow_mut(), settings, feed),
     };
-    let tuner = Tuner::new(settings, &first_frame, &feed.notices)?;
-    Reviser::new(tuner, settings, &first_frame, info, first_number)
+    let compiler = SettingsCompiler::new(settings, &first_frame, &feed.notices)?;
+    RevisionSchedule::new(compiler, settings, &first_frame, info, first_number)
 }
 
 /// With `--preload`, this is the source of the one pass that fills the memory.
@@ -237,7 +253,7 @@ fn open_source(
     };
     let asked = &settings.source;
     let once = SourceSettings { frames: asked.frames, limit: asked.limit, ..Default::default() };
-    NumberedSource::new(source, if asked.preload == Some(true) { &once } else { asked })
+    NumberedSource::new(source, if is_on(asked.preload) { &once } else { asked })
 }
 
 fn describe(source: &SourceInfo, frames: Option<u64>) -> String {

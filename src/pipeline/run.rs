@@ -26,12 +26,12 @@ use crate::workers::spawn;
 /// How long a source gets to notice a stop and close its camera, before it is left behind.
 const SOURCE_GRACE: Duration = Duration::from_millis(500);
 /// How long a stopped run waits for a stage that shows no sign of life.
-const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 10 });
+const STALL_TIMEOUT: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 10 });
 /// A paced replay ends by its schedule, so its clock only catches one that has fallen behind.
 const PACED_SLACK: Duration = Duration::from_millis(500);
 
 /// A run whose outputs are open and whose back end is warm.
-pub(crate) struct Run {
+pub(crate) struct PreparedRun {
     /// One line that says what will be done.
     pub description: String,
     /// How many frames there will be, if that is known.
@@ -49,7 +49,7 @@ pub(crate) struct Run {
 
 type Delivered = (Tally, Option<Error>);
 
-impl Run {
+impl PreparedRun {
     /// A queue of progress samples, which never holds up the run.
     pub fn observe(&mut self) -> HeapCons<Progress> {
         let (producer, consumer) = HeapRb::new(64).split();
@@ -61,11 +61,11 @@ impl Run {
     pub fn finish(self) -> Result<Summary> {
         let Self { mut capture, events, sink, mut entries, stop, mut summary, summaries, .. } =
             self;
-        let (pool, counter) = (capture.feed.pool.clone(), Arc::clone(&capture.counter));
-        let tuner = Arc::clone(&capture.reviser.tuner);
+        let (pool, count_stage) = (capture.feed.pool.clone(), Arc::clone(&capture.count_stage));
+        let compiler = Arc::clone(&capture.revisions.compiler);
         let slack = if capture.pace.is_some() { PACED_SLACK } else { Duration::ZERO };
         let time_is_up = capture.duration.map_or(never(), |duration| after(duration + slack));
-        let watch = Watch {
+        let shutdown = Shutdown {
             ledger: Arc::clone(&sink.ledger),
             rows_written: Arc::clone(&sink.rows_written),
             notices: sink.notices.clone(),
@@ -84,7 +84,7 @@ impl Run {
             drop(give_back.send(capture));
         });
         if let Err(error) = started {
-            watch.ledger.close(Some(error));
+            shutdown.ledger.close(Some(error));
         }
 
         let ended = select! {
@@ -95,14 +95,14 @@ impl Run {
         stop.stop.raise();
         pool.close();
         let capture = captured.recv_timeout(SOURCE_GRACE);
-        watch.ledger.close(None);
-        let (tally, sink_failure) = ended.unwrap_or_else(|| watch.wait_for(&delivered))?;
+        shutdown.ledger.close(None);
+        let (tally, sink_failure) = ended.unwrap_or_else(|| shutdown.wait_for(&delivered))?;
 
-        tuner.close();
+        compiler.close();
         let cpu_used = process_cpu_time().zip(cpu_before).map(|(now, before)| now - before);
         summary.cores_used = cpu_used.map(|used| used.div_duration_f64(began.elapsed()));
         summary.tally = tally;
-        summary.failure = watch
+        summary.failure = shutdown
             .ledger
             .failure()
             .filter(|error| error.kind() != crate::ErrorKind::Stopped)
@@ -111,7 +111,7 @@ impl Run {
             summary.failure.get_or_insert(error);
         }
         drop(capture);
-        release(counter);
+        release(count_stage);
         Ok(summary)
     }
 }
@@ -129,14 +129,14 @@ fn sink_broke_down() -> Error {
 }
 
 /// Watches a stopped run drain.
-struct Watch {
+struct Shutdown {
     ledger: Arc<Ledger>,
     rows_written: Arc<AtomicU64>,
     notices: Notices,
     stop: StopHandle,
 }
 
-impl Watch {
+impl Shutdown {
     fn wait_for(&self, delivered: &Receiver<Delivered>) -> Result<Delivered> {
         if let Some(ended) = self.wait_while_alive(delivered) {
             return ended;
@@ -167,7 +167,7 @@ impl Watch {
             select! {
                 recv(delivered) -> ended => return Some(ended.map_err(|_| sink_broke_down())),
                 recv(self.stop.abandon.channel()) -> _ => return None,
-                default(PATIENCE) => if sign_of_life() == before { return None },
+                default(STALL_TIMEOUT) => if sign_of_life() == before { return None },
             }
         }
     }

@@ -7,12 +7,15 @@ use serde_json::json;
 
 use super::resume::provenance::Provenance;
 use super::tally::{FrameTotals, Tally, rfc3339};
+use crate::count::Counter;
 use crate::count::backend::BackendInfo;
-use crate::count::plan::Subjects;
+use crate::count::plan::Catalog;
 use crate::error::Error;
 use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
 use crate::settings::Method;
+use crate::settings::{Settings, is_ordinary_output};
+use crate::source::SourceInfo;
 
 /// The version of the JSON's layout. Keys may be added without a new one.
 const SCHEMA: u32 = 1;
@@ -30,7 +33,7 @@ pub struct Summary {
     pub(crate) is_recording: bool,
     pub(crate) object_log: Option<String>,
     pub(crate) pixel_size: Option<[f64; 2]>,
-    pub(crate) subjects: Arc<Subjects>,
+    pub(crate) catalog: Arc<Catalog>,
     pub(crate) backend: BackendInfo,
     pub(crate) started: SystemTime,
     pub(crate) tally: Tally,
@@ -42,6 +45,31 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Of a run that has yet to count a frame.
+    pub(super) fn new(
+        settings: &Settings,
+        source: &SourceInfo,
+        counter: &Counter,
+        provenance: Provenance,
+    ) -> Self {
+        let object_log =
+            settings.output.objects_csv.as_ref().filter(|path| is_ordinary_output(path));
+        Self {
+            source: source.name.clone(),
+            is_live: source.is_live,
+            is_recording: settings.output.record.is_some(),
+            object_log: object_log.map(|path| settings.output.seen_from_log(path)),
+            pixel_size: counter.plan.scale(source.layout.as_ref()).pixel_size,
+            catalog: Arc::clone(counter.plan.catalog()),
+            backend: counter.engine.backend.info(),
+            started: SystemTime::now(),
+            tally: Tally::default(),
+            cores_used: None,
+            failure: None,
+            provenance,
+        }
+    }
+
     /// How many frames had each status.
     pub fn frames(&self) -> FrameTotals {
         self.tally.frames
@@ -75,7 +103,7 @@ impl Summary {
 
     /// About a class whose threshold is found anew in each frame.
     fn threshold_warning(&self, index: usize) -> Option<String> {
-        let class = self.subjects.classes.get(index)?;
+        let class = self.catalog.classes.get(index)?;
         let (method, [low, high]) = class.method.zip(self.tally.thresholds[index])?;
         let whose =
             if class.name.is_empty() { String::new() } else { format!(" of {}", class.name) };

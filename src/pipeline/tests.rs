@@ -7,6 +7,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::Pipeline;
+use super::stages::ledger::MOST_UNWRITTEN;
 use crate::count::backend::cpu::Cpu;
 use crate::count::backend::opencl::{OpenCl, test_device};
 use crate::count::backend::{Backend, BackendInfo, Job};
@@ -115,17 +116,6 @@ impl Running {
     }
 }
 
-/// Returns once `count` has stopped rising.
-fn wait_until_still(count: &AtomicU64) -> u64 {
-    loop {
-        let before = count.load(Ordering::SeqCst);
-        std::thread::sleep(Duration::from_millis(300));
-        if before > 0 && count.load(Ordering::SeqCst) == before {
-            return before;
-        }
-    }
-}
-
 #[test]
 fn results_come_in_order_however_reading_finishes() {
     for backend in backends() {
@@ -184,12 +174,12 @@ impl<F: Fn(u64, Job) -> Option<Job> + Send + Sync> Backend for Meddled<F> {
         self.0.depth(program)
     }
 
-    fn show(
+    fn run(
         &self,
         frame: &crate::frame::Frame,
         program: &Arc<Program>,
     ) -> Result<crate::count::backend::Output> {
-        self.0.show(frame, program)
+        self.0.run(frame, program)
     }
 
     fn check(&self, _: &Program) -> Result<()> {
@@ -254,10 +244,11 @@ fn a_sink_that_fails_stops_the_run_and_the_others_get_what_was_finished() {
 
 /// An endless run whose sink blocks until the sender is dropped, and the frames that it took.
 fn with_full_queues(backend: Arc<dyn Backend>) -> (Running, crate::StopHandle, Sender<()>, u64) {
-    let (taken, (gate, blocked)) = (Arc::new(AtomicU64::new(0)), bounded::<()>(0));
-    let count = Arc::clone(&taken);
+    let ((report_full, full), (gate, blocked)) = (bounded(1), bounded::<()>(0));
     let source = scripted(move |number, feed| {
-        count.store(number, Ordering::SeqCst);
+        if number == MOST_UNWRITTEN as u64 {
+            report_full.send(()).unwrap();
+        }
         frame(number, feed)
     });
     let pipeline =
@@ -267,7 +258,8 @@ fn with_full_queues(backend: Arc<dyn Backend>) -> (Running, crate::StopHandle, S
         });
     let stop = pipeline.stop_handle();
     let running = start(pipeline);
-    (running, stop, gate, wait_until_still(&taken))
+    full.recv().unwrap();
+    (running, stop, gate, MOST_UNWRITTEN as u64)
 }
 
 #[test]
@@ -323,19 +315,24 @@ fn a_source_or_back_end_that_stays_blocked_does_not_hold_up_a_stop() {
 fn overloaded(on_overload: &str) -> (Result<Summary>, Vec<Row>) {
     let (hold, held) = unbounded();
     let backend = meddled(move |_, job| hold.send(job).err().map(|unsent| unsent.0));
-    let taken = Arc::new(AtomicU64::new(0));
-    let count = Arc::clone(&taken);
+    let (report_end, source_ended) = bounded(1);
     let script = move |number, feed: &Feed| {
-        count.store(number, Ordering::SeqCst);
-        if number < 200 { frame(number, feed) } else { Ok(None) }
+        if number < 200 {
+            return frame(number, feed);
+        }
+        report_end.send(()).unwrap();
+        Ok(None)
     };
     let source = Scripted { is_live: true, ..scripted(script) };
-    let running = start(
-        Pipeline::new(settings().with("on-overload", on_overload).unwrap())
-            .source(source)
-            .backend(backend),
-    );
-    wait_until_still(&taken);
+    let settings = settings().with("on-overload", on_overload).unwrap();
+    let pipeline = Pipeline::new(settings).source(source).backend(backend);
+    let stop = pipeline.stop_handle().stop;
+    let running = start(pipeline);
+    // The jobs are held back until capture is over: at the source's end, or by a failure.
+    crossbeam_channel::select! {
+        recv(source_ended) -> _ => {}
+        recv(stop.channel()) -> _ => {}
+    }
     let cpu = cpu();
     held.try_iter().for_each(|job| cpu.submit(job));
     running.end()

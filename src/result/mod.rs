@@ -1,12 +1,12 @@
 //! What is known about a frame once it has been through the pipeline.
 
-mod measured;
+mod object;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-pub(crate) use measured::Measured;
+pub use object::Object;
 
 /// What became of a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,17 +60,46 @@ pub(crate) struct Outage {
     pub recovered: bool,
 }
 
-/// What was counted of one class in one frame.
+/// What was counted of one class in one frame. Settings without classes have one, with no name.
 #[derive(Debug, Clone, PartialEq, Default)]
-pub(crate) struct Counts {
-    pub pixels: u64,
-    pub objects: Option<u64>,
-    pub threshold: Option<f64>,
+pub struct ClassCounts {
+    pub(crate) name: String,
+    pub(crate) pixels: u64,
+    pub(crate) objects: Option<u64>,
+    pub(crate) threshold: Option<f64>,
     /// For each region.
-    pub region_pixels: Vec<u64>,
-    pub region_objects: Vec<u64>,
-    /// Empty unless the objects are logged.
-    pub measured: Vec<Measured>,
+    pub(crate) region_pixels: Vec<u64>,
+    pub(crate) region_objects: Vec<u64>,
+    /// Empty unless something needs the objects' measurements.
+    pub(crate) measured: Vec<Object>,
+}
+
+impl ClassCounts {
+    /// The name that the pipeline file gives the class.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Set pixels in the final mask.
+    pub fn pixels(&self) -> u64 {
+        self.pixels
+    }
+
+    /// Objects left after the filters, unless the class counts pixels only.
+    pub fn objects(&self) -> Option<u64> {
+        self.objects
+    }
+
+    /// The threshold used, if the pixel rule has one.
+    pub fn threshold(&self) -> Option<f64> {
+        self.threshold
+    }
+
+    /// The objects, with their measurements. A [`Row`] has them only if a sink
+    /// [asks](crate::Sink::wants_objects) for them.
+    pub fn measured(&self) -> &[Object] {
+        &self.measured
+    }
 }
 
 /// How many objects have crossed the line: in this frame, and with all before it.
@@ -97,7 +126,7 @@ pub struct Row {
     pub(crate) status: Status,
     pub(crate) problem: Option<Arc<str>>,
     /// One for each class; none unless the frame was counted.
-    pub(crate) classes: Vec<Counts>,
+    pub(crate) classes: Vec<ClassCounts>,
     pub(crate) crossed: Option<Crossed>,
     pub(crate) latency: Option<Duration>,
     /// Whether `--when` holds; `None` without it, and unless the frame was counted.
@@ -154,6 +183,16 @@ impl Row {
     /// The threshold used, if the pixel rule has one.
     pub fn threshold(&self) -> Option<f64> {
         self.classes.first()?.threshold
+    }
+
+    /// The first class's objects, if a sink has [asked](crate::Sink::wants_objects) for them.
+    pub fn measured(&self) -> &[Object] {
+        self.classes.first().map_or(&[], ClassCounts::measured)
+    }
+
+    /// The counts of each class, in the pipeline file's order. Empty unless the frame was counted.
+    pub fn classes(&self) -> &[ClassCounts] {
+        &self.classes
     }
 
     /// The number in a column of the count log, such as `objects_dead_A1` or `crossed_total`.

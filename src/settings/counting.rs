@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::shape::{MorphList, Opening, Shape};
 use super::values::{Decimal, NO_LIMIT, Whole};
-use super::{Arity, Value, option_group, word_value};
+use super::{Arity, Value, is_on, option_group, word_value};
 
 option_group! {
     /// The pixel rule and what is done to its mask.
@@ -17,7 +17,7 @@ option_group! {
             /// Even out the illumination with this image of a uniform field
             "flat-field" "FILE" => flat_field: PathBuf,
             /// Count what differs from this image, or from the first frame, darker or brighter
-            "reference" "FILE|first" => reference: Control,
+            "reference" "FILE|first" => reference: ImageChoice,
             /// Blur with a Gaussian of this many pixels
             "smooth" "SIGMA" => smooth: Decimal<50>,
             /// Remove background that is wider than this; make it more than a cell's radius
@@ -35,7 +35,7 @@ option_group! {
             /// in dimmer cells [default: 1]
             "threshold-scale" "FACTOR" => threshold_scale: Decimal<16>,
             /// Find the threshold once, in this image or the first frame, and hold it
-            "threshold-from" "FILE|first" => threshold_from: Control,
+            "threshold-from" "FILE|first" => threshold_from: ImageChoice,
             /// Set the pixels for which this holds, such as 'g > 70 && g > 1.3*r'
             "rule" "EXPR" => rule: String,
             /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
@@ -138,7 +138,7 @@ impl CountingSettings {
                 (self.threshold_scale, self.threshold_from) = (None, None);
             }
         }
-        if own.no_objects == Some(true) {
+        if is_on(own.no_objects) {
             (self.connectivity, self.min_size, self.max_size) = (None, None, None);
             (self.exclude_edges, self.split, self.measure) = (None, None, None);
         }
@@ -151,9 +151,9 @@ impl CountingSettings {
 
 /// An image to compare with: a file, or if `None` the source's first frame.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Control(pub Option<PathBuf>);
+pub(crate) struct ImageChoice(pub Option<PathBuf>);
 
-impl Value for Control {
+impl Value for ImageChoice {
     fn parse(text: &str, base: &Path) -> Result<Self, String> {
         Self::parse_os(text.as_ref(), base)
     }

@@ -26,6 +26,12 @@ option_group! {
     }
 }
 
+impl EngineSettings {
+    pub fn thread_count(&self) -> usize {
+        self.threads.map_or_else(crate::workers::cores, |threads| threads.0 as usize)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) enum BackendChoice {
     #[default]

@@ -21,7 +21,7 @@ use crate::text::read_text;
 const MOST_BYTES: u64 = 16 << 20;
 
 /// What is wrong, and at which bytes of the file.
-struct Fault {
+struct FileFault {
     title: String,
     detail: String,
     span: Range<usize>,
@@ -32,7 +32,8 @@ pub(super) fn read(path: &Path) -> Result<Settings> {
     parse(&text, path)
 }
 
-fn parse(text: &str, path: &Path) -> Result<Settings> {
+/// `path` names the text in errors, and paths in the text are relative to its folder.
+pub(super) fn parse(text: &str, path: &Path) -> Result<Settings> {
     let base = path.parent().unwrap_or(Path::new(""));
     let mut settings = Settings::default();
     let toml = windows::with_literal_paths(text);
@@ -42,14 +43,18 @@ fn parse(text: &str, path: &Path) -> Result<Settings> {
             let before = &text[..text.floor_char_boundary(span.start)];
             let line = text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next();
             let detail = line.and_then(windows::advice).unwrap_or(error.message()).to_owned();
-            Fault { title: "this is not valid TOML".into(), detail, span }
+            FileFault { title: "this is not valid TOML".into(), detail, span }
         })
         .and_then(|table| assign_top_level(&mut settings, table.into_inner(), base))
         .map_err(|fault| Error::settings(fault.render(text, path)))?;
     Ok(settings)
 }
 
-fn assign_top_level(settings: &mut Settings, table: DeTable<'_>, base: &Path) -> Result<(), Fault> {
+fn assign_top_level(
+    settings: &mut Settings,
+    table: DeTable<'_>,
+    base: &Path,
+) -> Result<(), FileFault> {
     let (revisions, table) = split_off(table, &["revision"]);
     let (record, table) = split_off(table, &["written"]);
     let (named, options) = split_off(table, &["class", "region"]);
@@ -68,11 +73,15 @@ fn split_off<'i>(table: DeTable<'i>, keys: &[&str]) -> (DeTable<'i>, DeTable<'i>
 }
 
 /// Takes the tables under `class` and `region`.
-fn assign_named(settings: &mut Settings, named: &DeTable<'_>, base: &Path) -> Result<(), Fault> {
+fn assign_named(
+    settings: &mut Settings,
+    named: &DeTable<'_>,
+    base: &Path,
+) -> Result<(), FileFault> {
     for (kind, tables) in named {
         let is_class = kind.get_ref() == "class";
         for (index, (name, table)) in tables_in(kind, tables)?.iter().enumerate() {
-            let fault = |detail| Fault {
+            let fault = |detail| FileFault {
                 title: format!("bad {} `{}`", kind.get_ref(), name.get_ref()),
                 detail,
                 span: name.span(),
@@ -107,23 +116,24 @@ fn assign_named(settings: &mut Settings, named: &DeTable<'_>, base: &Path) -> Re
 fn tables_in<'a, 'i>(
     kind: &Spanned<DeString<'_>>,
     value: &'a Spanned<DeValue<'i>>,
-) -> Result<&'a DeTable<'i>, Fault> {
-    value.get_ref().as_table().ok_or_else(|| Fault {
+) -> Result<&'a DeTable<'i>, FileFault> {
+    value.get_ref().as_table().ok_or_else(|| FileFault {
         title: format!("bad value for `{}`", kind.get_ref()),
         detail: format!("expected tables such as [{}.NAME]", kind.get_ref()),
         span: value.span(),
     })
 }
 
-fn assign_all(mut options: Options<'_>, table: &DeTable<'_>, base: &Path) -> Result<(), Fault> {
+fn assign_all(mut options: Options<'_>, table: &DeTable<'_>, base: &Path) -> Result<(), FileFault> {
     for (key, value) in table {
         let name = key.get_ref();
-        let mut option = find_option(&mut options, name).map_err(|detail| Fault {
+        let mut option = find_option(&mut options, name).map_err(|detail| FileFault {
             title: format!("unknown key `{name}`"),
             detail,
             span: key.span(),
         })?;
-        let fault = |detail, span| Fault { title: format!("bad value for `{name}`"), detail, span };
+        let fault =
+            |detail, span| FileFault { title: format!("bad value for `{name}`"), detail, span };
         let items = items(value, option.spec.arity).map_err(|why| fault(why, value.span()))?;
         for (text, span) in items {
             windows::with_own_separators(text, base)
@@ -172,7 +182,7 @@ fn scalar(value: &Spanned<DeValue<'_>>) -> Result<String, String> {
     }
 }
 
-impl Fault {
+impl FileFault {
     fn render(&self, text: &str, path: &Path) -> String {
         let span =
             text.floor_char_boundary(self.span.start)..text.ceil_char_boundary(self.span.end);

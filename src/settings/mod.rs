@@ -64,6 +64,8 @@ pub struct Settings {
     pub(crate) record: replace::RunRecord,
     /// The pipeline file that they came from.
     pub(crate) file: Option<PathBuf>,
+    /// Whether the program that runs them wants each object's measurements.
+    pub(crate) wants_objects: bool,
 }
 
 impl Settings {
@@ -79,6 +81,14 @@ impl Settings {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Ok(Self { file: Some(path.to_owned()), ..file::read(path)? })
+    }
+
+    /// Reads the text of a pipeline file. Paths in it are relative to the working folder.
+    ///
+    /// # Errors
+    /// If it has an unknown key or a bad value.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        file::parse(text, Path::new("settings"))
     }
 
     /// Sets the option that the command line calls `--key`, in place of its earlier value.
@@ -133,6 +143,10 @@ impl Settings {
         } else {
             self.classes.iter().map(whole).collect()
         }
+    }
+
+    pub(crate) fn measures_objects(&self) -> bool {
+        self.wants_objects || self.output.objects_csv.is_some()
     }
 
     /// The channels that a source must deliver. None stands for its default.
@@ -249,7 +263,7 @@ pub(crate) fn table_of(options: Options<'_>) -> toml::Table {
 /// An option that was found by its name, or a switch by the name that turns it off.
 struct Found<'a> {
     spec: Spec,
-    slot: &'a mut dyn Slot,
+    slot: &'a mut dyn ValueSlot,
     is_opposite: bool,
 }
 

@@ -56,14 +56,14 @@ impl Spec {
 }
 
 /// The place where an option's value is kept, whatever its type.
-pub(crate) trait Slot {
+pub(crate) trait ValueSlot {
     fn assign(&mut self, text: &OsStr, base: &Path) -> Result<(), String>;
 
     /// `None` where the option was not given.
     fn stored(&self) -> Option<toml::Value>;
 }
 
-impl<T: Value> Slot for Option<T> {
+impl<T: Value> ValueSlot for Option<T> {
     fn assign(&mut self, text: &OsStr, base: &Path) -> Result<(), String> {
         let value = T::parse_os(text, base)?;
         match self {
@@ -78,8 +78,13 @@ impl<T: Value> Slot for Option<T> {
     }
 }
 
+/// A switch that was not given is off.
+pub(crate) fn is_on(switch: Option<bool>) -> bool {
+    switch.unwrap_or(false)
+}
+
 /// Options with the places of their values.
-pub(crate) type Options<'a> = Vec<(Spec, &'a mut dyn Slot)>;
+pub(crate) type Options<'a> = Vec<(Spec, &'a mut dyn ValueSlot)>;
 
 /// Declares a struct of options. Each is `"key" "VALUE_NAME" => field: Type` under its heading,
 /// and its doc comment is its help. A field is `None` where the option was not given.
@@ -109,7 +114,7 @@ macro_rules! option_group {
                         help: concat!($($help),+).trim_ascii(),
                         arity: <$type as $crate::settings::Value>::ARITY,
                     },
-                    &mut self.$field as &mut dyn $crate::settings::Slot,
+                    &mut self.$field as &mut dyn $crate::settings::ValueSlot,
                 ),)+)+]
             }
 

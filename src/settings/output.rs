@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, STANDARD_STREAM, Value, ViewAddress, option_group, stored_path, word_value};
+use super::{
+    Arity, STANDARD_STREAM, Value, ViewAddress, is_on, option_group, stored_path, word_value,
+};
 use crate::error::{Error, Result};
 
 option_group! {
@@ -76,10 +78,10 @@ impl OutputSettings {
 
     /// The run file of the run that is resumed. With `--resume` and no such file, a run is new.
     pub fn earlier_run_file(&self) -> Result<Option<PathBuf>> {
-        if self.resume != Some(true) {
+        if !is_on(self.resume) {
             return Ok(None);
         }
-        if self.overwrite == Some(true) {
+        if is_on(self.overwrite) {
             return Err(Error::settings("give --resume or --overwrite, not both"));
         }
         let path = self

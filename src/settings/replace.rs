@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, Settings, Value, is_ordinary_output, option_group};
+use super::{Arity, Settings, Value, is_on, is_ordinary_output, option_group};
 use crate::error::Result;
 
 option_group! {
@@ -69,7 +69,7 @@ impl Settings {
                 let others = written.into_iter().flat_map(|paths| paths.0);
                 Replaceable::Own(beside.into_iter().flatten().chain(others).collect())
             }
-            None if output.overwrite == Some(true) => Replaceable::All,
+            None if is_on(output.overwrite) => Replaceable::All,
             None => Replaceable::Nothing(log.filter(|it| it.with_extension("run.toml").exists())),
         })
     }

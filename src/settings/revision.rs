@@ -1,6 +1,6 @@
 //! The `[revision.N]` tables of a run file: settings that took over in the middle of the run.
 
-use super::{Options, Settings};
+use super::{Options, Settings, is_on};
 
 pub(super) const FIRST_FRAME: &str = "first-frame";
 
@@ -51,12 +51,7 @@ impl Settings {
     pub(crate) fn has_columns_of(&self, other: &Self) -> bool {
         let outline = |settings: &Self| {
             Vec::from_iter(settings.each_class().into_iter().map(|(name, class)| {
-                (
-                    name,
-                    class.subset,
-                    class.counting.no_objects == Some(true),
-                    class.counting.measure,
-                )
+                (name, class.subset, is_on(class.counting.no_objects), class.counting.measure)
             }))
         };
         outline(self) == outline(other)

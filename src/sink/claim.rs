@@ -19,7 +19,11 @@ pub(crate) struct OutputFile {
 }
 
 impl OutputFile {
-    pub fn failure(&self, why: impl Display) -> Error {
+    pub fn failure(&self, why: std::io::Error) -> Error {
+        self.error(&why).caused_by(why)
+    }
+
+    pub fn error(&self, why: impl Display) -> Error {
         cannot_write(&self.path, why)
     }
 
@@ -68,7 +72,7 @@ impl Claims {
     /// Opens and locks an output, and leaves what it holds as it is.
     pub fn claim(&mut self, path: &Path, is_input: impl Fn(&Path) -> bool) -> Result<OutputFile> {
         let refuse = |why: &str| Err(Error::settings(format!("{} {why}", path.display())));
-        let failed = |why| cannot_write(path, why);
+        let failed = |why: std::io::Error| cannot_write(path, &why).caused_by(why);
         let is_stream = path == Path::new(STANDARD_STREAM);
         let is_regular = is_ordinary_output(path);
         if self.claimed.iter().any(|other| {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::count::plan::{Kind, Subjects};
+use crate::count::plan::{Catalog, ClassKind};
 use crate::result::{Columns, Field, Row};
 use crate::settings::Settings;
 
@@ -75,20 +75,20 @@ pub(super) fn write_csv_row<'a>(cells: impl IntoIterator<Item = Cell<'a>>, line:
     line.push(b'\n');
 }
 
-type Reader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>;
+type CellReader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>;
 
 /// The columns of a run, which never change during it.
 pub(crate) struct Schema {
-    columns: Vec<(String, Reader)>,
+    columns: Vec<(String, CellReader)>,
     /// What each class adds to the names of its columns.
     class_suffixes: Vec<String>,
 }
 
 impl Schema {
     /// `source_columns` are those that the source adds.
-    pub fn new(source_columns: &[String], subjects: &Subjects, settings: &Settings) -> Self {
+    pub fn new(source_columns: &[String], catalog: &Catalog, settings: &Settings) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
-        let class_suffixes = subjects.classes.iter().map(|class| suffix(&class.name)).collect();
+        let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
         let mut schema = Self { columns: Vec::new(), class_suffixes };
         schema.add("frame", |row| Some(Cell::Whole(row.frame)));
         schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
@@ -105,8 +105,8 @@ impl Schema {
         schema.add("pixels", |row| row.pixels().map(Cell::Whole));
         schema.add("objects", |row| row.objects().map(Cell::Whole));
         schema.add("threshold", |row| row.threshold().map(Cell::Exact));
-        schema.add_classes(subjects);
-        if subjects.line.is_some() {
+        schema.add_classes(catalog);
+        if catalog.line.is_some() {
             schema.add("crossed", |row| Some(Cell::Whole(row.crossed?.now)));
             schema.add("crossed_total", |row| Some(Cell::Whole(row.crossed?.total)));
         }
@@ -128,23 +128,23 @@ impl Schema {
         schema
     }
 
-    fn add_classes(&mut self, subjects: &Subjects) {
+    fn add_classes(&mut self, catalog: &Catalog) {
         let suffixes = self.class_suffixes.clone();
-        let classes = || subjects.classes.iter().zip(&suffixes).enumerate();
-        for (index, (class, suffix)) in classes().filter(|_| subjects.has_classes()) {
+        let classes = || catalog.classes.iter().zip(&suffixes).enumerate();
+        for (index, (class, suffix)) in classes().filter(|_| catalog.has_classes()) {
             self.add(&format!("pixels{suffix}"), move |row| {
                 Some(Cell::Whole(row.classes.get(index)?.pixels))
             });
             self.add(&format!("objects{suffix}"), move |row| {
                 row.classes.get(index)?.objects.map(Cell::Whole)
             });
-            if matches!(class.kind, Kind::Own { .. }) {
+            if matches!(class.kind, ClassKind::Own { .. }) {
                 self.add(&format!("threshold{suffix}"), move |row| {
                     row.classes.get(index)?.threshold.map(Cell::Exact)
                 });
             }
         }
-        for (place, region) in subjects.regions.iter().enumerate() {
+        for (place, region) in catalog.regions.iter().enumerate() {
             for (index, (_, suffix)) in classes() {
                 self.add(&format!("pixels{suffix}_{region}"), move |row| {
                     Some(Cell::Whole(*row.classes.get(index)?.region_pixels.get(place)?))

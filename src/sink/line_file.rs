@@ -63,7 +63,7 @@ impl LineFile {
                 if self.output.is_regular {
                     let _ = self.output.file.set_len(self.saved_bytes);
                 }
-                return Err(self.failure(&why));
+                return Err(self.failure(why));
             }
             self.saved_bytes += bytes.len() as u64;
             self.saved_frame =
@@ -73,7 +73,7 @@ impl LineFile {
         self.pending.clear();
         self.ends.clear();
         match &self.syncer {
-            Some(syncer) if has_written => syncer.request().map_err(|why| self.failure(&why)),
+            Some(syncer) if has_written => syncer.request().map_err(|why| self.failure(why)),
             _ => Ok(()),
         }
     }
@@ -81,10 +81,10 @@ impl LineFile {
     /// Returns once all lines are on the disk.
     pub fn close(&mut self) -> Result<()> {
         self.flush()?;
-        self.syncer.take().map_or(Ok(()), Syncer::finish).map_err(|why| self.failure(&why))
+        self.syncer.take().map_or(Ok(()), Syncer::finish).map_err(|why| self.failure(why))
     }
 
-    fn failure(&self, why: &std::io::Error) -> Error {
+    fn failure(&self, why: std::io::Error) -> Error {
         if why.kind() == ErrorKind::BrokenPipe {
             return Error::stopped();
         }
@@ -92,6 +92,6 @@ impl LineFile {
             Some(frame) => format!("the last frame saved is {frame}"),
             None => "no frame of this run was saved in it".into(),
         };
-        self.output.failure(format_args!("{why}; {saved}"))
+        self.output.error(format_args!("{why}; {saved}")).caused_by(why)
     }
 }

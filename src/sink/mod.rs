@@ -35,6 +35,12 @@ pub trait Sink: Send {
     /// An error ends the run. One of kind [`Stopped`](crate::ErrorKind::Stopped) is no failure.
     fn write(&mut self, row: &Row) -> Result<()>;
 
+    /// Whether rows should come with their [objects](Row::measured), which takes time to measure.
+    /// Asked once, when the sink is added.
+    fn wants_objects(&self) -> bool {
+        false
+    }
+
     /// Passes on what was buffered. Called within 20 ms of a row, and after the last one.
     ///
     /// # Errors

@@ -5,26 +5,26 @@ use std::sync::Arc;
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use super::{OutputFile, Sink};
-use crate::count::plan::Subjects;
+use crate::count::plan::Catalog;
 use crate::error::Result;
 use crate::frame::Calibration;
-use crate::result::{Measured, Row};
+use crate::result::{Object, Row};
 
 /// The columns of the object log.
 pub(crate) struct ObjectSchema {
-    subjects: Arc<Subjects>,
+    catalog: Arc<Catalog>,
     /// Each measurement's name and place.
     properties: Vec<(String, usize)>,
 }
 
 impl ObjectSchema {
     /// What `scale` knows decides which columns there are in micrometres.
-    pub fn new(subjects: &Arc<Subjects>, scale: Calibration) -> Self {
+    pub fn new(catalog: &Arc<Catalog>, scale: Calibration) -> Self {
         let is_known = |place: usize| {
-            Measured::PROPERTIES.get(place).is_none_or(|property| property.is_known_with(scale))
+            Object::PROPERTIES.get(place).is_none_or(|property| property.is_known_with(scale))
         };
-        let properties = subjects.properties().filter(|(_, place)| is_known(*place)).collect();
-        Self { subjects: Arc::clone(subjects), properties }
+        let properties = catalog.properties().filter(|(_, place)| is_known(*place)).collect();
+        Self { catalog: Arc::clone(catalog), properties }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -36,13 +36,13 @@ impl ObjectSchema {
         &'a self,
         row: &'a Row,
         class: &'a str,
-        object: &'a Measured,
+        object: &'a Object,
     ) -> impl Iterator<Item = Cell<'a>> {
         let [source, class, region] =
             [&row.source, class, object.regions.as_deref().unwrap_or("")].map(Cell::Text);
         let measurements = self.properties.iter().map(|&(_, place)| match object.property(place) {
             Some(value)
-                if Measured::PROPERTIES.get(place).is_some_and(|property| property.is_exact) =>
+                if Object::PROPERTIES.get(place).is_some_and(|property| property.is_exact) =>
             {
                 Cell::Exact(value)
             }
@@ -77,7 +77,7 @@ impl ObjectLog {
 
 impl Sink for ObjectLog {
     fn write(&mut self, row: &Row) -> Result<()> {
-        for (subject, counts) in self.schema.subjects.classes.iter().zip(&row.classes) {
+        for (subject, counts) in self.schema.catalog.classes.iter().zip(&row.classes) {
             for object in &counts.measured {
                 self.file.add(None, |line| {
                     write_csv_row(self.schema.cells(row, &subject.name, object), line)

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::iter::Sum;
 
-use super::sightings::Sightings;
+use crate::count::Counter;
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Mask};
 
 /// Pixels, before any opening.
 #[derive(Debug, Clone, Copy, Default)]
@@ -15,13 +17,15 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    /// `list` is in order.
-    pub fn of(list: &[[u8; 3]], sightings: &Sightings) -> Self {
-        let of_color = sightings.iter().map(|seen| match list.binary_search(&seen.color) {
-            Ok(_) => Self { found: seen.marked, missed: 0, extra: seen.background },
-            Err(_) => Self { found: 0, missed: seen.marked, extra: 0 },
-        });
-        of_color.sum()
+    pub fn of(counter: &Counter, image: &Frame, marked: &Mask) -> Result<Self> {
+        let counted = counter.count_frame_with_masks(image)?;
+        let set = counted.chain_mask(0).ok_or_else(|| Error::internal("no mask was kept"))?;
+        let of_word = |(set, marked): (&u64, &u64)| {
+            let [found, missed, extra] =
+                [set & marked, !set & marked, set & !marked].map(|bits| bits.count_ones().into());
+            Self { found, missed, extra }
+        };
+        Ok(set.words.iter().zip(&marked.words).map(of_word).sum())
     }
 
     pub fn dice(self) -> Option<f64> {

@@ -12,10 +12,13 @@ pub(crate) use pairs::Lesson;
 use pairs::Pair;
 use sightings::Sightings;
 
+use crate::count::Counter;
+use crate::count::loader::TaughtLists;
 use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
-use crate::frame::Mask;
+use crate::frame::{Frame, Mask};
 use crate::notice::Notices;
+use crate::settings::{Settings, Whole};
 use crate::source::files::{lossy_compression, read_stack, read_stack_up_to};
 
 /// The images are held out in at most this many turns, each of which makes a list of its own.
@@ -23,7 +26,7 @@ const MOST_TURNS: usize = 5;
 /// A list that scores this much worse on images that it was not taught has learned their noise.
 const OVERFIT: f64 = 0.05;
 
-pub(crate) struct Taught {
+pub(crate) struct TaughtList {
     pub colors: Vec<[u8; 3]>,
     /// How the list came about and how well it fits, for the user to read.
     pub account: String,
@@ -35,8 +38,9 @@ pub(crate) fn teach(
     tolerance: u8,
     bits: Option<u32>,
     notices: &Notices,
-) -> Result<Taught> {
-    let each: Vec<_> = pairs.iter().map(|pair| read(pair, bits, notices)).collect::<Result<_>>()?;
+) -> Result<TaughtList> {
+    let each: Vec<_> =
+        pairs.iter().map(|pair| sightings(pair, bits, notices)).collect::<Result<_>>()?;
     let all = Sightings::sum(&each);
     let marked = all.iter().filter(|seen| seen.marked > 0).count();
     let kept = all.iter().filter(|seen| seen.belongs()).count();
@@ -64,8 +68,8 @@ pub(crate) fn teach(
         account += &format!("{} added within {tolerance}, ", colors.len() - kept);
     }
     account += &format!("{} listed\n\n", colors.len());
-    let fits = Vec::from_iter(each.iter().map(|seen| Fit::of(&colors, seen)));
-    let (whole, held_out) = (fits.iter().copied().sum::<Fit>(), held_out(&each, tolerance));
+    let (fits, held_out) = fits(pairs, &each, &colors, tolerance, bits)?;
+    let whole = fits.iter().copied().sum::<Fit>();
     let mut table = FitTable::default();
     pairs.iter().zip(fits).for_each(|(pair, fit)| table.add(pair, fit));
     if let Some(held_out) = held_out {
@@ -78,23 +82,48 @@ pub(crate) fn teach(
             );
         }
     }
-    Ok(Taught { colors, account: account + &table.to_string() })
+    Ok(TaughtList { colors, account: account + &table.to_string() })
 }
 
-/// The fit of each image to a list that only the other images taught. `None` for a lone image.
-fn held_out(each: &[Sightings], tolerance: u8) -> Option<Fit> {
-    let turns = each.len().min(MOST_TURNS);
-    let fit_of_turn = |turn: usize| {
-        let share = |is_held_out: bool| {
-            let places = (0..each.len()).filter(|at| (at % turns == turn) == is_held_out);
-            Sightings::sum(places.map(|at| &each[at]))
-        };
-        Fit::of(&choice::choose(&share(false), tolerance), &share(true))
+/// The fit of each image to `colors`. Then that of all images, each to a list that only other
+/// images taught, unless there is only one.
+fn fits(
+    pairs: &[Pair],
+    each: &[Sightings],
+    colors: &[[u8; 3]],
+    tolerance: u8,
+    bits: Option<u32>,
+) -> Result<(Vec<Fit>, Option<Fit>)> {
+    let (counter, turns) = (counter_of(colors.to_vec(), bits)?, pairs.len().min(MOST_TURNS));
+    let held_out_counter = |turn: usize| {
+        let others = (0..each.len()).filter(|at| at % turns != turn).map(|at| &each[at]);
+        counter_of(choice::choose(&Sightings::sum(others), tolerance), bits)
     };
-    (turns > 1).then(|| (0..turns).map(fit_of_turn).sum())
+    let held_out_counters: Vec<_> =
+        (0..turns).filter(|_| turns > 1).map(held_out_counter).collect::<Result<_>>()?;
+    let (mut fits, mut held_out) = (Vec::new(), Vec::new());
+    for (index, pair) in pairs.iter().enumerate() {
+        let (image, mask) = read(pair)?;
+        fits.push(Fit::of(&counter, &image, &mask)?);
+        if let Some(counter) = held_out_counters.get(index % turns) {
+            held_out.push(Fit::of(counter, &image, &mask)?);
+        }
+    }
+    Ok((fits, (turns > 1).then(|| held_out.into_iter().sum())))
 }
 
-fn read(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> {
+/// Sets the pixels that a run with this list would, before its opening.
+fn counter_of(colors: Vec<[u8; 3]>, bits: Option<u32>) -> Result<Counter> {
+    let mut settings = Settings::from_toml(
+        "colors = 'taught'\nopen = 'none'\nno-objects = true\nvolume = true\n\
+         backend = 'cpu'\nthreads = 1",
+    )?;
+    settings.counting.bits = bits.map(|bits| Whole(bits.into()));
+    let lists = TaughtLists::from([("taught".into(), colors.into())]);
+    Counter::with_lists(&settings, &lists, &Notices::default())
+}
+
+fn read(pair: &Pair) -> Result<(Frame, Mask)> {
     let mask = read_mask(&pair.mask)?;
     let extent = mask.extent;
     let (image_name, mask_name) = (pair.image.display(), pair.mask.display());
@@ -110,7 +139,14 @@ fn read(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> 
     if layout.extent() != extent {
         return Err(misfit(format!("is {}", layout.extent())));
     }
-    let shift = color_shift(layout, bits, notices).map_err(|why| why.about(image_name))?;
+    Ok((image, mask))
+}
+
+fn sightings(pair: &Pair, bits: Option<u32>, notices: &Notices) -> Result<Sightings> {
+    let (image, mask) = read(pair)?;
+    let (extent, mask_name) = (mask.extent, pair.mask.display());
+    let shift = color_shift(image.layout(), bits, notices)
+        .map_err(|why| why.about(pair.image.display()))?;
     let seen = Sightings::count(&image, shift, &mask);
     if 2 * seen.iter().map(|seen| seen.marked).sum::<u64>() > extent.pixels() as u64 {
         notices.say(format!(

@@ -60,10 +60,10 @@ impl Stroke {
 
 impl Command {
     pub fn execute(self, watched: &Watched) -> Result<()> {
-        let edition = watched.viewport.tuner.latest().id;
+        let compiled = watched.viewport.compiler.latest().id;
         self.dispatch(watched)?;
         // The frame that is paused at may suit the new settings, though it did not the old.
-        if watched.viewport.tuner.latest().id != edition
+        if watched.viewport.compiler.latest().id != compiled
             && watched.statistics.lock().uncounted.is_some()
         {
             watched.viewport.player.iter().for_each(|player| player.retake());

@@ -16,13 +16,13 @@ fn list_name(class: &str) -> String {
 
 /// It looks for taught lists beside itself, under the names that they are downloaded with.
 pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
-    let edition = viewport.tuner.latest();
-    let mut table = edition.settings.resolved();
-    // In playback, the pace and the loop are only for the eye.
+    let compiled = viewport.compiler.latest();
+    let mut table = compiled.settings.resolved();
+    // The pace and the loop of playback do not belong in a file for counting.
     let playback: &[&str] = if viewport.player.is_some() { &["fps", "loop"] } else { &[] };
     table.retain(|key, _| key != "sha256" && !playback.contains(&key));
-    for (name, class) in edition.settings.each_class() {
-        if class.counting.colors.is_some_and(|path| edition.taught.contains_key(&path)) {
+    for (name, class) in compiled.settings.each_class() {
+        if class.counting.colors.is_some_and(|path| compiled.taught.contains_key(&path)) {
             let own = match name.as_str() {
                 "" => &mut table["colors"],
                 name => &mut table["class"][name]["colors"],
@@ -36,10 +36,10 @@ pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
 }
 
 pub(super) fn color_list(viewport: &Viewport, class: usize) -> Result<Download> {
-    let edition = viewport.tuner.latest();
-    let listed = (edition.settings.each_class().into_iter().nth(class))
+    let compiled = viewport.compiler.latest();
+    let listed = (compiled.settings.each_class().into_iter().nth(class))
         .and_then(|(name, class)| Some((name, class.counting.colors?)));
     let (name, path) = listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
-    let colors = viewport.tuner.colors(&edition, &path)?;
+    let colors = viewport.compiler.colors(&compiled, &path)?;
     Ok(Download { name: list_name(&name), text: to_csv(colors.iter().copied()) })
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
-use crate::pipeline::{Edition, Taught, Viewport};
+use crate::pipeline::{CompiledSettings, TaughtLists, Viewport};
 use crate::settings::{ControlValues, CountingSettings, Opening, Settings, Shape, Value, Whole};
 
 const MOST_UNDONE: usize = 100;
@@ -17,17 +17,17 @@ const MOST_UNDONE: usize = 100;
 #[derive(Clone, PartialEq)]
 struct Draft {
     settings: Settings,
-    taught: Taught,
+    taught: TaughtLists,
 }
 
 impl Draft {
     /// Each class gets settings of its own, so that a change to one leaves the others alone.
-    fn of(edition: &Edition) -> Self {
-        let mut settings = edition.settings.clone();
+    fn of(compiled: &CompiledSettings) -> Self {
+        let mut settings = compiled.settings.clone();
         if !settings.classes.is_empty() {
             (settings.classes, settings.counting) = (settings.each_class(), Default::default());
         }
-        Self { settings, taught: edition.taught.clone() }
+        Self { settings, taught: compiled.taught.clone() }
     }
 
     fn class(&mut self, index: usize) -> Result<&mut CountingSettings> {
@@ -62,14 +62,14 @@ impl Undo {
 pub(super) struct Editor<'a> {
     viewport: &'a Viewport,
     undo: &'a Mutex<Undo>,
-    edition: Arc<Edition>,
+    compiled: Arc<CompiledSettings>,
     draft: Draft,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(viewport: &'a Viewport, undo: &'a Mutex<Undo>) -> Self {
-        let edition = viewport.tuner.latest();
-        Self { viewport, undo, draft: Draft::of(&edition), edition }
+        let compiled = viewport.compiler.latest();
+        Self { viewport, undo, draft: Draft::of(&compiled), compiled }
     }
 
     /// Only the options that name no file can be set.
@@ -122,7 +122,7 @@ impl<'a> Editor<'a> {
     pub fn undo(mut self) -> Result<()> {
         let earlier = self.undo.lock().drafts.back().cloned();
         self.draft = earlier.ok_or_else(|| Error::settings("there is nothing to undo"))?;
-        self.draft.settings.live.controls.clone_from(&self.edition.settings.live.controls);
+        self.draft.settings.live.controls.clone_from(&self.compiled.settings.live.controls);
         self.propose()?;
         let mut undo = self.undo.lock();
         undo.drafts.pop_back();
@@ -138,7 +138,7 @@ impl<'a> Editor<'a> {
 
     fn list_of(&mut self, class: usize) -> Result<Option<Colors>> {
         let path = self.draft.class(class)?.colors.as_deref();
-        path.map(|path| self.viewport.tuner.colors(&self.edition, path)).transpose()
+        path.map(|path| self.viewport.compiler.colors(&self.compiled, path)).transpose()
     }
 
     fn replace_list(mut self, class: usize, mut colors: Vec<[u8; 3]>, tolerance: u8) -> Result<()> {
@@ -148,7 +148,7 @@ impl<'a> Editor<'a> {
         // This sort is fast on a long list that is in order already.
         colors.sort();
         colors.dedup();
-        let path = self.viewport.tuner.new_list_path();
+        let path = self.viewport.compiler.new_list_path();
         self.draft.taught.insert(path.clone(), colors.into());
         self.draft.class(class)?.fill_in_for(CountingSettings {
             colors: Some(path),
@@ -159,7 +159,7 @@ impl<'a> Editor<'a> {
     }
 
     fn commit(self, amend: bool) -> Result<()> {
-        let before = Draft::of(&self.edition);
+        let before = Draft::of(&self.compiled);
         if before.settings == self.draft.settings {
             return Ok(());
         }
@@ -178,11 +178,11 @@ impl<'a> Editor<'a> {
     /// Settings that do not suit the frames are refused here, and never reach the run.
     fn propose(&self) -> Result<()> {
         let Draft { settings, taught } = self.draft.clone();
-        let edition = self.viewport.tuner.compile(settings, taught)?;
+        let compiled = self.viewport.compiler.compile(settings, taught)?;
         let layout = self.viewport.layout();
         let layout = layout.ok_or_else(|| Error::settings("wait for the first frame"))?;
-        self.viewport.check(&*edition.plan.program(&layout)?)?;
-        self.viewport.tuner.propose(edition)
+        self.viewport.counter.with_plan(&compiled.plan).program(&layout)?;
+        self.viewport.compiler.propose(compiled)
     }
 }
 

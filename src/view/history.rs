@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipeline::Sample;
+use crate::pipeline::RowSample;
 use crate::result::Status;
 
 const MOST_POINTS: usize = 600;
@@ -12,7 +12,7 @@ const RECENT_FRAMES: usize = 300;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Span {
+pub(super) enum FrameSpan {
     #[default]
     All,
     Recent,
@@ -20,7 +20,7 @@ pub(super) enum Span {
 
 /// Frames `first` to `last`, with each class's least and greatest counts, so that no peak is lost.
 #[derive(Debug, Clone, Serialize)]
-pub(super) struct Point {
+pub(super) struct ChartPoint {
     first: u64,
     last: u64,
     revision: usize,
@@ -29,8 +29,8 @@ pub(super) struct Point {
     pixels: Vec<[u64; 2]>,
 }
 
-impl Point {
-    fn of(sample: &Sample) -> Self {
+impl ChartPoint {
+    fn of(sample: &RowSample) -> Self {
         let counts = &sample.counts[..sample.classes];
         Self {
             first: sample.frame,
@@ -58,22 +58,23 @@ impl Point {
 }
 
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct CountHistory {
     /// By their first frame, shifted right by `coarseness`.
-    all: BTreeMap<u64, Point>,
+    all: BTreeMap<u64, ChartPoint>,
     coarseness: u32,
-    recent: VecDeque<Sample>,
+    recent: VecDeque<RowSample>,
 }
 
-impl History {
-    pub fn add(&mut self, sample: &Sample) {
+impl CountHistory {
+    pub fn add(&mut self, sample: &RowSample) {
         let place = sample.frame >> self.coarseness;
         // A frame that is played again replaces what was counted with other settings.
-        let is_stale = |old: &Point| old.last >= sample.frame && old.revision != sample.revision;
+        let is_stale =
+            |old: &ChartPoint| old.last >= sample.frame && old.revision != sample.revision;
         if self.all.get(&place).is_some_and(is_stale) {
             self.all.remove(&place);
         }
-        self.insert(Point::of(sample));
+        self.insert(ChartPoint::of(sample));
         while self.all.len() > MOST_POINTS {
             self.coarseness += 1;
             std::mem::take(&mut self.all).into_values().for_each(|point| self.insert(point));
@@ -85,7 +86,7 @@ impl History {
         self.recent.push_back(*sample);
     }
 
-    fn insert(&mut self, point: Point) {
+    fn insert(&mut self, point: ChartPoint) {
         let place = point.first >> self.coarseness;
         match self.all.get_mut(&place) {
             Some(earlier) => earlier.merge(point),
@@ -93,10 +94,10 @@ impl History {
         }
     }
 
-    pub fn points(&self, span: Span) -> Vec<Point> {
+    pub fn points(&self, span: FrameSpan) -> Vec<ChartPoint> {
         match span {
-            Span::All => self.all.values().cloned().collect(),
-            Span::Recent => self.recent.iter().map(Point::of).collect(),
+            FrameSpan::All => self.all.values().cloned().collect(),
+            FrameSpan::Recent => self.recent.iter().map(ChartPoint::of).collect(),
         }
     }
 }

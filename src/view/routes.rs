@@ -17,8 +17,8 @@ use super::access::Access;
 use super::assets;
 use super::command::Command;
 use super::download::{self, Download};
-use super::draw::{self, Wish};
-use super::history::Span;
+use super::draw::{self, DrawRequest};
+use super::history::FrameSpan;
 use super::state::Watched;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -90,19 +90,19 @@ async fn asset(Path(name): Path<String>) -> Response {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Choice {
-    span: Span,
+struct ClassChoice {
+    span: FrameSpan,
     class: usize,
 }
 
-async fn state(State(server): State<Server>, Query(choice): Query<Choice>) -> Response {
+async fn state(State(server): State<Server>, Query(choice): Query<ClassChoice>) -> Response {
     server.watched.viewport.player.iter().for_each(|player| player.begin());
     Json(server.watched.state(choice.span)).into_response()
 }
 
-async fn frame(State(server): State<Server>, Query(wish): Query<Wish>) -> Response {
+async fn frame(State(server): State<Server>, Query(request): Query<DrawRequest>) -> Response {
     let give_up = Instant::now() + FRAME_WAIT;
-    while !draw::has_news(&server.watched.viewport, &wish) {
+    while !draw::has_news(&server.watched.viewport, &request) {
         if Instant::now() >= give_up {
             return StatusCode::NO_CONTENT.into_response();
         }
@@ -112,7 +112,7 @@ async fn frame(State(server): State<Server>, Query(wish): Query<Wish>) -> Respon
     sleep_until((*next_turn).into()).await;
     aside(move || {
         let began = Instant::now();
-        let drawn = draw::draw(&server.watched.viewport, &wish);
+        let drawn = draw::draw(&server.watched.viewport, &request);
         *next_turn = match server.watched.fps() > FAST_FPS {
             // Large frames are drawn more seldom, so as to take a third of a core at most.
             true => began + SPARING_INTERVAL.max(3 * began.elapsed()),
@@ -131,7 +131,7 @@ async fn pipeline_file(State(server): State<Server>) -> Response {
     server.in_turn(|watched| Ok(download::pipeline_file(&watched.viewport))).await
 }
 
-async fn color_list(State(server): State<Server>, Query(choice): Query<Choice>) -> Response {
+async fn color_list(State(server): State<Server>, Query(choice): Query<ClassChoice>) -> Response {
     server.in_turn(move |watched| download::color_list(&watched.viewport, choice.class)).await
 }
 

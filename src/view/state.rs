@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::draw::class_color;
 use super::editor::Undo;
-use super::history::Span;
+use super::history::FrameSpan;
 use super::statistics::Statistics;
-use crate::pipeline::{Edition, FrameTotals, Viewport};
+use crate::pipeline::{CompiledSettings, FrameTotals, Viewport};
 use crate::settings::{OutputSettings, STANDARD_STREAM, table_of};
 
 const MOST_NOTICES: usize = 20;
@@ -62,12 +62,12 @@ impl Watched {
     }
 
     /// `State` in `page/types.d.ts`.
-    pub fn state(&self, span: Span) -> Value {
+    pub fn state(&self, span: FrameSpan) -> Value {
         let ending = self.ending.lock().clone();
         self.gather_samples();
         let notices = self.notices.0.lock().clone();
         let (viewport, statistics) = (&self.viewport, self.statistics.lock());
-        let edition = viewport.tuner.latest();
+        let compiled = viewport.compiler.latest();
         let (phase, frames, fps) = match &ending {
             None => ("running", statistics.frames, statistics.fps()),
             Some(Ending { frames, fps, failure: None }) => ("ended", *frames, *fps),
@@ -76,8 +76,8 @@ impl Watched {
         json!({
             "run": self.id,
             "source": viewport.source.name,
-            "device": viewport.device(),
-            "log": log_name(&edition.settings.output),
+            "device": viewport.counter.device(),
+            "log": log_name(&compiled.settings.output),
             "phase": phase,
             "failure": ending.and_then(|ending| ending.failure),
             "playback": viewport.player.as_ref().map(|player| player.playback()),
@@ -90,30 +90,30 @@ impl Watched {
             "history": statistics.history.points(span),
             "tuning": {
                 "can_undo": !self.undo.lock().is_empty(),
-                "roi": edition.settings.scene.roi.map(|roi| roi.to_string()),
-                "classes": self.classes(&edition),
+                "roi": compiled.settings.scene.roi.map(|roi| roi.to_string()),
+                "classes": self.classes(&compiled),
             },
             "controls": viewport.remote_controls().map(|remote_controls| remote_controls.states.lock().clone()).unwrap_or_default(),
             "notices": notices,
         })
     }
 
-    fn classes(&self, edition: &Edition) -> Vec<Value> {
-        let subjects = &edition.plan.subjects().classes;
-        let classes = edition.settings.each_class().into_iter().zip(subjects).enumerate();
-        let described = classes.map(|(index, ((name, mut class), subject))| {
+    fn classes(&self, compiled: &CompiledSettings) -> Vec<Value> {
+        let catalog = &compiled.plan.catalog().classes;
+        let classes = compiled.settings.each_class().into_iter().zip(catalog).enumerate();
+        let described = classes.map(|(index, ((name, mut class), info))| {
             if !class.is_subset() {
                 class.counting.fill_in_defaults();
             }
             let list = class.counting.colors.take().and_then(|path| {
-                let colors = self.viewport.tuner.colors(edition, &path).ok()?.len();
-                Some(json!({ "colors": colors, "is_taught": edition.taught.contains_key(&path) }))
+                let colors = self.viewport.compiler.colors(compiled, &path).ok()?.len();
+                Some(json!({ "colors": colors, "is_taught": compiled.taught.contains_key(&path) }))
             });
             let [red, green, blue] = class_color(index);
             json!({
                 "name": name,
                 "color": format!("#{red:02x}{green:02x}{blue:02x}"),
-                "has_objects": subject.has_objects,
+                "has_objects": info.has_objects,
                 "options": table_of(class.options()),
                 "list": list,
             })

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::history::History;
+use super::history::CountHistory;
 use crate::metrics::{Latencies, Percentiles, Stage};
-use crate::pipeline::{FrameTotals, Sample};
+use crate::pipeline::{FrameTotals, RowSample};
 use crate::result::Status;
 
 /// The rate is that of the last two seconds, or of the last two frames.
@@ -21,14 +21,14 @@ pub(super) struct Statistics {
     pub crossed: Option<u64>,
     /// The latest row's frame and status, unless it was counted.
     pub uncounted: Option<(u64, &'static str)>,
-    pub history: History,
+    pub history: CountHistory,
     latencies: Latencies,
     /// How many frames had been counted by when.
     progress: VecDeque<(Instant, u64)>,
 }
 
 impl Statistics {
-    pub fn add(&mut self, sample: &Sample) {
+    pub fn add(&mut self, sample: &RowSample) {
         self.frames = sample.totals;
         self.history.add(sample);
         self.uncounted =

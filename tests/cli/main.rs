@@ -15,6 +15,7 @@ mod events;
 mod fixtures;
 mod flow;
 mod help;
+mod library;
 mod objects;
 mod outputs;
 mod pipelines;

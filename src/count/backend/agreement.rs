@@ -279,7 +279,7 @@ fn opencl_agrees_with_the_reference() {
     });
     for (case, backend) in Case::all().zip(backends.iter().cycle()) {
         let outputs = match case.seed % 7 {
-            0 => vec![backend.show(&case.frames[0], &case.program).unwrap()],
+            0 => vec![backend.run(&case.frames[0], &case.program).unwrap()],
             _ => backend.run_in_batches(&case.frames, &case.program),
         };
         for (frame, output) in outputs.iter().enumerate() {

@@ -36,8 +36,8 @@ pub(crate) trait Backend: Send + Sync {
     /// Takes a job without waiting. Jobs complete on the back end's threads, in any order.
     fn submit(&self, job: Job);
 
-    /// Runs a frame that is only to be looked at, on the caller's thread, and holds up no job.
-    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output>;
+    /// Runs one frame and waits for it, without holding up the jobs that were submitted.
+    fn run(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output>;
 }
 
 /// One frame on its way through a back end.

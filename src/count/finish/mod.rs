@@ -14,43 +14,39 @@ pub(crate) use save::FrameName;
 use save::Saver;
 
 use crate::count::backend::{ChainOutput, reference};
-use crate::count::plan::{Chain, Kind, Program, RegionMap, Subject, Subjects};
+use crate::count::plan::{Catalog, Chain, ClassInfo, ClassKind, Plan, Program, RegionMap};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, Sums};
-use crate::result::Counts;
+use crate::result::{ClassCounts, Object};
 use crate::settings::Settings;
-use crate::track::crossings::Sighting;
 
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
-    subjects: Arc<Subjects>,
+    catalog: Arc<Catalog>,
     verify: bool,
-    logs_objects: bool,
+    keeps_objects: bool,
     saver: Option<Saver>,
 }
 
-/// What is known of a frame before it is put in order.
-pub(crate) struct Finished {
-    /// One for each class.
-    pub classes: Vec<Counts>,
-    /// The first class's objects, where they are followed across a line.
-    pub sightings: Vec<Sighting>,
-}
-
 impl Finisher {
-    /// Writes nothing yet.
-    pub fn new(settings: &Settings, subjects: &Arc<Subjects>) -> Result<Self> {
-        Ok(Self {
-            subjects: Arc::clone(subjects),
-            verify: settings.engine.verify == Some(true),
-            logs_objects: settings.output.objects_csv.is_some(),
-            saver: Saver::new(settings, subjects.is_volume)?,
-        })
+    /// One that saves no images.
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            catalog: Arc::clone(plan.catalog()),
+            verify: plan.verifies(),
+            keeps_objects: plan.measures_objects(),
+            saver: None,
+        }
     }
 
-    /// For frames that are only looked at: it saves nothing, and keeps each subset's members.
-    pub fn for_showing(subjects: &Arc<Subjects>) -> Self {
-        Self { subjects: Arc::clone(subjects), verify: false, logs_objects: true, saver: None }
+    /// One that saves the images which the settings ask for. It writes nothing yet.
+    pub fn with_saving(plan: &Plan, settings: &Settings) -> Result<Self> {
+        Ok(Self { saver: Saver::new(settings, plan.catalog().is_volume)?, ..Self::new(plan) })
+    }
+
+    /// For frames that are only looked at: it checks nothing, and keeps each subset's members.
+    pub fn for_showing(plan: &Plan) -> Self {
+        Self { verify: false, keeps_objects: true, ..Self::new(plan) }
     }
 
     /// `frame` may be left out unless the plan [needs shapes](crate::count::plan::Plan::needs_shapes).
@@ -61,38 +57,36 @@ impl Finisher {
         program: &Program,
         outputs: &mut [ChainOutput],
         number: u64,
-    ) -> Result<Finished> {
+    ) -> Result<Vec<ClassCounts>> {
         if let Some(frame) = frame.filter(|_| self.verify) {
             verify(frame, program, outputs, number)?;
         }
-        let mut classes: Vec<Counts> = Vec::with_capacity(self.subjects.classes.len());
-        for subject in &self.subjects.classes {
-            let counts = match &subject.kind {
-                &Kind::Own { chain: index } => {
-                    self.count(subject, frame, program, &program.chains[index], &mut outputs[index])
-                }
-                Kind::Subset { parent, condition } => {
+        let mut classes: Vec<ClassCounts> = Vec::with_capacity(self.catalog.classes.len());
+        for class_info in &self.catalog.classes {
+            let counts = match &class_info.kind {
+                &ClassKind::Own { chain: index } => self.count(
+                    class_info,
+                    frame,
+                    program,
+                    &program.chains[index],
+                    &mut outputs[index],
+                ),
+                ClassKind::Subset { parent, condition } => {
                     let mut values = Vec::new();
                     let passed = classes[*parent]
                         .measured
                         .iter()
                         .filter(|object| condition.holds(object, &mut values));
-                    let all = &outputs[self.subjects.chain_of(*parent)].objects;
+                    let all = &outputs[self.catalog.chain_of(*parent)].objects;
                     count_subset(passed.cloned().collect(), all, program)
                 }
             };
-            classes.push(counts);
+            classes.push(ClassCounts { name: class_info.name.clone(), ..counts });
         }
-        if !self.logs_objects {
+        if !self.keeps_objects {
             classes.iter_mut().for_each(|counts| counts.measured = Vec::new());
         }
-        let sighting = |sums: &Sums| {
-            let ([x, y, _], window) = (sums.centroid(), &program.window);
-            Sighting { centre: [x + window.left as f64, y + window.top as f64], area: sums.area }
-        };
-        let followed =
-            if self.subjects.line.is_some() { &outputs[0].objects.sums[..] } else { &[] };
-        Ok(Finished { classes, sightings: followed.iter().map(sighting).collect() })
+        Ok(classes)
     }
 
     pub fn saves(&self) -> bool {
@@ -107,10 +101,11 @@ impl Finisher {
         outputs: &[ChainOutput],
         name: FrameName<'_>,
     ) -> Result<()> {
-        for subject in &self.subjects.classes {
-            if let (&Kind::Own { chain: index }, Some(saver)) = (&subject.kind, &self.saver) {
+        for class_info in &self.catalog.classes {
+            if let (&ClassKind::Own { chain: index }, Some(saver)) = (&class_info.kind, &self.saver)
+            {
                 let (chain, output) = (&program.chains[index], &outputs[index]);
-                saver.save(frame, program, chain, output, &subject.name, name)?;
+                saver.save(frame, program, chain, output, &class_info.name, name)?;
             }
         }
         Ok(())
@@ -119,18 +114,18 @@ impl Finisher {
     /// Leaves the objects that count in `output`.
     fn count(
         &self,
-        subject: &Subject,
+        class_info: &ClassInfo,
         frame: Option<&Frame>,
         program: &Program,
         chain: &Chain,
         output: &mut ChainOutput,
-    ) -> Counts {
+    ) -> ClassCounts {
         let (objects, regions) = (&mut output.objects, program.regions.as_ref());
-        let mut counts = Counts {
+        let mut counts = ClassCounts {
             pixels: output.pixels,
             threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
             region_pixels: regions.map(|map| map.pixels(objects.runs.iter())).unwrap_or_default(),
-            ..Counts::default()
+            ..ClassCounts::default()
         };
         if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
             objects::select(objects, program.extent(), rules, label.rank);
@@ -139,7 +134,7 @@ impl Finisher {
                 objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
             if let Some(frame) = frame.filter(|_| rules.is_measured) {
                 counts.measured =
-                    objects::measure(objects, frame, program, chain, (&self.subjects, subject));
+                    objects::measure(objects, frame, program, chain, (&self.catalog, class_info));
             }
         }
         counts
@@ -147,24 +142,20 @@ impl Finisher {
 }
 
 /// The counts of the `measured` ones among `all`.
-fn count_subset(
-    measured: Vec<crate::result::Measured>,
-    all: &Objects,
-    program: &Program,
-) -> Counts {
+fn count_subset(measured: Vec<Object>, all: &Objects, program: &Program) -> ClassCounts {
     let mut is_member = vec![false; all.sums.len()];
     measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
     let members =
         all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
     let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);
     let region_pixels = program.regions.as_ref().map(|map| map.pixels(runs)).unwrap_or_default();
-    Counts {
-        pixels: measured.iter().map(|object| u64::from(object.area)).sum(),
+    ClassCounts {
+        pixels: measured.iter().map(Object::area).sum(),
         objects: Some(measured.len() as u64),
-        threshold: None,
         region_objects: objects_in(program.regions.as_ref(), region_pixels.len(), members),
         region_pixels,
         measured,
+        ..ClassCounts::default()
     }
 }
 
@@ -201,7 +192,7 @@ fn verify(frame: &Frame, program: &Program, outputs: &[ChainOutput], number: u64
 mod tests {
     use super::*;
     use crate::count::backend::Snapshot;
-    use crate::count::plan::Plan;
+
     use crate::frame::{Layout, PixelFormat};
 
     #[test]

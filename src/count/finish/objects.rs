@@ -3,9 +3,9 @@
 use super::canvas::Canvas;
 use super::outline::Outline;
 use super::split::split;
-use crate::count::plan::{Chain, Intensity, ObjectRules, Program, Subject, Subjects};
+use crate::count::plan::{Catalog, Chain, ClassInfo, Intensity, ObjectRules, Program};
 use crate::frame::{Extent, Frame, Objects, Sums};
-use crate::result::Measured;
+use crate::result::Object;
 
 /// Splits and filters. The objects that are left keep their order.
 pub(super) fn select(objects: &mut Objects, extent: Extent, rules: &ObjectRules, rank: u32) {
@@ -25,10 +25,10 @@ pub(super) fn measure(
     frame: &Frame,
     program: &Program,
     chain: &Chain,
-    (subjects, subject): (&Subjects, &Subject),
-) -> Vec<Measured> {
+    (catalog, class_info): (&Catalog, &ClassInfo),
+) -> Vec<Object> {
     let (extent, window) = (program.extent(), &program.window);
-    let labels = (!subjects.is_volume).then(|| Canvas::of_labels(extent, &objects.runs));
+    let labels = (!catalog.is_volume).then(|| Canvas::of_labels(extent, &objects.runs));
     let rank = chain.label.map_or(2, |label| label.rank);
     let corner = [window.left as u32, window.top as u32, 0];
     let own = brightness(objects, frame, program, &chain.intensity);
@@ -43,18 +43,18 @@ pub(super) fn measure(
             Outline::trace(labels, labels.index(first % extent.width, first / extent.width), rank)
         };
         let outline = labels.as_ref().map(trace);
-        let mut means = vec![None; subjects.measured.len()];
-        for (&place, other) in subject.measures.iter().zip(&others) {
+        let mut means = vec![None; catalog.measured.len()];
+        for (&place, other) in class_info.measures.iter().zip(&others) {
             means[place] = Some(other[index].sum / f64::from(sums.area));
         }
         let regions = program.regions.as_ref().map(|map| {
             Vec::from_iter(
-                map.holding(centroid).iter().map(|&region| subjects.regions[region].as_str()),
+                map.holding(centroid).iter().map(|&region| catalog.regions[region].as_str()),
             )
             .join(" ")
             .into()
         });
-        Measured {
+        Object {
             number: index as u64 + 1,
             area: sums.area,
             centroid: [0, 1, 2].map(|axis| centroid[axis] + f64::from(corner[axis])),

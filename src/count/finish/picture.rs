@@ -31,10 +31,10 @@ enum Samples {
     Float(Vec<f32>),
 }
 
-type Point = (usize, usize, usize);
+use crate::frame::Voxel;
 
 /// Each point of the frame, with its place in the window if it has one.
-fn points(program: &Program) -> impl Iterator<Item = (Point, Option<Point>)> {
+fn points(program: &Program) -> impl Iterator<Item = (Voxel, Option<Voxel>)> {
     let (extent, back) =
         (program.extent(), [-(program.window.left as i32), -(program.window.top as i32), 0]);
     program.layout.extent().points().map(move |point| (point, extent.step(point, back)))
@@ -42,7 +42,7 @@ fn points(program: &Program) -> impl Iterator<Item = (Point, Option<Point>)> {
 
 impl Picture {
     pub fn of_mask(program: &Program, mask: &Mask) -> Self {
-        let level = |(_, inside): (Point, Option<Point>)| {
+        let level = |(_, inside): (Voxel, Option<Voxel>)| {
             255 * u8::from(inside.is_some_and(|at| mask.get(at)))
         };
         Self {
@@ -62,7 +62,7 @@ impl Picture {
     /// Each object's number, in 16 bits where they are enough.
     pub fn of_labels(program: &Program, objects: &Objects) -> Self {
         let labels = Canvas::of_labels(program.extent(), &objects.runs);
-        let label = |(x, y, z): Point| labels.cells[labels.index(x, z * program.window.height + y)];
+        let label = |(x, y, z): Voxel| labels.cells[labels.index(x, z * program.window.height + y)];
         let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
         Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
     }
@@ -105,11 +105,11 @@ impl Picture {
         frame: &Frame,
         program: &Program,
         chain: &Chain,
-        label: impl Fn(Point) -> u32,
+        label: impl Fn(Voxel) -> u32,
     ) -> Self {
         let (pixels, layout) = (frame.pixels(), &program.layout);
         let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
-        let values = |at: Point| {
+        let values = |at: Voxel| {
             let keys = gray.map_or_else(
                 || pixels.color(at.0, at.1, at.2),
                 |select| [select.key(&pixels, at); 3],

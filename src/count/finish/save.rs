@@ -93,7 +93,8 @@ impl Saver {
             let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
             let mut file = Cursor::new(Vec::new());
             picture.encode(&mut file, self.is_volume, program.scale).map_err(failed)?;
-            std::fs::write(&path, file.into_inner()).map_err(|why| failed(Error::output(why)))?;
+            std::fs::write(&path, file.into_inner())
+                .map_err(|why| failed(Error::output(&why)).caused_by(why))?;
         }
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use crate::error::{Error, Result};
 use crate::expression::Expression;
-use crate::result::Measured;
+use crate::result::Object;
 use crate::settings::{Channel, CountLine, Method, SubsetSettings};
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Subjects {
+pub(crate) struct Catalog {
     /// At least one. A run without classes has one without a name.
-    pub classes: Vec<Subject>,
+    pub classes: Vec<ClassInfo>,
     pub regions: Vec<String>,
     /// The channels of all classes' `--measure`, each once.
     pub measured: Vec<Channel>,
@@ -17,35 +17,35 @@ pub(crate) struct Subjects {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Subject {
+pub(crate) struct ClassInfo {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ClassKind,
     pub has_objects: bool,
     /// The method of a threshold that is found anew in each frame.
     pub method: Option<Method>,
-    /// Which of [`Subjects::measured`] its objects have.
+    /// Which of [`Catalog::measured`] its objects have.
     pub measures: Vec<usize>,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Kind {
+pub(crate) enum ClassKind {
     /// Counted by this chain of the program.
     Own { chain: usize },
     /// The objects of an earlier class that pass a test.
-    Subset { parent: usize, condition: Condition },
+    Subset { parent: usize, condition: ObjectCondition },
 }
 
 /// A test of one object, over the columns that the object log has for it.
 #[derive(Debug, Clone)]
-pub(crate) struct Condition {
+pub(crate) struct ObjectCondition {
     expression: Expression,
-    /// Where each of the expression's names is in `Measured::properties`.
+    /// Where each of the expression's names is in `Object::properties`.
     places: Vec<usize>,
 }
 
-impl Condition {
+impl ObjectCondition {
     /// `values` is scratch memory.
-    pub fn holds(&self, object: &Measured, values: &mut Vec<f64>) -> bool {
+    pub fn holds(&self, object: &Object, values: &mut Vec<f64>) -> bool {
         values.clear();
         values.extend(self.places.iter().map(|&place| object.property(place).unwrap_or(f64::NAN)));
         self.expression.holds(values)
@@ -54,7 +54,7 @@ impl Condition {
     /// Whether it uses a property that needs the size of a pixel.
     pub(super) fn needs_scale(&self) -> bool {
         let is_scaled = |place: usize| {
-            Measured::PROPERTIES.get(place).is_some_and(|property| property.is_scaled())
+            Object::PROPERTIES.get(place).is_some_and(|property| property.is_scaled())
         };
         self.places
             .iter()
@@ -63,7 +63,7 @@ impl Condition {
     }
 }
 
-impl Subjects {
+impl Catalog {
     pub fn has_classes(&self) -> bool {
         !self.classes[0].name.is_empty()
     }
@@ -71,18 +71,18 @@ impl Subjects {
     /// The chain that finds the objects of this class.
     pub fn chain_of(&self, class: usize) -> usize {
         match self.classes[class].kind {
-            Kind::Own { chain } => chain,
-            Kind::Subset { parent, .. } => self.chain_of(parent),
+            ClassKind::Own { chain } => chain,
+            ClassKind::Subset { parent, .. } => self.chain_of(parent),
         }
     }
 
     /// The name and the place of each property that objects have in this run.
     pub fn properties(&self) -> impl Iterator<Item = (String, usize)> {
-        let fixed = Measured::PROPERTIES
+        let fixed = Object::PROPERTIES
             .iter()
             .enumerate()
             .filter(|(_, property)| property.applies(self.is_volume));
-        let means = self.measured.iter().zip(Measured::PROPERTIES.len()..);
+        let means = self.measured.iter().zip(Object::PROPERTIES.len()..);
         (fixed.map(|(place, property)| (property.name.to_owned(), place)))
             .chain(means.map(|(channel, place)| (format!("mean_{channel}"), place)))
     }
@@ -107,18 +107,18 @@ impl Subjects {
                 "its parent `{parent_name}` is no class above it in the file"
             )));
         };
-        let Subject { has_objects, measures, .. } = self.classes[parent].clone();
+        let ClassInfo { has_objects, measures, .. } = self.classes[parent].clone();
         if !has_objects {
             return Err(Error::settings(format!("its parent `{parent_name}` has no objects")));
         }
         let is_known = |place: usize| {
-            place.checked_sub(Measured::PROPERTIES.len()).is_none_or(|at| measures.contains(&at))
+            place.checked_sub(Object::PROPERTIES.len()).is_none_or(|at| measures.contains(&at))
         };
         let (names, places): (Vec<_>, Vec<_>) =
             self.properties().filter(|(_, place)| is_known(*place)).unzip();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         let expression = Expression::compile(text, &names).map_err(Error::settings)?;
-        let is_of_outline = |at: usize| Measured::OF_OUTLINE.contains(&names[at]);
+        let is_of_outline = |at: usize| Object::OF_OUTLINE.contains(&names[at]);
         if self.is_volume
             && let Some(at) = (0..names.len()).find(|&at| expression.uses(at) && is_of_outline(at))
         {
@@ -127,8 +127,8 @@ impl Subjects {
                 "`where` uses {name}, which objects lack with --volume"
             )));
         }
-        let kind = Kind::Subset { parent, condition: Condition { expression, places } };
-        self.classes.push(Subject {
+        let kind = ClassKind::Subset { parent, condition: ObjectCondition { expression, places } };
+        self.classes.push(ClassInfo {
             name: name.to_owned(),
             kind,
             has_objects,

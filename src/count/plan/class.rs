@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::correction::{Correction, Image};
+use super::correction::{ControlImage, Correction};
 use super::rule::Rule;
 use super::{
     Chain, Gather, Intensity, Label, Loader, Morph, ObjectRules, Operand, Program, Purpose, Scope,
@@ -11,23 +11,26 @@ use super::{
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model, Sample};
 use crate::settings::{
-    Channel, Control, Convention, CountingSettings, Method, Operation, SaveStep, Shape,
+    Channel, Convention, CountingSettings, ImageChoice, Method, Operation, SaveStep, Shape, is_on,
 };
 
 pub(super) struct Class {
-    settings: CountingSettings,
+    channel: Option<Channel>,
+    /// Those of `--measure`.
+    measured: Vec<Channel>,
+    invert: bool,
+    convention: Convention,
+    fill_holes: bool,
+    /// Along how many axes at once a pixel's neighbour may be offset.
+    rank: u32,
+    /// `None` if only pixels are counted.
+    objects: Option<ObjectRules>,
     correction: Correction,
     rule: Rule,
     /// The image that the threshold was found in, by its option, and the type of its values.
     control: Option<(String, Sample)>,
     operations: Vec<(Operation, Shape)>,
     morphs: Vec<Morph>,
-    /// Whether its objects are measured: for the object log, or for another class's test.
-    is_measured: bool,
-}
-
-fn is_on(switch: Option<bool>) -> bool {
-    switch == Some(true)
 }
 
 impl Class {
@@ -54,7 +57,7 @@ impl Class {
             return Err(Error::settings("--save-steps eroded: there is no erosion"));
         }
         check_object_options(settings, scope)?;
-        if scope.is_volume && settings.reference == Some(Control(None)) {
+        if scope.is_volume && settings.reference == Some(ImageChoice(None)) {
             return Err(Error::settings(
                 "--reference first does not work with --volume: name an image of one plane",
             ));
@@ -66,20 +69,31 @@ impl Class {
                 "{option} works on one channel, so not with a rule on colours"
             )));
         }
-        let is_measured = (is_parent || scope.logs_objects) && !is_on(settings.no_objects);
+        let objects = (!is_on(settings.no_objects)).then(|| ObjectRules {
+            sizes: settings.min_size.map_or(0, |size| size.0)
+                ..=settings.max_size.map_or(u64::MAX, |size| size.0),
+            exclude_edges: is_on(settings.exclude_edges),
+            split: is_on(settings.split),
+            is_measured: is_parent || scope.measures_objects,
+        });
         let mut class = Self {
-            settings: settings.clone(),
+            channel: settings.channel.clone(),
+            measured: settings.measure.clone().map(|list| list.0).unwrap_or_default(),
+            invert: is_on(settings.invert),
+            convention,
+            fill_holes: is_on(settings.fill_holes),
+            rank: settings.connectivity.map_or(3, |connectivity| connectivity.rank()),
+            objects,
             correction,
             rule,
             control: None,
             operations,
             morphs,
-            is_measured,
         };
-        class.warn(scope);
+        class.warn(settings, scope);
         if let Some(control) = &settings.threshold_from {
             class.hold_threshold(
-                &Image::load("--threshold-from", control, settings, loader)?,
+                &ControlImage::load("--threshold-from", control, settings, loader)?,
                 scope,
                 loader,
             )?;
@@ -87,14 +101,11 @@ impl Class {
         Ok(class)
     }
 
-    fn warn(&self, scope: &Scope) {
-        let settings = &self.settings;
+    fn warn(&self, settings: &CountingSettings, scope: &Scope) {
         let closes = self.operations.iter().any(|(operation, _)| *operation == Operation::Close);
         let warnings = [
             (
-                closes
-                    && settings.convention.unwrap_or_default() == Convention::Scipy
-                    && is_on(settings.exclude_edges),
+                closes && self.convention == Convention::Scipy && is_on(settings.exclude_edges),
                 "SciPy's closing clears a rim along the edges, so --exclude-edges will miss the objects there: \
                  give --morph-convention opencv",
             ),
@@ -103,7 +114,8 @@ impl Class {
                 "--smooth and --top-hat work plane by plane",
             ),
             (
-                settings.measure.is_some() && !self.is_measured,
+                self.objects.as_ref().is_some_and(|rules| !rules.is_measured)
+                    && !self.measured.is_empty(),
                 "--measure shows only in --objects-csv",
             ),
         ];
@@ -116,14 +128,14 @@ impl Class {
     /// Finds the threshold in `control`, corrected as frames are, and makes it a fixed one.
     fn hold_threshold(
         &mut self,
-        control: &Image,
+        control: &ControlImage,
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<()> {
         let layout = control.frame.layout();
         let scope = Scope { roi: scope.roi, ..Scope::default() };
         // A grey control is of the class's channel, whatever that is called in the frames.
-        let channel = self.settings.channel.as_ref().filter(|_| layout.model != Model::Gray);
+        let channel = self.channel.as_ref().filter(|_| layout.model != Model::Gray);
         let fit = || {
             let (window, chain) =
                 (scope.window(layout)?, self.chain_of(channel, &[], layout, &scope)?);
@@ -145,7 +157,7 @@ impl Class {
     }
 
     pub fn has_objects(&self) -> bool {
-        !is_on(self.settings.no_objects)
+        self.objects.is_some()
     }
 
     pub fn method(&self) -> Option<Method> {
@@ -157,8 +169,8 @@ impl Class {
         let is_drawn =
             scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
         let needs_shapes =
-            scope.verify || is_drawn || self.is_measured || is_on(self.settings.split);
-        scope.needs_runs || (self.has_objects() && needs_shapes)
+            |rules: &ObjectRules| scope.verify || is_drawn || rules.is_measured || rules.split;
+        scope.needs_runs || self.objects.as_ref().is_some_and(needs_shapes)
     }
 
     pub fn chain(&self, layout: &Layout, scope: &Scope) -> Result<Chain> {
@@ -175,8 +187,7 @@ impl Class {
                 layout.sample
             )));
         }
-        let measured = self.settings.measure.as_ref().map_or(&[][..], |list| &list.0);
-        self.chain_of(self.settings.channel.as_ref(), measured, layout, scope)
+        self.chain_of(self.channel.as_ref(), &self.measured, layout, scope)
     }
 
     fn chain_of(
@@ -186,7 +197,7 @@ impl Class {
         layout: &Layout,
         scope: &Scope,
     ) -> Result<Chain> {
-        let (settings, mut steps) = (&self.settings, Steps { list: Vec::new(), scope });
+        let mut steps = Steps { list: Vec::new(), scope };
         let select = rule::select(channel, layout)?;
         let corrections = self.correction.options();
         if let Some(option) = corrections.first().filter(|_| layout.sample.bits() > 16) {
@@ -196,9 +207,9 @@ impl Class {
             )));
         }
         let correct =
-            self.correction.pointwise(layout, &scope.window(layout)?, settings.channel.as_ref())?;
+            self.correction.pointwise(layout, &scope.window(layout)?, self.channel.as_ref())?;
         let corrected = if correct.is_some() { layout.sample.unsigned() } else { layout.sample };
-        let (spatial, sample) = self.correction.spatial(corrected, is_on(settings.invert));
+        let (spatial, sample) = self.correction.spatial(corrected, self.invert);
 
         let decide = match self.rule.step(layout, sample, &scope.notices)? {
             Step::Threshold(keys) if corrections.is_empty() => {
@@ -218,16 +229,9 @@ impl Class {
         steps.push(decide);
         self.add_mask_steps(&mut steps);
 
-        let objects = self.has_objects().then(|| ObjectRules {
-            sizes: settings.min_size.map_or(0, |size| size.0)
-                ..=settings.max_size.map_or(u64::MAX, |size| size.0),
-            exclude_edges: is_on(settings.exclude_edges),
-            split: is_on(settings.split),
-            is_measured: self.is_measured,
-        });
         let keep_runs = self.needs_runs(scope);
-        let rank = settings.connectivity.map_or(3, |connectivity| connectivity.rank());
-        let label = (objects.is_some() || keep_runs).then_some(Label { rank, keep_runs });
+        let label =
+            (self.has_objects() || keep_runs).then_some(Label { rank: self.rank, keep_runs });
         let as_stored = |channel| {
             let select =
                 rule::select(Some(channel), layout).map_err(|why| why.about("--measure"))?;
@@ -236,7 +240,7 @@ impl Class {
         Ok(Chain {
             steps: steps.list,
             label,
-            objects,
+            objects: self.objects.clone(),
             intensity: Intensity { select, correct, sample: corrected },
             other_intensities: measured.iter().map(as_stored).collect::<Result<_>>()?,
             sample,
@@ -253,7 +257,7 @@ impl Class {
                 steps.save(SaveStep::Eroded, Operand::Mask);
             }
         }
-        if is_on(self.settings.fill_holes) {
+        if self.fill_holes {
             steps.push(Step::FillHoles);
         }
         steps.save(SaveStep::Mask, Operand::Mask);
@@ -346,16 +350,13 @@ impl fmt::Display for Class {
         for (operation, shape) in &self.operations {
             write!(f, ", {operation} {shape}")?;
         }
-        match self.settings.convention.unwrap_or_default() {
+        match self.convention {
             _ if self.operations.is_empty() => f.write_str(", no opening")?,
             Convention::Scipy => {}
             other => write!(f, " ({other})")?,
         }
-        let switches =
-            [(self.settings.fill_holes, ", fill holes"), (self.settings.split, ", split")];
-        switches
-            .iter()
-            .filter(|(switch, _)| is_on(*switch))
-            .try_for_each(|(_, words)| f.write_str(words))
+        let split = self.objects.as_ref().is_some_and(|rules| rules.split);
+        let switches = [(self.fill_holes, ", fill holes"), (split, ", split")];
+        switches.iter().filter(|(is_on, _)| *is_on).try_for_each(|(_, words)| f.write_str(words))
     }
 }

@@ -7,19 +7,19 @@ use std::sync::Arc;
 use super::{Axis, Correct, Loader, Select, Smooth, Step, TopHat, rule};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Model, Sample, Window};
-use crate::settings::{Channel, Control, CountingSettings};
+use crate::settings::{Channel, CountingSettings, ImageChoice};
 
 /// What is done to the plane before it is thresholded.
 pub(super) struct Correction {
-    dark: Option<Image>,
-    flat: Option<Image>,
-    reference: Option<Image>,
+    dark: Option<ControlImage>,
+    flat: Option<ControlImage>,
+    reference: Option<ControlImage>,
     sigma: Option<f64>,
     top_hat: Option<usize>,
 }
 
 /// An image that an option names.
-pub(super) struct Image {
+pub(super) struct ControlImage {
     option: &'static str,
     /// `None` for the source's first frame.
     path: Option<PathBuf>,
@@ -28,10 +28,10 @@ pub(super) struct Image {
 
 impl Correction {
     pub fn new(settings: &CountingSettings, loader: &dyn Loader) -> Result<Self> {
-        let image = |option, control: Option<Control>| {
-            control.map(|it| Image::load(option, &it, settings, loader)).transpose()
+        let image = |option, control: Option<ImageChoice>| {
+            control.map(|it| ControlImage::load(option, &it, settings, loader)).transpose()
         };
-        let file = |path: &Option<PathBuf>| path.is_some().then(|| Control(path.clone()));
+        let file = |path: &Option<PathBuf>| path.is_some().then(|| ImageChoice(path.clone()));
         Ok(Self {
             dark: image("--dark-frame", file(&settings.dark_frame))?,
             flat: image("--flat-field", file(&settings.flat_field))?,
@@ -41,13 +41,13 @@ impl Correction {
         })
     }
 
-    fn images(&self) -> impl Iterator<Item = &Image> {
+    fn images(&self) -> impl Iterator<Item = &ControlImage> {
         [&self.dark, &self.flat, &self.reference].into_iter().flatten()
     }
 
     /// The options that are in use, in the order in which they work.
     pub fn options(&self) -> Vec<String> {
-        (self.images().map(Image::to_string))
+        (self.images().map(ControlImage::to_string))
             .chain(self.sigma.map(|sigma| format!("--smooth {sigma}")))
             .chain(self.top_hat.map(|radius| format!("--top-hat {radius}")))
             .collect()
@@ -63,7 +63,7 @@ impl Correction {
         if self.images().next().is_none() {
             return Ok(None);
         }
-        let values = |image: &Option<Image>| {
+        let values = |image: &Option<ControlImage>| {
             image.as_ref().map(|image| image.values(layout, channel)).transpose()
         };
         let zero = f64::from(layout.sample.sign_bit());
@@ -112,16 +112,16 @@ impl Correction {
     }
 }
 
-impl fmt::Display for Image {
+impl fmt::Display for ControlImage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.option, self.path.as_deref().unwrap_or("first".as_ref()).display())
     }
 }
 
-impl Image {
+impl ControlImage {
     pub fn load(
         option: &'static str,
-        control: &Control,
+        control: &ImageChoice,
         settings: &CountingSettings,
         loader: &dyn Loader,
     ) -> Result<Self> {

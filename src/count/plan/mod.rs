@@ -1,5 +1,6 @@
 //! Settings, checked once and compiled into steps.
 
+mod catalog;
 mod class;
 pub(crate) mod color_list;
 mod color_table;
@@ -10,7 +11,6 @@ mod program;
 mod regions;
 mod rule;
 mod step;
-mod subjects;
 mod threshold;
 
 use std::fmt;
@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub(crate) use catalog::{Catalog, ClassInfo, ClassKind};
 use class::Class;
 pub(crate) use color_table::ColorTable;
 #[cfg(test)]
@@ -28,13 +29,12 @@ pub(crate) use regions::RegionMap;
 use regions::Regions;
 pub(crate) use rule::{color_shift, has_color_rule};
 pub(crate) use step::*;
-pub(crate) use subjects::{Kind, Subject, Subjects};
 pub(crate) use threshold::AutoThreshold;
 
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Frame, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, SaveStep, Settings};
+use crate::settings::{Channel, CountingSettings, SaveStep, Settings, is_on};
 
 /// A colour list, as red, green and blue.
 pub(crate) type Colors = Arc<Vec<[u8; 3]>>;
@@ -56,7 +56,7 @@ pub(crate) trait Loader {
 pub(crate) struct Plan {
     /// Those with a rule of their own, with their names: one for each chain.
     classes: Vec<(String, Class)>,
-    subjects: Arc<Subjects>,
+    catalog: Arc<Catalog>,
     regions: Option<Regions>,
     pixel_size: Option<f64>,
     scope: Scope,
@@ -71,7 +71,7 @@ struct Scope {
     is_volume: bool,
     saved: Vec<SaveStep>,
     verify: bool,
-    logs_objects: bool,
+    measures_objects: bool,
     /// Whether the host needs the pixels of the masks for anything but objects.
     needs_runs: bool,
     notices: Notices,
@@ -102,16 +102,16 @@ impl Plan {
             roi: settings.scene.roi,
             is_volume: settings.source.is_volume(),
             saved: settings.output.saved_steps()?,
-            verify: settings.engine.verify == Some(true),
-            logs_objects: settings.output.objects_csv.is_some(),
+            verify: is_on(settings.engine.verify),
+            measures_objects: settings.measures_objects(),
             needs_runs: regions.is_some(),
             notices: notices.clone(),
         };
-        let mut subjects = Subjects {
+        let mut catalog = Catalog {
             regions: regions.as_ref().map(Regions::names).unwrap_or_default(),
             line: settings.scene.count_line,
             is_volume: scope.is_volume,
-            ..Subjects::default()
+            ..Catalog::default()
         };
         let (all, mut classes) = (settings.each_class(), Vec::new());
         for (name, own) in &all {
@@ -121,17 +121,17 @@ impl Plan {
                         "a class with a `parent` takes only `where`",
                     )));
                 }
-                subjects.add_subset(name, &own.subset).map_err(in_class(name))?;
+                catalog.add_subset(name, &own.subset).map_err(in_class(name))?;
                 continue;
             }
             let is_parent = all.iter().any(|(_, other)| other.subset.parent.as_ref() == Some(name));
             let class =
                 Class::new(&own.counting, is_parent, &scope, loader).map_err(in_class(name))?;
             let measures =
-                subjects.measure(own.counting.measure.as_ref().map_or(&[], |list| &list.0));
+                catalog.measure(own.counting.measure.as_ref().map_or(&[], |list| &list.0));
             let (kind, has_objects, method) =
-                (Kind::Own { chain: classes.len() }, class.has_objects(), class.method());
-            subjects.classes.push(Subject {
+                (ClassKind::Own { chain: classes.len() }, class.has_objects(), class.method());
+            catalog.classes.push(ClassInfo {
                 name: name.clone(),
                 kind,
                 has_objects,
@@ -140,11 +140,11 @@ impl Plan {
             });
             classes.push((name.clone(), class));
         }
-        check_scene(settings, &subjects)?;
+        check_scene(settings, &catalog)?;
         let pixel_size = settings.scene.pixel_size.map(|size| size.0);
         Ok(Self {
             classes,
-            subjects: subjects.into(),
+            catalog: catalog.into(),
             regions,
             pixel_size,
             scope,
@@ -152,8 +152,18 @@ impl Plan {
         })
     }
 
-    pub fn subjects(&self) -> &Arc<Subjects> {
-        &self.subjects
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    /// Whether every step is checked against the reference.
+    pub fn verifies(&self) -> bool {
+        self.scope.verify
+    }
+
+    /// Whether the objects' measurements are wanted beyond the tests of classes.
+    pub fn measures_objects(&self) -> bool {
+        self.scope.measures_objects
     }
 
     /// The size of a pixel: as the user says, or else as the frame does.
@@ -195,7 +205,7 @@ impl Plan {
     }
 
     fn check_fit(&self, window: &Window, scale: Calibration) -> Result<()> {
-        if let Some(line) = self.subjects.line {
+        if let Some(line) = self.catalog.line {
             let (start, len) =
                 [(window.left, window.width), (window.top, window.height)][line.axis];
             if !(start as f64..(start + len) as f64).contains(&line.position) {
@@ -206,8 +216,8 @@ impl Plan {
         }
         let is_scaled =
             scale.pixel_size.is_some() && (!self.scope.is_volume || scale.plane_spacing.is_some());
-        for class in &self.subjects.classes {
-            if matches!(&class.kind, Kind::Subset { condition, .. } if condition.needs_scale() && !is_scaled)
+        for class in &self.catalog.classes {
+            if matches!(&class.kind, ClassKind::Subset { condition, .. } if condition.needs_scale() && !is_scaled)
             {
                 return Err(in_class(&class.name)(Error::settings(
                     "`where` uses micrometres: give --pixel-size",
@@ -218,22 +228,22 @@ impl Plan {
     }
 }
 
-fn check_scene(settings: &Settings, subjects: &Subjects) -> Result<()> {
-    let has_line = subjects.line.is_some();
+fn check_scene(settings: &Settings, catalog: &Catalog) -> Result<()> {
+    let has_line = catalog.line.is_some();
     let faults = [
         (settings.scene.max_step.is_some() && !has_line, "--max-step works only with --count-line"),
         (
-            has_line && !subjects.classes[0].has_objects,
+            has_line && !catalog.classes[0].has_objects,
             "--count-line needs objects, which --no-objects turns off",
         ),
-        (has_line && subjects.is_volume, "--count-line does not work with --volume"),
+        (has_line && catalog.is_volume, "--count-line does not work with --volume"),
         (
-            settings.output.record.is_some() && subjects.is_volume,
+            settings.output.record.is_some() && catalog.is_volume,
             "--record does not work with --volume",
         ),
         (
             settings.output.objects_csv.is_some()
-                && subjects.classes.iter().all(|class| !class.has_objects),
+                && catalog.classes.iter().all(|class| !class.has_objects),
             "--objects-csv needs objects, which --no-objects turns off",
         ),
     ];
@@ -242,18 +252,20 @@ fn check_scene(settings: &Settings, subjects: &Subjects) -> Result<()> {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, subject) in self.subjects.classes.iter().enumerate() {
+        for (index, class_info) in self.catalog.classes.iter().enumerate() {
             let separator = if index == 0 { "" } else { ", " };
-            match &subject.kind {
-                Kind::Own { chain } if subject.name.is_empty() => self.classes[*chain].1.fmt(f)?,
-                Kind::Own { chain } => {
-                    write!(f, "{separator}{} ({})", subject.name, self.classes[*chain].1)?
+            match &class_info.kind {
+                ClassKind::Own { chain } if class_info.name.is_empty() => {
+                    self.classes[*chain].1.fmt(f)?
                 }
-                Kind::Subset { parent, .. } => {
+                ClassKind::Own { chain } => {
+                    write!(f, "{separator}{} ({})", class_info.name, self.classes[*chain].1)?
+                }
+                ClassKind::Subset { parent, .. } => {
                     write!(
                         f,
                         "{separator}{} (among {})",
-                        subject.name, self.subjects.classes[*parent].name
+                        class_info.name, self.catalog.classes[*parent].name
                     )?;
                 }
             }
@@ -261,11 +273,11 @@ impl fmt::Display for Plan {
         if let Some(roi) = self.scope.roi {
             write!(f, ", inside {roi}")?;
         }
-        if !self.subjects.regions.is_empty() {
-            let count = self.subjects.regions.len();
+        if !self.catalog.regions.is_empty() {
+            let count = self.catalog.regions.len();
             write!(f, ", in {count} region{}", if count == 1 { "" } else { "s" })?;
         }
-        self.subjects.line.map_or(Ok(()), |line| write!(f, ", crossing {line}"))
+        self.catalog.line.map_or(Ok(()), |line| write!(f, ", crossing {line}"))
     }
 }
 

@@ -8,7 +8,7 @@ use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, Method, Threshold};
+use crate::settings::{Channel, CountingSettings, Method, Threshold, is_on};
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
@@ -34,7 +34,7 @@ impl Rule {
         loader: &dyn Loader,
         notices: &Notices,
     ) -> Result<Self> {
-        let invert = settings.invert == Some(true);
+        let invert = is_on(settings.invert);
         let bits = settings.bits.map(|bits| bits.0 as u32);
         let rule = match (&settings.colors, &settings.rule, settings.threshold) {
             (Some(file), None, None) => {

@@ -12,7 +12,7 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Sender, unbounded};
 pub(super) use folder::ClipFolder;
 use ringbuf::HeapRb;
-use writer::{Clip, Stretch};
+use writer::{Clip, ClipPart};
 
 use super::totals::ClipTotals;
 use crate::error::{Error, Result};
@@ -47,7 +47,7 @@ pub(super) fn frames_to_hold(reach: ClipFrames, layout: Option<&Layout>) -> Resu
 
 pub(super) struct Clips {
     reach: ClipFrames,
-    ring: HeapRb<Stretch>,
+    ring: HeapRb<ClipPart>,
     ring_bytes: usize,
     /// The events whose last frame is yet to come.
     open: VecDeque<u64>,
@@ -79,7 +79,7 @@ impl Clips {
     /// Takes the next frame, or the next `count` that were not counted.
     pub fn take(&mut self, row: &Row, count: u64, frame: Option<HeldFrame>, fires: bool) {
         let end = row.frame.saturating_add(count);
-        self.keep(Stretch {
+        self.keep(ClipPart {
             frames: row.frame..end,
             status: row.status,
             time_s: row.time_s,
@@ -92,7 +92,7 @@ impl Clips {
         }
     }
 
-    fn keep(&mut self, stretch: Stretch) {
+    fn keep(&mut self, stretch: ClipPart) {
         self.ring_bytes += stretch.bytes();
         self.ring_bytes -= self.ring.push_overwrite(stretch).map_or(0, |oldest| oldest.bytes());
         // Only frames that are larger than the source's first can come to this.

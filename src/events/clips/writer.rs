@@ -17,7 +17,7 @@ use crate::stop::Latch;
 
 /// One frame, or a gap of any length.
 #[derive(Clone)]
-pub(super) struct Stretch {
+pub(super) struct ClipPart {
     pub frames: Range<u64>,
     pub status: Status,
     pub time_s: Option<f64>,
@@ -25,7 +25,7 @@ pub(super) struct Stretch {
     pub pixels: Option<Arc<HeldFrame>>,
 }
 
-impl Stretch {
+impl ClipPart {
     pub fn bytes(&self) -> usize {
         self.pixels.as_ref().map_or(0, |held| held.frame.bytes().len())
     }
@@ -38,7 +38,7 @@ impl Stretch {
 
 pub(super) struct Clip {
     pub event: u64,
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<ClipPart>,
 }
 
 /// Returns after the last clip, or at the first failure, which stops the run.
@@ -62,9 +62,9 @@ pub(super) fn write_all(
     (totals, outcome.inspect_err(|_| stop.raise()))
 }
 
-fn write(file: File, stretches: Vec<Stretch>, sign_of_life: &AtomicU64) -> Result<()> {
+fn write(file: File, stretches: Vec<ClipPart>, sign_of_life: &AtomicU64) -> Result<()> {
     let (mut recording, mut gaps) = (Recording::create(file)?, Gaps::default());
-    for Stretch { frames, status, time_s, pixels } in stretches {
+    for ClipPart { frames, status, time_s, pixels } in stretches {
         match pixels {
             Some(held) => recording.append(&held.frame, frames.start, time_s, &gaps.take())?,
             None => gaps.add(status, frames.end - frames.start),

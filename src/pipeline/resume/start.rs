@@ -6,7 +6,7 @@ use super::earlier::Earlier;
 use crate::bookmark::Continuation;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::settings::Settings;
+use crate::settings::{Settings, is_on};
 use crate::source::{Feed, NumberedSource};
 use crate::stop::Latch;
 
@@ -29,7 +29,7 @@ pub(crate) fn carry_on(
     feed: &Feed,
 ) -> Result<Start> {
     let mut start = Start { duration: settings.source.duration, ..Start::default() };
-    if settings.source.is_piped() && settings.output.resume == Some(true) {
+    if settings.source.is_piped() && is_on(settings.output.resume) {
         return Err(Error::settings(
             "--resume cannot tell where standard input goes on: start a new log",
         ));

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::count::Counter;
+use super::count::CountStage;
 use super::entry::Entry;
 use super::ledger::Ledger;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::pipeline::tuning::player::Player;
-use crate::pipeline::tuning::schedule::Reviser;
+use crate::pipeline::tuning::schedule::RevisionSchedule;
 use crate::result::Status;
 use crate::settings::Overload;
 use crate::source::{Capture, Content, Feed, NumberedSource};
@@ -17,9 +17,9 @@ use crate::wait;
 /// How many frames may be between capture and result.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Depths {
-    /// Of frames that are in memory already. More would only wait longer.
+    /// The limit for frames that are in memory already. A higher one would only add latency.
     pub ready: usize,
-    /// Of frames that workers have yet to read, or that would otherwise be dropped.
+    /// The limit for frames that workers have yet to read, or that would otherwise be dropped.
     pub most: usize,
 }
 
@@ -27,8 +27,8 @@ pub(crate) struct CaptureStage {
     pub source: NumberedSource,
     pub feed: Feed,
     pub ledger: Arc<Ledger>,
-    pub counter: Arc<Counter>,
-    pub reviser: Reviser,
+    pub count_stage: Arc<CountStage>,
+    pub revisions: RevisionSchedule,
     /// Chooses the frames and their pace, in a run that is only watched.
     pub player: Option<Arc<Player>>,
     pub depths: Depths,
@@ -95,30 +95,31 @@ impl CaptureStage {
     }
 
     fn dispatch(&mut self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
-        self.reviser.revise(&mut entry)?;
-        let edition = &self.reviser.current;
+        self.revisions.revise(&mut entry)?;
+        let compiled = &self.revisions.current;
         let waits = self.overload == Overload::Wait;
         // One buffer is kept spare, so that a camera never waits for one.
-        let has_room = || self.ledger.has_room(self.depths.most) && !self.feed.pool.is_exhausted();
+        let has_space =
+            || self.ledger.has_space(self.depths.most) && !self.feed.pool.is_exhausted();
         match content {
             Content::Gap { status, count, problem } => {
                 self.account_for(entry.uncounted(status, count, problem))
             }
-            _ if !waits && !has_room() => {
+            _ if !waits && !has_space() => {
                 self.account_for(entry.uncounted(Status::Dropped, 1, None))
             }
             Content::Frame(frame) => {
                 let depth = if waits { self.depths.ready } else { self.depths.most };
                 let receipt = self.ledger.admit(depth)?;
                 entry.timings.set(crate::metrics::Stage::Capture, read_time);
-                self.counter.count(frame, edition, entry, receipt);
+                self.count_stage.count(frame, compiled, entry, receipt);
                 Ok(())
             }
             Content::Ticket(ticket) => {
                 // Loans are granted here, in frame order, so no frame waits for a later one's.
                 let loan = self.feed.pool.lend()?;
                 let receipt = self.ledger.admit(self.depths.most)?;
-                self.counter.read_and_count(ticket, loan, Arc::clone(edition), entry, receipt);
+                self.count_stage.read_and_count(ticket, loan, Arc::clone(compiled), entry, receipt);
                 Ok(())
             }
         }

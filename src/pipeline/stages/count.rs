@@ -7,46 +7,46 @@ use crossbeam_channel::bounded;
 
 use super::entry::Entry;
 use super::ledger::Receipt;
-use crate::count::backend::{ChainOutput, Job, Output};
-use crate::count::engine::Engine;
-use crate::count::finish::{Finished, Finisher, FrameName};
+use crate::count::backend::{Job, Output};
+use crate::count::finish::FrameName;
 use crate::count::plan::Program;
+use crate::count::{Counted, Counter};
 use crate::error::{ErrorKind, Result, contain_panic};
-use crate::frame::{Frame, Loan};
+use crate::frame::{Frame, Loan, Sums};
 use crate::metrics::Stage;
-use crate::pipeline::tuning::tuner::Edition;
-use crate::pipeline::tuning::viewport::{Offered, Showcase};
+use crate::pipeline::tuning::compiler::CompiledSettings;
+use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
 use crate::result::Status;
 use crate::sink::FrameBudget;
 use crate::source::Ticket;
+use crate::track::crossings::Sighting;
 use crate::workers::Workers;
 
 /// No call waits: each hands the frame on, and its receipt is settled later.
-pub(crate) struct Counter {
-    pub engine: Arc<Engine>,
-    pub finisher: Finisher,
+pub(crate) struct CountStage {
+    pub counter: Counter,
     pub workers: Workers,
     pub record_budget: Option<FrameBudget>,
     pub clip_budget: Option<FrameBudget>,
-    pub showcase: Option<Arc<Showcase>>,
+    pub latest_frame: Option<Arc<LatestFrame>>,
 }
 
-impl Counter {
+impl CountStage {
     pub fn read_and_count(
         self: &Arc<Self>,
         ticket: Ticket,
         loan: Loan,
-        edition: Arc<Edition>,
+        compiled: Arc<CompiledSettings>,
         mut entry: Entry,
         receipt: Receipt,
     ) {
-        let counter = Arc::clone(self);
+        let count_stage = Arc::clone(self);
         self.workers.run(move || {
             let began = Instant::now();
             match contain_panic("reading a frame", || ticket(loan)) {
                 Ok(frame) => {
                     entry.arrive(began);
-                    counter.count(frame, &edition, entry, receipt);
+                    count_stage.count(frame, &compiled, entry, receipt);
                 }
                 Err(why) if why.kind() == ErrorKind::Input => {
                     receipt.settle(Ok(entry.uncounted(
@@ -63,14 +63,13 @@ impl Counter {
     pub fn count(
         self: &Arc<Self>,
         frame: Frame,
-        edition: &Edition,
+        compiled: &CompiledSettings,
         mut entry: Entry,
         receipt: Receipt,
     ) {
-        let fitted = (edition.plan.program(frame.layout()))
-            .and_then(|program| Ok((self.engine.backend_for(&program)?, program)));
-        let (backend, program) = match fitted {
-            Ok(fitted) => fitted,
+        let counter = self.counter.with_plan(&compiled.plan);
+        let program = match counter.program(frame.layout()) {
+            Ok(program) => program,
             Err(misfit) => {
                 let misfit = misfit.about(&entry.row.source);
                 let problem = Some(misfit.to_string().into());
@@ -80,76 +79,88 @@ impl Counter {
         };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
         entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
-        if let Some(showcase) = &self.showcase {
-            showcase.offer(Offered {
+        if let Some(latest_frame) = &self.latest_frame {
+            latest_frame.update(ShownFrame {
                 sequence: receipt.number(),
                 frame: frame.clone(),
                 number: entry.row.frame,
                 source: Arc::clone(&entry.row.source),
                 time_s: entry.row.time_s,
                 revision: entry.row.revision,
-                edition: edition.id,
+                compiled: compiled.id,
                 program: Arc::clone(&program),
             });
         }
-        let kept = edition.plan.needs_shapes().then(|| frame.clone());
-        let (counter, kept_program) = (Arc::clone(self), Arc::clone(&program));
+        let kept = compiled.plan.needs_shapes().then(|| frame.clone());
+        let (count_stage, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {
-            let workers = kept.is_some().then(|| counter.workers.clone());
-            let finish = move || counter.complete(kept, &kept_program, output, entry, receipt);
+            let workers = kept.is_some().then(|| count_stage.workers.clone());
+            let finish = move || count_stage.complete(kept, kept_program, output, entry, receipt);
             match workers {
                 Some(workers) => workers.run(finish),
                 None => finish(),
             }
         });
-        backend.submit(Job { frame, program, complete });
+        counter.submit(Job { frame, program, complete });
     }
 
     /// The counts go on their way first, so that no event waits for the frame's images.
     fn complete(
         self: Arc<Self>,
         frame: Option<Frame>,
-        program: &Program,
+        program: Arc<Program>,
         output: Result<Output>,
         mut entry: Entry,
         receipt: Receipt,
     ) {
-        let chains =
+        let counted =
             output.and_then(|output| self.finish(frame.as_ref(), program, output, &mut entry));
-        // The run may end with what is sent last, and must then hold the last of the back end.
-        match (chains, frame.filter(|_| self.finisher.saves())) {
-            (Ok(chains), Some(frame)) => {
+        // What is sent last may end the run, which must then hold the last reference to the back
+        // end. So `self` is dropped first.
+        match (counted, frame.filter(|_| self.counter.finisher.saves())) {
+            (Ok(Counted { outputs, program, .. }), Some(frame)) => {
                 let (report, saved) = bounded(1);
                 let (number, stem) = (entry.row.frame, entry.stem.take());
                 entry.saved = Some(saved);
                 receipt.settle(Ok(entry));
                 let name = FrameName { number, stem: stem.as_deref() };
-                let save = || self.finisher.save(&frame, program, &chains, name);
+                let save = || self.counter.finisher.save(&frame, &program, &outputs, name);
                 let outcome = contain_panic("saving images", save);
                 drop((self, frame));
                 let _ = report.send(outcome);
             }
-            (chains, _) => {
+            (counted, _) => {
                 drop(self);
-                receipt.settle(chains.map(|_| entry));
+                receipt.settle(counted.map(|_| entry));
             }
         }
     }
 
+    /// Moves the counts into the entry.
     fn finish(
         &self,
         frame: Option<&Frame>,
-        program: &Program,
-        mut output: Output,
+        program: Arc<Program>,
+        output: Output,
         entry: &mut Entry,
-    ) -> Result<Vec<ChainOutput>> {
+    ) -> Result<Counted> {
         let began = Instant::now();
-        let finish = || self.finisher.finish(frame, program, &mut output.chains, entry.row.frame);
-        Finished { classes: entry.row.classes, sightings: entry.sightings } =
-            contain_panic("finishing a frame", finish)?;
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
+        let mut counted = self.counter.finish(frame, program, output, entry.row.frame)?;
+        entry.row.classes = std::mem::take(&mut counted.classes);
+        if counted.catalog.line.is_some() {
+            let window = &counted.program.window;
+            let sighting = |sums: &Sums| {
+                let [x, y, _] = sums.centroid();
+                Sighting {
+                    centre: [x + window.left as f64, y + window.top as f64],
+                    area: sums.area,
+                }
+            };
+            entry.sightings = counted.outputs[0].objects.sums.iter().map(sighting).collect();
+        }
         entry.timings.set(Stage::Finish, began.elapsed());
-        Ok(output.chains)
+        Ok(counted)
     }
 }

@@ -3,10 +3,10 @@
 use super::entry::Entry;
 use crate::result::{Crossed, Field, Status};
 use crate::settings::SceneSettings;
-use crate::track::crossings::{Crossings, DEFAULT_MAX_STEP, Line};
+use crate::track::crossings::{CountingLine, Crossings, DEFAULT_MAX_STEP};
 
-pub(crate) struct LineCounter {
-    line: Line,
+pub(crate) struct CrossingCounter {
+    line: CountingLine,
     max_step: f64,
     crossings: Crossings,
     /// The total of an earlier run whose objects cannot be followed on.
@@ -15,10 +15,11 @@ pub(crate) struct LineCounter {
     series: Option<Field>,
 }
 
-impl LineCounter {
+impl CrossingCounter {
     pub fn new(settings: &SceneSettings, columns: &[String], carried: Option<u64>) -> Option<Self> {
-        let line =
-            settings.count_line.map(|line| Line { axis: line.axis, position: line.position })?;
+        let line = settings
+            .count_line
+            .map(|line| CountingLine { axis: line.axis, position: line.position })?;
         let max_step = settings.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0);
         let series_column = columns.iter().position(|name| name == "series");
         let crossings = Crossings::new(line, max_step);

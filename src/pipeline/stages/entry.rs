@@ -7,7 +7,7 @@ use crossbeam_channel::Receiver;
 
 use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
-use crate::result::{Counts, Outage, Row, Status};
+use crate::result::{ClassCounts, Outage, Row, Status};
 use crate::settings::Revision;
 use crate::sink::HeldFrame;
 use crate::source::Origin;
@@ -115,7 +115,7 @@ impl Entry {
 
     /// About how much memory it holds beyond its own size.
     pub fn bytes(&self) -> usize {
-        let of_class = |counts: &Counts| {
+        let of_class = |counts: &ClassCounts| {
             size_of_val(&counts.measured[..]) + 2 * size_of_val(&counts.region_pixels[..])
         };
         size_of_val(&self.sightings[..]) + self.row.classes.iter().map(of_class).sum::<usize>()

@@ -1,6 +1,6 @@
 //! Accounts for every frame between capture and the sinks.
 //!
-//! Capture takes a receipt for each frame, which is the pipeline's only place of waiting. Whoever
+//! Capture takes a receipt for each frame. Only there does the pipeline wait for space. Whoever
 //! holds the receipt settles it, on any thread and in any order, and the ledger passes the entries
 //! on in frame order. A receipt that is dropped fails the run, so no frame can go missing.
 
@@ -21,12 +21,12 @@ pub(crate) const MOST_UNWRITTEN: usize = 8192;
 const MOST_UNWRITTEN_BYTES: usize = 64 << 20;
 
 pub(crate) struct Ledger {
-    state: Mutex<State>,
-    room: Condvar,
+    state: Mutex<LedgerState>,
+    space_freed: Condvar,
     stop: Latch,
 }
 
-struct State {
+struct LedgerState {
     /// A place for each receipt from number `passed_on`; `None` until it is settled.
     open: VecDeque<Option<Entry>>,
     passed_on: u64,
@@ -45,7 +45,7 @@ impl Ledger {
     /// A failure raises `stop`.
     pub fn new(stop: Latch) -> (Arc<Self>, Receiver<Entry>) {
         let (sender, receiver) = bounded(MOST_UNWRITTEN);
-        let state = Mutex::new(State {
+        let state = Mutex::new(LedgerState {
             open: VecDeque::new(),
             passed_on: 0,
             in_flight: 0,
@@ -56,14 +56,14 @@ impl Ledger {
             failure: None,
             entries: Some(sender),
         });
-        (Arc::new(Self { state, room: Condvar::new(), stop }), receiver)
+        (Arc::new(Self { state, space_freed: Condvar::new(), stop }), receiver)
     }
 
     /// Waits until fewer than `most_in_flight` receipts are unsettled and the sinks have caught up.
     pub fn admit(self: &Arc<Self>, most_in_flight: usize) -> Result<Receipt> {
         let mut state = self.state.lock();
-        self.room
-            .wait_while(&mut state, |state| !state.is_closed && !state.has_room(most_in_flight));
+        self.space_freed
+            .wait_while(&mut state, |state| !state.is_closed && !state.has_space(most_in_flight));
         if state.is_closed {
             return Err(Error::stopped());
         }
@@ -74,8 +74,8 @@ impl Ledger {
         Ok(Receipt { ledger: Some(Arc::clone(self)), number })
     }
 
-    pub fn has_room(&self, most_in_flight: usize) -> bool {
-        self.state.lock().has_room(most_in_flight)
+    pub fn has_space(&self, most_in_flight: usize) -> bool {
+        self.state.lock().has_space(most_in_flight)
     }
 
     /// The sinks are done with this many entries, which weighed `bytes`.
@@ -83,7 +83,7 @@ impl Ledger {
         let mut state = self.state.lock();
         state.unwritten -= entries;
         state.unwritten_bytes -= bytes;
-        self.room.notify_one();
+        self.space_freed.notify_one();
     }
 
     /// Admits nothing more. The entries end after the last receipt, and with `error` if given.
@@ -127,11 +127,11 @@ impl Ledger {
         self.pass_on(&mut state);
     }
 
-    fn pass_on(&self, state: &mut State) {
+    fn pass_on(&self, state: &mut LedgerState) {
         while !state.has_reached_failure()
             && let Some(mut entry) = state.open.front_mut().and_then(Option::take)
         {
-            // Settings that do not suit the first frame are wrong. Later, the frame is the odd one.
+            // If the settings do not suit the first frame, the run fails. A later frame is only bad.
             if let Some(error) = entry.misfit.take().filter(|_| !state.has_counted) {
                 state.fail(state.passed_on, error);
                 break;
@@ -140,7 +140,7 @@ impl Ledger {
             entry.stamp(Instant::now());
             state.open.pop_front();
             state.passed_on += 1;
-            // Admission keeps room for every entry, so this fails only if the sinks are gone.
+            // Admission leaves space for every entry, so this fails only if the sinks are gone.
             if let Some(entries) = &state.entries {
                 let _ = entries.send(entry);
             }
@@ -151,12 +151,12 @@ impl Ledger {
         if state.failure.is_some() {
             self.stop.raise();
         }
-        self.room.notify_one();
+        self.space_freed.notify_one();
     }
 }
 
-impl State {
-    fn has_room(&self, most_in_flight: usize) -> bool {
+impl LedgerState {
+    fn has_space(&self, most_in_flight: usize) -> bool {
         self.in_flight < most_in_flight
             && self.unwritten < MOST_UNWRITTEN
             && self.unwritten_bytes < MOST_UNWRITTEN_BYTES
@@ -174,7 +174,7 @@ impl State {
     }
 }
 
-/// The duty to say what became of one frame, or of one gap.
+/// Stands for one frame, or one gap. Its holder must report the outcome by settling it.
 pub(crate) struct Receipt {
     /// `None` once settled.
     ledger: Option<Arc<Ledger>>,

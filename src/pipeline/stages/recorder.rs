@@ -18,31 +18,31 @@ pub(crate) const BUDGET_BYTES: usize = 256 << 20;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
-enum Order {
+enum RecorderMessage {
     Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: Vec<(Status, u64)> },
     Finish { gaps_after: Vec<(Status, u64)> },
 }
 
 /// Used by the sink stage, which gives it every entry in order.
 pub(crate) struct Recorder {
-    orders: Sender<Order>,
+    orders: Sender<RecorderMessage>,
     thread: Option<JoinHandle<Result<()>>>,
     gaps: Gaps,
 }
 
 impl Recorder {
     pub fn start(output: OutputFile) -> Result<Self> {
-        let file = output.file.try_clone().map_err(|why| output.failure(why))?;
-        let recording = Recording::create(file).map_err(|why| output.failure(why))?;
+        let file = output.file.try_clone().map_err(|why| output.error(why))?;
+        let recording = Recording::create(file).map_err(|why| output.error(why))?;
         let (orders, queue) = bounded(BUDGET_FRAMES);
         let thread = spawn("record", move || {
             let mut last = None;
             contain_panic("the recorder", || write(recording, &queue, &mut last)).map_err(|why| {
                 match last {
                     Some(frame) => {
-                        output.failure(format!("{why}; the last frame recorded is {frame}"))
+                        output.error(format!("{why}; the last frame recorded is {frame}"))
                     }
-                    None => output.failure(format!("{why}; no frame was recorded")),
+                    None => output.error(format!("{why}; no frame was recorded")),
                 }
             })
         })?;
@@ -56,14 +56,14 @@ impl Recorder {
             return Ok(());
         };
         let (number, time_s) = (entry.row.frame, entry.row.time_s);
-        let order = Order::Append { held, number, time_s, gaps_before: self.gaps.take() };
+        let order = RecorderMessage::Append { held, number, time_s, gaps_before: self.gaps.take() };
         entry.row.is_recorded = self.orders.send(order).is_ok();
         if entry.row.is_recorded { Ok(()) } else { self.join() }
     }
 
     /// Waits until all frames are on the disk.
     pub fn close(&mut self) -> Result<()> {
-        let _ = self.orders.send(Order::Finish { gaps_after: self.gaps.take() });
+        let _ = self.orders.send(RecorderMessage::Finish { gaps_after: self.gaps.take() });
         self.join()
     }
 
@@ -75,19 +75,23 @@ impl Recorder {
     }
 }
 
-fn write(mut recording: Recording, queue: &Receiver<Order>, last: &mut Option<u64>) -> Result<()> {
+fn write(
+    mut recording: Recording,
+    queue: &Receiver<RecorderMessage>,
+    last: &mut Option<u64>,
+) -> Result<()> {
     let mut unsynced_since: Option<Instant> = None;
     loop {
         if unsynced_since.take_if(|since| since.elapsed() >= SYNC_INTERVAL).is_some() {
             recording.sync()?;
         }
         match queue.recv_timeout(SYNC_INTERVAL) {
-            Ok(Order::Append { held, number, time_s, gaps_before }) => {
+            Ok(RecorderMessage::Append { held, number, time_s, gaps_before }) => {
                 recording.append(&held.frame, number, time_s, &gaps_before)?;
                 *last = Some(number);
                 unsynced_since.get_or_insert_with(Instant::now);
             }
-            Ok(Order::Finish { gaps_after }) => return recording.finish(&gaps_after),
+            Ok(RecorderMessage::Finish { gaps_after }) => return recording.finish(&gaps_after),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return recording.finish(&[]),
         }

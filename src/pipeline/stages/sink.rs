@@ -9,9 +9,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use ringbuf::HeapProd;
 use ringbuf::traits::Producer;
 
-use super::crossings::LineCounter;
+use super::crossings::CrossingCounter;
 use super::entry::Entry;
-use super::events::Acted;
+use super::events::EventOutcome;
 use super::ledger::Ledger;
 use super::recorder::Recorder;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
@@ -19,7 +19,7 @@ use crate::metrics::Stage;
 use crate::notice::Notices;
 use crate::pipeline::resume::run_file::RunFile;
 use crate::pipeline::tally::{FrameTotals, Tally};
-use crate::pipeline::tuning::viewport::Sample;
+use crate::pipeline::tuning::viewport::RowSample;
 use crate::result::{Row, Status};
 use crate::sink::{IntervalLog, Schema, Sink};
 use crate::stop::Latch;
@@ -43,11 +43,11 @@ pub(crate) struct SinkStage {
     pub recorder: Option<Recorder>,
     pub run_file: Option<RunFile>,
     pub schema: Arc<Schema>,
-    pub line: Option<LineCounter>,
+    pub crossings: Option<CrossingCounter>,
     /// The rows of earlier frames are in the logs already.
     pub first_new_frame: u64,
     pub observer: Option<HeapProd<Progress>>,
-    pub samples: Option<HeapProd<Sample>>,
+    pub samples: Option<HeapProd<RowSample>>,
     pub ledger: Arc<Ledger>,
     pub stop: Latch,
     pub notices: Notices,
@@ -66,7 +66,7 @@ impl SinkStage {
     pub fn run(
         mut self,
         entries: &Receiver<Entry>,
-        events: Option<JoinHandle<Acted>>,
+        events: Option<JoinHandle<EventOutcome>>,
     ) -> (Tally, Option<Error>) {
         let mut flushed = self.flush();
         let mut is_flushed = true;
@@ -93,14 +93,15 @@ impl SinkStage {
         ];
         closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
         match events.map(JoinHandle::join) {
-            Some(Ok(Acted { totals, outcome, line })) => {
-                (self.tally.events, self.line) = (Some(totals), line);
+            Some(Ok(EventOutcome { totals, outcome, crossings })) => {
+                (self.tally.events, self.crossings) = (Some(totals), crossings);
                 self.note(outcome);
             }
             Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
             None => {}
         }
-        self.tally.crossings = self.line.map(|line| (line.total(), line.doubts()));
+        self.tally.crossings =
+            self.crossings.map(|crossings| (crossings.total(), crossings.doubts()));
         (self.tally, self.failure)
     }
 
@@ -110,7 +111,7 @@ impl SinkStage {
             self.lacks_images = true;
             return self.ledger.written(1, bytes);
         }
-        self.line.iter_mut().for_each(|line| line.count(&mut entry));
+        self.crossings.iter_mut().for_each(|crossings| crossings.count(&mut entry));
         let logged = self.first_new_frame.saturating_sub(entry.row.frame).min(entry.count);
         (entry.row.frame, entry.count) = (entry.row.frame + logged, entry.count - logged);
         if entry.count > 0 {
@@ -141,7 +142,7 @@ impl SinkStage {
         {
             self.note(Err(error));
             self.run_file = None;
-            self.sinks_are_cut_off();
+            self.close_sinks_early();
         }
         if let Some(recorder) = &mut self.recorder {
             let taken = recorder.take(&mut entry);
@@ -157,7 +158,7 @@ impl SinkStage {
                 self.flush();
                 if self.stop.is_raised() {
                     entry.count = index;
-                    self.sinks_are_cut_off();
+                    self.close_sinks_early();
                     break;
                 }
             }
@@ -175,13 +176,13 @@ impl SinkStage {
         }
         self.tally.add(&entry);
         if let Some(samples) = &mut self.samples {
-            let _ = samples.try_push(Sample::of(&entry, self.tally.frames));
+            let _ = samples.try_push(RowSample::of(&entry, self.tally.frames));
         }
     }
 
-    /// Closes the sinks early, so that no row follows a gap that was cut short, or names a
+    /// Called so that no row follows a gap that was cut short, or names a
     /// revision that was not kept.
-    fn sinks_are_cut_off(&mut self) {
+    fn close_sinks_early(&mut self) {
         self.each_sink(|sink| sink.close());
         self.sinks.clear();
     }

@@ -1,6 +1,6 @@
 //! What the live view can see and change while a run goes on.
 
+pub(super) mod compiler;
 pub(super) mod player;
 pub(super) mod schedule;
-pub(super) mod tuner;
 pub(super) mod viewport;

@@ -1,4 +1,4 @@
-//! Plays a recording for the eye: the view says which frame comes next, and when.
+//! Plays a recording in the live view, which says which frame comes next, and when.
 
 use std::time::{Duration, Instant};
 
@@ -29,12 +29,12 @@ pub(crate) struct Playback {
 
 /// Any thread may give orders. The capture thread follows them.
 pub(crate) struct Player {
-    state: Mutex<State>,
+    state: Mutex<PlayerState>,
     is_looped: bool,
     changed: (Sender<()>, Receiver<()>),
 }
 
-struct State {
+struct PlayerState {
     playback: Playback,
     /// Whether the frame at `position` has yet to be taken.
     is_sought: bool,
@@ -64,7 +64,8 @@ impl Player {
             last: first + frames.unwrap_or(1).saturating_sub(1),
             is_length_known: frames.is_some(),
         };
-        let state = State { playback, is_sought: true, has_had_order: false, beat: Instant::now() };
+        let state =
+            PlayerState { playback, is_sought: true, has_had_order: false, beat: Instant::now() };
         let is_looped = settings.source.looped == Some(true);
         Ok(Some(Self { state: state.into(), is_looped, changed: bounded(1) }))
     }
@@ -111,7 +112,7 @@ impl Player {
         self.order(|state| state.playback.fps = fps);
     }
 
-    fn order(&self, change: impl FnOnce(&mut State)) {
+    fn order(&self, change: impl FnOnce(&mut PlayerState)) {
         let mut state = self.state.lock();
         change(&mut state);
         (state.has_had_order, state.beat) = (true, Instant::now());
@@ -155,7 +156,7 @@ impl Player {
     }
 }
 
-impl State {
+impl PlayerState {
     fn go_to(&mut self, position: u64) {
         (self.playback.position, self.playback.is_at_end) = (position, false);
         self.is_sought = true;

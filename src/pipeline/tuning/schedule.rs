@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::tuner::{Edition, Tuner};
-use crate::count::loader::Taught;
+use super::compiler::{CompiledSettings, SettingsCompiler};
+use crate::count::loader::TaughtLists;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::pipeline::resume::provenance::check_inputs;
@@ -12,30 +12,30 @@ use crate::settings::{Revision, Settings};
 use crate::source::live::reads_files;
 use crate::source::{RemoteControls, SourceInfo};
 
-pub(crate) struct Reviser {
-    pub tuner: Arc<Tuner>,
-    pub current: Arc<Edition>,
+pub(crate) struct RevisionSchedule {
+    pub compiler: Arc<SettingsCompiler>,
+    pub current: Arc<CompiledSettings>,
     /// Of `current`. The settings that the run starts with are 0.
     number: usize,
-    first: Arc<Edition>,
-    /// The run file's revisions. The first change by hand sets the rest of them aside.
+    first: Arc<CompiledSettings>,
+    /// The run file's revisions. After a change in the view, the later ones no longer apply.
     schedule: Option<Vec<Revision>>,
     /// The rows of earlier frames are in the logs, and no change may reach back to them.
     first_new_frame: u64,
     remote_controls: Option<Arc<RemoteControls>>,
 }
 
-impl Reviser {
+impl RevisionSchedule {
     /// Checks the settings and each of their revisions, against the source's first frame where they
     /// are sure to meet its like. `start` is that frame's number.
     pub fn new(
-        tuner: Tuner,
+        compiler: SettingsCompiler,
         settings: &Settings,
         first_frame: &dyn Fn() -> Result<Frame>,
         source: SourceInfo,
         start: u64,
     ) -> Result<Self> {
-        let (first, SourceInfo { layout, remote_controls, .. }) = (tuner.latest(), source);
+        let (first, SourceInfo { layout, remote_controls, .. }) = (compiler.latest(), source);
         let may_change_layout = reads_files(settings);
         for (revision, number) in settings.revisions.iter().flatten().zip(1..) {
             let check = || {
@@ -49,7 +49,7 @@ impl Reviser {
                     return Err(Error::settings("`control` is for cameras"));
                 }
                 check_inputs(&revised)?;
-                let plan = tuner.compile_with(revised, Taught::new(), first_frame)?.plan;
+                let plan = compiler.compile_with(revised, TaughtLists::new(), first_frame)?.plan;
                 let is_met = !may_change_layout || revision.first_frame <= start;
                 layout
                     .iter()
@@ -59,7 +59,7 @@ impl Reviser {
             check().map_err(|why| why.about(format_args!("revision {number}")))?;
         }
         Ok(Self {
-            tuner: tuner.into(),
+            compiler: compiler.into(),
             current: Arc::clone(&first),
             number: 0,
             first,
@@ -80,11 +80,11 @@ impl Reviser {
         let first_frame = entry.row.frame;
         self.follow_schedule(first_frame)?;
         if first_frame >= self.first_new_frame
-            && let Some(edition) = self.tuner.take_proposed()
+            && let Some(compiled) = self.compiler.take_proposed()
         {
-            let settings = edition.settings.revisable_part();
+            let settings = compiled.settings.revisable_part();
             entry.new_revision = Some(Box::new(Revision { first_frame, settings }));
-            (self.current, self.schedule) = (edition, None);
+            (self.current, self.schedule) = (compiled, None);
             self.number += 1;
         }
         entry.row.revision = self.number;
@@ -98,26 +98,26 @@ impl Reviser {
         if due == self.number {
             return Ok(());
         }
-        let edition = match schedule[..due].last() {
+        let compiled = match schedule[..due].last() {
             Some(revision) => {
                 let settings = self.first.settings.revised(&revision.settings);
-                self.tuner.compile(settings, Taught::new())?.into()
+                self.compiler.compile(settings, TaughtLists::new())?.into()
             }
             None => Arc::clone(&self.first),
         };
         if let (Some(remote_controls), Some(controls)) =
-            (&self.remote_controls, &edition.settings.live.controls)
+            (&self.remote_controls, &compiled.settings.live.controls)
             && self.current.settings.live.controls.as_ref() != Some(controls)
         {
             remote_controls.request(controls.clone());
         }
-        self.tuner.follow(&edition);
-        (self.current, self.number) = (edition, due);
+        self.compiler.follow(&compiled);
+        (self.current, self.number) = (compiled, due);
         Ok(())
     }
 }
 
-/// Gives the settings the revisions of the run that they resume, or else room for the view's.
+/// Takes over the revisions of the run that is resumed. A new run with a view starts with none.
 pub(crate) fn settle_revisions(settings: &mut Settings) -> Result<()> {
     let has_view = settings.output.view_address().is_some();
     let Some(run_file) = settings.output.earlier_run_file()? else {

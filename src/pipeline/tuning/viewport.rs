@@ -1,17 +1,16 @@
-//! What a run shows of itself, and takes orders through. The counting never waits for any of it.
+//! How the live view reads a run and changes it. The counting never waits for any of this.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use ringbuf::HeapCons;
+use ringbuf::traits::Split;
+use ringbuf::{HeapCons, HeapProd, HeapRb};
 
+use super::compiler::SettingsCompiler;
 use super::player::Player;
-use super::tuner::Tuner;
-use crate::count::backend::Output;
-use crate::count::engine::Engine;
+use crate::count::Counter;
 use crate::count::plan::Program;
-use crate::error::Result;
 use crate::frame::{Frame, Layout};
 use crate::metrics::Timings;
 use crate::pipeline::stages::entry::Entry;
@@ -23,52 +22,53 @@ use crate::source::{RemoteControls, SourceInfo};
 /// The latest frame, and the one that is being drawn. The pool lends as many more.
 pub(crate) const HELD_FRAMES: usize = 2;
 /// Enough for several hundred thousand frames a second, if the reader comes every 20 ms.
-pub(crate) const QUEUED_SAMPLES: usize = 16_384;
+const QUEUED_SAMPLES: usize = 16_384;
 
 /// It outlives its run. Any thread may use it.
 pub(crate) struct Viewport {
     pub source: SourceInfo,
-    pub tuner: Arc<Tuner>,
+    pub compiler: Arc<SettingsCompiler>,
     pub player: Option<Arc<Player>>,
     /// One for each entry, unless it is full.
-    pub samples: Mutex<HeapCons<Sample>>,
-    pub(crate) showcase: Arc<Showcase>,
-    pub(crate) engine: Arc<Engine>,
+    pub samples: Mutex<HeapCons<RowSample>>,
+    latest_frame: Arc<LatestFrame>,
+    pub counter: Counter,
 }
 
 impl Viewport {
-    pub fn latest(&self) -> Option<Offered> {
-        self.showcase.0.lock().clone()
+    /// Also gives the end of the queue into which the sink stage puts its samples.
+    pub fn new(
+        source: SourceInfo,
+        compiler: Arc<SettingsCompiler>,
+        player: Option<Arc<Player>>,
+        latest_frame: Arc<LatestFrame>,
+        counter: Counter,
+    ) -> (HeapProd<RowSample>, Self) {
+        let (producer, samples) = HeapRb::new(QUEUED_SAMPLES).split();
+        (
+            producer,
+            Self { source, compiler, player, samples: samples.into(), latest_frame, counter },
+        )
+    }
+
+    pub fn latest(&self) -> Option<ShownFrame> {
+        self.latest_frame.0.lock().clone()
     }
 
     /// Of the latest frame, or else of the first.
     pub fn layout(&self) -> Option<Layout> {
-        let latest = self.latest().map(|offered| offered.frame.layout().clone());
+        let latest = self.latest().map(|shown| shown.frame.layout().clone());
         latest.or_else(|| self.source.layout.clone())
     }
 
     pub fn remote_controls(&self) -> Option<&RemoteControls> {
         self.source.remote_controls.as_deref()
     }
-
-    pub fn device(&self) -> String {
-        self.engine.backend.info().device
-    }
-
-    /// Says why, if no back end can hold what `program` needs.
-    pub fn check(&self, program: &Program) -> Result<()> {
-        self.engine.backend_for(program).map(drop)
-    }
-
-    /// Runs a frame beside those that are counted, on the caller's thread.
-    pub fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
-        self.engine.backend_for(program)?.show(frame, program)
-    }
 }
 
 /// A frame that went to be counted.
 #[derive(Clone)]
-pub(crate) struct Offered {
+pub(crate) struct ShownFrame {
     /// Rises from frame to frame, even where playback goes back.
     pub sequence: u64,
     pub frame: Frame,
@@ -76,28 +76,28 @@ pub(crate) struct Offered {
     pub source: Arc<str>,
     pub time_s: Option<f64>,
     pub revision: usize,
-    /// The id of the edition that it was counted with.
-    pub edition: u64,
+    /// The id of the settings that it was counted with.
+    pub compiled: u64,
     pub program: Arc<Program>,
 }
 
 /// Always holds the latest frame, since any frame may be the last for a long time.
 #[derive(Default)]
-pub(crate) struct Showcase(Mutex<Option<Offered>>);
+pub(crate) struct LatestFrame(Mutex<Option<ShownFrame>>);
 
-impl Showcase {
-    pub fn offer(&self, offered: Offered) {
+impl LatestFrame {
+    pub fn update(&self, shown: ShownFrame) {
         let mut latest = self.0.lock();
         // Frames that are read side by side come out of order.
-        let is_newer = latest.as_ref().is_none_or(|latest| latest.sequence < offered.sequence);
-        let _older = is_newer.then(|| latest.replace(offered));
+        let is_newer = latest.as_ref().is_none_or(|latest| latest.sequence < shown.sequence);
+        let _older = is_newer.then(|| latest.replace(shown));
         drop(latest);
     }
 }
 
 /// The numbers of one row, or of one gap.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Sample {
+pub(crate) struct RowSample {
     pub frame: u64,
     pub count: u64,
     pub status: Status,
@@ -112,7 +112,7 @@ pub(crate) struct Sample {
     pub totals: FrameTotals,
 }
 
-impl Sample {
+impl RowSample {
     pub(crate) fn of(entry: &Entry, totals: FrameTotals) -> Self {
         let (row, mut counts) = (&entry.row, [[0; 2]; MOST_CLASSES]);
         for (place, class) in counts.iter_mut().zip(&row.classes) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeString, DeValue};
 
-use super::{Fault, assign_all, assign_named, scalar, split_off, tables_in};
+use super::{FileFault, assign_all, assign_named, scalar, split_off, tables_in};
 use crate::settings::revision::FIRST_FRAME;
 use crate::settings::{Revision, Settings};
 
@@ -13,10 +13,10 @@ pub(super) fn read(
     kind: &Spanned<DeString<'_>>,
     tables: &Spanned<DeValue<'_>>,
     base: &Path,
-) -> Result<Vec<Revision>, Fault> {
+) -> Result<Vec<Revision>, FileFault> {
     let mut revisions: Vec<Revision> = Vec::new();
     for (name, table) in tables_in(kind, tables)? {
-        let fault = |detail| Fault {
+        let fault = |detail| FileFault {
             title: format!("bad revision `{}`", name.get_ref()),
             detail,
             span: name.span(),

@@ -5,12 +5,12 @@ use super::point::Point;
 /// By how many pixels jitter may turn the end of a path aside.
 const PATH_ERROR: f64 = 1.0;
 
-pub(super) struct View {
+pub(super) struct Bounds {
     least: Point,
     greatest: Point,
 }
 
-impl View {
+impl Bounds {
     pub fn new() -> Self {
         Self { least: Point::both(f64::INFINITY), greatest: Point::both(f64::NEG_INFINITY) }
     }

@@ -29,7 +29,7 @@ impl Crossings {
     /// Whether an object could pass unnoticed while so many frames are missing. It must be seen on
     /// both sides of the line.
     fn is_wide(&self, missing: u64) -> bool {
-        let narrower_side = self.view.depth(false).min(self.view.depth(true));
+        let narrower_side = self.bounds.depth(false).min(self.bounds.depth(true));
         match missing {
             0 => false,
             1..=MAX_GAP => {
@@ -79,7 +79,7 @@ impl Crossings {
         let (Some(start), Some([first, _])) = (self.start, self.counted) else { return };
         let first_seen = last_seen.saturating_sub(track.age as u64);
         if track.began_past_line(first_seen.saturating_sub(start) as f64)
-            && self.view.meets_line(track.origin, track.path(), track.slack())
+            && self.bounds.meets_line(track.origin, track.path(), track.slack())
         {
             if first_seen != first {
                 doubts.found_past_line.note(first_seen);
@@ -97,7 +97,7 @@ impl Crossings {
     /// object has taken it along.
     fn was_bound_for_line(&self, track: &Track) -> bool {
         let (position, path) = (track.position, track.path());
-        let is_near = 2.0 * position.along.abs() <= self.view.depth(position.side());
+        let is_near = 2.0 * position.along.abs() <= self.bounds.depth(position.side());
         let is_approaching = !track.is_counted && path.along * position.along < 0.0;
         is_approaching
             && match track.clump {
@@ -105,14 +105,14 @@ impl Crossings {
                 None => {
                     track.is_under_way()
                         && is_near
-                        && self.view.meets_line(position, path, track.slack())
+                        && self.bounds.meets_line(position, path, track.slack())
                 }
             }
     }
 
     /// Whether the flow takes objects out of view here.
     fn is_at_outlet(&self, position: Point) -> bool {
-        let to_edge = self.view.depth(position.side()) - position.along.abs();
+        let to_edge = self.bounds.depth(position.side()) - position.along.abs();
         to_edge <= 2.0 * self.max_step
             && self.flow.at(position).is_some_and(|flow| flow.along * position.along > 0.0)
     }

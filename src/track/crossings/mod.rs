@@ -3,28 +3,28 @@
 //! `docs/flow.md` gives the rules. Nothing here imports from the rest of the crate, so that the
 //! benchmark can include it without its being public.
 
+mod bounds;
 mod clump;
 mod doubts;
 mod flow;
-mod gait;
 mod grid;
 mod judging;
 mod matching;
+mod movement;
 mod point;
 #[cfg(test)]
 mod scene;
 #[cfg(test)]
 mod tests;
 mod track;
-mod view;
 
+use bounds::Bounds;
 use doubts::{Doubts, Incidents};
 use flow::Flow;
 use grid::{Grid, Spot};
 use matching::Matching;
 use point::Point;
 use track::Track;
-use view::View;
 
 /// In pixels a frame.
 pub(crate) const DEFAULT_MAX_STEP: f64 = 30.0;
@@ -34,7 +34,7 @@ const MAX_GAP: u64 = 10;
 const MAX_LOOKALIKES: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Line {
+pub(crate) struct CountingLine {
     /// 0 for the line `x = position`, 1 for `y = position`.
     pub axis: usize,
     pub position: f64,
@@ -49,7 +49,7 @@ pub(crate) struct Sighting {
 
 /// Follows objects through a run. It remembers only those of the last few frames.
 pub(crate) struct Crossings {
-    line: Line,
+    line: CountingLine,
     max_step: f64,
     total: u64,
     doubts: Doubts,
@@ -63,14 +63,14 @@ pub(crate) struct Crossings {
     is_second_frame: bool,
     tracks: Vec<Track>,
     flow: Flow,
-    view: View,
+    bounds: Bounds,
     grid: Grid,
     matching: Matching,
 }
 
 impl Crossings {
     /// `max_step` is the furthest that an object moves from one frame to the next.
-    pub fn new(line: Line, max_step: f64) -> Self {
+    pub fn new(line: CountingLine, max_step: f64) -> Self {
         Self {
             line,
             max_step,
@@ -83,7 +83,7 @@ impl Crossings {
             is_second_frame: false,
             tracks: Vec::new(),
             flow: Flow::new(),
-            view: View::new(),
+            bounds: Bounds::new(),
             grid: Grid::default(),
             matching: Matching::default(),
         }
@@ -92,12 +92,12 @@ impl Crossings {
     /// Takes the next counted frame, and returns how many objects crossed in it. A jump in `frame`
     /// is a gap.
     pub fn advance(&mut self, frame: u64, sightings: &[Sighting]) -> u64 {
-        let Line { axis, position } = self.line;
+        let CountingLine { axis, position } = self.line;
         self.grid.fill(sightings, |[x, y]| match axis {
             0 => Point { along: x - position, across: y },
             _ => Point { along: y - position, across: x },
         });
-        self.view.include(self.grid.bounds);
+        self.bounds.include(self.grid.bounds);
         let previous = self.counted.map(|[_, last]| last);
         self.include_frames(frame, 1);
         let frames = previous.map_or(1, |previous| frame.saturating_sub(previous).max(1));

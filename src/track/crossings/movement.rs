@@ -10,7 +10,7 @@ pub(super) const AGE_OF_DIRT: f64 = 10.0;
 /// The least cosine of the angle between two steps that go the same way.
 const SAME_WAY: f64 = 0.8;
 
-pub(super) struct Gait {
+pub(super) struct Movement {
     /// Where it came to when it last moved by more than jitter.
     place: Point,
     /// Frames since then.
@@ -19,7 +19,7 @@ pub(super) struct Gait {
     leap: Option<Point>,
 }
 
-impl Gait {
+impl Movement {
     pub fn new(place: Point) -> Self {
         Self { place, rest: 0.0, leap: None }
     }

@@ -1,6 +1,6 @@
 //! Generated flows whose crossings are known, for tests.
 
-use super::{Crossings, Line, Sighting};
+use super::{CountingLine, Crossings, Sighting};
 
 pub const WIDTH: f64 = 640.0;
 pub const LINE: f64 = 320.0;
@@ -24,14 +24,14 @@ impl Bead {
     }
 }
 
-pub struct Scene {
+pub struct Simulation {
     pub beads: Vec<Bead>,
     /// Each centre is off by up to this many pixels on each axis.
     pub jitter: f64,
     pub seed: u64,
 }
 
-impl Scene {
+impl Simulation {
     pub fn of(beads: impl IntoIterator<Item = Bead>) -> Self {
         Self { beads: beads.into_iter().collect(), jitter: 0.5, seed: 1 }
     }
@@ -74,7 +74,7 @@ impl Scene {
     }
 
     pub fn count(&self, frames: impl IntoIterator<Item = u64>, max_step: f64) -> Crossings {
-        let mut crossings = Crossings::new(Line { axis: 0, position: LINE }, max_step);
+        let mut crossings = Crossings::new(CountingLine { axis: 0, position: LINE }, max_step);
         let counts = frames.into_iter().map(|at| crossings.advance(at, &self.sightings(at)));
         assert_eq!(counts.sum::<u64>(), crossings.total());
         crossings

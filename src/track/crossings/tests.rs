@@ -1,4 +1,4 @@
-use super::scene::{Bead, Disc, LINE, Scene, WIDTH, label};
+use super::scene::{Bead, Disc, LINE, Simulation, WIDTH, label};
 use super::*;
 
 #[track_caller]
@@ -13,7 +13,7 @@ fn assert_doubt(crossings: &Crossings, words: &str) {
 }
 
 fn at_line() -> Crossings {
-    Crossings::new(Line { axis: 0, position: LINE }, DEFAULT_MAX_STEP)
+    Crossings::new(CountingLine { axis: 0, position: LINE }, DEFAULT_MAX_STEP)
 }
 
 fn sighting(x: f64, y: f64) -> Sighting {
@@ -56,7 +56,7 @@ fn jitter_and_drifting_back_do_not_count_again() {
 
 #[test]
 fn a_line_can_lie_along_x() {
-    let mut crossings = Crossings::new(Line { axis: 1, position: 50.0 }, DEFAULT_MAX_STEP);
+    let mut crossings = Crossings::new(CountingLine { axis: 1, position: 50.0 }, DEFAULT_MAX_STEP);
     for frame in 0..10 {
         let moved = 10.0 * frame as f64;
         crossings.advance(frame, &[sighting(200.0, moved), sighting(moved, 200.0)]);
@@ -68,7 +68,7 @@ fn a_line_can_lie_along_x() {
 fn totals_are_exact_at_every_speed_and_density() {
     for speed in [0.4, 2.0, -7.0, 15.0, 27.0] {
         for in_view in [10, 100, 600] {
-            let scene = Scene::stream(in_view, 100, 1, |_| speed);
+            let scene = Simulation::stream(in_view, 100, 1, |_| speed);
             let crossings = scene.count(0..=100, DEFAULT_MAX_STEP);
             assert_sound(&crossings, scene.crossings_until(100), (speed, in_view));
         }
@@ -78,7 +78,7 @@ fn totals_are_exact_at_every_speed_and_density() {
 #[test]
 fn flow_may_be_slower_at_the_walls() {
     for in_view in [30, 300] {
-        let scene = Scene::stream(in_view, 100, 2, |y| 22.0 - ((y - 227.0) / 50.0).powi(2));
+        let scene = Simulation::stream(in_view, 100, 2, |y| 22.0 - ((y - 227.0) / 50.0).powi(2));
         assert_sound(&scene.count(0..=100, DEFAULT_MAX_STEP), scene.crossings_until(100), in_view);
     }
 }
@@ -86,7 +86,7 @@ fn flow_may_be_slower_at_the_walls() {
 #[test]
 fn lost_frames_are_bridged() {
     for (speed, in_view) in [(3.0, 300), (12.0, 100), (25.0, 300)] {
-        let scene = Scene::stream(in_view, 100, 3, |_| speed);
+        let scene = Simulation::stream(in_view, 100, 3, |_| speed);
         let frames = (0..=100).filter(|frame| frame % 17 != 9 && !(50..54).contains(frame));
         let crossings = scene.count(frames, DEFAULT_MAX_STEP);
         assert_sound(&crossings, scene.crossings_until(100), (speed, in_view));
@@ -96,7 +96,7 @@ fn lost_frames_are_bridged() {
 #[test]
 fn beads_side_by_side_with_a_stuck_one_and_a_lost_frame() {
     let abreast = (0..5).map(|lane| Bead::new(20.0, 100.0 + 13.0 * f64::from(lane), 20.0));
-    let scene = Scene::of(abreast.chain([Bead::new(LINE, 87.0, 0.0)]));
+    let scene = Simulation::of(abreast.chain([Bead::new(LINE, 87.0, 0.0)]));
     for lost in 0..30 {
         let frames = (0..40).filter(|&frame| frame != lost);
         assert_sound(&scene.count(frames, DEFAULT_MAX_STEP), 5, lost);
@@ -106,7 +106,8 @@ fn beads_side_by_side_with_a_stuck_one_and_a_lost_frame() {
 #[test]
 fn dirt_that_jitters_on_the_line_never_counts() {
     let dirt = (0..20).map(|row| Bead::new(LINE, 40.0 * f64::from(row), 0.0));
-    let scene = Scene { jitter: 1.5, ..Scene::of(dirt.map(|dirt| Bead { radius: 2.0, ..dirt })) };
+    let scene =
+        Simulation { jitter: 1.5, ..Simulation::of(dirt.map(|dirt| Bead { radius: 2.0, ..dirt })) };
     assert_sound(&scene.count(0..1000, DEFAULT_MAX_STEP), 0, "dirt");
 }
 
@@ -169,7 +170,7 @@ fn beads_that_pass_or_merge_with_dirt_count_once() {
             for [x, y] in [[0.0, 0.0], [0.0, 6.0], [-6.0, 2.0], [5.0, 0.0], [0.0, radius + 7.0]] {
                 let dirt = Bead { radius, ..Bead::new(LINE + x, 100.0 + y, 0.0) };
                 let beads = [200.0, 130.0, 33.0].map(|x| Bead::new(x, 100.0, speed));
-                let scene = Scene::of(beads.into_iter().chain([dirt]));
+                let scene = Simulation::of(beads.into_iter().chain([dirt]));
                 let crossings = scene.count(0..(700.0 / speed) as u64, DEFAULT_MAX_STEP);
                 assert_sound(&crossings, 3, (speed, radius, x, y));
             }
@@ -180,7 +181,7 @@ fn beads_that_pass_or_merge_with_dirt_count_once() {
 #[test]
 fn a_bead_that_overtakes_another_on_the_line_makes_two() {
     let scene =
-        Scene::of([Bead::new(LINE - 120.0, 100.0, 4.0), Bead::new(LINE - 210.0, 104.0, 7.0)]);
+        Simulation::of([Bead::new(LINE - 120.0, 100.0, 4.0), Bead::new(LINE - 210.0, 104.0, 7.0)]);
     assert_sound(&scene.count(0..80, DEFAULT_MAX_STEP), 2, "overtaking");
 }
 
@@ -297,7 +298,7 @@ fn frames_missing_at_either_end_raise_a_doubt_if_an_object_may_have_crossed_in_t
 
 #[test]
 fn a_new_series_keeps_only_the_total_and_the_doubts() {
-    let mut crossings = Scene::of([Bead::new(LINE - 100.0, 9.0, 10.0)])
+    let mut crossings = Simulation::of([Bead::new(LINE - 100.0, 9.0, 10.0)])
         .count((0..5).map(|frame| frame + 8), DEFAULT_MAX_STEP);
     for (frame, x) in (13..).zip([-25.0, -15.0, -5.0, 5.0, 15.0, 25.0]) {
         if frame % 3 == 1 {
@@ -326,7 +327,7 @@ fn a_bead_that_fades_for_a_few_frames_counts_once() {
 #[test]
 fn a_stream_past_stuck_dirt_is_exact() {
     for speed in [2.0, 9.0, -24.0] {
-        let mut scene = Scene::stream(100, 100, 7, |_| speed);
+        let mut scene = Simulation::stream(100, 100, 7, |_| speed);
         let total = scene.crossings_until(100);
         scene.beads.extend(
             [[0.0, 52.0], [-3.0, 140.0], [40.0, 300.0]].map(|[x, y]| Bead::new(LINE + x, y, 0.0)),
@@ -340,7 +341,8 @@ fn a_stream_past_stuck_dirt_is_exact() {
 fn a_total_is_right_or_doubted_where_the_crowd_outruns_the_matching() {
     for (speed, seed) in [20.0, 28.0, 33.0].into_iter().flat_map(|speed| [(speed, 10), (speed, 11)])
     {
-        let scene = Scene::stream(600, 40, seed, |y| speed * (1.0 - ((y - 227.0) / 260.0).powi(2)));
+        let scene =
+            Simulation::stream(600, 40, seed, |y| speed * (1.0 - ((y - 227.0) / 260.0).powi(2)));
         let crossings = scene.count(0..=40, DEFAULT_MAX_STEP);
         let is_right = crossings.total() == scene.crossings_until(40);
         assert!(is_right || !crossings.doubts().is_empty(), "{speed}, {seed}");
@@ -376,16 +378,16 @@ fn the_demo_is_counted_frame_by_frame() {
 #[test]
 fn steps_that_are_too_long_raise_a_doubt() {
     for (speed, in_view) in [(31.0, 10), (45.0, 100), (45.0, 600), (150.0, 10)] {
-        let scene = Scene::stream(in_view, 60, 4, |_| speed);
+        let scene = Simulation::stream(in_view, 60, 4, |_| speed);
         assert_doubt(&scene.count(0..=60, DEFAULT_MAX_STEP), "--max-step");
     }
-    let scene = Scene::stream(40, 60, 4, |_| 45.0);
+    let scene = Simulation::stream(40, 60, 4, |_| 45.0);
     assert_sound(&scene.count(0..=60, 50.0), scene.crossings_until(60), "a longer step");
 }
 
 #[test]
 fn one_fast_bead_among_slow_ones_raises_a_doubt_even_as_the_run_ends() {
-    let mut scene = Scene::stream(50, 60, 5, |_| 5.0);
+    let mut scene = Simulation::stream(50, 60, 5, |_| 5.0);
     scene.beads.push(Bead::new(-2000.0, 500.0, 70.0));
     assert_doubt(&scene.count(0..=60, DEFAULT_MAX_STEP), "once, near frame 33");
     assert_doubt(&scene.count(0..=34, DEFAULT_MAX_STEP), "once, near frame 33");
@@ -394,14 +396,14 @@ fn one_fast_bead_among_slow_ones_raises_a_doubt_even_as_the_run_ends() {
 #[test]
 fn a_gap_that_is_too_wide_raises_a_doubt() {
     let around = |missing: u64| (0..=100).filter(move |frame| !(40..40 + missing).contains(frame));
-    let slow = Scene::stream(50, 100, 6, |_| 4.0);
+    let slow = Simulation::stream(50, 100, 6, |_| 4.0);
     assert_sound(&slow.count(around(10), DEFAULT_MAX_STEP), slow.crossings_until(100), "slow");
     let crossings = slow.count(around(11), DEFAULT_MAX_STEP);
     assert_doubt(&crossings, "too wide to follow objects across (once, near frame 51)");
     assert!(crossings.total() <= slow.crossings_until(100));
 
     // These get from outside the view to the line within a gap that is otherwise bridged.
-    let fast = Scene::stream(10, 100, 6, |_| 60.0);
+    let fast = Simulation::stream(10, 100, 6, |_| 60.0);
     assert_doubt(&fast.count(around(6), 70.0), "too wide");
 }
 
@@ -460,7 +462,7 @@ fn odd_numbers_cause_no_panic_and_leave_the_counter_usable() {
     let odd = [f64::NAN, f64::INFINITY, f64::MAX, f64::MIN, 0.0, -1.0, 1e-300, LINE];
     let mut random = fastrand::Rng::with_seed(9);
     for max_step in odd {
-        let mut crossings = Crossings::new(Line { axis: 0, position: LINE }, max_step);
+        let mut crossings = Crossings::new(CountingLine { axis: 0, position: LINE }, max_step);
         for frame in (0..200).chain([u64::MAX, 0, 0]) {
             let mut any = || Sighting {
                 centre: [(); 2].map(|()| odd[random.usize(..odd.len())]),

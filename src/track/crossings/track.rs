@@ -1,7 +1,7 @@
 //! One object, followed from frame to frame.
 
-use super::gait::{AGE_OF_DIRT, Gait};
 use super::grid::Spot;
+use super::movement::{AGE_OF_DIRT, Movement};
 use super::point::Point;
 
 /// However small an object is, its centre may wander this many pixels without going anywhere.
@@ -37,7 +37,7 @@ pub(super) struct Track {
     pub age: f64,
     /// It has been further from its origin than jitter explains.
     pub has_travelled: bool,
-    gait: Gait,
+    movement: Movement,
     /// Its only step so far is what one would expect of a moving object.
     is_first_step_likely: bool,
     /// It was counted on that step, and no other has borne it out.
@@ -60,7 +60,7 @@ impl Track {
             origin: spot.centre,
             age: 0.0,
             has_travelled: false,
-            gait: Gait::new(spot.centre),
+            movement: Movement::new(spot.centre),
             is_first_step_likely: false,
             is_count_unproven: false,
         }
@@ -80,7 +80,7 @@ impl Track {
 
     /// Whether it is known to move, however slowly.
     pub fn is_under_way(&self) -> bool {
-        self.is_trusted() && self.has_travelled && !self.gait.is_unproven()
+        self.is_trusted() && self.has_travelled && !self.movement.is_unproven()
     }
 
     /// Whether its velocity says something about the flow.
@@ -112,7 +112,7 @@ impl Track {
             let shift = spot.centre - self.position;
             if shift.length() <= self.radius.max(spot.radius) && self.age >= AGE_OF_DIRT {
                 (self.origin, self.position) = (spot.centre, spot.centre);
-                self.gait = Gait::new(spot.centre);
+                self.movement = Movement::new(spot.centre);
             }
         }
         // One that appears during the run may be a speck lighting up, unless it goes with the flow.
@@ -124,8 +124,8 @@ impl Track {
     }
 
     pub fn move_to(&mut self, position: Point) {
-        self.gait.step([self.position, position], self.elapsed, self.slack(), self.is_new());
-        self.is_count_unproven &= self.gait.is_unproven();
+        self.movement.step([self.position, position], self.elapsed, self.slack(), self.is_new());
+        self.is_count_unproven &= self.movement.is_unproven();
         self.age += self.elapsed;
         self.velocity = if self.has_travelled {
             let latest = (position - self.position) * self.elapsed.recip();
@@ -148,7 +148,7 @@ impl Track {
     /// It has stayed in a clump that took it off its own course.
     pub fn ride(&mut self, position: Point, velocity: Point) {
         self.move_to(position);
-        (self.velocity, self.gait) = (velocity, Gait::new(position));
+        (self.velocity, self.movement) = (velocity, Movement::new(position));
     }
 
     /// Whether it has only moved away from the line, and so fast that it was on the other side
@@ -170,11 +170,11 @@ impl Track {
 
     pub fn has_crossed(&self) -> bool {
         self.would_cross_at(self.position)
-            && (!self.gait.is_unproven() || self.is_first_step_likely)
+            && (!self.movement.is_unproven() || self.is_first_step_likely)
     }
 
     pub fn count(&mut self) {
-        (self.is_counted, self.is_count_unproven) = (true, self.gait.is_unproven());
+        (self.is_counted, self.is_count_unproven) = (true, self.movement.is_unproven());
     }
 
     /// Whether it got over the line by a step that may have been from one speck to another.

@@ -12,14 +12,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::overlay::Overlay;
-use self::picture::Picture;
-use crate::count::finish::Finisher;
-use crate::count::plan::{Kind, Program, Step, Subjects, color_shift};
+use self::picture::Preview;
+use crate::count::Counted;
+use crate::count::plan::{Catalog, ClassKind, Program, Step, color_shift};
 use crate::error::{Error, Result};
 use crate::frame::Window;
 use crate::notice::Notices;
-use crate::pipeline::{Edition, Offered, Viewport};
-use crate::result::Counts;
+use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
+use crate::result::ClassCounts;
 use crate::settings::MOST_CLASSES;
 
 /// After Okabe and Ito's, which stay apart for colour-blind eyes. Their purple is made brighter and
@@ -42,7 +42,7 @@ pub(super) fn class_color(index: usize) -> [u8; 3] {
 /// How the page wants a frame.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Wish {
+pub(super) struct DrawRequest {
     /// The stamp of what it shows now.
     after: String,
     /// The id of the picture that it has.
@@ -55,63 +55,63 @@ pub(super) struct Wish {
     outlines: bool,
 }
 
-impl Wish {
+impl DrawRequest {
     fn shows(&self, class: usize) -> bool {
         self.hidden >> class & 1 == 0
     }
 }
 
-fn stamp(offered: &Offered, edition: &Edition) -> String {
-    format!("{}.{}", offered.sequence, edition.id)
+fn stamp(shown: &ShownFrame, compiled: &CompiledSettings) -> String {
+    format!("{}.{}", shown.sequence, compiled.id)
 }
 
-pub(super) fn has_news(viewport: &Viewport, wish: &Wish) -> bool {
-    viewport.latest().is_some_and(|offered| stamp(&offered, &viewport.tuner.latest()) != wish.after)
+pub(super) fn has_news(viewport: &Viewport, request: &DrawRequest) -> bool {
+    viewport
+        .latest()
+        .is_some_and(|shown| stamp(&shown, &viewport.compiler.latest()) != request.after)
 }
 
 /// The length of `FrameFacts` (see `page/types.d.ts`) in four bytes, those as JSON, the picture's
 /// values, and the overlay as PNG.
-pub(super) fn draw(viewport: &Viewport, wish: &Wish) -> Result<Vec<u8>> {
-    let offered = viewport.latest().ok_or_else(|| Error::input("there is no frame yet"))?;
-    let (edition, frame) = (viewport.tuner.latest(), &offered.frame);
-    let subjects = edition.plan.subjects();
-    if wish.class >= subjects.classes.len() {
-        return Err(Error::settings(format!("there is no class {}", wish.class)));
+pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>> {
+    let shown = viewport.latest().ok_or_else(|| Error::input("there is no frame yet"))?;
+    let (compiled, frame) = (viewport.compiler.latest(), &shown.frame);
+    let catalog = compiled.plan.catalog();
+    if request.class >= catalog.classes.len() {
+        return Err(Error::settings(format!("there is no class {}", request.class)));
     }
-    let is_as_counted = offered.edition == edition.id;
+    let is_as_counted = shown.compiled == compiled.id;
+    let counter = viewport.counter.for_showing(&compiled.plan);
     let counting = match is_as_counted {
-        true => Arc::clone(&offered.program),
-        false => edition.plan.program(frame.layout())?,
+        true => Arc::clone(&shown.program),
+        false => counter.program(frame.layout())?,
     };
-    let program = Arc::new(for_showing(&counting, subjects, wish));
-    let mut outputs = viewport.show(frame, &program)?.chains;
-    let classes = Finisher::for_showing(subjects)
-        .finish(Some(frame), &program, &mut outputs, offered.number)?
-        .classes;
+    let counted = counter.count_frame(frame, for_showing(&counting, catalog, request).into())?;
+    let Counted { classes, outputs, program, .. } = &counted;
 
-    let chosen = subjects.chain_of(wish.class);
-    let picture = Picture::new(frame, &program.chains[chosen]);
-    let picture_id = format!("{}.{}", offered.sequence, picture.kind());
-    let values = if picture_id == wish.have { Vec::new() } else { picture.values() };
-    let mut overlay = Overlay::new(&program, picture.step);
-    overlay.draw(&outputs, &classes, subjects, wish);
+    let chosen = catalog.chain_of(request.class);
+    let picture = Preview::new(frame, &program.chains[chosen]);
+    let picture_id = format!("{}.{}", shown.sequence, picture.kind());
+    let values = if picture_id == request.have { Vec::new() } else { picture.values() };
+    let mut overlay = Overlay::new(program, picture.step);
+    overlay.draw(&counted, request);
 
-    let bits = edition.settings.each_class().swap_remove(wish.class).1.counting.bits;
+    let bits = compiled.settings.each_class().swap_remove(request.class).1.counting.bits;
     let teaching = color_shift(frame.layout(), bits.map(|bits| bits.0 as u32), &Notices::default());
     let Window { left, top, width, height } = program.window;
     let facts = json!({
-        "stamp": stamp(&offered, &edition),
-        "frame": offered.number,
-        "source": *offered.source,
-        "time_s": offered.time_s,
-        "revision": is_as_counted.then_some(offered.revision),
+        "stamp": stamp(&shown, &compiled),
+        "frame": shown.number,
+        "source": *shown.source,
+        "time_s": shown.time_s,
+        "revision": is_as_counted.then_some(shown.revision),
         "picture": picture.facts(&picture_id, values.len()),
         "window": [left, top, width, height],
-        "class": wish.class,
+        "class": request.class,
         "classes": Vec::from_iter(classes.iter().map(describe)),
-        "histogram": histogram::of(frame, &program, &program.chains[chosen], &outputs[chosen]),
-        "regions": regions(&program, subjects),
-        "line": subjects.line.map(|line| json!({ "axis": line.axis, "position": line.position })),
+        "histogram": histogram::of(frame, program, &program.chains[chosen], &outputs[chosen]),
+        "regions": regions(program, catalog),
+        "line": catalog.line.map(|line| json!({ "axis": line.axis, "position": line.position })),
         "teaching": teaching.map_err(|why| why.to_string()),
     });
     let mut facts = facts.to_string().into_bytes();
@@ -121,30 +121,30 @@ pub(super) fn draw(viewport: &Viewport, wish: &Wish) -> Result<Vec<u8>> {
 }
 
 /// The same counts, with what it takes to draw them, and without what is only saved or verified.
-fn for_showing(counting: &Program, subjects: &Subjects, wish: &Wish) -> Program {
+fn for_showing(counting: &Program, catalog: &Catalog, request: &DrawRequest) -> Program {
     let mut program = counting.clone();
-    for (class, subject) in subjects.classes.iter().enumerate() {
-        let Kind::Own { chain: index } = subject.kind else { continue };
+    for (class, info) in catalog.classes.iter().enumerate() {
+        let ClassKind::Own { chain: index } = info.kind else { continue };
         let chain = &mut program.chains[index];
         chain.steps.retain(|step| !matches!(step, Step::Tap(_)));
-        if index == subjects.chain_of(wish.class) {
+        if index == catalog.chain_of(request.class) {
             plane::tap_last(chain);
         }
-        chain.steps.extend(overlay::paint(class, subject, wish).map(Step::Paint));
+        chain.steps.extend(overlay::paint(class, info, request).map(Step::Paint));
         chain.label.iter_mut().for_each(|label| label.keep_runs = true);
     }
     program
 }
 
-fn describe(counts: &Counts) -> Value {
-    let Counts { pixels, objects, threshold, region_objects, region_pixels, .. } = counts;
+fn describe(counts: &ClassCounts) -> Value {
+    let ClassCounts { pixels, objects, threshold, region_objects, region_pixels, .. } = counts;
     let in_regions = if objects.is_some() { region_objects } else { region_pixels };
     json!({ "pixels": pixels, "objects": objects, "threshold": threshold, "in_regions": in_regions })
 }
 
 /// Each region's name, and where its label goes: above its middle, if any of it is counted.
-fn regions(program: &Program, subjects: &Subjects) -> Vec<Value> {
-    let mut bounds = vec![None; subjects.regions.len()];
+fn regions(program: &Program, catalog: &Catalog) -> Vec<Value> {
+    let mut bounds = vec![None; catalog.regions.len()];
     for (y, xs, _, regions) in program.regions.iter().flat_map(|map| map.stretches()) {
         for &region in regions {
             let [left, right, _] = bounds[region].get_or_insert([xs.start, xs.end, y]);
@@ -154,6 +154,6 @@ fn regions(program: &Program, subjects: &Subjects) -> Vec<Value> {
     let window = &program.window;
     let anchor =
         |[left, right, top]: [usize; 3]| [window.left + (left + right) / 2, window.top + top];
-    let named = subjects.regions.iter().zip(bounds);
+    let named = catalog.regions.iter().zip(bounds);
     named.map(|(name, bounds)| json!({ "name": name, "anchor": bounds.map(anchor) })).collect()
 }

@@ -3,12 +3,11 @@
 
 use std::ops::Range;
 
-use super::{Wish, class_color};
-use crate::count::backend::ChainOutput;
-use crate::count::plan::{Kind, Paint, Program, Subject, Subjects};
+use super::{DrawRequest, class_color};
+use crate::count::Counted;
+use crate::count::plan::{ClassInfo, ClassKind, Paint, Program};
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::result::Counts;
 
 const MASK_OPACITY: u8 = 80;
 const REGION_BORDER: [u8; 4] = [255, 255, 255, 170];
@@ -19,10 +18,10 @@ fn tint(class: usize, opacity: u8) -> [u8; 4] {
 }
 
 /// How a class's mask is painted, if any of it is shown. Without objects, its edge is the outline.
-pub(super) fn paint(class: usize, subject: &Subject, wish: &Wish) -> Option<Paint> {
-    let fill = if wish.mask { tint(class, MASK_OPACITY) } else { [0; 4] };
-    let edge = if wish.outlines && !subject.has_objects { tint(class, u8::MAX) } else { fill };
-    (wish.shows(class) && edge[3] > 0).then_some(Paint { fill, edge })
+pub(super) fn paint(class: usize, info: &ClassInfo, request: &DrawRequest) -> Option<Paint> {
+    let fill = if request.mask { tint(class, MASK_OPACITY) } else { [0; 4] };
+    let edge = if request.outlines && !info.has_objects { tint(class, u8::MAX) } else { fill };
+    (request.shows(class) && edge[3] > 0).then_some(Paint { fill, edge })
 }
 
 /// RGBA for each pixel of the window.
@@ -38,31 +37,27 @@ impl<'a> Overlay<'a> {
         Self { program, step, pixels: vec![[0; 4]; program.window.width * program.window.height] }
     }
 
-    /// `outputs` hold the objects that count. Later classes lie on top.
-    pub fn draw(
-        &mut self,
-        outputs: &[ChainOutput],
-        counts: &[Counts],
-        all: &Subjects,
-        wish: &Wish,
-    ) {
-        for output in outputs {
+    /// Later classes lie on top.
+    pub fn draw(&mut self, counted: &Counted, request: &DrawRequest) {
+        for output in &counted.outputs {
             let painted = self.pixels.iter_mut().zip(&output.overlay);
             painted.filter(|(_, top)| top[3] > 0).for_each(|(pixel, top)| *pixel = *top);
         }
         let height = self.program.window.height;
-        for (class, subject) in all.classes.iter().enumerate() {
-            if !subject.has_objects || !wish.shows(class) {
+        for (class, info) in counted.catalog.classes.iter().enumerate() {
+            if !info.has_objects || !request.shows(class) {
                 continue;
             }
-            let objects = &outputs[all.chain_of(class)].objects;
-            let is_subset = matches!(subject.kind, Kind::Subset { .. });
-            let mut is_member = vec![!is_subset; objects.sums.len()];
-            counts[class].measured.iter().for_each(|it| is_member[it.number as usize - 1] = true);
-            let runs = objects.runs.iter().filter(|run| is_member[run.object as usize]);
+
+            let is_subset = matches!(info.kind, ClassKind::Subset { .. });
+            let runs = counted.runs_of(class);
             let runs = runs.map(|run| (run.row as usize % height, run.xs(), run.object));
-            let fill = (is_subset && wish.mask).then(|| tint(class, MASK_OPACITY));
-            self.outline(&Vec::from_iter(runs), fill, wish.outlines.then(|| tint(class, u8::MAX)));
+            let fill = (is_subset && request.mask).then(|| tint(class, MASK_OPACITY));
+            self.outline(
+                &Vec::from_iter(runs),
+                fill,
+                request.outlines.then(|| tint(class, u8::MAX)),
+            );
         }
         if let Some(map) = &self.program.regions {
             let zones = map.stretches().map(|(y, xs, zone, _)| (y, xs, zone as u32));

@@ -13,13 +13,13 @@ const MOST_SIDE: usize = 16_384;
 
 /// Red, green and blue, or else the one channel that `chain` reads. Of a stack, it shows at each
 /// place the plane in which that is brightest.
-pub(super) struct Picture<'a> {
+pub(super) struct Preview<'a> {
     frame: &'a Frame,
     chain: &'a Chain,
     pub step: usize,
 }
 
-impl<'a> Picture<'a> {
+impl<'a> Preview<'a> {
     pub fn new(frame: &'a Frame, chain: &'a Chain) -> Self {
         let fits = |step: &usize| {
             let [columns, rows] =

@@ -1,11 +1,11 @@
 //! From pixels to mask bits, 64 at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u8x64, u16x32};
+use fearless_simd::{dispatch, u16x32};
 
-use super::Bands;
-use super::colors::Colors;
-use super::load::{Line, SCRATCH, Scratch};
+use super::bands::Bands;
+use super::colors::{ColorTest, bytes_within};
+use super::load::{FrameRow, SCRATCH, Scratch};
 use crate::count::plan::{KeyRange, Program, Select, Test};
 use crate::frame::{Frame, Mask, Plane};
 
@@ -21,7 +21,7 @@ pub(super) fn classify(
     bands.fill(&mut mask.words, extent.stride(), |rows, band| {
         SCRATCH.with_borrow_mut(|scratch| {
             scratch.resize(extent.width);
-            let lines = rows.map(|row| Line::new(frame, program, row));
+            let lines = rows.map(|row| FrameRow::new(frame, program, row));
             let rows = lines.zip(band.chunks_exact_mut(extent.stride()));
             match test {
                 Test::Range { select, keys: range } => {
@@ -35,7 +35,7 @@ pub(super) fn classify(
                     scratch.keys = keys;
                 }
                 Test::Colors { table, shift } => {
-                    let colors = Colors::new(table, *shift, frame.layout());
+                    let colors = ColorTest::new(table, *shift, frame.layout());
                     for (line, words) in rows {
                         dispatch!(bands.level, simd => colors.classify(simd, &line, scratch, words));
                         extent.clear_padding(words);
@@ -74,7 +74,7 @@ pub(super) fn lookup(bands: &Bands<'_>, plane: &Plane, table: &[u64], mask: &mut
 #[inline(always)]
 fn in_range<S: Simd>(
     simd: S,
-    line: &Line<'_>,
+    line: &FrameRow<'_>,
     select: Select,
     range: KeyRange,
     scratch: &mut Scratch,
@@ -124,14 +124,4 @@ fn keys_in_range<S: Simd>(simd: S, keys: &[u16], range: KeyRange, words: &mut [u
         *word = (first.simd_ge(low) & first.simd_le(high)).to_bitmask()
             | (second.simd_ge(low) & second.simd_le(high)).to_bitmask() << 32;
     }
-}
-
-#[inline(always)]
-pub(super) fn bytes_within<S: Simd>(
-    simd: S,
-    block: &[u8; 64],
-    [low, high]: [u8; 2],
-) -> fearless_simd::mask8x64<S> {
-    let values = u8x64::from_slice(simd, block);
-    values.simd_ge(u8x64::splat(simd, low)) & values.simd_le(u8x64::splat(simd, high))
 }

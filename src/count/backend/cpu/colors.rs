@@ -7,16 +7,15 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64, u32x16};
 
-use super::classify::bytes_within;
 use super::gather::{self, gather};
-use super::load::{ColorRows, Line, Packing, Scratch};
+use super::load::{ColorRows, FrameRow, Packing, Scratch};
 use crate::count::plan::ColorTable;
 use crate::frame::Layout;
 
 /// The bytes of 64 pixels, of the widest packing.
 const BLOCK_BYTES: usize = 4 * 64;
 
-pub(super) struct Colors<'a> {
+pub(super) struct ColorTest<'a> {
     table: &'a ColorTable,
     shift: u32,
     /// The box as the least and the greatest value of each byte of 64 packed pixels.
@@ -26,7 +25,7 @@ pub(super) struct Colors<'a> {
     has_quick_gather: bool,
 }
 
-impl<'a> Colors<'a> {
+impl<'a> ColorTest<'a> {
     pub fn new(table: &'a ColorTable, shift: u32, layout: &Layout) -> Self {
         let mut packed_box = [[0; BLOCK_BYTES], [u8::MAX; BLOCK_BYTES]];
         let mut to_indices = [0; 64];
@@ -51,7 +50,7 @@ impl<'a> Colors<'a> {
     pub fn classify<S: Simd>(
         &self,
         simd: S,
-        line: &Line<'_>,
+        line: &FrameRow<'_>,
         scratch: &mut Scratch,
         words: &mut [u64],
     ) {
@@ -75,7 +74,13 @@ impl<'a> Colors<'a> {
     }
 
     #[inline(always)]
-    fn planar<S: Simd>(&self, simd: S, line: &Line<'_>, rows: &ColorRows<u8>, words: &mut [u64]) {
+    fn planar<S: Simd>(
+        &self,
+        simd: S,
+        line: &FrameRow<'_>,
+        rows: &ColorRows<u8>,
+        words: &mut [u64],
+    ) {
         let (bounds, ahead) = (self.table.bounds(), line.ahead());
         let block_bytes = 64 * line.pixels.layout.pixel_stride.unsigned_abs().min(8);
         let [reds, greens, blues] = rows.each_ref().map(|row| row.as_chunks::<64>().0);
@@ -108,7 +113,7 @@ impl<'a> Colors<'a> {
     fn packed<S: Simd, const STEP: usize>(
         &self,
         simd: S,
-        line: &Line<'_>,
+        line: &FrameRow<'_>,
         bytes: &[u8],
         words: &mut [u64],
     ) {
@@ -209,4 +214,14 @@ fn widened<S: Simd>(simd: S, row: &[u8], group: usize) -> u32x16<S> {
     let (low, high) = u8x16::from_slice(simd, &row[16 * group..][..16]).widen();
     let (low, high) = low.combine(high).widen();
     low.combine(high)
+}
+
+#[inline(always)]
+pub(super) fn bytes_within<S: Simd>(
+    simd: S,
+    block: &[u8; 64],
+    [low, high]: [u8; 2],
+) -> fearless_simd::mask8x64<S> {
+    let values = u8x64::from_slice(simd, block);
+    values.simd_ge(u8x64::splat(simd, low)) & values.simd_le(u8x64::splat(simd, high))
 }

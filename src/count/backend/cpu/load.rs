@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use bytemuck::Pod;
 use fearless_simd::dispatch;
 
-use super::Bands;
+use super::bands::Bands;
 use super::prefetch::Ahead;
 use crate::count::plan::{Program, Select};
 use crate::frame::{Chroma, Frame, Layout, Model, Pixels, Plane, mirrored_neighbours};
@@ -80,7 +80,7 @@ impl Scratch {
 
 /// The part of one row of a frame that lies in the program's window.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct FrameRow<'a> {
     pub pixels: Pixels<'a>,
     pub left: usize,
     pub width: usize,
@@ -101,13 +101,13 @@ pub(super) fn extract(
         SCRATCH.with_borrow_mut(|scratch| {
             scratch.resize(width);
             for (row, keys) in rows.zip(band.chunks_exact_mut(width)) {
-                dispatch!(bands.level, _ => Line::new(frame, program, row).select(select, scratch, keys));
+                dispatch!(bands.level, _ => FrameRow::new(frame, program, row).select(select, scratch, keys));
             }
         });
     });
 }
 
-impl<'a> Line<'a> {
+impl<'a> FrameRow<'a> {
     #[inline(always)]
     pub fn new(frame: &'a Frame, program: &Program, row: usize) -> Self {
         let window = &program.window;

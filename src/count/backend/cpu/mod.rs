@@ -30,9 +30,9 @@ use crate::frame::{Allocator, Frame, Heap, Mask, Plane};
 use crate::metrics::{Stage, Timings};
 use crate::workers::Workers;
 
-pub(crate) struct Cpu(Arc<Shared>);
+pub(crate) struct Cpu(Arc<SharedCpu>);
 
-struct Shared {
+struct SharedCpu {
     level: Level,
     workers: Workers,
     band_pool: BandPool,
@@ -40,7 +40,7 @@ struct Shared {
 
 /// A worker's images, kept from frame to frame.
 #[derive(Default)]
-struct Workspace {
+struct Buffers {
     plane: Plane,
     spare_planes: [Plane; 2],
     histogram: Vec<u32>,
@@ -49,13 +49,13 @@ struct Workspace {
 }
 
 thread_local! {
-    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+    static WORKSPACE: RefCell<Buffers> = RefCell::default();
 }
 
 impl Cpu {
     pub fn new(workers: Workers) -> Self {
         let band_pool = BandPool::new(workers.count());
-        Self(Arc::new(Shared { level: Level::new(), workers, band_pool }))
+        Self(Arc::new(SharedCpu { level: Level::new(), workers, band_pool }))
     }
 
     pub fn describe(threads: usize) -> String {
@@ -107,23 +107,24 @@ impl Backend for Cpu {
         let cpu = Arc::clone(&self.0);
         self.0.workers.run(move || {
             let Job { frame, program, complete } = job;
-            let output = contain_panic("the CPU back end", || Ok(cpu.count(&frame, &program)));
+            let is_alone = cpu.workers.unfinished() == 1;
+            let output =
+                contain_panic("the CPU back end", || Ok(cpu.count(&frame, &program, is_alone)));
             drop(frame);
             complete(output);
         });
     }
 
-    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
-        let started = Instant::now();
-        let chains = contain_panic("the CPU back end", || Ok(run_here(frame, program)))?;
-        Ok(Output { chains, started, timings: Timings::default() })
+    fn run(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+        let is_alone = self.0.workers.unfinished() == 0;
+        contain_panic("the CPU back end", || Ok(self.0.count(frame, program, is_alone)))
     }
 }
 
-impl Shared {
-    fn count(&self, frame: &Frame, program: &Program) -> Output {
+impl SharedCpu {
+    fn count(&self, frame: &Frame, program: &Program, is_alone: bool) -> Output {
         let started = Instant::now();
-        let bands = self.band_pool.bands(self.level, program.extent(), self.workers.is_alone());
+        let bands = self.band_pool.bands(self.level, program.extent(), is_alone);
         let chains = run(&bands, frame, program);
         let mut timings = Timings::default();
         timings.set(Stage::Compute, started.elapsed());
@@ -147,9 +148,9 @@ fn run_chain(
     frame: &Frame,
     program: &Program,
     chain: &Chain,
-    space: &mut Workspace,
+    space: &mut Buffers,
 ) -> ChainOutput {
-    let Workspace { plane, spare_planes, histogram, mask, spare_mask } = space;
+    let Buffers { plane, spare_planes, histogram, mask, spare_mask } = space;
     let mut output = ChainOutput::default();
     for step in &chain.steps {
         match step {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use super::Bands;
+use super::bands::Bands;
 use crate::count::plan::{Gather, Morph, Span};
 use crate::frame::Mask;
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fearless_simd::dispatch;
 
-use super::Bands;
+use super::bands::Bands;
 use crate::count::plan::{Axis, Correct, Smooth};
 use crate::frame::Plane;
 

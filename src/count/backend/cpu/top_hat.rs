@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use super::Bands;
+use super::bands::Bands;
 use crate::count::plan::{Axis, TopHat};
 use crate::frame::Plane;
 

@@ -1,33 +1,21 @@
 //! Turns a chain of steps into kernel launches.
 
-use super::device::Device;
-use super::kernel::{Argument, KernelExtent, Kernels, Memory, View, choice};
-use super::queue::{EventPlace, Queue};
-use super::results::{Capacities, RUN_BYTES, Results, Staging};
-use super::workspace::{Growing, Workspace};
-use crate::count::plan::{Chain, Gather, Morph, Operand, Paint, Program, Select, Step, Test};
+use super::kernel::{Kernels, choice};
+use super::launcher::{Batch, Launcher, bytes_of};
+use super::queue::EventPlace;
+use super::results::{RUN_BYTES, Results, Staging};
+use super::workspace::Workspace;
+use crate::count::plan::{Chain, Gather, Morph, Operand, Paint, Select, Step, Test};
 use crate::error::Result;
-use crate::frame::{Allocator, Extent};
 
 /// How many mask words each work-item of `count` sums.
 const WORDS_PER_COUNTER: usize = 4;
 
-/// A slot's means to run steps.
+/// The kernels and the device memory with which a slot runs steps.
 #[derive(Default)]
 pub(super) struct Runner {
     kernels: Kernels,
     space: Workspace,
-}
-
-/// Frames on the device, and what is to be done with them.
-#[derive(Clone, Copy)]
-pub(super) struct Batch<'a> {
-    pub device: &'a Device,
-    pub host: &'a dyn Allocator,
-    pub queue: &'a Queue,
-    pub pixels: Memory,
-    pub frames: usize,
-    pub program: &'a Program,
 }
 
 impl Runner {
@@ -86,70 +74,7 @@ impl Runner {
     }
 }
 
-/// Enqueues the steps of one chain. It exists only inside [`Runner::enqueue`], under its contract.
-/// Its lengths and numbers of work-items are those of one frame.
-pub(super) struct Launcher<'a> {
-    pub batch: Batch<'a>,
-    kernels: &'a mut Kernels,
-    pub space: &'a mut Workspace,
-    view: View,
-    pub extent: Extent,
-    /// `extent`, as kernels take it.
-    pub size: KernelExtent,
-    pub header: Memory,
-    pub capacities: Capacities,
-}
-
 impl Launcher<'_> {
-    pub fn launch(
-        &mut self,
-        name: &'static str,
-        items: usize,
-        arguments: &[&dyn Argument],
-    ) -> Result<()> {
-        let Batch { device, queue, frames, .. } = self.batch;
-        // SAFETY: every caller lists the kernel's arguments as `kernels/` declares them, with
-        // buffers reserved for this extent, and frames whose layout was checked against their
-        // length. The tests run each kernel in a simulator that checks every access.
-        unsafe { self.kernels.launch(device, queue, name, [items, frames], arguments) }
-    }
-
-    /// `staging` must be a part of the results that the caller of [`Runner::enqueue`] keeps.
-    fn read(
-        &self,
-        from: Memory,
-        len: usize,
-        staging: &mut Staging,
-        done: EventPlace<'_>,
-    ) -> Result<()> {
-        let target = staging.target(self.batch.host, self.batch.frames * len)?;
-        // SAFETY: `target` is on the heap or pinned, and is kept until the queue has drained.
-        unsafe { self.batch.queue.read(from, target, done) }
-    }
-
-    pub fn memory(
-        &mut self,
-        which: fn(&mut Workspace) -> &mut Growing,
-        len: usize,
-    ) -> Result<Memory> {
-        which(self.space).memory(self.batch.device, self.batch.frames * len)
-    }
-
-    pub fn plane(&mut self) -> Result<Memory> {
-        self.memory(|space| &mut space.plane, 2 * self.extent.pixels())
-    }
-
-    pub fn mask(&mut self) -> Result<Memory> {
-        self.memory(|space| &mut space.mask, 8 * self.extent.words())
-    }
-
-    /// The present mask, and the one that takes its place.
-    fn next_mask(&mut self) -> Result<[Memory; 2]> {
-        let input = self.mask()?;
-        std::mem::swap(&mut self.space.mask, &mut self.space.spare_mask);
-        Ok([input, self.mask()?])
-    }
-
     fn extract(&mut self, select: Select) -> Result<()> {
         let (frame, view, size) = (self.batch.pixels, self.view, self.size);
         let plane = self.plane()?;
@@ -216,8 +141,4 @@ impl Launcher<'_> {
         self.launch("paint", pixels, &[&mask, &size, &fill, &edge, &overlay])?;
         self.read(overlay, 4 * pixels, image, None)
     }
-}
-
-pub(super) fn bytes_of<T: bytemuck::Pod>(values: &[T]) -> Vec<u8> {
-    bytemuck::cast_slice(values).to_vec()
 }

@@ -9,10 +9,10 @@ use opencl3::program::Program;
 use opencl3::types::cl_mem_flags;
 use parking_lot::Mutex;
 
-use super::DeviceInfo;
 use super::cache::CacheEntry;
-use super::handle::{Handle, failed};
-use super::kernel::Memory;
+use super::discover::DeviceInfo;
+use super::handle::{Handle, Memory, failed};
+
 use crate::error::{Error, Result};
 
 const SOURCE: &str = concat!(

@@ -73,3 +73,8 @@ impl<T: Release> Drop for Handle<T> {
         unsafe { self.0.release() }
     }
 }
+
+/// A buffer, as an argument. It does not keep the buffer alive.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Memory(pub opencl3::types::cl_mem);

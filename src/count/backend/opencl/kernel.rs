@@ -5,10 +5,9 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
 use opencl3::kernel::Kernel;
-use opencl3::types::cl_mem;
 
 use super::device::Device;
-use super::handle::{Handle, failed};
+use super::handle::{Handle, Memory, failed};
 use super::queue::Queue;
 use super::workspace::frame_stride;
 use crate::count::plan::{Program, Select};
@@ -21,17 +20,12 @@ const GROUP_SIZE: usize = 256;
 /// A value whose bytes are a kernel's argument.
 pub(super) trait Argument {}
 
-/// A buffer, as an argument. It does not keep the buffer alive.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct Memory(pub cl_mem);
-
 impl Argument for Memory {}
 impl Argument for i32 {}
 impl Argument for u32 {}
 impl Argument for u64 {}
 impl Argument for KernelExtent {}
-impl Argument for View {}
+impl Argument for FrameView {}
 
 /// Kernels keep their arguments between calls, so each slot has a set of its own.
 #[derive(Default)]
@@ -85,10 +79,10 @@ impl From<Extent> for KernelExtent {
     }
 }
 
-/// `View` of `pixel.cl`.
+/// `FrameView` of `pixel.cl`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub(super) struct View {
+pub(super) struct FrameView {
     origin_and_strides: [i64; 5],
     chroma_origins_and_row_stride: [i64; 3],
     pixel_stride: i32,
@@ -102,7 +96,7 @@ pub(super) struct View {
     yuv_matrix: [i32; 6],
 }
 
-impl From<&Program> for View {
+impl From<&Program> for FrameView {
     fn from(Program { layout, window, .. }: &Program) -> Self {
         let strides = [layout.row_stride, layout.plane_stride, layout.channel_stride];
         let [row, plane, channel] = strides.map(|stride| stride as i64);

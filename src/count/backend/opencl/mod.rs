@@ -7,6 +7,7 @@ mod device;
 mod discover;
 mod handle;
 mod kernel;
+mod launcher;
 mod object_steps;
 mod pinned;
 mod plane_steps;
@@ -36,7 +37,7 @@ use crate::frame::{Allocator, Frame, Heap, Pool};
 
 pub(crate) struct OpenCl {
     stages: Stages,
-    /// For frames that are shown. It is made when the first one is.
+    /// For frames whose caller waits for them. It is made when the first one comes.
     side_slot: Mutex<Option<Slot>>,
     device: Arc<Device>,
     allocator: Arc<dyn Allocator>,
@@ -106,11 +107,11 @@ impl Backend for OpenCl {
         self.stages.submit(vec![job]);
     }
 
-    fn show(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
+    fn run(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
         let mut place = self.side_slot.lock();
         let slot = place.take().map_or_else(|| Slot::new(&self.device, &self.allocator), Ok)?;
         let slot = place.insert(slot);
-        let outputs = contain_panic("showing a frame", || {
+        let outputs = contain_panic("counting a frame", || {
             slot.upload(vec![frame.clone()], program, false)?;
             slot.compute()?;
             slot.read_back()

@@ -1,7 +1,7 @@
 //! The launches of `objects.cl`.
 
-use super::chain::Launcher;
-use super::kernel::Memory;
+use super::handle::Memory;
+use super::launcher::Launcher;
 use super::results::{RUN_BYTES, header};
 use crate::count::plan::Label;
 use crate::error::Result;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::chain::{Launcher, bytes_of};
-use super::kernel::Memory;
+use super::handle::Memory;
+use super::launcher::{Launcher, bytes_of};
 use crate::count::plan::{AutoThreshold, Axis, Correct, KeyRange, Smooth, TopHat};
 use crate::error::Result;
 use crate::settings::Method;

@@ -12,8 +12,8 @@ use opencl3::kernel::Kernel;
 use opencl3::types::{CL_NON_BLOCKING, cl_event};
 
 use super::device::Device;
-use super::handle::{Handle, failed};
-use super::kernel::Memory;
+use super::handle::{Handle, Memory, failed};
+
 use crate::error::Result;
 
 pub(super) struct Queue(Handle<CommandQueue>);

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 use opencl3::event::Event;
 use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, ClMem};
 
-use super::chain::{Batch, Runner};
+use super::chain::Runner;
 use super::device::{Device, DeviceBuffer};
-use super::handle::{Handle, failed};
-use super::kernel::Memory;
+use super::handle::{Handle, Memory, failed};
+use super::launcher::Batch;
+
 use super::queue::Queue;
 use super::results::Results;
-use super::workspace::{Growing, frame_stride};
+use super::workspace::{GrowingBuffer, frame_stride};
 use crate::count::backend::Output;
 use crate::count::plan::Program;
 use crate::error::{Error, Result};
@@ -24,14 +25,14 @@ use crate::frame::{Allocator, Frame};
 use crate::metrics::{Stage, Timings};
 
 /// What a slot holds while its frames are on the device.
-struct Visit {
+struct ActiveBatch {
     /// Declared before the frames, whose memory it may wrap, and so dropped before them.
     wrapped_frame: Option<DeviceBuffer>,
     frames: Vec<Frame>,
     program: Arc<Program>,
     started: Instant,
     is_timed: bool,
-    /// Of a timed visit: the first upload and, if there are several, the last.
+    /// Of a timed batch: the first upload and, if there are several, the last.
     uploads: [Option<Handle<Event>>; 2],
     readback: Option<Handle<Event>>,
 }
@@ -39,14 +40,14 @@ struct Visit {
 /// Used by one thread at a time, as it is passed from stage to stage.
 pub(super) struct Slot {
     device: Arc<Device>,
-    /// A plain one and a timed one, of which a visit uses one.
+    /// A plain one and a timed one, of which a batch uses one.
     queues: [Queue; 2],
     runner: Runner,
-    frame_copies: Growing,
+    frame_copies: GrowingBuffer,
     host: Arc<dyn Allocator>,
     /// One for each chain.
     results: Vec<Results>,
-    visit: Option<Visit>,
+    active: Option<ActiveBatch>,
 }
 
 impl Slot {
@@ -55,10 +56,10 @@ impl Slot {
             device: Arc::clone(device),
             queues: [Queue::new(device, false)?, Queue::new(device, true)?],
             runner: Runner::default(),
-            frame_copies: Growing::default(),
+            frame_copies: GrowingBuffer::default(),
             results: Vec::new(),
             host: Arc::clone(host),
-            visit: None,
+            active: None,
         })
     }
 
@@ -72,8 +73,8 @@ impl Slot {
     ) -> Result<()> {
         self.drain();
         let queue = &self.queues[usize::from(is_timed)];
-        let Visit { wrapped_frame, frames, uploads: [first, last], .. } =
-            self.visit.insert(Visit {
+        let ActiveBatch { wrapped_frame, frames, uploads: [first, last], .. } =
+            self.active.insert(ActiveBatch {
                 wrapped_frame: None,
                 frames,
                 program: Arc::clone(program),
@@ -84,7 +85,7 @@ impl Slot {
             });
         if let ([frame], true) = (&frames[..], self.device.info.shares_host_memory) {
             let (bytes, flags) = (frame.padded_bytes(), CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR);
-            // SAFETY: the visit keeps the frame, unchanged, for longer than the buffer.
+            // SAFETY: the active batch keeps the frame, unchanged, for longer than the buffer.
             let buffer = unsafe { self.device.buffer_with(flags, bytes.len(), bytes.as_ptr()) }?;
             *wrapped_frame = Some(buffer);
             return if is_timed { queue.mark(first) } else { Ok(()) };
@@ -98,7 +99,7 @@ impl Slot {
                 _ => None,
             };
             let bytes = &frame.bytes()[span.clone()];
-            // SAFETY: the visit keeps the frame until the queue has drained.
+            // SAFETY: the active batch keeps the frame until the queue has drained.
             unsafe { queue.write(copies, index * stride + span.start, bytes, event) }?;
         }
         queue.flush()
@@ -106,18 +107,18 @@ impl Slot {
 
     /// Enqueues all the steps and the reading of their results, without waiting for anything.
     pub fn compute(&mut self) -> Result<()> {
-        let visit = self.visit.as_mut().expect("frames are uploaded first");
-        let (program, frames) = (&*visit.program, visit.frames.len());
-        let pixels = match &visit.wrapped_frame {
+        let active = self.active.as_mut().expect("frames are uploaded first");
+        let (program, frames) = (&*active.program, active.frames.len());
+        let pixels = match &active.wrapped_frame {
             Some(buffer) => Memory(buffer.get()),
             None => self.frame_copies.memory(&self.device, 0)?,
         };
-        let queue = &self.queues[usize::from(visit.is_timed)];
+        let queue = &self.queues[usize::from(active.is_timed)];
         let batch =
             Batch { device: &self.device, host: &*self.host, queue, pixels, frames, program };
         self.results.resize_with(program.chains.len(), Results::default);
         for (index, (chain, results)) in program.chains.iter().zip(&mut self.results).enumerate() {
-            let done = (index + 1 == program.chains.len()).then_some(&mut visit.readback);
+            let done = (index + 1 == program.chains.len()).then_some(&mut active.readback);
             // SAFETY: `pixels` are the uploaded frames, and the slot keeps the results until it
             // has drained.
             unsafe { self.runner.enqueue(batch, chain, results, done) }?;
@@ -129,16 +130,16 @@ impl Slot {
     pub fn read_back(&mut self) -> Result<Vec<Output>> {
         // A list that overflows hides how long the later ones would be, and a chain has three.
         for _ in 0..=3 {
-            let Some(visit @ Visit { readback: Some(readback), .. }) = &self.visit else {
+            let Some(active @ ActiveBatch { readback: Some(readback), .. }) = &self.active else {
                 unreachable!("frames are computed first");
             };
             readback.wait().map_err(failed("count a frame"))?;
-            let frames = visit.frames.len();
+            let frames = active.frames.len();
             let is_whole = self.results.iter().all(|results| results.is_whole(frames));
-            let outputs = is_whole.then(|| visit.outputs(&self.results));
+            let outputs = is_whole.then(|| active.outputs(&self.results));
             self.results.iter_mut().for_each(|results| results.adapt(frames, is_whole));
             if let Some(outputs) = outputs {
-                self.visit = None;
+                self.active = None;
                 return Ok(outputs);
             }
             self.compute()?;
@@ -148,8 +149,8 @@ impl Slot {
 
     /// Lets go of frames that failed on their way, once the device can no longer touch them.
     pub fn drain(&mut self) {
-        if let Some(visit) = self.visit.take() {
-            self.queues[usize::from(visit.is_timed)].drain();
+        if let Some(active) = self.active.take() {
+            self.queues[usize::from(active.is_timed)].drain();
         }
     }
 }
@@ -160,7 +161,7 @@ impl Drop for Slot {
     }
 }
 
-impl Visit {
+impl ActiveBatch {
     fn outputs(&self, results: &[Results]) -> Vec<Output> {
         let (frames, extent) = (self.frames.len(), self.program.extent());
         let timings = self.device_timings().unwrap_or_default();

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 
-use super::DeviceInfo;
+use super::discover::DeviceInfo;
 use super::slot::Slot;
 use super::workspace::batch_limit;
 use crate::count::backend::Job;
@@ -33,7 +33,7 @@ pub(super) struct Stages {
 }
 
 /// Jobs in their slot. After a failure they only pass through the remaining stages.
-struct Passage {
+struct StagedBatch {
     jobs: Jobs,
     slot: Slot,
     so_far: Result<()>,
@@ -75,7 +75,7 @@ fn upload(
     next_timing: &Mutex<Instant>,
     jobs: Receiver<Jobs>,
     slots: Receiver<Slot>,
-    next: &Sender<Passage>,
+    next: &Sender<StagedBatch>,
 ) {
     let (mut inbox, mut slots) = (Inbox::new(jobs.clone()), Inbox::new(slots));
     let (waiting, mut left_over) = (jobs, None);
@@ -100,19 +100,19 @@ fn upload(
         }
         let frames = jobs.iter().map(|job| job.frame.clone()).collect();
         let so_far = contain_panic("upload", || slot.upload(frames, &program, is_timed));
-        let _ = next.send(Passage { jobs, slot, so_far });
+        let _ = next.send(StagedBatch { jobs, slot, so_far });
     }
 }
 
-fn compute(passages: Receiver<Passage>, next: &Sender<Passage>) {
-    for Passage { jobs, mut slot, so_far } in Inbox::new(passages) {
+fn compute(batches: Receiver<StagedBatch>, next: &Sender<StagedBatch>) {
+    for StagedBatch { jobs, mut slot, so_far } in Inbox::new(batches) {
         let so_far = contain_panic("compute", || so_far.and_then(|()| slot.compute()));
-        let _ = next.send(Passage { jobs, slot, so_far });
+        let _ = next.send(StagedBatch { jobs, slot, so_far });
     }
 }
 
-fn read_back(passages: Receiver<Passage>, free: &Sender<Slot>) {
-    for Passage { jobs, mut slot, so_far } in Inbox::new(passages) {
+fn read_back(batches: Receiver<StagedBatch>, free: &Sender<Slot>) {
+    for StagedBatch { jobs, mut slot, so_far } in Inbox::new(batches) {
         let outputs = contain_panic("readback", || so_far.and_then(|()| slot.read_back()));
         slot.drain();
         let _ = free.send(slot);

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use opencl3::types::CL_NON_BLOCKING;
 
-use super::DeviceInfo;
 use super::device::Device;
+use super::discover::DeviceInfo;
 use super::handle::{Handle, failed};
 use super::pinned::Pinner;
 use crate::error::Result;

@@ -2,9 +2,9 @@
 
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 
-use super::DeviceInfo;
 use super::device::{Device, DeviceBuffer};
-use super::kernel::Memory;
+use super::discover::DeviceInfo;
+use super::handle::Memory;
 use crate::count::plan::{Operand, Program, Step};
 use crate::error::{Error, Result};
 use crate::frame::Layout;
@@ -16,10 +16,10 @@ const MOST_BATCH_BYTES: usize = 12 << 20;
 
 /// Device memory that grows to what the frames need.
 #[derive(Default)]
-pub(super) struct Growing(Option<(DeviceBuffer, usize)>);
+pub(super) struct GrowingBuffer(Option<(DeviceBuffer, usize)>);
 
-impl Growing {
-    /// Growing loses the contents. The driver keeps the old memory until queued work is done.
+impl GrowingBuffer {
+    /// GrowingBuffer loses the contents. The driver keeps the old memory until queued work is done.
     pub fn memory(&mut self, device: &Device, len: usize) -> Result<Memory> {
         self.kept_or_made(len, || device.buffer(len.max(1)))
     }
@@ -46,19 +46,19 @@ impl Growing {
 
 #[derive(Default)]
 pub(super) struct Workspace {
-    pub plane: Growing,
-    pub spare_planes: [Growing; 2],
-    pub histogram: Growing,
-    pub running_sums: Growing,
-    pub mask: Growing,
-    pub spare_mask: Growing,
-    pub rows: Growing,
-    pub runs: Growing,
-    pub parents: Growing,
-    pub notes: Growing,
-    pub overlay: Growing,
+    pub plane: GrowingBuffer,
+    pub spare_planes: [GrowingBuffer; 2],
+    pub histogram: GrowingBuffer,
+    pub running_sums: GrowingBuffer,
+    pub mask: GrowingBuffer,
+    pub spare_mask: GrowingBuffer,
+    pub rows: GrowingBuffer,
+    pub runs: GrowingBuffer,
+    pub parents: GrowingBuffer,
+    pub notes: GrowingBuffer,
+    pub overlay: GrowingBuffer,
     /// The headers, and the tables of objects after them.
-    pub header: Growing,
+    pub header: GrowingBuffer,
 }
 
 /// The bytes from one frame of a batch to the next.

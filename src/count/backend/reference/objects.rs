@@ -3,10 +3,10 @@
 use crate::count::plan::Label;
 use crate::frame::{Mask, Objects, Run, Sums};
 
-type Point = (usize, usize, usize);
+use crate::frame::Voxel;
 
 /// The points of each object, in the order of the objects' first pixels.
-fn flood(mask: &Mask, rank: u32) -> Vec<Vec<Point>> {
+fn flood(mask: &Mask, rank: u32) -> Vec<Vec<Voxel>> {
     let steps = (0..27).map(|index| [index % 3 - 1, index / 3 % 3 - 1, index / 9 - 1]);
     let steps: Vec<_> =
         steps.filter(|step| step.iter().filter(|&&by| by != 0).count() <= rank as usize).collect();

@@ -12,13 +12,13 @@ const HEADINGS: [&[&str]; 3] = [
 const HEX_HEADINGS: [&str; 2] = ["hex", "html"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Columns {
+pub(super) enum ColorColumns {
     /// The columns of red, green and blue.
     Levels([usize; 3]),
     Hex(usize),
 }
 
-impl Columns {
+impl ColorColumns {
     /// The columns that a header names, if these cells are one.
     pub fn named(cells: &[&str]) -> Result<Option<Self>, String> {
         if cells::look_like_data(cells) {

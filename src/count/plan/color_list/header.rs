@@ -1,18 +1,18 @@
 //! A line that may be the header of a colour list. Only the row below it can tell it from a title.
 
 use super::cells::{self, Separator};
-use super::columns::Columns;
+use super::columns::ColorColumns;
 use super::remark;
-use super::table::Table;
+use super::table::ColorRows;
 
-pub(super) struct Header {
+pub(super) struct ListHeader {
     /// How it has the rows read, or why it cannot say.
-    table: Result<Table, String>,
+    table: Result<ColorRows, String>,
     /// Whether it is a comment or has spaces, unlike `r,g,b`.
     may_be_title: bool,
 }
 
-impl Header {
+impl ListHeader {
     pub fn of(line: &str) -> Option<Self> {
         // NumPy writes its header as a comment.
         let text = cells::without_comment_mark(line);
@@ -22,16 +22,16 @@ impl Header {
             if separator == Separator::Blanks && cells.iter().any(|cell| remark::is_prose(cell)) {
                 return None;
             }
-            let columns = Columns::named(&cells).transpose()?;
-            Some(columns.map(|columns| Table {
+            let columns = ColorColumns::named(&cells).transpose()?;
+            Some(columns.map(|columns| ColorRows {
                 header: cells.iter().map(|cell| cell.to_lowercase()).collect(),
-                ..Table::new(separator, columns, &cells)
+                ..ColorRows::new(separator, columns, &cells)
             }))
         })?;
         Some(Self { table, may_be_title })
     }
 
-    pub fn table_for(&self, row: &str) -> Result<Table, String> {
+    pub fn table_for(&self, row: &str) -> Result<ColorRows, String> {
         let mut table = self.table.clone()?;
         table.fit_to(row);
         Ok(table)

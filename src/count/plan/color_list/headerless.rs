@@ -1,10 +1,10 @@
 //! Lays out a colour list in which no header names the colours.
 
 use super::cells::{self, Separator};
-use super::columns::{self, Columns};
+use super::columns::{self, ColorColumns};
 use super::remark::{self, Remark, USUAL_ORDER};
-use super::table::Table;
-use super::{Line, at_line};
+use super::table::ColorRows;
+use super::{ListLine, at_line};
 
 pub(super) fn starts_with_color(row: &str) -> bool {
     table_of(row).is_ok_and(|table| table.can_read(row))
@@ -17,10 +17,10 @@ pub(super) fn is_only_a_color(row: &str) -> bool {
 
 /// How the rows are read, and the number of the line to read them from.
 pub(super) fn find_table(
-    above: &[Line<'_>],
-    (row, number): Line<'_>,
+    above: &[ListLine<'_>],
+    (row, number): ListLine<'_>,
     notice: &dyn Fn(&str),
-) -> Result<(Table, usize), String> {
+) -> Result<(ColorRows, usize), String> {
     let mut table = table_of(row).map_err(|why| at_line(number, why))?;
     let mut titles = above.iter().filter(|line| !cells::is_blank(line.0));
     if let Some(earlier) = titles.clone().find(|title| is_row(title.0, &table)) {
@@ -42,7 +42,7 @@ pub(super) fn find_table(
             "line {number} is taken as the colour 0,1,2; if it is a header, make it r,g,b"
         ));
     }
-    if let Columns::Levels([first, ..]) = table.columns
+    if let ColorColumns::Levels([first, ..]) = table.columns
         && has_more_columns(&table)
     {
         notice(&format!(
@@ -53,12 +53,12 @@ pub(super) fn find_table(
     Ok((table, number))
 }
 
-fn table_of(row: &str) -> Result<Table, String> {
+fn table_of(row: &str) -> Result<ColorRows, String> {
     let separator = Separator::of(row);
     let cells = separator.cells(row);
-    let mut table = Table::new(separator, Columns::unnamed(&cells)?, &cells);
+    let mut table = ColorRows::new(separator, ColorColumns::unnamed(&cells)?, &cells);
     let has_fourth_number = cells.get(3).is_some_and(|cell| cells::number(cell).is_some());
-    if table.columns == Columns::Levels(USUAL_ORDER)
+    if table.columns == ColorColumns::Levels(USUAL_ORDER)
         && has_fourth_number
         && cells::has_row_name(row)
     {
@@ -67,18 +67,18 @@ fn table_of(row: &str) -> Result<Table, String> {
     Ok(table)
 }
 
-fn has_more_columns(table: &Table) -> bool {
-    matches!(table.columns, Columns::Levels(at) if at.iter().all(|at| at + 1 < table.filled))
+fn has_more_columns(table: &ColorRows) -> bool {
+    matches!(table.columns, ColorColumns::Levels(at) if at.iter().all(|at| at + 1 < table.filled))
 }
 
 /// Whether what seemed a title is a row like those below it, such as `12,NA,NA`.
-fn is_row(title: &str, table: &Table) -> bool {
+fn is_row(title: &str, table: &ColorRows) -> bool {
     let cells = table.separator.cells(title);
     let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
     let is_value = |column: usize| cell(column) == "NA" || cell(column).parse::<f64>().is_ok();
     match table.columns {
-        Columns::Hex(column) => cells::hex(cell(column)).is_ok(),
-        Columns::Levels([red, green, blue]) => {
+        ColorColumns::Hex(column) => cells::hex(cell(column)).is_ok(),
+        ColorColumns::Levels([red, green, blue]) => {
             let is_sentence = table.separator == Separator::Blanks || title.contains(", ");
             let has_others = is_value(green) || is_value(blue);
             is_value(red) && !cell(blue).is_empty() && (has_others || !is_sentence)
@@ -94,19 +94,19 @@ fn looks_like_headings(comment: &str, separator: Separator) -> bool {
 }
 
 /// R and pandas leave the heading of their index empty.
-fn pass_index(heading: &str, table: &mut Table) {
+fn pass_index(heading: &str, table: &mut ColorRows) {
     let headings = table.separator.cells(heading);
     if matches!(headings[..], ["", a, b, c] if ![a, b, c].contains(&""))
         && table.filled == 4
-        && table.columns == Columns::Levels(USUAL_ORDER)
+        && table.columns == ColorColumns::Levels(USUAL_ORDER)
     {
         table.columns.shift_right();
     }
 }
 
 /// Takes up an order such as `# BGR`, and says whether there was one.
-fn follow_remarks(above: &[Line<'_>], table: &mut Table) -> Result<bool, String> {
-    let Columns::Levels(columns) = table.columns else { return Ok(false) };
+fn follow_remarks(above: &[ListLine<'_>], table: &mut ColorRows) -> Result<bool, String> {
+    let ColorColumns::Levels(columns) = table.columns else { return Ok(false) };
     if let Some((line, number)) = above.iter().find(|line| remark::names_other_model(line.0)) {
         return Err(at_line(*number, refusal(line)));
     }
@@ -117,7 +117,7 @@ fn follow_remarks(above: &[Line<'_>], table: &mut Table) -> Result<bool, String>
     else {
         return Ok(false);
     };
-    table.columns = Columns::Levels(other.order.map(|place| columns[place]));
+    table.columns = ColorColumns::Levels(other.order.map(|place| columns[place]));
     let is_disputed = remarks().any(|(it, _)| it.is_plain() && it.order != other.order);
     if !other.is_plain() || is_disputed || has_more_columns(table) {
         let why =
@@ -132,10 +132,10 @@ fn follow_remarks(above: &[Line<'_>], table: &mut Table) -> Result<bool, String>
 fn check_headings(
     line: &str,
     row: &str,
-    table: &Table,
+    table: &ColorRows,
     notice: &dyn Fn(&str),
 ) -> Result<(), String> {
-    let Columns::Levels(columns) = table.columns else { return Ok(()) };
+    let ColorColumns::Levels(columns) = table.columns else { return Ok(()) };
     if columns::words(line).iter().any(|word| ["bgr", "hsv", "hue"].contains(&&**word)) {
         return Err(refusal(line));
     }

@@ -1,12 +1,12 @@
 //! Cuts a colour list into lines, keeping together a quoted cell that has line breaks in it.
 
-use super::{Line, cells};
+use super::{ListLine, cells};
 
 /// A quote that is not closed within so many bytes is a stray one.
 const LONGEST_CELL: usize = 1024;
 const MARKS: [char; 4] = [',', ';', '\t', '|'];
 
-pub(super) fn numbered(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
+pub(super) fn numbered(text: &str) -> impl Iterator<Item = ListLine<'_>> + Clone {
     let has_quotes = text.contains('"');
     let (mut lines, mut start) = (text.split('\n').zip(1..), 0);
     std::iter::from_fn(move || {

@@ -40,7 +40,7 @@ pub(crate) fn to_csv(colors: impl IntoIterator<Item = [u8; 3]>) -> String {
 }
 
 /// A line and its number, from 1.
-type Line<'a> = (&'a str, usize);
+type ListLine<'a> = (&'a str, usize);
 
 fn at_line(number: usize, why: impl Display) -> String {
     format!("line {number}: {why}")

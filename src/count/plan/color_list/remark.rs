@@ -1,10 +1,10 @@
 //! What a title or a comment says about the order of the colours.
 
-use super::columns::{self, Columns};
+use super::columns::{self, ColorColumns};
 
 /// The places of red, green and blue.
-pub(super) type Order = [usize; 3];
-pub(super) const USUAL_ORDER: Order = [0, 1, 2];
+pub(super) type ChannelOrder = [usize; 3];
+pub(super) const USUAL_ORDER: ChannelOrder = [0, 1, 2];
 
 const COLUMN_WORDS: [&str; 5] = ["column", "columns", "cols", "order", "format"];
 /// Words that add nothing to a statement such as `the columns are B, G and R`.
@@ -17,7 +17,7 @@ const PROSE_WORDS: [&str; 11] =
 /// A line that names all three colours, as `BGR` or one by one.
 pub(super) struct Remark<'a> {
     text: &'a str,
-    pub order: Order,
+    pub order: ChannelOrder,
 }
 
 impl<'a> Remark<'a> {
@@ -39,12 +39,12 @@ impl<'a> Remark<'a> {
     }
 
     /// Whether, next to a header, it leaves the order in doubt.
-    pub fn contradicts(&self, header: Columns) -> bool {
+    pub fn contradicts(&self, header: ColorColumns) -> bool {
         self.order != USUAL_ORDER && self.differs_from(header) && self.is_about_columns()
     }
 
     /// Whether, among the rows, it may head a list of another order that was joined on.
-    pub fn changes(&self, columns: Columns) -> bool {
+    pub fn changes(&self, columns: ColorColumns) -> bool {
         self.differs_from(columns) && (self.is_about_columns() || !words(self.text).any(is_prose))
     }
 
@@ -52,8 +52,8 @@ impl<'a> Remark<'a> {
         self.is_plain() || words(self.text).any(|word| is_among(word, &COLUMN_WORDS))
     }
 
-    fn differs_from(&self, columns: Columns) -> bool {
-        let Columns::Levels(columns) = columns else { return false };
+    fn differs_from(&self, columns: ColorColumns) -> bool {
+        let ColorColumns::Levels(columns) = columns else { return false };
         self.order != columns.map(|own| columns.iter().filter(|&&other| other < own).count())
     }
 }
@@ -82,14 +82,14 @@ fn is_among(word: &str, list: &[&str]) -> bool {
 }
 
 /// `BGR`, or `BGRA` with its alpha.
-fn abbreviated_order(word: &str) -> Option<Order> {
+fn abbreviated_order(word: &str) -> Option<ChannelOrder> {
     let letters = word.strip_suffix(['a', 'A']).unwrap_or(word);
     let colors = letters.chars().filter_map(|letter| "rgb".find(letter.to_ascii_lowercase()));
     if letters.len() == 3 { order_of(colors) } else { None }
 }
 
 /// The order in which the three colours first come.
-fn order_of(colors: impl Iterator<Item = usize>) -> Option<Order> {
+fn order_of(colors: impl Iterator<Item = usize>) -> Option<ChannelOrder> {
     let mut places = [None; 3];
     for color in colors {
         let next = places.iter().flatten().count();

@@ -1,10 +1,10 @@
 //! Finds where the rows of a colour list start, and which line above them is the header.
 
 use super::cells::{self, Separator};
-use super::header::Header;
+use super::header::ListHeader;
 use super::remark::Remark;
-use super::table::Table;
-use super::{Line, at_line, headerless};
+use super::table::ColorRows;
+use super::{ListLine, at_line, headerless};
 
 /// Bounds the time and memory that a long text without colours takes.
 const MOST_LINES_ABOVE: usize = 100_000;
@@ -14,12 +14,12 @@ const EXPECTED: &str = "expected rows such as 12,200,31 or #0CC81F";
 
 /// How the rows are read, and the number of the line to read them from.
 pub(super) fn find_table<'a>(
-    lines: impl Iterator<Item = Line<'a>> + Clone,
+    lines: impl Iterator<Item = ListLine<'a>> + Clone,
     notice: &dyn Fn(&str),
-) -> Result<(Table, usize), String> {
+) -> Result<(ColorRows, usize), String> {
     let (above, first_row) = up_to_first_row(lines);
     let mut headers: Vec<_> =
-        (0..above.len()).filter_map(|at| Some((at, Header::of(above[at].0)?))).collect();
+        (0..above.len()).filter_map(|at| Some((at, ListHeader::of(above[at].0)?))).collect();
     // The last is the likeliest, but a comment gives way to a line that is none.
     headers.sort_by_key(|(at, _)| (cells::is_comment(above[*at].0), usize::MAX - at));
     let row_below = |at: usize| {
@@ -58,11 +58,11 @@ pub(super) fn find_table<'a>(
 
 /// The titles, comments and headers, and the row that ends them.
 fn up_to_first_row<'a>(
-    mut lines: impl Iterator<Item = Line<'a>> + Clone,
-) -> (Vec<Line<'a>>, Option<Line<'a>>) {
+    mut lines: impl Iterator<Item = ListLine<'a>> + Clone,
+) -> (Vec<ListLine<'a>>, Option<ListLine<'a>>) {
     let mut above = Vec::new();
     // The latest that is no comment, and the latest that is one.
-    let mut headers: [Option<Header>; 2] = [None, None];
+    let mut headers: [Option<ListHeader>; 2] = [None, None];
     while let Some((line, number)) = lines.next().filter(|_| above.len() < MOST_LINES_ABOVE) {
         if cells::is_blank(line) && !line.contains(char::is_alphabetic)
             || cells::is_units_or_rule(line)
@@ -78,7 +78,7 @@ fn up_to_first_row<'a>(
         if !cells::is_blank(line) && is_row() {
             return (above, Some((line, number)));
         }
-        if let Some(header) = Header::of(line) {
+        if let Some(header) = ListHeader::of(line) {
             headers[usize::from(cells::is_comment(line))] = Some(header);
         }
         above.push((line, number));
@@ -91,14 +91,14 @@ fn looks_like_row(line: &str) -> bool {
 }
 
 /// Tells `Exported 12 05 2024` from a faulty first row, by what follows it.
-fn is_title_with_numbers<'a>(line: &str, below: impl Iterator<Item = Line<'a>>) -> bool {
+fn is_title_with_numbers<'a>(line: &str, below: impl Iterator<Item = ListLine<'a>>) -> bool {
     if headerless::starts_with_color(line) {
         return false;
     }
     let is_sentence = Separator::of(line) == Separator::Blanks
         && line.split_whitespace().any(|word| word.chars().all(char::is_alphabetic));
     for (next, _) in below.filter(|line| !line.0.trim().is_empty()).take(LOOK_AHEAD) {
-        if Header::of(next).is_some() && (is_sentence || !cells::is_comment(next)) {
+        if ListHeader::of(next).is_some() && (is_sentence || !cells::is_comment(next)) {
             return true;
         }
         if !cells::is_blank(next) && headerless::starts_with_color(next) {
@@ -108,8 +108,12 @@ fn is_title_with_numbers<'a>(line: &str, below: impl Iterator<Item = Line<'a>>) 
     false
 }
 
-fn check_remarks(above: &[Line<'_>], table: &Table, header_line: usize) -> Result<(), String> {
-    let contradicts = |(line, number): &&Line<'_>| {
+fn check_remarks(
+    above: &[ListLine<'_>],
+    table: &ColorRows,
+    header_line: usize,
+) -> Result<(), String> {
+    let contradicts = |(line, number): &&ListLine<'_>| {
         *number != header_line && Remark::of(line).is_some_and(|it| it.contradicts(table.columns))
     };
     above.iter().find(contradicts).map_or(Ok(()), |(_, number)| {

@@ -1,13 +1,13 @@
 //! Reads the rows of a colour list, once its layout is known.
 
 use super::cells::{self, Separator};
-use super::columns::Columns;
+use super::columns::ColorColumns;
 
 /// How the rows are read.
 #[derive(Clone)]
-pub(super) struct Table {
+pub(super) struct ColorRows {
     pub separator: Separator,
-    pub columns: Columns,
+    pub columns: ColorColumns,
     /// In lower case; empty if there is none.
     pub header: Vec<String>,
     /// The cells of the header or first row, and those up to its last that is not empty.
@@ -15,8 +15,8 @@ pub(super) struct Table {
     pub filled: usize,
 }
 
-impl Table {
-    pub fn new(separator: Separator, columns: Columns, cells: &[&str]) -> Self {
+impl ColorRows {
+    pub fn new(separator: Separator, columns: ColorColumns, cells: &[&str]) -> Self {
         let (width, filled) = (cells.len(), cells::filled(cells));
         Self { separator, columns, header: Vec::new(), width, filled }
     }
@@ -51,7 +51,7 @@ impl Table {
 
     /// The quick way for nearly every row of a long list: a few bare numbers, as `12` or `12.0`.
     pub fn plain_row(&self, line: &str) -> Option<[u8; 3]> {
-        let Columns::Levels([red, green, blue]) = self.columns else { return None };
+        let ColorColumns::Levels([red, green, blue]) = self.columns else { return None };
         let (separator, bytes) = (self.separator.byte(), line.as_bytes());
         let mut levels = [None; 8];
         let (mut at, mut column) = (0, 0);

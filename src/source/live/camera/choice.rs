@@ -21,7 +21,7 @@ pub(super) struct Wish {
 /// Colour counts most, where it is needed. Then come the size, the rate, and that the frames are
 /// not compressed. Among equals the present format stays, or else a colour camera stays in colour.
 pub(super) fn choose(device: &dyn Device, wish: &Wish, present: &Mode) -> Result<(Fourcc, Size)> {
-    let offered = device.formats();
+    let shown = device.formats();
     let rank = |&(fourcc, size): &(Fourcc, Size)| {
         let size_miss = wish.size.map_or(0, |wanted| distance(wanted, size));
         let rate_miss = wish.rate.map_or(0, |wanted| shortfall(device, fourcc, size, wanted));
@@ -29,12 +29,12 @@ pub(super) fn choose(device: &dyn Device, wish: &Wish, present: &Mode) -> Result
         let change = (fourcc != present.fourcc, fourcc.is_gray() != present.fourcc.is_gray());
         (wish.needs_color && fourcc.is_gray(), size_miss, rate_miss, is_compressed, change)
     };
-    offered
+    shown
         .iter()
         .filter(|fourcc| fourcc.format().is_some_and(|its| wish.format.is_none_or(|f| f == its)))
         .map(|&fourcc| (fourcc, nearest_size(device, fourcc, wish.size.unwrap_or(present.size))))
         .min_by_key(rank)
-        .ok_or_else(|| no_format(&offered, wish.format))
+        .ok_or_else(|| no_format(&shown, wish.format))
 }
 
 fn nearest_size(device: &dyn Device, fourcc: Fourcc, wanted: Size) -> Size {
@@ -59,9 +59,9 @@ fn shortfall(device: &dyn Device, fourcc: Fourcc, size: Size, wanted: f64) -> u6
     best.map_or(0, |best| ((wanted * (1.0 - RATE_TOLERANCE) - best).max(0.0) * 1e3) as u64)
 }
 
-fn no_format(offered: &[Fourcc], wanted: Option<StreamFormat>) -> Error {
+fn no_format(shown: &[Fourcc], wanted: Option<StreamFormat>) -> Error {
     let mut usable = Vec::new();
-    for name in offered.iter().filter_map(|fourcc| Some(fourcc.format()?.to_string())) {
+    for name in shown.iter().filter_map(|fourcc| Some(fourcc.format()?.to_string())) {
         if !usable.contains(&name) {
             usable.push(name);
         }
@@ -72,7 +72,7 @@ fn no_format(offered: &[Fourcc], wanted: Option<StreamFormat>) -> Error {
             usable.join(", ")
         )),
         _ => {
-            let codes: Vec<_> = offered.iter().map(Fourcc::to_string).collect();
+            let codes: Vec<_> = shown.iter().map(Fourcc::to_string).collect();
             Error::input(format!(
                 "none of the camera's formats ({}) can be counted; \
                  convert its frames with ffmpeg and pipe them to `fluocount run -`",

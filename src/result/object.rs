@@ -7,22 +7,21 @@ use crate::frame::Calibration;
 
 /// One object, in the whole frame's coordinates: x, y and z.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Measured {
-    /// From 1, as in the label image of the class that found it.
-    pub number: u64,
-    pub area: u32,
-    pub centroid: [f64; 3],
-    pub corner: [u32; 3],
-    pub size: [u32; 3],
-    pub sum: f64,
-    pub max: f64,
+pub struct Object {
+    pub(crate) number: u64,
+    pub(crate) area: u32,
+    pub(crate) centroid: [f64; 3],
+    pub(crate) corner: [u32; 3],
+    pub(crate) size: [u32; 3],
+    pub(crate) sum: f64,
+    pub(crate) max: f64,
     /// In pixels, and in micrometres. Objects in stacks have neither.
-    pub perimeters: [Option<f64>; 2],
+    pub(crate) perimeters: [Option<f64>; 2],
     /// The means in the run's measured channels.
-    pub means: Vec<Option<f64>>,
+    pub(crate) means: Vec<Option<f64>>,
     /// The names of the regions that hold its centroid.
-    pub regions: Option<Arc<str>>,
-    pub scale: Calibration,
+    pub(crate) regions: Option<Arc<str>>,
+    pub(crate) scale: Calibration,
 }
 
 /// A number that objects have.
@@ -32,15 +31,15 @@ pub(crate) struct Property {
     pub is_exact: bool,
     /// Whether only objects in stacks have it, or only the others.
     in_stacks: Option<bool>,
-    read: fn(&Measured) -> Option<f64>,
+    read: fn(&Object) -> Option<f64>,
 }
 
 impl Property {
-    const fn exact(name: &'static str, read: fn(&Measured) -> Option<f64>) -> Self {
+    const fn exact(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
         Self { name, is_exact: true, in_stacks: None, read }
     }
 
-    const fn rounded(name: &'static str, read: fn(&Measured) -> Option<f64>) -> Self {
+    const fn rounded(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
         Self { name, is_exact: false, in_stacks: None, read }
     }
 
@@ -58,14 +57,41 @@ impl Property {
     }
 
     pub fn is_known_with(&self, scale: Calibration) -> bool {
-        let needs_spacing = self.in_stacks == Some(true);
+        let needs_spacing = self.in_stacks.unwrap_or(false);
         !self.is_scaled()
             || (scale.pixel_size.is_some() && (!needs_spacing || scale.plane_spacing.is_some()))
     }
 }
 
-impl Measured {
-    pub const PROPERTIES: [Property; 21] = [
+impl Object {
+    /// From 1, as in the label image of the class that found it.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Its pixels, or in a stack its voxels.
+    pub fn area(&self) -> u64 {
+        self.area.into()
+    }
+
+    /// The mean x, y and z of its pixels.
+    pub fn centroid(&self) -> [f64; 3] {
+        self.centroid
+    }
+
+    /// The number in a column of the object log, such as `mean`, `circularity` or `area_um2`.
+    /// `None` if there is no such measurement, or this object lacks it.
+    pub fn get(&self, column: &str) -> Option<f64> {
+        self.property(Self::PROPERTIES.iter().position(|property| property.name == column)?)
+    }
+
+    /// Its mean in each channel that `measure` names, in the order of the object log's columns.
+    /// `None` for a channel that only other classes measure.
+    pub fn channel_means(&self) -> &[Option<f64>] {
+        &self.means
+    }
+
+    pub(crate) const PROPERTIES: [Property; 21] = [
         Property::exact("area", |it| Some(it.area.into())),
         Property::rounded("x", |it| Some(it.centroid[0])),
         Property::rounded("y", |it| Some(it.centroid[1])),
@@ -94,14 +120,14 @@ impl Measured {
     ];
 
     /// The properties whose columns stay empty for stacks.
-    pub const OF_OUTLINE: [&str; 2] = ["perimeter", "circularity"];
+    pub(crate) const OF_OUTLINE: [&str; 2] = ["perimeter", "circularity"];
 
     fn scaled_area(&self) -> Option<f64> {
         Some(f64::from(self.area) * self.scale.pixel_size?.iter().product::<f64>())
     }
 
     /// One of [`PROPERTIES`](Self::PROPERTIES), or beyond them one of the means.
-    pub fn property(&self, place: usize) -> Option<f64> {
+    pub(crate) fn property(&self, place: usize) -> Option<f64> {
         match Self::PROPERTIES.get(place) {
             Some(property) => (property.read)(self),
             None => *self.means.get(place - Self::PROPERTIES.len())?,

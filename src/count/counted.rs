@@ -1,0 +1,102 @@
+//! What a [`Counter`](crate::Counter) finds in one image.
+
+use std::sync::Arc;
+
+use super::backend::{ChainOutput, Snapshot};
+use super::plan::{Catalog, ClassKind, Program, Purpose};
+use crate::frame::{Mask, Run};
+use crate::result::{ClassCounts, Object};
+use crate::settings::SaveStep;
+
+/// The counts and the objects of one image. Where there are classes, the methods without a `class`
+/// are about the first.
+pub struct Counted {
+    pub(crate) classes: Vec<ClassCounts>,
+    /// One for each of the program's chains, with the objects that count.
+    pub(crate) outputs: Vec<ChainOutput>,
+    pub(crate) program: Arc<Program>,
+    pub(crate) catalog: Arc<Catalog>,
+}
+
+impl Counted {
+    /// Set pixels in the final mask.
+    pub fn pixels(&self) -> u64 {
+        self.classes[0].pixels
+    }
+
+    /// Objects left after the filters, unless the settings count pixels only.
+    pub fn objects(&self) -> Option<u64> {
+        self.classes[0].objects
+    }
+
+    /// The threshold used, if the pixel rule has one.
+    pub fn threshold(&self) -> Option<f64> {
+        self.classes[0].threshold
+    }
+
+    /// The objects, with their measurements.
+    pub fn measured(&self) -> &[Object] {
+        &self.classes[0].measured
+    }
+
+    /// The counts of each class, in the pipeline file's order.
+    pub fn classes(&self) -> &[ClassCounts] {
+        &self.classes
+    }
+
+    /// For each pixel of the image, row by row: whether it is among the class's
+    /// [`pixels`](ClassCounts::pixels). `None` if there is no such class, or the image was not
+    /// [counted with masks](crate::Counter::count_with_masks).
+    pub fn mask(&self, class: usize) -> Option<Vec<bool>> {
+        let is_subset = matches!(self.catalog.classes.get(class)?.kind, ClassKind::Subset { .. });
+        let mask = self.chain_mask(self.catalog.chain_of(class))?;
+        if is_subset {
+            return Some(self.labels(class)?.into_iter().map(|label| label > 0).collect());
+        }
+        let mut whole = vec![false; self.program.layout.extent().pixels()];
+        for (x, y, z) in mask.extent.points().filter(|&point| mask.get(point)) {
+            whole[self.row_start(z * mask.extent.height + y) + x] = true;
+        }
+        Some(whole)
+    }
+
+    /// For each pixel of the image, row by row: the [number](Object::number) of the class's object
+    /// there, or 0. `None` if there is no such class, or it counts pixels only.
+    pub fn labels(&self, class: usize) -> Option<Vec<u32>> {
+        self.classes.get(class)?.objects?;
+        let mut whole = vec![0; self.program.layout.extent().pixels()];
+        for run in self.runs_of(class) {
+            whole[self.row_start(run.row as usize)..][run.xs()].fill(run.object + 1);
+        }
+        Some(whole)
+    }
+
+    pub(crate) fn chain_mask(&self, chain: usize) -> Option<&Mask> {
+        match self.outputs[chain].tapped(Purpose::Save(SaveStep::Mask))? {
+            Snapshot::Mask(mask) => Some(mask),
+            Snapshot::Plane(_) => None,
+        }
+    }
+
+    /// The runs of a class's objects. A subset has them only if its members were kept.
+    pub(crate) fn runs_of(&self, class: usize) -> impl Iterator<Item = &Run> {
+        let objects = &self.outputs[self.catalog.chain_of(class)].objects;
+        let is_subset = matches!(self.catalog.classes[class].kind, ClassKind::Subset { .. });
+        let mut is_member = vec![!is_subset; objects.sums.len()];
+        self.classes[class].measured.iter().for_each(|it| is_member[it.number as usize - 1] = true);
+        objects.runs.iter().filter(move |run| is_member[run.object as usize])
+    }
+
+    /// Where a row of the counted window starts in the whole image.
+    fn row_start(&self, row: usize) -> usize {
+        let window = &self.program.window;
+        let (y, z) = (row % window.height, row / window.height);
+        self.program.layout.extent().index((window.left, window.top + y, z))
+    }
+}
+
+impl std::fmt::Debug for Counted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Counted").field("classes", &self.classes).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,152 @@
+//! Counts one image at a time. The pipeline, the live view and `teach` are built on this.
+
+use std::sync::Arc;
+
+use super::backend::{Job, Output};
+use super::counted::Counted;
+use super::engine::Engine;
+use super::finish::Finisher;
+use super::loader::{FileCache, RunLoader, TaughtLists};
+use super::plan::{Operand, Plan, Program, Purpose, Step, Tap};
+use crate::error::{Error, Result, contain_panic};
+use crate::frame::{Frame, Image, Layout, Pool};
+use crate::notice::Notices;
+use crate::settings::{SaveStep, Settings};
+use crate::workers::Workers;
+
+/// Counts images that are in memory, and waits for each result.
+///
+/// Making one starts the back end, which takes far longer than an image does, so keep it. Any
+/// thread may use it, and the images may differ in size and format.
+#[derive(Clone)]
+pub struct Counter {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) finisher: Arc<Finisher>,
+    /// Images are copied into the memory that the back end reads fastest.
+    copies: Pool,
+}
+
+impl Counter {
+    /// Checks the settings, reads the files that they name, and starts the back end. Options about
+    /// sources, outputs and events are not used.
+    ///
+    /// # Errors
+    /// If the settings are wrong, or the back end that they ask for is missing.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        Self::with_notices(settings, |_| {})
+    }
+
+    /// As [`new`](Self::new), and passes on warnings and other things that a user should know.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_notices(
+        settings: &Settings,
+        listener: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let mut settings = settings.clone();
+        (settings.output, settings.wants_objects) = (Default::default(), true);
+        Self::with_lists(&settings, &TaughtLists::new(), &Notices::new(listener))
+    }
+
+    /// `taught` stands in for the colour lists of the same names.
+    pub(crate) fn with_lists(
+        settings: &Settings,
+        taught: &TaughtLists,
+        notices: &Notices,
+    ) -> Result<Self> {
+        let first_frame = || Err(Error::settings("a `Counter` has no first frame: name a file"));
+        let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
+        let plan = Plan::new(settings, &loader, notices)?;
+        let workers = Workers::start(settings.engine.thread_count())?;
+        let engine = Engine::choose(&settings.engine, &workers, None, notices)?;
+        let finisher = Finisher::new(&plan);
+        Ok(Self::from_parts(plan.into(), engine, finisher))
+    }
+
+    pub(crate) fn from_parts(plan: Arc<Plan>, engine: Engine, finisher: Finisher) -> Self {
+        let copies = Pool::unbounded(engine.backend.allocator());
+        Self { plan, engine: engine.into(), finisher: finisher.into(), copies }
+    }
+
+    /// The same back end, for other settings with the same classes.
+    pub(crate) fn with_plan(&self, plan: &Arc<Plan>) -> Self {
+        Self { plan: Arc::clone(plan), ..self.clone() }
+    }
+
+    /// The same back end, for frames that are only looked at.
+    pub(crate) fn for_showing(&self, plan: &Arc<Plan>) -> Self {
+        Self { finisher: Finisher::for_showing(plan).into(), ..self.with_plan(plan) }
+    }
+
+    /// The name of the device that counts.
+    pub fn device(&self) -> String {
+        self.engine.backend.info().device
+    }
+
+    /// The image's counts and objects.
+    ///
+    /// # Errors
+    /// If the settings do not suit the image, or the device fails.
+    pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
+        let frame = image.copy_into(self.copies.lend()?)?;
+        self.count_frame(&frame, self.program(frame.layout())?)
+    }
+
+    /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask).
+    ///
+    /// # Errors
+    /// As for [`count`](Self::count).
+    pub fn count_with_masks(&self, image: &Image<'_>) -> Result<Counted> {
+        self.count_frame_with_masks(&image.copy_into(self.copies.lend()?)?)
+    }
+
+    pub(crate) fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
+        let mut program = Program::clone(&*self.program(frame.layout())?);
+        let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
+        program.chains.iter_mut().for_each(|chain| chain.steps.push(Step::Tap(tap)));
+        self.count_frame(frame, program.into())
+    }
+
+    /// The steps for frames of this layout, or why the settings or the device do not suit them.
+    pub(crate) fn program(&self, layout: &Layout) -> Result<Arc<Program>> {
+        let program = self.plan.program(layout)?;
+        self.engine.backend_for(&program)?;
+        Ok(program)
+    }
+
+    pub(crate) fn count_frame(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {
+        let output = self.engine.backend_for(&program)?.run(frame, &program)?;
+        self.finish(Some(frame), program, output, 0)
+    }
+
+    /// The first half of [`count_frame`](Self::count_frame), without the wait.
+    pub(crate) fn submit(&self, job: Job) {
+        match self.engine.backend_for(&job.program) {
+            Ok(backend) => backend.submit(job),
+            Err(why) => (job.complete)(Err(why)),
+        }
+    }
+
+    /// The second half. `frame` may be left out unless the plan [needs shapes](Plan::needs_shapes),
+    /// and `number` names it in errors.
+    pub(crate) fn finish(
+        &self,
+        frame: Option<&Frame>,
+        program: Arc<Program>,
+        output: Output,
+        number: u64,
+    ) -> Result<Counted> {
+        let mut outputs = output.chains;
+        let finish = || self.finisher.finish(frame, &program, &mut outputs, number);
+        let classes = contain_panic("finishing a frame", finish)?;
+        Ok(Counted { classes, outputs, program, catalog: Arc::clone(self.plan.catalog()) })
+    }
+}
+
+impl std::fmt::Debug for Counter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Counter({}, on {})", self.plan, self.device())
+    }
+}
