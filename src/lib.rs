@@ -46,6 +46,7 @@ mod frame;
 mod metrics;
 mod notice;
 mod pipeline;
+mod platform;
 mod report;
 mod result;
 mod settings;

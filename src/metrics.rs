@@ -116,11 +116,6 @@ impl From<&Histogram<u64>> for Percentiles {
     }
 }
 
-/// The processor time that the whole process has used, where the system tells.
-pub(crate) fn process_cpu_time() -> Option<Duration> {
-    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,15 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
-use nix::sys::signal::{SigSet, Signal};
 
 use crate::error::Result;
+use crate::platform::{copy_owner, is_same_file, survive_file_size_limit};
 use crate::settings::Replaceable;
-use crate::sink::{Claims, OutputFile, is_same_file};
+use crate::sink::{Claims, OutputFile};
 
 /// `help` is that of `--out`.
 pub(super) fn arguments(help: &'static str) -> [Arg; 2] {
@@ -46,8 +45,8 @@ impl OutFile {
 
     /// Gives the file's path, unless it is a stream.
     pub fn write(self, text: &str) -> Result<Option<PathBuf>> {
-        // A limit on the size of files is then an error, and does not kill us before we clean up.
-        let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+        // So that the temporary file is removed again.
+        survive_file_size_limit();
         if self.file.is_regular {
             replace_whole(&self.file.path, &self.file.file, text)
                 .map_err(|why| self.file.failure(why))?;
@@ -61,16 +60,15 @@ impl OutFile {
 
 /// Writes a file beside `old`, and gives it the name only once it is whole.
 fn replace_whole(path: &Path, old: &File, text: &str) -> io::Result<()> {
-    let (target, facts) = (path.canonicalize()?, old.metadata()?);
+    let (target, metadata) = (path.canonicalize()?, old.metadata()?);
     let folder = target.parent().unwrap_or(&target);
     let new = tempfile::Builder::new().prefix(".fluocount").tempfile_in(folder).map_err(|why| {
         io::Error::other(format!("cannot make a new file in {}: {}", folder.display(), why.kind()))
     })?;
     let mut file = new.as_file();
-    // Only root may give a file away, and some file systems have no owners or permissions.
-    let _ = fchown(file, Some(facts.uid()), Some(facts.gid()))
-        .or_else(|_| fchown(file, None, Some(facts.gid())));
-    let _ = file.set_permissions(facts.permissions());
+    // Some file systems have no owners or permissions.
+    let _ = copy_owner(&metadata, file);
+    let _ = file.set_permissions(metadata.permissions());
     file.write_all(text.as_bytes())?;
     file.sync_all()?;
     new.persist(target)?;

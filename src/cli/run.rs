@@ -1,14 +1,13 @@
 //! `fluocount run`.
 
-use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
 use super::{Console, FAILED, SOME_FRAMES_BAD, signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
+use crate::platform::standard_output_is_kept;
 use crate::settings::{STANDARD_STREAM, Settings};
-use crate::sink::is_same_file;
 use crate::stop::Latch;
 use crate::view::{NoticeBoard, Port};
 
@@ -24,6 +23,7 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode>
     let port = output.view_address().map(Port::open).transpose()?;
     let names_no_log =
         output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary);
+    // On a terminal the rows would bury the link to the view.
     let has_no_log = names_no_log && port.is_some() && !standard_output_is_kept();
     if names_no_log && !has_no_log {
         output.csv = Some(STANDARD_STREAM.into());
@@ -78,10 +78,4 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode>
         None if summary.frames().bad > 0 && !summary.is_live => Ok(SOME_FRAMES_BAD.into()),
         None => Ok(ExitCode::SUCCESS),
     }
-}
-
-/// Whether it leads to a file or a pipe of its own. Elsewhere, rows would only bury the link.
-fn standard_output_is_kept() -> bool {
-    let is_same = |other: &str| is_same_file("/dev/stdout".as_ref(), other.as_ref());
-    !(std::io::stdout().is_terminal() || is_same("/dev/null") || is_same("/dev/stderr"))
 }

@@ -2,22 +2,18 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
 
 use crate::error::{Error, Result};
 use crate::notice::Notices;
-use crate::sink::is_same_file;
+use crate::platform::{PortKind, is_own_terminal, open_port};
 
 const DEFAULT_BAUD: u32 = 115_200;
 
 pub(super) struct Signal {
     path: PathBuf,
     baud: u32,
-    is_fifo: bool,
+    kind: PortKind,
     /// `None` while nobody listens. Each signal then tries to open it anew.
     port: Option<Port>,
 }
@@ -38,22 +34,16 @@ impl Signal {
             Err(why) if why.kind() == ErrorKind::NotFound => {
                 return refuse("does not exist: name a serial port, or make a FIFO with `mkfifo`");
             }
-            facts => facts.map_err(failure)?.file_type(),
+            metadata => PortKind::of(metadata.map_err(failure)?.file_type()),
         };
-        if !kind.is_fifo() && !kind.is_char_device() {
-            return refuse("is neither a serial port nor a FIFO");
-        }
+        let Some(kind) = kind else { return refuse("is neither a serial port nor a FIFO") };
         if is_own_terminal(path) {
             return refuse(
                 "is this terminal, where a serial port's settings would turn off Ctrl-C",
             );
         }
-        let mut signal = Self {
-            path: path.to_owned(),
-            baud: baud.unwrap_or(DEFAULT_BAUD),
-            is_fifo: kind.is_fifo(),
-            port: None,
-        };
+        let mut signal =
+            Self { path: path.to_owned(), baud: baud.unwrap_or(DEFAULT_BAUD), kind, port: None };
         signal.port = match signal.connect() {
             Err(why) if why.kind() == ErrorKind::BrokenPipe => None,
             port => Some(port.map_err(failure)?),
@@ -71,23 +61,7 @@ impl Signal {
     }
 
     fn connect(&self) -> io::Result<Port> {
-        let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(&self.path, flags, Mode::empty()) {
-            Err(Errno::NXIO) if self.is_fifo => return Err(ErrorKind::BrokenPipe.into()),
-            opened => File::from(opened?),
-        };
-        // Something else may have taken the path since the run began.
-        if file.metadata()?.is_file() {
-            return Err(io::Error::other("it has become an ordinary file"));
-        }
-        if file.is_terminal() {
-            // The crate's own writes may block, so it only sets the port up. The settings last as
-            // long as our file is open.
-            serialport::new(self.path.to_string_lossy(), self.baud)
-                .exclusive(false)
-                .open_native()?;
-        }
-        Ok(Port { file, rest: Vec::new() })
+        Ok(Port { file: open_port(&self.path, self.kind, self.baud)?, rest: Vec::new() })
     }
 
     /// The error is a notice, which is the same for the same cause.
@@ -127,7 +101,7 @@ impl Signal {
     pub fn close(mut self) {
         self.catch_up();
         // A reader that came late waits for a writer, and ends once one has come and gone.
-        if self.is_fifo && self.port.is_none() {
+        if self.kind == PortKind::Fifo && self.port.is_none() {
             let _ = self.connect();
         }
     }
@@ -148,14 +122,4 @@ impl Port {
         }
         if self.rest.is_empty() { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) }
     }
-}
-
-fn is_own_terminal(path: &Path) -> bool {
-    let own = [
-        ("/dev/tty", true),
-        ("/dev/stdin", io::stdin().is_terminal()),
-        ("/dev/stdout", io::stdout().is_terminal()),
-        ("/dev/stderr", io::stderr().is_terminal()),
-    ];
-    own.iter().any(|(name, is_terminal)| *is_terminal && is_same_file(path, Path::new(name)))
 }

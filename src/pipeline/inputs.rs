@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::platform::{FileIdentity, is_same_file};
 use crate::settings::{Settings, SourceName};
-use crate::sink::{FileIdentity, is_same_file};
 use crate::source::{self, files};
 
 pub(super) struct Inputs<'a> {

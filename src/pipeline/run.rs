@@ -18,8 +18,8 @@ use super::summary::Summary;
 use super::tally::Tally;
 use super::tuning::viewport::Viewport;
 use crate::error::{Error, Result};
-use crate::metrics::process_cpu_time;
 use crate::notice::Notices;
+use crate::platform::process_cpu_time;
 use crate::stop::StopHandle;
 use crate::workers::spawn;
 

@@ -1,10 +1,10 @@
 //! Paths as values of options, and as the text that a run's files keep of them.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use super::Value;
+use crate::platform::name_from_bytes;
 
 /// The path that stands for standard input or output.
 pub(crate) const STANDARD_STREAM: &str = "-";
@@ -57,7 +57,7 @@ fn escaped(path: &Path) -> String {
     let escape =
         |bytes: &[u8]| String::from_iter(bytes.iter().map(|it| format!("{ESCAPE}{it:02X}")));
     let (chunks, escape_itself) =
-        (path.as_os_str().as_bytes().utf8_chunks(), escape(ESCAPE.as_bytes()));
+        (path.as_os_str().as_encoded_bytes().utf8_chunks(), escape(ESCAPE.as_bytes()));
     chunks.map(|it| it.valid().replace(ESCAPE, &escape_itself) + &escape(it.invalid())).collect()
 }
 
@@ -70,7 +70,7 @@ fn unescaped(text: &str) -> OsString {
             _ => bytes.extend(ESCAPE.bytes().chain(piece.bytes())),
         }
     }
-    OsString::from_vec(bytes)
+    name_from_bytes(bytes)
 }
 
 #[cfg(test)]
@@ -81,10 +81,11 @@ mod tests {
     fn any_bytes_in_a_path_come_back_from_its_text() {
         let names: [&[u8]; 4] =
             [b"/5\xb5m", b"/\xff\xfeAB/\xe2\x82", "/\u{fffd}B5".as_bytes(), "/5µm".as_bytes()];
-        for path in names.map(|name| Path::new(OsStr::from_bytes(name))) {
-            assert_eq!(named_path(&stored_path(path), Path::new("lab")), path);
+        let paths = names.map(|name| PathBuf::from(name_from_bytes(name.into())));
+        for path in &paths {
+            assert_eq!(&named_path(&stored_path(path), Path::new("lab")), path);
         }
-        assert_eq!(escaped(Path::new(OsStr::from_bytes(names[0]))), "/5\u{fffd}B5m");
+        assert_eq!(escaped(&paths[0]), "/5\u{fffd}B5m");
         assert_eq!(unescaped("a\u{fffd}µ\u{fffd}12\u{fffd}"), "a\u{fffd}µ\u{fffd}12\u{fffd}");
     }
 }

@@ -3,11 +3,10 @@
 use std::fmt::Display;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::platform::{is_same_file, standard_output};
 use crate::settings::{Replaceable, STANDARD_STREAM, is_ordinary_output};
 
 /// An output that this run alone writes. Writes go to its end.
@@ -133,28 +132,4 @@ impl Drop for Claims {
             let _ = std::fs::remove_file(path);
         }
     }
-}
-
-/// What all the names of one file or folder have in common.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct FileIdentity {
-    device: u64,
-    inode: u64,
-}
-
-impl FileIdentity {
-    /// `None` if there is no such file.
-    pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|facts| Self { device: facts.dev(), inode: facts.ino() })
-    }
-}
-
-/// Whether both paths lead to one existing file or folder, by whatever links.
-pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
-    FileIdentity::of(a).is_some_and(|a| Some(a) == FileIdentity::of(b))
-}
-
-/// Standard output without Rust's line buffer, which would split our writes.
-fn standard_output() -> std::io::Result<File> {
-    std::io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }

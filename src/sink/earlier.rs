@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Take};
-use std::os::unix::fs::FileExt;
 
 use super::{Format, OutputFile};
 use crate::error::{Error, Result};
+use crate::platform::read_exact_at;
 
 /// A log, read row by row up to its last line ending.
 pub(crate) struct EarlierLog<'a> {
@@ -139,7 +139,7 @@ fn whole_bytes(file: &File, mut end: u64) -> std::io::Result<u64> {
     while end > 0 {
         let start = end.saturating_sub(block.len() as u64);
         let block = &mut block[..(end - start) as usize];
-        file.read_exact_at(block, start)?;
+        read_exact_at(file, block, start)?;
         if let Some(at) = block.iter().rposition(|&byte| byte == b'\n') {
             return Ok(start + at as u64 + 1);
         }

@@ -12,7 +12,7 @@ pub(crate) mod recording;
 mod syncer;
 
 pub(crate) use budget::{FrameBudget, HeldFrame};
-pub(crate) use claim::{Claims, FileIdentity, OutputFile, is_same_file};
+pub(crate) use claim::{Claims, OutputFile};
 pub(crate) use columns::{Cell, Schema};
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;

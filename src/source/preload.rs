@@ -7,6 +7,7 @@ use crossbeam_channel::bounded;
 use super::{Capture, Content, Feed, NumberedSource, Origin, Source, SourceInfo};
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::frame::Frame;
+use crate::platform::available_memory;
 use crate::result::Status;
 use crate::workers::Workers;
 
@@ -100,13 +101,6 @@ fn read_batch(source: &mut NumberedSource, feed: &Feed, workers: &Workers) -> Re
         }
     }
     if feed.is_stopped() { Err(Error::stopped()) } else { Ok(items) }
-}
-
-/// Bytes, where the system tells.
-fn available_memory() -> Option<u64> {
-    let facts = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = facts.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
 }
 
 impl Source for Preloaded {

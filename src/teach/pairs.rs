@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::notice::Notices;
-use crate::sink::is_same_file;
+use crate::platform::is_same_file;
 use crate::source::files::{Grouping, list_files, some_of};
 
 pub(crate) struct Pair {

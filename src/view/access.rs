@@ -20,9 +20,7 @@ impl Access {
     pub fn new(address: SocketAddr) -> Result<Self> {
         let is_private = address.ip() == Ipv4Addr::LOCALHOST;
         let token = (!is_private).then(random_word).transpose()?;
-        let host_name = (std::fs::read_to_string("/proc/sys/kernel/hostname").ok())
-            .map(|name| name.trim().to_owned())
-            .filter(|name| !is_private && !name.is_empty());
+        let host_name = crate::platform::host_name().filter(|name| !is_private && !name.is_empty());
         Ok(Self { address, token, host_name })
     }
 

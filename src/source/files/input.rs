@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -88,7 +87,7 @@ pub(super) struct Cursor {
 
 impl Read for Cursor {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.0.file.read_at(bytes, self.position)?;
+        let count = crate::platform::read_at(&self.input.0.file, bytes, self.position)?;
         self.position += count as u64;
         Ok(count)
     }

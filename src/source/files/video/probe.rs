@@ -34,7 +34,7 @@ pub(super) fn tool(name: &str, options: &[&str], path: &Path, demuxer: &str) -> 
     command.args(["-protocol_whitelist", "file", "-f", demuxer, "-i"]).arg(url);
     command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT").stdin(Stdio::null());
     // Otherwise Ctrl-C would end it before the run, and the video would look cut short.
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    crate::platform::shield_from_ctrl_c(&mut command);
     command
 }
 

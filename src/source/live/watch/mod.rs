@@ -2,7 +2,6 @@
 
 mod ledger;
 mod scan;
-mod writers;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -17,6 +16,7 @@ use self::scan::Version;
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::Loan;
 use crate::notice::Notices;
+use crate::platform::files_being_written;
 use crate::result::Status;
 use crate::settings::Settings;
 use crate::source::{
@@ -182,7 +182,9 @@ impl Watch {
             };
             self.note(path.clone(), version, Sign::Listed, now, feed);
             let is_held = writer != Writer::Done
-                && open_files.get_or_insert_with(|| writers::open_in(&self.folder)).contains(&path);
+                && open_files
+                    .get_or_insert_with(|| files_being_written(&self.folder))
+                    .contains(&path);
             if self.ledger.is_finished(&path, is_held, now) {
                 self.finished.push_back((path, version));
             }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -22,7 +21,7 @@ impl Version {
         Some(Self {
             len: metadata.len(),
             modified: metadata.modified().ok(),
-            inode: metadata.ino(),
+            inode: crate::platform::inode(&metadata),
         })
     }
 }
