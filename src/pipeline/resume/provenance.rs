@@ -72,7 +72,7 @@ pub(crate) fn checksums(files: Vec<PathBuf>) -> Result<Option<Checksums>> {
 pub(crate) fn check_inputs(settings: &Settings) -> Result<()> {
     let used = settings.input_files();
     for (path, expected) in settings.engine.checksums.iter().flat_map(|list| &list.0) {
-        if used.iter().any(|file| crate::sink::is_same_file(file, path))
+        if used.iter().any(|file| crate::platform::is_same_file(file, path))
             && sha256(path)? != *expected
         {
             return Err(Error::settings(format!(
