@@ -1,4 +1,4 @@
-//! Standard error: messages, and on a terminal the progress line below them.
+//! What the command prints: results, messages, and on a terminal the progress line below them.
 
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use ringbuf::HeapCons;
 use ringbuf::traits::Consumer;
 
 use super::summary::{gaps, micros};
+use crate::error::{Error, Result};
 use crate::pipeline::Progress;
 use crate::stop::Latch;
 
@@ -82,4 +83,13 @@ impl Console {
         }
         self.bar.finish_and_clear();
     }
+}
+
+/// Writes to standard output. Unlike `print!`, this does not panic on a closed pipe.
+pub(super) fn print(text: &str) -> Result<()> {
+    let ending = if text.ends_with('\n') { "" } else { "\n" };
+    write!(std::io::stdout(), "{text}{ending}").map_err(|why| match why.kind() {
+        std::io::ErrorKind::BrokenPipe => Error::stopped(),
+        _ => Error::output(format!("cannot write standard output: {why}")),
+    })
 }

@@ -42,7 +42,7 @@ pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     let has_morphology = own.any(|class| class.open != Some(Opening(None)));
     let may_change = whole.output.view_address().is_some() || whole.revisions.is_some();
     let videos = ["avi", "mp4", "mov", "mkv"];
-    let slips = [
+    let mistakes = [
         (
             given.counting.bits.is_some() && !reads_colors && !may_change,
             "--bits works only with --colors or --rule on colours: all else takes values as they are stored",
@@ -56,5 +56,8 @@ pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
             "--record writes a TIFF stack, not a video: end its name in .tif",
         ),
     ];
-    slips.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, why)| Err(Error::settings(why)))
+    mistakes
+        .iter()
+        .find(|(applies, _)| *applies)
+        .map_or(Ok(()), |(_, why)| Err(Error::settings(why)))
 }

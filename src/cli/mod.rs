@@ -2,36 +2,34 @@
 
 mod arguments;
 mod bench;
+mod command;
 mod console;
 mod devices;
+mod exit_status;
 mod manual;
+mod mistakes;
 mod out_file;
 mod report;
 mod run;
 mod signals;
-mod slips;
 mod summary;
 mod teach;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
 
-use self::console::Console;
-use crate::error::{Error, ErrorKind, Result};
+use self::command::command;
+use self::console::{Console, print};
+use self::exit_status::{FAILED, WRONG_USAGE};
+use crate::error::{ErrorKind, Result};
 use crate::notice::Notices;
 use crate::source;
-
-/// The exit statuses, other than success.
-const FAILED: u8 = 1;
-const WRONG_USAGE: u8 = 2;
-const SOME_FRAMES_BAD: u8 = 3;
 
 /// The whole of the `fluocount` command. Not part of the library's API.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    let matches = arguments::command().get_matches();
+    let matches = command().get_matches();
     let console = Console::new();
     execute(&matches, &console).unwrap_or_else(|error| {
         console.release_notices();
@@ -47,7 +45,7 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
     match matches.subcommand() {
         Some(("run", matches)) => {
             let settings = arguments::settings(matches)?;
-            slips::refuse(&arguments::given(matches)?, &settings)?;
+            mistakes::refuse(&arguments::given(matches)?, &settings)?;
             return run::run(settings, console);
         }
         Some(("info", matches)) => {
@@ -61,21 +59,12 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
         Some(("teach", matches)) => teach::teach(matches, console)?,
         Some(("report", matches)) => report::report(matches, console)?,
         Some(("completions", matches)) => {
-            print(&manual::completions(arguments::command(), matches))?;
+            print(&manual::completions(command(), matches))?;
         }
-        Some(("manual", _)) => print(&manual::manual(&arguments::command())?)?,
+        Some(("manual", _)) => print(&manual::manual(&command())?)?,
         Some(("bench", matches)) => bench::bench(&arguments::settings(matches)?)?,
         _ => unreachable!("clap requires one of the subcommands"),
     }
     console.release_notices();
     Ok(ExitCode::SUCCESS)
-}
-
-/// Writes to standard output. Unlike `print!`, this does not panic on a closed pipe.
-fn print(text: &str) -> Result<()> {
-    let ending = if text.ends_with('\n') { "" } else { "\n" };
-    write!(std::io::stdout(), "{text}{ending}").map_err(|why| match why.kind() {
-        std::io::ErrorKind::BrokenPipe => Error::stopped(),
-        _ => Error::output(format!("cannot write standard output: {why}")),
-    })
 }

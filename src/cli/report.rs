@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 
-use super::Console;
+use super::console::Console;
 use super::out_file::{self, OutFile};
 use crate::error::Result;
-use crate::report::Run;
+use crate::report::RunFiles;
 
 pub(super) fn command() -> Command {
     let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
@@ -31,7 +31,7 @@ pub(super) fn command() -> Command {
 
 pub(super) fn report(matches: &ArgMatches, console: &Console) -> Result<()> {
     let log = matches.get_one::<PathBuf>("log").expect("clap requires the log");
-    let run = Run::find(log, matches.get_one::<PathBuf>("sizes").map(PathBuf::as_path))?;
+    let run = RunFiles::find(log, matches.get_one::<PathBuf>("sizes").map(PathBuf::as_path))?;
     let out = OutFile::claim(matches, &log.with_extension("html"), &Vec::from_iter(run.files()))?;
     let report = run.report()?;
     if let Some(path) = out.write(&report.html)? {

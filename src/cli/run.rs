@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{Console, FAILED, SOME_FRAMES_BAD, signals, summary};
+use super::console::Console;
+use super::exit_status::{FAILED, SOME_FRAMES_BAD};
+use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
 use crate::platform::standard_output_is_kept;
@@ -14,7 +16,7 @@ use crate::view::{NoticeBoard, Port};
 pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
     let output = &mut settings.output;
-    if output.overwrite == Some(true)
+    if output.overwrite.unwrap_or_default()
         && !output.writes_anything()
         && settings.events.clips.is_none()
     {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
+use super::arguments;
+use super::console::Console;
 use super::out_file::{self, OutFile};
-use super::{Console, arguments};
 use crate::count::plan::color_list;
 use crate::error::Result;
 use crate::notice::Notices;

@@ -1,4 +1,4 @@
-//! `fluocount bench`: the whole product beside the limits that it cannot pass.
+//! `fluocount bench`: the speed of whole runs, beside the limits that the hardware sets.
 
 mod scene;
 
@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::print;
+use super::console::print;
 use super::summary::micros;
 use crate::count::backend::Backend;
 use crate::count::backend::cpu::Cpu;
@@ -23,7 +23,7 @@ use crate::workers::{Workers, cores};
 const REPEATS: usize = 3;
 
 struct Bench {
-    /// Those of the product's runs.
+    /// What every measured run starts from.
     settings: Settings,
     size: Size,
     time: Duration,
@@ -83,7 +83,7 @@ impl Bench {
                 self.limit_row("upload alone, pinned", *limit.insert(rate))?;
             }
             let name = format!("{slots} slot{}", if slots == 1 { "" } else { "s" });
-            self.product_rows(&name, &backend, &frames, limit.unwrap_or(f64::NAN))?;
+            self.run_rows(&name, &backend, &frames, limit.unwrap_or(f64::NAN))?;
         }
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Bench {
             let limit = median(|| Ok(reads_per_second(&frames, threads, self.time)))?;
             self.limit_row(&format!("reading once, {name}"), limit)?;
             let backend: Arc<dyn Backend> = Arc::new(Cpu::new(Workers::start(threads)?));
-            self.product_rows(&name, &backend, &frames, limit)?;
+            self.run_rows(&name, &backend, &frames, limit)?;
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Bench {
     }
 
     /// As fast as it goes, and then paced, since latency under full load is only queueing.
-    fn product_rows(
+    fn run_rows(
         &self,
         name: &str,
         backend: &Arc<dyn Backend>,

@@ -1,0 +1,5 @@
+//! The exit statuses other than success.
+
+pub(super) const FAILED: u8 = 1;
+pub(super) const WRONG_USAGE: u8 = 2;
+pub(super) const SOME_FRAMES_BAD: u8 = 3;
