@@ -11,7 +11,7 @@ use crate::text::read_text;
 const MOST_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
-pub(super) struct Beside {
+pub(super) struct SideFiles {
     /// Null if there is none.
     pub summary: Value,
     /// The text of the run file.
@@ -20,7 +20,7 @@ pub(super) struct Beside {
     pub files: Vec<PathBuf>,
 }
 
-impl Beside {
+impl SideFiles {
     pub fn read(log: &Path, remarks: &mut Vec<String>) -> Self {
         let mut beside = Self::default();
         let run_file = log.with_extension("run.toml");

@@ -22,13 +22,13 @@ impl Svg {
 }
 
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(super) struct ChartAxis {
     pub range: Range<f64>,
     ticks: Vec<f64>,
     is_logarithmic: bool,
 }
 
-impl Axis {
+impl ChartAxis {
     /// With about `ticks` ticks, on whole numbers only if `is_whole`.
     pub fn linear(range: Range<f64>, ticks: usize, is_whole: bool) -> Self {
         // Narrower than this, ticks could not be told apart.
@@ -64,7 +64,7 @@ impl Axis {
     }
 }
 
-impl Ranged for Axis {
+impl Ranged for ChartAxis {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 
@@ -83,13 +83,13 @@ impl Ranged for Axis {
     }
 }
 
-pub(super) type Point = (f64, f64);
+pub(super) type ChartPoint = (f64, f64);
 
 pub(super) enum Mark {
-    Line(Vec<Point>, RGBColor),
-    Area(Vec<Point>, RGBAColor),
-    Box([Point; 2], RGBAColor),
-    Dot(Point, RGBColor),
+    Line(Vec<ChartPoint>, RGBColor),
+    Area(Vec<ChartPoint>, RGBAColor),
+    Box([ChartPoint; 2], RGBAColor),
+    Dot(ChartPoint, RGBColor),
     /// From top to bottom, with a label on the line of this number from the top.
     Rule {
         at: f64,
@@ -99,8 +99,8 @@ pub(super) enum Mark {
 }
 
 pub(super) struct Chart {
-    pub x: Axis,
-    pub y: Axis,
+    pub x: ChartAxis,
+    pub y: ChartAxis,
     pub x_title: &'static str,
     pub y_title: &'static str,
     pub height: u32,

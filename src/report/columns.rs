@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::table::Table;
+use super::table::LogTable;
 use super::timeline::Spread;
 use crate::error::Result;
 
@@ -22,7 +22,7 @@ pub(super) struct Column {
 
 impl Column {
     /// In the log's order.
-    pub fn all(table: &Table, remarks: &mut Vec<String>) -> Result<Vec<Self>> {
+    pub fn all(table: &LogTable, remarks: &mut Vec<String>) -> Result<Vec<Self>> {
         let suffixes = Suffixes::of(table.names());
         // Without classes, a suffix is a region. With them, the plain columns are the first class's.
         let has_classes = !suffixes.classes.is_empty();
@@ -71,7 +71,7 @@ impl Column {
         self.name.get(self.quantity.len() + 1..).unwrap_or_default()
     }
 
-    pub fn read(&self, table: &Table) -> Result<Option<f64>> {
+    pub fn read(&self, table: &LogTable) -> Result<Option<f64>> {
         match self.quantity {
             "threshold" => table.decimal(self.index),
             "pixels" => Ok(Some(table.needed_whole(self.index)? as f64)),
@@ -80,9 +80,9 @@ impl Column {
     }
 }
 
-/// A column that only some runs write. The others may have a field of `--name-pattern` by its
-/// name, which stands between `source` and `status`.
-pub(super) fn optional_column(table: &Table, name: &str) -> Result<Option<usize>> {
+/// Finds a column that only some runs write. One of this name between `source` and `status` is a
+/// field of `--name-pattern` instead, and is passed over.
+pub(super) fn optional_column(table: &LogTable, name: &str) -> Result<Option<usize>> {
     let place_of = |run: [&str; 4]| table.names().windows(4).position(|names| names == run);
     let fields = place_of(["frame", "time_s", "utc", "source"]).zip(place_of([
         "status",

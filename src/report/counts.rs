@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::columns::{Column, optional_column};
 use super::distribution::Distribution;
-use super::table::Table;
-use super::timeline::{Gap, Timeline};
+use super::table::LogTable;
+use super::timeline::{GapKind, Timeline};
 use crate::error::Result;
 use crate::pipeline::FrameTotals;
 use crate::result::Status;
@@ -16,7 +16,7 @@ const MOST_LISTED_GAPS: usize = 200;
 const MOST_LISTED_FRAMES: u64 = 2000;
 const MOST_REVISIONS: usize = 500;
 
-pub(super) struct CountLog {
+pub(super) struct CountDigest {
     pub frames: FrameTotals,
     /// Frame numbers that lie between two rows.
     pub missing: u64,
@@ -26,33 +26,33 @@ pub(super) struct CountLog {
     /// The counted frames, unless they are too many to read through.
     pub listed: Vec<ListedFrame>,
     pub latency_us: Distribution,
-    /// Those of the first row and the last.
+    /// The times of the first row and the last.
     pub utc: Option<[String; 2]>,
     pub by_frame: Timeline,
     /// `None` unless every counted frame has a time, and time never falls back.
     pub by_time: Option<Timeline>,
-    last_gap: Option<(Gap, u64)>,
+    last_gap: Option<(GapKind, u64)>,
 }
 
 pub(super) struct ListedFrame {
     pub frame: u64,
     pub source: String,
-    /// Of the columns that are plotted.
+    /// One for each column that is plotted.
     pub values: Vec<Option<f64>>,
 }
 
 /// Frames in a row that have no counts, for one reason.
 pub(super) struct ListedGap {
-    pub kind: Gap,
+    pub kind: GapKind,
     pub first: u64,
     pub last: u64,
-    /// Of the first.
+    /// The source of the first frame.
     pub source: String,
 }
 
-impl CountLog {
+impl CountDigest {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
-        let mut table = Table::open(path)?;
+        let mut table = LogTable::open(path)?;
         let needed = |name| table.needed_column(name, "a count log");
         let (frame_at, status_at, _) = (needed("frame")?, needed("status")?, needed("pixels")?);
         let (time_at, utc_at) = (table.column("time_s")?, table.column("utc")?);
@@ -71,7 +71,7 @@ impl CountLog {
                 }
                 Some(before) if frame > before + 1 => {
                     log.missing += frame - before - 1;
-                    log.add_gap(Gap::Missing, [before + 1, frame - 1], None, String::new);
+                    log.add_gap(GapKind::Missing, [before + 1, frame - 1], None, String::new);
                 }
                 _ => {}
             }
@@ -81,7 +81,7 @@ impl CountLog {
             }
             let time = time_at.map_or(Ok(None), |at| table.decimal(at))?;
             let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
-            if let Some(gap) = Gap::of(status) {
+            if let Some(gap) = GapKind::of(status) {
                 log.add_gap(gap, [frame; 2], time, source);
                 continue;
             }
@@ -126,7 +126,7 @@ impl CountLog {
 
     fn add_gap(
         &mut self,
-        kind: Gap,
+        kind: GapKind,
         [first, last]: [u64; 2],
         time: Option<f64>,
         source: impl FnOnce() -> String,
@@ -150,7 +150,7 @@ impl CountLog {
         revision: Option<u64>,
     ) {
         self.by_time.take_if(|timeline| {
-            time.is_none_or(|time| timeline.stretches.last().is_some_and(|it| time < it.last))
+            time.is_none_or(|time| timeline.bins.last().is_some_and(|it| time < it.last))
         });
         let timelines = [(&mut self.by_frame, frame as f64)];
         for (timeline, place) in timelines.into_iter().chain(self.by_time.as_mut().zip(time)) {
@@ -167,13 +167,13 @@ impl CountLog {
         self.columns.iter().filter(move |it| it.quantity == quantity && it.plotted.is_some())
     }
 
-    /// Of all classes in all frames, which is how many rows the object log has.
+    /// The objects of all classes in all frames, which is how many rows the object log has.
     pub fn objects(&self) -> u64 {
         self.plotted("objects").map(|column| column.spread.sum as u64).sum()
     }
 }
 
-fn status(table: &Table, column: usize) -> Result<Status> {
+fn status(table: &LogTable, column: usize) -> Result<Status> {
     let word = table.bytes(column);
     let known =
         Status::ALL.into_iter().find(|it| word.eq_ignore_ascii_case(it.as_str().as_bytes()));

@@ -1,11 +1,12 @@
 //! Finds a log's header, and its columns by their names.
 
+use std::io::Read;
+
 use serde_json::{Map, Value};
 
-use super::rows::{csv_reader, json_row};
 use crate::text::latin_text;
 
-pub(super) struct Header {
+pub(super) struct LogHeader {
     pub start: usize,
     pub lines_above: u64,
     pub names: Vec<String>,
@@ -13,7 +14,7 @@ pub(super) struct Header {
     pub separator: Option<u8>,
 }
 
-impl Header {
+impl LogHeader {
     /// The first line that names a column `frame`. What stands above it is taken for titles.
     pub fn find(head: &[u8]) -> Option<Self> {
         const MOST_TITLES: u64 = 50;
@@ -37,7 +38,7 @@ impl Header {
         None
     }
 
-    /// The column of exactly this name, or failing that, one whose name was respelled.
+    /// The column of exactly this name, or else the one that differs only as `Time S` does from `time_s`.
     pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
         let is_exact = self.names.iter().any(|own| own == name);
         let fits = |own: &String| if is_exact { own == name } else { is_respelled(own, name) };
@@ -53,4 +54,13 @@ impl Header {
 fn is_respelled(a: &str, b: &str) -> bool {
     let plain = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
     a.bytes().map(plain).eq(b.bytes().map(plain))
+}
+
+pub(super) fn csv_reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(separator).from_reader(input)
+}
+
+pub(super) fn json_row(line: &[u8]) -> Option<Map<String, Value>> {
+    serde_json::from_slice(line).or_else(|_| serde_json::from_str(&latin_text(line))).ok()
 }

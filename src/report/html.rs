@@ -22,9 +22,9 @@ impl Html {
     }
 
     /// Names with their values.
-    pub fn facts(&mut self, facts: impl IntoIterator<Item = (&'static str, String)>) {
+    pub fn definitions(&mut self, definitions: impl IntoIterator<Item = (&'static str, String)>) {
         self.markup("<dl>");
-        for (name, value) in facts {
+        for (name, value) in definitions {
             self.markup("<div>");
             self.element("dt", name);
             self.element("dd", &value);

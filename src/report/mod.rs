@@ -22,19 +22,19 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 
-use beside::Beside;
-use counts::CountLog;
+use beside::SideFiles;
+use counts::CountDigest;
 use sizes::Sizes;
 
 use crate::error::{Error, Result};
 
 /// What a report is made from.
-pub(crate) struct Run {
+pub(crate) struct RunFiles {
     log: PathBuf,
     object_log: Option<PathBuf>,
     /// Whether the user named the object log, rather than the summary.
     needs_sizes: bool,
-    beside: Beside,
+    beside: SideFiles,
     /// What is missing or amiss. The page shows these too.
     remarks: Vec<String>,
 }
@@ -45,7 +45,7 @@ pub(crate) struct Report {
     pub remarks: Vec<String>,
 }
 
-impl Run {
+impl RunFiles {
     /// `object_log` takes the place of the one that the run's summary names.
     pub fn find(log: &Path, object_log: Option<&Path>) -> Result<Self> {
         let fault = |why: &dyn std::fmt::Display| Error::input(why).about(log.display());
@@ -53,7 +53,7 @@ impl Run {
             return Err(fault(&"this is a folder: name the log that `run --csv` wrote"));
         }
         let mut remarks = Vec::new();
-        let beside = Beside::read(log, &mut remarks);
+        let beside = SideFiles::read(log, &mut remarks);
         let needs_sizes = object_log.is_some();
         let object_log =
             object_log.map(Path::to_owned).or_else(|| beside.object_log(log, &mut remarks));
@@ -66,7 +66,7 @@ impl Run {
     }
 
     pub fn report(mut self) -> Result<Report> {
-        let counts = CountLog::read(&self.log, &mut self.remarks)?;
+        let counts = CountDigest::read(&self.log, &mut self.remarks)?;
         let sizes = self.object_log.as_ref().map(|path| Sizes::read(path, &mut self.remarks));
         let sizes = match sizes.transpose() {
             Err(why) if !self.needs_sizes => {
@@ -76,12 +76,12 @@ impl Run {
             sizes => sizes?,
         };
         self.cross_check(&counts, sizes.as_ref());
-        let html = page::render(&self, &counts, sizes.as_ref())?;
+        let html = page::render(&self.log, &self.beside, &self.remarks, &counts, sizes.as_ref())?;
         Ok(Report { html, frames: counts.frames.total, remarks: self.remarks })
     }
 
     /// Files that lie together need not be of one run, and any of them may have been edited.
-    fn cross_check(&mut self, counts: &CountLog, sizes: Option<&Sizes>) {
+    fn cross_check(&mut self, counts: &CountDigest, sizes: Option<&Sizes>) {
         let logged = counts.frames.total;
         if let Some(total) = self.beside.summary["frames"]["total"].as_u64()
             && total != logged

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use plotters::style::{Color, RGBColor};
 
-use super::chart::{Axis, Chart, Mark, Svg};
+use super::chart::{Chart, ChartAxis, Mark, Svg};
 use super::distribution::Distribution;
-use super::timeline::{Gap, Gaps, Spread, Stretch, Timeline};
+use super::timeline::{Bin, GapKind, GapKinds, Spread, Timeline};
 use crate::error::Result;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with brown for their yellow.
@@ -36,25 +36,25 @@ pub(super) fn class_color(class: &str, classes: &[&str]) -> RGBColor {
     CLASS_COLORS[place.unwrap_or(0)]
 }
 
-pub(super) fn gap_color(gap: Gap) -> RGBColor {
+pub(super) fn gap_color(gap: GapKind) -> RGBColor {
     match gap {
-        Gap::Lost => RGBColor(170, 51, 119),
-        Gap::Dropped => RGBColor(238, 170, 51),
-        Gap::Bad => RGBColor(34, 34, 34),
-        Gap::Missing => RGBColor(160, 166, 173),
+        GapKind::Lost => RGBColor(170, 51, 119),
+        GapKind::Dropped => RGBColor(238, 170, 51),
+        GapKind::Bad => RGBColor(34, 34, 34),
+        GapKind::Missing => RGBColor(160, 166, 173),
     }
 }
 
 /// The x axis that the charts of one timeline share.
-pub(super) struct Course<'a> {
+pub(super) struct TimeAxis<'a> {
     timeline: &'a Timeline,
     title: &'static str,
     /// How many of the timeline's units make one of the axis's.
     unit: f64,
-    axis: Axis,
+    axis: ChartAxis,
 }
 
-impl<'a> Course<'a> {
+impl<'a> TimeAxis<'a> {
     pub fn by_frame(timeline: &'a Timeline) -> Self {
         Self::new(timeline, "frame", 1.0)
     }
@@ -71,19 +71,19 @@ impl<'a> Course<'a> {
         let (first, last) = (timeline.span.least / unit, timeline.span.most / unit);
         // The margins give room to the gaps at either end, which may have no time.
         let margin = if last > first { (last - first) / 100.0 } else { 0.9 };
-        let axis = Axis::linear(first - margin..last + margin, 12, title == "frame");
+        let axis = ChartAxis::linear(first - margin..last + margin, 12, title == "frame");
         Self { timeline, title, unit, axis }
     }
 
     /// `columns` are places among the timeline's.
     pub fn plot(&self, columns: &[(usize, RGBColor)], is_whole: bool, height: u32) -> Result<Svg> {
         let mut all = Spread::NONE;
-        for stretch in &self.timeline.stretches {
-            columns.iter().for_each(|&(column, _)| all.merge(&stretch.columns[column]));
+        for bin in &self.timeline.bins {
+            columns.iter().for_each(|&(column, _)| all.merge(&bin.columns[column]));
         }
         let bottom = all.least.min(0.0);
         let top = if all.most > bottom { all.most } else { bottom + 1.0 };
-        let y = Axis::linear(bottom..top + (top - bottom) * 0.14, 6, is_whole);
+        let y = ChartAxis::linear(bottom..top + (top - bottom) * 0.14, 6, is_whole);
         let mut marks = self.gaps(&y.range);
         columns.iter().for_each(|&(column, color)| self.trace(column, color, &mut marks));
         let mut labelled = f64::NEG_INFINITY;
@@ -97,12 +97,12 @@ impl<'a> Course<'a> {
         Chart { x: self.axis.clone(), y, x_title: self.title, y_title: "", height, marks }.draw()
     }
 
-    /// Every gap has a mark at the top. Those between two stretches are shaded too.
+    /// Every gap has a mark at the top. Those between two bins are shaded too.
     fn gaps(&self, y: &Range<f64>) -> Vec<Mark> {
         let mut marks = Vec::new();
-        let mut mark = |from: f64, to: f64, gaps: Gaps, is_empty: bool| {
+        let mut mark = |from: f64, to: f64, gaps: GapKinds, is_empty: bool| {
             let spare = (1.5 * self.axis.pixel() - (to - from) / 2.0).max(0.0);
-            let kinds = Vec::from_iter(Gap::ALL.into_iter().filter(|&gap| gaps.has(gap)));
+            let kinds = Vec::from_iter(GapKind::ALL.into_iter().filter(|&gap| gaps.has(gap)));
             let lane = (y.end - y.start) * 0.06 / kinds.len() as f64;
             for (place, color) in kinds.into_iter().map(gap_color).enumerate() {
                 if is_empty && place == 0 && spare == 0.0 {
@@ -114,10 +114,10 @@ impl<'a> Course<'a> {
             }
         };
         let mut end = self.axis.range.start;
-        for stretch in &self.timeline.stretches {
-            let (first, last) = (stretch.first / self.unit, stretch.last / self.unit);
-            mark(end, first, stretch.gaps_before, true);
-            mark(first, last, stretch.gaps_inside, false);
+        for bin in &self.timeline.bins {
+            let (first, last) = (bin.first / self.unit, bin.last / self.unit);
+            mark(end, first, bin.gaps_before, true);
+            mark(first, last, bin.gaps_inside, false);
             end = last;
         }
         mark(end, self.axis.range.end, self.timeline.gaps_after, true);
@@ -126,15 +126,14 @@ impl<'a> Course<'a> {
 
     /// The mean as a line that no gap is bridged by, in a band from the least to the greatest.
     fn trace(&self, column: usize, color: RGBColor, marks: &mut Vec<Mark>) {
-        let stretches = &self.timeline.stretches;
-        let has_values = |stretch: &Stretch| stretch.columns[column].count > 0;
-        let unbroken =
-            stretches.chunk_by(|a, b| has_values(a) && has_values(b) && !b.gaps_before.any());
+        let bins = &self.timeline.bins;
+        let has_values = |bin: &Bin| bin.columns[column].count > 0;
+        let unbroken = bins.chunk_by(|a, b| has_values(a) && has_values(b) && !b.gaps_before.any());
         for piece in unbroken.filter(|piece| has_values(&piece[0])) {
             let points = |height: fn(&Spread) -> f64| {
-                piece.iter().map(move |stretch| {
-                    let middle = (stretch.first + stretch.last) / 2.0;
-                    (middle / self.unit, height(&stretch.columns[column]))
+                piece.iter().map(move |bin| {
+                    let middle = (bin.first + bin.last) / 2.0;
+                    (middle / self.unit, height(&bin.columns[column]))
                 })
             };
             let (tops, bottoms) = (points(|it| it.most), points(|it| it.least));
@@ -142,7 +141,7 @@ impl<'a> Course<'a> {
                 marks.push(Mark::Area(tops.chain(bottoms.rev()).collect(), color.mix(0.3)));
             }
             let means = points(|it| it.mean().unwrap_or_default());
-            if stretches.len() <= MOST_DOTS || piece.len() == 1 {
+            if bins.len() <= MOST_DOTS || piece.len() == 1 {
                 marks.extend(means.clone().map(|point| Mark::Dot(point, color)));
             }
             marks.push(Mark::Line(means.collect(), color));
@@ -161,7 +160,7 @@ pub(super) fn sizes(
     let step = (largest + 1).div_ceil(BARS);
     let edges = Vec::from_iter((0..=largest / step + 1).map(|bar| bar * step));
     let end = edges[edges.len() - 1];
-    let x = Axis::linear(0.0..end as f64, 12, true);
+    let x = ChartAxis::linear(0.0..end as f64, 12, true);
     let chart = bars(sizes, &edges, x, [unit, "objects"], color);
     Ok((chart.draw()?, sizes.count_in(end..u64::MAX)))
 }
@@ -171,7 +170,7 @@ pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
     let edge = |bar: u64| (start * (end / start).powf(bar as f64 / BARS as f64)).round() as u64;
     let mut edges = Vec::from_iter((0..=BARS).map(edge));
     edges.dedup();
-    let x = Axis::logarithmic(start..end + (end - start) * 0.2);
+    let x = ChartAxis::logarithmic(start..end + (end - start) * 0.2);
     let mut chart = bars(micros, &edges, x, ["latency (µs)", "frames"], CLASS_COLORS[0]);
     for (line, (label, share)) in (0..).zip([("p50", 500), ("p99", 990)]) {
         let at = (micros.quantile(share) as f64).max(start);
@@ -183,7 +182,7 @@ pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
 fn bars(
     values: &Distribution,
     edges: &[u64],
-    x: Axis,
+    x: ChartAxis,
     [x_title, y_title]: [&'static str; 2],
     color: RGBColor,
 ) -> Chart {
@@ -197,7 +196,7 @@ fn bars(
     });
     Chart {
         x,
-        y: Axis::linear(0.0..top, 6, true),
+        y: ChartAxis::linear(0.0..top, 6, true),
         x_title,
         y_title,
         height: 240,

@@ -3,34 +3,34 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use csv::ByteRecord;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::header::Header;
-use crate::text::latin_text;
+use super::header::{LogHeader, csv_reader, json_row};
 
-pub(super) struct Row {
-    /// Where it starts.
+/// What is known of a row besides its cells.
+pub(super) struct RowReading {
+    /// The line on which it starts.
     pub line: u64,
-    pub state: State,
+    pub state: RowState,
 }
 
-pub(super) enum State {
+pub(super) enum RowState {
     Whole,
     /// It has all its cells, but no line ending to show that the last is whole.
     Unended,
-    /// As a last row is after a power cut.
+    /// It lacks its end, as the last row may after a power cut.
     Short(String),
     Damaged(String),
 }
 
-pub(super) enum Rows {
+pub(super) enum RowReader {
     Csv(Box<CsvRows>),
     JsonLines { reader: BufReader<Box<dyn Read>>, line: u64 },
 }
 
-impl Rows {
+impl RowReader {
     /// `input` starts at the header.
-    pub fn new(input: Box<dyn Read>, header: &Header) -> Self {
+    pub fn new(input: Box<dyn Read>, header: &LogHeader) -> Self {
         let lines_above = header.lines_above;
         let Some(separator) = header.separator else {
             return Self::JsonLines { reader: BufReader::new(input), line: lines_above };
@@ -40,7 +40,11 @@ impl Rows {
     }
 
     /// `None` at the end. Passes over blank rows, and the header again, as in logs that were joined.
-    pub fn read(&mut self, names: &[String], cells: &mut ByteRecord) -> io::Result<Option<Row>> {
+    pub fn read(
+        &mut self,
+        names: &[String],
+        cells: &mut ByteRecord,
+    ) -> io::Result<Option<RowReading>> {
         match self {
             Self::Csv(rows) => rows.read(names.len(), cells),
             Self::JsonLines { reader, line } => loop {
@@ -50,7 +54,10 @@ impl Rows {
                 }
                 *line += 1;
                 if !text.trim_ascii().is_empty() {
-                    return Ok(Some(Row { line: *line, state: read_json(&text, names, cells) }));
+                    return Ok(Some(RowReading {
+                        line: *line,
+                        state: read_json(&text, names, cells),
+                    }));
                 }
             },
         }
@@ -65,14 +72,14 @@ pub(super) struct CsvRows {
 }
 
 impl CsvRows {
-    fn read(&mut self, width: usize, cells: &mut ByteRecord) -> io::Result<Option<Row>> {
+    fn read(&mut self, width: usize, cells: &mut ByteRecord) -> io::Result<Option<RowReading>> {
         while self.reader.read_byte_record(cells)? {
             let is_ended = !self.reader.get_ref().has_ended;
             let last_line = self.reader.position().line() - u64::from(is_ended);
             let is_one_line = cells.position().is_some_and(|start| start.line() == last_line);
             let breaks = if is_one_line { 0 } else { count(cells.as_slice(), b'\n') };
             let state = if breaks > 0 && self.has_stray_quote(width, cells) {
-                State::Damaged("a quote (\") is not closed before the end of the line".into())
+                RowState::Damaged("a quote (\") is not closed before the end of the line".into())
             } else if cells == self.header.get_or_insert_with(|| cells.clone())
                 || cells.as_slice().trim_ascii().is_empty()
             {
@@ -80,7 +87,10 @@ impl CsvRows {
             } else {
                 state(width, cells, is_ended)
             };
-            return Ok(Some(Row { line: self.lines_above + last_line - breaks as u64, state }));
+            return Ok(Some(RowReading {
+                line: self.lines_above + last_line - breaks as u64,
+                state,
+            }));
         }
         Ok(None)
     }
@@ -95,18 +105,18 @@ impl CsvRows {
     }
 }
 
-fn state(width: usize, cells: &ByteRecord, is_ended: bool) -> State {
+fn state(width: usize, cells: &ByteRecord, is_ended: bool) -> RowState {
     let wrong_width = || format!("it has {} cells, and the header {width}", cells.len());
     if cells.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
-        State::Damaged(wrong_width())
+        RowState::Damaged(wrong_width())
     } else if cells.len() < width {
-        State::Short(wrong_width())
+        RowState::Short(wrong_width())
     } else if cells.as_slice().contains(&0) {
-        State::Short("it holds zero bytes, such as a power cut leaves".into())
+        RowState::Short("it holds zero bytes, such as a power cut leaves".into())
     } else if is_ended || cells.len() > width {
-        State::Whole
+        RowState::Whole
     } else {
-        State::Unended
+        RowState::Unended
     }
 }
 
@@ -127,19 +137,10 @@ impl Read for EndWatch {
     }
 }
 
-pub(super) fn csv_reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).delimiter(separator).from_reader(input)
-}
-
-pub(super) fn json_row(line: &[u8]) -> Option<Map<String, Value>> {
-    serde_json::from_slice(line).or_else(|_| serde_json::from_str(&latin_text(line))).ok()
-}
-
-fn read_json(line: &[u8], names: &[String], cells: &mut ByteRecord) -> State {
+fn read_json(line: &[u8], names: &[String], cells: &mut ByteRecord) -> RowState {
     cells.clear();
     let Some(row) = json_row(line) else {
-        return State::Short("it is not a whole row of JSON".into());
+        return RowState::Short("it is not a whole row of JSON".into());
     };
     for name in names {
         match row.get(name).unwrap_or(&Value::Null) {
@@ -148,5 +149,5 @@ fn read_json(line: &[u8], names: &[String], cells: &mut ByteRecord) -> State {
             other => cells.push_field(other.to_string().as_bytes()),
         }
     }
-    State::Whole
+    RowState::Whole
 }

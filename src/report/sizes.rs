@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::distribution::Distribution;
-use super::table::Table;
+use super::table::LogTable;
 use super::timeline::Spread;
 use crate::error::Result;
 use crate::settings::MOST_CLASSES;
@@ -24,7 +24,7 @@ pub(super) struct ClassSizes {
 
 impl Sizes {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
-        let mut table = Table::open(path)?;
+        let mut table = LogTable::open(path)?;
         let area_at = table.needed_column("area", "an object log")?;
         let class_at = table.column("class")?;
         let scaled_at = table.column("area_um2")?.or(table.column("volume_um3")?);

@@ -7,30 +7,30 @@ use std::path::{Path, PathBuf};
 
 use csv::ByteRecord;
 
-use super::header::Header;
+use super::header::LogHeader;
 use super::number;
-use super::rows::{Row, Rows, State};
+use super::rows::{RowReader, RowReading, RowState};
 use crate::error::{Error, Result};
-use crate::text::{NOT_TEXT, TextStream, latin_text};
+use crate::text::{NOT_TEXT, latin_text, text_stream};
 
 /// Room for the widest header.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub(super) struct Table {
+pub(super) struct LogTable {
     path: PathBuf,
-    header: Header,
-    rows: Rows,
+    header: LogHeader,
+    rows: RowReader,
     cells: ByteRecord,
     line: u64,
 }
 
-impl Table {
+impl LogTable {
     pub fn open(path: &Path) -> Result<Self> {
         let fault = |why: &dyn Display| Error::input(why).about(path.display());
-        let mut text = File::open(path).and_then(TextStream::new).map_err(|why| fault(&why))?;
+        let mut text = File::open(path).and_then(text_stream).map_err(|why| fault(&why))?;
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|why| fault(&why))?;
-        let Some(header) = Header::find(&head) else {
+        let Some(header) = LogHeader::find(&head) else {
             return Err(fault(&match head.trim_ascii() {
                 [] => "the file is empty",
                 bytes if bytes.contains(&0) => NOT_TEXT,
@@ -38,7 +38,7 @@ impl Table {
             }));
         };
         head.drain(..header.start);
-        let rows = Rows::new(Box::new(Cursor::new(head).chain(text)), &header);
+        let rows = RowReader::new(Box::new(Cursor::new(head).chain(text)), &header);
         Ok(Self { path: path.to_owned(), header, rows, cells: ByteRecord::new(), line: 0 })
     }
 
@@ -60,12 +60,12 @@ impl Table {
     /// Moves on to the next row, and says whether there is one. A last row that was cut short, as
     /// by a power cut, is left out with a remark.
     pub fn advance(&mut self, remarks: &mut Vec<String>) -> Result<bool> {
-        let Some(Row { line, state }) = self.read()? else { return Ok(false) };
+        let Some(RowReading { line, state }) = self.read()? else { return Ok(false) };
         self.line = line;
         match state {
-            State::Whole => Ok(true),
-            // Spreadsheets may save a whole row so.
-            State::Unended => {
+            RowState::Whole => Ok(true),
+            // Some spreadsheets leave out the last line ending.
+            RowState::Unended => {
                 let last = self.names().len() - 1;
                 remarks.push(format!(
                     "{}: line {line} has no line ending, so its last cell may be cut short: {}",
@@ -74,16 +74,16 @@ impl Table {
                 ));
                 Ok(true)
             }
-            State::Short(_) if self.read()?.is_none() => {
+            RowState::Short(_) if self.read()?.is_none() => {
                 let path = self.path.display();
                 remarks.push(format!("{path}: line {line} is cut short, and is left out"));
                 Ok(false)
             }
-            State::Short(why) | State::Damaged(why) => Err(self.fault(why)),
+            RowState::Short(why) | RowState::Damaged(why) => Err(self.fault(why)),
         }
     }
 
-    fn read(&mut self) -> Result<Option<Row>> {
+    fn read(&mut self) -> Result<Option<RowReading>> {
         self.rows.read(&self.header.names, &mut self.cells).map_err(|why| self.file_fault(why))
     }
 

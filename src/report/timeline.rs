@@ -1,9 +1,9 @@
-//! A log of any length as at most a thousand stretches, which lose no peak and no gap.
+//! A log of any length as at most a thousand bins, which lose no peak and no gap.
 
 use crate::result::Status;
 
 /// About one for each pixel of a chart.
-const MOST_STRETCHES: usize = 1000;
+const MOST_BINS: usize = 1000;
 
 /// The least, the greatest and the mean of some numbers.
 #[derive(Debug, Clone, Copy)]
@@ -36,7 +36,7 @@ impl Spread {
 
 /// Why frames have no counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Gap {
+pub(super) enum GapKind {
     Lost,
     Dropped,
     Bad,
@@ -44,7 +44,7 @@ pub(super) enum Gap {
     Missing,
 }
 
-impl Gap {
+impl GapKind {
     pub const ALL: [Self; 4] = [Self::Lost, Self::Dropped, Self::Bad, Self::Missing];
 
     pub fn of(status: Status) -> Option<Self> {
@@ -63,14 +63,14 @@ impl Gap {
 
 /// Which kinds of gap there are somewhere.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Gaps(u8);
+pub(super) struct GapKinds(u8);
 
-impl Gaps {
-    pub fn add(&mut self, gap: Gap) {
+impl GapKinds {
+    pub fn add(&mut self, gap: GapKind) {
         self.0 |= 1 << gap as u8;
     }
 
-    pub fn has(self, gap: Gap) -> bool {
+    pub fn has(self, gap: GapKind) -> bool {
         self.0 >> gap as u8 & 1 == 1
     }
 
@@ -80,25 +80,25 @@ impl Gaps {
 }
 
 /// Counted frames that follow each other. Places are frame numbers or seconds.
-pub(super) struct Stretch {
+pub(super) struct Bin {
     pub first: f64,
     pub last: f64,
-    /// Between the stretch before and this one.
-    pub gaps_before: Gaps,
-    pub gaps_inside: Gaps,
+    /// Between the bin before and this one.
+    pub gaps_before: GapKinds,
+    pub gaps_inside: GapKinds,
     /// One for each column that is plotted.
     pub columns: Vec<Spread>,
 }
 
 pub(super) struct Timeline {
-    pub stretches: Vec<Stretch>,
-    /// After the last stretch.
-    pub gaps_after: Gaps,
+    pub bins: Vec<Bin>,
+    /// After the last bin.
+    pub gaps_after: GapKinds,
     /// The places of all rows, counted or not.
     pub span: Spread,
     /// Where each revision of the settings began.
     pub revisions: Vec<(f64, u64)>,
-    /// Stretches lie in cells of this width, which doubles whenever there are too many.
+    /// Bins lie in cells of this width, which doubles whenever there are too many.
     width: f64,
 }
 
@@ -106,15 +106,15 @@ impl Timeline {
     /// `resolution` is the least step from one place to the next.
     pub fn new(resolution: f64) -> Self {
         Self {
-            stretches: Vec::new(),
-            gaps_after: Gaps::default(),
+            bins: Vec::new(),
+            gaps_after: GapKinds::default(),
             span: Spread::NONE,
             revisions: Vec::new(),
             width: resolution,
         }
     }
 
-    pub fn add_gap(&mut self, gap: Gap, place: Option<f64>) {
+    pub fn add_gap(&mut self, gap: GapKind, place: Option<f64>) {
         self.gaps_after.add(gap);
         self.span.add(place);
     }
@@ -124,7 +124,7 @@ impl Timeline {
         self.span.add(Some(place));
         let gaps = std::mem::take(&mut self.gaps_after);
         let width = self.width;
-        match self.stretches.last_mut() {
+        match self.bins.last_mut() {
             Some(last) if is_same_cell(last.first, place, width) => {
                 last.last = place;
                 last.gaps_inside.0 |= gaps.0;
@@ -133,24 +133,18 @@ impl Timeline {
             _ => {
                 let mut columns = vec![Spread::NONE; values.len()];
                 columns.iter_mut().zip(values).for_each(|(spread, value)| spread.add(value));
-                let (first, last, gaps_inside) = (place, place, Gaps::default());
-                self.stretches.push(Stretch {
-                    first,
-                    last,
-                    gaps_before: gaps,
-                    gaps_inside,
-                    columns,
-                });
+                let (first, last, gaps_inside) = (place, place, GapKinds::default());
+                self.bins.push(Bin { first, last, gaps_before: gaps, gaps_inside, columns });
             }
         }
-        while self.stretches.len() > MOST_STRETCHES {
+        while self.bins.len() > MOST_BINS {
             self.coarsen();
         }
     }
 
     fn coarsen(&mut self) {
         self.width *= 2.0;
-        self.stretches.dedup_by(|next, kept| {
+        self.bins.dedup_by(|next, kept| {
             let joins = is_same_cell(kept.first, next.first, self.width);
             if joins {
                 kept.last = next.last;
@@ -161,9 +155,9 @@ impl Timeline {
         });
     }
 
-    /// Whether any stretch stands for several frames.
+    /// Whether any bin stands for several frames.
     pub fn is_reduced(&self) -> bool {
-        self.stretches.iter().flat_map(|stretch| &stretch.columns).any(|spread| spread.count > 1)
+        self.bins.iter().flat_map(|bin| &bin.columns).any(|spread| spread.count > 1)
     }
 }
 
@@ -180,17 +174,17 @@ mod tests {
         let mut timeline = Timeline::new(1.0);
         for frame in 0..100_000 {
             match frame {
-                70_001 => timeline.add_gap(Gap::Bad, None),
+                70_001 => timeline.add_gap(GapKind::Bad, None),
                 _ => timeline.add(frame.into(), [Some(f64::from(frame == 31_337))].into_iter()),
             }
         }
-        let stretches = &timeline.stretches;
-        assert!((MOST_STRETCHES / 2..=MOST_STRETCHES).contains(&stretches.len()));
-        assert_eq!(stretches.iter().map(|it| it.columns[0].count).sum::<u64>(), 99_999);
-        for stretch in stretches {
-            let holds = |frame: f64| (stretch.first..=stretch.last).contains(&frame);
-            assert_eq!(stretch.columns[0].most == 1.0, holds(31_337.0));
-            assert_eq!(stretch.gaps_inside.has(Gap::Bad), holds(70_001.0));
+        let bins = &timeline.bins;
+        assert!((MOST_BINS / 2..=MOST_BINS).contains(&bins.len()));
+        assert_eq!(bins.iter().map(|it| it.columns[0].count).sum::<u64>(), 99_999);
+        for bin in bins {
+            let holds = |frame: f64| (bin.first..=bin.last).contains(&frame);
+            assert_eq!(bin.columns[0].most == 1.0, holds(31_337.0));
+            assert_eq!(bin.gaps_inside.has(GapKind::Bad), holds(70_001.0));
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The section on the counts.
 
-use super::Page;
+use super::ReportPage;
 use crate::error::Result;
 use crate::report::html::Swatch;
 use crate::report::number::{grouped, precise, rounded};
-use crate::report::plots::{Course, gap_color};
+use crate::report::plots::{TimeAxis, gap_color};
 
-impl Page<'_> {
+impl ReportPage<'_> {
     pub(super) fn counts(&mut self) -> Result<()> {
         let counts = self.counts;
         self.html.element("h2", "Counts");
@@ -15,9 +15,9 @@ impl Page<'_> {
             return Ok(());
         }
         let timeline = counts.by_time.as_ref().unwrap_or(&counts.by_frame);
-        let course = match counts.by_time {
-            Some(_) => Course::by_time(timeline),
-            None => Course::by_frame(timeline),
+        let axis = match counts.by_time {
+            Some(_) => TimeAxis::by_time(timeline),
+            None => TimeAxis::by_frame(timeline),
         };
         let gaps = self.gap_totals().filter(|(_, frames)| *frames > 0);
         let gap_key =
@@ -35,7 +35,7 @@ impl Page<'_> {
                 continue;
             }
             let lines = columns.iter().filter_map(|it| Some((it.plotted?, self.color(it.class()))));
-            let picture = course.plot(&Vec::from_iter(lines), quantity != "threshold", height)?;
+            let picture = axis.plot(&Vec::from_iter(lines), quantity != "threshold", height)?;
             let classes = columns.iter().map(|it| it.class()).filter(|class| !class.is_empty());
             let key = classes.map(|class| (Swatch::Line(self.color(class)), class));
             self.html.figure(title, &Vec::from_iter(key.chain(gap_key.clone())), picture);

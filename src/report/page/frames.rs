@@ -1,15 +1,15 @@
 //! The section that accounts for every frame.
 
-use super::{Page, clock, items, number};
+use super::{ReportPage, clock, items, number};
 use crate::report::number::{grouped, rounded};
-use crate::report::timeline::Gap;
+use crate::report::timeline::GapKind;
 
-impl Page<'_> {
+impl ReportPage<'_> {
     pub(super) fn frames(&mut self) {
-        let (counts, summary) = (self.counts, &self.run.beside.summary);
+        let (counts, summary) = (self.counts, &self.beside.summary);
         self.html.element("h2", "Frames");
         let all = counts.frames.total + counts.missing;
-        let gaps = self.gap_totals().filter(|&(gap, frames)| gap != Gap::Missing || frames > 0);
+        let gaps = self.gap_totals().filter(|&(gap, frames)| gap != GapKind::Missing || frames > 0);
         let kinds =
             [("ok", counts.frames.ok)].into_iter().chain(gaps.map(|(gap, n)| (gap.name(), n)));
         let rows = kinds.chain([("total", all)]).map(|(name, frames)| {
@@ -62,7 +62,8 @@ impl Page<'_> {
             ("Signals not sent", &events["signals"]["unsent"]),
             ("Clips written", &events["clips"]["written"]),
         ];
-        self.html
-            .facts(totals.iter().filter_map(|(name, it)| Some((*name, grouped(it.as_u64()?)))));
+        self.html.definitions(
+            totals.iter().filter_map(|(name, it)| Some((*name, grouped(it.as_u64()?)))),
+        );
     }
 }

@@ -3,25 +3,33 @@
 mod counts;
 mod frames;
 
+use std::path::Path;
+
 use plotters::style::RGBColor;
 use serde_json::Value;
 
-use super::Run;
+use super::beside::SideFiles;
 use super::columns::Column;
-use super::counts::CountLog;
+use super::counts::CountDigest;
 use super::html::Html;
 use super::number::{grouped, rounded};
 use super::plots;
 use super::sizes::Sizes;
-use super::timeline::Gap;
+use super::timeline::GapKind;
 use crate::error::Result;
 
 /// Longer tables start folded.
 const MOST_OPEN_ROWS: usize = 20;
 
-pub(super) fn render(run: &Run, counts: &CountLog, sizes: Option<&Sizes>) -> Result<String> {
-    let mut page = Page { html: Html::default(), run, counts };
-    page.head();
+pub(super) fn render(
+    log: &Path,
+    beside: &SideFiles,
+    remarks: &[String],
+    counts: &CountDigest,
+    sizes: Option<&Sizes>,
+) -> Result<String> {
+    let mut page = ReportPage { html: Html::default(), beside, counts };
+    page.head(log, remarks);
     page.counts()?;
     page.sizes(sizes)?;
     page.latency()?;
@@ -32,17 +40,17 @@ pub(super) fn render(run: &Run, counts: &CountLog, sizes: Option<&Sizes>) -> Res
     Ok(page.html.into_text())
 }
 
-struct Page<'a> {
+struct ReportPage<'a> {
     html: Html,
-    run: &'a Run,
-    counts: &'a CountLog,
+    beside: &'a SideFiles,
+    counts: &'a CountDigest,
 }
 
-impl Page<'_> {
-    fn head(&mut self) {
-        let Self { html, run, counts } = self;
-        let summary = &run.beside.summary;
-        let name = run.log.file_name().unwrap_or_default().to_string_lossy();
+impl ReportPage<'_> {
+    fn head(&mut self, log: &Path, remarks: &[String]) {
+        let Self { html, beside, counts } = self;
+        let summary = &beside.summary;
+        let name = log.file_name().unwrap_or_default().to_string_lossy();
         html.markup(concat!(
             "<!doctype html>\n<html lang=en><head><meta charset=utf-8>\n",
             "<meta http-equiv=Content-Security-Policy ",
@@ -57,7 +65,7 @@ impl Page<'_> {
         let text = |key: &str| summary[key].as_str().map(str::to_owned);
         let fps = summary["fps"].as_f64().filter(|&fps| fps > 0.0);
         let frames = counts.frames;
-        let facts = [
+        let definitions = [
             ("Source", text("source")),
             (
                 "Frames counted",
@@ -68,13 +76,13 @@ impl Page<'_> {
             ("Rate", fps.map(|fps| format!("{} frames/s", rounded(fps)))),
             ("Counted on", text("device")),
         ];
-        html.facts(facts.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        html.definitions(definitions.into_iter().filter_map(|(name, value)| Some((name, value?))));
         let failure = text("error").map(|why| format!("The run failed: {why}"));
         let warnings = items(&summary["warnings"]).filter_map(Value::as_str);
         for warning in failure.into_iter().chain(warnings.map(|it| format!("Warning: {it}"))) {
             html.element("p class=warning", &warning);
         }
-        run.remarks.iter().for_each(|it| html.element("p class=remark", &format!("Note: {it}")));
+        remarks.iter().for_each(|it| html.element("p class=remark", &format!("Note: {it}")));
     }
 
     fn color(&self, class: &str) -> RGBColor {
@@ -124,7 +132,7 @@ impl Page<'_> {
         );
         let mut whole = vec!["end to end".to_owned()];
         whole.extend([500, 900, 990, 999, 1000].map(|share| grouped(micros.quantile(share))));
-        let stages = self.run.beside.summary["latency_us"].as_object().into_iter().flatten();
+        let stages = self.beside.summary["latency_us"].as_object().into_iter().flatten();
         let stages = stages.filter(|(stage, _)| *stage != "end_to_end").map(|(stage, times)| {
             let times = ["p50", "p90", "p99", "p999", "max"].map(|key| number(&times[key]));
             [stage.replace('_', " ")].into_iter().chain(times).collect()
@@ -134,15 +142,15 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn gap_totals(&self) -> impl Iterator<Item = (Gap, u64)> + use<> {
+    fn gap_totals(&self) -> impl Iterator<Item = (GapKind, u64)> + use<> {
         let frames = self.counts.frames;
-        Gap::ALL.into_iter().zip([frames.lost, frames.dropped, frames.bad, self.counts.missing])
+        GapKind::ALL.into_iter().zip([frames.lost, frames.dropped, frames.bad, self.counts.missing])
     }
 
     fn settings(&mut self) {
-        if let Some(text) = &self.run.beside.settings {
+        if let Some(text) = &self.beside.settings {
             self.html.element("h2", "Settings");
-            let rows = self.run.beside.changes.iter().zip(1..).map(|(change, number)| {
+            let rows = self.beside.changes.iter().zip(1..).map(|(change, number)| {
                 vec![grouped(number), grouped(change.first_frame), change.differences.clone()]
             });
             self.long_table("revisions", &["Revision", "From frame", "Changes"], 1, rows.collect());
