@@ -36,12 +36,14 @@
 //! # Ok::<(), fluocount::Error>(())
 //! ```
 
-mod bookmark;
+mod camera;
+mod capture;
 mod cli;
 mod count;
 mod error;
 mod events;
 mod expression;
+mod formats;
 mod frame;
 mod metrics;
 mod notice;
@@ -60,6 +62,7 @@ mod view;
 mod wait;
 mod workers;
 
+pub use capture::{Capture, Feed};
 #[doc(hidden)]
 pub use cli::command_line;
 pub use count::{Counted, Counter};
@@ -69,5 +72,5 @@ pub use pipeline::{FrameTotals, Pipeline, Rows, Summary};
 pub use result::{ClassCounts, Object, Row, Status};
 pub use settings::Settings;
 pub use sink::Sink;
-pub use source::{Capture, Feed, Source, SourceInfo};
+pub use source::{Source, SourceInfo};
 pub use stop::StopHandle;

@@ -1,51 +1,56 @@
 //! Turns what a camera delivers, and what it fails to, into one capture for every frame.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::choice::RATE_TOLERANCE;
-use super::device::{Device, Host};
-use super::link::{Arrival, Event, Link};
+use super::connection::{Arrival, CameraEvent, Connection, Host};
+use super::contract::Camera;
+use super::options::CameraOptions;
+use super::remote_controls::RemoteControls;
 use super::saturation::SaturationWatch;
-use super::schedule::Schedule;
-use super::sequence::{Sequence, Step};
+use super::sequence::{Sequence, SequenceStep};
 use super::setup::Setup;
+use super::time_lapse::TimeLapse;
+use crate::capture::{Capture, Feed, join_outages};
 use crate::error::{Error, Result};
-use crate::frame::Frame;
+use crate::formats::read_jpeg_frame;
+use crate::frame::{Frame, Layout};
 use crate::notice::Notices;
 use crate::result::Outage;
 use crate::settings::Settings;
-use crate::source::files::read_jpeg_frame;
-use crate::source::{Capture, Feed, Source, SourceInfo};
 
-pub(super) struct Camera {
-    link: Link,
+pub(crate) struct Acquisition {
+    connection: Connection,
     sequence: Sequence,
-    /// With `--every`, whose ticks are then what is accounted for.
-    schedule: Option<Schedule>,
+    /// With `--every` there is a row for each tick, and not for each frame.
+    time_lapse: Option<TimeLapse>,
     first_frame: Option<Instant>,
     saturation: SaturationWatch,
     /// One delivery can give several captures: the gap before it, and itself.
     ready: VecDeque<Capture>,
-    /// What the next row takes to the summary. Outages with no row between them add up.
-    unlisted_outage: Option<Outage>,
+    /// An outage for the summary, which the next row carries there.
+    unlisted_outage: Option<Box<Outage>>,
     /// How the run ends once `ready` is empty.
     ending: Option<Error>,
 }
 
-impl Camera {
-    /// Sets `device` up as `settings` ask, and puts what it granted in their place.
-    pub fn new(
+impl Acquisition {
+    /// Sets `camera` up as `settings` ask, and puts what it granted in their place.
+    pub(super) fn new(
         name: String,
         host: Box<dyn Host>,
-        mut device: Box<dyn Device>,
+        mut camera: Box<dyn Camera>,
         settings: &mut Settings,
         notices: &Notices,
     ) -> Result<Self> {
-        let setup = Setup::negotiate(&mut *device, settings, notices)?;
+        let options = CameraOptions::of(settings);
+        let setup = Setup::negotiate(&mut *camera, &options, notices)?;
+        setup.write_to(settings);
         notices.say(format!("{name} gives {setup}"));
         let interval = setup.interval();
-        if let Some(period) = settings.live.every
+        if let Some(period) = options.every
             && period < interval.mul_f64(1.0 - RATE_TOLERANCE)
         {
             return Err(Error::settings(format!(
@@ -54,9 +59,9 @@ impl Camera {
             )));
         }
         Ok(Self {
-            link: Link::new(host, device, setup, name, &settings.live),
+            connection: Connection::new(host, camera, setup, name, &options),
             sequence: Sequence::default(),
-            schedule: settings.live.every.map(Schedule::new),
+            time_lapse: options.every.map(TimeLapse::new),
             first_frame: None,
             saturation: SaturationWatch::new(notices.clone()),
             ready: VecDeque::new(),
@@ -65,40 +70,59 @@ impl Camera {
         })
     }
 
-    fn advance(&mut self, feed: &Feed) -> Result<()> {
-        match self.link.next(feed)? {
-            Event::Frame(arrival) => self.account_for(&arrival, feed),
-            Event::Outage(outage, Some(arrival)) => {
-                self.account_for_outage(outage, arrival.time);
-                self.account_for(&arrival, feed)
+    pub fn name(&self) -> &str {
+        self.connection.name()
+    }
+
+    /// `None` for MJPEG, where each frame has its own.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.connection.setup.layout.as_ref()
+    }
+
+    pub fn remote_controls(&self) -> Arc<RemoteControls> {
+        Arc::clone(&self.connection.setup.remote_controls)
+    }
+
+    /// Waits for the next frame or gap. There is no end but an error, which may be `Stopped`.
+    pub fn next_capture(&mut self, feed: &Feed) -> Result<Capture> {
+        loop {
+            if let Some(capture) = self.ready.pop_front() {
+                return Ok(capture);
             }
-            Event::Outage(outage, None) => {
-                let (name, cause) = (self.link.name(), &outage.cause);
-                let failure = Error::input(format!(
-                    "{name}: {cause}, and not back within the time of --reconnect"
-                ));
-                self.account_for_outage(outage, self.link.now());
-                Err(if feed.is_stopped() { Error::stopped() } else { failure })
+            if let Some(error) = &self.ending {
+                return Err(error.clone());
             }
-            Event::Stopped => Err(Error::stopped()),
+            self.ending = self.advance(feed).err();
         }
     }
 
-    /// One `lost` row. In a time-lapse the rows are the ticks instead: there may be none, unless
-    /// the camera stays away, which costs the coming tick at least.
+    fn advance(&mut self, feed: &Feed) -> Result<()> {
+        match self.connection.next(feed)? {
+            CameraEvent::Frame(arrival) => self.account_for(&arrival, feed),
+            CameraEvent::Outage(outage, Some(arrival)) => {
+                self.account_for_outage(outage, arrival.time);
+                self.account_for(&arrival, feed)
+            }
+            CameraEvent::Outage(outage, None) => {
+                let (name, cause) = (self.connection.name(), &outage.cause);
+                let failure = Error::input(format!(
+                    "{name}: {cause}, and not back within the time of --reconnect"
+                ));
+                self.account_for_outage(outage, self.connection.now());
+                Err(if feed.is_stopped() { Error::stopped() } else { failure })
+            }
+            CameraEvent::Stopped => Err(Error::stopped()),
+        }
+    }
+
+    /// An outage is one `lost` row. In a time-lapse it is one for each tick that was missed, and at
+    /// least one if the camera did not come back.
     fn account_for_outage(&mut self, outage: Outage, end: Instant) {
         self.sequence = Sequence::default();
-        let interval = self.link.interval();
-        let rows = self.schedule.as_mut().map_or(1, |ticks| ticks.take_missed(end, interval));
+        let interval = self.connection.interval();
+        let rows = self.time_lapse.as_mut().map_or(1, |ticks| ticks.take_missed(end, interval));
         let rows = rows.max((!outage.recovered).into());
-        self.unlisted_outage = Some(match self.unlisted_outage.take() {
-            Some(earlier) => Outage {
-                began: earlier.began,
-                duration: earlier.duration + outage.duration,
-                ..outage
-            },
-            None => outage,
-        });
+        self.unlisted_outage = Some(join_outages(self.unlisted_outage.take(), Box::new(outage)));
         self.lose(rows);
     }
 
@@ -108,8 +132,8 @@ impl Camera {
             feed.notices
                 .once("the driver's time stamps are unusable: time_s is the time of arrival");
         }
-        let (flaw, interval) = (self.flaw(arrival), self.link.interval());
-        let (missing, is_wanted) = match &mut self.schedule {
+        let (flaw, interval) = (self.flaw(arrival), self.connection.interval());
+        let (missing, is_wanted) = match &mut self.time_lapse {
             None => (self.missing_before(arrival, feed), true),
             // A flawed frame leaves its tick to the next one.
             Some(ticks) => (
@@ -128,7 +152,7 @@ impl Camera {
             None => return Ok(()),
         };
         // Stamps can lie slightly in the future.
-        capture.origin.stamp = delivery.stamp.map(|stamp| stamp.min(self.link.now()));
+        capture.origin.stamp = delivery.stamp.map(|stamp| stamp.min(self.connection.now()));
         let since_first = time.saturating_duration_since(*self.first_frame.get_or_insert(time));
         self.push(capture.at(since_first.as_secs_f64()));
         Ok(())
@@ -136,12 +160,12 @@ impl Camera {
 
     fn missing_before(&mut self, arrival: &Arrival, feed: &Feed) -> u64 {
         match self.sequence.step(arrival.delivery.sequence, arrival.time) {
-            Step::Missing(count) => count,
-            Step::Uncounted => {
+            SequenceStep::Missing(count) => count,
+            SequenceStep::Uncounted => {
                 feed.notices.once("the driver does not number its frames, so lost ones go unseen");
                 0
             }
-            Step::Broken => {
+            SequenceStep::Broken => {
                 feed.notices
                     .once("the driver's frame numbers jumped: one lost row marks each jump");
                 1
@@ -156,15 +180,15 @@ impl Camera {
     }
 
     fn push(&mut self, mut capture: Capture) {
-        capture.origin.outage = self.unlisted_outage.take().map(Box::new);
+        capture.origin.outage = self.unlisted_outage.take();
         self.ready.push_back(capture);
     }
 
     fn flaw(&self, arrival: &Arrival) -> Option<&'static str> {
-        let needed = self.link.setup.layout.as_ref().map_or(1, |it| it.span(&it.whole()).end);
+        let needed = self.connection.setup.layout.as_ref().map_or(1, |it| it.span(&it.whole()).end);
         if arrival.delivery.is_corrupt {
             Some("the driver flagged the frame as corrupt")
-        } else if self.link.bytes().len() < needed {
+        } else if self.connection.bytes().len() < needed {
             Some("the driver delivered only part of the frame")
         } else {
             None
@@ -173,12 +197,12 @@ impl Camera {
 
     /// Copies the frame out, so that the driver never runs short of buffers while it is counted.
     fn fetch(&mut self, time: Instant, feed: &Feed) -> Result<Capture> {
-        let (check, bytes) = (self.saturation.due(time), self.link.bytes());
+        let (check, bytes) = (self.saturation.due(time), self.connection.bytes());
         let checked = move |frame: Frame| {
             check.inspect(|check| check.look_at(&frame));
             frame
         };
-        let Some(layout) = &self.link.setup.layout else {
+        let Some(layout) = &self.connection.setup.layout else {
             let jpeg = bytes.to_vec();
             return Ok(Capture::ticket(move |loan| read_jpeg_frame(&jpeg, loan).map(checked)));
         };
@@ -186,25 +210,5 @@ impl Camera {
         let len = bytes.len().min(layout.byte_len);
         buffer.bytes_mut()[..len].copy_from_slice(&bytes[..len]);
         Ok(Capture::frame(checked(buffer.into())))
-    }
-}
-
-impl Source for Camera {
-    fn info(&self) -> SourceInfo {
-        let layout = self.link.setup.layout.clone();
-        let remote_controls = Some(self.link.setup.remote_controls.clone());
-        SourceInfo { layout, remote_controls, is_live: true, ..SourceInfo::new(self.link.name()) }
-    }
-
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
-        loop {
-            if let Some(capture) = self.ready.pop_front() {
-                return Ok(Some(capture));
-            }
-            if let Some(error) = &self.ending {
-                return Err(error.clone());
-            }
-            self.ending = self.advance(feed).err();
-        }
     }
 }

@@ -2,37 +2,54 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use super::contract::{Camera, CameraFault, Delivery};
 use super::controls;
-use super::device::{Delivery, Device, Host};
-use super::patience::Patience;
-use super::setup::{Setup, failed};
+use super::options::CameraOptions;
+use super::setup::Setup;
+use super::stall::StallTimer;
+use crate::capture::Feed;
 use crate::error::Result;
 use crate::result::Outage;
 use crate::settings::Reconnect;
-use crate::source::Feed;
 
 /// The longest wait between two looks at whether the run is ending.
 const POLL: Duration = Duration::from_millis(50);
 const RETRY: Duration = Duration::from_millis(250);
 
+/// The machine that a camera is plugged into.
+pub(super) trait Host: Send {
+    /// Opens the run's camera again, wherever it is now. `None` while it is unplugged.
+    fn reopen(&mut self) -> Result<Option<Box<dyn Camera>>>;
+
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
+    /// Returns early when the run is ending.
+    fn pause(&self, duration: Duration, feed: &Feed) {
+        let _ = feed.sleep(duration);
+    }
+}
+
 /// The connection to one camera, through all of its streams.
-pub(super) struct Link {
+pub(super) struct Connection {
     host: Box<dyn Host>,
     /// `None` while the camera is away.
-    device: Option<Box<dyn Device>>,
+    camera: Option<Box<dyn Camera>>,
     pub setup: Setup,
     name: String,
     settle: Duration,
     reconnect: Reconnect,
-    patience: Patience,
-    /// `None` until the device's stream is started.
-    stream: Option<Stream>,
+    stall_timer: StallTimer,
+    /// `None` until the camera's stream is started.
+    stream: Option<StreamTimes>,
 }
 
-struct Stream {
+struct StreamTimes {
     /// When the latest frame was fetched, or else the stream was started.
     heard: Instant,
-    /// Set by the first frame, since a camera adjusts only while it takes frames.
+    /// When `--settle` ends. It counts from the first frame, as a camera adjusts only while it takes
+    /// frames.
     settled: Option<Instant>,
 }
 
@@ -43,56 +60,29 @@ pub(super) struct Arrival {
     pub time: Instant,
 }
 
-pub(super) enum Event {
+pub(super) enum CameraEvent {
     Frame(Arrival),
     /// The end of an outage, with the first frame after it if the camera came back.
     Outage(Outage, Option<Arrival>),
     Stopped,
 }
 
-enum Fault {
-    Stalled(Duration),
-    Unplugged,
-    Failed(String),
-}
-
-impl Fault {
-    fn cause(&self) -> String {
-        match self {
-            Self::Stalled(silence) => {
-                format!("stalled: no frame for {:.0} s", silence.as_secs_f64())
-            }
-            Self::Unplugged => "unplugged".to_owned(),
-            Self::Failed(why) => format!("failed: {why}"),
-        }
-    }
-}
-
-impl From<std::io::Error> for Fault {
-    fn from(error: std::io::Error) -> Self {
-        match rustix::io::Errno::from_io_error(&error) {
-            Some(rustix::io::Errno::NODEV) => Self::Unplugged,
-            _ => Self::Failed(error.to_string()),
-        }
-    }
-}
-
-impl Link {
+impl Connection {
     pub fn new(
         host: Box<dyn Host>,
-        device: Box<dyn Device>,
+        camera: Box<dyn Camera>,
         setup: Setup,
         name: String,
-        live: &crate::settings::LiveSettings,
+        options: &CameraOptions,
     ) -> Self {
         Self {
             host,
-            device: Some(device),
+            camera: Some(camera),
             setup,
             name,
-            settle: live.settle.unwrap_or_default(),
-            reconnect: live.reconnect.unwrap_or_default(),
-            patience: Patience::default(),
+            settle: options.settle,
+            reconnect: options.reconnect,
+            stall_timer: StallTimer::default(),
             stream: None,
         }
     }
@@ -107,57 +97,57 @@ impl Link {
 
     /// The time between frames.
     pub fn interval(&self) -> Duration {
-        self.patience.interval(self.setup.interval())
+        self.stall_timer.interval(self.setup.interval())
     }
 
     /// The bytes of the latest frame.
     pub fn bytes(&self) -> &[u8] {
-        self.device.as_ref().map_or(&[], |device| device.bytes())
+        self.camera.as_ref().map_or(&[], |camera| camera.bytes())
     }
 
     /// Waits for the next frame, through an outage if there is one.
     ///
     /// The first stream starts only here, so that no frames grow old while the run gets ready.
     /// If it cannot, that is an error and no outage.
-    pub fn next(&mut self, feed: &Feed) -> Result<Event> {
+    pub fn next(&mut self, feed: &Feed) -> Result<CameraEvent> {
         if self.stream.is_none() {
             self.start(feed).map_err(|error| error.about(&self.name))?;
         }
         Ok(match self.await_frame(feed, None) {
-            Ok(Some(arrival)) => Event::Frame(arrival),
-            Ok(None) => Event::Stopped,
+            Ok(Some(arrival)) => CameraEvent::Frame(arrival),
+            Ok(None) => CameraEvent::Stopped,
             Err(fault) => self.recover(&fault, feed),
         })
     }
 
     fn start(&mut self, feed: &Feed) -> Result<()> {
-        if let Some(device) = &mut self.device {
-            self.setup.serve_panel(&mut **device, &feed.notices);
-            device.start().map_err(failed("start the stream"))?;
+        if let Some(camera) = &mut self.camera {
+            self.setup.serve_remote_controls(&mut **camera, &feed.notices);
+            camera.start()?;
         }
-        self.patience.note_new_stream();
-        self.stream = Some(Stream { heard: self.host.now(), settled: None });
+        self.stall_timer.note_new_stream();
+        self.stream = Some(StreamTimes { heard: self.host.now(), settled: None });
         Ok(())
     }
 
-    /// The next frame after settling, or `None` if the run is ending. After `deadline` the camera
-    /// gets no more than its usual time.
+    /// The next frame after settling, or `None` if the run is ending. Once `deadline` has passed,
+    /// earlier stalls no longer lengthen the wait.
     fn await_frame(
         &mut self,
         feed: &Feed,
         deadline: Option<Instant>,
-    ) -> Result<Option<Arrival>, Fault> {
-        let (Some(device), Some(stream)) = (&mut self.device, &mut self.stream) else {
-            return Err(Fault::Unplugged);
+    ) -> Result<Option<Arrival>, CameraFault> {
+        let (Some(camera), Some(stream)) = (&mut self.camera, &mut self.stream) else {
+            return Err(CameraFault::Unplugged);
         };
         let mut claimed = self.setup.interval();
         while !feed.is_stopped() {
-            self.setup.serve_panel(&mut **device, &feed.notices);
-            let delivery = device.next_frame(POLL)?;
+            self.setup.serve_remote_controls(&mut **camera, &feed.notices);
+            let delivery = camera.next_frame(POLL)?;
             let now = self.host.now();
             if let Some(delivery) = delivery {
                 let time = delivery.stamp.unwrap_or(now);
-                self.patience.note_frame(time);
+                self.stall_timer.note_frame(time);
                 stream.heard = now;
                 if time >= *stream.settled.get_or_insert(time + self.settle) {
                     return Ok(Some(Arrival { delivery, time }));
@@ -166,23 +156,23 @@ impl Link {
             }
             let silence = now.saturating_duration_since(stream.heard);
             let is_overdue = |claimed| match deadline {
-                Some(deadline) if now >= deadline => silence > self.patience.usual(claimed),
-                _ => silence > self.patience.limit(claimed),
+                Some(deadline) if now >= deadline => silence > self.stall_timer.usual(claimed),
+                _ => silence > self.stall_timer.limit(claimed),
             };
             if is_overdue(claimed) {
                 // Asked only now, since the exposure may have been changed during the run.
-                claimed = claimed.max(controls::exposure(&device.controls()).unwrap_or_default());
+                claimed = claimed.max(controls::exposure(&camera.controls()).unwrap_or_default());
                 if is_overdue(claimed) {
-                    self.patience.note_stall();
-                    return Err(Fault::Stalled(silence));
+                    self.stall_timer.note_stall();
+                    return Err(CameraFault::Stalled(silence));
                 }
             }
         }
         Ok(None)
     }
 
-    fn recover(&mut self, fault: &Fault, feed: &Feed) -> Event {
-        let (cause, noticed) = (fault.cause(), self.host.now());
+    fn recover(&mut self, fault: &CameraFault, feed: &Feed) -> CameraEvent {
+        let (cause, noticed) = (fault.to_string(), self.host.now());
         let since = self.stream.as_ref().map_or(noticed, |stream| stream.heard);
         let began = SystemTime::now() - noticed.saturating_duration_since(since);
         let (deadline, plan) = match self.reconnect {
@@ -191,14 +181,14 @@ impl Link {
         };
         feed.notices.say(format!("{}: {cause}; {plan}", self.name));
 
-        let mut was_unplugged = !matches!(fault, Fault::Stalled(_));
+        let mut was_unplugged = !matches!(fault, CameraFault::Stalled(_));
         let mut arrival = None;
         while arrival.is_none()
             && !feed.is_stopped()
             && deadline.is_none_or(|deadline| self.host.now() < deadline)
         {
             // Closed first: the driver has one stream, and frees a device's number only then.
-            self.device = None;
+            self.camera = None;
             self.host.pause(RETRY, feed);
             if feed.is_stopped() {
                 break;
@@ -206,7 +196,7 @@ impl Link {
             match self.reopen(was_unplugged, feed) {
                 Ok(true) => match self.await_frame(feed, deadline) {
                     Ok(first) => arrival = first,
-                    Err(again) => was_unplugged |= !matches!(again, Fault::Stalled(_)),
+                    Err(again) => was_unplugged |= !matches!(again, CameraFault::Stalled(_)),
                 },
                 Ok(false) => was_unplugged = true,
                 Err(error) => feed.notices.once(format!("{}: {error}; still trying", self.name)),
@@ -217,14 +207,14 @@ impl Link {
         if recovered {
             feed.notices.say(format!("{}: back after {:.1} s", self.name, duration.as_secs_f64()));
         }
-        Event::Outage(Outage { began, duration, cause, recovered }, arrival)
+        CameraEvent::Outage(Outage { began, duration, cause, recovered }, arrival)
     }
 
     /// Says whether the camera is there.
     fn reopen(&mut self, was_unplugged: bool, feed: &Feed) -> Result<bool> {
-        let Some(mut device) = self.host.reopen()? else { return Ok(false) };
-        self.setup.repeat(&mut *device, was_unplugged, &feed.notices)?;
-        self.device = Some(device);
+        let Some(mut camera) = self.host.reopen()? else { return Ok(false) };
+        self.setup.repeat(&mut *camera, was_unplugged, &feed.notices)?;
+        self.camera = Some(camera);
         self.start(feed).map(|()| true)
     }
 }

@@ -1,63 +1,101 @@
-//! What the camera logic needs from a driver, so that tests can put a simulated one in its place.
+//! What a camera's driver provides. `compliance` tests every camera against it.
 
 use std::fmt;
-use std::io;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::fourcc::Fourcc;
+use super::identity::Identity;
 use crate::error::Result;
-use crate::frame::YuvMatrix;
-use crate::settings::Size;
-use crate::source::Feed;
+use crate::frame::{PixelFormat, YuvMatrix};
+use crate::settings::{Size, StreamFormat};
 
-/// An open camera. Dropping it stops its stream and closes it.
+/// One kind of camera.
+pub(super) trait Driver {
+    /// The cameras that are plugged in. An error stands for one that cannot be looked at.
+    fn attached(&self) -> Vec<Result<AttachedCamera>>;
+
+    /// The camera at a device's path; `None` if such paths are not this driver's.
+    fn at(&self, path: &Path) -> Option<Result<AttachedCamera>>;
+}
+
+pub(super) struct AttachedCamera {
+    /// Where it is at present, such as a device's path.
+    pub address: String,
+    pub identity: Identity,
+    pub open: Box<dyn FnOnce() -> Result<Box<dyn Camera>>>,
+}
+
+/// An open camera. One thread at a time uses it. Dropping it stops its stream and closes it.
 ///
-/// Drivers replace what they cannot do without saying so: read back whatever was set.
-pub(super) trait Device: Send {
-    /// In the driver's order of preference.
-    fn formats(&self) -> Vec<Fourcc>;
-    /// Empty if the driver does not tell.
-    fn sizes(&self, fourcc: Fourcc) -> Vec<RangeInclusive<Size>>;
-    /// Frames a second. Empty if the driver does not tell.
-    fn rates(&self, fourcc: Fourcc, size: Size) -> Vec<RangeInclusive<f64>>;
-    fn mode(&self) -> io::Result<Mode>;
-    /// A `row_stride` of 0 leaves it to the driver.
-    fn set_mode(&mut self, fourcc: Fourcc, size: Size, row_stride: usize) -> io::Result<()>;
+/// It is set up, then `reserve` and `start` are called once each, and then `next_frame`. Controls
+/// can be set at any time. A camera may replace a value that it cannot do with another, so callers
+/// read back whatever they set. Errors are shown to the user as they are.
+pub(super) trait Camera: Send {
+    /// In the camera's order of preference.
+    fn formats(&self) -> Vec<CameraFormat>;
+    /// Empty if the camera does not tell.
+    fn sizes(&self, format: &CameraFormat) -> Vec<RangeInclusive<Size>>;
+    /// Frames a second. Empty if the camera does not tell.
+    fn rates(&self, format: &CameraFormat, size: Size) -> Vec<RangeInclusive<f64>>;
+    fn mode(&self) -> Result<Mode>;
+    /// A `row_stride` of 0 leaves it to the camera.
+    fn set_mode(&mut self, format: &CameraFormat, size: Size, row_stride: usize) -> Result<()>;
     fn rate(&self) -> Option<f64>;
     /// Does nothing on a camera whose rate is fixed.
-    fn set_rate(&mut self, rate: f64) -> io::Result<()>;
+    fn set_rate(&mut self, rate: f64) -> Result<()>;
     /// The controls that hold one number, with their present values.
-    fn controls(&self) -> Vec<Control>;
-    fn set_control(&mut self, control: &Control, value: i64) -> io::Result<()>;
-    /// Gets the driver's buffers, which also keeps other programs from the stream.
-    fn reserve(&mut self) -> io::Result<()>;
-    fn start(&mut self) -> io::Result<()>;
-    /// Hands the previous frame back to the driver, and waits at most `timeout` for the next.
-    fn next_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>>;
-    /// What the driver filled of the latest frame's buffer.
+    fn controls(&self) -> Vec<CameraControl>;
+    fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()>;
+    /// Gets the buffers for the stream, which also keeps other programs from it.
+    fn reserve(&mut self) -> Result<()>;
+    fn start(&mut self) -> Result<()>;
+    /// Gives up the previous frame's buffer, and waits for the next frame. `None` after `timeout`.
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault>;
+    /// The filled part of the latest frame's buffer, which belongs to the camera.
     fn bytes(&self) -> &[u8];
 }
 
-/// The machine that a camera is plugged into.
-pub(super) trait Host: Send {
-    /// Opens the run's camera again, wherever it is now. `None` while it is unplugged.
-    fn reopen(&mut self) -> Result<Option<Box<dyn Device>>>;
+/// Why a stream has ended.
+#[derive(Debug)]
+pub(super) enum CameraFault {
+    Unplugged,
+    Failed(String),
+    /// No frame came for this long. Drivers leave finding this to their caller.
+    Stalled(Duration),
+}
 
-    fn now(&self) -> Instant {
-        Instant::now()
+impl fmt::Display for CameraFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unplugged => f.write_str("unplugged"),
+            Self::Failed(why) => write!(f, "failed: {why}"),
+            Self::Stalled(time) => write!(f, "stalled: no frame for {:.0} s", time.as_secs_f64()),
+        }
     }
+}
 
-    /// Returns early when the run is ending.
-    fn pause(&self, duration: Duration, feed: &Feed) {
-        let _ = feed.sleep(duration);
+/// One of a camera's pixel formats.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct CameraFormat {
+    /// The driver's own number and name for it.
+    pub id: u32,
+    pub name: String,
+    /// `None` for a format that cannot be counted.
+    pub counted_as: Option<StreamFormat>,
+}
+
+impl CameraFormat {
+    pub fn is_gray(&self) -> bool {
+        use PixelFormat::{Gray8, Gray10, Gray12, Gray16};
+        matches!(self.counted_as, Some(StreamFormat::Raw(Gray8 | Gray10 | Gray12 | Gray16)))
     }
 }
 
 /// The frames that a camera is set to deliver.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Mode {
-    pub fourcc: Fourcc,
+    pub format: CameraFormat,
     pub size: Size,
     pub row_stride: usize,
     pub encoding: Encoding,
@@ -105,6 +143,7 @@ impl fmt::Display for Encoding {
 /// What the driver says about a frame.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Delivery {
+    /// Rises by one with each frame that the camera takes, delivered or not, and wraps at 2³².
     pub sequence: u32,
     /// `None` where the driver's stamp is not on the host's monotonic clock.
     pub stamp: Option<Instant>,
@@ -112,9 +151,10 @@ pub(super) struct Delivery {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Control {
+pub(super) struct CameraControl {
+    /// The driver's own number for it.
     pub id: u32,
-    /// As `v4l2-ctl` spells it.
+    /// In lower case, with `_` between the words.
     pub name: String,
     pub kind: ControlKind,
     pub range: RangeInclusive<i64>,
@@ -126,12 +166,23 @@ pub(super) struct Control {
     pub is_inactive: bool,
     /// Whether the camera changes it by itself, or takes a write as an order to act.
     pub is_transient: bool,
+    pub effect: Option<ControlEffect>,
+}
+
+/// What a control does with its present value, where that matters for counting.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum ControlEffect {
+    /// The camera `adjusts` something by itself, until the control is set to `off`.
+    Automatic {
+        adjusts: &'static str,
+        off: i64,
+    },
+    Exposure(Duration),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum ControlKind {
     Integer,
-    WideInteger,
     Switch,
     Button,
     Menu(Vec<(i64, String)>),

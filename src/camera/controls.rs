@@ -2,64 +2,23 @@
 
 use std::time::Duration;
 
-use v4l::v4l_sys::{
-    V4L2_CID_AUTO_N_PRESET_WHITE_BALANCE, V4L2_CID_AUTO_WHITE_BALANCE, V4L2_CID_AUTOBRIGHTNESS,
-    V4L2_CID_AUTOGAIN, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, V4L2_CID_HUE_AUTO,
-    V4L2_CID_ISO_SENSITIVITY_AUTO,
-};
-
-use super::device::{Control, ControlKind, Device};
+use super::contract::{Camera, CameraControl, ControlEffect, ControlKind};
+use super::remote_controls::ControlState;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::settings::{ControlValues, nearest};
-use crate::source::remote_controls::ControlState;
-
-/// A control that lets the camera change the picture by itself.
-struct Automatic {
-    id: u32,
-    adjusts: &'static str,
-    is_on: fn(i64) -> bool,
-    off: i64,
-}
-
-const AUTOMATICS: [Automatic; 7] = {
-    const fn switch(id: u32, adjusts: &'static str) -> Automatic {
-        Automatic { id, adjusts, is_on: |value| value != 0, off: 0 }
-    }
-    [
-        // Of its four modes only "manual" holds both the time and the iris, but cameras without
-        // an iris offer "shutter priority" for the same.
-        Automatic {
-            id: V4L2_CID_EXPOSURE_AUTO,
-            adjusts: "exposure",
-            is_on: |mode| !matches!(mode, 1 | 2),
-            off: 1,
-        },
-        // The other items of this menu are fixed presets.
-        Automatic {
-            id: V4L2_CID_AUTO_N_PRESET_WHITE_BALANCE,
-            adjusts: "white balance",
-            is_on: |preset| preset == 1,
-            off: 0,
-        },
-        switch(V4L2_CID_AUTOGAIN, "gain"),
-        switch(V4L2_CID_ISO_SENSITIVITY_AUTO, "sensitivity"),
-        switch(V4L2_CID_AUTO_WHITE_BALANCE, "white balance"),
-        switch(V4L2_CID_AUTOBRIGHTNESS, "brightness"),
-        switch(V4L2_CID_HUE_AUTO, "hue"),
-    ]
-};
 
 /// The automatic controls that are on, each with the option that turns it off.
-fn running_automatics(controls: &[Control]) -> impl Iterator<Item = (&'static str, String)> {
-    AUTOMATICS.iter().filter_map(|automatic| {
-        let control = controls.iter().find(|control| control.id == automatic.id)?;
-        let option = format!("--control {}={}", control.name, automatic.off);
-        (automatic.is_on)(control.value?).then_some((automatic.adjusts, option))
+fn running_automatics(controls: &[CameraControl]) -> impl Iterator<Item = (&'static str, String)> {
+    controls.iter().filter_map(|control| match control.effect? {
+        ControlEffect::Automatic { adjusts, off } => {
+            Some((adjusts, format!("--control {}={off}", control.name)))
+        }
+        ControlEffect::Exposure(_) => None,
     })
 }
 
-pub(super) fn warn_of_automatics(controls: &[Control], notices: &Notices) {
+pub(super) fn warn_of_automatics(controls: &[CameraControl], notices: &Notices) {
     for (adjusts, option) in running_automatics(controls) {
         notices.once(format!(
             "the camera's automatic {adjusts} is on, and counts will drift with it: \
@@ -68,15 +27,17 @@ pub(super) fn warn_of_automatics(controls: &[Control], notices: &Notices) {
     }
 }
 
-/// The exposure time, where the camera has the one control whose unit is fixed.
-pub(super) fn exposure(controls: &[Control]) -> Option<Duration> {
-    let control = controls.iter().find(|control| control.id == V4L2_CID_EXPOSURE_ABSOLUTE)?;
-    Some(Duration::from_micros(100) * u32::try_from(control.value?).ok()?)
+/// The exposure time, where the camera tells it.
+pub(super) fn exposure(controls: &[CameraControl]) -> Option<Duration> {
+    controls.iter().find_map(|control| match control.effect? {
+        ControlEffect::Exposure(time) => Some(time),
+        ControlEffect::Automatic { .. } => None,
+    })
 }
 
 /// The controls that hold a value which can be set.
-pub(super) fn states(controls: &[Control]) -> Vec<ControlState> {
-    let dial = |control: &Control| {
+pub(super) fn states(controls: &[CameraControl]) -> Vec<ControlState> {
+    let state = |control: &CameraControl| {
         let menu = match &control.kind {
             ControlKind::Button => return None,
             ControlKind::Menu(items) => items.clone(),
@@ -92,27 +53,27 @@ pub(super) fn states(controls: &[Control]) -> Vec<ControlState> {
             menu,
         })
     };
-    controls.iter().filter(|control| !control.is_read_only).filter_map(dial).collect()
+    controls.iter().filter(|control| !control.is_read_only).filter_map(state).collect()
 }
 
 /// Sets the controls, and returns them as the camera then holds them. Nothing is set unless all
 /// names and values are understood.
 pub(super) fn apply(
-    device: &mut dyn Device,
+    camera: &mut dyn Camera,
     wanted: &ControlValues,
     notices: &Notices,
 ) -> Result<ControlValues> {
-    let before = device.controls();
+    let before = camera.controls();
     let mut changes = Vec::new();
     for (name, text) in &wanted.0 {
         let control = find(&before, name)?;
         changes.push((control, parse_value(control, text)?));
     }
-    changes.sort_by_key(|(control, _)| turn(control));
+    changes.sort_by_key(|(control, _)| setting_order(control));
     let outcomes: Vec<_> =
-        changes.iter().map(|(control, value)| device.set_control(control, *value)).collect();
+        changes.iter().map(|(control, value)| camera.set_control(control, *value)).collect();
 
-    let after = device.controls();
+    let after = camera.controls();
     let mut granted = ControlValues::default();
     for ((control, value), outcome) in changes.into_iter().zip(outcomes) {
         let control = after.iter().find(|now| now.id == control.id).unwrap_or(control);
@@ -133,15 +94,17 @@ pub(super) fn apply(
     Ok(granted)
 }
 
-/// Gives a camera that has lost its settings those of `earlier` again, also the ones that
-/// another program had made.
-pub(super) fn restore(device: &mut dyn Device, earlier: &[Control], notices: &Notices) {
-    let is_setting = |was: &&Control| !(was.is_read_only || was.is_inactive || was.is_transient);
+/// Sets all controls back to their `earlier` values, after a camera was unplugged. That includes
+/// values which another program had set.
+pub(super) fn restore(camera: &mut dyn Camera, earlier: &[CameraControl], notices: &Notices) {
+    let is_setting =
+        |was: &&CameraControl| !(was.is_read_only || was.is_inactive || was.is_transient);
     let mut settings: Vec<_> = earlier.iter().filter(is_setting).collect();
-    settings.sort_by_key(|control| turn(control));
-    let changed = |device: &dyn Device| -> Vec<(&Control, i64)> {
-        let now = device.controls();
-        let is_held = |was: &Control| now.iter().any(|is| (is.id, is.value) == (was.id, was.value));
+    settings.sort_by_key(|control| setting_order(control));
+    let changed = |camera: &dyn Camera| -> Vec<(&CameraControl, i64)> {
+        let now = camera.controls();
+        let is_held =
+            |was: &CameraControl| now.iter().any(|is| (is.id, is.value) == (was.id, was.value));
         settings
             .iter()
             .filter(|was| !is_held(was))
@@ -150,26 +113,26 @@ pub(super) fn restore(device: &mut dyn Device, earlier: &[Control], notices: &No
     };
     // Turning an automatic mode off can change the value that it governed, hence two rounds.
     for _ in 0..2 {
-        for (control, value) in changed(device) {
+        for (control, value) in changed(camera) {
             // A failure shows when the controls are read back.
-            let _ = device.set_control(control, value);
+            let _ = camera.set_control(control, value);
         }
     }
-    for (control, value) in changed(device) {
+    for (control, value) in changed(camera) {
         notices.once(format!("the camera did not take {}={value} again", control.name));
     }
 }
 
 /// Switches and menus go first, since they decide whether the numbers can be set.
-fn turn(control: &Control) -> u8 {
+fn setting_order(control: &CameraControl) -> u8 {
     match control.kind {
         ControlKind::Switch | ControlKind::Menu(_) => 0,
-        ControlKind::Integer | ControlKind::WideInteger => 1,
+        ControlKind::Integer => 1,
         ControlKind::Button => 2,
     }
 }
 
-fn find<'a>(controls: &'a [Control], name: &str) -> Result<&'a Control> {
+fn find<'a>(controls: &'a [CameraControl], name: &str) -> Result<&'a CameraControl> {
     let spelled = control_name(name);
     if let Some(control) = controls.iter().find(|control| control.name == spelled) {
         if control.is_read_only {
@@ -189,14 +152,14 @@ fn find<'a>(controls: &'a [Control], name: &str) -> Result<&'a Control> {
     Err(Error::settings(format!("the camera has no control `{name}`: {hint}")))
 }
 
-fn parse_value(control: &Control, text: &str) -> Result<i64> {
+fn parse_value(control: &CameraControl, text: &str) -> Result<i64> {
     let number = match text.strip_prefix("0x") {
         Some(digits) => i64::from_str_radix(digits, 16).ok(),
         None => text.strip_suffix(".0").unwrap_or(text).parse().ok(),
     };
     let word = control_name(text);
     let value = match &control.kind {
-        ControlKind::Integer | ControlKind::WideInteger => number,
+        ControlKind::Integer => number,
         ControlKind::Switch | ControlKind::Button => match word.as_str() {
             "true" | "on" => Some(1),
             "false" | "off" => Some(0),
@@ -213,7 +176,7 @@ fn parse_value(control: &Control, text: &str) -> Result<i64> {
     })
 }
 
-fn overridden(control: &Control, controls: &[Control]) -> Error {
+fn overridden(control: &CameraControl, controls: &[CameraControl]) -> Error {
     let options: Vec<_> = running_automatics(controls).map(|(_, option)| option).collect();
     let hint =
         if options.is_empty() { String::new() } else { format!(": add {}", options.join(" ")) };
@@ -224,9 +187,9 @@ fn overridden(control: &Control, controls: &[Control]) -> Error {
 }
 
 /// The values that a control takes, in words.
-pub(super) fn allowed(control: &Control) -> String {
+pub(super) fn allowed(control: &CameraControl) -> String {
     match &control.kind {
-        ControlKind::Integer | ControlKind::WideInteger => {
+        ControlKind::Integer => {
             format!("{} to {}", control.range.start(), control.range.end())
         }
         ControlKind::Switch => "0 or 1".to_owned(),

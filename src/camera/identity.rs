@@ -12,7 +12,7 @@ pub(super) struct Identity {
     pub serial: Option<String>,
     /// Which of its camera's devices this is, where one camera has several.
     pub index: Option<String>,
-    /// Its names under `/dev/v4l`.
+    /// Paths that lead to it whatever its device number is.
     pub links: Vec<PathBuf>,
 }
 

@@ -1,20 +1,55 @@
-//! Describes what a camera can do, for `fluocount cameras`.
+//! Describes the cameras and what they can do, for `fluocount cameras`.
 
 use std::ops::RangeInclusive;
 
+use super::contract::{Camera, CameraControl, CameraFormat};
 use super::controls::allowed;
-use super::device::{Control, Device};
-use super::fourcc::Fourcc;
+use super::discovery::Attached;
 use super::setup::{rate_text, size_text};
+use crate::error::Result;
 
 const LINE_WIDTH: usize = 100;
 
+/// The text of `fluocount cameras`.
+pub(crate) fn list() -> Result<String> {
+    let attached = Attached::now()?;
+    let all = attached.identities();
+    let mut entries = Vec::new();
+    for found in attached.cameras {
+        let identity = &found.identity;
+        let mut lines = vec![format!("{}: {identity}", found.address)];
+        let short_name = identity.short_name(&all).map(|name| shell_word(format!("camera:{name}")));
+        let links = identity.links.iter().map(|link| link.display().to_string());
+        lines.extend(
+            short_name.into_iter().chain(links).map(|name| format!("  stable name: {name}")),
+        );
+        match (found.open)() {
+            Ok(camera) => lines.extend(describe(&*camera)),
+            Err(why) => lines.push(format!("  {why}")),
+        }
+        entries.push(lines.join("\n") + "\n");
+    }
+    entries.extend(attached.closed.iter().map(|why| format!("{why}\n")));
+    if entries.is_empty() {
+        return Ok("No V4L2 camera is plugged in. Other cameras can pipe their frames to \
+                   `fluocount run -`,\nor save them to a folder for `fluocount run FOLDER --watch`.\n"
+            .to_owned());
+    }
+    Ok(entries.join("\n"))
+}
+
+/// `word` as it must be typed.
+fn shell_word(word: String) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || ":._-".contains(letter));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
 /// Lines on the formats, with their sizes and rates, and on the controls.
-pub(super) fn describe(device: &dyn Device) -> Vec<String> {
+fn describe(camera: &dyn Camera) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Ok(mode) = device.mode() {
-        let format = mode.fourcc.format().map_or(mode.fourcc.to_string(), |it| it.to_string());
-        let rate = device.rate().map(|rate| format!(" at {} frames/s", rate_text(rate)));
+    if let Ok(mode) = camera.mode() {
+        let format = mode.format.counted_as.map_or(mode.format.name, |it| it.to_string());
+        let rate = camera.rate().map(|rate| format!(" at {} frames/s", rate_text(rate)));
         lines.push(format!(
             "  set to: {} {format}{}",
             size_text(mode.size),
@@ -24,12 +59,12 @@ pub(super) fn describe(device: &dyn Device) -> Vec<String> {
     // Formats with the same sizes and rates share one entry.
     let mut groups: Vec<(Vec<String>, Vec<String>)> = Vec::new();
     let mut unusable = Vec::new();
-    for fourcc in device.formats() {
-        let Some(name) = fourcc.format().map(|format| format.to_string()) else {
-            unusable.push(fourcc.to_string());
+    for format in camera.formats() {
+        let Some(name) = format.counted_as.map(|format| format.to_string()) else {
+            unusable.push(format.name);
             continue;
         };
-        let sizes = size_lines(device, fourcc);
+        let sizes = size_lines(camera, &format);
         match groups.iter_mut().find(|(_, theirs)| *theirs == sizes) {
             Some((names, _)) if names.contains(&name) => {}
             Some((names, _)) => names.push(name),
@@ -43,15 +78,15 @@ pub(super) fn describe(device: &dyn Device) -> Vec<String> {
     if !unusable.is_empty() {
         lines.extend(wrapped("  formats that cannot be counted:", &unusable.join(", ")));
     }
-    let controls = device.controls();
+    let controls = camera.controls();
     lines.push(if controls.is_empty() { "  controls: none" } else { "  controls:" }.to_owned());
     lines.extend(controls.iter().flat_map(control_lines));
     lines
 }
 
-fn size_lines(device: &dyn Device, fourcc: Fourcc) -> Vec<String> {
-    let lines = device.sizes(fourcc).into_iter().flat_map(|sizes| {
-        let rates = device.rates(fourcc, *sizes.end());
+fn size_lines(camera: &dyn Camera, format: &CameraFormat) -> Vec<String> {
+    let lines = camera.sizes(format).into_iter().flat_map(|sizes| {
+        let rates = camera.rates(format, *sizes.end());
         let rates: Vec<_> = rates.iter().map(|rates| span(rates, rate_text)).collect();
         let rates = if rates.is_empty() {
             String::new()
@@ -68,7 +103,7 @@ fn span<T: Copy + PartialEq>(range: &RangeInclusive<T>, text: fn(T) -> String) -
     if first == last { text(first) } else { format!("{} to {}", text(first), text(last)) }
 }
 
-fn control_lines(control: &Control) -> Vec<String> {
+fn control_lines(control: &CameraControl) -> Vec<String> {
     let value = control.value.map(|value| format!("={value}")).unwrap_or_default();
     let mut about = vec![allowed(control)];
     about.extend(control.value.map(|_| format!("default {}", control.default)));

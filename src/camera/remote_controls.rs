@@ -23,7 +23,7 @@ pub(crate) struct ControlState {
 /// All the controls that the user has named so far, as the camera holds them.
 type Answer = Result<ControlValues>;
 
-/// Any thread may ask; the camera's own answers between two frames.
+/// Any thread may make a request. The thread that reads the camera answers between two frames.
 #[derive(Debug, Default)]
 pub(crate) struct RemoteControls {
     pub states: Mutex<Vec<ControlState>>,
@@ -43,7 +43,6 @@ impl RemoteControls {
     }
 
     /// Answers every request. `unheard` gets the failures that nobody waits for.
-    #[cfg_attr(not(all(feature = "camera", target_os = "linux")), expect(dead_code))]
     pub fn serve(&self, mut set: impl FnMut(&ControlValues) -> Answer, unheard: impl Fn(String)) {
         let requests = std::mem::take(&mut *self.requests.lock());
         for (values, answer) in requests {

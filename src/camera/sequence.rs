@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-/// No V4L2 camera is faster, so a longer jump than this rate allows is no count of frames.
+/// No supported camera is faster, so a longer jump than this rate allows is no count of frames.
 const MOST_FRAMES_A_SECOND: f64 = 20_000.0;
 /// Allows for stamps that are coarse, or that tell when a frame was fetched.
 const STAMP_SLACK_S: f64 = 1.0;
@@ -15,7 +15,7 @@ pub(super) struct Sequence {
 
 /// What lies between a frame and the one before.
 #[derive(Debug, PartialEq)]
-pub(super) enum Step {
+pub(super) enum SequenceStep {
     Missing(u64),
     /// The number stood still: this driver does not count.
     Uncounted,
@@ -24,16 +24,16 @@ pub(super) enum Step {
 }
 
 impl Sequence {
-    pub fn step(&mut self, number: u32, time: Instant) -> Step {
+    pub fn step(&mut self, number: u32, time: Instant) -> SequenceStep {
         let Some((before, then)) = self.latest.replace((number, time)) else {
-            return Step::Missing(0);
+            return SequenceStep::Missing(0);
         };
         let seconds = time.saturating_duration_since(then).as_secs_f64() + STAMP_SLACK_S;
         let longest = (seconds * MOST_FRAMES_A_SECOND).min(i32::MAX.into());
         match number.wrapping_sub(before) {
-            0 => Step::Uncounted,
-            advance if f64::from(advance) <= longest => Step::Missing((advance - 1).into()),
-            _ => Step::Broken,
+            0 => SequenceStep::Uncounted,
+            advance if f64::from(advance) <= longest => SequenceStep::Missing((advance - 1).into()),
+            _ => SequenceStep::Broken,
         }
     }
 }
@@ -42,24 +42,24 @@ impl Sequence {
 mod tests {
     use super::*;
 
-    fn step(from: u32, to: u32) -> Step {
+    fn step(from: u32, to: u32) -> SequenceStep {
         let (mut sequence, now) = (Sequence::default(), Instant::now());
-        assert_eq!(sequence.step(from, now), Step::Missing(0));
+        assert_eq!(sequence.step(from, now), SequenceStep::Missing(0));
         sequence.step(to, now)
     }
 
     #[test]
     fn gaps_are_counted_across_the_wrap() {
-        assert_eq!(step(7, 8), Step::Missing(0));
-        assert_eq!(step(7, 11), Step::Missing(3));
-        assert_eq!(step(u32::MAX, 0), Step::Missing(0));
-        assert_eq!(step(u32::MAX - 1, 2), Step::Missing(3));
+        assert_eq!(step(7, 8), SequenceStep::Missing(0));
+        assert_eq!(step(7, 11), SequenceStep::Missing(3));
+        assert_eq!(step(u32::MAX, 0), SequenceStep::Missing(0));
+        assert_eq!(step(u32::MAX - 1, 2), SequenceStep::Missing(3));
     }
 
     #[test]
     fn a_restart_is_not_taken_for_millions_of_lost_frames() {
-        assert_eq!(step(500, 0), Step::Broken);
-        assert_eq!(step(4_000_000_000, 0), Step::Broken);
-        assert_eq!(step(0, 0), Step::Uncounted);
+        assert_eq!(step(500, 0), SequenceStep::Broken);
+        assert_eq!(step(4_000_000_000, 0), SequenceStep::Broken);
+        assert_eq!(step(0, 0), SequenceStep::Uncounted);
     }
 }

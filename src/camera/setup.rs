@@ -1,19 +1,18 @@
 //! Sets a camera up, finds out what its driver really granted, and does the same again later.
 
 use std::fmt;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::choice::{self, RATE_TOLERANCE, Wish};
+use super::choice::{self, RATE_TOLERANCE};
+use super::contract::{Camera, CameraControl, Mode};
 use super::controls;
-use super::device::{Control, Device, Mode};
-use crate::count::plan::has_color_rule;
+use super::options::{CameraOptions, WantedMode};
+use super::remote_controls::RemoteControls;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
-use crate::settings::{Channel, ControlValues, Positive, Settings, Size, StreamFormat, Value};
-use crate::source::RemoteControls;
+use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat, Value};
 
 /// How a camera is set, as read back from it.
 #[derive(Debug)]
@@ -25,86 +24,87 @@ pub(super) struct Setup {
     pub rate: Option<f64>,
     /// The controls that the user named.
     named_controls: ControlValues,
-    all_controls: Vec<Control>,
+    all_controls: Vec<CameraControl>,
     pub remote_controls: Arc<RemoteControls>,
 }
 
 impl Setup {
-    /// Sets `device` up as `settings` ask, and puts what it granted in their place.
+    /// Sets `camera` up as nearly as it can to what the options ask.
     pub fn negotiate(
-        device: &mut dyn Device,
-        settings: &mut Settings,
+        camera: &mut dyn Camera,
+        options: &CameraOptions,
         notices: &Notices,
     ) -> Result<Self> {
-        let wish = Wish {
-            format: settings.live.pixel_format,
-            size: settings.live.size,
-            rate: settings.source.fps.map(|rate| rate.0),
-            needs_color: tells_colors_apart(settings),
-        };
-        let present = device.mode().map_err(failed("read the format"))?;
-        let (fourcc, size) = choice::choose(device, &wish, &present)?;
+        let (wanted, present) = (&options.mode, camera.mode()?);
+        let (format, size) = choice::choose(camera, wanted, &present)?;
         // A stride belongs to its format: carried into another, it would pad or cut the rows.
-        let is_kept = (fourcc, size) == (present.fourcc, present.size);
+        let is_kept = (&format, size) == (&present.format, present.size);
         let row_stride = if is_kept { present.row_stride } else { 0 };
-        set_stream(device, &Mode { fourcc, size, row_stride, ..present }, wish.rate)?;
-        let wanted_controls = settings.live.controls.clone().unwrap_or_default();
-        let setup = Self::finish(device, &wanted_controls, notices)?;
+        set_stream(camera, &Mode { format, size, row_stride, ..present }, wanted.rate)?;
+        let setup = Self::finish(camera, &options.controls, notices)?;
 
-        setup.say_differences(&wish, notices);
-        if wish.needs_color && setup.mode.fourcc.is_gray() {
+        setup.say_differences(wanted, notices);
+        if wanted.needs_color && setup.mode.format.is_gray() {
             notices.once("the camera gives grey frames, in which red, green and blue are the same");
         }
         controls::warn_of_automatics(&setup.all_controls, notices);
-        settings.live.pixel_format = Some(setup.format);
-        settings.live.size = Some(setup.mode.size);
-        settings.source.fps = setup.rate.map(Positive);
-        if let Some(named) = &mut settings.live.controls {
-            named.clone_from(&setup.named_controls);
-        }
         Ok(setup)
+    }
+
+    /// Puts what the camera granted in place of what was asked, for the run file.
+    pub fn write_to(&self, settings: &mut Settings) {
+        settings.live.pixel_format = Some(self.format);
+        settings.live.size = Some(self.mode.size);
+        settings.source.fps = self.rate.map(Positive);
+        if let Some(named) = &mut settings.live.controls {
+            named.clone_from(&self.named_controls);
+        }
     }
 
     /// Sets a reopened camera up as it was. One that `was_unplugged` has forgotten its controls.
     pub fn repeat(
         &mut self,
-        device: &mut dyn Device,
+        camera: &mut dyn Camera,
         was_unplugged: bool,
         notices: &Notices,
     ) -> Result<()> {
-        set_stream(device, &self.mode, self.rate)?;
+        set_stream(camera, &self.mode, self.rate)?;
         if was_unplugged {
-            controls::restore(device, &self.all_controls, notices);
+            controls::restore(camera, &self.all_controls, notices);
         }
-        let again = Self::finish(device, &self.named_controls, notices)?;
+        let again = Self::finish(camera, &self.named_controls, notices)?;
         if (again.format, again.mode.size) != (self.format, self.mode.size) {
             return Err(Error::input(format!("it now gives {again}, and gave {self} before")));
         }
-        again.say_differences(&Wish { rate: self.rate, ..Wish::default() }, notices);
+        again.say_differences(&WantedMode { rate: self.rate, ..WantedMode::default() }, notices);
         (self.mode, self.layout, self.rate) = (again.mode, again.layout, again.rate);
         Ok(())
     }
 
-    /// The controls come before the format is read, since a flip can change a mosaic's order.
-    fn finish(device: &mut dyn Device, wanted: &ControlValues, notices: &Notices) -> Result<Self> {
-        let named_controls = controls::apply(device, wanted, notices)?;
-        device.reserve().map_err(failed("get frame buffers"))?;
-        let mode = device.mode().map_err(failed("read the format"))?;
-        let format = mode.fourcc.format().ok_or_else(|| {
-            Error::input(format!("the driver insists on {}, which cannot be counted", mode.fourcc))
+    /// Sets the controls, and only then reads the format back: flipping the picture can change the
+    /// order of a Bayer mosaic.
+    fn finish(camera: &mut dyn Camera, wanted: &ControlValues, notices: &Notices) -> Result<Self> {
+        let named_controls = controls::apply(camera, wanted, notices)?;
+        camera.reserve()?;
+        let mode = camera.mode()?;
+        let format = mode.format.counted_as.ok_or_else(|| {
+            Error::input(format!(
+                "the driver insists on {}, which cannot be counted",
+                mode.format.name
+            ))
         })?;
-        let (layout, rate) = (layout(&mode, format)?, device.rate());
-        let (all_controls, remote_controls) = (device.controls(), Arc::<RemoteControls>::default());
+        let (layout, rate) = (layout(&mode, format)?, camera.rate());
+        let (all_controls, remote_controls) = (camera.controls(), Arc::<RemoteControls>::default());
         *remote_controls.states.lock() = controls::states(&all_controls);
         Ok(Self { mode, format, layout, rate, named_controls, all_controls, remote_controls })
     }
 
     /// Sets the controls that other threads have asked for. They then outlast a reconnect too.
-    pub fn serve_panel(&mut self, device: &mut dyn Device, notices: &Notices) {
+    pub fn serve_remote_controls(&mut self, camera: &mut dyn Camera, notices: &Notices) {
         let Self { remote_controls, named_controls, all_controls, .. } = self;
         let set = |wanted: &ControlValues| {
-            let granted = controls::apply(device, wanted, notices);
-            *all_controls = device.controls();
+            let granted = controls::apply(camera, wanted, notices);
+            *all_controls = camera.controls();
             *remote_controls.states.lock() = controls::states(all_controls);
             named_controls.extend(granted?);
             // A control that an automatic mode now overrides could not be set again.
@@ -121,20 +121,20 @@ impl Setup {
         self.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate))
     }
 
-    fn say_differences(&self, wish: &Wish, notices: &Notices) {
-        let say = |key: &str, wanted: String, granted: String| {
-            notices.once(format!("the camera did not grant --{key} {wanted}: it gives {granted}"));
+    fn say_differences(&self, wanted: &WantedMode, notices: &Notices) {
+        let say = |key: &str, asked: String, granted: String| {
+            notices.once(format!("the camera did not grant --{key} {asked}: it gives {granted}"));
         };
-        if let Some(format) = wish.format.filter(|&format| format != self.format) {
+        if let Some(format) = wanted.format.filter(|&format| format != self.format) {
             say("pixel-format", format.to_string(), self.format.to_string());
         }
-        if let Some(size) = wish.size.filter(|&size| size != self.mode.size) {
+        if let Some(size) = wanted.size.filter(|&size| size != self.mode.size) {
             say("size", size_text(size), size_text(self.mode.size));
         }
         let is_granted = |wanted: &f64| {
             self.rate.is_some_and(|rate| (rate / wanted - 1.0).abs() <= RATE_TOLERANCE)
         };
-        if let Some(rate) = wish.rate.filter(|rate| !is_granted(rate)) {
+        if let Some(rate) = wanted.rate.filter(|rate| !is_granted(rate)) {
             say("fps", rate_text(rate), self.rate.map_or("a rate of its own".into(), rate_text));
         }
     }
@@ -159,20 +159,9 @@ impl fmt::Display for Setup {
     }
 }
 
-/// In any class of any revision.
-fn tells_colors_apart(settings: &Settings) -> bool {
-    let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
-    revised.chain([settings]).flat_map(Settings::each_class).any(|(_, class)| {
-        let own = &class.counting;
-        let mut channels = own.channel.iter().chain(own.measure.iter().flat_map(|list| &list.0));
-        has_color_rule(own)
-            || channels.any(|it| matches!(it, Channel::Red | Channel::Green | Channel::Blue))
-    })
-}
-
-fn set_stream(device: &mut dyn Device, mode: &Mode, rate: Option<f64>) -> Result<()> {
-    device.set_mode(mode.fourcc, mode.size, mode.row_stride).map_err(failed("set the format"))?;
-    rate.map_or(Ok(()), |rate| device.set_rate(rate).map_err(failed("set the frame rate")))
+fn set_stream(camera: &mut dyn Camera, mode: &Mode, rate: Option<f64>) -> Result<()> {
+    camera.set_mode(&mode.format, mode.size, mode.row_stride)?;
+    rate.map_or(Ok(()), |rate| camera.set_rate(rate))
 }
 
 fn layout(mode: &Mode, format: StreamFormat) -> Result<Option<Layout>> {
@@ -192,22 +181,6 @@ fn layout(mode: &Mode, format: StreamFormat) -> Result<Option<Layout>> {
         })?;
     }
     Ok(Some(layout))
-}
-
-/// Puts a driver's refusal into words.
-pub(super) fn failed(action: &'static str) -> impl Fn(io::Error) -> Error {
-    move |error| {
-        Error::input(match error.kind() {
-            io::ErrorKind::ResourceBusy => {
-                "the camera is busy: close the other program that is using it".to_owned()
-            }
-            io::ErrorKind::StorageFull => {
-                "there is not enough USB bandwidth: lower --size or --fps, or use another port"
-                    .to_owned()
-            }
-            _ => format!("cannot {action}: {error}"),
-        })
-    }
 }
 
 pub(super) fn size_text(size: Size) -> String {

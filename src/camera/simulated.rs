@@ -1,19 +1,20 @@
 //! A USB camera and its host, on a clock that runs only as they are waited for.
 
-use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
-use v4l::v4l_sys::{V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, V4L2_CID_GAIN};
 
-use super::device::{Control, ControlKind, Delivery, Device, Encoding, Host, Mode};
-use super::fourcc::Fourcc;
-use crate::error::Result;
-use crate::frame::Layout;
+use super::connection::Host;
+use super::contract::{
+    Camera, CameraControl, CameraFault, CameraFormat, ControlEffect, ControlKind, Delivery,
+    Encoding, Mode,
+};
+use crate::capture::Feed;
+use crate::error::{Error, Result};
+use crate::frame::{Layout, PixelFormat};
 use crate::settings::{Size, StreamFormat};
-use crate::source::Feed;
 use crate::stop::Latch;
 
 pub(super) const SMALL: Size = Size { width: 8, height: 4 };
@@ -27,7 +28,7 @@ pub(super) struct World {
     pub rate: f64,
     /// The real time between frames, where it is not the rate's.
     pub frame_time: Option<f64>,
-    pub controls: Vec<Control>,
+    pub controls: Vec<CameraControl>,
     pub first_sequence: u32,
     pub has_stamps: bool,
     pub level: u8,
@@ -44,8 +45,17 @@ pub(super) struct World {
 #[derive(Clone)]
 pub(super) struct Rig(Arc<Mutex<World>>);
 
-fn default_controls() -> Vec<Control> {
-    let control = |id, name: &str, kind, range, default| Control {
+const FORMATS: [&str; 4] = ["h264", "mjpeg", "yuyv", "gray8"];
+
+pub(super) fn format_named(name: &str) -> CameraFormat {
+    let id = FORMATS.iter().position(|known| *known == name).unwrap() as u32;
+    let raw = name.parse::<PixelFormat>().ok().map(StreamFormat::Raw);
+    let counted_as = raw.or((name == "mjpeg").then_some(StreamFormat::Mjpeg));
+    CameraFormat { id, name: name.to_owned(), counted_as }
+}
+
+fn default_controls() -> Vec<CameraControl> {
+    let control = |id, name: &str, kind, range, default| CameraControl {
         id,
         name: name.to_owned(),
         kind,
@@ -55,19 +65,20 @@ fn default_controls() -> Vec<Control> {
         is_read_only: false,
         is_inactive: false,
         is_transient: false,
+        effect: None,
     };
     let modes = ControlKind::Menu(vec![(1, "Manual Mode".into()), (3, "Aperture Priority".into())]);
     vec![
-        control(V4L2_CID_GAIN, "gain", ControlKind::Integer, 0..=100, 10),
-        control(V4L2_CID_EXPOSURE_ABSOLUTE, "exposure_time", ControlKind::Integer, 1..=600_000, 50),
-        control(V4L2_CID_EXPOSURE_AUTO, "auto_exposure", modes, 1..=3, 3),
+        control(0, "gain", ControlKind::Integer, 0..=100, 10),
+        control(1, "exposure_time", ControlKind::Integer, 1..=600_000, 50),
+        control(2, "auto_exposure", modes, 1..=3, 3),
     ]
 }
 
 impl Rig {
     pub fn new() -> Self {
         let mode = Mode {
-            fourcc: Fourcc(*b"MJPG"),
+            format: format_named("mjpeg"),
             size: SMALL,
             row_stride: 0,
             encoding: Encoding::Bt601,
@@ -98,7 +109,7 @@ impl Rig {
         self.0.lock()
     }
 
-    pub fn device(&self) -> Box<dyn Device> {
+    pub fn camera(&self) -> Box<dyn Camera> {
         Box::new(Simulated { rig: self.clone(), started: 0.0, frames: 0, bytes: Vec::new() })
     }
 }
@@ -108,7 +119,7 @@ impl World {
         self.now = self.now.max(time);
         assert!(self.now < 1e6, "the source would wait for ever");
         if self.unplugged.contains(&self.now) {
-            (self.controls, self.mode.fourcc) = (default_controls(), Fourcc(*b"MJPG"));
+            (self.controls, self.mode.format) = (default_controls(), format_named("mjpeg"));
         }
         self.stop.iter().filter(|(time, _)| self.now >= *time).for_each(|(_, stop)| stop.raise());
     }
@@ -119,9 +130,9 @@ impl World {
 }
 
 impl Host for Rig {
-    fn reopen(&mut self) -> Result<Option<Box<dyn Device>>> {
+    fn reopen(&mut self) -> Result<Option<Box<dyn Camera>>> {
         let world = self.world();
-        Ok((!world.unplugged.contains(&world.now)).then(|| self.device()))
+        Ok((!world.unplugged.contains(&world.now)).then(|| self.camera()))
     }
 
     fn now(&self) -> Instant {
@@ -143,34 +154,34 @@ struct Simulated {
 }
 
 /// As on most USB cameras, large frames come fast only when they are compressed.
-fn best_rate(fourcc: Fourcc, size: Size) -> f64 {
-    match &fourcc.0 {
-        b"YUYV" if size == LARGE => 10.0,
-        b"GREY" if size == LARGE => 20.0,
+fn best_rate(format: &CameraFormat, size: Size) -> f64 {
+    match format.name.as_str() {
+        "yuyv" if size == LARGE => 10.0,
+        "gray8" if size == LARGE => 20.0,
         _ => 30.0,
     }
 }
 
-impl Device for Simulated {
-    fn formats(&self) -> Vec<Fourcc> {
-        [b"H264", b"MJPG", b"YUYV", b"GREY"].map(|code| Fourcc(*code)).into()
+impl Camera for Simulated {
+    fn formats(&self) -> Vec<CameraFormat> {
+        FORMATS.map(format_named).into()
     }
 
-    fn sizes(&self, _: Fourcc) -> Vec<RangeInclusive<Size>> {
+    fn sizes(&self, _: &CameraFormat) -> Vec<RangeInclusive<Size>> {
         vec![SMALL..=SMALL, LARGE..=LARGE]
     }
 
-    fn rates(&self, fourcc: Fourcc, size: Size) -> Vec<RangeInclusive<f64>> {
-        vec![0.01..=best_rate(fourcc, size)]
+    fn rates(&self, format: &CameraFormat, size: Size) -> Vec<RangeInclusive<f64>> {
+        vec![0.01..=best_rate(format, size)]
     }
 
-    fn mode(&self) -> io::Result<Mode> {
-        Ok(self.rig.world().mode)
+    fn mode(&self) -> Result<Mode> {
+        Ok(self.rig.world().mode.clone())
     }
 
-    fn set_mode(&mut self, fourcc: Fourcc, size: Size, row_stride: usize) -> io::Result<()> {
+    fn set_mode(&mut self, format: &CameraFormat, size: Size, row_stride: usize) -> Result<()> {
         let mode = &mut self.rig.world().mode;
-        *mode = Mode { fourcc, size, row_stride, ..*mode };
+        *mode = Mode { format: format.clone(), size, row_stride, ..*mode };
         Ok(())
     }
 
@@ -178,38 +189,42 @@ impl Device for Simulated {
         Some(self.rig.world().rate)
     }
 
-    fn set_rate(&mut self, rate: f64) -> io::Result<()> {
+    fn set_rate(&mut self, rate: f64) -> Result<()> {
         let mut world = self.rig.world();
-        world.rate = rate.min(best_rate(world.mode.fourcc, world.mode.size));
+        world.rate = rate.min(best_rate(&world.mode.format, world.mode.size));
         Ok(())
     }
 
-    fn controls(&self) -> Vec<Control> {
+    fn controls(&self) -> Vec<CameraControl> {
         let mut controls = self.rig.world().controls.clone();
         controls[1].is_inactive = controls[2].value != Some(1);
+        let exposure = |value: i64| Duration::from_micros(100 * value as u64);
+        controls[1].effect = controls[1].value.map(exposure).map(ControlEffect::Exposure);
+        let automatic = ControlEffect::Automatic { adjusts: "exposure", off: 1 };
+        controls[2].effect = controls[1].is_inactive.then_some(automatic);
         controls
     }
 
-    fn set_control(&mut self, control: &Control, value: i64) -> io::Result<()> {
+    fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()> {
         let at = self.controls().iter().position(|it| it.id == control.id && !it.is_inactive);
-        let at = at.ok_or(io::ErrorKind::PermissionDenied)?;
+        let at = at.ok_or_else(|| Error::input("it is inactive"))?;
         let value = value.clamp(*control.range.start(), *control.range.end());
         self.rig.world().controls[at].value = Some(value);
         Ok(())
     }
 
-    fn reserve(&mut self) -> io::Result<()> {
+    fn reserve(&mut self) -> Result<()> {
         Ok(())
     }
 
-    fn start(&mut self) -> io::Result<()> {
+    fn start(&mut self) -> Result<()> {
         let mut world = self.rig.world();
         world.streams += 1;
         self.started = world.now;
         Ok(())
     }
 
-    fn next_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>> {
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault> {
         let mut world = self.rig.world();
         let deadline = world.now + timeout.as_secs_f64();
         loop {
@@ -218,7 +233,7 @@ impl Device for Simulated {
                 (self.frames, self.started + f64::from(self.frames + 1) * frame_time);
             world.wait_until(time.min(deadline));
             if world.unplugged.contains(&world.now) {
-                return Err(rustix::io::Errno::NODEV.into());
+                return Err(CameraFault::Unplugged);
             }
             if time > deadline {
                 return Ok(None);
@@ -227,8 +242,8 @@ impl Device for Simulated {
             if world.dropped.contains(&index) || world.stalled.contains(&time) {
                 continue;
             }
-            let Mode { fourcc, size, row_stride, .. } = world.mode;
-            let len = match fourcc.format() {
+            let Mode { size, row_stride, .. } = world.mode;
+            let len = match world.mode.format.counted_as {
                 Some(StreamFormat::Raw(format)) => Layout::new(size.width, size.height, format)
                     .unwrap()
                     .byte_len

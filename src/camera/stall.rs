@@ -7,9 +7,9 @@ const LEAST: Duration = Duration::from_secs(3);
 /// Doubling stops here, so that a camera that is really stuck is still reopened now and then.
 const MOST_DOUBLINGS: u32 = 7;
 
-/// Goes by what the camera says of its pace, and by what it has shown.
+/// Goes by the rate that the camera claims, and by the times between its latest frames.
 #[derive(Default)]
-pub(super) struct Patience {
+pub(super) struct StallTimer {
     latest_frame: Option<Instant>,
     /// The last two times between frames. One long one may be a hiccup, and two are the pace.
     gaps: [Option<Duration>; 2],
@@ -17,7 +17,7 @@ pub(super) struct Patience {
     doublings: u32,
 }
 
-impl Patience {
+impl StallTimer {
     pub fn note_frame(&mut self, time: Instant) {
         if let Some(before) = self.latest_frame.replace(time) {
             self.gaps = [self.gaps[1], Some(time.saturating_duration_since(before))];
@@ -38,11 +38,12 @@ impl Patience {
         claimed.max(self.gaps.into_iter().flatten().min().unwrap_or_default())
     }
 
-    /// The silence that is usual for a healthy camera at most.
+    /// The longest silence of a healthy camera.
     pub fn usual(&self, claimed: Duration) -> Duration {
         LEAST + 3 * self.interval(claimed)
     }
 
+    /// The silence that counts as a stall. It doubles with each stream that gives no frame.
     pub fn limit(&self, claimed: Duration) -> Duration {
         self.usual(claimed).max(LEAST * (1 << self.doublings))
     }

@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 /// Ticks lie at whole multiples of the period from the first frame, so they never drift.
-pub(super) struct Schedule {
+pub(super) struct TimeLapse {
     period: Duration,
     first_tick: Option<Instant>,
     /// The first tick that has no row yet.
     next: u64,
 }
 
-impl Schedule {
+impl TimeLapse {
     pub fn new(period: Duration) -> Self {
         Self { period, first_tick: None, next: 0 }
     }

@@ -7,9 +7,9 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
 
 use crate::error::Result;
+use crate::formats::is_recording;
 use crate::settings::{Arity, Settings, SourceName, Spec};
-use crate::source::files::is_recording;
-use crate::source::live::reads_files;
+use crate::source::reads_files;
 
 fn specs() -> Vec<Spec> {
     Settings::new().options().into_iter().map(|(spec, _)| spec).collect()

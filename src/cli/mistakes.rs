@@ -6,8 +6,8 @@ use std::path::Path;
 
 use crate::count::plan::has_color_rule;
 use crate::error::{Error, Result};
+use crate::formats::is_recording;
 use crate::settings::{Opening, Settings, SourceName};
-use crate::source::files::is_recording;
 
 /// `given` is the command line, and `whole` is that over the pipeline file.
 pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {

@@ -55,7 +55,7 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
             )?)?;
         }
         Some(("devices", _)) => print(&devices::list())?,
-        Some(("cameras", _)) => print(&source::live::list_cameras()?)?,
+        Some(("cameras", _)) => print(&crate::camera::list()?)?,
         Some(("teach", matches)) => teach::teach(matches, console)?,
         Some(("report", matches)) => report::report(matches, console)?,
         Some(("completions", matches)) => {

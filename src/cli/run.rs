@@ -9,17 +9,14 @@ use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
 use crate::platform::standard_output_is_kept;
-use crate::settings::{STANDARD_STREAM, Settings};
+use crate::settings::{STANDARD_STREAM, Settings, is_on};
 use crate::stop::Latch;
 use crate::view::{NoticeBoard, Port};
 
 pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
     let output = &mut settings.output;
-    if output.overwrite.unwrap_or_default()
-        && !output.writes_anything()
-        && settings.events.clips.is_none()
-    {
+    if is_on(output.overwrite) && !output.writes_anything() && settings.events.clips.is_none() {
         return Err(Error::settings("--overwrite needs an output, such as --csv FILE"));
     }
     let port = output.view_address().map(Port::open).transpose()?;

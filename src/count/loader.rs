@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use crate::count::backend::cpu;
 use crate::count::plan::{Colors, Loader, Program, color_list};
 use crate::error::Result;
+use crate::formats;
 use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::settings::Channel;
-use crate::source;
 
 /// Colour lists that were made during the run, under the paths that settings call them by.
 pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
@@ -52,11 +52,11 @@ fn read_once<Key: Eq + Hash, Value: Clone>(
 impl Loader for RunLoader<'_> {
     fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame> {
         let key = ImageKey::Plane { path: path.into(), channel: channel.map(Channel::to_string) };
-        read_once(&self.cache.images, key, || source::read_image(path, channel))
+        read_once(&self.cache.images, key, || formats::read_image(path, channel))
     }
 
     fn stack(&self, path: &Path) -> Result<Frame> {
-        read_once(&self.cache.images, ImageKey::Stack(path.into()), || source::read_stack(path))
+        read_once(&self.cache.images, ImageKey::Stack(path.into()), || formats::read_stack(path))
     }
 
     fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {

@@ -1,43 +1,28 @@
 //! Picks the channels that a run uses from those that a recording has.
 
-use super::page::{Content, Page};
+use super::dataset::ReadOptions;
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Model};
 use crate::settings::Channel;
-use crate::source::files::describe::channel_list;
-use crate::source::files::reader::Context;
 
 /// What the frames will be, and which channels go into them.
 #[derive(Clone)]
-pub(super) struct Choice {
+pub(super) struct ChannelChoice {
     pub model: Model,
-    /// Places in the recording's list, in the model's order; just 0 for grey and colour.
+    /// For each of the model's channels, its place in the recording's list. `[0]` for grey and colour.
     pub indices: Vec<usize>,
 }
 
-impl Choice {
-    /// For a frame that is one page, and whose channels, if any, are `all`.
-    pub fn of_page(page: &Page, all: &[ChannelId], context: &Context) -> Result<Self> {
-        if page.stored_bits == 1 {
-            context.notices.once(
-                "1-bit TIFF pages hold 0 and 1, which --threshold 0 tells apart and `auto` does not",
-            );
-        }
-        match page.content {
-            Content::Rgb | Content::YCbCr => Ok(Self { model: Model::Rgb, indices: vec![0] }),
-            Content::Channels(_) => Self::among(all, context),
-        }
-    }
-
-    pub fn among(all: &[ChannelId], context: &Context) -> Result<Self> {
-        let wanted = &context.options.channels;
+impl ChannelChoice {
+    pub fn among(all: &[ChannelId], options: &ReadOptions) -> Result<Self> {
+        let wanted = &options.channels;
         let is_named = |channel: &Channel| matches!(channel, Channel::Name(_));
         if matches!(all, [] | [ChannelId { number: 1, .. }]) && !wanted.iter().any(is_named) {
             return Ok(Self { model: Model::Gray, indices: vec![0] });
         }
         let mut indices = Vec::new();
         for channel in wanted {
-            let index = find(all, channel)?;
+            let index = find_channel(all, channel)?;
             if !indices.contains(&index) {
                 indices.push(index);
             }
@@ -45,7 +30,7 @@ impl Choice {
         if indices.is_empty() {
             indices.push(0);
             if all.len() > 1 {
-                context.notices.once(format!(
+                options.notices.once(format!(
                     "the recording has the channels {}; the first is read, and --channel picks another",
                     channel_list(all)
                 ));
@@ -62,7 +47,8 @@ pub(super) fn numbered(count: usize, names: &[Option<String>]) -> Vec<ChannelId>
     (0..count).map(|index| ChannelId { number: index + 1, name: name(index) }).collect()
 }
 
-fn find(all: &[ChannelId], wanted: &Channel) -> Result<usize> {
+/// The place in `all` of the channel that `--channel` names.
+pub(crate) fn find_channel(all: &[ChannelId], wanted: &Channel) -> Result<usize> {
     let matching = |is_match: &dyn Fn(&ChannelId) -> bool| {
         (0..all.len()).filter(|&index| is_match(&all[index])).collect::<Vec<_>>()
     };
@@ -73,7 +59,7 @@ fn find(all: &[ChannelId], wanted: &Channel) -> Result<usize> {
         }),
         _ => {
             return Err(Error::settings(format!(
-                "--channel {wanted} is for colour frames; this recording has the channels {}",
+                "--channel {wanted} is for colour frames; the channels are {}",
                 channel_list(all)
             )));
         }
@@ -83,5 +69,16 @@ fn find(all: &[ChannelId], wanted: &Channel) -> Result<usize> {
         [] => format!("there is no channel {wanted}"),
         _ => format!("several channels are called {wanted}, so give its number"),
     };
-    Err(Error::settings(format!("{fault}; this recording has the channels {}", channel_list(all))))
+    Err(Error::settings(format!("{fault}; the channels are {}", channel_list(all))))
+}
+
+/// Channels as `--channel` takes them: `1 (DAPI), 2 (GFP)`.
+pub(crate) fn channel_list(channels: &[ChannelId]) -> String {
+    const SHOWN: usize = 32;
+    let one = |channel: &ChannelId| match &channel.name {
+        Some(name) => format!("{} ({name})", channel.number),
+        None => channel.number.to_string(),
+    };
+    let list = channels.iter().take(SHOWN).map(one).collect::<Vec<_>>().join(", ");
+    if channels.len() > SHOWN { format!("{list} ... {}", channels.len()) } else { list }
 }

@@ -1,76 +1,75 @@
-//! What the readers of all formats have in common.
+//! What every file format provides.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use super::{Grouping, Options};
-use crate::error::{Error, Result, contain_panic};
-use crate::frame::{ChannelId, Frame, Layout, Loan};
+use super::input::InputFile;
+use crate::capture::{Capture, Feed};
+use crate::error::Result;
+use crate::frame::ChannelId;
 use crate::notice::Notices;
-use crate::source::piece::{Body, Direct, Gap, Piece};
-use crate::source::{Capture, Content, Feed, Origin};
+use crate::settings::Channel;
 
-/// What a reader is asked for.
-#[derive(Clone)]
-pub(super) struct Context {
-    pub options: Options,
-    pub grouping: Grouping,
-    pub notices: Notices,
-    /// Whether a recording that is split over files is read whole, from any one of them.
-    pub reads_partners: bool,
+/// The frames of one open file, by their index: z fastest, then time, then series.
+///
+/// One thread asks for frames. It should get tickets, so that workers decode them side by side.
+pub(crate) trait Dataset: Send {
+    fn metadata(&self) -> &Metadata;
+
+    /// Any frame, in any order. Its layout has its calibration, and its origin has its time and
+    /// its series, t and z. An index inside a gap gives the rest of that gap.
+    ///
+    /// Damage gives a `bad` capture. An error ends the run.
+    fn frame(&mut self, index: u64, feed: &Feed) -> Result<Lookup>;
 }
 
-impl Context {
-    pub fn new(options: &Options, notices: &Notices) -> Self {
-        Self {
-            options: options.clone(),
-            grouping: Grouping::default(),
-            notices: notices.clone(),
-            reads_partners: true,
-        }
-    }
+pub(crate) enum Lookup {
+    Found(Capture),
+    /// The index is past the end. The file has this many frames.
+    End(u64),
 }
 
-/// The frames of one file, from first to last.
-pub(super) trait Reader: Send {
-    fn facts(&self) -> &Facts;
-
-    /// Damage gives `bad` captures. An error ends the run.
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>>;
-
-    /// As [`next`](Self::next), for a frame that is to become part of a larger one.
-    fn next_piece(&mut self, feed: &Feed) -> Result<Option<Piece>> {
-        Ok(self.next(feed)?.map(Piece::from))
+impl dyn Dataset {
+    /// All frames, from the first.
+    pub fn frames(&mut self, feed: &Feed) -> impl Iterator<Item = Result<Capture>> {
+        let mut index = 0u64;
+        std::iter::from_fn(move || match self.frame(index, feed) {
+            Ok(Lookup::Found(capture)) => {
+                index = index.saturating_add(capture.count());
+                Some(Ok(capture))
+            }
+            Ok(Lookup::End(_)) => None,
+            Err(error) => Some(Err(error)),
+        })
     }
 }
 
 /// What a file's header tells.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Facts {
+pub(crate) struct Metadata {
     pub format: String,
     /// Whether stepping to the next frame decodes it, which makes counting the frames slow.
     pub decodes_in_order: bool,
     /// Whether there are several pages, and nothing says how they belong together.
     pub has_loose_pages: bool,
-    /// The extent of each series, where the metadata gives the frames a place in z and time.
-    pub series: Vec<Extent>,
-    /// All of the first series' channels, where they are several or named.
+    /// The axes of each series. Empty where the file gives its frames no place in z and time.
+    pub series: Vec<SeriesSize>,
+    /// All of the first series' channels. Empty if there is only one, and it has no name.
     pub channels: Vec<ChannelId>,
     pub interval_s: Option<f64>,
     /// The number of the first frame, in a recording of an earlier run.
     pub first_frame: u64,
-    /// The other files whose frames this reader gives too.
+    /// The other files whose frames this dataset gives too.
     pub partners: Vec<PathBuf>,
 }
 
 /// How many planes a series has in depth and in time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Extent {
+pub(crate) struct SeriesSize {
     pub slices: u64,
     pub times: u64,
 }
 
-impl Facts {
+impl Metadata {
     pub fn of(format: impl Into<String>) -> Self {
         Self { format: format.into(), ..Self::default() }
     }
@@ -81,102 +80,64 @@ impl Facts {
     }
 }
 
-/// What the `source` column calls a frame: its file, and its page if the file has several.
-#[derive(Clone)]
-pub(super) struct Name {
-    label: Arc<str>,
-    stem: Option<Arc<str>>,
+/// How a file is to be read.
+#[derive(Clone, Default)]
+pub(crate) struct ReadOptions {
+    /// The channels that the run uses. With none, a multi-channel recording gives its first.
+    pub channels: Vec<Channel>,
+    /// Whether the run makes stacks of the z planes.
+    pub joins_planes: bool,
+    /// Of a recording that is split over files, whether to give only the frames in this one.
+    pub ignores_partners: bool,
+    pub notices: Notices,
 }
 
-impl Name {
-    pub fn file(path: &Path) -> Self {
-        let stem = path.file_stem().map(|stem| stem.to_string_lossy().into());
-        Self { label: path.to_string_lossy().into(), stem }
-    }
+type Open = fn(InputFile, &ReadOptions) -> Result<Box<dyn Dataset>>;
 
-    pub fn page(path: &Path, page: u64) -> Self {
-        Self { label: format!("{}#{page}", path.display()).into(), stem: None }
-    }
+/// How the files of one format are recognised and opened.
+pub(crate) struct FileFormat {
+    /// With spaces between them. In a folder, a file with such a name gets a row whatever it holds.
+    pub extensions: &'static str,
+    /// Is given [`InputFile::signature`].
+    pub recognises: fn(&[u8]) -> bool,
+    /// Whether the extension is enough, for a file that no format recognises.
+    pub is_known_by_extension: bool,
+    pub open: Open,
+    /// Whether a file can have series, t and z, or be split over several files.
+    pub has_axes: bool,
+    /// Fails if no file of this format can be read on this machine, and says what to do.
+    pub check_supported: fn() -> Result<()>,
+    /// The name of a file's compression, if that may have changed its pixels.
+    pub lossy_compression: fn(InputFile) -> Result<Option<String>>,
+}
 
-    pub fn with_stem(self, stem: &str) -> Self {
-        Self { stem: Some(stem.into()), ..self }
-    }
-
-    /// A frame that `read` decodes on a worker. Its errors and panics get this name.
-    pub fn ticket(self, read: impl FnOnce(Loan) -> Result<Frame> + Send + 'static) -> Capture {
-        let label = Arc::clone(&self.label);
-        self.on(Capture::ticket(move |loan| decoding(|| read(loan)).map_err(|it| it.about(label))))
-    }
-
-    /// As [`ticket`](Self::ticket), for pixels that can be read into any place.
-    pub fn direct(self, pixels: impl Direct + 'static) -> Piece {
-        let named = Named { label: Arc::clone(&self.label), pixels };
-        let origin = Origin { label: Some(self.label), stem: self.stem, ..Origin::default() };
-        Piece { body: Ok(Body::Direct(Box::new(named))), origin, stack_depth: None }
-    }
-
-    pub fn bad(self, cause: impl std::fmt::Display) -> Capture {
-        let capture = Capture::bad(format_args!("{}: {cause}", self.label));
-        self.on(capture)
-    }
-
-    pub fn on(self, mut capture: Capture) -> Capture {
-        self.give_to(&mut capture.origin);
-        capture
-    }
-
-    pub fn give_to(&self, origin: &mut Origin) {
-        (origin.label, origin.stem) = (Some(Arc::clone(&self.label)), self.stem.clone());
+impl FileFormat {
+    /// A lossless format without axes, which can always be read.
+    pub const fn new(extensions: &'static str, recognises: fn(&[u8]) -> bool, open: Open) -> Self {
+        Self {
+            extensions,
+            recognises,
+            is_known_by_extension: false,
+            open,
+            has_axes: false,
+            check_supported: || Ok(()),
+            lossy_compression: |_| Ok(None),
+        }
     }
 }
 
-impl std::fmt::Display for Name {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.label)
-    }
+/// A file of one frame, which `capture` makes each time that it is asked for.
+pub(crate) struct SingleFrame<F> {
+    pub metadata: Metadata,
+    pub capture: F,
 }
 
-struct Named<D> {
-    label: Arc<str>,
-    pixels: D,
-}
-
-impl<D: Direct> Direct for Named<D> {
-    fn layout(&self) -> Result<Layout> {
-        self.pixels.layout().map_err(|it| it.about(&self.label))
+impl<F: Fn() -> Capture + Send> Dataset for SingleFrame<F> {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
-    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
-        decoding(|| self.pixels.fill(bytes)).map_err(|it| it.about(&self.label))
-    }
-}
-
-/// Runs a decoder. If it panics, that is the fault of one file and not the end of the run.
-pub(super) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    contain_panic("the decoder", || Ok(work())).map_err(Error::input)?
-}
-
-/// The pixels of a capture, read now.
-pub(super) fn load(capture: Capture, feed: &Feed) -> Result<Frame> {
-    match capture.content {
-        Content::Frame(frame) => Ok(frame),
-        Content::Ticket(read) => read(feed.pool.lend()?),
-        Content::Gap { status, count, problem } => Err(Gap { status, count, problem }.into_error()),
-    }
-}
-
-/// A file of one frame.
-pub(super) struct Single {
-    pub facts: Facts,
-    pub capture: Option<Capture>,
-}
-
-impl Reader for Single {
-    fn facts(&self) -> &Facts {
-        &self.facts
-    }
-
-    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
-        Ok(self.capture.take())
+    fn frame(&mut self, index: u64, _: &Feed) -> Result<Lookup> {
+        Ok(if index == 0 { Lookup::Found((self.capture)()) } else { Lookup::End(1) })
     }
 }

@@ -1,23 +1,32 @@
 //! GIF files, whose frames are painted over one another.
 
 use std::io::BufReader;
-use std::path::PathBuf;
 
 use gif::{ColorOutput, DecodeOptions, Decoder, DecodingError, DisposalMethod};
 
-use super::input::{CUT_SHORT, Cursor, Input, check_ratio, io_fault, with_scratch, zeroed};
-use super::reader::{Facts, Name, Reader, decoding};
+use super::dataset::{FileFormat, Metadata};
+use super::frame_name::FrameName;
+use super::input::{
+    CUT_SHORT, FileCursor, InputFile, check_ratio, decoding, io_fault, with_scratch, zeroed,
+};
+use super::sequential::{FrameSequence, Sequential};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, PixelFormat, Window};
-use crate::source::{Capture, Feed};
 
 /// More than LZW can achieve, since a first frame need not cover the canvas.
 const BEST_RATIO: u64 = 1 << 16;
 
-pub(super) struct Gif {
-    facts: Facts,
-    path: PathBuf,
-    decoder: Decoder<BufReader<Cursor>>,
+pub(super) const FORMAT: FileFormat = FileFormat::new(
+    "gif",
+    |head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a"),
+    |input, _| Gif::new(input).map(Sequential::dataset),
+);
+
+struct Gif {
+    metadata: Metadata,
+    input: InputFile,
+    decoder: Decoder<BufReader<FileCursor>>,
     layout: Layout,
     /// RGB. What no frame has painted is black.
     canvas: Vec<u8>,
@@ -51,7 +60,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Gif {
-    pub fn new(input: Input) -> Result<Self> {
+    fn new(input: InputFile) -> Result<Self> {
         let mut options = DecodeOptions::new();
         options.set_color_output(ColorOutput::Indexed);
         options.check_frame_consistency(true);
@@ -60,8 +69,8 @@ impl Gif {
             Layout::new(decoder.width().into(), decoder.height().into(), PixelFormat::Rgb8)?;
         check_ratio((layout.width * layout.height) as u64, input.len(), BEST_RATIO)?;
         let mut gif = Self {
-            facts: Facts { decodes_in_order: true, ..Facts::of("GIF") },
-            path: input.path().to_owned(),
+            metadata: Metadata { decodes_in_order: true, ..Metadata::of("GIF") },
+            input,
             decoder,
             canvas: zeroed(layout.byte_len)?,
             layout,
@@ -134,14 +143,18 @@ impl Gif {
     }
 }
 
-impl Reader for Gif {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl FrameSequence for Gif {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        Self::new(self.input.clone()).map(|fresh| *self = fresh)
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         let Some(patch) = self.coming.take() else { return Ok(None) };
-        let name = Name::page(&self.path, self.number);
+        let name = FrameName::page(self.input.path(), self.number);
         let patch = match patch.and_then(|patch| decoding(|| self.paint(&patch)).map(|()| patch)) {
             Ok(patch) => patch,
             Err(error) => {
@@ -155,7 +168,7 @@ impl Reader for Gif {
 
         let capture = Capture::frame(buffer);
         let capture = match (self.number, &self.coming, patch.hundredths) {
-            (0, None, _) => Name::file(&self.path).on(capture),
+            (0, None, _) => FrameName::file(self.input.path()).on(capture),
             (_, _, 0) if self.hundredths == 0 => name.on(capture),
             _ => name.on(capture.at(self.hundredths as f64 / 100.0)),
         };

@@ -6,21 +6,21 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, contain_panic};
 
 pub(super) const CUT_SHORT: &str = "the file is cut short";
 
 /// A regular file. Clones share it.
 #[derive(Clone)]
-pub(super) struct Input(Arc<Opened>);
+pub(crate) struct InputFile(Arc<OpenFile>);
 
-struct Opened {
+struct OpenFile {
     file: File,
     path: PathBuf,
     len: u64,
 }
 
-impl Input {
+impl InputFile {
     /// Refuses pipes and devices, because even opening one can block for good.
     pub fn open(path: &Path) -> Result<Self> {
         let metadata = std::fs::metadata(path).map_err(io_fault)?;
@@ -33,7 +33,7 @@ impl Input {
             ));
         }
         let file = File::open(path).map_err(io_fault)?;
-        Ok(Self(Arc::new(Opened { file, path: path.to_owned(), len: metadata.len() })))
+        Ok(Self(Arc::new(OpenFile { file, path: path.to_owned(), len: metadata.len() })))
     }
 
     pub fn path(&self) -> &Path {
@@ -70,22 +70,27 @@ impl Input {
         self.bytes(0, most.min(self.len()))
     }
 
-    pub fn cursor(&self, position: u64) -> Cursor {
-        Cursor { input: self.clone(), position }
+    /// As much of the start as it takes to tell the format.
+    pub fn signature(&self) -> Result<Vec<u8>> {
+        self.head(32)
     }
 
-    pub fn buffered(&self) -> BufReader<Cursor> {
+    pub fn cursor(&self, position: u64) -> FileCursor {
+        FileCursor { input: self.clone(), position }
+    }
+
+    pub fn buffered(&self) -> BufReader<FileCursor> {
         BufReader::with_capacity(64 << 10, self.cursor(0))
     }
 }
 
-/// A place in an [`Input`] that no other reader moves.
-pub(super) struct Cursor {
-    input: Input,
+/// Reads an [`InputFile`] from a position of its own.
+pub(crate) struct FileCursor {
+    input: InputFile,
     position: u64,
 }
 
-impl Read for Cursor {
+impl Read for FileCursor {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = crate::platform::read_at(&self.input.0.file, bytes, self.position)?;
         self.position += count as u64;
@@ -93,7 +98,7 @@ impl Read for Cursor {
     }
 }
 
-impl Seek for Cursor {
+impl Seek for FileCursor {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.position = sought(to, self.position, self.input.len())?;
         Ok(self.position)
@@ -110,7 +115,7 @@ pub(super) fn sought(to: SeekFrom, position: u64, len: u64) -> io::Result<u64> {
     .ok_or_else(|| io::ErrorKind::InvalidInput.into())
 }
 
-pub(super) fn io_fault(error: io::Error) -> Error {
+pub(crate) fn io_fault(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => Error::input(CUT_SHORT),
         io::ErrorKind::NotFound => Error::input("no such file or folder"),
@@ -118,13 +123,13 @@ pub(super) fn io_fault(error: io::Error) -> Error {
     }
 }
 
-/// Memory whose size a file asks for, so that its lack is an error and not an abort.
+/// Allocates a size that a file dictates. Running out of memory is an error here, and no abort.
 pub(super) fn zeroed(len: usize) -> Result<Vec<u8>> {
     bytemuck::allocation::try_zeroed_vec(len)
         .map_err(|()| Error::input(format!("no memory for the {} MiB that it needs", len >> 20)))
 }
 
-/// Lends `work` `len` bytes of any content, which this thread keeps for its next frame.
+/// Lends `len` bytes of stale memory to `work`. The thread keeps them for its next frame.
 pub(super) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
     const MOST_KEPT: usize = 64 << 20;
     thread_local!(static KEPT: Cell<Vec<Vec<u8>>> = const { Cell::new(Vec::new()) });
@@ -163,4 +168,16 @@ pub(super) fn check_ratio(claimed: u64, stored: u64, best_ratio: u64) -> Result<
     Err(Error::input(format!(
         "the header claims {claimed} bytes of pixels, more than {stored} bytes of data can hold"
     )))
+}
+
+/// Runs a decoder. If it panics, that is the fault of one file and not the end of the run.
+pub(super) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    contain_panic("the decoder", || Ok(work())).map_err(Error::input)?
+}
+
+/// Whether the name ends in one of `extensions`, which are separated by spaces, in any case.
+pub(crate) fn has_extension(path: &Path, extensions: &str) -> bool {
+    let is_listed =
+        |own: &std::ffi::OsStr| extensions.split(' ').any(|it| own.eq_ignore_ascii_case(it));
+    path.extension().is_some_and(is_listed)
 }

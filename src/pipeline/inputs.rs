@@ -22,10 +22,10 @@ impl<'a> Inputs<'a> {
 
     /// Whether the run reads `path`, or would if it existed.
     pub fn include(&self, path: &Path) -> bool {
-        let levels = if self.settings.source.recursive == Some(true) { usize::MAX } else { 1 };
+        let levels = if self.settings.source.is_recursive() { usize::MAX } else { 1 };
         self.is_in_source_folder(levels, path)
             || self.is_listed(path)
-            || files::partners(path).iter().any(|partner| self.is_listed(partner))
+            || crate::formats::partners(path).iter().any(|partner| self.is_listed(partner))
     }
 
     /// Refuses a folder for `--save` whose images would be read, or would replace an input.

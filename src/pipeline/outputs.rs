@@ -97,7 +97,7 @@ impl Claimed {
                 "two columns of the log would be called `{name}`"
             )));
         }
-        let scale = match settings.live.watch == Some(true) {
+        let scale = match settings.live.is_watched() {
             // Any file that comes may have a calibration.
             true => Calibration { pixel_size: Some([1.0; 2]), plane_spacing: Some(1.0) },
             false => plan.scale(source.layout.as_ref()),
@@ -177,7 +177,7 @@ impl Claimed {
                 .transpose()?,
             object_columns: self.schema.of_each_class("objects"),
             threshold_columns: self.schema.of_each_class("threshold"),
-            by_name: settings.live.watch == Some(true),
+            by_name: settings.live.is_watched(),
             is_live,
         };
         let mut earlier = logs.read(settings)?;

@@ -26,6 +26,7 @@ use super::tuning::compiler::SettingsCompiler;
 use super::tuning::player::Player;
 use super::tuning::schedule::{RevisionSchedule, settle_revisions};
 use super::tuning::viewport::Viewport;
+use crate::capture::Feed;
 use crate::count::Counter;
 use crate::count::engine::Engine;
 use crate::count::finish::Finisher;
@@ -35,7 +36,7 @@ use crate::frame::{Heap, Pool};
 use crate::notice::Notices;
 use crate::settings::{Settings, SourceSettings, is_on};
 use crate::sink::Sink;
-use crate::source::{self, Feed, NumberedSource, Preloaded, Source, SourceInfo};
+use crate::source::{self, NumberedSource, Preloaded, Source, SourceInfo};
 use crate::stop::StopHandle;
 use crate::workers::Workers;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::values::Size;
-use super::{Arity, Value, option_group, word_value};
+use super::{Arity, Value, is_on, option_group, word_value};
 use crate::frame::PixelFormat;
 
 option_group! {
@@ -33,6 +33,12 @@ option_group! {
             /// How long to wait for a camera that stalled or was unplugged [default: forever]
             "reconnect" "TIME|forever" => reconnect: Reconnect,
         }
+    }
+}
+
+impl LiveSettings {
+    pub fn is_watched(&self) -> bool {
+        is_on(self.watch)
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::values::{NO_LIMIT, Positive, Whole};
-use super::{Arity, Channel, Value, option_group, word_value};
+use super::{Arity, Channel, Value, is_on, option_group, word_value};
+use crate::error::Error;
 use crate::frame::MAX_SIDE;
 
 option_group! {
@@ -48,12 +49,40 @@ option_group! {
 }
 
 impl SourceSettings {
+    /// The SOURCE arguments.
+    pub fn given_names(&self) -> &[SourceName] {
+        self.names.as_ref().map_or(&[], |names| &names.0)
+    }
+
+    /// The SOURCE arguments, which must all be files, folders or globs.
+    pub fn paths(&self) -> crate::Result<Vec<PathBuf>> {
+        let path = |name: &SourceName| match name {
+            SourceName::Path(path) => Ok(path.clone()),
+            other => Err(Error::settings(format!(
+                "`{other}` cannot be used here, only files and folders"
+            ))),
+        };
+        self.given_names().iter().map(path).collect()
+    }
+
+    pub fn is_looped(&self) -> bool {
+        is_on(self.looped)
+    }
+
+    pub fn is_preloaded(&self) -> bool {
+        is_on(self.preload)
+    }
+
+    pub fn is_recursive(&self) -> bool {
+        is_on(self.recursive)
+    }
+
     pub fn is_demo(&self) -> bool {
-        self.names.as_ref().is_some_and(|names| names.0 == [SourceName::Demo])
+        self.given_names() == [SourceName::Demo]
     }
 
     pub fn is_piped(&self) -> bool {
-        self.names.iter().any(|names| names.0.contains(&SourceName::StandardInput))
+        self.given_names().contains(&SourceName::StandardInput)
     }
 
     /// Whether the frames that are counted are stacks.

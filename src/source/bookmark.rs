@@ -11,9 +11,9 @@ pub(crate) enum Continuation {
     ByPlace,
     /// It gives the same files again, in any order.
     ByName,
-    /// The same, but the log does not name them all, so they must come in the order that it has.
+    /// As `ByName`, but some rows name no file, so the files must come in the order of the log.
     ByNameInOrder,
-    /// It has moved on.
+    /// It gives new frames, which are numbered on from the last row.
     Live,
 }
 
@@ -22,10 +22,10 @@ pub(crate) struct Bookmark {
     pub next_frame: u64,
     /// The last `time_s` that was logged, and when that was.
     pub clock: Option<(f64, SystemTime)>,
-    /// Of the first frame that was counted, where files are told by their names.
+    /// The file of the first frame that was counted. Only where logged files are recognised by name.
     first_name: Option<String>,
     last_source: String,
-    /// How many rows each file has, where files are told by their names.
+    /// How many rows each file has. Only where logged files are recognised by name.
     rows_of: HashMap<String, u64>,
 }
 

@@ -1,15 +1,16 @@
 //! A built-in specimen with known counts: beads that drift along lanes over a noisy background.
 //!
-//! `docs/counting.md` states the scene exactly, so that anybody can work out its counts.
+//! `docs/counting.md` states the specimen exactly, so that anybody can work out its counts.
 
 use std::sync::Arc;
 
-use super::{Capture, Feed, Source, SourceInfo};
+use super::contract::{Source, SourceInfo};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, PixelFormat};
 use crate::settings::{Channel, Settings, Size, Threshold};
 
-/// The scene repeats after this many frames.
+/// The specimen repeats after this many frames.
 const PERIOD: u64 = 300;
 /// A bead is in view for this much of its period.
 const IN_VIEW: u64 = 240;
@@ -22,13 +23,13 @@ const LEAST: Size = Size { width: 160, height: LANE_HEIGHT };
 const NOISE_SLACK: usize = 4093;
 
 pub(super) struct Demo {
-    scene: Arc<Scene>,
+    specimen: Arc<Specimen>,
     next: u64,
     frames: Option<u64>,
     fps: f64,
 }
 
-struct Scene {
+struct Specimen {
     layout: Layout,
     noise: Vec<u8>,
 }
@@ -53,7 +54,7 @@ impl Demo {
         let has_own_end = source.limit.is_some()
             || source.duration.is_some()
             || source.frames.is_some_and(|range| range.end.is_some());
-        let is_preloaded = source.preload == Some(true);
+        let is_preloaded = source.is_preloaded();
         if is_preloaded && has_own_end && source.frames.is_none() {
             source.looped.get_or_insert(true);
         }
@@ -65,7 +66,7 @@ impl Demo {
         fastrand::Rng::with_seed(0).fill(&mut noise);
         noise.iter_mut().for_each(|level| *level = 4 + *level % 24);
         Ok(Self {
-            scene: Arc::new(Scene { layout, noise }),
+            specimen: Arc::new(Specimen { layout, noise }),
             next: 0,
             frames: (!is_endless).then_some(PERIOD),
             fps: source.fps.map_or(30.0, |fps| fps.0),
@@ -75,7 +76,7 @@ impl Demo {
 
 impl Source for Demo {
     fn info(&self) -> SourceInfo {
-        let layout = Some(self.scene.layout.clone());
+        let layout = Some(self.specimen.layout.clone());
         SourceInfo { frames: self.frames, layout, ..SourceInfo::new("demo") }
     }
 
@@ -83,11 +84,11 @@ impl Source for Demo {
         if self.frames.is_some_and(|frames| self.next >= frames) {
             return Ok(None);
         }
-        let (frame, scene) = (self.next, Arc::clone(&self.scene));
+        let (frame, specimen) = (self.next, Arc::clone(&self.specimen));
         self.next += 1;
         let capture = Capture::ticket(move |loan| {
-            let mut buffer = loan.buffer(scene.layout.clone())?;
-            scene.draw(frame % PERIOD, buffer.bytes_mut());
+            let mut buffer = loan.buffer(specimen.layout.clone())?;
+            specimen.draw(frame % PERIOD, buffer.bytes_mut());
             Ok(buffer.into())
         });
         Ok(Some(capture.at(frame as f64 / self.fps)))
@@ -99,7 +100,7 @@ impl Source for Demo {
     }
 }
 
-impl Scene {
+impl Specimen {
     fn draw(&self, frame: u64, bytes: &mut [u8]) {
         bytes.copy_from_slice(&self.noise[frame as usize * 1021 % NOISE_SLACK..][..bytes.len()]);
         let width = self.layout.width;

@@ -1,14 +1,14 @@
 //! Tells which kind of source a run has, and refuses the options that do nothing for it.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::camera::{CameraName, is_video_device};
+use crate::capture::Reduction;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, SourceName, SourceSettings};
-use crate::source::stack::Reduction;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum SourceKind {
     Demo,
     Files,
     Camera(CameraName),
@@ -16,26 +16,10 @@ pub(super) enum Kind {
     WatchedFolder(PathBuf),
 }
 
-/// How the user picked a camera.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum CameraName {
-    Device(PathBuf),
-    PartOfName(String),
-}
-
-impl fmt::Display for CameraName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Device(path) => path.display().fmt(f),
-            Self::PartOfName(part) => write!(f, "camera:{part}"),
-        }
-    }
-}
-
-impl Kind {
+impl SourceKind {
     pub fn of(settings: &Settings) -> Result<Self> {
-        let names = settings.source.names.as_ref().map_or(&[][..], |names| &names.0);
-        if settings.live.watch == Some(true) {
+        let names = settings.source.given_names();
+        if settings.live.is_watched() {
             return match names {
                 [SourceName::Path(folder)] if !is_video_device(folder) => {
                     Ok(Self::WatchedFolder(folder.clone()))
@@ -66,9 +50,13 @@ impl Kind {
         }
     }
 
+    pub fn reads_files(&self) -> bool {
+        matches!(self, Self::Files | Self::WatchedFolder(_))
+    }
+
     pub fn refuse_idle_options(&self, settings: &Settings) -> Result<()> {
         let Settings { live, source, .. } = settings;
-        if !matches!(self, Self::Files | Self::WatchedFolder(_)) {
+        if !self.reads_files() {
             refuse_file_options(source, self.noun())?;
         }
         let listed = (*self == Self::Files, "recorded files");
@@ -81,14 +69,14 @@ impl Kind {
         let options = [
             ("size", live.size.is_some(), sized),
             ("pixel-format", live.pixel_format.is_some(), stream),
-            ("recursive", source.recursive == Some(true), listed),
+            ("recursive", source.is_recursive(), listed),
             ("channel-files", source.channel_files.is_some(), listed),
             ("control", live.controls.is_some(), camera),
             ("every", live.every.is_some(), camera),
             ("settle", live.settle.is_some(), camera),
             ("reconnect", live.reconnect.is_some(), camera),
-            ("loop", source.looped == Some(true) && source.preload != Some(true), recorded),
-            ("preload", source.preload == Some(true), finite),
+            ("loop", source.is_looped() && !source.is_preloaded(), recorded),
+            ("preload", source.is_preloaded(), finite),
             (
                 "frame-interval",
                 source.frame_interval.is_some(),
@@ -114,10 +102,15 @@ impl Kind {
     }
 }
 
+/// Whether the source is files. Settings that name no source count as files.
+pub(crate) fn reads_files(settings: &Settings) -> bool {
+    SourceKind::of(settings).is_ok_and(|kind| kind.reads_files())
+}
+
 /// Refuses what needs the names or the metadata of files, for the source that `noun` names.
-pub(in crate::source) fn refuse_file_options(settings: &SourceSettings, noun: &str) -> Result<()> {
+pub(super) fn refuse_file_options(settings: &SourceSettings, noun: &str) -> Result<()> {
     let options = [
-        ("recursive", settings.recursive == Some(true)),
+        ("recursive", settings.is_recursive()),
         ("channel-files", settings.channel_files.is_some()),
         ("name-pattern", settings.name_pattern.is_some()),
     ];
@@ -134,41 +127,27 @@ pub(in crate::source) fn refuse_file_options(settings: &SourceSettings, noun: &s
     }
 }
 
-/// Goes by the name, so that a camera that is unplugged is missed as a camera, and follows links,
-/// such as those that a udev rule makes.
-fn is_video_device(path: &Path) -> bool {
-    path.starts_with("/dev/v4l")
-        || is_video_node(path)
-        || path.canonicalize().is_ok_and(|target| is_video_node(&target))
-}
-
-/// Whether this is `/dev/videoN`.
-pub(super) fn is_video_node(path: &Path) -> bool {
-    let number = path.to_str().and_then(|text| text.strip_prefix("/dev/video"));
-    number.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn check(options: &str) -> Result<Kind> {
+    fn check(options: &str) -> Result<SourceKind> {
         let mut settings = Settings::new();
         for option in options.split(' ') {
             let (key, text) = option.split_once('=').unwrap_or(("source", option));
             settings.assign(key, text.as_ref())?;
         }
-        let kind = Kind::of(&settings)?;
+        let kind = SourceKind::of(&settings)?;
         kind.refuse_idle_options(&settings).map(|()| kind)
     }
 
     #[test]
     fn cameras_are_known_by_their_names_even_when_missing() {
         for name in ["/dev/video77", "/dev/v4l/by-id/usb-none", "camera:none"] {
-            assert!(matches!(check(name), Ok(Kind::Camera(_))), "{name}");
+            assert!(matches!(check(name), Ok(SourceKind::Camera(_))), "{name}");
         }
-        assert_eq!(check("/dev/videos/a.tif b.tif").unwrap(), Kind::Files);
-        assert_eq!(check("demo size=9x9 watch=false").unwrap(), Kind::Demo);
+        assert_eq!(check("/dev/videos/a.tif b.tif").unwrap(), SourceKind::Files);
+        assert_eq!(check("demo size=9x9 watch=false").unwrap(), SourceKind::Demo);
     }
 
     #[test]

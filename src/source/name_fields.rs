@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::files::{Marked, bare};
-use super::{Capture, Feed, Origin, Source, SourceInfo};
+use super::contract::{Source, SourceInfo};
+use super::files::{MarkedName, without_extension};
+use crate::capture::{Capture, Feed, Origin};
 use crate::error::{Error, Result};
 use crate::result::Field;
 use crate::settings::{ChannelFiles, NamePart, NamePattern};
 
-/// Refused also where this run lacks them, so that readers of logs can trust these names.
+/// A field cannot have these names even in a run without such columns, so readers can trust them.
 const LOG_COLUMNS: &str = "frame time_s utc source status pixels objects threshold latency_us \
     crossed event recorded settings";
-/// Those that classes, regions and totals extend with `_` and a name.
+/// How the columns of classes, regions and totals begin.
 const EXTENDED_COLUMNS: [&str; 4] = ["pixels_", "objects_", "threshold_", "crossed_"];
 /// A wrong pattern would otherwise give a notice for each file of a plate.
 const MOST_NOTICES: usize = 3;
@@ -52,7 +53,8 @@ impl NameFields {
     }
 
     fn fields(&self, path: &Path) -> Option<Vec<Field>> {
-        let marked = self.channel_files.as_ref().and_then(|channels| Marked::of(path, channels));
+        let marked =
+            self.channel_files.as_ref().and_then(|channels| MarkedName::of(path, channels));
         let stem = path.file_stem()?.to_string_lossy();
         let (file, folders) = self.pattern.levels.split_last()?;
         let mut values = Vec::new();
@@ -66,7 +68,7 @@ impl NameFields {
         let mut file = file.clone();
         if let Some(NamePart::Text(end)) = file.last_mut() {
             // The `_` keeps a text that is only the extension from being left whole.
-            *end = bare(&format!("_{end}"), path)[1..].to_owned();
+            *end = without_extension(&format!("_{end}"), path)[1..].to_owned();
         }
         file.retain(|part| *part != NamePart::Text(String::new()));
         let unmarked = marked.and_then(|marked| search(&file, &marked.common()));

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Capture, Content, Feed, Source, SourceInfo};
-use crate::bookmark::{Bookmark, Continuation};
-use crate::error::{Error, ErrorKind, Result, contain_panic};
+use super::bookmark::{Bookmark, Continuation};
+use super::contract::{Source, SourceInfo};
+use crate::capture::{Capture, Content, Feed, Gap};
+use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::result::Status;
 use crate::settings::{FrameRange, SourceSettings};
 
 /// A source as a run sees it.
@@ -16,18 +16,18 @@ pub(crate) struct NumberedSource {
     source: Box<dyn Source>,
     /// Captures that were taken from the source early, to look at the first frame.
     ahead: VecDeque<Capture>,
-    /// The files that an earlier run has logged, where they are told by name.
+    /// The files that an earlier run has logged, where those are recognised by name.
     logged: Option<Bookmark>,
     pub info: SourceInfo,
     /// The files, folders and globs that the settings name.
     roots: Vec<PathBuf>,
     range: FrameRange,
     /// Whether `--frames` starts at a frame that the source has yet to reach.
-    owes_a_frame: bool,
+    is_before_range: bool,
     is_looped: bool,
     frame_interval: Option<Duration>,
     /// How many more frames `--limit` allows.
-    allowance: u64,
+    frames_left: u64,
     /// The source's number for its next frame.
     position: u64,
     /// Frames before this position are read and discarded.
@@ -38,11 +38,12 @@ pub(crate) struct NumberedSource {
     lap_clock: LapClock,
 }
 
-/// Finds how long a lap's frames last. Its clock falls back with each new series or file.
+/// Finds the mean time between frames in one lap of `--loop`.
 #[derive(Default)]
 struct LapClock {
     latest: Option<(u64, f64)>,
-    /// Of the steps in which it did not.
+    /// These two leave out the steps in which the clock fell back, as it does with each new series
+    /// or file.
     frames: u64,
     seconds: f64,
 }
@@ -78,7 +79,7 @@ impl NumberedSource {
                 "--frames is outside {name}, which has frames {first}..{end}"
             )));
         }
-        let is_looped = settings.looped == Some(true);
+        let is_looped = settings.is_looped();
         let has_sought =
             (is_looped || range.start > info.first_frame) && source.seek(range.start)?;
         if is_looped && !has_sought {
@@ -89,17 +90,12 @@ impl NumberedSource {
             source,
             ahead: VecDeque::new(),
             logged: None,
-            roots: settings
-                .names
-                .iter()
-                .flat_map(|names| super::paths(&names.0))
-                .flatten()
-                .collect(),
-            owes_a_frame: range.start > info.first_frame,
+            roots: settings.paths().unwrap_or_default(),
+            is_before_range: range.start > info.first_frame,
             range,
             is_looped,
             frame_interval: settings.frame_interval,
-            allowance: settings.limit.map_or(u64::MAX, |limit| limit.0),
+            frames_left: settings.limit.map_or(u64::MAX, |limit| limit.0),
             position: if has_sought { range.start } else { info.first_frame },
             wanted: range.start,
             frames_before: 0,
@@ -119,12 +115,12 @@ impl NumberedSource {
         let source_end = self.info.frames.map(|frames| self.info.first_frame + frames);
         let end =
             [source_end, self.range.end].into_iter().flatten().min().filter(|_| !self.is_looped);
-        let limit = Some(self.allowance).filter(|&allowance| allowance < u64::MAX / 2);
+        let limit = Some(self.frames_left).filter(|&frames_left| frames_left < u64::MAX / 2);
         let next = self.position.max(self.wanted);
         [end.map(|end| end.saturating_sub(next)), limit].into_iter().flatten().min()
     }
 
-    /// The first readable frame, which stays to come.
+    /// The first readable frame. [`next`](Self::next) still gives it.
     pub fn peek(&mut self, feed: &Feed) -> Result<Frame> {
         const MOST_LOOKED_AT: usize = 10_000;
         let nothing = || Error::input("the source has no readable frame to begin with");
@@ -137,32 +133,25 @@ impl NumberedSource {
                 self.position += capture.count();
                 continue;
             }
-            if let Content::Ticket(read) = capture.content {
-                let loan = feed.pool.lend()?;
-                capture.content = match contain_panic("reading a frame", || read(loan)) {
-                    Ok(frame) => Content::Frame(frame),
-                    Err(why) if why.kind() == ErrorKind::Input => Content::Gap {
-                        status: Status::Bad,
-                        count: 1,
-                        problem: Some(why.to_string().into()),
-                    },
-                    Err(error) => return Err(error),
-                };
+            if let Content::Ticket(ticket) = capture.content {
+                capture.content =
+                    ticket.redeem(feed.pool.lend()?)?.map_or_else(Content::Gap, Content::Frame);
             }
             self.ahead.push_back(capture);
         }
         Err(nothing())
     }
 
-    /// Makes this one lap that can be [sought](Self::seek) in, if the source can go back.
+    /// Prepares for a player that calls [`seek`](Self::seek): turns `--loop` off, and `--limit` into
+    /// a range. Says `false` if the source cannot go back.
     pub fn cue(&mut self) -> Result<bool> {
         if !self.source.seek(self.range.start)? {
             return Ok(false);
         }
         self.is_looped = false;
-        let limit = Some(self.allowance).filter(|&allowance| allowance < u64::MAX);
+        let limit = Some(self.frames_left).filter(|&frames_left| frames_left < u64::MAX);
         let ends = [self.range.end, limit.map(|limit| self.range.start.saturating_add(limit))];
-        (self.range.end, self.allowance) = (ends.into_iter().flatten().min(), u64::MAX);
+        (self.range.end, self.frames_left) = (ends.into_iter().flatten().min(), u64::MAX);
         self.seek(self.range.start).map(|()| true)
     }
 
@@ -182,7 +171,7 @@ impl NumberedSource {
         feed: &Feed,
     ) -> Result<()> {
         let next = bookmark.next_frame;
-        self.owes_a_frame = false;
+        self.is_before_range = false;
         let peeked = self.ahead.back().and_then(|capture| capture.origin.label.as_deref());
         if let Some(was) = peeked.and_then(|first| bookmark.other_first_name(first)) {
             return Err(self.changed(format!("`first` was {was}, which no longer comes first")));
@@ -190,7 +179,7 @@ impl NumberedSource {
         if matches!(continuation, Continuation::ByPlace | Continuation::ByNameInOrder) {
             return self.pass_over(bookmark, continuation, feed);
         }
-        self.allowance = self.allowance.saturating_sub(next.saturating_sub(self.range.start));
+        self.frames_left = self.frames_left.saturating_sub(next.saturating_sub(self.range.start));
         self.range =
             FrameRange { start: 0, end: self.range.end.map(|end| end.saturating_sub(next)) };
         (self.frames_before, self.position, self.wanted) = (next, 0, 0);
@@ -203,15 +192,15 @@ impl NumberedSource {
         Ok(())
     }
 
-    /// Sees that the source is still the one that was logged, and goes back to its start.
+    /// Checks that the source is still the one that was logged, and goes back to its start.
     pub fn check_unchanged(&mut self, bookmark: Bookmark, feed: &Feed) -> Result<()> {
         if !self.source.seek(self.range.start)? {
             return Ok(());
         }
-        let allowance = self.allowance;
+        let frames_left = self.frames_left;
         self.seek(self.range.start)?;
         self.pass_over(bookmark, Continuation::ByPlace, feed)?;
-        (self.allowance, self.frames_before) = (allowance, 0);
+        (self.frames_left, self.frames_before) = (frames_left, 0);
         (self.seconds_before, self.lap_clock) = Default::default();
         self.seek(self.range.start)
     }
@@ -229,13 +218,13 @@ impl NumberedSource {
     ) -> Result<()> {
         let last = bookmark.next_frame - 1;
         let is_beyond = self.range.end.is_some_and(|end| end <= last) && !self.is_looped;
-        if is_beyond || self.allowance <= last.saturating_sub(self.range.start) {
-            self.allowance = 0;
+        if is_beyond || self.frames_left <= last.saturating_sub(self.range.start) {
+            self.frames_left = 0;
             return Ok(());
         }
         if !self.is_looped && last > self.wanted && self.source.seek(last)? {
             self.ahead.clear();
-            self.allowance -= last - self.wanted;
+            self.frames_left -= last - self.wanted;
             (self.position, self.wanted) = (last, last);
         }
         while let Some((number, capture)) = self.next(feed)? {
@@ -249,9 +238,10 @@ impl NumberedSource {
             if let Some(was) = bookmark.other_last_name(label, &self.roots) {
                 return Err(self.changed(format!("frame {last} is no longer {was}")));
             }
-            if let Content::Gap { status, problem, .. } = capture.content {
-                (self.position, self.allowance) = (self.position - beyond, self.allowance + beyond);
-                self.ahead.push_front(Content::Gap { status, count: beyond, problem }.into());
+            if let Content::Gap(gap) = capture.content {
+                (self.position, self.frames_left) =
+                    (self.position - beyond, self.frames_left + beyond);
+                self.ahead.push_front(Content::Gap(Gap { count: beyond, ..gap }).into());
             }
             return Ok(());
         }
@@ -281,11 +271,11 @@ impl NumberedSource {
 
     /// The next capture, and the number of its first frame.
     pub fn next(&mut self, feed: &Feed) -> Result<Option<(u64, Capture)>> {
-        while self.allowance > 0 {
+        while self.frames_left > 0 {
             let end = self.range.end.unwrap_or(u64::MAX);
             let capture = if self.position < end { self.take(feed)? } else { None };
             let Some(mut capture) = capture else {
-                if self.owes_a_frame && self.position < end && !feed.is_stopped() {
+                if self.is_before_range && self.position < end && !feed.is_stopped() {
                     let (name, start) = (&self.info.name, self.range.start);
                     return Err(Error::settings(format!(
                         "--frames is outside {name}, which ends before frame {start}"
@@ -299,18 +289,16 @@ impl NumberedSource {
             let own_position = self.position;
             self.position = own_position.saturating_add(capture.count());
             let first = own_position.max(self.wanted);
-            let count = self.position.min(end).saturating_sub(first).min(self.allowance);
+            let count = self.position.min(end).saturating_sub(first).min(self.frames_left);
             if count == 0 {
                 if feed.is_stopped() {
                     break;
                 }
                 continue;
             }
-            if let Content::Gap { count: gap, .. } = &mut capture.content {
-                *gap = count;
-            }
-            self.allowance -= count;
-            self.owes_a_frame = false;
+            capture.limit_gap(count);
+            self.frames_left -= count;
+            self.is_before_range = false;
             let own_time = capture.origin.time_s.filter(|_| first == own_position);
             capture.origin.time_s = self.time_of(first, own_time);
             return Ok(Some((self.frames_before + first, capture)));

@@ -1,13 +1,14 @@
 //! Reads sources to their end without a pipeline, for tests that look at single pixels.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::reader::load;
-use super::{Grouping, Options, open_grouped};
+use super::contract::Source;
+use super::files::{FileOptions, FileSource};
+use crate::capture::{Feed, Origin};
+use crate::formats::ReadOptions;
 use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::result::Status;
-use crate::source::{Content, Feed, Origin, Source};
 
 /// One capture, read.
 pub(crate) struct Taken {
@@ -24,12 +25,9 @@ impl Taken {
     }
 }
 
-pub(crate) fn open(
-    paths: &[PathBuf],
-    options: &Options,
-    notices: &Notices,
-) -> crate::Result<Box<dyn Source>> {
-    open_grouped(paths, options, Grouping::default(), notices)
+pub(crate) fn open_file(path: &Path, read: ReadOptions) -> Box<dyn Source> {
+    let options = FileOptions { read, ..FileOptions::default() };
+    Box::new(FileSource::open(&[path.to_owned()], options).unwrap())
 }
 
 pub(crate) fn take_all(source: &mut dyn Source) -> Vec<Taken> {
@@ -37,16 +35,15 @@ pub(crate) fn take_all(source: &mut dyn Source) -> Vec<Taken> {
     let captures = std::iter::from_fn(|| source.next(&feed).unwrap());
     let taken = captures.map(|capture| {
         let (count, origin) = (capture.count(), capture.origin.clone());
-        let gap =
-            if let Content::Gap { status, .. } = capture.content { status } else { Status::Bad };
-        let pixels = load(capture, &feed).map_err(|error| error.to_string());
+        let gap = capture.gap().map_or(Status::Bad, |gap| gap.status);
+        let pixels = capture.content.into_frame(&feed.pool).map_err(|error| error.to_string());
         Taken { status: if pixels.is_ok() { Status::Ok } else { gap }, count, origin, pixels }
     });
     taken.collect()
 }
 
 pub(crate) fn take_file(path: &Path) -> Vec<Taken> {
-    take_all(&mut *open(&[path.to_owned()], &Options::default(), &Notices::default()).unwrap())
+    take_all(&mut *open_file(path, ReadOptions::default()))
 }
 
 /// Every pixel's keys in raster order, as the back ends see them: its colour, or its channels.

@@ -16,10 +16,10 @@ use crate::count::Counter;
 use crate::count::loader::TaughtLists;
 use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
+use crate::formats::{lossy_compression, read_stack, read_stack_up_to};
 use crate::frame::{Frame, Mask};
 use crate::notice::Notices;
 use crate::settings::{Settings, Whole};
-use crate::source::files::{lossy_compression, read_stack, read_stack_up_to};
 
 /// The images are held out in at most this many turns, each of which makes a list of its own.
 const MOST_TURNS: usize = 5;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::platform::is_same_file;
-use crate::source::files::{Grouping, list_files, some_of};
+use crate::source::files::{FileOptions, list_files, some_of};
 
 pub(crate) struct Pair {
     pub image: PathBuf,
@@ -28,7 +28,9 @@ pub(crate) struct Lesson {
 impl Lesson {
     /// Both are files, folders and globs.
     pub fn find(images: &[PathBuf], masks: &[PathBuf], notices: &Notices) -> Result<Self> {
-        let list = |paths| list_files(paths, Grouping::default(), notices);
+        let mut options = FileOptions::default();
+        options.read.notices = notices.clone();
+        let list = |paths| list_files(paths, &options);
         let (images, masks) = (list(images)?, list(masks)?);
         let files = [&images[..], &masks[..]].concat();
         Ok(Self { pairs: pair_up(images, masks, notices)?, files })

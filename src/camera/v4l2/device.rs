@@ -6,16 +6,20 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 use rustix::time::{ClockId, Timespec, clock_gettime};
 use v4l::frameinterval::FrameIntervalEnum;
 use v4l::framesize::FrameSizeEnum;
 use v4l::v4l_sys::*;
 
-use super::control;
 use super::ioctl::{self, Ring};
+use super::words::failed;
+use super::{control, fourcc};
+use crate::camera::contract::{
+    Camera, CameraControl, CameraFault, CameraFormat, Delivery, Encoding, Mode,
+};
+use crate::error::{Error, Result};
 use crate::settings::Size;
-use crate::source::live::camera::device::{Control, ControlKind, Delivery, Device, Encoding, Mode};
-use crate::source::live::camera::fourcc::Fourcc;
 
 /// Enough to ride out a busy moment of the host, and few enough that no frame in them is old.
 const BUFFERS: u32 = 8;
@@ -24,17 +28,40 @@ const MOST_LISTED: u32 = 1024;
 /// A stamp further than this outside the life of its stream is on some other clock.
 const STAMP_TOLERANCE: Duration = Duration::from_secs(1);
 
-pub(super) struct Driver {
-    /// Before the file, since the device stays in use until its buffers are unmapped.
+pub(super) struct V4l2Camera {
+    /// Declared before the file, to be dropped first: the device stays in use until its buffers are unmapped.
     ring: Option<Ring>,
     file: OwnedFd,
     /// When the stream started, on the host's clock and as the driver would stamp it.
     started: (Instant, Duration),
 }
 
-impl Driver {
+impl V4l2Camera {
     pub fn new(file: OwnedFd) -> Self {
         Self { ring: None, file, started: both_clocks() }
+    }
+
+    fn wait_for_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>> {
+        let ring = self.ring.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        ring.give_back(&self.file)?;
+        let mut waits = [PollFd::new(&self.file, PollFlags::IN)];
+        match poll(&mut waits, Timespec::try_from(timeout).ok().as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        // Tried after a time-out too, since not every driver wakes its readers when it is removed.
+        match ring.take(&self.file) {
+            Ok(buffer) => Ok(Some(Delivery {
+                sequence: buffer.sequence,
+                stamp: self.stamp(&buffer),
+                is_corrupt: buffer.flags & V4L2_BUF_FLAG_ERROR != 0,
+            })),
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+            Err(_) if waits[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => {
+                Err(io::Error::other("the driver reports an error in the stream"))
+            }
+            Err(_) => Ok(None),
+        }
     }
 
     fn stamp(&self, buffer: &v4l2_buffer) -> Option<Instant> {
@@ -67,20 +94,19 @@ fn rate(numerator: u32, denominator: u32) -> Option<f64> {
     Some(f64::from(denominator) / f64::from(numerator)).filter(|rate| (1e-6..=1e9).contains(rate))
 }
 
-impl Device for Driver {
-    fn formats(&self) -> Vec<Fourcc> {
+impl Camera for V4l2Camera {
+    fn formats(&self) -> Vec<CameraFormat> {
         listed(|index| {
             let capture = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE;
             let item = ioctl::list_format(&self.file, |it| (it.index, it.type_) = (index, capture));
-            Some(Fourcc(item.ok()?.pixelformat.to_le_bytes()))
+            Some(fourcc::describe(item.ok()?.pixelformat))
         })
     }
 
-    fn sizes(&self, fourcc: Fourcc) -> Vec<RangeInclusive<Size>> {
+    fn sizes(&self, format: &CameraFormat) -> Vec<RangeInclusive<Size>> {
         listed(|index| {
-            let code = u32::from_le_bytes(fourcc.0);
             let item =
-                ioctl::list_size(&self.file, |it| (it.index, it.pixel_format) = (index, code));
+                ioctl::list_size(&self.file, |it| (it.index, it.pixel_format) = (index, format.id));
             Some(match item.ok()?.try_into().ok()? {
                 FrameSizeEnum::Discrete(it) => {
                     size(it.width, it.height)..=size(it.width, it.height)
@@ -92,10 +118,10 @@ impl Device for Driver {
         })
     }
 
-    fn rates(&self, fourcc: Fourcc, size: Size) -> Vec<RangeInclusive<f64>> {
+    fn rates(&self, format: &CameraFormat, size: Size) -> Vec<RangeInclusive<f64>> {
         listed(|index| {
             let item = ioctl::list_interval(&self.file, |it| {
-                (it.index, it.pixel_format) = (index, u32::from_le_bytes(fourcc.0));
+                (it.index, it.pixel_format) = (index, format.id);
                 (it.width, it.height) = (size.width as u32, size.height as u32);
             });
             let (longest, shortest) = match item.ok()?.try_into().ok()? {
@@ -108,8 +134,8 @@ impl Device for Driver {
         })
     }
 
-    fn mode(&self) -> io::Result<Mode> {
-        let format = ioctl::format(&self.file)?;
+    fn mode(&self) -> Result<Mode> {
+        let format = ioctl::format(&self.file).map_err(failed("read the format"))?;
         let (encoding, is_full_range) =
             colorimetry(format.colorspace, ioctl::ycbcr_encoding(&format), format.quantization);
         let split_fields = [
@@ -118,7 +144,7 @@ impl Device for Driver {
             v4l2_field_V4L2_FIELD_ALTERNATE,
         ];
         Ok(Mode {
-            fourcc: Fourcc(format.pixelformat.to_le_bytes()),
+            format: fourcc::describe(format.pixelformat),
             size: size(format.width, format.height),
             row_stride: format.bytesperline as usize,
             encoding,
@@ -127,13 +153,14 @@ impl Device for Driver {
         })
     }
 
-    fn set_mode(&mut self, fourcc: Fourcc, size: Size, row_stride: usize) -> io::Result<()> {
+    fn set_mode(&mut self, format: &CameraFormat, size: Size, row_stride: usize) -> Result<()> {
         ioctl::set_format(&self.file, |it| {
             (it.width, it.height) = (size.width as u32, size.height as u32);
-            it.pixelformat = u32::from_le_bytes(fourcc.0);
+            it.pixelformat = format.id;
             it.bytesperline = row_stride as u32;
             it.field = v4l2_field_V4L2_FIELD_NONE;
         })
+        .map_err(failed("set the format"))
     }
 
     fn rate(&self) -> Option<f64> {
@@ -141,7 +168,7 @@ impl Device for Driver {
         rate(interval.numerator, interval.denominator)
     }
 
-    fn set_rate(&mut self, rate: f64) -> io::Result<()> {
+    fn set_rate(&mut self, rate: f64) -> Result<()> {
         let parameters = ioctl::stream_parameters(&self.file).ok();
         let Some(parameters) = parameters.filter(|it| it.capability & V4L2_CAP_TIMEPERFRAME != 0)
         else {
@@ -155,55 +182,36 @@ impl Device for Driver {
             v4l2_captureparm { timeperframe, ..parameters },
         ) {
             // Grabbers claim the capability, and then follow their input's rate.
-            Err(error)
-                if rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::NOTTY) =>
-            {
-                Ok(())
-            }
-            outcome => outcome,
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTTY) => Ok(()),
+            outcome => outcome.map_err(failed("set the frame rate")),
         }
     }
 
-    fn controls(&self) -> Vec<Control> {
+    fn controls(&self) -> Vec<CameraControl> {
         control::list(&self.file)
     }
 
-    fn set_control(&mut self, control: &Control, value: i64) -> io::Result<()> {
-        let is_wide = control.kind == ControlKind::WideInteger;
-        ioctl::control(&self.file, control.id, is_wide, Some(value)).map(drop)
+    fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()> {
+        control::set(&self.file, control.id, value).map_err(Error::input)
     }
 
-    fn reserve(&mut self) -> io::Result<()> {
-        self.ring = Some(Ring::new(&self.file, BUFFERS)?);
+    fn reserve(&mut self) -> Result<()> {
+        self.ring = Some(Ring::new(&self.file, BUFFERS).map_err(failed("get frame buffers"))?);
         Ok(())
     }
 
-    fn start(&mut self) -> io::Result<()> {
+    fn start(&mut self) -> Result<()> {
         self.started = both_clocks();
-        self.ring.as_ref().ok_or(io::ErrorKind::NotConnected)?.start(&self.file)
+        let ring =
+            self.ring.as_ref().ok_or_else(|| Error::internal("the camera has no buffers"))?;
+        ring.start(&self.file).map_err(failed("start the stream"))
     }
 
-    fn next_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>> {
-        let ring = self.ring.as_mut().ok_or(io::ErrorKind::NotConnected)?;
-        ring.give_back(&self.file)?;
-        let mut waits = [PollFd::new(&self.file, PollFlags::IN)];
-        match poll(&mut waits, Timespec::try_from(timeout).ok().as_ref()) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => {}
-            Err(error) => return Err(error.into()),
-        }
-        // Tried after a time-out too, since not every driver wakes its readers when it is removed.
-        match ring.take(&self.file) {
-            Ok(buffer) => Ok(Some(Delivery {
-                sequence: buffer.sequence,
-                stamp: self.stamp(&buffer),
-                is_corrupt: buffer.flags & V4L2_BUF_FLAG_ERROR != 0,
-            })),
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
-            Err(_) if waits[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => {
-                Err(io::Error::other("the driver reports an error in the stream"))
-            }
-            Err(_) => Ok(None),
-        }
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault> {
+        self.wait_for_frame(timeout).map_err(|error| match Errno::from_io_error(&error) {
+            Some(Errno::NODEV) => CameraFault::Unplugged,
+            _ => CameraFault::Failed(error.to_string()),
+        })
     }
 
     fn bytes(&self) -> &[u8] {

@@ -1,4 +1,4 @@
-//! Finds cameras among the video devices: by path, by name, and again after re-plugging.
+//! Finds cameras among the video devices.
 
 use std::fs;
 use std::io;
@@ -11,23 +11,39 @@ use v4l::v4l_sys::{
     V4L2_CAP_VIDEO_CAPTURE_MPLANE, V4L2_CAP_VIDEO_M2M, V4L2_CAP_VIDEO_M2M_MPLANE,
 };
 
-use super::driver::Driver;
-use super::{ioctl, text};
+use super::device::V4l2Camera;
+use super::ioctl;
+use super::words::{failed, text};
+use crate::camera::contract::{AttachedCamera, Camera, Driver};
+use crate::camera::identity::Identity;
+use crate::camera::name::is_video_node;
 use crate::error::{Error, Result};
-use crate::source::live::camera::device::{Device, Host};
-use crate::source::live::camera::identity::Identity;
-use crate::source::live::camera::setup::failed;
+
+pub(in crate::camera) struct V4l2;
+
+impl Driver for V4l2 {
+    fn attached(&self) -> Vec<Result<AttachedCamera>> {
+        let paths = entries("/dev").into_iter().filter(|path| is_video_node(path));
+        let nodes = paths.map(|path| VideoNode::open(&path).map_err(|it| it.about(path.display())));
+        let cameras = nodes.filter(|node| node.as_ref().map_or(true, VideoNode::is_camera));
+        cameras.map(|node| node.map(VideoNode::into_attached)).collect()
+    }
+
+    fn at(&self, path: &Path) -> Option<Result<AttachedCamera>> {
+        Some(VideoNode::open(path).map(VideoNode::into_attached))
+    }
+}
 
 /// An open video device, which need not be a camera.
-pub(in crate::source::live::camera) struct Node {
-    pub path: PathBuf,
-    pub identity: Identity,
+struct VideoNode {
+    path: PathBuf,
+    identity: Identity,
     capabilities: u32,
     file: OwnedFd,
 }
 
-impl Node {
-    pub fn open(path: &Path) -> Result<Self> {
+impl VideoNode {
+    fn open(path: &Path) -> Result<Self> {
         Self::try_open(path).map_err(refusal)
     }
 
@@ -64,7 +80,12 @@ impl Node {
         self.capabilities & any_of != 0
     }
 
-    pub fn into_device(self) -> Result<Box<dyn Device>> {
+    fn into_attached(self) -> AttachedCamera {
+        let (address, identity) = (self.path.display().to_string(), self.identity.clone());
+        AttachedCamera { address, identity, open: Box::new(move || self.into_camera()) }
+    }
+
+    fn into_camera(self) -> Result<Box<dyn Camera>> {
         const PIPE: &str =
             "pipe its frames to `fluocount run -` from GStreamer or its maker's tool";
         if !self.is_camera() {
@@ -76,7 +97,7 @@ impl Node {
         } else if !self.can(V4L2_CAP_STREAMING) {
             Err(Error::input(format!("this camera's driver cannot stream: {PIPE}")))
         } else {
-            Ok(Box::new(Driver::new(self.file)))
+            Ok(Box::new(V4l2Camera::new(self.file)))
         }
     }
 }
@@ -106,52 +127,4 @@ fn entries(folder: &str) -> Vec<PathBuf> {
 fn links_to(device: &Path) -> Vec<PathBuf> {
     let links = ["/dev/v4l/by-id", "/dev/v4l/by-path"].into_iter().flat_map(entries);
     links.filter(|link| link.canonicalize().is_ok_and(|target| target == device)).collect()
-}
-
-/// The cameras that are plugged in.
-#[derive(Default)]
-pub(in crate::source::live::camera) struct Survey {
-    pub cameras: Vec<Node>,
-    /// Devices that may be cameras, each with why it cannot be opened.
-    pub closed: Vec<Error>,
-}
-
-impl Survey {
-    pub fn take() -> Self {
-        let mut survey = Self::default();
-        for path in
-            entries("/dev").iter().filter(|path| crate::source::live::kind::is_video_node(path))
-        {
-            match Node::open(path) {
-                Ok(node) => survey.cameras.extend(node.is_camera().then_some(node)),
-                Err(error) => survey.closed.push(error.about(path.display())),
-            }
-        }
-        survey
-    }
-
-    pub fn identities(&self) -> Vec<Identity> {
-        self.cameras.iter().map(|node| node.identity.clone()).collect()
-    }
-}
-
-/// Where the run's camera is looked for after an outage.
-pub(in crate::source::live::camera) struct Socket {
-    identity: Identity,
-    /// The cameras that were there at the start, itself included.
-    neighbours: Vec<Identity>,
-}
-
-impl Socket {
-    pub fn of(node: &Node) -> Self {
-        Self { identity: node.identity.clone(), neighbours: Survey::take().identities() }
-    }
-}
-
-impl Host for Socket {
-    fn reopen(&mut self) -> Result<Option<Box<dyn Device>>> {
-        let mut cameras = Survey::take().cameras.into_iter();
-        let same = cameras.find(|node| self.identity.is_same(&node.identity, &self.neighbours));
-        same.map(Node::into_device).transpose()
-    }
 }

@@ -3,7 +3,7 @@
 //! The `v4l` crate supplies the kernel's definitions. Its higher layers are passed over: they
 //! panic on unknown control types, on names that are not UTF-8 and in `Drop`, and their stream
 //! cannot go on after a time-out.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "the kernel is reached through ioctl and mmap")]
 
 use std::ffi::c_void;
 use std::io;

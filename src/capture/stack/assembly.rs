@@ -2,10 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Reduction, projection};
+use super::projection;
+use super::reduction::Reduction;
+use crate::capture::content::Content;
+use crate::capture::feed::scratch_pool;
+use crate::capture::part::{Part, is_arranged_alike};
 use crate::error::{Error, Result};
 use crate::frame::{Buffer, Frame, Layout, Loan, Model, Pool};
-use crate::source::piece::{Body, Opened, is_arranged_alike, scratch_pool};
 
 /// Less work than this is not worth handing to another thread.
 const LEAST_SHARE_BYTES: usize = 128 << 10;
@@ -13,10 +16,10 @@ const LEAST_SHARE_BYTES: usize = 128 << 10;
 const MOST_BATCH_BYTES: usize = 64 << 20;
 
 /// Reads `planes` into one frame. Errors call the stack `name`.
-pub(in crate::source) fn assemble(
+pub(crate) fn assemble(
     reduction: Reduction,
     name: &str,
-    planes: Vec<Body>,
+    planes: Vec<Content>,
     loan: Loan,
 ) -> Result<Frame> {
     let mut planes = planes.into_iter();
@@ -28,14 +31,14 @@ pub(in crate::source) fn assemble(
 }
 
 /// A stack that is being read. It holds only a few planes outside the stack's own buffer.
-pub(super) struct Assembly {
+pub(crate) struct Assembly {
     reduction: Reduction,
     name: String,
-    /// Of the first plane, which the others must be like.
+    /// The layout of the first plane, which the others must share.
     plane: Layout,
     buffer: Buffer,
     placed: usize,
-    waiting: Vec<Body>,
+    waiting: Vec<Content>,
     scratch: Pool,
 }
 
@@ -45,11 +48,11 @@ impl Assembly {
         reduction: Reduction,
         name: &str,
         depth: usize,
-        first: Body,
+        first: Content,
         loan: Loan,
         scratch: Pool,
     ) -> Result<Self> {
-        let first = first.open(&scratch)?;
+        let first = Part::new(first, &scratch)?;
         let plane = first.layout().clone();
         if plane.depth > 1 && depth > 1 {
             return Err(Error::input("this frame is a stack already, and no plane").about(name));
@@ -62,8 +65,8 @@ impl Assembly {
         Ok(assembly)
     }
 
-    pub fn add(&mut self, plane: Body) -> Result<()> {
-        let is_decoded = matches!(plane, Body::Frame(_));
+    pub fn add(&mut self, plane: Content) -> Result<()> {
+        let is_decoded = matches!(plane, Content::Frame(_));
         self.waiting.push(plane);
         let is_batch_full = self.waiting.len() >= 4 * rayon::current_num_threads().min(32)
             || self.waiting.len() * self.plane.byte_len >= MOST_BATCH_BYTES;
@@ -77,7 +80,7 @@ impl Assembly {
 
     fn read_waiting(&mut self) -> Result<()> {
         let (waiting, scratch) = (std::mem::take(&mut self.waiting), &self.scratch);
-        let planes = self.side_by_side(waiting, |plane| plane.open(scratch))?;
+        let planes = self.side_by_side(waiting, |plane| Part::new(plane, scratch))?;
         if let Some(index) = planes.iter().position(|it| !is_alike(it.layout(), &self.plane)) {
             let (z, found, first) = (self.placed + index, planes[index].layout(), &self.plane);
             return Err(Error::input(match found.to_string() == first.to_string() {
@@ -89,7 +92,7 @@ impl Assembly {
         self.place(planes)
     }
 
-    fn place(&mut self, planes: Vec<Opened>) -> Result<()> {
+    fn place(&mut self, planes: Vec<Part>) -> Result<()> {
         let (layout, count) = (self.buffer.layout().clone(), planes.len());
         let (plane, scratch, least) = (&self.plane, &self.scratch, self.least_share());
         match self.reduction {
@@ -102,7 +105,7 @@ impl Assembly {
                 })?;
             }
             Reduction::Maximum => {
-                let flat = |it: Opened| projection::flat(it.into_frame(scratch)?, &layout, scratch);
+                let flat = |it: Part| projection::flat(it.into_frame(scratch)?, &layout, scratch);
                 for (index, frame) in self.side_by_side(planes, flat)?.iter().enumerate() {
                     let bytes = self.buffer.bytes_mut();
                     match self.placed + index {
@@ -142,7 +145,7 @@ fn map_in_order<T: Send, U: Send>(
 
 fn is_alike(a: &Layout, b: &Layout) -> bool {
     let form = |it: &Layout| (it.width, it.height, it.depth, it.sample, it.bits);
-    // Only a copy of all bytes takes the chroma along.
+    // `copy_plane` leaves out the chroma, so YUV planes must be copied as one block.
     let needs_same_strides = matches!(a.model, Model::Yuv(_));
     form(a) == form(b) && a.model == b.model && (!needs_same_strides || is_arranged_alike(a, b))
 }

@@ -1,8 +1,8 @@
 //! The maximum projection: each sample's largest value in any plane.
 
+use crate::capture::part::{copy_plane, is_arranged_alike};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, Pool, Sample};
-use crate::source::piece::{copy_plane, is_arranged_alike};
 
 /// The frame as one plane whose samples lie as those of `target` do.
 pub(super) fn flat(frame: Frame, target: &Layout, scratch: &Pool) -> Result<Frame> {

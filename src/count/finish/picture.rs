@@ -9,8 +9,8 @@ use image::{ExtendedColorType, ImageEncoder};
 use super::canvas::Canvas;
 use crate::count::plan::{Chain, Program};
 use crate::error::{Error, Result};
+use crate::formats::write_imagej_stack;
 use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample};
-use crate::source::files::write_imagej_stack;
 
 /// Stands out on green and on grey, for colour-blind eyes too.
 const OUTLINE: [u8; 3] = [255, 0, 255];

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::formula::Formula;
 use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
+use crate::formats::find_channel;
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
 use crate::settings::{Channel, CountingSettings, Method, Threshold, is_on};
@@ -270,20 +271,5 @@ fn select_recorded(channel: Option<&Channel>, channels: &[ChannelId]) -> Result<
     let Some(channel) = channel else {
         return Ok(Select::Channel(channels.iter().position(|id| id.number == 1).unwrap_or(0)));
     };
-    let wanted = channel.to_string();
-    let by_number = || channels.iter().position(|id| *channel == Channel::Number(id.number));
-    let by_name = |is_same: fn(&str, &str) -> bool| {
-        channels.iter().position(|id| id.name.as_ref().is_some_and(|name| is_same(name, &wanted)))
-    };
-    let found =
-        by_number().or_else(|| by_name(str::eq)).or_else(|| by_name(str::eq_ignore_ascii_case));
-    found.map(Select::Channel).ok_or_else(|| {
-        let list: Vec<_> = (channels.iter())
-            .map(|id| match &id.name {
-                Some(name) => format!("{} ({name})", id.number),
-                None => id.number.to_string(),
-            })
-            .collect();
-        Error::settings(format!("there is no channel `{channel}`, only {}", list.join(", ")))
-    })
+    find_channel(channels, channel).map(Select::Channel)
 }

@@ -10,9 +10,10 @@ use crossbeam_channel::Receiver;
 use super::ClipFolder;
 use crate::error::{Result, contain_panic};
 use crate::events::totals::ClipTotals;
+use crate::formats::recording_notes::RecordedGaps;
 use crate::result::Status;
 use crate::sink::HeldFrame;
-use crate::sink::recording::{Gaps, Recording};
+use crate::sink::recording::Recording;
 use crate::stop::Latch;
 
 /// One frame, or a gap of any length.
@@ -63,13 +64,13 @@ pub(super) fn write_all(
 }
 
 fn write(file: File, stretches: Vec<ClipPart>, sign_of_life: &AtomicU64) -> Result<()> {
-    let (mut recording, mut gaps) = (Recording::create(file)?, Gaps::default());
+    let (mut recording, mut gaps) = (Recording::create(file)?, RecordedGaps::default());
     for ClipPart { frames, status, time_s, pixels } in stretches {
         match pixels {
-            Some(held) => recording.append(&held.frame, frames.start, time_s, &gaps.take())?,
+            Some(held) => recording.append(&held.frame, frames.start, time_s, gaps.take())?,
             None => gaps.add(status, frames.end - frames.start),
         }
         sign_of_life.fetch_add(1, Ordering::Relaxed);
     }
-    recording.finish(&gaps.take())
+    recording.finish(gaps.take())
 }

@@ -3,10 +3,11 @@
 use image::codecs::bmp::BmpDecoder;
 use image::{ImageDecoder, ImageError};
 
-use super::{damaged, layout};
+use super::{damaged, layout, open};
 use crate::error::{Error, Result};
+use crate::formats::dataset::FileFormat;
+use crate::formats::input::{CUT_SHORT, InputFile, check_ratio, io_fault};
 use crate::frame::{Frame, Layout, Loan, PixelFormat, Sample};
-use crate::source::files::input::{CUT_SHORT, Input, check_ratio, io_fault};
 
 const FILE_HEADER: usize = 14;
 /// The sizes of the Windows headers, which all begin alike.
@@ -17,9 +18,15 @@ const BIT_FIELDS: u32 = 3;
 const BEST_RATIO: u64 = 4096;
 const END_OF_RUNS: [u8; 2] = [0, 1];
 
-pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
+pub(in crate::formats) const FORMAT: FileFormat = FileFormat::new(
+    "bmp dib",
+    |head| head.starts_with(b"BM") && head.get(15..18) == Some(&[0; 3]),
+    |input, _| open("BMP", input, read),
+);
+
+fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
     let head = input.head(FILE_HEADER as u64 + 124 + 1024)?;
-    if let Some(header) = Header::parse(&head) {
+    if let Some(header) = BmpHeader::parse(&head) {
         Layout::check_size(header.width, header.height, 1)?;
         if matches!(header.compression, UNCOMPRESSED | BIT_FIELDS) {
             // Some writers leave out the last row's padding.
@@ -36,7 +43,7 @@ pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame>
     decode(input, loan)
 }
 
-struct Header {
+struct BmpHeader {
     pixels_at: u64,
     palette_at: usize,
     width: usize,
@@ -49,7 +56,7 @@ struct Header {
     masks: [Option<u32>; 3],
 }
 
-impl Header {
+impl BmpHeader {
     fn parse(head: &[u8]) -> Option<Self> {
         let word = |at: usize| Some(u32::from_le_bytes(*head.get(at..)?.first_chunk()?));
         let size = word(FILE_HEADER).filter(|size| INFO_HEADERS.contains(size))?;
@@ -99,8 +106,8 @@ impl Header {
 }
 
 fn read_plain(
-    input: &Input,
-    header: &Header,
+    input: &InputFile,
+    header: &BmpHeader,
     format: PixelFormat,
     len: usize,
     loan: Loan,
@@ -112,13 +119,13 @@ fn read_plain(
 }
 
 /// Run-length data that stops early would otherwise leave the rest of the frame black.
-fn check_runs_end(input: &Input, header: &Header) -> Result<()> {
+fn check_runs_end(input: &InputFile, header: &BmpHeader) -> Result<()> {
     input.require(header.pixels_at, header.data_len)?;
     let has_end = || input.bytes(input.len() - 2, 2).is_ok_and(|last| last == END_OF_RUNS);
     if header.data_len > 0 || has_end() { Ok(()) } else { Err(Error::input(CUT_SHORT)) }
 }
 
-fn decode(input: &Input, loan: Loan) -> Result<Frame> {
+fn decode(input: &InputFile, loan: Loan) -> Result<Frame> {
     let fault = |error| match error {
         ImageError::IoError(error) => io_fault(error),
         ImageError::Unsupported(what) => Error::input(what),

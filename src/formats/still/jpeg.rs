@@ -5,20 +5,29 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::jpeg_outline::Outline;
-use super::{damaged, layout};
+use super::jpeg_markers::START;
+use super::jpeg_outline::JpegOutline;
+use super::{damaged, layout, open};
 use crate::error::{Error, Result};
+use crate::formats::dataset::FileFormat;
+use crate::formats::input::{InputFile, check_ratio, decoding, with_scratch, zeroed};
 use crate::frame::{Frame, Layout, Loan, Sample};
-use crate::source::files::input::{Input, check_ratio, with_scratch, zeroed};
-use crate::source::files::reader::decoding;
 
 /// A block of 8x8 pixels takes at least one bit.
 const BEST_RATIO: u64 = 512;
-const START: [u8; 3] = [0xff, 0xd8, 0xff];
 /// Any bits that are not all zero, and no marker.
 const FILLER: [u8; 16] = [0xa5; 16];
 
-pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
+pub(in crate::formats) const FORMAT: FileFormat = FileFormat {
+    lossy_compression: |_| Ok(Some("JPEG".into())),
+    ..FileFormat::new(
+        "jpe jpeg jpg",
+        |head| head.starts_with(&START),
+        |input, _| open("JPEG", input, read),
+    )
+};
+
+fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
     with_scratch(input.len() as usize, |bytes| {
         input.fill(0, bytes)?;
         let jpeg = Jpeg::new(bytes)?;
@@ -34,13 +43,13 @@ pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame>
 
 /// Decodes a frame of an MJPEG camera or stream. One that is cut or damaged is an `Input` error,
 /// even if it makes the decoder panic, so that it costs one row and not the run.
-pub(in crate::source) fn read_frame(bytes: &[u8], loan: Loan) -> Result<Frame> {
+pub(crate) fn read_frame(bytes: &[u8], loan: Loan) -> Result<Frame> {
     decoding(|| Jpeg::new(bytes)?.read(loan))
 }
 
 /// What the three components of a colour JPEG are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Colors {
+pub(crate) enum JpegColors {
     /// What its markers say, which is normally YCbCr.
     AsMarked,
     /// Samples to be kept as they are, whatever it looks like.
@@ -50,15 +59,15 @@ pub(crate) enum Colors {
 /// A JPEG image that is known to be whole.
 pub(crate) struct Jpeg<'a> {
     bytes: &'a [u8],
-    outline: Outline,
+    outline: JpegOutline,
     stored_as: ColorSpace,
-    /// Of the decoded pixels: grey or RGB.
+    /// The layout of the decoded pixels: grey or RGB.
     pub layout: Layout,
 }
 
 impl<'a> Jpeg<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
-        let outline = Outline::of(bytes).ok_or_else(cut_short)?;
+        let outline = JpegOutline::of(bytes).ok_or_else(cut_short)?;
         let bytes = &bytes[..outline.len];
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), strict());
         decoder.decode_headers().map_err(|error| damaged("JPEG", error))?;
@@ -78,18 +87,18 @@ impl<'a> Jpeg<'a> {
 
     fn read(&self, loan: Loan) -> Result<Frame> {
         let mut buffer = loan.buffer(self.layout.clone())?;
-        self.decode(Colors::AsMarked, buffer.bytes_mut())?;
+        self.decode(JpegColors::AsMarked, buffer.bytes_mut())?;
         Ok(buffer.into())
     }
 
     /// Fills `pixels`, which has the layout's length.
-    pub fn decode(&self, colors: Colors, pixels: &mut [u8]) -> Result<()> {
+    pub fn decode(&self, colors: JpegColors, pixels: &mut [u8]) -> Result<()> {
         if self.outline.scans > 1 {
             // The decoder keeps all coefficients, and would abort the process if it got no room.
             zeroed(2 * pixels.len())?;
         }
         let wanted = match colors {
-            Colors::AsMarked if self.layout.is_color() => ColorSpace::RGB,
+            JpegColors::AsMarked if self.layout.is_color() => ColorSpace::RGB,
             _ => self.stored_as,
         };
         let options = strict().jpeg_set_out_colorspace(wanted);
@@ -98,8 +107,8 @@ impl<'a> Jpeg<'a> {
         };
         decode(self.bytes, pixels).map_err(|error| damaged("JPEG", error))?;
         if self.outline.is_progressive {
-            // The decoder makes up zeros for a progressive scan that ends too soon. Only then does
-            // it matter what follows the scan.
+            // The decoder pads a progressive scan that ends too soon with zeros, and does not say so.
+            // So decode again with other bytes after the scan: a whole scan gives the same pixels.
             let (data, end) = self.bytes.split_at(self.outline.data_end);
             let mut again = zeroed(pixels.len())?;
             if decode(&[data, &FILLER, end].concat(), &mut again).is_err() || *again != *pixels {

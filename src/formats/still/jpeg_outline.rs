@@ -1,10 +1,12 @@
 //! What a walk over a JPEG image's markers shows, without decoding it.
 
+use super::jpeg_markers::{END_OF_IMAGE, FILL, Marker, START_OF_SCAN};
+
 /// The coefficients of a block of 8x8 pixels.
 const BLOCK: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct JpegOutline {
     /// Up to and with the end marker.
     pub len: usize,
     pub announces_previews: bool,
@@ -16,34 +18,30 @@ pub(super) struct Outline {
     finished_coefficients: usize,
 }
 
-impl Outline {
-    /// `None` if the end marker is missing. The segments are stepped over, because a thumbnail
-    /// inside one has an end marker of its own.
+impl JpegOutline {
+    /// `None` if the end marker is missing.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         let mut outline = Self::default();
-        let (mut at, mut is_in_scan) = (2, false);
+        let (mut at, mut is_in_scan, mut padding_start) = (2, false, None);
         loop {
-            let start = at + bytes.get(at..)?.iter().position(|&byte| byte == 0xff)?;
-            at = start + bytes[start..].iter().position(|&byte| byte != 0xff)?;
-            let marker = bytes[at];
-            if matches!(marker, 0 | 1 | 0xd0..=0xd8) {
+            let marker = Marker::find(bytes, at).ok()?;
+            let start = padding_start.take().unwrap_or(marker.start);
+            at = marker.end;
+            if !marker.has_segment() && marker.code != END_OF_IMAGE {
+                padding_start = (marker.code == FILL).then_some(start);
                 continue;
             }
-            if std::mem::replace(&mut is_in_scan, marker == 0xda) {
+            if std::mem::replace(&mut is_in_scan, marker.code == START_OF_SCAN) {
                 outline.data_end = start;
             }
-            if marker == 0xd9 {
-                return Some(Self { len: at + 1, ..outline });
-            }
-            let len = usize::from(u16::from_be_bytes(*bytes.get(at + 1..)?.first_chunk()?));
-            let segment = bytes.get(at + 3..at + 1 + len.max(2))?;
-            match marker {
+            let segment = bytes.get(marker.start + 4..at).unwrap_or_default();
+            match marker.code {
+                END_OF_IMAGE => return Some(Self { len: at, ..outline }),
                 0xc2 => outline.is_progressive = true,
-                0xda => outline.add_scan(segment),
+                START_OF_SCAN => outline.add_scan(segment),
                 0xe2 => outline.announces_previews |= segment.starts_with(b"MPF\0"),
                 _ => {}
             }
-            at += 1 + len;
         }
     }
 

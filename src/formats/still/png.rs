@@ -2,15 +2,22 @@
 
 use png::{BitDepth, Decoder, DecodingError, Transformations};
 
-use super::{damaged, layout};
+use super::{damaged, layout, open};
 use crate::error::{Error, Result};
+use crate::formats::dataset::FileFormat;
+use crate::formats::input::{InputFile, check_ratio, io_fault, swap_bytes};
 use crate::frame::{Frame, Layout, Loan, Sample};
-use crate::source::files::input::{Input, check_ratio, io_fault, swap_bytes};
 
 /// The most that Deflate can achieve.
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 
-pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
+pub(in crate::formats) const FORMAT: FileFormat = FileFormat::new(
+    "png",
+    |head| head.starts_with(b"\x89PNG"),
+    |input, _| open("PNG", input, read),
+);
+
+fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
     let fault = |error| match error {
         DecodingError::IoError(error) => io_fault(error),
         other => damaged("PNG", other),

@@ -2,16 +2,23 @@
 
 use std::io::{BufRead, BufReader, Seek};
 
-use super::{damaged, layout};
+use super::{damaged, layout, open};
 use crate::error::{Error, Result};
+use crate::formats::dataset::FileFormat;
+use crate::formats::input::{CUT_SHORT, FileCursor, InputFile, io_fault, swap_bytes, with_scratch};
 use crate::frame::{Frame, Loan, Sample};
-use crate::source::files::input::{CUT_SHORT, Cursor, Input, io_fault, swap_bytes, with_scratch};
 
 /// A bitmap's 0 is white, and its 1 black.
 const BITMAP_LEVELS: [u8; 2] = [255, 0];
 
-pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame> {
-    let mut text = Text(BufReader::with_capacity(4096, input.cursor(1)));
+pub(in crate::formats) const FORMAT: FileFormat = FileFormat::new(
+    "pbm pgm pnm ppm",
+    |head| matches!(head, [b'P', b'1'..=b'6', b' ' | b'\t' | b'\r' | b'\n' | b'#', ..]),
+    |input, _| open("PNM", input, read),
+);
+
+fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
+    let mut text = PnmText(BufReader::with_capacity(4096, input.cursor(1)));
     let kind = text.number(1)?;
     let (is_plain, is_bitmap) = (kind <= 3, kind % 3 == 1);
     let (width, height) = (text.number(usize::MAX)?, text.number(usize::MAX)?);
@@ -42,13 +49,13 @@ pub(in crate::source::files) fn read(input: &Input, loan: Loan) -> Result<Frame>
             input.fill(start, pixels)?;
             swap_bytes(pixels, sample.bytes());
         }
-        text = Text(BufReader::with_capacity(64, input.cursor(start + least_len as u64)));
+        text = PnmText(BufReader::with_capacity(64, input.cursor(start + least_len as u64)));
     }
     text.expect_end()?;
     Ok(buffer.into())
 }
 
-fn read_bitmap(input: &Input, start: u64, width: usize, pixels: &mut [u8]) -> Result<()> {
+fn read_bitmap(input: &InputFile, start: u64, width: usize, pixels: &mut [u8]) -> Result<()> {
     let row_bytes = width.div_ceil(8);
     with_scratch(row_bytes * (pixels.len() / width), |packed| {
         input.fill(start, packed)?;
@@ -62,9 +69,9 @@ fn read_bitmap(input: &Input, start: u64, width: usize, pixels: &mut [u8]) -> Re
 }
 
 /// Numbers with white space and comments between them.
-struct Text(BufReader<Cursor>);
+struct PnmText(BufReader<FileCursor>);
 
-impl Text {
+impl PnmText {
     fn peek(&mut self) -> Result<Option<u8>> {
         Ok(self.0.fill_buf().map_err(io_fault)?.first().copied())
     }

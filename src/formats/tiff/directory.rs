@@ -6,7 +6,7 @@
 use tiff::tags::Tag;
 
 use crate::error::{Error, Result};
-use crate::source::files::input::Input;
+use crate::formats::input::InputFile;
 use crate::text::latin_text;
 
 /// The most bytes in one tag's values, which is room for the OME-XML of a million planes.
@@ -15,7 +15,7 @@ const MOST_VALUE_BYTES: u64 = 256 << 20;
 /// An open TIFF or BigTIFF file.
 #[derive(Clone)]
 pub(super) struct Tiff {
-    pub input: Input,
+    pub input: InputFile,
     pub is_big_endian: bool,
     /// The size of an offset: 4, or 8 in BigTIFF.
     word: usize,
@@ -24,7 +24,7 @@ pub(super) struct Tiff {
 }
 
 impl Tiff {
-    pub fn new(input: Input) -> Result<Self> {
+    pub fn new(input: InputFile) -> Result<Self> {
         let head = input.head(16)?;
         let (is_big_endian, word) = match head[..] {
             [b'I', b'I', 42, 0, ..] => (false, 4),
@@ -91,14 +91,14 @@ pub(super) struct Directory {
     entries: Vec<u8>,
 }
 
-struct Entry<'a> {
+struct TagEntry<'a> {
     kind: u64,
     count: u64,
     /// The values if they fit, and otherwise their offset.
     field: &'a [u8],
 }
 
-impl Entry<'_> {
+impl TagEntry<'_> {
     fn value_len(&self) -> usize {
         match self.kind {
             3 | 8 => 2,
@@ -110,17 +110,17 @@ impl Entry<'_> {
 }
 
 impl Directory {
-    fn find(&self, tag: Tag) -> impl Iterator<Item = Entry<'_>> {
+    fn find(&self, tag: Tag) -> impl Iterator<Item = TagEntry<'_>> {
         let tiff = &self.tiff;
         let has_tag = move |entry: &&[u8]| tiff.number(&entry[..2]) == u64::from(tag.to_u16());
-        self.entries.chunks_exact(tiff.entry_len()).filter(has_tag).map(|entry| Entry {
+        self.entries.chunks_exact(tiff.entry_len()).filter(has_tag).map(|entry| TagEntry {
             kind: tiff.number(&entry[2..4]),
             count: tiff.number(&entry[4..4 + tiff.word]),
             field: &entry[4 + tiff.word..],
         })
     }
 
-    fn values(&self, entry: &Entry<'_>) -> Result<Vec<u8>> {
+    fn values(&self, entry: &TagEntry<'_>) -> Result<Vec<u8>> {
         match entry.count.saturating_mul(entry.value_len() as u64) {
             len if len <= entry.field.len() as u64 => Ok(entry.field[..len as usize].to_vec()),
             len @ ..=MOST_VALUE_BYTES => self.tiff.input.bytes(self.tiff.number(entry.field), len),

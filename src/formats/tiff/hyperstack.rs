@@ -3,37 +3,39 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::chain::Chain;
-use super::channels::{Choice, numbered};
 use super::directory::{Directory, Tiff};
 use super::micromanager;
-use super::page::{Content, Page};
-use super::pixels::Recipe;
-use super::series::{Hyperstack, Run, Series, Storage};
+use super::page::{Page, PageContent};
+use super::page_chain::PageChain;
+use super::pixels::{FramePages, choose_channels};
+use super::series::{Hyperstack, PageRun, Series, Storage};
+use crate::capture::{Capture, Feed, Place};
 use crate::error::{Error, Result};
+use crate::formats::channels::{ChannelChoice, numbered};
+use crate::formats::dataset::{Metadata, ReadOptions};
+use crate::formats::frame_name::FrameName;
+use crate::formats::input::InputFile;
+use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
-use crate::result::Field;
-use crate::source::files::input::Input;
-use crate::source::files::reader::{Context, Facts, Name, Reader};
-use crate::source::piece::Piece;
-use crate::source::{Capture, Feed};
 
 /// A recording may be split over thousands of files, which cannot all stay open.
 const MOST_OPEN_FILES: usize = 8;
 /// A longer run of missing frames gets one row in all. It can only come from a damaged header.
 const MOST_MISSING_ROWS: u64 = 100_000;
+/// How far after a missing frame every frame is tried.
+const NEARBY: u64 = 64;
 
 const OTHER_CHANNELS: &str = "this page has other channels than the rest of its series";
 
-pub(super) struct Stack {
-    facts: Facts,
-    context: Context,
-    files: Files,
+pub(super) struct HyperstackFrames {
+    metadata: Metadata,
+    options: ReadOptions,
+    files: OpenFiles,
     series: Vec<Series>,
     /// The next frame, as an index into `series` and a number within that series.
     at: (usize, u64),
     /// For the current series, from its first page that can be read.
-    selection: Option<Selection>,
+    selection: Option<SeriesChannels>,
     /// The frames of the current series from the last missing one up to here are missing too.
     missing_until: u64,
     first_time_s: Option<f64>,
@@ -41,39 +43,39 @@ pub(super) struct Stack {
 }
 
 #[derive(Clone)]
-struct Selection {
-    choice: Choice,
+struct SeriesChannels {
+    choice: ChannelChoice,
     all: Vec<ChannelId>,
     channels_in_page: usize,
 }
 
 /// Why a plane cannot be read.
-enum Fault {
+enum PlaneFault {
     /// Its file, its page or its pixels are not there.
     Missing(Error),
     Damaged(Error),
 }
 
-impl Stack {
-    pub fn new(hyperstack: Hyperstack, chain: Chain, context: &Context) -> Result<Self> {
+impl HyperstackFrames {
+    pub fn new(hyperstack: Hyperstack, chain: PageChain, options: &ReadOptions) -> Result<Self> {
         let Hyperstack { format, files: paths, series } = hyperstack;
-        let facts = Facts {
-            series: series.iter().map(|series| series.axes.extent).collect(),
+        let metadata = Metadata {
+            series: series.iter().map(|series| series.axes.size).collect(),
             interval_s: series.first().and_then(|series| series.interval_s),
-            partners: if context.reads_partners { paths[1..].to_vec() } else { Vec::new() },
-            ..Facts::of(format)
+            partners: if options.ignores_partners { Vec::new() } else { paths[1..].to_vec() },
+            ..Metadata::of(format)
         };
-        if !facts.partners.is_empty() {
-            context.notices.once(format!(
+        if !metadata.partners.is_empty() {
+            options.notices.once(format!(
                 "{} is one of {} files of a recording, which is read whole, once",
                 paths[0].display(),
                 paths.len()
             ));
         }
         let mut stack = Self {
-            facts,
-            context: context.clone(),
-            files: Files { paths, open: VecDeque::from([(0, Ok(chain))]) },
+            metadata,
+            options: options.clone(),
+            files: OpenFiles { paths, open: VecDeque::from([(0, Ok(chain))]) },
             series,
             at: (0, 0),
             selection: None,
@@ -83,13 +85,13 @@ impl Stack {
         };
         let all = stack.select()?.all;
         if all.len() > 1 || all.iter().any(|channel| channel.name.is_some()) {
-            stack.facts.channels = all;
+            stack.metadata.channels = all;
         }
         Ok(stack)
     }
 
     /// Chooses the current series' channels. Each sample of each plane is one.
-    fn select(&mut self) -> Result<Selection> {
+    fn select(&mut self) -> Result<SeriesChannels> {
         if let Some(selection) = &self.selection {
             return Ok(selection.clone());
         }
@@ -104,16 +106,16 @@ impl Stack {
         let mut all = numbered(planes * channels_in_page, names);
         let choice = match &page {
             Some(page) if planes == 1 => {
-                all.retain(|_| matches!(page.content, Content::Channels(_)));
-                Choice::of_page(page, &all, &self.context)?
+                all.retain(|_| matches!(page.content, PageContent::Channels(_)));
+                choose_channels(page, &all, &self.options)?
             }
-            _ => Choice::among(&all, &self.context)?,
+            _ => ChannelChoice::among(&all, &self.options)?,
         };
-        Ok(self.selection.insert(Selection { choice, all, channels_in_page }).clone())
+        Ok(self.selection.insert(SeriesChannels { choice, all, channels_in_page }).clone())
     }
 
     /// The plane that holds one of the chosen channels of a frame.
-    fn plane(&self, selection: &Selection, frame: u64, channel: usize) -> u64 {
+    fn plane(&self, selection: &SeriesChannels, frame: u64, channel: usize) -> u64 {
         let axes = &self.series[self.at.0].axes;
         let (z, time) = axes.place(frame);
         axes.plane([z, (channel / selection.channels_in_page) as u64, time]).unwrap_or(u64::MAX)
@@ -122,26 +124,25 @@ impl Stack {
     /// A frame's pages, and the first one's directory if it has one.
     fn locate(
         &mut self,
-        selection: &Selection,
+        selection: &SeriesChannels,
         frame: u64,
-    ) -> Result<(Recipe, Option<Directory>), Fault> {
+    ) -> Result<(FramePages, Option<Directory>), PlaneFault> {
         let (mut parts, mut first_directory) = (Vec::new(), None);
         for &channel in &selection.choice.indices {
             let plane = self.plane(selection, frame, channel);
             let (page, directory) = self.files.page(&self.series[self.at.0], plane)?;
             if page.channels() != selection.channels_in_page {
-                return Err(Fault::Damaged(Error::input(OTHER_CHANNELS)));
+                return Err(PlaneFault::Damaged(Error::input(OTHER_CHANNELS)));
             }
             parts.push((page, channel % selection.channels_in_page));
             first_directory = first_directory.or(directory);
         }
         let (model, details) = (selection.choice.model.clone(), self.series[self.at.0].details);
-        Ok((Recipe { model, parts, details }, first_directory))
+        Ok((FramePages { model, parts, details }, first_directory))
     }
 
     /// The first frame after a missing one that is there. Frames resume soon, or with a new run.
-    fn next_present(&mut self, selection: &Selection, missing: u64) -> Option<u64> {
-        const NEARBY: u64 = 64;
+    fn next_present(&mut self, selection: &SeriesChannels, missing: u64) -> Option<u64> {
         let axes = self.series[self.at.0].axes;
         let mut nearby = missing + 1..axes.frames().min(missing + NEARBY);
         if let Some(frame) = nearby.find(|&frame| self.is_present(selection, frame)) {
@@ -154,13 +155,19 @@ impl Stack {
         later.into_iter().find(|&frame| self.is_present(selection, frame))
     }
 
-    fn is_present(&mut self, selection: &Selection, frame: u64) -> bool {
-        !matches!(self.locate(selection, frame), Err(Fault::Missing(_)))
+    fn is_present(&mut self, selection: &SeriesChannels, frame: u64) -> bool {
+        !matches!(self.locate(selection, frame), Err(PlaneFault::Missing(_)))
     }
 
     /// Missing frames get a row each, so that later ones keep their numbers. Those that end a series
     /// share one.
-    fn missing(&mut self, selection: &Selection, frame: u64, name: Name, cause: &Error) -> Capture {
+    fn missing(
+        &mut self,
+        selection: &SeriesChannels,
+        frame: u64,
+        name: FrameName,
+        cause: &Error,
+    ) -> Capture {
         let frames = self.series[self.at.0].axes.frames();
         if frame >= self.missing_until {
             self.missing_until = self.next_present(selection, frame).unwrap_or(frames);
@@ -178,17 +185,17 @@ impl Stack {
         let stamp = directory.and_then(micromanager::elapsed_s);
         if let Some(stamp) = stamp.or_else(|| series.plane_times_s.get(&plane).copied()) {
             // A file that is read alone has no first frame to count from.
-            let is_part = !self.context.reads_partners && self.files.paths.len() > 1;
+            let is_part = self.options.ignores_partners && self.files.paths.len() > 1;
             return Some(
                 stamp - *self.first_time_s.get_or_insert(if is_part { 0.0 } else { stamp }),
             );
         }
-        let has_clock = series.axes.extent.times > 1 && series.plane_times_s.is_empty();
+        let has_clock = series.axes.size.times > 1 && series.plane_times_s.is_empty();
         series.interval_s.filter(|_| has_clock).map(|interval| interval * time as f64)
     }
 
-    /// `None` for a frame that is another file's to give.
-    fn capture(&mut self, frame: u64) -> Option<Piece> {
+    /// `None` for a frame that lies in a partner, where those are ignored.
+    fn capture(&mut self, frame: u64) -> Option<Capture> {
         let selection = self.select();
         let series = &self.series[self.at.0];
         let (z, time) = series.axes.place(frame);
@@ -196,10 +203,11 @@ impl Stack {
             Ok(selection) => self.plane(selection, frame, selection.choice.indices[0]),
             Err(_) => series.axes.plane([z, 0, time]).unwrap_or(u64::MAX),
         };
-        let fields = [series.number, series.first_time + time, z].map(Field::Number);
+        let slices = series.axes.size.slices;
+        let place = Place { series: series.number, t: series.first_time + time, z, slices };
         let run = series.run_of(plane);
         let is_own = run.map_or(self.files.paths.len() == 1, |run| run.file == 0);
-        if !is_own && !self.context.reads_partners {
+        if !is_own && self.options.ignores_partners {
             let starts = series.runs.iter().filter(|run| run.file == 0);
             let later =
                 starts.map(|run| series.axes.frame_of(run.first_plane)).filter(|&it| it > frame);
@@ -207,17 +215,17 @@ impl Stack {
             return None;
         }
         let name = match run {
-            Some(run) if self.facts.is_hyperstack() => {
-                Name::page(&self.files.paths[run.file], run.page_of(plane))
+            Some(run) if self.metadata.is_hyperstack() => {
+                FrameName::page(&self.files.paths[run.file], run.page_of(plane))
             }
-            _ => Name::file(&self.files.paths[run.map_or(0, |run| run.file)]),
+            _ => FrameName::file(&self.files.paths[run.map_or(0, |run| run.file)]),
         };
         let (mut capture, directory) = match selection {
             Ok(selection) => match self.locate(&selection, frame) {
-                Ok((recipe, directory)) => (name.direct(recipe), directory),
-                Err(Fault::Damaged(cause)) => (name.bad(cause).into(), None),
-                Err(Fault::Missing(cause)) => {
-                    (self.missing(&selection, frame, name, &cause).into(), None)
+                Ok((pages, directory)) => (name.stored(pages), directory),
+                Err(PlaneFault::Damaged(cause)) => (name.bad(cause), None),
+                Err(PlaneFault::Missing(cause)) => {
+                    (self.missing(&selection, frame, name, &cause), None)
                 }
             },
             // The first series has the channels, or the file would have been refused.
@@ -226,14 +234,13 @@ impl Stack {
                     // One row stands for them all.
                     self.at.1 = u64::MAX;
                 }
-                (name.bad(cause).into(), None)
+                (name.bad(cause), None)
             }
         };
-        // The one frame of a file has no clock that it shares with the next file's.
-        if self.facts.is_hyperstack() {
+        // A file of one frame gets no time, since the next file's clock would start at 0 again.
+        if self.metadata.is_hyperstack() {
             capture.origin.time_s = self.time_s(plane, time, directory.as_ref());
-            capture.origin.fields = fields.into();
-            capture.stack_depth = Some(self.series[self.at.0].axes.extent.slices);
+            capture.origin.place = Some(place);
         }
         Some(capture)
     }
@@ -241,27 +248,48 @@ impl Stack {
     /// A row for pages that the metadata leaves out, since there is no telling what they show.
     fn undescribed_pages(&mut self) -> Option<Capture> {
         let own = self.series.iter().flat_map(|series| &series.runs).filter(|run| run.file == 0);
-        let described = own.map(Run::end_page).max().unwrap_or(0);
+        let described = own.map(PageRun::end_page).max().unwrap_or(0);
         let directory = self.files.chain(0).ok()?.directory(described).ok()??;
         (!directory.is_accessory()).then(|| {
-            Name::page(&self.files.paths[0], described).bad(format_args!(
+            FrameName::page(&self.files.paths[0], described).bad(format_args!(
                 "the {} metadata describes {described} pages, and the file has more",
-                self.facts.format
+                self.metadata.format
             ))
         })
     }
 }
 
-impl Reader for Stack {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl FrameSequence for HyperstackFrames {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
-        Ok(self.next_piece(feed)?.map(Capture::from))
+    fn rewind(&mut self) -> Result<()> {
+        (self.at, self.selection, self.missing_until) = ((0, 0), None, 0);
+        self.has_checked_for_more = false;
+        Ok(())
     }
 
-    fn next_piece(&mut self, _: &Feed) -> Result<Option<Piece>> {
+    /// Missing frames may share a row, but not if a frame `NEARBY` is there. So a jump of that
+    /// length to a frame that is there keeps the numbering.
+    fn skip(&mut self, most: u64) -> u64 {
+        let series = self.series.get(self.at.0).filter(|_| !self.options.ignores_partners);
+        let Some(series) = series else { return 0 };
+        let left = series.axes.frames().saturating_sub(self.at.1);
+        let jump @ 1.. = most.min(NEARBY - 1).min(left.saturating_sub(1)) else { return 0 };
+        let has_plane_times = !series.plane_times_s.is_empty();
+        let landing = self.select().ok().and_then(|it| self.locate(&it, self.at.1 + jump).ok());
+        let Some((_, directory)) = landing else { return 0 };
+        // Times count from the first frame that has one, so that frame must not be skipped.
+        let has_times = has_plane_times || directory.is_some_and(|it| micromanager::wrote(&it));
+        if has_times && self.first_time_s.is_none() {
+            return 0;
+        }
+        self.at.1 += jump;
+        jump
+    }
+
+    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
         while let Some(series) = self.series.get(self.at.0) {
             let frame = self.at.1;
             if frame >= series.axes.frames() {
@@ -274,21 +302,21 @@ impl Reader for Stack {
             }
         }
         let has_checked = std::mem::replace(&mut self.has_checked_for_more, true);
-        Ok(if has_checked { None } else { self.undescribed_pages().map(Piece::from) })
+        Ok(if has_checked { None } else { self.undescribed_pages() })
     }
 }
 
-struct Files {
+struct OpenFiles {
     paths: Vec<PathBuf>,
     /// The latest first.
-    open: VecDeque<(usize, Result<Chain>)>,
+    open: VecDeque<(usize, Result<PageChain>)>,
 }
 
-impl Files {
-    fn chain(&mut self, file: usize) -> Result<&mut Chain> {
+impl OpenFiles {
+    fn chain(&mut self, file: usize) -> Result<&mut PageChain> {
         let place = self.open.iter().position(|(index, _)| *index == file);
         let entry = place.and_then(|place| self.open.remove(place)).unwrap_or_else(|| {
-            (file, Input::open(&self.paths[file]).and_then(Tiff::new).map(Chain::new))
+            (file, InputFile::open(&self.paths[file]).and_then(Tiff::new).map(PageChain::new))
         });
         self.open.truncate(MOST_OPEN_FILES - 1);
         self.open.push_front(entry);
@@ -296,15 +324,19 @@ impl Files {
         self.open[0].1.as_mut().map_err(|error| error.clone().about(name.display()))
     }
 
-    fn page(&mut self, series: &Series, plane: u64) -> Result<(Page, Option<Directory>), Fault> {
-        let absent = |why: &str| Fault::Missing(Error::input(why));
+    fn page(
+        &mut self,
+        series: &Series,
+        plane: u64,
+    ) -> Result<(Page, Option<Directory>), PlaneFault> {
+        let absent = |why: &str| PlaneFault::Missing(Error::input(why));
         let run = series.run_of(plane).ok_or_else(|| absent("no page is given for this frame"))?;
         let step = plane - run.first_plane;
         let directory = match &run.storage {
             Storage::BackToBack(first) => {
                 let len = first.stretch().map_or(0, |pixels| pixels.len);
                 let page = first.moved_by(step.saturating_mul(len));
-                page.check_whole().map_err(Fault::Missing)?;
+                page.check_whole().map_err(PlaneFault::Missing)?;
                 return Ok((page, None));
             }
             Storage::Indexed(offset) => {
@@ -314,16 +346,16 @@ impl Files {
                 self.chain(run.file).and_then(|chain| chain.directory(run.page_of(plane)))
             }
         };
-        let directory = directory.map_err(Fault::Missing)?;
+        let directory = directory.map_err(PlaneFault::Missing)?;
         let directory = directory.ok_or_else(|| absent("the file ends before this page"))?;
-        let mut page = Page::new(&directory).map_err(Fault::Damaged)?;
+        let mut page = Page::new(&directory).map_err(PlaneFault::Damaged)?;
         if let Storage::Samples(samples) = run.storage {
             if page.planes() as u64 != samples {
-                return Err(Fault::Damaged(Error::input(OTHER_CHANNELS)));
+                return Err(PlaneFault::Damaged(Error::input(OTHER_CHANNELS)));
             }
             page = page.plane_alone((step % samples) as usize);
         }
-        page.check_whole().map_err(Fault::Missing)?;
+        page.check_whole().map_err(PlaneFault::Missing)?;
         Ok((page, Some(directory)))
     }
 }

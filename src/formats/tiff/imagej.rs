@@ -7,8 +7,8 @@ use tiff::tags::Tag;
 use super::directory::{Directory, damaged};
 use super::series::{Axes, micrometres, seconds};
 use crate::error::Result;
+use crate::formats::dataset::SeriesSize;
 use crate::frame::Calibration;
-use crate::source::files::reader::Extent;
 
 pub(super) struct ImageJ<'a>(HashMap<&'a str, &'a str>);
 
@@ -31,7 +31,7 @@ impl<'a> ImageJ<'a> {
         self.0.get(key)?.parse().ok()
     }
 
-    /// It gives no version of ImageJ.
+    /// Bio-Formats leaves the version of ImageJ empty.
     fn is_by_bio_formats(&self) -> bool {
         self.0.get("ImageJ") == Some(&"")
     }
@@ -87,9 +87,9 @@ impl<'a> ImageJ<'a> {
         self.length(1.0, "zunit").filter(|_| has_slices && !self.0.contains_key("spacing"))
     }
 
-    /// What the description leaves open. `joins_planes` says whether the run makes stacks of them.
+    /// Warnings about what the description leaves open. `joins_planes` says whether the run makes stacks of them.
     pub fn doubts(&self, axes: &Axes, joins_planes: bool) -> impl Iterator<Item = &'static str> {
-        let Extent { slices, times } = axes.extent;
+        let SeriesSize { slices, times } = axes.size;
         let long_axes = [slices, axes.channels, times].into_iter().filter(|&size| size > 1).count();
         let doubts = [
             (

@@ -2,12 +2,13 @@
 
 use std::io::{Seek, Write};
 
-use tiff::tags::{Tag, Type};
+use tiff::tags::Tag;
 
+use super::writer::{DirectoryWriter, Encoded};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Extent, Sample};
 
-const HEADER: [u8; 8] = *b"II*\0\x08\0\0\0";
+const HEADER_LEN: usize = 8;
 
 /// Writes planes of unpadded rows, whose pixels are grey or RGB, from the start of `file`.
 pub(crate) fn write_imagej_stack(
@@ -23,24 +24,44 @@ pub(crate) fn write_imagej_stack(
     {
         return Err(Error::internal("the pixels of a stack to be saved do not suit its size"));
     }
-    let plane_len = u32::try_from(plane_len)
-        .map_err(|_| Error::output("a plane of 4 GiB or more does not fit in an ImageJ stack"))?;
-    let form = Form { extent, sample, samples_per_pixel, plane_len, calibration };
+    if u32::try_from(plane_len).is_err() {
+        return Err(Error::output("a plane of 4 GiB or more does not fit in an ImageJ stack"));
+    }
     let description = description(extent.depth, calibration);
-    let pixels_at = HEADER.len() + form.directory(Some(&description), 0, 0, 0).len();
+    // The directory of a page, to be placed at `offset`. Only the first has the description.
+    let directory = |page: usize, offset: usize, pixels_at: usize| {
+        let mut directory = DirectoryWriter::classic();
+        let (size, start) = ([extent.width, extent.height], (pixels_at + page * plane_len) as u64);
+        directory.pixels(size, sample, samples_per_pixel == 3, start, &[plane_len as u64]);
+        directory.short(Tag::ResolutionUnit, 1);
+        let sides = calibration.pixel_size.into_iter().flatten();
+        for (tag, side) in [Tag::XResolution, Tag::YResolution].into_iter().zip(sides) {
+            directory.fraction(tag, resolution(side));
+        }
+        if page == 0 {
+            directory.text(Tag::ImageDescription, &description);
+        }
+        directory.encode(offset as u64)
+    };
+    let (first, other) = (directory(0, HEADER_LEN, 0), directory(1, 0, 0));
+    let pixels_at = HEADER_LEN + first.bytes.len();
     let padding = vec![0; little_endian_bytes.len() % 2];
     let others_at = pixels_at + little_endian_bytes.len() + padding.len();
-    let other_len = form.directory(None, 0, 0, 0).len();
     // Past 4 GiB ImageJ writes only the first directory, and readers go by the description.
-    let fits = u32::try_from(others_at + other_len * extent.depth).is_ok();
+    let fits = u32::try_from(others_at + other.bytes.len() * extent.depth).is_ok();
     let pages = if fits { extent.depth } else { 1 };
-    let place = |page: usize| if page < pages { others_at + (page - 1) * other_len } else { 0 };
-
-    let first = form.directory(Some(&description), HEADER.len(), pixels_at, place(1));
-    let others = (1..pages).flat_map(|page| {
-        form.directory(None, place(page), pixels_at + page * plane_len as usize, place(page + 1))
-    });
-    let parts = [&HEADER[..], &first, little_endian_bytes, &padding, &others.collect::<Vec<_>>()];
+    let place = |page: usize| {
+        if page == 0 { HEADER_LEN } else { others_at + (page - 1) * other.bytes.len() }
+    };
+    let linked = |page: usize| {
+        let Encoded { mut bytes, link_at, .. } = directory(page, place(page), pixels_at);
+        let next = if page + 1 < pages { place(page + 1) as u64 + other.start } else { 0 };
+        bytes[link_at as usize..].copy_from_slice(&(next as u32).to_le_bytes());
+        bytes
+    };
+    let header = DirectoryWriter::classic().header(HEADER_LEN as u64 + first.start);
+    let others = Vec::from_iter((1..pages).flat_map(linked));
+    let parts = [&header[..], &linked(0), little_endian_bytes, &padding, &others];
     file.rewind()
         .and_then(|()| parts.iter().try_for_each(|part| file.write_all(part)))
         .and_then(|()| file.flush())
@@ -60,65 +81,7 @@ fn description(depth: usize, calibration: Calibration) -> String {
         // Otherwise the planes would be one micrometre apart.
         text += "zunit=pixel\n";
     }
-    text + "loop=false\n\0"
-}
-
-/// What all pages have in common.
-struct Form {
-    extent: Extent,
-    sample: Sample,
-    samples_per_pixel: usize,
-    plane_len: u32,
-    calibration: Calibration,
-}
-
-impl Form {
-    /// A directory and its values, to be placed at `offset`. Its length is even.
-    fn directory(&self, text: Option<&str>, offset: usize, pixels: usize, next: usize) -> Vec<u8> {
-        let long = |tag, number: usize| (tag, Type::LONG, 1, (number as u32).to_le_bytes().into());
-        let shorts =
-            |tag, number: u16, count| (tag, Type::SHORT, count, number.to_le_bytes().repeat(count));
-        let samples = self.samples_per_pixel;
-        let format = match self.sample {
-            Sample::F32 => 3,
-            sample => 2 - u16::from(sample.is_unsigned()),
-        };
-        let mut entries: Vec<(Tag, Type, usize, Vec<u8>)> = vec![
-            long(Tag::ImageWidth, self.extent.width),
-            long(Tag::ImageLength, self.extent.height),
-            shorts(Tag::BitsPerSample, self.sample.bits() as u16, samples),
-            shorts(Tag::Compression, 1, 1),
-            shorts(Tag::PhotometricInterpretation, if samples == 3 { 2 } else { 1 }, 1),
-            long(Tag::StripOffsets, pixels),
-            shorts(Tag::SamplesPerPixel, samples as u16, 1),
-            long(Tag::RowsPerStrip, self.extent.height),
-            long(Tag::StripByteCounts, self.plane_len as usize),
-            shorts(Tag::ResolutionUnit, 1, 1),
-            shorts(Tag::SampleFormat, format, samples),
-        ];
-        entries.extend(text.map(|it| (Tag::ImageDescription, Type::ASCII, it.len(), it.into())));
-        let sides = self.calibration.pixel_size.into_iter().flatten();
-        for (tag, side) in [Tag::XResolution, Tag::YResolution].into_iter().zip(sides) {
-            entries.push((tag, Type::RATIONAL, 1, resolution(side).map(u32::to_le_bytes).concat()));
-        }
-        entries.sort_by_key(|entry| entry.0.to_u16());
-
-        let values_at = offset + 2 + 12 * entries.len() + 4;
-        let (mut table, mut values) = ((entries.len() as u16).to_le_bytes().to_vec(), Vec::new());
-        for (tag, kind, count, mut bytes) in entries {
-            table.extend([tag.to_u16(), kind.to_u16()].map(u16::to_le_bytes).concat());
-            table.extend((count as u32).to_le_bytes());
-            if bytes.len() > 4 {
-                table.extend(((values_at + values.len()) as u32).to_le_bytes());
-                bytes.resize(bytes.len().next_multiple_of(2), 0);
-                values.extend(bytes);
-            } else {
-                bytes.resize(4, 0);
-                table.extend(bytes);
-            }
-        }
-        [table, (next as u32).to_le_bytes().into(), values].concat()
-    }
+    text + "loop=false\n"
 }
 
 /// Pixels to a micrometre. A power of ten on top keeps a size that was given in decimals exact.

@@ -7,8 +7,8 @@ use serde_json::Value;
 use tiff::tags::Tag;
 
 use super::directory::{Directory, Tiff};
-use super::pixels::Details;
-use super::series::{Axes, Hyperstack, Run, Series, Storage, micrometres, seconds};
+use super::pixels::PixelDetails;
+use super::series::{Axes, Hyperstack, PageRun, Series, Storage, micrometres, seconds};
 use crate::error::Result;
 
 const PAGE_JSON: Tag = Tag::Unknown(51_123);
@@ -21,7 +21,7 @@ const MOST_BLOCK_BYTES: u64 = 64 << 20;
 /// The few of its hundreds of keys that matter. Versions differ in whether numbers are quoted.
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Notes {
+struct JsonNotes {
     #[serde(rename = "ElapsedTime-ms")]
     elapsed_ms: Value,
     #[serde(rename = "BitDepth")]
@@ -40,7 +40,7 @@ fn decimal(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
-impl Notes {
+impl JsonNotes {
     fn of_page(directory: &Directory) -> Option<Self> {
         serde_json::from_str(directory.texts(PAGE_JSON).ok()?.first()?).ok()
     }
@@ -70,20 +70,22 @@ pub(super) fn wrote(directory: &Directory) -> bool {
 
 /// When the page was taken, from the start of the acquisition.
 pub(super) fn elapsed_s(directory: &Directory) -> Option<f64> {
-    seconds(decimal(&Notes::of_page(directory)?.elapsed_ms)?, "ms")
+    seconds(decimal(&JsonNotes::of_page(directory)?.elapsed_ms)?, "ms")
 }
 
 /// The camera's depth and the calibration, from the first page or else the summary.
-pub(super) fn details(directory: &Directory) -> Details {
-    let mut details = Details::default();
+pub(super) fn details(directory: &Directory) -> PixelDetails {
+    let mut details = PixelDetails::default();
     if !wrote(directory) {
         return details;
     }
     let length = |value: &Value| micrometres(decimal(value)?.abs(), "um");
-    for notes in [Notes::of_page(directory), Notes::summary(&directory.tiff)].into_iter().flatten()
+    for notes in
+        [JsonNotes::of_page(directory), JsonNotes::summary(&directory.tiff)].into_iter().flatten()
     {
         let side = length(&notes.page_pixel_size).or_else(|| length(&notes.pixel_size));
-        let mut told = Details { bits: decimal(&notes.bits).map(|bits| bits as u32), ..details };
+        let mut told =
+            PixelDetails { bits: decimal(&notes.bits).map(|bits| bits as u32), ..details };
         told.calibration.pixel_size = side.map(|side| [side; 2]);
         told.calibration.plane_spacing = length(&notes.plane_spacing);
         details = details.or(told);
@@ -98,20 +100,20 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
     let index = marked(tiff, 8, INDEX_LINK_MARK)
         .and_then(|offset| block(tiff, offset, INDEX_MARK, ENTRY_LEN as u64))
         .unwrap_or_default();
-    let mut positions = BTreeMap::<u64, Vec<Entry>>::new();
+    let mut positions = BTreeMap::<u64, Vec<IndexEntry>>::new();
     for (entry, page) in index.as_chunks::<ENTRY_LEN>().0.iter().zip(0..) {
         let [channel, z, time, position, offset] =
             std::array::from_fn(|field| tiff.number(&entry[4 * field..][..4]));
         if offset == 0 {
             break;
         }
-        positions.entry(position).or_default().push(Entry {
+        positions.entry(position).or_default().push(IndexEntry {
             place: [z, channel, time],
             page,
             offset,
         });
     }
-    let names = Notes::summary(tiff).unwrap_or_default().channel_names;
+    let names = JsonNotes::summary(tiff).unwrap_or_default().channel_names;
     let names = names.as_array().into_iter().flatten().map(|name| name.as_str().map(Into::into));
     let names: Vec<_> = names.collect();
     let series = positions.into_iter().map(|(number, entries)| {
@@ -123,22 +125,26 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
         .filter(|it| !it.series.is_empty()))
 }
 
-struct Entry {
+struct IndexEntry {
     /// z, channel and time.
     place: [u64; 3],
     page: u64,
     offset: u64,
 }
 
-fn series(entries: &[Entry]) -> Result<Series> {
+fn series(entries: &[IndexEntry]) -> Result<Series> {
     let along = |axis: usize| entries.iter().map(move |entry| entry.place[axis]);
     // A long acquisition goes on in a new file every 4 GB.
     let first_time = along(2).min().unwrap_or(0);
     let [slices, channels, times] = [0, 1, 2].map(|axis| along(axis).max().unwrap_or(0) + 1);
     let axes = Axes::new("CZT", [slices, channels, times - first_time])?;
-    let run = |&Entry { place: [z, channel, time], page, offset }: &Entry| {
+    let run = |&IndexEntry { place: [z, channel, time], page, offset }: &IndexEntry| {
         let first_plane = axes.plane([z, channel, time - first_time])?;
-        Some(Run { first_plane, first_page: page, ..Run::whole(1, Storage::Indexed(offset)) })
+        Some(PageRun {
+            first_plane,
+            first_page: page,
+            ..PageRun::whole(1, Storage::Indexed(offset))
+        })
     };
     let mut runs: Vec<_> = entries.iter().filter_map(run).collect();
     runs.sort_by_key(|run| run.first_plane);

@@ -1,55 +1,65 @@
 //! TIFF files, in the dialects of microscopy.
 //!
-//! `directory` and `chain` find the pages, and `page`, `pixels` and `view` read one. The metadata
-//! (`ome`, `micromanager`, `imagej`, `shaped`, `stamp`) decides which reader makes frames of them:
-//! `pages`, `stack` or `replay`.
+//! `directory` and `page_chain` find the pages, and `page`, `pixels` and `unpack` read one. The
+//! metadata (`ome`, `micromanager`, `imagej`, `tifffile`, `recording_notes`) decides what makes
+//! frames of them: `pages`, `hyperstack` or `recording`.
 
-mod chain;
-mod channels;
 mod directory;
+mod hyperstack;
 mod imagej;
 pub(super) mod imagej_writer;
 mod micromanager;
 mod ome;
 mod page;
+mod page_chain;
 mod pages;
 mod pixels;
-mod replay;
+mod recording;
+pub(crate) mod recording_notes;
 mod series;
-mod shaped;
-mod stack;
-pub(crate) mod stamp;
-mod view;
+mod tifffile;
+mod unpack;
 pub(crate) mod writer;
 
-use chain::Chain;
 use directory::{Directory, Tiff};
+use hyperstack::HyperstackFrames;
 use imagej::ImageJ;
 use page::Page;
-use pages::Pages;
-use replay::Replay;
-pub(super) use replay::has_mark as has_recording_mark;
-use series::{Axes, Hyperstack, Run, Series, Storage};
-use shaped::Shaped;
-use stack::Stack;
+use page_chain::PageChain;
+use pages::PlainPages;
+use recording::RecordedFrames;
+pub(super) use recording::has_mark as has_recording_mark;
+use series::{Axes, Hyperstack, PageRun, Series, Storage};
 use tiff::tags::Tag;
+use tifffile::TifffileArray;
 
-use super::format::needs_conversion;
-use super::input::Input;
-use super::reader::{Context, Reader};
+use super::dataset::{Dataset, FileFormat, ReadOptions};
+use super::foreign::needs_conversion;
+use super::input::InputFile;
+use super::sequential::Sequential;
 use crate::error::{Error, Result};
+
+pub(super) const FORMAT: FileFormat = FileFormat {
+    has_axes: true,
+    lossy_compression: |input| Ok(has_jpeg_pages(input)?.then(|| "JPEG".into())),
+    ..FileFormat::new(
+        "btf lsm stk tf2 tf8 tif tiff",
+        |head| matches!(head, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]),
+        open,
+    )
+};
 
 const ZEISS_LSM: Tag = Tag::Unknown(34_412);
 /// MetaMorph's table with an entry for each plane.
 const METAMORPH_PLANES: Tag = Tag::Unknown(33_629);
 
-pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
-    let mut chain = Chain::new(Tiff::new(input)?);
+fn open(input: InputFile, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
+    let mut chain = PageChain::new(Tiff::new(input)?);
     let first = chain.directory(0)?;
     let descriptions = first.as_ref().map(|first| first.texts(Tag::ImageDescription));
     let descriptions = descriptions.transpose()?.unwrap_or_default();
-    if replay::is_recording(&chain.tiff, &descriptions) {
-        return Ok(Box::new(Replay::new(chain, context)?));
+    if recording::is_recording(&chain.tiff, &descriptions) {
+        return RecordedFrames::new(chain, options).map(Sequential::dataset);
     }
     let first = first.ok_or_else(|| Error::input("this TIFF file holds no pages"))?;
     if first.count(ZEISS_LSM).is_some() {
@@ -60,34 +70,34 @@ pub(super) fn open(input: Input, context: &Context) -> Result<Box<dyn Reader>> {
     if let Some(imagej) = imagej.as_ref().filter(|_| !micromanager::wrote(&first)) {
         details.calibration = imagej.calibration(&first);
         if imagej.has_value_function() {
-            context.notices.once(
+            options.notices.once(
                 "ImageJ shows these values through a calibration function; they count as stored",
             );
         }
     }
-    let shaped = descriptions.iter().find_map(|text| Shaped::parse(text));
+    let shaped = descriptions.iter().find_map(|text| TifffileArray::parse(text));
     let array = shaped.as_ref().and_then(|shaped| Some((shaped, Page::new(&first).ok()?)));
     if let Some(doubt) = array.as_ref().and_then(|(shaped, page)| shaped.doubt_of_colors(page)) {
-        context.notices.once(doubt);
+        options.notices.once(doubt);
     }
     let hyperstack = match indexed_stack(&first, &descriptions)? {
-        None => ordered_stack(&mut chain, &first, imagej.as_ref(), shaped.as_ref(), context)?,
+        None => ordered_stack(&mut chain, &first, imagej.as_ref(), shaped.as_ref(), options)?,
         indexed => indexed,
     };
     if let Some(mut hyperstack) = hyperstack {
         for series in &mut hyperstack.series {
             series.details = details.or(series.details);
         }
-        return Ok(Box::new(Stack::new(hyperstack, chain, context)?));
+        return HyperstackFrames::new(hyperstack, chain, options).map(Sequential::dataset);
     }
     let promised = array.map(|(shaped, page)| shaped.pages(&page));
     let format = if imagej.is_some() { "ImageJ TIFF" } else { "TIFF" };
-    Ok(Box::new(Pages::new(format, chain, details, promised, context)))
+    Ok(Sequential::dataset(PlainPages::new(format, chain, details, promised, options)))
 }
 
 /// Thumbnails do not count.
-pub(super) fn has_jpeg_pages(input: Input) -> Result<bool> {
-    let mut chain = Chain::new(Tiff::new(input)?);
+fn has_jpeg_pages(input: InputFile) -> Result<bool> {
+    let mut chain = PageChain::new(Tiff::new(input)?);
     let directories = (0..).map_while(|page| chain.directory(page).ok().flatten());
     let mut pages = directories.filter(|it| !it.is_accessory()).flat_map(|it| Page::new(&it));
     Ok(pages.any(|page| page.compression == tiff::tags::CompressionMethod::ModernJPEG))
@@ -110,11 +120,11 @@ fn indexed_stack(first: &Directory, descriptions: &[String]) -> Result<Option<Hy
 
 /// A recording whose planes are the pages in order.
 fn ordered_stack(
-    chain: &mut Chain,
+    chain: &mut PageChain,
     first: &Directory,
     imagej: Option<&ImageJ<'_>>,
-    shaped: Option<&Shaped>,
-    context: &Context,
+    shaped: Option<&TifffileArray>,
+    options: &ReadOptions,
 ) -> Result<Option<Hyperstack>> {
     let page = Page::new(first).ok();
     let plain = |planes| Axes::new("ZCT", [planes, 1, 1]).map(Some);
@@ -137,14 +147,13 @@ fn ordered_stack(
         }
         _ => storage,
     };
-    let run = Run::whole(axes.planes(), storage);
+    let run = PageRun::whole(axes.planes(), storage);
     let end_page = run.end_page();
     let mut series = Series::new(axes, vec![run]);
     if let Some(imagej) = imagej {
         series.interval_s = imagej.interval_s();
         series.details.calibration.plane_spacing = imagej.implied_spacing();
-        let joins_planes = context.grouping.stacks.is_some();
-        imagej.doubts(&axes, joins_planes).for_each(|doubt| context.notices.once(doubt));
+        imagej.doubts(&axes, options.joins_planes).for_each(|doubt| options.notices.once(doubt));
     }
     let mut series = vec![series];
     if shaped.is_some() && !may_lack_directories {
@@ -155,14 +164,14 @@ fn ordered_stack(
 }
 
 /// tifffile describes each further array of a file on that array's first page.
-fn add_appended_arrays(chain: &mut Chain, series: &mut Vec<Series>, mut first_page: u64) {
+fn add_appended_arrays(chain: &mut PageChain, series: &mut Vec<Series>, mut first_page: u64) {
     let mut planes_at = |page| {
         let directory = chain.directory(page).ok()??;
-        let shaped = Shaped::of(&directory).filter(|shaped| !shaped.truncated)?;
+        let shaped = TifffileArray::of(&directory).filter(|shaped| !shaped.truncated)?;
         shaped.planes(&Page::new(&directory).ok()?).ok()?
     };
     while let Some((axes, storage)) = planes_at(first_page) {
-        let run = Run { first_page, ..Run::whole(axes.planes(), storage) };
+        let run = PageRun { first_page, ..PageRun::whole(axes.planes(), storage) };
         first_page = run.end_page();
         series.push(Series { number: series.len() as u64, ..Series::new(axes, vec![run]) });
     }
@@ -170,7 +179,7 @@ fn add_appended_arrays(chain: &mut Chain, series: &mut Vec<Series>, mut first_pa
 
 /// ImageJ writes all pixels in one stretch and the other directories after it. So a file over 4 GB
 /// has none of those, and a copy that broke off has lost them before any frame.
-fn lies_back_to_back(chain: &mut Chain, first: &Page, planes: u64) -> bool {
+fn lies_back_to_back(chain: &mut PageChain, first: &Page, planes: u64) -> bool {
     let Some(pixels) = first.stretch() else { return false };
     let end = pixels.offset.saturating_add(pixels.len.saturating_mul(planes));
     let is_clear = |directory: u64| !(pixels.offset..end).contains(&directory);

@@ -8,10 +8,10 @@ use quick_xml::events::{BytesStart, Event};
 use tiff::tags::Tag;
 
 use super::directory::Tiff;
-use super::series::{Axes, Hyperstack, Run, Series, Storage, micrometres, seconds};
+use super::series::{Axes, Hyperstack, PageRun, Series, Storage, micrometres, seconds};
 use crate::error::{Error, Result};
+use crate::formats::input::InputFile;
 use crate::frame::Calibration;
-use crate::source::files::input::Input;
 use crate::text::latin_text;
 
 const MOST_COMPANION_BYTES: u64 = 256 << 20;
@@ -24,7 +24,7 @@ pub(super) fn is_ome(description: &str) -> bool {
 /// The recording that `xml`, found in the file at `path`, describes.
 pub(super) fn read(xml: &str, path: &Path) -> Result<Hyperstack> {
     let mut document = Document::parse(xml)?;
-    let mut files = Files::new(path, document.uuid.take());
+    let mut files = NamedFiles::new(path, document.uuid.take());
     if let Some(name) = document.metadata_file {
         let holder = files.beside(&name);
         let about = |error: Error| error.about(format_args!("its metadata is in {name}"));
@@ -50,7 +50,7 @@ fn fault(cause: impl std::fmt::Display) -> Error {
 
 /// The XML in a companion file, or in another TIFF file of the recording.
 fn xml_in(path: &Path) -> Result<String> {
-    let input = Input::open(path)?;
+    let input = InputFile::open(path)?;
     let Ok(tiff) = Tiff::new(input.clone()) else {
         return Ok(latin_text(&input.head(MOST_COMPANION_BYTES)?));
     };
@@ -59,7 +59,7 @@ fn xml_in(path: &Path) -> Result<String> {
 }
 
 /// Numbers the files that the XML names. The one that was opened is 0, whatever it is called now.
-struct Files {
+struct NamedFiles {
     paths: Vec<PathBuf>,
     numbers: HashMap<PathBuf, usize>,
     own_uuid: Option<String>,
@@ -67,7 +67,7 @@ struct Files {
     holder: PathBuf,
 }
 
-impl Files {
+impl NamedFiles {
     fn new(own: &Path, own_uuid: Option<String>) -> Self {
         let numbers = HashMap::from([(own.to_owned(), 0)]);
         Self { paths: vec![own.to_owned()], numbers, own_uuid, holder: own.to_owned() }
@@ -84,12 +84,12 @@ impl Files {
         }
     }
 
-    /// Files of a recording lie in one folder, wherever that was when they were written.
+    /// NamedFiles of a recording lie in one folder, wherever that was when they were written.
     fn beside(&self, name: &str) -> PathBuf {
         self.paths[0].with_file_name(name.rsplit(['/', '\\']).next().unwrap_or(name))
     }
 
-    fn number(&mut self, block: &Block) -> Result<usize> {
+    fn number(&mut self, block: &TiffData) -> Result<usize> {
         let path = match (&block.file_name, &block.uuid) {
             (_, uuid @ Some(_)) if *uuid == self.own_uuid => return Ok(0),
             (Some(name), _) => self.beside(name),
@@ -110,21 +110,21 @@ struct Document {
     uuid: Option<String>,
     /// Where the XML is, if this is only a pointer to it.
     metadata_file: Option<String>,
-    images: Vec<Image>,
+    images: Vec<OmeImage>,
 }
 
 #[derive(Default)]
-struct Image {
+struct OmeImage {
     pixels: Attributes,
     is_metadata_only: bool,
     channel_names: Vec<Option<String>>,
     samples_in_plane: Option<u64>,
-    blocks: Vec<Block>,
+    blocks: Vec<TiffData>,
     plane_times_s: Vec<([u64; 3], f64)>,
 }
 
 /// A `TiffData` element.
-struct Block {
+struct TiffData {
     first: [u64; 3],
     first_page: Option<u64>,
     planes: Option<u64>,
@@ -213,7 +213,9 @@ impl Document {
         match (name, self.images.last_mut()) {
             ("OME", _) => self.uuid = owned("UUID"),
             ("BinaryOnly", _) => self.metadata_file = owned("MetadataFile"),
-            ("Pixels", _) => self.images.push(Image { pixels: attributes, ..Image::default() }),
+            ("Pixels", _) => {
+                self.images.push(OmeImage { pixels: attributes, ..OmeImage::default() })
+            }
             ("MetadataOnly", Some(image)) => image.is_metadata_only = true,
             ("Channel" | "LogicalChannel", Some(image)) => {
                 image.channel_names.push(owned("Name"));
@@ -221,7 +223,7 @@ impl Document {
             }
             ("TiffData", Some(image)) => {
                 image.is_metadata_only = false;
-                image.blocks.push(Block {
+                image.blocks.push(TiffData {
                     first: attributes.place("First", 0)?,
                     first_page: attributes.whole("IFD")?,
                     planes: attributes.whole("PlaneCount")?.or(attributes.whole("NumPlanes")?),
@@ -242,8 +244,8 @@ impl Document {
     }
 }
 
-impl Image {
-    fn series(&self, files: &mut Files, is_first: bool) -> Result<Series> {
+impl OmeImage {
+    fn series(&self, files: &mut NamedFiles, is_first: bool) -> Result<Series> {
         let pixels = &self.pixels;
         let [slices, samples, times] = pixels.place("Size", 1)?;
         let channels = samples.div_ceil(self.samples_in_plane.unwrap_or(1).max(1));
@@ -256,7 +258,7 @@ impl Image {
             let first_plane = axes.plane(block.first).ok_or_else(outside)?;
             // A block that names its page is that page alone; otherwise it is the whole file.
             let planes = block.planes.or(block.first_page.map(|_| 1)).unwrap_or(u64::MAX);
-            runs.push(Run {
+            runs.push(PageRun {
                 first_plane,
                 planes: planes.min(axes.planes() - first_plane),
                 file: files.number(block)?,
@@ -265,7 +267,7 @@ impl Image {
             });
         }
         if runs.is_empty() && is_first {
-            runs.push(Run::whole(axes.planes(), Storage::Listed));
+            runs.push(PageRun::whole(axes.planes(), Storage::Listed));
         }
         runs.retain(|run| run.planes > 0);
         runs.sort_by_key(|run| run.first_plane);

@@ -4,16 +4,16 @@ use tiff::tags::{CompressionMethod, PhotometricInterpretation as Photometric, Ta
 
 use super::directory::{Directory, Tiff, damaged};
 use crate::error::{Error, Result};
+use crate::formats::input::check_ratio;
+use crate::formats::still::png::DEFLATE_RATIO;
 use crate::frame::{Layout, Sample, Window};
-use crate::source::files::input::check_ratio;
-use crate::source::files::still::png::DEFLATE_RATIO;
 
 const MOST_SAMPLES: usize = 1024;
 const IMAGE_DEPTH: Tag = Tag::Unknown(32_997);
 
 /// What the samples of a pixel are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum PageContent {
     /// This many channels, and then perhaps alpha.
     Channels(usize),
     Rgb,
@@ -26,7 +26,7 @@ pub(super) struct Page {
     pub tiff: Tiff,
     pub width: usize,
     pub height: usize,
-    pub content: Content,
+    pub content: PageContent,
     /// Per pixel, with alpha.
     pub samples: usize,
     /// What a sample becomes in memory, and its size in the file.
@@ -145,8 +145,8 @@ impl Page {
     /// The samples of a pixel, without alpha.
     pub fn channels(&self) -> usize {
         match self.content {
-            Content::Channels(count) => count,
-            Content::Rgb | Content::YCbCr => 3,
+            PageContent::Channels(count) => count,
+            PageContent::Rgb | PageContent::YCbCr => 3,
         }
     }
 
@@ -204,7 +204,13 @@ impl Page {
     /// One plane of a planar page, as a grey page.
     pub fn plane_alone(&self, plane: usize) -> Self {
         let chunks = self.chunks_of(plane).to_vec();
-        Self { content: Content::Channels(1), samples: 1, is_planar: false, chunks, ..self.clone() }
+        Self {
+            content: PageContent::Channels(1),
+            samples: 1,
+            is_planar: false,
+            chunks,
+            ..self.clone()
+        }
     }
 
     /// The same page with its pixels `bytes` further on.
@@ -258,15 +264,15 @@ fn content(
     directory: &Directory,
     samples: usize,
     compression: CompressionMethod,
-) -> Result<Content> {
+) -> Result<PageContent> {
     let code = directory.number(Tag::PhotometricInterpretation)?;
     let code = code.unwrap_or(if samples == 3 { 2 } else { 1 });
     match u16::try_from(code).ok().and_then(Photometric::from_u16) {
-        Some(Photometric::RGB) if samples >= 3 => Ok(Content::Rgb),
+        Some(Photometric::RGB) if samples >= 3 => Ok(PageContent::Rgb),
         Some(Photometric::YCbCr)
             if samples == 3 && compression == CompressionMethod::ModernJPEG =>
         {
-            Ok(Content::YCbCr)
+            Ok(PageContent::YCbCr)
         }
         // A palette or MinIsWhite only says how to show the values.
         Some(
@@ -277,7 +283,7 @@ fn content(
         ) => {
             let extra = directory.numbers(Tag::ExtraSamples)?;
             let alphas = extra.iter().rev().take_while(|&&kind| kind != 0).count();
-            Ok(Content::Channels(samples - alphas.min(1).min(samples - 1)))
+            Ok(PageContent::Channels(samples - alphas.min(1).min(samples - 1)))
         }
         Some(other) => Err(unsupported(format_args!("{other:?} colour"))),
         None => Err(unsupported(format_args!("photometric interpretation {code}"))),

@@ -10,7 +10,7 @@ const BLOCK_PAGES: usize = 256;
 /// Enough for each channel of a hyperstack to be at a place of its own in the file.
 const KEPT_BLOCKS: usize = 16;
 
-pub(super) struct Chain {
+pub(super) struct PageChain {
     pub tiff: Tiff,
     /// The offset of the first directory of each block that has been reached.
     block_starts: Vec<u64>,
@@ -21,7 +21,7 @@ pub(super) struct Chain {
     is_checked_for_loops: bool,
 }
 
-impl Chain {
+impl PageChain {
     pub fn new(tiff: Tiff) -> Self {
         let end = (tiff.first_directory == 0).then_some((0, None));
         let block_starts = vec![tiff.first_directory];

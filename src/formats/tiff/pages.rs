@@ -1,37 +1,38 @@
 //! A TIFF file whose pages are simply its frames.
 
-use super::chain::Chain;
-use super::channels::{Choice, numbered};
 use super::directory::Directory;
-use super::page::{Content, Page};
-use super::pixels::{Details, Recipe};
-use super::shaped::Shaped;
+use super::page::{Page, PageContent};
+use super::page_chain::PageChain;
+use super::pixels::{FramePages, PixelDetails, choose_channels};
+use super::tifffile::TifffileArray;
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
+use crate::formats::channels::numbered;
+use crate::formats::dataset::{Metadata, ReadOptions};
+use crate::formats::frame_name::FrameName;
+use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
-use crate::source::files::reader::{Context, Facts, Name, Reader};
-use crate::source::piece::Piece;
-use crate::source::{Capture, Feed};
 
-pub(super) struct Pages {
-    facts: Facts,
-    chain: Chain,
-    context: Context,
-    details: Details,
+pub(super) struct PlainPages {
+    metadata: Metadata,
+    chain: PageChain,
+    options: ReadOptions,
+    details: PixelDetails,
     /// How many pages the first array has, in a file that tifffile describes.
     promised: Option<u64>,
-    /// Whether thumbnails are left out, which they are not if the file starts with nothing else.
+    /// Whether thumbnails are left out. They are kept if the file starts with only thumbnails.
     skips_accessories: bool,
     /// `None` after the end.
     next_page: Option<u64>,
 }
 
-impl Pages {
+impl PlainPages {
     pub fn new(
         format: &str,
-        mut chain: Chain,
-        details: Details,
+        mut chain: PageChain,
+        details: PixelDetails,
         promised: Option<u64>,
-        context: &Context,
+        options: &ReadOptions,
     ) -> Self {
         const PAGES_LOOKED_AT: u64 = 16;
         let (mut pages, mut frames, mut first) = (0, 0, None);
@@ -51,9 +52,9 @@ impl Pages {
         channels.truncate(if channels.len() > 1 { usize::MAX } else { 0 });
         let is_single = promised.is_none_or(|pages| pages <= 1) && (frames == 1 || pages == 1);
         Self {
-            facts: Facts { channels, has_loose_pages: !is_single, ..Facts::of(format) },
+            metadata: Metadata { channels, has_loose_pages: !is_single, ..Metadata::of(format) },
             chain,
-            context: context.clone(),
+            options: options.clone(),
             details,
             promised,
             skips_accessories: frames > 0,
@@ -61,12 +62,16 @@ impl Pages {
         }
     }
 
-    fn name(&self, page: u64) -> Name {
+    fn name(&self, page: u64) -> FrameName {
         let path = self.chain.tiff.input.path();
-        if self.facts.has_loose_pages { Name::page(path, page) } else { Name::file(path) }
+        if self.metadata.has_loose_pages {
+            FrameName::page(path, page)
+        } else {
+            FrameName::file(path)
+        }
     }
 
-    fn capture(&mut self, number: u64, directory: &Directory) -> Result<Piece> {
+    fn capture(&mut self, number: u64, directory: &Directory) -> Result<Capture> {
         let name = self.name(number);
         let page = match Page::new(directory).and_then(|page| page.check_whole().map(|()| page)) {
             Ok(page) => page,
@@ -75,38 +80,54 @@ impl Pages {
                 if self.chain.directory(number + 1).is_err() {
                     self.next_page = None;
                 }
-                return Ok(name.bad(error).into());
+                return Ok(name.bad(error));
             }
         };
-        let array = self.promised.and_then(|_| Shaped::of(directory));
+        let array = self.promised.and_then(|_| TifffileArray::of(directory));
         if let Some(doubt) = array.and_then(|array| array.doubt_of_pages(&page)) {
-            self.context.notices.once(doubt);
+            self.options.notices.once(doubt);
         }
-        let choice = Choice::of_page(&page, &channels_of(&page), &self.context)
+        let choice = choose_channels(&page, &channels_of(&page), &self.options)
             .map_err(|error| error.about(self.chain.tiff.input.path().display()))?;
         let parts = choice.indices.iter().map(|&sample| (page.clone(), sample)).collect();
-        let recipe = Recipe { model: choice.model, parts, details: self.details };
-        Ok(name.direct(recipe))
+        let pages = FramePages { model: choice.model, parts, details: self.details };
+        Ok(name.stored(pages))
     }
 }
 
 fn channels_of(page: &Page) -> Vec<ChannelId> {
     match page.content {
-        Content::Channels(count) => numbered(count, &[]),
-        Content::Rgb | Content::YCbCr => Vec::new(),
+        PageContent::Channels(count) => numbered(count, &[]),
+        PageContent::Rgb | PageContent::YCbCr => Vec::new(),
     }
 }
 
-impl Reader for Pages {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl FrameSequence for PlainPages {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
-        Ok(self.next_piece(feed)?.map(Capture::from))
+    fn rewind(&mut self) -> Result<()> {
+        self.next_page = Some(0);
+        Ok(())
     }
 
-    fn next_piece(&mut self, _: &Feed) -> Result<Option<Piece>> {
+    /// The directories are a linked list, so each is visited, but only to see that it is no
+    /// thumbnail. The page before a broken link is left to `next`, as the two may share a row.
+    fn skip(&mut self, most: u64) -> u64 {
+        const PAGES_AT_ONCE: u64 = 4096;
+        let Some(first) = self.next_page else { return 0 };
+        let is_frame = |page: &u64| {
+            let directory = self.chain.directory(*page);
+            matches!(directory, Ok(Some(it)) if !(self.skips_accessories && it.is_accessory()))
+        };
+        let frames = (first..=first + most.min(PAGES_AT_ONCE)).take_while(is_frame).count() as u64;
+        let skipped = frames.saturating_sub(1);
+        self.next_page = Some(first + skipped);
+        skipped
+    }
+
+    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
         while let Some(number) = self.next_page.take() {
             let cause = match self.chain.directory(number) {
                 Ok(Some(directory)) => {
@@ -114,7 +135,7 @@ impl Reader for Pages {
                     if !(self.skips_accessories && directory.is_accessory()) {
                         return self.capture(number, &directory).map(Some);
                     }
-                    self.context
+                    self.options
                         .notices
                         .once("TIFF pages marked as thumbnails or masks are left out");
                     continue;
@@ -127,7 +148,7 @@ impl Reader for Pages {
                 },
                 Err(error) => error,
             };
-            return Ok(Some(self.name(number).bad(cause).into()));
+            return Ok(Some(self.name(number).bad(cause)));
         }
         Ok(None)
     }

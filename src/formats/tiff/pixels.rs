@@ -4,23 +4,25 @@ use half::f16;
 use tiff::tags::CompressionMethod;
 
 use super::directory::damaged;
-use super::page::{Chunk, Content, Page, unsupported};
-use super::view;
+use super::page::{Chunk, Page, PageContent, unsupported};
+use super::unpack::unpack;
+use crate::capture::StoredPixels;
 use crate::error::Result;
-use crate::frame::{Calibration, Layout, Model, Sample};
-use crate::source::files::input::{swap_bytes, with_scratch};
-use crate::source::files::still::jpeg::{Colors, Jpeg};
-use crate::source::piece::Direct;
+use crate::formats::channels::ChannelChoice;
+use crate::formats::dataset::ReadOptions;
+use crate::formats::input::{swap_bytes, with_scratch};
+use crate::formats::still::jpeg::{Jpeg, JpegColors};
+use crate::frame::{Calibration, ChannelId, Layout, Model, Sample};
 
 /// What a file's metadata adds to its frames' layout.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Details {
+pub(super) struct PixelDetails {
     /// The camera's depth.
     pub bits: Option<u32>,
     pub calibration: Calibration,
 }
 
-impl Details {
+impl PixelDetails {
     /// These, with what they leave open taken from `other`.
     pub fn or(self, other: Self) -> Self {
         let (own, theirs) = (self.calibration, other.calibration);
@@ -32,23 +34,42 @@ impl Details {
     }
 }
 
+/// The channels to read for a frame that is one page, out of `all` that the page has.
+pub(super) fn choose_channels(
+    page: &Page,
+    all: &[ChannelId],
+    options: &ReadOptions,
+) -> Result<ChannelChoice> {
+    if page.stored_bits == 1 {
+        options.notices.once(
+            "1-bit TIFF pages hold 0 and 1, which --threshold 0 tells apart and `auto` does not",
+        );
+    }
+    match page.content {
+        PageContent::Rgb | PageContent::YCbCr => {
+            Ok(ChannelChoice { model: Model::Rgb, indices: vec![0] })
+        }
+        PageContent::Channels(_) => ChannelChoice::among(all, options),
+    }
+}
+
 /// The pages that a frame is made of, ready to be read on a worker.
-pub(super) struct Recipe {
+pub(super) struct FramePages {
     pub model: Model,
     /// For each of the model's channels, its page and which of that page's samples it is.
     /// Grey and colour need just their page.
     pub parts: Vec<(Page, usize)>,
-    pub details: Details,
+    pub details: PixelDetails,
 }
 
-impl Recipe {
+impl FramePages {
     /// Whether the frame is one page in the page's own arrangement, which needs no copy.
     fn is_as_stored(&self) -> bool {
         !matches!(self.model, Model::Channels(_)) && !self.parts[0].0.is_planar
     }
 }
 
-impl Direct for Recipe {
+impl StoredPixels for FramePages {
     fn layout(&self) -> Result<Layout> {
         let (page, model) = (&self.parts[0].0, self.model.clone());
         let mut layout = match self.is_as_stored() {
@@ -140,7 +161,7 @@ fn read_rows(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
     match page.compression {
         CompressionMethod::None if !page.is_tiled => read_strips(page, plane, rows),
         CompressionMethod::ModernJPEG => read_jpeg_chunks(page, plane, rows),
-        _ => view::unpack(page, plane, rows),
+        _ => unpack(page, plane, rows),
     }
 }
 
@@ -164,11 +185,14 @@ fn read_jpeg_chunks(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
         return Err(unsupported("JPEG data that is not 8-bit grey or colour"));
     }
     // Bio-Formats marks planes of red, green and blue like this, so there is no telling which they are.
-    if page.content == Content::YCbCr && page.is_planar {
+    if page.content == PageContent::YCbCr && page.is_planar {
         return Err(unsupported("JPEG data in separate planes of YCbCr"));
     }
-    let colors =
-        if page.content == Content::YCbCr { Colors::AsMarked } else { Colors::Unconverted };
+    let colors = if page.content == PageContent::YCbCr {
+        JpegColors::AsMarked
+    } else {
+        JpegColors::Unconverted
+    };
     for (index, chunk) in page.chunks_of(plane).iter().enumerate() {
         let window = page.chunk_window(index);
         with_jpeg(page, chunk, |jpeg| {

@@ -5,20 +5,23 @@ use std::collections::VecDeque;
 use serde::Deserialize;
 use tiff::tags::Tag;
 
-use super::chain::Chain;
-use super::channels::{Choice, numbered};
 use super::directory::{Directory, Tiff, damaged};
 use super::page::Page;
-use super::pixels::{Details, Recipe};
-use super::stamp::{self, Ending, Gap, Pixels, Stamp};
+use super::page_chain::PageChain;
+use super::pixels::{FramePages, PixelDetails};
+use super::recording_notes::{
+    ENDING_LINK_AT, EndNote, FrameNote, MARK, PageModel, RecordedGaps, VERSION,
+};
 use super::writer::HEADER_LEN;
+use crate::capture::{Capture, Content, Feed, Gap, StoredPixels};
 use crate::error::{Error, ErrorKind, Result};
+use crate::formats::channels::{ChannelChoice, numbered};
+use crate::formats::dataset::{Metadata, ReadOptions};
+use crate::formats::frame_name::FrameName;
+use crate::formats::input::InputFile;
+use crate::formats::sequential::FrameSequence;
 use crate::frame::{Calibration, ChannelId, Chroma, Frame, Layout, Loan, Model, Sample, YuvMatrix};
 use crate::result::Status;
-use crate::source::files::input::Input;
-use crate::source::files::reader::{Context, Facts, Name, Reader};
-use crate::source::piece::Direct;
-use crate::source::{Capture, Content, Feed};
 
 /// Pages that were cut out of a recording show as lost frames. A longer jump is taken for damage.
 const LONGEST_UNEXPLAINED_GAP: u64 = 100_000;
@@ -26,26 +29,26 @@ const LONGEST_UNEXPLAINED_GAP: u64 = 100_000;
 const LONGEST_GAP: u64 = 1 << 32;
 
 #[derive(Deserialize)]
-struct Version {
+struct VersionKey {
     fluocount_recording: u32,
 }
 
 fn version(description: &str) -> Option<u32> {
-    serde_json::from_str(description).ok().map(|it: Version| it.fluocount_recording)
+    serde_json::from_str(description).ok().map(|it: VersionKey| it.fluocount_recording)
 }
 
-pub(in crate::source::files) fn has_mark(input: &Input) -> bool {
-    input.bytes(HEADER_LEN, stamp::MARK.len() as u64).is_ok_and(|mark| mark == stamp::MARK)
+pub(in crate::formats) fn has_mark(input: &InputFile) -> bool {
+    input.bytes(HEADER_LEN, MARK.len() as u64).is_ok_and(|mark| mark == MARK)
 }
 
 pub(super) fn is_recording(tiff: &Tiff, descriptions: &[String]) -> bool {
     has_mark(&tiff.input) || descriptions.iter().any(|text| version(text).is_some())
 }
 
-pub(super) struct Replay {
-    facts: Facts,
-    chain: Chain,
-    context: Context,
+pub(super) struct RecordedFrames {
+    metadata: Metadata,
+    chain: PageChain,
+    options: ReadOptions,
     /// `None` after the end.
     next_page: Option<u64>,
     /// The number of the frame after those in `ready`.
@@ -53,21 +56,28 @@ pub(super) struct Replay {
     ready: VecDeque<Capture>,
 }
 
-impl Replay {
-    pub fn new(mut chain: Chain, context: &Context) -> Result<Self> {
-        let mut facts = Facts::of("fluocount recording");
+impl RecordedFrames {
+    pub fn new(mut chain: PageChain, options: &ReadOptions) -> Result<Self> {
+        let mut metadata = Metadata::of("fluocount recording");
         if let Some(first) = chain.directory(0)? {
             // Without its first number, every frame of the replay would get a wrong one.
-            let stamp = stamp_of(&first)?;
-            facts.first_frame = stamp.frame.saturating_sub(Gap::total(&stamp.gaps_before));
-            facts.channels = channels_of(&stamp.pixels);
+            let note = note_of(&first)?;
+            metadata.first_frame = note.frame.saturating_sub(note.gaps_before.total());
+            metadata.channels = channels_of(&note.pixels);
         }
-        let (next_frame, context) = (facts.first_frame, context.clone());
-        Ok(Self { facts, chain, context, next_page: Some(0), next_frame, ready: VecDeque::new() })
+        let (next_frame, options) = (metadata.first_frame, options.clone());
+        Ok(Self {
+            metadata,
+            chain,
+            options,
+            next_page: Some(0),
+            next_frame,
+            ready: VecDeque::new(),
+        })
     }
 
-    fn name(&self, page: u64) -> Name {
-        Name::page(self.chain.tiff.input.path(), page)
+    fn name(&self, page: u64) -> FrameName {
+        FrameName::page(self.chain.tiff.input.path(), page)
     }
 
     fn push(&mut self, capture: Capture) {
@@ -75,13 +85,13 @@ impl Replay {
         self.ready.push_back(capture);
     }
 
-    fn push_gaps(&mut self, gaps: &[Gap]) {
+    fn push_gaps(&mut self, gaps: &RecordedGaps) {
         let path = self.chain.tiff.input.path().to_owned();
-        for (status, count) in gaps.iter().map(|gap| gap.parts()).filter(|gap| gap.1 > 0) {
+        for (status, count) in gaps.runs().filter(|gap| gap.1 > 0) {
             let problem = || format!("{}: this frame was bad when it was recorded", path.display());
             let problem = (status == Status::Bad).then(|| problem().into());
             self.push(
-                Capture::from(Content::Gap { status, count, problem })
+                Capture::from(Content::Gap(Gap { status, count, problem }))
                     .named(path.to_string_lossy()),
             );
         }
@@ -89,49 +99,48 @@ impl Replay {
 
     /// Queues the frame that starts at this page, after the gaps before it.
     fn push_frame(&mut self, page: u64, directory: &Directory) -> Result<()> {
-        let stamp = stamp_of(directory)?;
-        let explained = self.next_frame.saturating_add(Gap::total(&stamp.gaps_before));
+        let mut note = note_of(directory)?;
+        let explained = self.next_frame.saturating_add(note.gaps_before.total());
         let unexplained =
-            stamp.frame.checked_sub(explained).filter(|&it| it <= LONGEST_UNEXPLAINED_GAP);
+            note.frame.checked_sub(explained).filter(|&it| it <= LONGEST_UNEXPLAINED_GAP);
         let unexplained = unexplained.ok_or_else(|| {
-            damaged(format_args!("frame {} comes where {explained} should", stamp.frame))
+            damaged(format_args!("frame {} comes where {explained} should", note.frame))
         })?;
-        self.push_gaps(&[Gap::Lost(unexplained)]);
-        self.push_gaps(&stamp.gaps_before);
+        note.gaps_before.prepend_lost(unexplained);
+        self.push_gaps(&note.gaps_before);
 
-        self.next_page = Some(page + stamp.planes as u64);
-        let mut planes = vec![self.recipe(&stamp, directory)?];
-        for later in page + 1..page + stamp.planes as u64 {
+        self.next_page = Some(page + note.planes as u64);
+        let mut planes = vec![self.pages(&note, directory)?];
+        for later in page + 1..page + note.planes as u64 {
             let directory = self.chain.directory(later)?;
-            planes.push(
-                self.recipe(&stamp, &directory.ok_or_else(|| damaged("a plane is missing"))?)?,
-            );
+            planes
+                .push(self.pages(&note, &directory.ok_or_else(|| damaged("a plane is missing"))?)?);
         }
-        let time_s = stamp.time_s;
-        let mut capture = self.name(page).ticket(move |loan| read(&stamp, &planes, loan));
+        let time_s = note.time_s;
+        let mut capture = self.name(page).ticket(move |loan| read(&note, &planes, loan));
         capture.origin.time_s = time_s;
         self.push(capture);
         Ok(())
     }
 
-    fn recipe(&self, stamp: &Stamp, directory: &Directory) -> Result<Recipe> {
+    fn pages(&self, note: &FrameNote, directory: &Directory) -> Result<FramePages> {
         let page = Page::new(directory)?;
         page.check_whole()?;
-        let only = |model| Choice { model, indices: vec![0] };
-        let (choice, samples) = match &stamp.pixels {
-            Pixels::Gray => (only(Model::Gray), 1),
-            Pixels::Rgb => (only(Model::Rgb), 3),
-            &Pixels::Bayer { red_x: red_x @ 0..2, red_y: red_y @ 0..2 }
+        let only = |model| ChannelChoice { model, indices: vec![0] };
+        let (choice, samples) = match &note.pixels {
+            PageModel::Gray => (only(Model::Gray), 1),
+            PageModel::Rgb => (only(Model::Rgb), 3),
+            &PageModel::Bayer { red_x: red_x @ 0..2, red_y: red_y @ 0..2 }
                 if matches!(page.sample, Sample::U8 | Sample::U16) =>
             {
                 (only(Model::Bayer { red_x, red_y }), 1)
             }
-            Pixels::Channels(all) if !all.is_empty() => {
-                (Choice::among(&channels_of(&stamp.pixels), &self.context)?, all.len())
+            PageModel::Channels(all) if !all.is_empty() => {
+                (ChannelChoice::among(&channels_of(&note.pixels), &self.options)?, all.len())
             }
-            Pixels::Yuv(matrix) if page.sample == Sample::U8 && is_sane(matrix) => {
+            PageModel::Yuv(matrix) if page.sample == Sample::U8 && is_sane(matrix) => {
                 let model = Model::Channels(numbered(3, &[]).into());
-                (Choice { model, indices: vec![0, 1, 2] }, 3)
+                (ChannelChoice { model, indices: vec![0, 1, 2] }, 3)
             }
             _ => (only(Model::Gray), 0),
         };
@@ -139,29 +148,33 @@ impl Replay {
             return Err(damaged("the page's description does not suit its pixels"));
         }
         let calibration =
-            Calibration { pixel_size: stamp.pixel_size_um, plane_spacing: stamp.plane_spacing_um };
+            Calibration { pixel_size: note.pixel_size_um, plane_spacing: note.plane_spacing_um };
         let parts = choice.indices.iter().map(|&sample| (page.clone(), sample)).collect();
-        Ok(Recipe { model: choice.model, parts, details: Details { bits: None, calibration } })
+        Ok(FramePages {
+            model: choice.model,
+            parts,
+            details: PixelDetails { bits: None, calibration },
+        })
     }
 
     /// The gaps after the last frame.
-    fn ending(&self) -> Result<Vec<Gap>> {
+    fn ending(&self) -> Result<RecordedGaps> {
         let tiff = &self.chain.tiff;
         if !has_mark(&tiff.input) {
-            return Ok(Vec::new());
+            return Ok(RecordedGaps::default());
         }
-        let link = tiff.input.bytes(stamp::ENDING_LINK_AT, 16)?;
+        let link = tiff.input.bytes(ENDING_LINK_AT, 16)?;
         let (offset, len) = (tiff.number(&link[..8]), tiff.number(&link[8..]));
         if offset == 0 {
-            self.context.notices.once(format!(
+            self.options.notices.once(format!(
                 "{} was not closed by the run that recorded it, and ends with its last whole frame",
                 tiff.input.path().display()
             ));
-            return Ok(Vec::new());
+            return Ok(RecordedGaps::default());
         }
         let ending = serde_json::from_slice(&tiff.input.bytes(offset, len.min(64 << 20))?).ok();
-        let gaps = ending.map(|ending: Ending| ending.gaps_after);
-        gaps.filter(|gaps| Gap::total(gaps) <= LONGEST_GAP)
+        let gaps = ending.map(|ending: EndNote| ending.gaps_after);
+        gaps.filter(|gaps| gaps.total() <= LONGEST_GAP)
             .ok_or_else(|| damaged("the note at its end cannot be read"))
     }
 
@@ -176,9 +189,32 @@ impl Replay {
     }
 }
 
-impl Reader for Replay {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl FrameSequence for RecordedFrames {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        (self.next_page, self.next_frame) = (Some(0), self.metadata.first_frame);
+        self.ready.clear();
+        Ok(())
+    }
+
+    /// Each page has its frame's number, so the pages that are jumped over need not be read.
+    fn skip(&mut self, most: u64) -> u64 {
+        const JUMP: u64 = 64;
+        let Some(page) = self.next_page.filter(|_| self.ready.is_empty() && most >= JUMP) else {
+            return 0;
+        };
+        let note =
+            self.chain.directory(page + JUMP).ok().flatten().and_then(|it| note_of(&it).ok());
+        let Some(note) = note.filter(|note| note.planes == 1) else { return 0 };
+        let skipped = (note.frame - note.gaps_before.total()).saturating_sub(self.next_frame);
+        if !(JUMP..=most.min(LONGEST_UNEXPLAINED_GAP)).contains(&skipped) {
+            return 0;
+        }
+        (self.next_page, self.next_frame) = (Some(page + JUMP), self.next_frame + skipped);
+        skipped
     }
 
     fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
@@ -196,24 +232,24 @@ impl Reader for Replay {
     }
 }
 
-fn stamp_of(directory: &Directory) -> Result<Stamp> {
+fn note_of(directory: &Directory) -> Result<FrameNote> {
     let text = directory.texts(Tag::ImageDescription)?.pop().unwrap_or_default();
-    if let Some(version) = version(&text).filter(|&version| version > stamp::VERSION) {
+    if let Some(version) = version(&text).filter(|&version| version > VERSION) {
         return Err(Error::input(format!(
             "this recording is of version {version}, which needs a newer fluocount"
         )));
     }
-    let is_sane = |stamp: &Stamp| {
-        Layout::check_size(1, 1, stamp.planes).is_ok()
-            && Gap::total(&stamp.gaps_before) <= LONGEST_GAP.min(stamp.frame)
-            && stamp.frame <= i64::MAX as u64
+    let is_sane = |note: &FrameNote| {
+        Layout::check_size(1, 1, note.planes).is_ok()
+            && note.gaps_before.total() <= LONGEST_GAP.min(note.frame)
+            && note.frame <= i64::MAX as u64
     };
-    let stamp = serde_json::from_str(&text).ok().filter(is_sane);
-    stamp.ok_or_else(|| damaged("the page's description cannot be read"))
+    let note = serde_json::from_str(&text).ok().filter(is_sane);
+    note.ok_or_else(|| damaged("the page's description cannot be read"))
 }
 
-fn channels_of(pixels: &Pixels) -> Vec<ChannelId> {
-    let Pixels::Channels(all) = pixels else { return Vec::new() };
+fn channels_of(pixels: &PageModel) -> Vec<ChannelId> {
+    let PageModel::Channels(all) = pixels else { return Vec::new() };
     all.iter().map(|(number, name)| ChannelId { number: *number, name: name.clone() }).collect()
 }
 
@@ -224,17 +260,17 @@ fn is_sane(matrix: &YuvMatrix) -> bool {
     (0..=255).contains(&matrix.black) && gains.iter().all(|gain| (-most..=most).contains(gain))
 }
 
-fn read(stamp: &Stamp, planes: &[Recipe], loan: Loan) -> Result<Frame> {
+fn read(note: &FrameNote, planes: &[FramePages], loan: Loan) -> Result<Frame> {
     let plane = planes[0].layout()?;
     if planes.iter().any(|other| other.layout().ok().as_ref() != Some(&plane)) {
         return Err(damaged("the planes of a frame differ in size or depth"));
     }
     let mut layout = plane.clone();
-    layout.bits = stamp.bits.clamp(1, layout.sample.bits());
+    layout.bits = note.bits.clamp(1, layout.sample.bits());
     layout.depth = planes.len();
     layout.plane_stride = plane.byte_len as isize;
     layout.byte_len *= planes.len();
-    if let Pixels::Yuv(matrix) = stamp.pixels {
+    if let PageModel::Yuv(matrix) = note.pixels {
         let (u_origin, v_origin) = (plane.offset(0, 0, 0, 1), plane.offset(0, 0, 0, 2));
         let (pixel_stride, row_stride, shift_x, shift_y) = (1, plane.row_stride, 0, 0);
         let chroma =
@@ -242,8 +278,8 @@ fn read(stamp: &Stamp, planes: &[Recipe], loan: Loan) -> Result<Frame> {
         layout.model = Model::Yuv(chroma);
     }
     let mut buffer = loan.buffer(layout)?;
-    for (recipe, bytes) in planes.iter().zip(buffer.bytes_mut().chunks_mut(plane.byte_len)) {
-        recipe.fill(bytes)?;
+    for (pages, bytes) in planes.iter().zip(buffer.bytes_mut().chunks_mut(plane.byte_len)) {
+        pages.fill(bytes)?;
     }
     Ok(buffer.into())
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::page::Page;
-use super::pixels::Details;
+use super::pixels::PixelDetails;
 use crate::error::{Error, Result};
-use crate::source::files::reader::Extent;
+use crate::formats::dataset::SeriesSize;
 
 const MOST_CHANNELS: u64 = 4096;
 
@@ -26,36 +26,36 @@ pub(super) struct Series {
     pub first_time: u64,
     pub channel_names: Vec<Option<String>>,
     /// In the order of their first planes.
-    pub runs: Vec<Run>,
-    pub details: Details,
+    pub runs: Vec<PageRun>,
+    pub details: PixelDetails,
     pub interval_s: Option<f64>,
     /// When each plane was taken, where that is known.
     pub plane_times_s: HashMap<u64, f64>,
 }
 
 impl Series {
-    pub fn new(axes: Axes, runs: Vec<Run>) -> Self {
+    pub fn new(axes: Axes, runs: Vec<PageRun>) -> Self {
         Self {
             axes,
             number: 0,
             first_time: 0,
             channel_names: Vec::new(),
             runs,
-            details: Details::default(),
+            details: PixelDetails::default(),
             interval_s: None,
             plane_times_s: HashMap::new(),
         }
     }
 
     /// The run that holds a plane.
-    pub fn run_of(&self, plane: u64) -> Option<&Run> {
+    pub fn run_of(&self, plane: u64) -> Option<&PageRun> {
         let after = self.runs.partition_point(|run| run.first_plane <= plane);
         self.runs[..after].last().filter(|run| plane - run.first_plane < run.planes)
     }
 }
 
 /// Planes that follow each other in one file.
-pub(super) struct Run {
+pub(super) struct PageRun {
     pub first_plane: u64,
     pub planes: u64,
     /// An index into [`Hyperstack::files`].
@@ -64,7 +64,7 @@ pub(super) struct Run {
     pub storage: Storage,
 }
 
-impl Run {
+impl PageRun {
     /// All planes, from the first page of the file that was opened.
     pub fn whole(planes: u64, storage: Storage) -> Self {
         Self { first_plane: 0, planes, file: 0, first_page: 0, storage }
@@ -96,7 +96,7 @@ pub(super) enum Storage {
 /// How planes are numbered.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Axes {
-    pub extent: Extent,
+    pub size: SeriesSize,
     /// Planes, each of which may hold several samples.
     pub channels: u64,
     /// From one plane to the next in z, channel and time.
@@ -123,11 +123,11 @@ impl Axes {
         if steps.contains(&0) {
             return Err(Error::input(format!("its metadata has no known order of axes: {order}")));
         }
-        Ok(Self { extent: Extent { slices, times }, channels, steps })
+        Ok(Self { size: SeriesSize { slices, times }, channels, steps })
     }
 
     pub fn frames(&self) -> u64 {
-        self.extent.slices * self.extent.times
+        self.size.slices * self.size.times
     }
 
     pub fn planes(&self) -> u64 {
@@ -136,18 +136,17 @@ impl Axes {
 
     /// The number of the plane at z, channel and time, if the series reaches there.
     pub fn plane(&self, place @ [z, channel, time]: [u64; 3]) -> Option<u64> {
-        let is_inside =
-            z < self.extent.slices && channel < self.channels && time < self.extent.times;
+        let is_inside = z < self.size.slices && channel < self.channels && time < self.size.times;
         is_inside.then(|| place.iter().zip(self.steps).map(|(at, step)| at * step).sum())
     }
 
     /// The z and time of a frame.
     pub fn place(&self, frame: u64) -> (u64, u64) {
-        (frame % self.extent.slices, frame / self.extent.slices)
+        (frame % self.size.slices, frame / self.size.slices)
     }
 
     pub fn frame_of(&self, plane: u64) -> u64 {
-        let Extent { slices, times } = self.extent;
+        let SeriesSize { slices, times } = self.size;
         plane / self.steps[0] % slices + plane / self.steps[2] % times * slices
     }
 }

@@ -4,12 +4,12 @@ use serde::Deserialize;
 use tiff::tags::Tag;
 
 use super::directory::Directory;
-use super::page::{Content, Page};
+use super::page::{Page, PageContent};
 use super::series::{Axes, Storage};
 use crate::error::Result;
 
 #[derive(Deserialize)]
-pub(super) struct Shaped {
+pub(super) struct TifffileArray {
     shape: Vec<u64>,
     axes: Option<String>,
     /// Whether only the first page has a directory.
@@ -17,7 +17,7 @@ pub(super) struct Shaped {
     pub truncated: bool,
 }
 
-impl Shaped {
+impl TifffileArray {
     pub fn parse(description: &str) -> Option<Self> {
         let text = description.starts_with('{').then_some(description)?;
         // Python writes these numbers, which JSON lacks.
@@ -35,7 +35,7 @@ impl Shaped {
         values / (page.width * page.height * page.samples) as u64
     }
 
-    /// What is lost if the array's pages are simply taken for its frames.
+    /// A warning, if taking the array's pages for frames loses its channels.
     pub fn doubt_of_pages(&self, page: &Page) -> Option<String> {
         let letters = self.axes.as_deref()?;
         let channels = *self.shape.get(letters.find(['C', 'c'])?)?;
@@ -46,9 +46,9 @@ impl Shaped {
         })
     }
 
-    /// What is lost if the samples of a pixel are taken for its colour.
+    /// A warning, if an axis that is not colour would be counted as colour.
     pub fn doubt_of_colors(&self, page: &Page) -> Option<String> {
-        let letter = self.axis_of_samples(page).filter(|_| page.content == Content::Rgb)?;
+        let letter = self.axis_of_samples(page).filter(|_| page.content == PageContent::Rgb)?;
         let is_harmless = letter == 'C' && page.samples == 3;
         (!is_harmless && !self.has_planes_for_samples(page)).then(|| {
             format!(

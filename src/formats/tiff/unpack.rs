@@ -16,8 +16,8 @@ use super::directory::damaged;
 use super::page::{Chunk, Page, unsupported};
 use super::writer::{DirectoryWriter, HEADER_LEN};
 use crate::error::{Error, Result};
+use crate::formats::input::{sought, swap_bytes, with_scratch};
 use crate::frame::Sample;
-use crate::source::files::input::{sought, swap_bytes, with_scratch};
 
 /// Fills `rows` with the plane's rows as they are before compression, with whole samples
 /// little-endian.
@@ -76,8 +76,9 @@ fn decode(
 ) -> Result<()> {
     let offset = HEADER_LEN + data_len;
     let directory = describe(page, compression, chunks)?.encode(offset);
-    let header = DirectoryWriter::new(page.tiff.is_big_endian).header(offset + directory.start);
-    let view = View { header, data, data_len, directory: directory.bytes, position: 0 };
+    let header =
+        DirectoryWriter::big_tiff(page.tiff.is_big_endian).header(offset + directory.start);
+    let view = OnePageTiff { header, data, data_len, directory: directory.bytes, position: 0 };
     // The page's sizes have been checked, and the crate's limits would refuse large strips.
     let mut decoder =
         Decoder::new(BufReader::new(view)).map_err(fault)?.with_limits(Limits::unlimited());
@@ -118,7 +119,7 @@ fn describe(
     };
     let height = if page.is_tiled { chunks.len() * page.chunk_height } else { page.height };
 
-    let mut directory = DirectoryWriter::new(page.tiff.is_big_endian);
+    let mut directory = DirectoryWriter::big_tiff(page.tiff.is_big_endian);
     directory.long(Tag::ImageWidth, width);
     directory.long(Tag::ImageLength, height);
     directory.long(Tag::RowsPerStrip, page.chunk_height);
@@ -135,7 +136,7 @@ fn describe(
 }
 
 /// The header, the data and the directory, as one stream.
-struct View<R> {
+struct OnePageTiff<R> {
     header: Vec<u8>,
     data: R,
     data_len: u64,
@@ -143,7 +144,7 @@ struct View<R> {
     position: u64,
 }
 
-impl<R: Read + Seek> Read for View<R> {
+impl<R: Read + Seek> Read for OnePageTiff<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = match self.position.checked_sub(HEADER_LEN) {
             None => (&self.header[self.position as usize..]).read(bytes)?,
@@ -161,7 +162,7 @@ impl<R: Read + Seek> Read for View<R> {
     }
 }
 
-impl<R> Seek for View<R> {
+impl<R> Seek for OnePageTiff<R> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let len = HEADER_LEN + self.data_len + self.directory.len() as u64;
         self.position = sought(to, self.position, len)?;

@@ -1,18 +1,22 @@
-//! Builds BigTIFF directories in memory, for recordings and for the decoder's view of a page.
+//! Builds TIFF directories in memory: for recordings, for saved stacks, and for `unpack`.
 
 use tiff::tags::{Tag, Type};
 
+use crate::frame::Sample;
+
+/// The length of a BigTIFF header.
 pub(crate) const HEADER_LEN: u64 = 16;
-/// Where the header has the offset of the first directory.
+/// Where a BigTIFF header has the offset of the first directory.
 pub(crate) const FIRST_LINK_AT: u64 = 8;
-const ENTRY_LEN: usize = 20;
 
 pub(crate) struct DirectoryWriter {
     is_big_endian: bool,
+    /// The size of an offset: 4, or 8 in BigTIFF.
+    word: usize,
     entries: Vec<(u16, Type, usize, Vec<u8>)>,
 }
 
-/// A directory with its values. Its length is a multiple of 8.
+/// A directory with its values. In BigTIFF its length is a multiple of 8.
 pub(crate) struct Encoded {
     pub bytes: Vec<u8>,
     /// Where in `bytes` the directory starts.
@@ -22,8 +26,13 @@ pub(crate) struct Encoded {
 }
 
 impl DirectoryWriter {
-    pub fn new(is_big_endian: bool) -> Self {
-        Self { is_big_endian, entries: Vec::new() }
+    pub fn big_tiff(is_big_endian: bool) -> Self {
+        Self { is_big_endian, word: 8, entries: Vec::new() }
+    }
+
+    /// Little-endian, with offsets of 32 bits.
+    pub fn classic() -> Self {
+        Self { word: 4, ..Self::big_tiff(false) }
     }
 
     fn put(&self, bytes: &mut Vec<u8>, number: u64, size: usize) {
@@ -36,9 +45,9 @@ impl DirectoryWriter {
     /// The header of a file whose first directory is at `first_directory`.
     pub fn header(&self, first_directory: u64) -> Vec<u8> {
         let mut bytes = if self.is_big_endian { b"MM" } else { b"II" }.to_vec();
-        for (number, size) in [(43, 2), (8, 2), (0, 2), (first_directory, 8)] {
-            self.put(&mut bytes, number, size);
-        }
+        let version: &[u64] = if self.word == 8 { &[43, 8, 0] } else { &[42] };
+        version.iter().for_each(|&number| self.put(&mut bytes, number, 2));
+        self.put(&mut bytes, first_directory, self.word);
         bytes
     }
 
@@ -67,30 +76,71 @@ impl DirectoryWriter {
         self.entries.push((tag.to_u16(), Type::ASCII, values.len(), values));
     }
 
+    pub fn fraction(&mut self, tag: Tag, parts: [u32; 2]) {
+        let mut values = Vec::new();
+        parts.into_iter().for_each(|part| self.put(&mut values, part.into(), 4));
+        self.entries.push((tag.to_u16(), Type::RATIONAL, 1, values));
+    }
+
+    /// Describes uncompressed pixels in strips that follow each other from `offset`: one strip of
+    /// RGB, or one for each channel.
+    pub fn pixels(
+        &mut self,
+        [width, height]: [usize; 2],
+        sample: Sample,
+        is_rgb: bool,
+        offset: u64,
+        strip_lens: &[u64],
+    ) {
+        let samples = if is_rgb { 3 } else { strip_lens.len() };
+        let format = match sample {
+            Sample::F32 => 3,
+            sample if sample.is_unsigned() => 1,
+            _ => 2,
+        };
+        self.long(Tag::ImageWidth, width);
+        self.long(Tag::ImageLength, height);
+        self.short(Tag::SamplesPerPixel, samples as u16);
+        self.numbers(Tag::BitsPerSample, Type::SHORT, vec![sample.bits().into(); samples]);
+        self.numbers(Tag::SampleFormat, Type::SHORT, vec![format; samples]);
+        self.short(Tag::Compression, 1);
+        self.short(Tag::PhotometricInterpretation, if is_rgb { 2 } else { 1 });
+        self.short(Tag::PlanarConfiguration, if strip_lens.len() > 1 { 2 } else { 1 });
+        if strip_lens.len() > 1 {
+            self.numbers(Tag::ExtraSamples, Type::SHORT, vec![0; samples - 1]);
+        }
+        self.long(Tag::RowsPerStrip, height);
+        let kind = if self.word == 8 { Type::LONG8 } else { Type::LONG };
+        let offsets =
+            strip_lens.iter().scan(offset, |at, len| Some(std::mem::replace(at, *at + len)));
+        self.numbers(Tag::StripOffsets, kind, offsets);
+        self.numbers(Tag::StripByteCounts, kind, strip_lens.iter().copied());
+    }
+
     /// The bytes to be placed at `offset`.
     pub fn encode(mut self, offset: u64) -> Encoded {
         self.entries.sort_by_key(|entry| entry.0);
         let (mut bytes, mut table) = (Vec::new(), Vec::new());
-        self.put(&mut table, self.entries.len() as u64, 8);
+        self.put(&mut table, self.entries.len() as u64, if self.word == 8 { 8 } else { 2 });
         for (tag, kind, count, values) in &self.entries {
-            let entry_end = table.len() + ENTRY_LEN;
+            let entry_end = table.len() + 4 + 2 * self.word;
             self.put(&mut table, (*tag).into(), 2);
             self.put(&mut table, kind.to_u16().into(), 2);
-            self.put(&mut table, *count as u64, 8);
-            if values.len() <= 8 {
+            self.put(&mut table, *count as u64, self.word);
+            if values.len() <= self.word {
                 table.extend(values);
                 table.resize(entry_end, 0);
             } else {
-                self.put(&mut table, offset + bytes.len() as u64, 8);
+                self.put(&mut table, offset + bytes.len() as u64, self.word);
                 bytes.extend(values);
                 bytes.resize(bytes.len().next_multiple_of(8), 0);
             }
         }
-        bytes.resize(bytes.len() + table.len() % 8, 0);
+        bytes.resize((bytes.len() + table.len()).next_multiple_of(8) - table.len(), 0);
         let start = bytes.len() as u64;
         bytes.extend(table);
         let link_at = bytes.len() as u64;
-        bytes.extend([0; 8]);
+        self.put(&mut bytes, 0, self.word);
         Encoded { bytes, start, link_at }
     }
 }

@@ -10,14 +10,14 @@ const UNKNOWN_LENGTH: u64 = 1 << 30;
 
 /// What the header says of the video stream.
 #[derive(Clone, Copy)]
-pub(super) struct Stream {
+pub(super) struct AviStream {
     pub index: u64,
     /// The time of one chunk.
     pub tick_s: f64,
     pub ticks: u64,
 }
 
-impl Stream {
+impl AviStream {
     pub fn duration_s(&self) -> Option<f64> {
         (self.ticks != UNKNOWN_LENGTH).then_some(self.ticks as f64 * self.tick_s)
     }
@@ -31,11 +31,11 @@ pub(super) struct Chunks {
     pub frames: u64,
     /// The ticks between the last two frames.
     pub last_step: u64,
-    pub end: End,
+    pub end: ChunksEnd,
 }
 
 #[derive(Default, PartialEq)]
-pub(super) enum End {
+pub(super) enum ChunksEnd {
     AfterChunk,
     WithinChunk,
     /// At bytes that are no chunk, past which ffmpeg may find more.
@@ -44,13 +44,13 @@ pub(super) enum End {
 }
 
 impl Chunks {
-    pub fn count(path: &Path, stream: Stream) -> Self {
+    pub fn count(path: &Path, stream: AviStream) -> Self {
         let mut chunks = Self::default();
-        chunks.end = chunks.walk(path, stream).unwrap_or(End::Lost);
+        chunks.end = chunks.walk(path, stream).unwrap_or(ChunksEnd::Lost);
         chunks
     }
 
-    fn walk(&mut self, path: &Path, stream: Stream) -> io::Result<End> {
+    fn walk(&mut self, path: &Path, stream: AviStream) -> io::Result<ChunksEnd> {
         let file = File::open(path)?;
         let mut left = file.metadata()?.len();
         let mut file = BufReader::new(file);
@@ -61,12 +61,12 @@ impl Chunks {
             file.read_exact(&mut id)?;
             file.read_exact(&mut len)?;
             if !id.iter().all(|byte| (b' '..=b'~').contains(byte)) {
-                return Ok(End::Lost);
+                return Ok(ChunksEnd::Lost);
             }
             // A list is entered, past its type.
             let is_list = matches!(&id, b"RIFF" | b"LIST");
             let len = if is_list { 4 } else { u64::from(u32::from_le_bytes(len)) };
-            let Some(after) = left.checked_sub(8 + len) else { return Ok(End::WithinChunk) };
+            let Some(after) = left.checked_sub(8 + len) else { return Ok(ChunksEnd::WithinChunk) };
             // Palettes and indexes take no time.
             if id.starts_with(number.as_bytes()) && !matches!(&id[2..], b"pc" | b"ix") {
                 if len > 0 {
@@ -78,6 +78,6 @@ impl Chunks {
             left = after.saturating_sub(len % 2);
             file.seek_relative((len + len % 2) as i64)?;
         }
-        Ok(if left == 0 { End::AfterChunk } else { End::WithinChunk })
+        Ok(if left == 0 { ChunksEnd::AfterChunk } else { ChunksEnd::WithinChunk })
     }
 }

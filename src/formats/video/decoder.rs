@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-use super::pixels::Form;
-use super::probe::{Header, cannot_start, fraction, tool};
+use super::pixels::PipeFormat;
+use super::probe::{VideoHeader, cannot_start, fraction, tool};
+use crate::capture::Feed;
 use crate::error::{Error, Result};
-use crate::source::Feed;
 
 /// What a line of the log tells.
 #[derive(Debug, PartialEq)]
-pub(super) enum Event {
+pub(super) enum LogEvent {
     /// This frame is next on the pipe.
-    Frame(Announced),
+    Frame(AnnouncedFrame),
     /// Something is damaged, which the decoder will paint over.
     Complaint(String),
     /// The decoder gave up on a frame.
@@ -24,7 +24,7 @@ pub(super) enum Event {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Announced {
+pub(super) struct AnnouncedFrame {
     pub width: usize,
     pub height: usize,
     pub pixel_format: String,
@@ -36,12 +36,17 @@ pub(super) struct Announced {
 pub(super) struct Decoder {
     child: Child,
     pub pipe: ChildStdout,
-    pub form: Form,
-    events: Receiver<Event>,
+    pub form: PipeFormat,
+    events: Receiver<LogEvent>,
 }
 
 impl Decoder {
-    pub fn start(path: &Path, demuxer: &str, header: &Header, form: Form) -> Result<Self> {
+    pub fn start(
+        path: &Path,
+        demuxer: &str,
+        header: &VideoHeader,
+        form: PipeFormat,
+    ) -> Result<Self> {
         // Threads within a frame keep the complaints in step with the frames.
         let options = "-nostdin -nostats -loglevel repeat+level+info -noautorotate \
                        -thread_type slice -err_detect crccheck+bitstream+buffer";
@@ -77,7 +82,7 @@ impl Decoder {
     }
 
     /// `None` once ffmpeg has ended.
-    pub fn event(&self, feed: &Feed) -> Result<Option<Event>> {
+    pub fn event(&self, feed: &Feed) -> Result<Option<LogEvent>> {
         loop {
             match self.events.recv_timeout(Duration::from_millis(100)) {
                 Ok(event) => return Ok(Some(event)),
@@ -108,7 +113,7 @@ struct LogParser {
 }
 
 impl LogParser {
-    fn event(&mut self, line: &str) -> Option<Event> {
+    fn event(&mut self, line: &str) -> Option<LogEvent> {
         let field = |key: &str| line.split_once(key)?.1.split([' ', ',']).find(|it| !it.is_empty());
         if line.starts_with("[Parsed_showinfo_") {
             if let Some(tick) = field("config in time_base:") {
@@ -116,7 +121,7 @@ impl LogParser {
             }
             let (width, height) = field(" s:")?.split_once('x')?;
             let ticks = field(" pts:")?.parse::<f64>().ok();
-            return Some(Event::Frame(Announced {
+            return Some(LogEvent::Frame(AnnouncedFrame {
                 width: width.parse().ok()?,
                 height: height.parse().ok()?,
                 pixel_format: field(" fmt:")?.to_owned(),
@@ -132,11 +137,13 @@ impl LogParser {
         let failures = ["Error while decoding", "Error submitting packet", "Decoding error"];
         match level {
             "[info] " if !text.starts_with("concealing ") => None,
-            _ if failures.iter().any(|start| text.starts_with(start)) => Some(Event::Undecodable),
+            _ if failures.iter().any(|start| text.starts_with(start)) => {
+                Some(LogEvent::Undecodable)
+            }
             // About frames that share a stamp, which raw output does not keep anyway.
             _ if text.contains("monoton") => None,
             "[warning] " if !text.to_lowercase().contains("corrupt") => None,
-            _ => Some(Event::Complaint(text.to_owned())),
+            _ => Some(LogEvent::Complaint(text.to_owned())),
         }
     }
 }
@@ -159,9 +166,9 @@ mod tests {
         let mut parser = LogParser::default();
         let events: Vec<_> = log.lines().filter_map(|line| parser.event(line)).collect();
         let (pixel_format, time_s) = ("gray16le".into(), Some(14_400_001.0 * (1.0 / 4000.0)));
-        let frame = Announced { width: 64, height: 48, pixel_format, time_s, is_key: true };
-        let complaint = Event::Complaint("cabac decode of qscale diff failed at 3 4".into());
-        let patch = Event::Complaint("concealing 17 DC, 17 AC, 17 MV errors in I frame".into());
-        assert_eq!(events, [complaint, Event::Frame(frame), patch, Event::Undecodable]);
+        let frame = AnnouncedFrame { width: 64, height: 48, pixel_format, time_s, is_key: true };
+        let complaint = LogEvent::Complaint("cabac decode of qscale diff failed at 3 4".into());
+        let patch = LogEvent::Complaint("concealing 17 DC, 17 AC, 17 MV errors in I frame".into());
+        assert_eq!(events, [complaint, LogEvent::Frame(frame), patch, LogEvent::Undecodable]);
     }
 }

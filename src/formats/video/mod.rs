@@ -7,44 +7,74 @@ mod probe;
 
 use std::cell::OnceCell;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use avi::{Chunks, End};
-use decoder::{Announced, Decoder, Event};
-use pixels::Form;
-use probe::Header;
-pub(super) use probe::check_installed;
+use avi::{Chunks, ChunksEnd};
+use decoder::{AnnouncedFrame, Decoder, LogEvent};
+use pixels::PipeFormat;
+use probe::VideoHeader;
 
-use super::reader::{Context, Facts, Name, Reader};
+use super::dataset::{FileFormat, Metadata, ReadOptions};
+use super::frame_name::FrameName;
+use super::input::InputFile;
+use super::sequential::{FrameSequence, Sequential};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, ErrorKind, Result};
-use crate::source::{Capture, Feed};
 
 /// From version 7, ffmpeg decodes up to about this many frames ahead of those that it announces.
 const QUEUED_FRAMES: u64 = 16;
 
+pub(super) const FORMAT: FileFormat = FileFormat {
+    check_supported: probe::check_installed,
+    lossy_compression: lossy_codec,
+    ..FileFormat::new(
+        "avi m4v mkv mov mp4 webm",
+        |head| demuxer_for(head).is_some(),
+        |input, options| Video::new(&input, options).map(Sequential::dataset),
+    )
+};
+
+/// The name of ffmpeg's reader for a file that starts with these bytes.
+fn demuxer_for(head: &[u8]) -> Option<&'static str> {
+    match head.get(4..8) {
+        _ if head.starts_with(b"RIFF") && head.get(8..12) == Some(b"AVI ") => Some("avi"),
+        _ if head.starts_with(&[0x1a, 0x45, 0xdf, 0xa3]) => Some("matroska"),
+        Some(b"ftyp") => Some("mov"),
+        // Older QuickTime files have no signature, and text can spell these names too.
+        Some(b"moov" | b"mdat" | b"wide" | b"free" | b"skip") => {
+            head.iter().any(|&byte| byte < b'\t').then_some("mov")
+        }
+        _ => None,
+    }
+}
+
+fn demuxer_of(input: &InputFile) -> Result<&'static str> {
+    demuxer_for(&input.signature()?).ok_or_else(|| Error::input("this is no longer a video"))
+}
+
 /// A video's codec, unless it is one that always keeps the pixels as they were.
-pub(super) fn lossy_codec(path: &Path, demuxer: &str) -> Result<Option<String>> {
+fn lossy_codec(input: InputFile) -> Result<Option<String>> {
     const LOSSLESS: &str =
         "rawvideo ffv1 png huffyuv ffvhuff utvideo magicyuv lagarith qtrle msrle";
-    let codec = Header::read(path, demuxer)?.codec;
+    let codec = VideoHeader::read(input.path(), demuxer_of(&input)?)?.codec;
     Ok(LOSSLESS.split(' ').all(|name| name != codec).then_some(codec))
 }
 
-pub(super) struct Video {
-    facts: Facts,
+struct Video {
+    metadata: Metadata,
     path: PathBuf,
     demuxer: &'static str,
-    header: Header,
-    /// Of an AVI file. Counting takes a seek for each frame, so it waits until it is needed.
+    header: VideoHeader,
+    /// The chunks of an AVI file. Counting them takes a seek for each frame, so it waits until it is needed.
     chunks: OnceCell<Chunks>,
-    /// What to ask of the next ffmpeg that is started.
-    form: Form,
+    /// The pixel format to ask of the next ffmpeg that is started.
+    form: PipeFormat,
     decoder: Option<Decoder>,
     /// The rows given so far, and how many of them the running ffmpeg has been through.
     rows: u64,
     decoded: u64,
     first_time_s: Option<f64>,
-    /// Since the first, of the last two frames.
+    /// The times of the last two frames, counted from the first frame.
     latest_times_s: [f64; 2],
     damage: Option<Damage>,
     is_over: bool,
@@ -62,10 +92,11 @@ struct Damage {
 }
 
 impl Video {
-    pub fn new(path: &Path, demuxer: &'static str, context: &Context) -> Result<Self> {
-        let header = Header::read(path, demuxer)?;
+    fn new(input: &InputFile, options: &ReadOptions) -> Result<Self> {
+        let (path, demuxer) = (input.path(), demuxer_of(input)?);
+        let header = VideoHeader::read(path, demuxer)?;
         if header.streams > 1 {
-            context.notices.once(format!(
+            options.notices.once(format!(
                 "{} holds {} videos, and only the first is read; `ffmpeg -i FILE -map 0:v:1 -c copy \
                  second.mkv` takes out the second",
                 path.display(),
@@ -74,14 +105,14 @@ impl Video {
         }
         let format = format!("{} video ({}), through ffmpeg", header.codec, header.pixel_format);
         Ok(Self {
-            facts: Facts {
+            metadata: Metadata {
                 decodes_in_order: true,
                 interval_s: header.interval_s,
-                ..Facts::of(format)
+                ..Metadata::of(format)
             },
             path: path.to_owned(),
             demuxer,
-            form: Form::keeping(&header.pixel_format)?,
+            form: PipeFormat::keeping(&header.pixel_format)?,
             header,
             chunks: OnceCell::new(),
             decoder: None,
@@ -94,8 +125,8 @@ impl Video {
         })
     }
 
-    fn name(&self) -> Name {
-        Name::page(&self.path, self.rows)
+    fn name(&self) -> FrameName {
+        FrameName::page(&self.path, self.rows)
     }
 
     fn note_damage(&mut self, complaint: String) {
@@ -117,7 +148,7 @@ impl Video {
     fn take_frame(
         &mut self,
         decoder: &mut Decoder,
-        frame: &Announced,
+        frame: &AnnouncedFrame,
         feed: &Feed,
     ) -> Result<Capture> {
         self.damage.take_if(|damage| frame.is_key && self.rows > damage.last_suspect);
@@ -134,7 +165,7 @@ impl Video {
         Ok(capture)
     }
 
-    fn chunks(&self, stream: avi::Stream) -> &Chunks {
+    fn chunks(&self, stream: avi::AviStream) -> &Chunks {
         self.chunks.get_or_init(|| Chunks::count(&self.path, stream))
     }
 
@@ -143,7 +174,7 @@ impl Video {
     fn unstamped_time_s(&self) -> Option<f64> {
         let stream = self.header.avi.filter(|_| self.header.delay > 0 && self.rows > 0)?;
         let chunks = self.chunks(stream);
-        (chunks.end != End::Lost && self.rows + self.header.delay >= chunks.frames)
+        (chunks.end != ChunksEnd::Lost && self.rows + self.header.delay >= chunks.frames)
             .then(|| self.latest_times_s[1] + chunks.last_step as f64 * stream.tick_s)
     }
 
@@ -151,7 +182,7 @@ impl Video {
     fn avi_shortfall(&self) -> Option<String> {
         let stream = self.header.avi?;
         let Some(duration) = stream.duration_s() else {
-            let is_cut = self.chunks(stream).end == End::WithinChunk;
+            let is_cut = self.chunks(stream).end == ChunksEnd::WithinChunk;
             return is_cut.then(|| "the video breaks off within a frame".into());
         };
         let [before, last] = self.latest_times_s;
@@ -161,7 +192,7 @@ impl Video {
         let chunks = self.chunks(stream);
         let interval = self.header.interval_s.unwrap_or(0.0).max(last - before);
         let is_all_read = chunks.ticks >= stream.ticks && self.rows >= chunks.frames;
-        let end = if chunks.ticks < stream.ticks && chunks.end != End::Lost {
+        let end = if chunks.ticks < stream.ticks && chunks.end != ChunksEnd::Lost {
             chunks.ticks as f64 * stream.tick_s
         } else if !is_all_read && duration > last + 1.5 * interval {
             last + interval
@@ -173,11 +204,13 @@ impl Video {
 
     /// Fails if ffmpeg has ended before the video did.
     fn check_end(&mut self, succeeded: bool) -> Result<()> {
-        let has_told = self.damage.as_ref().is_some_and(|damage| damage.has_row);
+        let has_bad_row = self.damage.as_ref().is_some_and(|damage| damage.has_row);
         let cause = match (self.damage.take(), self.avi_shortfall()) {
-            (Some(damage), _) if !has_told => format!("the video breaks off: {}", damage.complaint),
-            (_, Some(shortfall)) if !has_told => shortfall,
-            _ if !succeeded && !has_told => "ffmpeg ended before the video did".into(),
+            (Some(damage), _) if !has_bad_row => {
+                format!("the video breaks off: {}", damage.complaint)
+            }
+            (_, Some(shortfall)) if !has_bad_row => shortfall,
+            _ if !succeeded && !has_bad_row => "ffmpeg ended before the video did".into(),
             _ if self.rows == 0 => "the video holds no frames".into(),
             _ => return Ok(()),
         };
@@ -192,20 +225,22 @@ impl Video {
             let is_repeat = self.decoded < self.rows;
             match decoder.event(feed)? {
                 None => return self.check_end(decoder.succeeded()).map(|()| None),
-                Some(Event::Frame(frame)) if is_repeat => {
+                Some(LogEvent::Frame(frame)) if is_repeat => {
                     let len = decoder.form.layout(frame.width, frame.height)?.byte_len as u64;
                     io::copy(&mut (&mut decoder.pipe).take(len), &mut io::sink())
                         .map_err(broken_pipe)?;
                     self.decoded += 1;
                 }
-                Some(event) if is_repeat => self.decoded += u64::from(event == Event::Undecodable),
-                Some(Event::Complaint(complaint)) => self.note_damage(complaint),
-                Some(Event::Undecodable) => {
+                Some(event) if is_repeat => {
+                    self.decoded += u64::from(event == LogEvent::Undecodable)
+                }
+                Some(LogEvent::Complaint(complaint)) => self.note_damage(complaint),
+                Some(LogEvent::Undecodable) => {
                     self.note_damage("a frame cannot be decoded".into());
                     break self.damaged_row(true);
                 }
-                Some(Event::Frame(frame)) => {
-                    self.form = Form::keeping(&frame.pixel_format)?;
+                Some(LogEvent::Frame(frame)) => {
+                    self.form = PipeFormat::keeping(&frame.pixel_format)?;
                     if self.form == decoder.form {
                         break Some(self.take_frame(&mut decoder, &frame, feed)?);
                     }
@@ -224,9 +259,15 @@ fn broken_pipe(_: io::Error) -> Error {
     Error::input("ffmpeg ended in the middle of a frame")
 }
 
-impl Reader for Video {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl FrameSequence for Video {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        (self.decoder, self.rows, self.decoded) = (None, 0, 0);
+        (self.latest_times_s, self.damage, self.is_over) = ([0.0; 2], None, false);
+        Ok(())
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {

@@ -6,13 +6,13 @@ use crate::error::{Error, Result};
 use crate::frame::{Layout, Model, Sample};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Form {
+pub(super) struct PipeFormat {
     is_color: bool,
     /// 32 stands for floats.
     bits: u32,
 }
 
-impl Form {
+impl PipeFormat {
     /// For frames that are stored in ffmpeg's pixel format of this name.
     pub fn keeping(stored: &str) -> Result<Self> {
         let name = stored.strip_suffix("le").or(stored.strip_suffix("be")).unwrap_or(stored);
@@ -85,8 +85,8 @@ mod tests {
             yuv422p10le=gbrp10le p010le=gbrp10le y210le=gbrp10le rgb48be=gbrp16le \
             gbrap12le=gbrp12le bayer_rggb16le=gbrp16le";
         for (stored, wanted) in names.split_whitespace().filter_map(|pair| pair.split_once('=')) {
-            assert_eq!(Form::keeping(stored).unwrap().name(), wanted, "{stored}");
+            assert_eq!(PipeFormat::keeping(stored).unwrap().name(), wanted, "{stored}");
         }
-        assert!(Form::keeping("rgbaf16le").is_err());
+        assert!(PipeFormat::keeping("rgbaf16le").is_err());
     }
 }

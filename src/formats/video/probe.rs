@@ -12,13 +12,13 @@ use crate::error::{Error, Result};
 use crate::frame::Layout;
 
 /// The first video stream of a file.
-pub(super) struct Header {
+pub(super) struct VideoHeader {
     pub codec: String,
     pub pixel_format: String,
     pub streams: usize,
     pub interval_s: Option<f64>,
-    /// Other formats may hold their last frame for long, and ffmpeg notices where they are cut.
-    pub avi: Option<avi::Stream>,
+    /// Only for AVI, where ffmpeg does not notice a cut, so the header's length has to be checked.
+    pub avi: Option<avi::AviStream>,
     /// How many frames the decoder holds back to put them in order.
     pub delay: u64,
     /// The major and minor version of ffmpeg; `None` for a development build.
@@ -49,7 +49,7 @@ pub(super) fn cannot_start(name: &str, error: &io::Error) -> Error {
 }
 
 /// Looks along the PATH, which is much quicker than starting the programs.
-pub(in crate::source::files) fn check_installed() -> Result<()> {
+pub(super) fn check_installed() -> Result<()> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     for name in ["ffmpeg", "ffprobe"] {
         let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
@@ -67,7 +67,7 @@ pub(super) fn fraction(text: &str) -> Option<f64> {
     Some(value).filter(|value| value.is_finite() && *value > 0.0)
 }
 
-impl Header {
+impl VideoHeader {
     pub fn read(path: &Path, demuxer: &str) -> Result<Self> {
         let output = tool("ffprobe", &["-v", "error"], path, demuxer)
             .args(["-select_streams", "V", "-show_streams", "-show_program_version", "-of", "json"])
@@ -89,7 +89,7 @@ impl Header {
         };
         // The `duration` of an AVI file that is cut short is that of what is left.
         let avi_stream = || {
-            Some(avi::Stream {
+            Some(avi::AviStream {
                 index: stream["index"].as_u64()?,
                 tick_s: text("time_base").and_then(fraction)?,
                 ticks: text("nb_frames")?.parse().ok()?,

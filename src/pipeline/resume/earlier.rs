@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::bookmark::Bookmark;
 use crate::error::{Error, Result};
 use crate::events::History;
 use crate::metrics::{Stage, Timings};
@@ -11,6 +10,7 @@ use crate::pipeline::tally::Tally;
 use crate::result::Status;
 use crate::settings::Settings;
 use crate::sink::EarlierLog;
+use crate::source::Bookmark;
 
 /// What the logs already hold.
 #[derive(Default)]

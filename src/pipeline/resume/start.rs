@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::earlier::Earlier;
-use crate::bookmark::Continuation;
+use crate::capture::Feed;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::settings::{Settings, is_on};
-use crate::source::{Feed, NumberedSource};
+use crate::source::{Continuation, NumberedSource};
 use crate::stop::Latch;
 
 /// How a run starts, given what its logs hold.
@@ -39,7 +39,7 @@ pub(crate) fn carry_on(
     feed.notices.say(format!("resuming after frame {}", bookmark.next_frame - 1));
     start.first_new_frame = bookmark.next_frame;
     let leaves_files_unnamed = source.start() > 0 || settings.source.planes().is_some();
-    let continuation = match (source.info.is_live, settings.live.watch == Some(true)) {
+    let continuation = match (source.info.is_live, settings.live.is_watched()) {
         (true, _) => Continuation::Live,
         (_, true) if leaves_files_unnamed => Continuation::ByNameInOrder,
         (_, true) => Continuation::ByName,
@@ -70,7 +70,7 @@ pub(crate) fn first_frame(
             source.start()
         ));
     }
-    let may_never_come = settings.live.watch == Some(true) || settings.source.is_piped();
+    let may_never_come = settings.live.is_watched() || settings.source.is_piped();
     let Some(duration) = settings.source.duration.filter(|_| may_never_come) else {
         return source.peek(feed);
     };

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use super::count::CountStage;
 use super::entry::Entry;
 use super::ledger::Ledger;
+use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::pipeline::tuning::player::Player;
 use crate::pipeline::tuning::schedule::RevisionSchedule;
 use crate::result::Status;
 use crate::settings::Overload;
-use crate::source::{Capture, Content, Feed, NumberedSource};
+use crate::source::NumberedSource;
 use crate::wait;
 
 /// How many frames may be between capture and result.
@@ -102,12 +103,12 @@ impl CaptureStage {
         let has_space =
             || self.ledger.has_space(self.depths.most) && !self.feed.pool.is_exhausted();
         match content {
-            Content::Gap { status, count, problem } => {
-                self.account_for(entry.uncounted(status, count, problem))
-            }
-            _ if !waits && !has_space() => {
-                self.account_for(entry.uncounted(Status::Dropped, 1, None))
-            }
+            Content::Gap(gap) => self.account_for(entry.uncounted(gap)),
+            _ if !waits && !has_space() => self.account_for(entry.uncounted(Gap {
+                status: Status::Dropped,
+                count: 1,
+                problem: None,
+            })),
             Content::Frame(frame) => {
                 let depth = if waits { self.depths.ready } else { self.depths.most };
                 let receipt = self.ledger.admit(depth)?;

@@ -7,18 +7,17 @@ use crossbeam_channel::bounded;
 
 use super::entry::Entry;
 use super::ledger::Receipt;
+use crate::capture::{Gap, Ticket};
 use crate::count::backend::{Job, Output};
 use crate::count::finish::FrameName;
 use crate::count::plan::Program;
 use crate::count::{Counted, Counter};
-use crate::error::{ErrorKind, Result, contain_panic};
+use crate::error::{Result, contain_panic};
 use crate::frame::{Frame, Loan, Sums};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
-use crate::result::Status;
 use crate::sink::FrameBudget;
-use crate::source::Ticket;
 use crate::track::crossings::Sighting;
 use crate::workers::Workers;
 
@@ -43,18 +42,12 @@ impl CountStage {
         let count_stage = Arc::clone(self);
         self.workers.run(move || {
             let began = Instant::now();
-            match contain_panic("reading a frame", || ticket(loan)) {
-                Ok(frame) => {
+            match ticket.redeem(loan) {
+                Ok(Ok(frame)) => {
                     entry.arrive(began);
                     count_stage.count(frame, &compiled, entry, receipt);
                 }
-                Err(why) if why.kind() == ErrorKind::Input => {
-                    receipt.settle(Ok(entry.uncounted(
-                        Status::Bad,
-                        1,
-                        Some(why.to_string().into()),
-                    )));
-                }
+                Ok(Err(gap)) => receipt.settle(Ok(entry.uncounted(gap))),
                 Err(error) => receipt.settle(Err(error)),
             }
         });
@@ -72,9 +65,9 @@ impl CountStage {
             Ok(program) => program,
             Err(misfit) => {
                 let misfit = misfit.about(&entry.row.source);
-                let problem = Some(misfit.to_string().into());
+                let gap = Gap::bad(&misfit);
                 entry.misfit = Some(misfit);
-                return receipt.settle(Ok(entry.uncounted(Status::Bad, 1, problem)));
+                return receipt.settle(Ok(entry.uncounted(gap)));
             }
         };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));

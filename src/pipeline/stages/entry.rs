@@ -5,12 +5,12 @@ use std::time::{Instant, SystemTime};
 
 use crossbeam_channel::Receiver;
 
+use crate::capture::{Gap, Origin};
 use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
 use crate::result::{ClassCounts, Outage, Row, Status};
 use crate::settings::Revision;
 use crate::sink::HeldFrame;
-use crate::source::Origin;
 use crate::track::crossings::Sighting;
 
 pub(crate) struct Entry {
@@ -91,7 +91,7 @@ impl Entry {
     }
 
     /// The same entry, for `count` frames that are not counted.
-    pub fn uncounted(mut self, status: Status, count: u64, problem: Option<Arc<str>>) -> Self {
+    pub fn uncounted(mut self, Gap { status, count, problem }: Gap) -> Self {
         (self.row.status, self.count, self.row.problem) = (status, count, problem);
         self.timings = Timings::default();
         self

@@ -7,8 +7,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::entry::Entry;
 use crate::error::{Error, Result, contain_panic};
-use crate::result::Status;
-use crate::sink::recording::{Gaps, Recording};
+use crate::formats::recording_notes::RecordedGaps;
+use crate::sink::recording::Recording;
 use crate::sink::{HeldFrame, OutputFile};
 use crate::workers::spawn;
 
@@ -19,15 +19,15 @@ pub(crate) const BUDGET_BYTES: usize = 256 << 20;
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 enum RecorderMessage {
-    Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: Vec<(Status, u64)> },
-    Finish { gaps_after: Vec<(Status, u64)> },
+    Append { held: HeldFrame, number: u64, time_s: Option<f64>, gaps_before: RecordedGaps },
+    Finish { gaps_after: RecordedGaps },
 }
 
 /// Used by the sink stage, which gives it every entry in order.
 pub(crate) struct Recorder {
     orders: Sender<RecorderMessage>,
     thread: Option<JoinHandle<Result<()>>>,
-    gaps: Gaps,
+    gaps: RecordedGaps,
 }
 
 impl Recorder {
@@ -46,7 +46,7 @@ impl Recorder {
                 }
             })
         })?;
-        Ok(Self { orders, thread: Some(thread), gaps: Gaps::default() })
+        Ok(Self { orders, thread: Some(thread), gaps: RecordedGaps::default() })
     }
 
     /// Takes the entry's frame, and sets its row's `recorded`.
@@ -87,13 +87,15 @@ fn write(
         }
         match queue.recv_timeout(SYNC_INTERVAL) {
             Ok(RecorderMessage::Append { held, number, time_s, gaps_before }) => {
-                recording.append(&held.frame, number, time_s, &gaps_before)?;
+                recording.append(&held.frame, number, time_s, gaps_before)?;
                 *last = Some(number);
                 unsynced_since.get_or_insert_with(Instant::now);
             }
-            Ok(RecorderMessage::Finish { gaps_after }) => return recording.finish(&gaps_after),
+            Ok(RecorderMessage::Finish { gaps_after }) => return recording.finish(gaps_after),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return recording.finish(&[]),
+            Err(RecvTimeoutError::Disconnected) => {
+                return recording.finish(RecordedGaps::default());
+            }
         }
     }
 }

@@ -66,7 +66,7 @@ impl Player {
         };
         let state =
             PlayerState { playback, is_sought: true, has_had_order: false, beat: Instant::now() };
-        let is_looped = settings.source.looped == Some(true);
+        let is_looped = settings.source.is_looped();
         Ok(Some(Self { state: state.into(), is_looped, changed: bounded(1) }))
     }
 

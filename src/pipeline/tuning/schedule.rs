@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::compiler::{CompiledSettings, SettingsCompiler};
+use crate::camera::RemoteControls;
 use crate::count::loader::TaughtLists;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::pipeline::resume::provenance::check_inputs;
 use crate::pipeline::stages::entry::Entry;
 use crate::settings::{Revision, Settings};
-use crate::source::live::reads_files;
-use crate::source::{RemoteControls, SourceInfo};
+use crate::source::{SourceInfo, reads_files};
 
 pub(crate) struct RevisionSchedule {
     pub compiler: Arc<SettingsCompiler>,

@@ -9,6 +9,7 @@ use ringbuf::{HeapCons, HeapProd, HeapRb};
 
 use super::compiler::SettingsCompiler;
 use super::player::Player;
+use crate::camera::RemoteControls;
 use crate::count::Counter;
 use crate::count::plan::Program;
 use crate::frame::{Frame, Layout};
@@ -17,7 +18,7 @@ use crate::pipeline::stages::entry::Entry;
 use crate::pipeline::tally::FrameTotals;
 use crate::result::Status;
 use crate::settings::MOST_CLASSES;
-use crate::source::{RemoteControls, SourceInfo};
+use crate::source::SourceInfo;
 
 /// The latest frame, and the one that is being drawn. The pool lends as many more.
 pub(crate) const HELD_FRAMES: usize = 2;

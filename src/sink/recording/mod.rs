@@ -11,32 +11,14 @@ mod tests;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
-use tiff::tags::{Tag, Type};
+use tiff::tags::Tag;
 
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, Model, Sample};
-use crate::result::Status;
-use crate::source::files::tiff::stamp::{self, Ending, Gap, Pixels, Stamp};
-use crate::source::files::tiff::writer::{DirectoryWriter, FIRST_LINK_AT};
-
-/// The runs of frames that are left out since the last one that was recorded.
-#[derive(Default)]
-pub(crate) struct Gaps(Vec<(Status, u64)>);
-
-impl Gaps {
-    /// A frame that was counted but not kept replays as `dropped`.
-    pub fn add(&mut self, status: Status, count: u64) {
-        let status = if status == Status::Ok { Status::Dropped } else { status };
-        match self.0.last_mut() {
-            Some((last, so_far)) if *last == status => *so_far += count,
-            _ => self.0.push((status, count)),
-        }
-    }
-
-    pub fn take(&mut self) -> Vec<(Status, u64)> {
-        std::mem::take(&mut self.0)
-    }
-}
+use crate::formats::recording_notes::{
+    ENDING_LINK_AT, EndNote, FrameNote, MARK, PageModel, RecordedGaps, VERSION,
+};
+use crate::formats::tiff_writer::{DirectoryWriter, FIRST_LINK_AT};
+use crate::frame::{Frame, Layout, Model};
 
 /// A recording that is being written. After an error it still holds the frames before it.
 pub(crate) struct Recording {
@@ -53,8 +35,8 @@ pub(crate) struct Recording {
 impl Recording {
     /// Starts a recording in an empty file, which must not be open for appending.
     pub fn create(file: File) -> Result<Self> {
-        let mut start = DirectoryWriter::new(false).header(0);
-        start.extend(stamp::MARK);
+        let mut start = DirectoryWriter::big_tiff(false).header(0);
+        start.extend(MARK);
         start.extend([0; 16]);
         write_at(&file, 0, &start).map_err(fault)?;
         let end = start.len() as u64;
@@ -68,17 +50,16 @@ impl Recording {
         frame: &Frame,
         number: u64,
         time_s: Option<f64>,
-        gaps_before: &[(Status, u64)],
+        mut gaps_before: RecordedGaps,
     ) -> Result<()> {
-        let mut gaps = gaps(gaps_before);
-        let least = self.next_number.unwrap_or(0).saturating_add(Gap::total(&gaps));
+        let least = self.next_number.unwrap_or(0).saturating_add(gaps_before.total());
         if number < least {
             return Err(Error::internal(format!("frame {number} is recorded in place of {least}")));
         }
-        if number > least && self.next_number.is_some() {
-            gaps.insert(0, Gap::Lost(number - least));
+        if self.next_number.is_some() {
+            gaps_before.prepend_lost(number - least);
         }
-        let description = json(&stamp(frame.layout(), number, time_s, gaps))?;
+        let description = json(&note(frame.layout(), number, time_s, gaps_before))?;
         self.write_pages(frame, &description).map_err(fault)?;
         self.next_number = Some(number + 1);
         Ok(())
@@ -112,11 +93,11 @@ impl Recording {
     }
 
     /// Notes the frames that are left out after the last one, and that the recording is complete.
-    pub fn finish(mut self, gaps_after: &[(Status, u64)]) -> Result<()> {
-        let ending = json(&Ending { gaps_after: gaps(gaps_after) })?;
+    pub fn finish(mut self, gaps_after: RecordedGaps) -> Result<()> {
+        let ending = json(&EndNote { gaps_after })?;
         let link = [self.end, ending.len() as u64].map(u64::to_le_bytes);
         write_at(&self.file, self.end, ending.as_bytes()).map_err(fault)?;
-        write_at(&self.file, stamp::ENDING_LINK_AT, link.as_flattened()).map_err(fault)?;
+        write_at(&self.file, ENDING_LINK_AT, link.as_flattened()).map_err(fault)?;
         self.sync()
     }
 }
@@ -128,10 +109,6 @@ fn fault(error: io::Error) -> Error {
 fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
     file.seek(SeekFrom::Start(offset))?;
     file.write_all(bytes)
-}
-
-fn gaps(runs: &[(Status, u64)]) -> Vec<Gap> {
-    runs.iter().filter(|run| run.1 > 0).map(|&(status, count)| Gap::new(status, count)).collect()
 }
 
 /// JSON in plain ASCII, as TIFF wants its text.
@@ -146,18 +123,18 @@ fn json(value: &impl serde::Serialize) -> Result<String> {
     Ok(ascii)
 }
 
-fn stamp(layout: &Layout, frame: u64, time_s: Option<f64>, gaps_before: Vec<Gap>) -> Stamp {
+fn note(layout: &Layout, frame: u64, time_s: Option<f64>, gaps_before: RecordedGaps) -> FrameNote {
     let pixels = match &layout.model {
-        Model::Gray => Pixels::Gray,
-        Model::Rgb => Pixels::Rgb,
+        Model::Gray => PageModel::Gray,
+        Model::Rgb => PageModel::Rgb,
         Model::Channels(all) => {
-            Pixels::Channels(all.iter().map(|it| (it.number, it.name.clone())).collect())
+            PageModel::Channels(all.iter().map(|it| (it.number, it.name.clone())).collect())
         }
-        &Model::Bayer { red_x, red_y } => Pixels::Bayer { red_x, red_y },
-        Model::Yuv(chroma) => Pixels::Yuv(chroma.matrix),
+        &Model::Bayer { red_x, red_y } => PageModel::Bayer { red_x, red_y },
+        Model::Yuv(chroma) => PageModel::Yuv(chroma.matrix),
     };
-    Stamp {
-        fluocount_recording: stamp::VERSION,
+    FrameNote {
+        fluocount_recording: VERSION,
         frame,
         time_s,
         gaps_before,
@@ -176,29 +153,9 @@ fn directory(
     strip_lens: &[u64],
     description: &str,
 ) -> DirectoryWriter {
-    let is_rgb = layout.model == Model::Rgb;
-    let samples = if is_rgb { 3 } else { strip_lens.len() };
-    let format = match layout.sample {
-        Sample::F32 => 3,
-        sample if sample.is_unsigned() => 1,
-        _ => 2,
-    };
-    let mut directory = DirectoryWriter::new(false);
-    directory.long(Tag::ImageWidth, layout.width);
-    directory.long(Tag::ImageLength, layout.height);
-    directory.short(Tag::SamplesPerPixel, samples as u16);
-    directory.numbers(Tag::BitsPerSample, Type::SHORT, vec![layout.sample.bits().into(); samples]);
-    directory.numbers(Tag::SampleFormat, Type::SHORT, vec![format; samples]);
-    directory.short(Tag::Compression, 1);
-    directory.short(Tag::PhotometricInterpretation, if is_rgb { 2 } else { 1 });
-    directory.short(Tag::PlanarConfiguration, if strip_lens.len() > 1 { 2 } else { 1 });
-    if strip_lens.len() > 1 {
-        directory.numbers(Tag::ExtraSamples, Type::SHORT, vec![0; samples - 1]);
-    }
-    directory.long(Tag::RowsPerStrip, layout.height);
-    let offsets = strip_lens.iter().scan(offset, |at, len| Some(std::mem::replace(at, *at + len)));
-    directory.numbers(Tag::StripOffsets, Type::LONG8, offsets);
-    directory.numbers(Tag::StripByteCounts, Type::LONG8, strip_lens.iter().copied());
+    let mut directory = DirectoryWriter::big_tiff(false);
+    let (size, is_rgb) = ([layout.width, layout.height], layout.model == Model::Rgb);
+    directory.pixels(size, layout.sample, is_rgb, offset, strip_lens);
     directory.text(Tag::ImageDescription, description);
     directory.text(Tag::Software, concat!("fluocount ", env!("CARGO_PKG_VERSION")));
     directory

@@ -1,15 +1,22 @@
 use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::frame::{Calibration, ChannelId, PixelFormat, YuvMatrix};
+use crate::formats::ReadOptions;
+use crate::frame::{Calibration, ChannelId, PixelFormat, Sample, YuvMatrix};
 use crate::notice::Notices;
+use crate::result::Status;
 use crate::settings::Channel;
-use crate::source::files::testing::{Taken, noise, take_all, values};
-use crate::source::files::{self, Options};
+use crate::source::testing::{Taken, noise, open_file, take_all, take_file, values};
 
 fn create(folder: &Path) -> (Recording, PathBuf) {
     let path = folder.join("run.tif");
     (Recording::create(File::create(&path).unwrap()).unwrap(), path)
+}
+
+fn gaps(runs: &[(Status, u64)]) -> RecordedGaps {
+    let mut gaps = RecordedGaps::default();
+    runs.iter().for_each(|&(status, count)| gaps.add(status, count));
+    gaps
 }
 
 fn every_layout() -> Vec<Layout> {
@@ -45,12 +52,12 @@ fn every_layout_is_replayed_exactly() {
     let frames: Vec<_> = every_layout().into_iter().map(frame).collect();
     let time_s = |number: u64| Some(number as f64 * 1001.0 / 30_000.0);
     for (frame, number) in frames.iter().zip(0..) {
-        recording.append(frame, number, time_s(number), &[]).unwrap();
+        recording.append(frame, number, time_s(number), gaps(&[])).unwrap();
     }
-    recording.finish(&[]).unwrap();
+    recording.finish(gaps(&[])).unwrap();
 
-    let options = Options { channels: vec![Channel::Number(3), Channel::Name("DAPI".into())] };
-    let replayed = take_all(&mut *files::open(&[path], &options, &Notices::default()).unwrap());
+    let channels = vec![Channel::Number(3), Channel::Name("DAPI".into())];
+    let replayed = take_all(&mut *open_file(&path, ReadOptions { channels, ..Default::default() }));
     assert_eq!(replayed.len(), frames.len());
     for ((taken, frame), number) in replayed.iter().zip(&frames).zip(0..) {
         let (was, is) = (frame.layout(), taken.frame().layout());
@@ -74,13 +81,13 @@ fn numbers_and_gaps_are_replayed_and_can_be_sought() {
     use Status::{Bad, Dropped, Lost, Ok};
     let folder = tempfile::tempdir().unwrap();
     let (mut recording, path) = create(folder.path());
-    recording.append(&gray(1), 12, None, &[(Lost, 2)]).unwrap();
-    recording.append(&gray(2), 17, None, &[(Dropped, 3), (Bad, 1)]).unwrap();
-    recording.append(&gray(3), 20, None, &[]).unwrap();
-    assert!(recording.append(&gray(4), 20, None, &[]).is_err());
-    recording.finish(&[(Dropped, 4)]).unwrap();
+    recording.append(&gray(1), 12, None, gaps(&[(Lost, 2)])).unwrap();
+    recording.append(&gray(2), 17, None, gaps(&[(Dropped, 3), (Bad, 1)])).unwrap();
+    recording.append(&gray(3), 20, None, gaps(&[])).unwrap();
+    assert!(recording.append(&gray(4), 20, None, gaps(&[])).is_err());
+    recording.finish(gaps(&[(Dropped, 4)])).unwrap();
 
-    let mut source = files::open(&[path], &Options::default(), &Notices::default()).unwrap();
+    let mut source = open_file(&path, ReadOptions::default());
     assert_eq!(source.info().first_frame, 10);
     let all =
         [(Lost, 2), (Ok, 1), (Dropped, 3), (Bad, 1), (Ok, 1), (Lost, 2), (Ok, 1), (Dropped, 4)];
@@ -93,8 +100,8 @@ fn numbers_and_gaps_are_replayed_and_can_be_sought() {
 fn a_recording_without_frames_keeps_its_gaps() {
     let folder = tempfile::tempdir().unwrap();
     let (recording, path) = create(folder.path());
-    recording.finish(&[(Status::Lost, 3)]).unwrap();
-    let mut source = files::open(&[path], &Options::default(), &Notices::default()).unwrap();
+    recording.finish(gaps(&[(Status::Lost, 3)])).unwrap();
+    let mut source = open_file(&path, ReadOptions::default());
     assert_eq!(statuses(&take_all(&mut *source)), [(Status::Lost, 3)]);
 }
 
@@ -103,9 +110,9 @@ fn a_recording_without_frames_keeps_its_gaps() {
 fn a_kill_at_any_byte_leaves_the_frames_before_it() {
     let folder = tempfile::tempdir().unwrap();
     let (mut recording, path) = create(folder.path());
-    recording.append(&gray(1), 0, None, &[]).unwrap();
+    recording.append(&gray(1), 0, None, gaps(&[])).unwrap();
     let before = std::fs::read(&path).unwrap();
-    recording.append(&gray(2), 1, None, &[]).unwrap();
+    recording.append(&gray(2), 1, None, gaps(&[])).unwrap();
     let after = std::fs::read(&path).unwrap();
 
     let changed: Vec<_> = (0..before.len()).filter(|&at| before[at] != after[at]).collect();
@@ -113,8 +120,8 @@ fn a_kill_at_any_byte_leaves_the_frames_before_it() {
     for len in before.len()..=after.len() {
         std::fs::write(&path, [&before, &after[before.len()..len]].concat()).unwrap();
         let (notices, heard) = Notices::recorded();
-        let mut source = files::open(std::slice::from_ref(&path), &Options::default(), &notices);
-        let taken = take_all(&mut **source.as_mut().unwrap());
+        let mut source = open_file(&path, ReadOptions { notices, ..Default::default() });
+        let taken = take_all(&mut *source);
         assert_eq!(statuses(&taken), [(Status::Ok, 1)]);
         assert_eq!(taken[0].frame().bytes(), [1; 9]);
         assert!(heard.lock()[0].contains("was not closed"));
@@ -125,12 +132,12 @@ fn a_kill_at_any_byte_leaves_the_frames_before_it() {
 fn a_copy_that_broke_off_ends_in_a_bad_row() {
     let folder = tempfile::tempdir().unwrap();
     let (mut recording, path) = create(folder.path());
-    (0..2).for_each(|number| recording.append(&gray(1), number, None, &[]).unwrap());
-    recording.finish(&[]).unwrap();
+    (0..2).for_each(|number| recording.append(&gray(1), number, None, gaps(&[])).unwrap());
+    recording.finish(gaps(&[])).unwrap();
     let whole = std::fs::read(&path).unwrap();
     for len in 8..whole.len() {
         std::fs::write(&path, &whole[..len]).unwrap();
-        let taken = files::testing::take_file(&path);
+        let taken = take_file(&path);
         assert_eq!(taken.last().map(|last| last.status), Some(Status::Bad), "{len} bytes");
     }
 }
@@ -150,9 +157,9 @@ fn mutated_recordings_give_frames_or_bad_rows() {
     for (format, number) in formats.into_iter().zip(1..) {
         let layout = Layout::new(4, 2, format).unwrap();
         let frame = Frame::copy_of(layout.clone(), &noise(layout.byte_len, 1));
-        recording.append(&frame, 3 * number, Some(0.5), &[(Status::Lost, 2)]).unwrap();
+        recording.append(&frame, 3 * number, Some(0.5), gaps(&[(Status::Lost, 2)])).unwrap();
     }
-    recording.finish(&[(Status::Bad, 1)]).unwrap();
+    recording.finish(gaps(&[(Status::Bad, 1)])).unwrap();
     let whole = std::fs::read(&path).unwrap();
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..3000 {
@@ -160,7 +167,7 @@ fn mutated_recordings_give_frames_or_bad_rows() {
         let at = random.usize(..bytes.len());
         bytes[at] = if random.bool() { random.u8(b'0'..=b'9') } else { random.u8(..) };
         std::fs::write(&path, bytes).unwrap();
-        let taken = files::testing::take_file(&path);
+        let taken = take_file(&path);
         assert!(!taken.is_empty());
         for taken in taken {
             match &taken.pixels {

@@ -5,14 +5,13 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::reader::{Context, Extent, Facts, load};
-use super::set::{Walk, source_name};
-use super::{Grouping, Options};
+use super::options::FileOptions;
+use super::walk::{Walk, source_name};
+use crate::capture::{Capture, Content, Feed};
 use crate::error::{Error, ErrorKind, Result};
-use crate::frame::{ChannelId, Frame, Layout, Model};
-use crate::notice::Notices;
+use crate::formats::{Metadata, SeriesSize, channel_list};
+use crate::frame::{Frame, Layout, Model};
 use crate::result::Status;
-use crate::source::{Capture, Content, Feed};
 
 /// Frames are decoded for this long. The rest are only counted.
 const READING_TIME: Duration = Duration::from_secs(3);
@@ -20,45 +19,42 @@ const READING_TIME: Duration = Duration::from_secs(3);
 const MOST_LAYOUTS: usize = 4;
 
 /// What the files hold, and how `run` will read them.
-pub(crate) fn describe(
-    paths: &[PathBuf],
-    options: &Options,
-    grouping: Grouping,
-    notices: &Notices,
-) -> Result<String> {
-    let grouping = Grouping { stacks: None, expects_times: false, ..grouping };
-    let mut walk = Walk::new(paths, Context { grouping, ..Context::new(options, notices) })?;
-    let feed = Feed::detached(notices.clone());
+pub(crate) fn describe(paths: &[PathBuf], mut options: FileOptions) -> Result<String> {
+    (options.stacks, options.read.joins_planes, options.expects_times) = (None, false, false);
+    let feed = Feed::detached(options.read.notices.clone());
+    let mut walk = Walk::new(paths, options)?;
     let deadline = Instant::now() + READING_TIME;
-    let mut seen = Seen::default();
-    while let Some(mut reader) = walk.open_next()? {
-        let (facts, frames_before) = (reader.facts().clone(), seen.frames);
-        *seen.formats.entry(facts.format.clone()).or_default() += 1 + facts.partners.len();
-        while let Some(capture) = reader.next(&feed)? {
-            seen.add(capture, &feed, seen.read == 0 || Instant::now() < deadline)?;
+    let mut findings = Findings::default();
+    while let Some(mut dataset) = walk.open_next()? {
+        let (metadata, frames_before) = (dataset.metadata().clone(), findings.frames);
+        *findings.formats.entry(metadata.format.clone()).or_default() +=
+            1 + metadata.partners.len();
+        for capture in dataset.frames(&feed) {
+            findings.add(capture?, &feed, findings.read == 0 || Instant::now() < deadline)?;
         }
-        if seen.read > 0 && seen.first.is_none() {
-            (seen.first, seen.frames_in_first) = (Some(facts), seen.frames - frames_before);
+        if findings.read > 0 && findings.first.is_none() {
+            (findings.first, findings.frames_in_first) =
+                (Some(metadata), findings.frames - frames_before);
         }
     }
     let name = source_name(paths);
-    let (Some(facts), Some(layout)) = (&seen.first, seen.layouts.first()) else {
+    let (Some(metadata), Some(layout)) = (&findings.first, findings.layouts.first()) else {
         let nothing = || Error::input("there are no frames in it").about(&name);
-        return Err(seen.first_problem.unwrap_or_else(nothing));
+        return Err(findings.first_problem.unwrap_or_else(nothing));
     };
     let mut text = String::new();
-    for (topic, value) in [("source", name)].into_iter().chain(seen.lines(facts, layout)) {
+    for (topic, value) in [("source", name)].into_iter().chain(findings.lines(metadata, layout)) {
         let _ = writeln!(text, "{:<16}{value}", format!("{topic}:"));
     }
     Ok(text)
 }
 
 #[derive(Default)]
-struct Seen {
+struct Findings {
     /// How many files there are of each format.
     formats: BTreeMap<String, usize>,
-    /// Of the first file that has a readable frame.
-    first: Option<Facts>,
+    /// The metadata of the first file that has a readable frame.
+    first: Option<Metadata>,
     frames_in_first: u64,
     layouts: Vec<Layout>,
     frames: u64,
@@ -71,17 +67,17 @@ struct Seen {
     range: Option<[f64; 2]>,
 }
 
-impl Seen {
-    fn add(&mut self, capture: Capture, feed: &Feed, has_time: bool) -> Result<()> {
+impl Findings {
+    fn add(&mut self, capture: Capture, feed: &Feed, may_read: bool) -> Result<()> {
         let count = capture.count();
         self.frames = self.frames.saturating_add(count);
         if self.first_times.len() < 2 {
             self.first_times.extend(capture.origin.time_s);
         }
         match capture.content {
-            Content::Gap { status: Status::Lost | Status::Dropped, .. } => self.missing += count,
-            Content::Frame(_) | Content::Ticket(_) if !has_time => self.unread += 1,
-            _ => match load(capture, feed) {
+            Content::Gap(gap) if gap.status != Status::Bad => self.missing += count,
+            Content::Frame(_) | Content::Ticket(_) if !may_read => self.unread += 1,
+            content => match content.into_frame(&feed.pool) {
                 Ok(frame) => self.measure(&frame),
                 Err(error) if error.kind() == ErrorKind::Input => {
                     self.bad += count;
@@ -117,19 +113,19 @@ impl Seen {
         }
     }
 
-    fn lines(&self, facts: &Facts, layout: &Layout) -> Vec<(&'static str, String)> {
+    fn lines(&self, metadata: &Metadata, layout: &Layout) -> Vec<(&'static str, String)> {
         let mut lines = vec![
             ("format", self.formats()),
             ("size", format!("{}x{}", layout.width, layout.height)),
             ("depth", depth(layout)),
-            ("channels", channels(facts, layout)),
-            ("frames", self.frames(facts)),
+            ("channels", channels(metadata, layout)),
+            ("frames", self.frames(metadata)),
             ("pixel size", pixel_size(layout)),
-            ("frame interval", self.interval(facts)),
+            ("frame interval", self.interval(metadata)),
             ("value range", self.range()),
-            ("run reads", reading(facts, layout)),
+            ("run reads", reading(metadata, layout)),
         ];
-        lines.extend(self.stacks(facts, layout).map(|text| ("--volume reads", text)));
+        lines.extend(self.stacks(metadata, layout).map(|text| ("--volume reads", text)));
         if self.layouts.len() > 1 {
             let others: Vec<_> = self.layouts[1..].iter().map(Layout::to_string).collect();
             lines.push(("later frames", others.join("; ")));
@@ -141,23 +137,23 @@ impl Seen {
     }
 
     /// What the first file's z-stacks are, if it has any.
-    fn stacks(&self, facts: &Facts, layout: &Layout) -> Option<String> {
-        let deep = facts.series.iter().find(|series| series.slices > 1);
+    fn stacks(&self, metadata: &Metadata, layout: &Layout) -> Option<String> {
+        let deep = metadata.series.iter().find(|series| series.slices > 1);
         let (count, depth, remark) = match deep {
-            Some(first) if facts.series.iter().all(|it| it.slices == first.slices) => {
-                (facts.series.iter().map(|it| it.times).sum(), first.slices, "")
+            Some(first) if metadata.series.iter().all(|it| it.slices == first.slices) => {
+                (metadata.series.iter().map(|it| it.times).sum(), first.slices, "")
             }
             Some(first) => (first.times, first.slices, ", and series of other depths"),
-            None if facts.has_loose_pages => (1, self.frames_in_first, ", from all its pages"),
+            None if metadata.has_loose_pages => (1, self.frames_in_first, ", from all its pages"),
             None => return None,
         };
         let (width, height, plural) =
             (layout.width, layout.height, if count == 1 { "" } else { "s" });
-        let place = if self.has_more_files(facts) { " in the first file" } else { "" };
+        let place = if self.has_more_files(metadata) { " in the first file" } else { "" };
         Some(format!("{count} stack{plural} of {width}x{height}x{depth}{place}{remark}"))
     }
 
-    fn has_more_files(&self, first: &Facts) -> bool {
+    fn has_more_files(&self, first: &Metadata) -> bool {
         self.formats.values().sum::<usize>() > 1 + first.partners.len()
     }
 
@@ -170,20 +166,20 @@ impl Seen {
         counted.collect::<Vec<_>>().join(", ")
     }
 
-    fn frames(&self, facts: &Facts) -> String {
+    fn frames(&self, metadata: &Metadata) -> String {
         let mut text = self.frames.to_string();
-        if let [first @ Extent { slices, times }, others @ ..] = &facts.series[..]
-            && facts.is_hyperstack()
+        if let [first @ SeriesSize { slices, times }, others @ ..] = &metadata.series[..]
+            && metadata.is_hyperstack()
         {
-            let series = facts.series.len();
+            let series = metadata.series.len();
             let _ = match others.iter().all(|other| other == first) {
                 true => write!(text, " ({series} series x {times} t x {slices} z"),
                 false => write!(text, " ({series} series, the first of {times} t x {slices} z"),
             };
-            text += if self.has_more_files(facts) { " in the first file)" } else { ")" };
+            text += if self.has_more_files(metadata) { " in the first file)" } else { ")" };
         }
-        if facts.first_frame > 0 {
-            let _ = write!(text, ", numbered from {}", facts.first_frame);
+        if metadata.first_frame > 0 {
+            let _ = write!(text, ", numbered from {}", metadata.first_frame);
         }
         if self.missing > 0 {
             let _ = write!(text, ", of which {} were lost or dropped", self.missing);
@@ -191,9 +187,9 @@ impl Seen {
         text
     }
 
-    fn interval(&self, facts: &Facts) -> String {
+    fn interval(&self, metadata: &Metadata) -> String {
         let rounded = |seconds: f64| (seconds * 1e6).round() / 1e6;
-        match (facts.interval_s, &self.first_times[..]) {
+        match (metadata.interval_s, &self.first_times[..]) {
             (Some(seconds), _) => format!("{} s", rounded(seconds)),
             (None, [first, second]) => {
                 format!("{} s between the first two frames", rounded(second - first))
@@ -218,8 +214,8 @@ fn depth(layout: &Layout) -> String {
     }
 }
 
-fn channels(facts: &Facts, layout: &Layout) -> String {
-    match (&facts.channels[..], &layout.model) {
+fn channels(metadata: &Metadata, layout: &Layout) -> String {
+    match (&metadata.channels[..], &layout.model) {
         ([], Model::Gray | Model::Channels(_)) => "1 (grey)".into(),
         ([], Model::Rgb) => "3 (r, g, b)".into(),
         ([], Model::Bayer { .. }) => "3 (r, g, b, from a Bayer mosaic)".into(),
@@ -227,17 +223,6 @@ fn channels(facts: &Facts, layout: &Layout) -> String {
         (all, _) if all.iter().all(|channel| channel.name.is_none()) => all.len().to_string(),
         (all, _) => format!("{}: {}", all.len(), channel_list(all)),
     }
-}
-
-/// Channels as `--channel` takes them: `1 (DAPI), 2 (GFP)`.
-pub(super) fn channel_list(channels: &[ChannelId]) -> String {
-    const SHOWN: usize = 32;
-    let one = |channel: &ChannelId| match &channel.name {
-        Some(name) => format!("{} ({name})", channel.number),
-        None => channel.number.to_string(),
-    };
-    let list = channels.iter().take(SHOWN).map(one).collect::<Vec<_>>().join(", ");
-    if channels.len() > SHOWN { format!("{list} ... {}", channels.len()) } else { list }
 }
 
 fn pixel_size(layout: &Layout) -> String {
@@ -253,15 +238,15 @@ fn pixel_size(layout: &Layout) -> String {
     text
 }
 
-fn reading(facts: &Facts, layout: &Layout) -> String {
+fn reading(metadata: &Metadata, layout: &Layout) -> String {
     let mut text = format!("frames of {layout}");
     if let Model::Channels(chosen) = &layout.model {
         let _ = write!(text, ", from channel {}", channel_list(chosen));
     }
-    if facts.is_hyperstack() {
+    if metadata.is_hyperstack() {
         text += ", z fastest, then time, then series";
     }
-    text + match facts.decodes_in_order {
+    text + match metadata.decodes_in_order {
         true => ", decoded in order",
         false => ", with values as stored",
     }

@@ -6,21 +6,20 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use super::format::{self, Format};
-use super::input::{Input, io_fault};
-use super::reader::Context;
+use super::options::FileOptions;
 use crate::error::{Error, Result};
+use crate::formats::{self, io_fault};
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
 const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl log \
     md nd ome part partial swp temp tmp toml tsv txt xml";
 
 /// The files that `paths` stand for: each folder and glob in natural order, and the rest as given.
-pub(super) fn list(paths: &[PathBuf], context: &Context) -> Result<Vec<PathBuf>> {
-    let Context { grouping, notices, .. } = context;
-    let own_folder = grouping.own_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
+pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec<PathBuf>> {
+    let notices = &options.read.notices;
+    let save_folder = options.save_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
     let mut listing =
-        Listing { is_recursive: grouping.is_recursive, own_folder, ..Listing::default() };
+        Listing { is_recursive: options.is_recursive, save_folder, ..Listing::default() };
     for path in paths {
         listing.visited.clear();
         let before = listing.files.len();
@@ -74,8 +73,8 @@ pub(crate) fn is_candidate(path: &Path) -> bool {
 }
 
 fn is_frame_file(path: &Path) -> bool {
-    let holds_image = || Input::open(path).and_then(|input| Format::of(&input)).is_ok();
-    !is_hidden(path) && !is_sidecar(path) && (format::has_image_extension(path) || holds_image())
+    let holds_image = || formats::format_of(path).is_some();
+    !is_hidden(path) && !is_sidecar(path) && (formats::has_image_extension(path) || holds_image())
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -84,7 +83,7 @@ fn is_hidden(path: &Path) -> bool {
 
 fn is_sidecar(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    format::has_extension(path, SIDECAR_EXTENSIONS)
+    formats::has_extension(path, SIDECAR_EXTENSIONS)
         || name.starts_with(b"._")
         || name.ends_with(b"~")
         || name == b".DS_Store"
@@ -93,9 +92,9 @@ fn is_sidecar(path: &Path) -> bool {
 #[derive(Default)]
 struct Listing {
     is_recursive: bool,
-    own_folder: Option<PathBuf>,
+    save_folder: Option<PathBuf>,
     has_read_folder: bool,
-    /// The real places of the folders read for the current argument.
+    /// The canonical paths of the folders read for the current argument.
     visited: HashSet<PathBuf>,
     not_entered: Vec<PathBuf>,
     files: Vec<PathBuf>,
@@ -105,12 +104,12 @@ struct Listing {
 
 impl Listing {
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        format::refuse_zarr(folder)?;
+        formats::refuse_zarr(folder)?;
         self.has_read_folder = true;
         if self.is_recursive {
             self.visited.extend(folder.canonicalize());
         }
-        for Entry { path, is_folder } in entries(folder)? {
+        for FolderEntry { path, is_folder } in entries(folder)? {
             match is_folder {
                 true if self.is_recursive => self.add_inner_folder(path)?,
                 true => self.folders.push(path),
@@ -126,7 +125,7 @@ impl Listing {
         let real = folder.canonicalize().map_err(|error| io_fault(error).about(&name))?;
         let leads_back = || self.visited.iter().any(|it| it.starts_with(&real));
         if self.visited.contains(&real)
-            || self.own_folder.as_ref() == Some(&real)
+            || self.save_folder.as_ref() == Some(&real)
             || folder.is_symlink() && leads_back()
         {
             self.not_entered.push(folder);
@@ -140,7 +139,7 @@ impl Listing {
     }
 
     fn add_matches(&mut self, pattern: &Path) -> Result<()> {
-        let mut found = vec![Entry { path: PathBuf::new(), is_folder: true }];
+        let mut found = vec![FolderEntry { path: PathBuf::new(), is_folder: true }];
         for part in pattern.components() {
             let mut deeper = Vec::new();
             for folder in found.iter().filter(|entry| entry.is_folder) {
@@ -153,7 +152,7 @@ impl Listing {
         }
         // `run/*` beside a folder of masks means the files; `plate*` with only folders means those.
         let has_images = found.iter().any(|entry| !entry.is_folder && is_frame_file(&entry.path));
-        for Entry { path, is_folder } in found {
+        for FolderEntry { path, is_folder } in found {
             match is_folder {
                 true if self.is_recursive => self.add_inner_folder(path)?,
                 true if has_images => self.folders.push(path),
@@ -177,13 +176,13 @@ impl Listing {
     }
 }
 
-struct Entry {
+struct FolderEntry {
     path: PathBuf,
     is_folder: bool,
 }
 
 /// What is in a folder, in natural order and without hidden files. No file is opened for this.
-fn entries(folder: &Path) -> Result<Vec<Entry>> {
+fn entries(folder: &Path) -> Result<Vec<FolderEntry>> {
     let readable = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let mut named = Vec::new();
     for entry in std::fs::read_dir(readable).map_err(io_fault)? {
@@ -193,7 +192,7 @@ fn entries(folder: &Path) -> Result<Vec<Entry>> {
         let is_folder = kind.is_dir() || kind.is_symlink() && path.is_dir();
         if !is_hidden(&path) {
             let name = entry.file_name().to_string_lossy().into_owned();
-            named.push((name, Entry { path, is_folder }));
+            named.push((name, FolderEntry { path, is_folder }));
         }
     }
     named.sort_unstable_by(|(a_name, a), (b_name, b)| {
@@ -207,12 +206,12 @@ fn has_wildcards(text: &OsStr) -> bool {
 }
 
 /// Adds what one part of a pattern matches in `folder`. A name that exists is no pattern.
-fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<Entry>) -> Result<()> {
+fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<FolderEntry>) -> Result<()> {
     let literal = folder.join(part);
     if literal.symlink_metadata().is_ok() {
-        found.push(Entry { is_folder: literal.is_dir(), path: literal });
+        found.push(FolderEntry { is_folder: literal.is_dir(), path: literal });
     } else if part.as_os_str() == "**" {
-        found.push(Entry { path: folder.to_owned(), is_folder: true });
+        found.push(FolderEntry { path: folder.to_owned(), is_folder: true });
         // Links are not followed, since they can lead in a circle.
         for inner in entries(folder)?.iter().filter(|it| it.is_folder && !it.path.is_symlink()) {
             add_matching(&inner.path, part, found)?;

@@ -1,16 +1,14 @@
 //! Finds out what can be known of a set of files before the run, without holding up its start.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::format::Format;
-use super::input::Input;
-use super::reader::{Reader, load};
-use super::set::Walk;
+use super::walk::Walk;
+use crate::capture::Feed;
 use crate::error::{ErrorKind, Result};
+use crate::formats::{Dataset, format_of};
 use crate::frame::Layout;
 use crate::notice::Notices;
-use crate::source::{Feed, SourceInfo};
+use crate::source::contract::SourceInfo;
 
 /// The log's columns follow from this many files, so that they never depend on the disk's speed.
 const FILES_THAT_DECIDE: usize = 64;
@@ -18,23 +16,6 @@ const FILES_THAT_DECIDE: usize = 64;
 const COUNTING_TIME: Duration = Duration::from_millis(150);
 /// How many unreadable frames are passed over in search of a layout.
 const MOST_TRIES: usize = 16;
-
-/// Fails if all the files are of formats that cannot be read here: a log of `bad` rows would only
-/// bury the advice.
-pub(super) fn check_any_supported(files: &[PathBuf]) -> Result<()> {
-    let refusal = |path: &PathBuf| {
-        let refusal = format_of(path)?.check_supported().err()?;
-        Some(refusal.about(path.display()))
-    };
-    match files.iter().map(refusal).collect::<Option<Vec<_>>>() {
-        Some(refusals) => refusals.into_iter().next().map_or(Ok(()), Err),
-        None => Ok(()),
-    }
-}
-
-fn format_of(path: &std::path::Path) -> Option<Format> {
-    Format::of(&Input::open(path).ok()?).ok()
-}
 
 pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
     let feed = Feed::detached(Notices::default());
@@ -52,21 +33,21 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
         if frames.is_none() && index >= FILES_THAT_DECIDE {
             break;
         }
-        // Opening a video starts a program, and only a TIFF file can be a hyperstack.
-        if frames.is_none() && format_of(path) != Some(Format::Tiff) {
+        // Now only axes are looked for, and opening a video would start a program.
+        if frames.is_none() && !format_of(path).is_some_and(|format| format.has_axes) {
             walk.pass();
             continue;
         }
-        let Some(mut reader) = walk.open_next()? else { break };
+        let Some(mut dataset) = walk.open_next()? else { break };
         if index == 0 {
-            info.first_frame = reader.facts().first_frame;
+            info.first_frame = dataset.metadata().first_frame;
         }
-        if index < FILES_THAT_DECIDE && reader.facts().is_hyperstack() {
-            let z = walk.context.grouping.stacks.is_none().then_some("z");
+        if index < FILES_THAT_DECIDE && dataset.metadata().is_hyperstack() {
+            let z = walk.options.stacks.is_none().then_some("z");
             info.columns = ["series", "t"].into_iter().chain(z).map(String::from).collect();
         }
         if let Some(so_far) = frames {
-            frames = count(&mut *reader, &feed, deadline)?.and_then(|it| it.checked_add(so_far));
+            frames = count(&mut *dataset, &feed, deadline)?.and_then(|it| it.checked_add(so_far));
         }
     }
     info.frames = frames;
@@ -76,9 +57,9 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
 /// Reads a whole frame, since a header alone may claim a size that the run must not prepare for.
 fn first_layout(mut walk: Walk, feed: &Feed) -> Result<Option<Layout>> {
     let mut tries = 0;
-    while let Some(mut reader) = walk.open_next()? {
-        while let Some(capture) = reader.next(feed)? {
-            match load(capture, feed) {
+    while let Some(mut dataset) = walk.open_next()? {
+        for capture in dataset.frames(feed) {
+            match capture?.content.into_frame(&feed.pool) {
                 Ok(frame) => return Ok(Some(frame.layout().clone())),
                 Err(error) if error.kind() != ErrorKind::Input => return Err(error),
                 Err(_) if tries == MOST_TRIES => return Ok(None),
@@ -89,18 +70,22 @@ fn first_layout(mut walk: Walk, feed: &Feed) -> Result<Option<Layout>> {
     Ok(None)
 }
 
-/// The number of rows that a reader gives, if stepping through them is quick.
-fn count(reader: &mut dyn Reader, feed: &Feed, deadline: Instant) -> Result<Option<u64>> {
-    if reader.facts().decodes_in_order {
+/// The number of rows that a dataset gives, if stepping through them is quick.
+fn count(
+    dataset: &mut (dyn Dataset + 'static),
+    feed: &Feed,
+    deadline: Instant,
+) -> Result<Option<u64>> {
+    if dataset.metadata().decodes_in_order {
         // What a video's header promises is often a few frames off.
         return Ok(None);
     }
     let mut frames = 0u64;
-    while let Some(capture) = reader.next(feed)? {
+    for capture in dataset.frames(feed) {
         if frames > 0 && Instant::now() > deadline {
             return Ok(None);
         }
-        frames = frames.saturating_add(capture.count());
+        frames = frames.saturating_add(capture?.count());
     }
     Ok(Some(frames))
 }

@@ -2,16 +2,14 @@
 
 use std::io::BufRead;
 
-use super::{Framing, read_fault};
+use super::framing::{Framing, read_fault};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
-use crate::source::files::read_jpeg_frame;
-use crate::source::{Capture, Feed};
+use crate::formats::jpeg_markers::{
+    END_OF_IMAGE, FILL, Marker, START, START_OF_IMAGE, START_OF_SCAN,
+};
+use crate::formats::read_jpeg_frame;
 
-/// The start marker, and the first byte of the marker after it.
-pub(super) const START: [u8; 3] = [0xff, START_OF_IMAGE, 0xff];
-const START_OF_IMAGE: u8 = 0xd8;
-const END_OF_IMAGE: u8 = 0xd9;
-const START_OF_SCAN: u8 = 0xda;
 /// Bounds the memory that a stream without markers can take.
 const MOST_BYTES: usize = 256 << 20;
 /// No thumbnail fits in a segment shorter than this.
@@ -24,31 +22,31 @@ pub(super) struct JpegStream {
 }
 
 /// How far an image reaches into the pending bytes.
-enum Extent {
+enum ImageEnd {
     Whole(usize),
     Cut(usize),
 }
 
 impl Framing for JpegStream {
     fn next(&mut self, input: &mut dyn BufRead, _: &Feed) -> Result<Option<Capture>> {
-        let mut window = Window { bytes: &mut self.pending, input };
-        let start = window.find_start(0)?;
-        let skipped: Vec<_> = window.bytes.drain(..start).collect();
+        let mut lookahead = Lookahead { bytes: &mut self.pending, input };
+        let start = lookahead.find_start(0)?;
+        let skipped: Vec<_> = lookahead.bytes.drain(..start).collect();
         // Writers pad their frames, and web cameras put lines of text between them.
         let is_filler = |&byte: &u8| matches!(byte, 0 | 0xff | b'\t' | b'\r' | b'\n' | b' '..=b'~');
-        if !skipped.iter().all(is_filler) || skipped == [0xff] && window.bytes.is_empty() {
+        if !skipped.iter().all(is_filler) || skipped == [0xff] && lookahead.bytes.is_empty() {
             return Ok(Some(Capture::bad(format_args!("{start} bytes that are no JPEG frame"))));
         }
-        if window.bytes.is_empty() {
+        if lookahead.bytes.is_empty() {
             return Ok(None);
         }
-        Ok(Some(match window.extent()? {
-            Extent::Whole(len) => {
+        Ok(Some(match lookahead.extent()? {
+            ImageEnd::Whole(len) => {
                 let rest = self.pending.split_off(len);
                 let jpeg = std::mem::replace(&mut self.pending, rest);
                 Capture::ticket(move |loan| read_jpeg_frame(&jpeg, loan))
             }
-            Extent::Cut(len) => {
+            ImageEnd::Cut(len) => {
                 self.pending.drain(..len);
                 Capture::bad(format_args!("a JPEG frame is cut short after {len} bytes"))
             }
@@ -58,12 +56,12 @@ impl Framing for JpegStream {
 
 /// The pending bytes, which grow as far as they are looked at and no further, so that a frame
 /// never waits for the next.
-struct Window<'a> {
+struct Lookahead<'a> {
     bytes: &'a mut Vec<u8>,
     input: &'a mut dyn BufRead,
 }
 
-impl Window<'_> {
+impl Lookahead<'_> {
     /// `None` beyond the end of the stream.
     fn get(&mut self, at: usize) -> Result<Option<u8>> {
         while at >= self.bytes.len() {
@@ -91,67 +89,57 @@ impl Window<'_> {
         Ok(true)
     }
 
-    /// The first place from `at` on where a marker may start, or the end of the stream.
-    fn find_marker(&mut self, mut at: usize) -> Result<usize> {
-        while self.get(at)?.is_some() {
-            match self.bytes[at..].iter().position(|&byte| byte == 0xff) {
-                Some(offset) => return Ok(at + offset),
-                None => at = self.bytes.len(),
+    /// The first marker from `at` on, unless the stream ends first.
+    fn find_marker(&mut self, mut at: usize) -> Result<Option<Marker>> {
+        loop {
+            match Marker::find(self.bytes, at) {
+                Ok(marker) => return Ok(Some(marker)),
+                Err(_) if self.get(self.bytes.len())?.is_none() => return Ok(None),
+                Err(resume_at) => at = resume_at,
             }
         }
-        Ok(self.bytes.len())
     }
 
     /// The first place from `at` on where an image starts, or the end of the stream.
     fn find_start(&mut self, mut at: usize) -> Result<usize> {
-        loop {
-            at = self.find_marker(at)?;
-            if at == self.bytes.len() || self.holds(at, &START)? {
+        while let Some(byte) = self.get(at)? {
+            if byte == FILL && self.holds(at, &START)? {
                 return Ok(at);
             }
             at += 1;
         }
+        Ok(self.bytes.len())
     }
 
-    /// Walks over the segments of the image at the start. They are stepped over by their lengths,
-    /// since a thumbnail in one has an end marker of its own.
-    fn extent(&mut self) -> Result<Extent> {
+    /// Walks over the markers of the image at the start.
+    fn extent(&mut self) -> Result<ImageEnd> {
         let (mut at, mut latest_segment, mut is_in_scan) = (2, 2, false);
-        loop {
-            if is_in_scan {
-                at = self.find_marker(at)?;
-            }
-            if self.get(at)? != Some(0xff) {
-                break;
-            }
-            match self.get(at + 1)? {
-                None => break,
-                Some(END_OF_IMAGE) => return Ok(Extent::Whole(at + 2)),
-                Some(START_OF_IMAGE) => return Ok(Extent::Cut(at)),
-                Some(0xff) => at += 1,
-                // An escaped byte of the picture, or a marker without a segment.
-                Some(0 | 1 | 0xd0..=0xd7) => at += 2,
-                Some(marker) => {
-                    latest_segment = at + 2;
-                    let (Some(high), Some(low)) = (self.get(at + 2)?, self.get(at + 3)?) else {
-                        break;
-                    };
-                    let len = usize::from(u16::from_be_bytes([high, low]));
+        while is_in_scan || self.get(at)? == Some(FILL) {
+            let Some(marker) = self.find_marker(at)? else {
+                return Ok(ImageEnd::Cut(self.bytes.len()));
+            };
+            at = marker.end;
+            match marker.code {
+                END_OF_IMAGE => return Ok(ImageEnd::Whole(at)),
+                START_OF_IMAGE => return Ok(ImageEnd::Cut(marker.start)),
+                code if marker.has_segment() => {
+                    (latest_segment, is_in_scan) = (marker.start + 2, code == START_OF_SCAN);
                     let may_hold_thumbnail =
-                        matches!(marker, 0xe0..=0xef) && len >= LEAST_THUMBNAIL;
-                    let searched = if may_hold_thumbnail { 2 } else { len };
-                    if let Some(next) = self.next_frame_within(at + 2..at + 2 + searched)? {
-                        return Ok(Extent::Cut(next));
+                        matches!(code, 0xe0..=0xef) && at - latest_segment >= LEAST_THUMBNAIL;
+                    let searched = if may_hold_thumbnail { latest_segment + 2 } else { at };
+                    if let Some(next) = self.next_frame_within(latest_segment..searched)? {
+                        return Ok(ImageEnd::Cut(next));
                     }
-                    (at, is_in_scan) = (at + 2 + len, marker == START_OF_SCAN);
                 }
+                _ => {}
             }
         }
-        let from = if is_in_scan { at } else { latest_segment };
-        self.find_start(from).map(Extent::Cut)
+        // No marker follows the latest segment, so the image was cut inside that.
+        self.find_start(latest_segment).map(ImageEnd::Cut)
     }
 
-    /// Where a frame that starts as this one does lies inside one of its segments, which was cut.
+    /// Where the next frame starts, if that is inside this segment, which was then cut short. It is
+    /// known by having the same first four bytes as this frame.
     fn next_frame_within(&mut self, segment: std::ops::Range<usize>) -> Result<Option<usize>> {
         let opening = [START[0], START[1], START[2], self.bytes[3]];
         for at in segment {

@@ -1,5 +1,6 @@
 //! Frames on standard input: raw, MJPEG or YUV4MPEG2.
 
+mod framing;
 mod input;
 mod jpeg_stream;
 mod raw;
@@ -10,26 +11,23 @@ mod y4m;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::time::Duration;
 
+use self::framing::{Framing, is_at_end, read_fault};
 use self::input::StandardInput;
 use self::jpeg_stream::JpegStream;
 use self::raw::RawStream;
 use self::y4m::Y4mStream;
+use super::contract::{Source, SourceInfo};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
+use crate::formats::jpeg_markers;
 use crate::frame::Layout;
 use crate::settings::{LiveSettings, StreamFormat};
-use crate::source::{Capture, Content, Feed, Source, SourceInfo};
 
 const NAME: &str = "standard input";
 /// Larger reads pass this buffer by, and go straight to the frame's.
 const BUFFER_BYTES: usize = 32 << 10;
 /// Ctrl-C ends the writer too, and the frame that it leaves cut can get here before the stop does.
-pub(in crate::source) const STOP_DELAY: Duration = Duration::from_millis(100);
-
-/// One way to cut a stream of bytes into frames.
-trait Framing: Send {
-    /// Must yield a `bad` capture for a frame that the stream ends in.
-    fn next(&mut self, input: &mut dyn BufRead, feed: &Feed) -> Result<Option<Capture>>;
-}
+pub(super) const STOP_DELAY: Duration = Duration::from_millis(100);
 
 /// What the options say the stream holds.
 #[derive(Clone)]
@@ -84,7 +82,7 @@ impl Expected {
             .take(y4m::SIGNATURE.len() as u64)
             .read_to_end(&mut head)
             .map_err(read_fault)?;
-        let (is_y4m, is_jpeg) = (head == y4m::SIGNATURE, head.starts_with(&jpeg_stream::START));
+        let (is_y4m, is_jpeg) = (head == y4m::SIGNATURE, head.starts_with(&jpeg_markers::START));
         // Pixels can look like the start of a JPEG, but not like its first segment's name too.
         let is_surely_jpeg =
             is_jpeg && matches!(head.get(6..), Some(b"JFIF" | b"Exif" | b"AVI1" | b"Lavc"));
@@ -120,7 +118,7 @@ impl Pipe {
             }
         };
         let capture = framing.next(input, feed)?;
-        let is_bad = capture.as_ref().is_some_and(|it| matches!(it.content, Content::Gap { .. }));
+        let is_bad = capture.as_ref().is_some_and(|it| it.gap().is_some());
         if is_bad && is_at_end(input)? {
             feed.sleep(STOP_DELAY)?;
         }
@@ -138,13 +136,4 @@ impl Source for Pipe {
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         self.read(feed).map_err(|error| error.about(NAME))
     }
-}
-
-fn is_at_end(input: &mut dyn BufRead) -> Result<bool> {
-    Ok(input.fill_buf().map_err(read_fault)?.is_empty())
-}
-
-/// A stop travels through the readers as an I/O error, and comes out here as what it was.
-fn read_fault(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(Error::input)
 }

@@ -2,10 +2,10 @@
 
 use std::io::{BufRead, ErrorKind};
 
-use super::{Framing, is_at_end, read_fault};
+use super::framing::{Framing, is_at_end, read_fault};
+use crate::capture::{Capture, Feed};
 use crate::error::Result;
 use crate::frame::Layout;
-use crate::source::{Capture, Feed};
 
 pub(super) struct RawStream(pub Layout);
 

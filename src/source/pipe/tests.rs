@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::capture::Content;
 use crate::frame::{Loan, PixelFormat};
 use crate::notice::Notices;
 
@@ -21,7 +22,7 @@ fn captures(expected: &Expected, stream: &[u8]) -> Result<Vec<Capture>> {
 
 /// `w` for each capture that is whole, and `b` for each that is bad.
 fn outline(expected: &Expected, stream: &[u8]) -> String {
-    let letter = |it: &Capture| if matches!(it.content, Content::Gap { .. }) { 'b' } else { 'w' };
+    let letter = |it: &Capture| if it.gap().is_some() { 'b' } else { 'w' };
     captures(expected, stream).unwrap().iter().map(letter).collect()
 }
 
@@ -108,7 +109,7 @@ proptest! {
             Err(error) => vec![error],
             Ok(captures) => captures
                 .into_iter()
-                .filter_map(|it| if let Content::Ticket(read) = it.content { read(Loan::unpooled()).err() } else { None })
+                .filter_map(|it| if let Content::Ticket(ticket) = it.content { ticket.read(Loan::unpooled()).err() } else { None })
                 .collect(),
         };
         prop_assert!(errors.iter().all(|error| error.kind() == crate::ErrorKind::Input));

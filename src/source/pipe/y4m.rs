@@ -2,24 +2,24 @@
 
 use std::io::{BufRead, Read};
 
+use super::framing::{Framing, read_fault};
 use super::raw::read_frame;
-use super::{Framing, read_fault};
+use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::frame::{Chroma, Layout, Model, PixelFormat, YuvMatrix};
-use crate::source::{Capture, Feed};
 
 pub(super) const SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 const LONGEST_LINE: u64 = 4096;
 
 #[derive(Default)]
 pub(super) struct Y4mStream {
-    header: Option<Header>,
+    header: Option<Y4mHeader>,
     /// The time at which the latest header took effect, and the frames since.
     start_s: f64,
     frames: u64,
 }
 
-struct Header {
+struct Y4mHeader {
     layout: Layout,
     /// Frames in so many seconds.
     rate: Option<(f64, f64)>,
@@ -43,7 +43,7 @@ impl Framing for Y4mStream {
                 // Streams that were joined end to end each bring their own header.
                 _ if line.starts_with(SIGNATURE) && is_whole => {
                     (self.start_s, self.frames) = (self.time_s().unwrap_or(self.start_s), 0);
-                    self.header = Some(Header::parse(&String::from_utf8_lossy(&line))?);
+                    self.header = Some(Y4mHeader::parse(&String::from_utf8_lossy(&line))?);
                     continue;
                 }
                 None => return Err(Error::input("the YUV4MPEG2 header has no end")),
@@ -67,7 +67,7 @@ impl Framing for Y4mStream {
     }
 }
 
-impl Header {
+impl Y4mHeader {
     fn parse(line: &str) -> Result<Self> {
         let tag = |name| line.split_whitespace().skip(1).find_map(|word| word.strip_prefix(name));
         let side = |name| {

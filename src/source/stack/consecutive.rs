@@ -1,39 +1,40 @@
 //! `--volume=PLANES`: stacks of so many consecutive frames, from any source.
 
-use super::{Gathering, Reading, Reduction};
+use super::gathering::{Gathering, Reading};
+use crate::capture::{Capture, Content, Feed, Gap, Origin, Reduction, scratch_pool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::Pool;
-use crate::result::{Field, Status};
-use crate::source::live::STOP_DELAY;
-use crate::source::piece::{Gap, Piece, scratch_pool, side_feed};
-use crate::source::{Capture, Feed, Origin, Source, SourceInfo};
+use crate::result::Status;
+use crate::source::contract::{Source, SourceInfo};
+use crate::source::pipe::STOP_DELAY;
 
 /// Stack n holds the source's frames from n times `depth` on, whichever of them are missing.
 ///
 /// The run lends one buffer for each stack. It keeps one spare for a camera, which therefore never
 /// waits here.
-pub(in crate::source) struct Consecutive {
+pub(in crate::source) struct ConsecutiveStacks {
     source: Box<dyn Source>,
     info: SourceInfo,
     reduction: Reduction,
     depth: u64,
     /// Whether the frames come from files, of which a damaged one may stand for many planes.
     reads_files: bool,
-    /// Whether a sound stack has run from one series into the next, whose start then says nothing.
+    /// Whether an undamaged stack has run from one series into the next. From then on, the start of
+    /// a series is not taken for the start of a stack.
     spans_series: bool,
     first_plane: u64,
     z_column: Option<usize>,
     scratch: Pool,
     /// What was taken from the source and belongs to the next stack.
-    held: Option<Piece>,
-    /// How the run ends after the row of the stack that it ended in.
+    held: Option<Capture>,
+    /// An error that came within a stack. It ends the run once that stack has its row.
     ending: Option<Error>,
     position: u64,
     /// Stacks before this are passed over unread.
     wanted: u64,
 }
 
-impl Consecutive {
+impl ConsecutiveStacks {
     pub fn new(
         source: Box<dyn Source>,
         reduction: Reduction,
@@ -77,35 +78,35 @@ impl Consecutive {
     fn restart(&mut self) {
         let count = self.first_plane % self.depth;
         let gap = Gap { count, ..Gap::bad("the recording begins within this stack") };
-        let lacking = Piece { body: Err(gap), origin: Origin::default(), stack_depth: None };
+        let lacking = Content::Gap(gap).into();
         (self.held, self.position) = ((count > 0).then_some(lacking), self.info.first_frame);
         self.spans_series = false;
     }
 
-    fn take(&mut self, feed: &Feed) -> Result<Option<Piece>> {
+    fn take(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         if feed.is_stopped() && !self.info.is_live {
             return Err(Error::stopped());
         }
         match self.held.take() {
-            None => Ok(self.source.next(&side_feed(feed, &self.scratch))?.map(Piece::from)),
+            None => self.source.next(&feed.with_pool(&self.scratch)),
             held => Ok(held),
         }
     }
 
     /// Leaves what a gap has beyond `most` frames for later.
-    fn shorten(&mut self, piece: &mut Piece, most: u64) {
-        if let Err(gap) = &mut piece.body
+    fn shorten(&mut self, plane: &mut Capture, most: u64) {
+        if let Content::Gap(gap) = &mut plane.content
             && gap.count > most
         {
             let rest = Gap { count: gap.count - most, ..gap.clone() };
-            let origin = Origin { time_s: None, outage: None, ..piece.origin.clone() };
-            self.held = Some(Piece { body: Err(rest), origin, stack_depth: None });
+            let origin = Origin { time_s: None, outage: None, ..plane.origin.clone() };
+            self.held = Some(Capture { content: Content::Gap(rest), origin });
             gap.count = most;
         }
     }
 
     /// The next stack, or as many as one gap covers.
-    fn gather(&mut self, feed: &Feed) -> Result<Option<Piece>> {
+    fn gather(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         let reading = Reading::AtOnce { depth: self.depth as usize, scratch: self.scratch.clone() };
         let mut stack = Gathering::new(self.reduction, reading);
         if self.position < self.wanted {
@@ -113,8 +114,8 @@ impl Consecutive {
         }
         let mut follows_damage = false;
         while stack.planes < self.depth {
-            let mut piece = match self.take(feed) {
-                Ok(Some(piece)) => piece,
+            let mut plane = match self.take(feed) {
+                Ok(Some(plane)) => plane,
                 Ok(None) if stack.planes == 0 => return Ok(None),
                 Ok(None) => {
                     if !self.reads_files && self.info.frames.is_none() {
@@ -122,7 +123,7 @@ impl Consecutive {
                     }
                     break;
                 }
-                // A stack that a stop interrupts was never due, unless it has a loss to report.
+                // A stack that a stop interrupts gets no row, unless it has lost planes already.
                 Err(error) if stack.planes == 0 => return Err(error),
                 Err(error) if error.kind() == ErrorKind::Stopped && !stack.has_failed() => {
                     return Err(error);
@@ -132,27 +133,27 @@ impl Consecutive {
                     break;
                 }
             };
-            if stack.planes > 0 && begins_series(&piece.origin) {
+            if stack.planes > 0 && begins_series(&plane.origin) {
                 self.spans_series |= !follows_damage;
                 if !self.spans_series {
                     // A series that breaks off gives one row, however many planes it has lost.
-                    self.held = Some(piece);
+                    self.held = Some(plane);
                     break;
                 }
             }
-            if piece.origin.outage.as_ref().is_some_and(|outage| outage.recovered) {
+            if plane.origin.outage.as_ref().is_some_and(|outage| outage.recovered) {
                 feed.notices.once("after an outage, stacks may not begin where the scanner's do");
             }
-            let missing = piece.body.as_ref().err().map_or(0, |gap| gap.count);
+            let missing = plane.gap().map_or(0, |gap| gap.count);
             if stack.planes == 0 && missing >= self.depth {
-                self.shorten(&mut piece, missing - missing % self.depth);
-                piece.body = piece.body.map_err(|gap| Gap { count: missing / self.depth, ..gap });
-                return Ok(Some(piece));
+                self.shorten(&mut plane, missing - missing % self.depth);
+                plane.limit_gap(missing / self.depth);
+                return Ok(Some(plane));
             }
-            self.shorten(&mut piece, self.depth - stack.planes);
+            self.shorten(&mut plane, self.depth - stack.planes);
             follows_damage =
-                self.reads_files && piece.body.as_ref().is_err_and(|it| it.status == Status::Bad);
-            stack.add(piece, feed)?;
+                self.reads_files && plane.gap().is_some_and(|it| it.status == Status::Bad);
+            stack.add(plane, feed)?;
         }
         stack.expect(self.depth);
         stack.finish().map(Some)
@@ -161,13 +162,13 @@ impl Consecutive {
 
 /// Whether this is the first plane of a hyperstack's series, or of another file with pages.
 fn begins_series(origin: &Origin) -> bool {
-    match &origin.fields[..] {
-        [_series, time, z] => [time, z] == [&Field::Number(0); 2],
-        _ => origin.stem.is_none() && origin.label.as_ref().is_some_and(|it| it.ends_with("#0")),
+    match origin.place {
+        Some(place) => (place.t, place.z) == (0, 0),
+        None => origin.stem.is_none() && origin.label.as_ref().is_some_and(|it| it.ends_with("#0")),
     }
 }
 
-impl Source for Consecutive {
+impl Source for ConsecutiveStacks {
     fn info(&self) -> SourceInfo {
         self.info.clone()
     }
@@ -178,16 +179,13 @@ impl Source for Consecutive {
                 return Err(error);
             }
             let Some(mut stack) = self.gather(feed)? else { return Ok(None) };
-            let count = stack.body.as_ref().map_or_else(|gap| gap.count, |_| 1);
-            self.position = self.position.saturating_add(count);
+            self.position = self.position.saturating_add(stack.count());
             if self.position > self.wanted {
-                if let Err(gap) = &mut stack.body {
-                    gap.count = count.min(self.position - self.wanted);
-                }
+                stack.limit_gap(self.position - self.wanted);
                 if let Some(z) = self.z_column.filter(|&z| z < stack.origin.fields.len()) {
                     stack.origin.fields.remove(z);
                 }
-                return Ok(Some(stack.into()));
+                return Ok(Some(stack));
             }
         }
     }
@@ -217,12 +215,12 @@ mod tests {
     use crate::frame::{Heap, Layout, PixelFormat};
     use crate::notice::Notices;
     use crate::result::Outage;
-    use crate::source::files::testing::take_all;
+    use crate::source::testing::take_all;
 
     /// Frames of one pixel with these values. A negative number stands for so many lost frames.
-    struct Camera(std::vec::IntoIter<i64>);
+    struct FakeCamera(std::vec::IntoIter<i64>);
 
-    impl Source for Camera {
+    impl Source for FakeCamera {
         fn info(&self) -> SourceInfo {
             SourceInfo { is_live: true, ..SourceInfo::new("camera") }
         }
@@ -243,9 +241,9 @@ mod tests {
         }
     }
 
-    fn stacks_of_three(values: &[i64]) -> Consecutive {
-        let camera = Box::new(Camera(Vec::from(values).into_iter()));
-        Consecutive::new(camera, Reduction::Volume, 3, false).unwrap()
+    fn stacks_of_three(values: &[i64]) -> ConsecutiveStacks {
+        let camera = Box::new(FakeCamera(Vec::from(values).into_iter()));
+        ConsecutiveStacks::new(camera, Reduction::Volume, 3, false).unwrap()
     }
 
     #[test]
@@ -271,6 +269,6 @@ mod tests {
         let pool = Pool::new(std::sync::Arc::new(Heap), 1, usize::MAX);
         let feed = Feed { pool, ..Feed::detached(Notices::default()) };
         let stack = stacks_of_three(&[1, 2, 3]).next(&feed).unwrap().unwrap();
-        assert!(Piece::from(stack).body.is_ok());
+        assert!(stack.gap().is_none());
     }
 }

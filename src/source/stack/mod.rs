@@ -1,62 +1,8 @@
-//! Makes one frame of the planes of a z-stack: the whole stack, or its projection.
+//! Decides which of a source's frames make a z-stack.
 
-mod assembly;
+mod by_metadata;
 mod consecutive;
 mod gathering;
-mod projection;
 
-pub(super) use assembly::assemble;
-pub(super) use consecutive::Consecutive;
-pub(super) use gathering::{Gathering, Reading};
-
-use crate::error::Result;
-use crate::frame::{Layout, Model};
-use crate::settings::{Projection, SourceSettings};
-
-/// What becomes of a stack's planes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reduction {
-    Volume,
-    Maximum,
-}
-
-impl Reduction {
-    /// `None` where each plane is a frame.
-    pub(super) fn of(settings: &SourceSettings) -> Option<Self> {
-        match settings.project {
-            Some(Projection::Max) => Some(Self::Maximum),
-            None => settings.is_volume().then_some(Self::Volume),
-        }
-    }
-
-    /// The option that asks for it.
-    pub(super) fn option(self) -> &'static str {
-        match self {
-            Self::Volume => "--volume",
-            Self::Maximum => "--project",
-        }
-    }
-
-    /// The layout of the frame that `depth` such planes make.
-    fn layout(self, plane: &Layout, depth: usize) -> Result<Layout> {
-        let mut layout = plane.clone();
-        match self {
-            Self::Volume if depth == 1 => {}
-            Self::Volume => {
-                let stride = plane.byte_len.next_multiple_of(plane.sample.bytes());
-                layout.depth = depth;
-                layout.plane_stride = stride as isize;
-                layout.byte_len = stride.saturating_mul(depth);
-            }
-            Self::Maximum => {
-                if plane.is_converted() || plane.depth > 1 {
-                    let model = if plane.is_converted() { Model::Rgb } else { plane.model.clone() };
-                    layout = Layout::planar(plane.width, plane.height, model, plane.sample)?;
-                    (layout.bits, layout.calibration) = (plane.bits, plane.calibration);
-                }
-                layout.calibration.plane_spacing = None;
-            }
-        }
-        layout.checked()
-    }
-}
+pub(super) use by_metadata::StacksOfFile;
+pub(super) use consecutive::ConsecutiveStacks;

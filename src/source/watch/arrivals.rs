@@ -4,20 +4,20 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::scan::Version;
+use super::scan::FileVersion;
 
-/// After a file is closed. Some programs open it again at once, to add to it or to rename it.
+/// How long a file must stay unchanged after it is closed. Some programs open it again at once, to add to it or to rename it.
 const QUIET_AFTER_CLOSE: Duration = Duration::from_millis(250);
-/// Where no close was seen, as on a network share.
+/// The same where no close was seen, as on a network share.
 const QUIET: Duration = Duration::from_secs(2);
-/// After writes that no close has followed, from a program that cannot be seen to hold the file.
+/// The same after writes with no close, by a program that is not visible as holding the file open.
 const QUIET_WHILE_OPEN: Duration = Duration::from_secs(60);
 /// Files that were this old at the start are taken to have been left alone for that long.
 const OLD: Duration = Duration::from_secs(60);
 
 /// How a file came to notice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(super) enum Sighting {
     Listed,
     Appeared,
     Written,
@@ -27,7 +27,7 @@ pub(super) enum Sign {
 
 /// What the events have told of the program that writes a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Writer {
+pub(super) enum WriterState {
     Unknown,
     Busy,
     Done,
@@ -35,47 +35,53 @@ pub(super) enum Writer {
 
 /// What became of a file after it was counted.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Report {
+pub(super) enum LateChange {
     Grown,
     Rewritten,
 }
 
-struct Pending {
-    version: Version,
-    writer: Writer,
+struct PendingFile {
+    version: FileVersion,
+    writer: WriterState,
     changed: Instant,
-    /// How long it had been left alone before `changed`.
+    /// For a file that was there at the start: how long it had been unchanged by then.
     age: Duration,
     /// When to look at it next. `None` for what is no image, until it changes.
     due: Option<Instant>,
 }
 
 /// A counted file as it was then, or `None` once its growth has been reported.
-type Counted = Option<Version>;
+type Counted = Option<FileVersion>;
 
-pub(super) struct Ledger {
-    pending: HashMap<PathBuf, Pending>,
+pub(super) struct Arrivals {
+    pending: HashMap<PathBuf, PendingFile>,
     counted: HashMap<PathBuf, Counted>,
     /// The name under which each file was counted, to know it again when it is renamed.
-    counted_as: HashMap<Version, PathBuf>,
-    /// When the files of the start are due. No later one goes before them.
+    counted_as: HashMap<FileVersion, PathBuf>,
+    /// When the files that were there at the start are due. No later file goes before them.
     opening: Instant,
 }
 
-impl Ledger {
+impl Arrivals {
     pub fn starting_with(
-        present: Vec<(PathBuf, Version)>,
+        present: Vec<(PathBuf, FileVersion)>,
         now: Instant,
         clock: SystemTime,
     ) -> Self {
-        let is_old = |it: &Version| it.modified.is_some_and(|modified| modified + OLD <= clock);
+        let is_old = |it: &FileVersion| it.modified.is_some_and(|modified| modified + OLD <= clock);
         let opening =
             if present.iter().all(|(_, version)| is_old(version)) { now } else { now + QUIET };
         let pending = present.into_iter().map(|(path, version)| {
             let age = if is_old(&version) { OLD } else { Duration::ZERO };
             (
                 path,
-                Pending { version, writer: Writer::Unknown, changed: now, age, due: Some(opening) },
+                PendingFile {
+                    version,
+                    writer: WriterState::Unknown,
+                    changed: now,
+                    age,
+                    due: Some(opening),
+                },
             )
         });
         Self {
@@ -90,32 +96,34 @@ impl Ledger {
     pub fn note(
         &mut self,
         path: &Path,
-        version: Version,
-        sign: Sign,
+        version: FileVersion,
+        sighting: Sighting,
         time: Instant,
-    ) -> Option<Report> {
+    ) -> Option<LateChange> {
         if let Some(counted) = self.counted.get_mut(path) {
             let was = counted.filter(|was| *was != version)?;
             let has_grown = version.inode == was.inode && version.len > was.len;
             *counted = counted.filter(|_| !has_grown);
-            return Some(if has_grown { Report::Grown } else { Report::Rewritten });
+            return Some(if has_grown { LateChange::Grown } else { LateChange::Rewritten });
         }
         let known = self.pending.get(path);
-        if sign == Sign::Listed && known.is_some_and(|known| known.version == version) {
+        if sighting == Sighting::Listed && known.is_some_and(|known| known.version == version) {
             return None;
         }
-        let writer = match (sign, known.map(|known| known.writer)) {
-            (Sign::Closed, _) => Writer::Done,
-            (Sign::Written, _) | (Sign::Listed, Some(Writer::Busy)) => Writer::Busy,
-            _ => Writer::Unknown,
+        let writer = match (sighting, known.map(|known| known.writer)) {
+            (Sighting::Closed, _) => WriterState::Done,
+            (Sighting::Written, _) | (Sighting::Listed, Some(WriterState::Busy)) => {
+                WriterState::Busy
+            }
+            _ => WriterState::Unknown,
         };
         // A file that is moved in is nearly always complete, but its writer may still hold it.
-        let is_prompt = matches!(sign, Sign::Closed | Sign::MovedIn);
+        let is_prompt = matches!(sighting, Sighting::Closed | Sighting::MovedIn);
         let quiet = if is_prompt { QUIET_AFTER_CLOSE } else { QUIET };
         let due = Some((time + quiet).max(self.opening));
         self.pending.insert(
             path.to_owned(),
-            Pending { version, writer, changed: time, age: Duration::ZERO, due },
+            PendingFile { version, writer, changed: time, age: Duration::ZERO, due },
         );
         None
     }
@@ -125,7 +133,7 @@ impl Ledger {
     }
 
     /// The files that have been quiet for long enough: the earliest first, and else by name.
-    pub fn due(&self, now: Instant) -> Vec<(PathBuf, Writer)> {
+    pub fn due(&self, now: Instant) -> Vec<(PathBuf, WriterState)> {
         let mut due: Vec<_> = self.pending.iter().filter(|(_, file)| file.is_due(now)).collect();
         due.sort_by(|(a_path, a), (b_path, b)| {
             let by_name = || {
@@ -144,7 +152,7 @@ impl Ledger {
         let Some(file) = self.pending.get_mut(path).filter(|file| file.is_due(now)) else {
             return false;
         };
-        let may_be_open = file.writer == Writer::Busy && now < file.changed + QUIET_WHILE_OPEN;
+        let may_be_open = file.writer == WriterState::Busy && now < file.changed + QUIET_WHILE_OPEN;
         if is_held_open || may_be_open {
             file.due = Some(now + QUIET);
         }
@@ -157,10 +165,10 @@ impl Ledger {
             .map_or(Duration::ZERO, |file| file.age + now.saturating_duration_since(file.changed))
     }
 
-    /// Leaves the file until it changes, or has not for `patience`.
-    pub fn retry(&mut self, path: &Path, patience: Duration) {
+    /// Leaves the file until it changes, or has been unchanged for `quiet`.
+    pub fn retry(&mut self, path: &Path, quiet: Duration) {
         if let Some(file) = self.pending.get_mut(path) {
-            file.due = Some(file.changed + patience);
+            file.due = Some(file.changed + quiet);
         }
     }
 
@@ -175,9 +183,9 @@ impl Ledger {
         self.pending.remove(path);
     }
 
-    /// Marks the file as counted. Says `false` if it was before, under a name that it has lost.
-    pub fn take(&mut self, path: &Path, look_up: impl Fn(&Path) -> Option<Version>) -> bool {
-        let Some(Pending { version, .. }) = self.pending.remove(path) else { return false };
+    /// Marks the file as counted. Says `false` if it was counted already, and renamed since.
+    pub fn take(&mut self, path: &Path, look_up: impl Fn(&Path) -> Option<FileVersion>) -> bool {
+        let Some(PendingFile { version, .. }) = self.pending.remove(path) else { return false };
         self.counted.insert(path.to_owned(), Some(version));
         let earlier = self.counted_as.insert(version, path.to_owned());
         let old_name = earlier.filter(|name| version.inode != 0 && look_up(name) != Some(version));
@@ -186,7 +194,7 @@ impl Ledger {
     }
 }
 
-impl Pending {
+impl PendingFile {
     fn is_due(&self, now: Instant) -> bool {
         self.due.is_some_and(|due| due <= now)
     }
@@ -198,59 +206,65 @@ mod tests {
 
     const EPOCH: SystemTime = SystemTime::UNIX_EPOCH;
 
-    fn version(inode: u64, len: u64) -> Version {
-        Version { len, modified: Some(EPOCH), inode }
+    fn version(inode: u64, len: u64) -> FileVersion {
+        FileVersion { len, modified: Some(EPOCH), inode }
     }
 
-    fn due_names(ledger: &Ledger, now: Instant) -> Vec<PathBuf> {
-        ledger.due(now).into_iter().map(|(path, _)| path).collect()
+    fn due_names(arrivals: &Arrivals, now: Instant) -> Vec<PathBuf> {
+        arrivals.due(now).into_iter().map(|(path, _)| path).collect()
     }
 
     #[test]
     fn files_of_the_start_go_first_by_name_and_later_ones_as_they_are_closed() {
         let now = Instant::now();
         let present = vec![("10".into(), version(1, 9)), ("2".into(), version(2, 9))];
-        let mut ledger = Ledger::starting_with(present, now, EPOCH);
-        ledger.note("z".as_ref(), version(3, 9), Sign::Closed, now + QUIET / 4);
-        ledger.note("1".as_ref(), version(4, 9), Sign::Closed, now + QUIET / 2);
-        assert!(due_names(&ledger, now + QUIET / 2 + QUIET_AFTER_CLOSE).is_empty());
-        assert_eq!(due_names(&ledger, now + 2 * QUIET), ["2", "10", "z", "1"].map(PathBuf::from));
+        let mut arrivals = Arrivals::starting_with(present, now, EPOCH);
+        arrivals.note("z".as_ref(), version(3, 9), Sighting::Closed, now + QUIET / 4);
+        arrivals.note("1".as_ref(), version(4, 9), Sighting::Closed, now + QUIET / 2);
+        assert!(due_names(&arrivals, now + QUIET / 2 + QUIET_AFTER_CLOSE).is_empty());
+        assert_eq!(due_names(&arrivals, now + 2 * QUIET), ["2", "10", "z", "1"].map(PathBuf::from));
     }
 
     #[test]
     fn without_events_a_file_is_due_once_it_has_stopped_changing() {
         let (start, file) = (Instant::now(), Path::new("a"));
-        let mut ledger = Ledger::starting_with(Vec::new(), start, EPOCH);
+        let mut arrivals = Arrivals::starting_with(Vec::new(), start, EPOCH);
         for second in 0..30 {
             let now = start + Duration::from_secs(second);
-            ledger.note(file, version(1, second.min(20)), Sign::Listed, now);
-            assert_eq!(ledger.is_finished(file, false, now), second >= 22, "{second}");
+            arrivals.note(file, version(1, second.min(20)), Sighting::Listed, now);
+            assert_eq!(arrivals.is_finished(file, false, now), second >= 22, "{second}");
         }
     }
 
     #[test]
     fn a_file_that_is_written_and_not_closed_waits() {
         let (now, file) = (Instant::now(), Path::new("a"));
-        let mut ledger = Ledger::starting_with(Vec::new(), now, EPOCH);
-        ledger.note(file, version(1, 9), Sign::Written, now);
-        assert!(!ledger.is_finished(file, false, now + QUIET));
-        assert!(!ledger.is_finished(file, true, now + 2 * QUIET_WHILE_OPEN));
-        assert!(ledger.is_finished(file, false, now + 3 * QUIET_WHILE_OPEN));
+        let mut arrivals = Arrivals::starting_with(Vec::new(), now, EPOCH);
+        arrivals.note(file, version(1, 9), Sighting::Written, now);
+        assert!(!arrivals.is_finished(file, false, now + QUIET));
+        assert!(!arrivals.is_finished(file, true, now + 2 * QUIET_WHILE_OPEN));
+        assert!(arrivals.is_finished(file, false, now + 3 * QUIET_WHILE_OPEN));
     }
 
     #[test]
     fn a_counted_file_is_not_counted_again_under_any_name() {
         let (now, [a, b, link]) = (Instant::now(), ["a", "b", "link"].map(Path::new));
-        let mut ledger = Ledger::starting_with(vec![(a.into(), version(1, 9))], now, EPOCH);
-        assert!(ledger.take(a, |_| None));
-        assert_eq!(ledger.note(a, version(1, 9), Sign::Closed, now), None);
-        assert_eq!(ledger.note(a, version(2, 9), Sign::Listed, now), Some(Report::Rewritten));
-        ledger.note(b, version(1, 9), Sign::MovedIn, now);
-        assert!(!ledger.take(b, |_| None));
-        ledger.note(link, version(1, 9), Sign::Appeared, now);
-        assert!(ledger.take(link, |_| Some(version(1, 9))));
-        assert_eq!(ledger.note(b, version(1, 10), Sign::Written, now), Some(Report::Grown));
-        assert_eq!(ledger.note(b, version(1, 11), Sign::Written, now), None);
-        assert_eq!(ledger.next_due(), None);
+        let mut arrivals = Arrivals::starting_with(vec![(a.into(), version(1, 9))], now, EPOCH);
+        assert!(arrivals.take(a, |_| None));
+        assert_eq!(arrivals.note(a, version(1, 9), Sighting::Closed, now), None);
+        assert_eq!(
+            arrivals.note(a, version(2, 9), Sighting::Listed, now),
+            Some(LateChange::Rewritten)
+        );
+        arrivals.note(b, version(1, 9), Sighting::MovedIn, now);
+        assert!(!arrivals.take(b, |_| None));
+        arrivals.note(link, version(1, 9), Sighting::Appeared, now);
+        assert!(arrivals.take(link, |_| Some(version(1, 9))));
+        assert_eq!(
+            arrivals.note(b, version(1, 10), Sighting::Written, now),
+            Some(LateChange::Grown)
+        );
+        assert_eq!(arrivals.note(b, version(1, 11), Sighting::Written, now), None);
+        assert_eq!(arrivals.next_due(), None);
     }
 }

@@ -1,6 +1,6 @@
 //! Follows a folder that acquisition software is writing.
 
-mod ledger;
+mod arrivals;
 mod scan;
 
 use std::collections::VecDeque;
@@ -11,17 +11,15 @@ use crossbeam_channel::{Receiver, bounded, select};
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use self::ledger::{Ledger, Report, Sign, Writer};
-use self::scan::Version;
+use self::arrivals::{Arrivals, LateChange, Sighting, WriterState};
+use self::scan::FileVersion;
+use super::contract::{Source, SourceInfo};
+use super::files::{self, FileOptions, FileSource};
+use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, ErrorKind, Result};
-use crate::frame::Loan;
 use crate::notice::Notices;
-use crate::platform::files_being_written;
+use crate::platform::{files_being_written, is_same_file};
 use crate::result::Status;
-use crate::settings::Settings;
-use crate::source::{
-    Capture, Content, Feed, Source, SourceInfo, file_grouping, file_options, files,
-};
 
 /// Network shares send no events, so the folder is also listed this often.
 const RESCAN: Duration = Duration::from_millis(500);
@@ -35,46 +33,48 @@ const MOST_EVENTS: usize = 1 << 16;
 const NO_AXES: &str = "under --watch the log has no series, t and z, and `source` names a \
                        hyperstack's page: count the finished folder to get those columns";
 
-type Event = (PathBuf, Sign, Instant);
+type FolderEvent = (PathBuf, Sighting, Instant);
 
-struct Watch {
+struct WatchedFolder {
     folder: PathBuf,
-    options: files::Options,
-    grouping: files::Grouping,
-    ledger: Ledger,
-    events: Receiver<Event>,
+    options: FileOptions,
+    arrivals: Arrivals,
+    events: Receiver<FolderEvent>,
     _watcher: Option<notify::RecommendedWatcher>,
     next_scan: Instant,
     /// Files that nobody is writing any more, in the order in which they are to be counted.
-    finished: VecDeque<(PathBuf, Version)>,
-    reading: Option<Box<dyn Source>>,
+    finished: VecDeque<(PathBuf, FileVersion)>,
+    reading: Option<FileSource>,
     grown: VecDeque<PathBuf>,
 }
 
-pub(super) fn open(
-    folder: PathBuf,
-    settings: &Settings,
-    notices: &Notices,
-) -> Result<Box<dyn Source>> {
+pub(super) fn open(folder: &Path, mut options: FileOptions) -> Result<Box<dyn Source>> {
     if folder.is_file() {
         return Err(
             Error::settings("--watch needs a folder, and this is a file").about(folder.display())
         );
     }
-    refuse_own_images(&folder, settings)?;
+    // The run would count its own output, and never catch up with it.
+    if options.save_folder.as_ref().is_some_and(|saved| is_same_file(saved, folder)) {
+        return Err(Error::settings("--save must not write into the folder that --watch follows"));
+    }
+    // Each file of a split recording gives only its own frames, so that none comes twice.
+    options.read.ignores_partners = true;
     // Listening starts before the listing, so that nothing falls between the two.
-    let (watcher, events) = listen(&folder);
+    let (watcher, events) = listen(folder);
     let present =
-        scan::list(&folder).map_err(|error| Error::input(error).about(folder.display()))?;
+        scan::list(folder).map_err(|error| Error::input(error).about(folder.display()))?;
     if let Err(why) = &watcher {
-        notices.say(format!("new files are found only by listing the folder, since: {why}"));
+        options
+            .read
+            .notices
+            .say(format!("new files are found only by listing the folder, since: {why}"));
     }
     let now = Instant::now();
-    Ok(Box::new(Watch {
-        folder,
-        options: file_options(settings),
-        grouping: file_grouping(settings),
-        ledger: Ledger::starting_with(present, now, SystemTime::now()),
+    Ok(Box::new(WatchedFolder {
+        folder: folder.to_owned(),
+        options,
+        arrivals: Arrivals::starting_with(present, now, SystemTime::now()),
         events,
         _watcher: watcher.ok(),
         next_scan: now + RESCAN,
@@ -84,31 +84,20 @@ pub(super) fn open(
     }))
 }
 
-/// The run would count its own output, and never catch up with it.
-fn refuse_own_images(folder: &Path, settings: &Settings) -> Result<()> {
-    let is_watched = |other: &Path| {
-        other.canonicalize().is_ok_and(|it| folder.canonicalize().is_ok_and(|own| it == own))
-    };
-    if settings.output.save.as_deref().is_some_and(is_watched) {
-        return Err(Error::settings("--save must not write into the folder that --watch follows"));
-    }
-    Ok(())
-}
-
-fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receiver<Event>) {
+fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receiver<FolderEvent>) {
     let (sender, receiver) = bounded(MOST_EVENTS);
     let root = folder.to_owned();
     let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let Ok(event) = event else { return };
-        let sign = match event.kind {
-            EventKind::Create(_) => Sign::Appeared,
-            EventKind::Modify(ModifyKind::Data(_)) => Sign::Written,
-            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Sign::Closed,
-            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sign::MovedIn,
+        let sighting = match event.kind {
+            EventKind::Create(_) => Sighting::Appeared,
+            EventKind::Modify(ModifyKind::Data(_)) => Sighting::Written,
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Sighting::Closed,
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sighting::MovedIn,
             _ => return,
         };
         for name in event.paths.iter().filter_map(|path| path.file_name()) {
-            let _ = sender.try_send((root.join(name), sign, Instant::now()));
+            let _ = sender.try_send((root.join(name), sighting, Instant::now()));
         }
     });
     let watching =
@@ -117,7 +106,7 @@ fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receive
     (watching, events)
 }
 
-impl Watch {
+impl WatchedFolder {
     /// Takes in what has happened, and waits for more if no file is finished.
     fn look(&mut self, feed: &Feed) -> Result<()> {
         let waiting: Vec<_> = self.events.try_iter().take(MOST_EVENTS).collect();
@@ -127,7 +116,8 @@ impl Watch {
         }
         self.collect_finished(feed);
         if self.finished.is_empty() && self.grown.is_empty() {
-            let wake = self.ledger.next_due().map_or(self.next_scan, |due| due.min(self.next_scan));
+            let wake =
+                self.arrivals.next_due().map_or(self.next_scan, |due| due.min(self.next_scan));
             select! {
                 recv(self.events) -> event => match event {
                     Ok(event) => self.hear(event, feed),
@@ -140,9 +130,9 @@ impl Watch {
         Ok(())
     }
 
-    fn hear(&mut self, (path, sign, time): Event, feed: &Feed) {
-        if let Some(version) = Version::of(&path) {
-            self.note(path, version, sign, time, feed);
+    fn hear(&mut self, (path, sighting, time): FolderEvent, feed: &Feed) {
+        if let Some(version) = FileVersion::of(&path) {
+            self.note(path, version, sighting, time, feed);
         }
     }
 
@@ -151,7 +141,7 @@ impl Watch {
         match scan::list(&self.folder) {
             Ok(present) => {
                 for (path, version) in present {
-                    self.note(path, version, Sign::Listed, start, feed);
+                    self.note(path, version, Sighting::Listed, start, feed);
                 }
             }
             Err(why) => {
@@ -161,10 +151,17 @@ impl Watch {
         self.next_scan = start + RESCAN.max(start.elapsed() * RESCAN_SHARE);
     }
 
-    fn note(&mut self, path: PathBuf, version: Version, sign: Sign, time: Instant, feed: &Feed) {
-        match self.ledger.note(&path, version, sign, time) {
-            Some(Report::Grown) => self.grown.push_back(path),
-            Some(Report::Rewritten) => feed.notices.once(format!(
+    fn note(
+        &mut self,
+        path: PathBuf,
+        version: FileVersion,
+        sighting: Sighting,
+        time: Instant,
+        feed: &Feed,
+    ) {
+        match self.arrivals.note(&path, version, sighting, time) {
+            Some(LateChange::Grown) => self.grown.push_back(path),
+            Some(LateChange::Rewritten) => feed.notices.once(format!(
                 "{} changed after it was counted, and is not counted again",
                 path.display()
             )),
@@ -175,65 +172,64 @@ impl Watch {
     fn collect_finished(&mut self, feed: &Feed) {
         let now = Instant::now();
         let mut open_files = None;
-        for (path, writer) in self.ledger.due(now) {
-            let Some(version) = Version::of(&path) else {
-                self.ledger.forget(&path);
+        for (path, writer) in self.arrivals.due(now) {
+            let Some(version) = FileVersion::of(&path) else {
+                self.arrivals.forget(&path);
                 continue;
             };
-            self.note(path.clone(), version, Sign::Listed, now, feed);
-            let is_held = writer != Writer::Done
+            self.note(path.clone(), version, Sighting::Listed, now, feed);
+            let is_held = writer != WriterState::Done
                 && open_files
                     .get_or_insert_with(|| files_being_written(&self.folder))
                     .contains(&path);
-            if self.ledger.is_finished(&path, is_held, now) {
+            if self.arrivals.is_finished(&path, is_held, now) {
                 self.finished.push_back((path, version));
             }
         }
     }
 
-    /// The frames of a finished file, or `None` if it is no image or turns out not to be complete.
-    fn take(
-        &mut self,
-        path: &Path,
-        version: Version,
-        feed: &Feed,
-    ) -> Result<Option<Box<dyn Source>>> {
+    /// Starts reading a finished file, unless it is no image or turns out not to be complete. Gives
+    /// the `bad` row of a file that cannot be opened.
+    fn take(&mut self, path: &Path, version: FileVersion, feed: &Feed) -> Result<Option<Capture>> {
         if !files::is_candidate(path) {
-            self.ledger.pass_over(path);
+            self.arrivals.pass_over(path);
             return Ok(None);
         }
         let open = |notices: &Notices| {
-            files::open_alone(path, &self.options, self.grouping.clone(), notices)
+            let mut options = self.options.clone();
+            options.read.notices = notices.clone();
+            FileSource::open(&[path.to_owned()], options)
         };
-        let may_be_repaired = self.ledger.unchanged_for(path, Instant::now()) < REPAIR_TIME;
+        let may_be_repaired = self.arrivals.unchanged_for(path, Instant::now()) < REPAIR_TIME;
         let is_unreadable = may_be_repaired && !is_readable(open(&Notices::default()), feed)?;
-        if is_unreadable || Version::of(path) != Some(version) {
-            self.ledger.retry(path, REPAIR_TIME);
+        if is_unreadable || FileVersion::of(path) != Some(version) {
+            self.arrivals.retry(path, REPAIR_TIME);
             return Ok(None);
         }
-        if !self.ledger.take(path, Version::of) {
+        if !self.arrivals.take(path, FileVersion::of) {
             feed.notices.say(format!("{} was counted under its earlier name", path.display()));
             return Ok(None);
         }
         match open(&feed.notices) {
-            Err(error) if error.kind() == ErrorKind::Input => {
-                Ok(Some(Box::new(Refused(Some(Capture::bad(error).named(path.to_string_lossy()))))))
+            Ok(file) => self.reading = Some(file),
+            Err(error) => {
+                let gap = Capture::from(Content::Gap(Gap::of_error(error)?));
+                return Ok(Some(gap.named(path.to_string_lossy())));
             }
-            opened => opened.map(Some),
         }
+        Ok(None)
     }
 }
 
 /// Decodes every frame, since nothing else shows that a paused writer has more to add.
-fn is_readable(file: Result<Box<dyn Source>>, feed: &Feed) -> Result<bool> {
+fn is_readable(file: Result<FileSource>, feed: &Feed) -> Result<bool> {
     let trial = Feed { stop: feed.stop.clone(), ..Feed::detached(Notices::default()) };
-    let read_all = |mut file: Box<dyn Source>| {
+    let read_all = |mut file: FileSource| {
         while let Some(capture) = file.next(&trial)? {
             match capture.content {
                 _ if feed.is_stopped() => return Err(Error::stopped()),
-                Content::Gap { status: Status::Bad, .. } => return Ok(false),
-                Content::Ticket(read) => drop(read(Loan::unpooled())?),
-                Content::Frame(_) | Content::Gap { .. } => {}
+                Content::Gap(gap) if gap.status != Status::Bad => {}
+                content => drop(content.into_frame(&trial.pool)?),
             }
         }
         Ok(true)
@@ -244,20 +240,7 @@ fn is_readable(file: Result<Box<dyn Source>>, feed: &Feed) -> Result<bool> {
     }
 }
 
-/// The one row of a file that cannot be opened.
-struct Refused(Option<Capture>);
-
-impl Source for Refused {
-    fn info(&self) -> SourceInfo {
-        SourceInfo::default()
-    }
-
-    fn next(&mut self, _: &Feed) -> Result<Option<Capture>> {
-        Ok(self.0.take())
-    }
-}
-
-impl Source for Watch {
+impl Source for WatchedFolder {
     fn info(&self) -> SourceInfo {
         SourceInfo::new(self.folder.to_string_lossy())
     }
@@ -274,7 +257,9 @@ impl Source for Watch {
                 }
                 self.reading = None;
             } else if let Some((path, version)) = self.finished.pop_front() {
-                self.reading = self.take(&path, version, feed)?;
+                if let Some(bad) = self.take(&path, version, feed)? {
+                    return Ok(Some(bad));
+                }
             } else if let Some(path) = self.grown.pop_front() {
                 let name = path.to_string_lossy();
                 let problem =

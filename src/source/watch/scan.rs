@@ -7,14 +7,14 @@ use std::time::SystemTime;
 
 /// One state of one file. It stays the same when the file is renamed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Version {
+pub(super) struct FileVersion {
     pub len: u64,
     pub modified: Option<SystemTime>,
     /// 0 where the file system has none.
     pub inode: u64,
 }
 
-impl Version {
+impl FileVersion {
     /// `None` for what is gone, or is no regular file.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
@@ -26,7 +26,7 @@ impl Version {
     }
 }
 
-pub(super) fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Version)>> {
+pub(super) fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileVersion)>> {
     let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    Ok(paths.filter_map(|path| Version::of(&path).map(|version| (path, version))).collect())
+    Ok(paths.filter_map(|path| FileVersion::of(&path).map(|version| (path, version))).collect())
 }

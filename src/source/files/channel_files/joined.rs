@@ -3,97 +3,103 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::capture::{Capture, Content, Feed, Gap, Origin, Part};
 use crate::error::{Error, Result};
+use crate::formats::{Dataset, Lookup, Metadata};
 use crate::frame::{ChannelId, Frame, Layout, Loan, Model, Pool};
-use crate::source::files::reader::{Facts, Reader};
-use crate::source::piece::{Body, Gap, Opened, Piece, side_feed};
-use crate::source::{Capture, Feed, Origin};
 
-pub(super) struct Joined {
-    facts: Facts,
+pub(super) struct JoinedChannels {
+    metadata: Metadata,
     /// One for each channel.
-    readers: Vec<(PathBuf, Box<dyn Reader>)>,
+    datasets: Vec<(PathBuf, Box<dyn Dataset>)>,
     channels: Arc<[ChannelId]>,
     stem: Arc<str>,
     scratch: Pool,
 }
 
 /// One channel of a frame, and what errors call it.
-type Part = (Arc<str>, Body);
+type NamedContent = (Arc<str>, Content);
 
-impl Joined {
+impl JoinedChannels {
     pub fn new(
-        readers: Vec<(PathBuf, Box<dyn Reader>)>,
+        datasets: Vec<(PathBuf, Box<dyn Dataset>)>,
         channels: Arc<[ChannelId]>,
         stem: Arc<str>,
         scratch: Pool,
     ) -> Self {
-        let all = || readers.iter().map(|(_, reader)| reader.facts());
-        let facts = Facts {
+        let all = || datasets.iter().map(|(_, dataset)| dataset.metadata());
+        let metadata = Metadata {
             channels: channels.to_vec(),
-            decodes_in_order: all().any(|facts| facts.decodes_in_order),
+            decodes_in_order: all().any(|metadata| metadata.decodes_in_order),
             ..all().next().cloned().unwrap_or_default()
         };
-        Self { facts, readers, channels, stem, scratch }
+        Self { metadata, datasets, channels, stem, scratch }
     }
 
-    /// The channels of the frame that `lead` stands for, or the first thing wrong with them.
-    fn parts(
+    /// The content of each channel's capture, or the first thing that is wrong with them. All must
+    /// have the place of `lead`.
+    fn contents(
         &self,
-        pieces: Vec<Option<Piece>>,
+        captures: Vec<Option<Capture>>,
         lead: &Origin,
-        lead_depth: Option<u64>,
-    ) -> Result<Vec<Part>, Gap> {
+    ) -> Result<Vec<NamedContent>, Gap> {
         let lead_name = lead.label.as_deref().unwrap_or_default();
-        let part = |(piece, (path, _)): (Option<Piece>, &(PathBuf, _))| {
+        let content = |(capture, (path, _)): (Option<Capture>, &(PathBuf, _))| {
             let fault = |why| Gap::bad(format_args!("{}: {why} {lead_name}", path.display()));
-            let Piece { body, origin, stack_depth } =
-                piece.ok_or_else(|| fault("it has no frame to go with"))?;
-            let body = body?;
-            let is_in_step = (&origin.fields, stack_depth, origin.stem.is_some())
-                == (&lead.fields, lead_depth, lead.stem.is_some());
-            match is_in_step {
-                true => Ok((origin.label.unwrap_or_default(), body)),
-                false => Err(fault("it has other pages, slices or times than its partner")),
+            let Capture { content, origin } =
+                capture.ok_or_else(|| fault("it has no frame to go with"))?;
+            let is_in_step =
+                (origin.place, origin.stem.is_some()) == (lead.place, lead.stem.is_some());
+            match content {
+                Content::Gap(gap) => Err(gap),
+                content if is_in_step => Ok((origin.label.unwrap_or_default(), content)),
+                _ => Err(fault("it has other pages, slices or times than its partner")),
             }
         };
-        pieces.into_iter().zip(&self.readers).map(part).collect()
+        captures.into_iter().zip(&self.datasets).map(content).collect()
     }
 }
 
-impl Reader for Joined {
-    fn facts(&self) -> &Facts {
-        &self.facts
+impl Dataset for JoinedChannels {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
-        Ok(self.next_piece(feed)?.map(Capture::from))
-    }
-
-    fn next_piece(&mut self, feed: &Feed) -> Result<Option<Piece>> {
-        let (feed, mut pieces) = (side_feed(feed, &self.scratch), Vec::new());
-        for (path, reader) in &mut self.readers {
-            let piece = reader.next_piece(&feed)?;
-            if piece.as_ref().is_some_and(|it| it.body.as_ref().is_err_and(|gap| gap.count > 1)) {
-                let why = "--channel-files cannot pair the frames of a recording with gaps";
-                return Err(Error::settings(why).about(path.display()));
-            }
-            pieces.push(piece);
+    fn frame(&mut self, index: u64, feed: &Feed) -> Result<Lookup> {
+        let (feed, mut captures, mut longest) = (feed.with_pool(&self.scratch), Vec::new(), 0);
+        for (path, dataset) in &mut self.datasets {
+            captures.push(match dataset.frame(index, &feed)? {
+                Lookup::Found(capture) if capture.count() > 1 => {
+                    let why = "--channel-files cannot pair the frames of a recording with gaps";
+                    return Err(Error::settings(why).about(path.display()));
+                }
+                Lookup::Found(capture) => Some(capture),
+                Lookup::End(frames) => {
+                    longest = frames.max(longest);
+                    None
+                }
+            });
         }
-        let Some(first) = pieces.iter().flatten().next() else { return Ok(None) };
-        let (mut origin, stack_depth) = (first.origin.clone(), first.stack_depth);
-        let body = self.parts(pieces, &origin, stack_depth).map(|parts| {
-            let (channels, scratch) = (Arc::clone(&self.channels), self.scratch.clone());
-            Body::Ticket(Box::new(move |loan| join(parts, channels, &scratch, loan)))
-        });
+        let Some(first) = captures.iter().flatten().next() else { return Ok(Lookup::End(longest)) };
+        let mut origin = first.origin.clone();
+        let (channels, scratch) = (Arc::clone(&self.channels), self.scratch.clone());
+        let content = match self.contents(captures, &origin) {
+            Ok(parts) => Capture::ticket(move |loan| join(parts, channels, &scratch, loan)).content,
+            Err(gap) => Content::Gap(gap),
+        };
         origin.stem = origin.stem.map(|_| Arc::clone(&self.stem));
-        Ok(Some(Piece { body, origin, stack_depth }))
+        Ok(Lookup::Found(Capture { content, origin }))
     }
 }
 
-fn join(parts: Vec<Part>, channels: Arc<[ChannelId]>, scratch: &Pool, loan: Loan) -> Result<Frame> {
-    let opened = parts.into_iter().map(|(name, body)| Ok((name, body.open(scratch)?)));
-    let parts: Vec<(Arc<str>, Opened)> = opened.collect::<Result<_>>()?;
+fn join(
+    parts: Vec<NamedContent>,
+    channels: Arc<[ChannelId]>,
+    scratch: &Pool,
+    loan: Loan,
+) -> Result<Frame> {
+    let opened = parts.into_iter().map(|(name, content)| Ok((name, Part::new(content, scratch)?)));
+    let parts: Vec<(Arc<str>, Part)> = opened.collect::<Result<_>>()?;
     let (first_name, first) = (&parts[0].0, parts[0].1.layout());
     let (width, height, sample) = (first.width, first.height, first.sample);
     let mut layout = Layout::planar(width, height, Model::Channels(channels), sample)

@@ -8,19 +8,20 @@ use crate::settings::ChannelFiles;
 const GUID: &str = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
 /// A file's name without its extension, around its mark.
-pub(in crate::source) struct Marked {
+pub(in crate::source) struct MarkedName {
     pub channel: usize,
     before: String,
     after: String,
     has_guid: bool,
 }
 
-impl Marked {
-    /// The mark that ends last counts, and the longest of those.
+impl MarkedName {
+    /// Of several marks in the name, the one that ends last is taken. The longer one wins a tie.
     pub fn of(path: &Path, channels: &ChannelFiles) -> Option<Self> {
         let stem = path.file_stem()?.to_string_lossy();
-        let places = (channels.0.iter().enumerate())
-            .filter_map(|(index, it)| Some((index, find(&stem, bare(&it.mark, path))?)));
+        let places = (channels.0.iter().enumerate()).filter_map(|(index, it)| {
+            Some((index, find(&stem, without_extension(&it.mark, path))?))
+        });
         let (channel, place) = places.max_by_key(|(_, place)| (place.end, place.len()))?;
         let has_guid = starts_with_guid(&stem[place.end..]);
         let after = &stem[place.end + if has_guid { GUID.len() } else { 0 }..];
@@ -37,14 +38,14 @@ impl Marked {
 
     /// The name that the partner of the file at `path` would have, with `*` for its GUID.
     pub fn partner(&self, path: &Path, mark: &str) -> String {
-        let (mark, guid) = (bare(mark, path), if self.has_guid { "*" } else { "" });
+        let (mark, guid) = (without_extension(mark, path), if self.has_guid { "*" } else { "" });
         let extension = path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
         format!("{}{mark}{guid}{}{extension}", self.before, self.after)
     }
 }
 
 /// `text` without the extension of `path`, which users may write at its end.
-pub(in crate::source) fn bare<'a>(text: &'a str, path: &Path) -> &'a str {
+pub(in crate::source) fn without_extension<'a>(text: &'a str, path: &Path) -> &'a str {
     let extension = path.extension().and_then(|it| it.to_str());
     let rest = extension.and_then(|it| text.strip_suffix(it)?.strip_suffix('.'));
     rest.filter(|rest| !rest.is_empty()).unwrap_or(text)
@@ -95,7 +96,8 @@ mod tests {
             ("é_r.tif", Some((4, "é"))),
             ("a_x.png", Some((6, "a"))),
         ] {
-            let found = Marked::of(Path::new(name), &channels).map(|it| (it.channel, it.common()));
+            let found =
+                MarkedName::of(Path::new(name), &channels).map(|it| (it.channel, it.common()));
             assert_eq!(found, expected.map(|(channel, rest)| (channel, rest.to_owned())), "{name}");
         }
     }

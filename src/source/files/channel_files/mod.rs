@@ -7,50 +7,48 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use joined::Joined;
-pub(in crate::source) use marks::{Marked, bare};
+use joined::JoinedChannels;
+pub(in crate::source) use marks::{MarkedName, without_extension};
 
-use super::describe::channel_list;
-use super::format;
 use super::listing::some_of;
-use super::reader::{Context, Name, Reader};
+use crate::capture::scratch_pool;
 use crate::error::{Error, Result};
+use crate::formats::{self, Dataset, FrameName, ReadOptions, channel_list};
 use crate::frame::{ChannelId, Pool};
 use crate::settings::ChannelFiles;
-use crate::source::piece::scratch_pool;
 
 /// The sets of a run. Each is known by its leader: the file of the first channel that it has.
-pub(super) struct Sets {
+pub(super) struct ChannelSets {
     channels: ChannelFiles,
     ids: Arc<[ChannelId]>,
-    by_leader: HashMap<PathBuf, Set>,
+    by_leader: HashMap<PathBuf, ChannelSet>,
     scratch: Pool,
 }
 
-struct Set {
-    /// Of any of its files.
-    name: Marked,
+struct ChannelSet {
+    /// The name of any one of its files.
+    name: MarkedName,
     /// For each channel, the files that claim to hold it.
     files: Vec<Vec<PathBuf>>,
 }
 
-impl Sets {
+impl ChannelSets {
     /// The sets, and their leaders in the order in which the sets first appear in `files`.
     pub fn sort(
         files: Vec<PathBuf>,
         channels: &ChannelFiles,
-        context: &Context,
+        options: &ReadOptions,
     ) -> Result<(Self, Vec<PathBuf>)> {
         refuse_repeats(channels)?;
         let (mut sets, mut places, mut unmarked) = (Vec::new(), HashMap::new(), Vec::new());
         for path in files {
-            let Some(name) = Marked::of(&path, channels) else {
+            let Some(name) = MarkedName::of(&path, channels) else {
                 unmarked.push(path);
                 continue;
             };
             let (channel, key) = (name.channel, (path.parent().map(Path::to_owned), name.common()));
             let place = *places.entry(key).or_insert_with(|| {
-                sets.push(Set { name, files: vec![Vec::new(); channels.0.len()] });
+                sets.push(ChannelSet { name, files: vec![Vec::new(); channels.0.len()] });
                 sets.len() - 1
             });
             if !sets[place].files[channel].contains(&path) {
@@ -65,13 +63,13 @@ impl Sets {
         }
         if !unmarked.is_empty() {
             let names = some_of(&unmarked);
-            context.notices.once(format!("left out, as of no channel in --channel-files: {names}"));
+            options.notices.once(format!("left out, as of no channel in --channel-files: {names}"));
         }
         let ids: Arc<[_]> = (channels.0.iter().zip(1..))
             .map(|(channel, number)| ChannelId { number, name: Some(channel.name.clone()) })
             .collect();
-        if context.options.channels.is_empty() && ids.len() > 1 {
-            context.notices.once(format!(
+        if options.channels.is_empty() && ids.len() > 1 {
+            options.notices.once(format!(
                 "the files have the channels {}; the first is counted, and --channel picks another",
                 channel_list(&ids)
             ));
@@ -83,17 +81,17 @@ impl Sets {
     }
 
     /// What the log and saved images call a set.
-    pub fn name(&self, leader: &Path) -> Name {
-        Name::file(leader).with_stem(&self.by_leader[leader].name.common())
+    pub fn name(&self, leader: &Path) -> FrameName {
+        FrameName::file(leader).with_stem(&self.by_leader[leader].name.common())
     }
 
-    /// A reader for the set. Errors name the file that is at fault.
-    pub fn open(&self, leader: &Path, context: &Context) -> Result<Box<dyn Reader>> {
+    /// A dataset for the set. Errors name the file that is at fault.
+    pub fn open(&self, leader: &Path, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
         let set = &self.by_leader[leader];
-        let mut context = context.clone();
+        let mut options = options.clone();
         // The run's channels are those of the set, and not of its files.
-        context.options.channels.clear();
-        let mut readers = Vec::new();
+        options.channels.clear();
+        let mut datasets = Vec::new();
         for (files, channel) in set.files.iter().zip(&self.channels.0) {
             let fault = |why: String| Err(Error::input(why).about(leader.display()));
             let path = match &files[..] {
@@ -107,15 +105,15 @@ impl Sets {
                     return fault(format!("several files hold channel {}: {names}", channel.name));
                 }
             };
-            let reader = format::open(path, &context)?;
-            if reader.facts().channels.len() > 1 {
+            let dataset = formats::open(path, &options)?;
+            if dataset.metadata().channels.len() > 1 {
                 let why = "this file holds several channels, where --channel-files needs one";
                 return Err(Error::input(why).about(path.display()));
             }
-            readers.push((path.clone(), reader));
+            datasets.push((path.clone(), dataset));
         }
         let (ids, stem) = (Arc::clone(&self.ids), set.name.common());
-        Ok(Box::new(Joined::new(readers, ids, stem.into(), self.scratch.clone())))
+        Ok(Box::new(JoinedChannels::new(datasets, ids, stem.into(), self.scratch.clone())))
     }
 }
 

@@ -1,0 +1,42 @@
+//! Where and when a frame was taken.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::result::{Field, Outage};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Origin {
+    /// The `source` column; the source's name if `None`.
+    pub label: Option<Arc<str>>,
+    /// The `time_s` column. It applies to the first frame of a gap only.
+    pub time_s: Option<f64>,
+    /// The file's name without its extension, where the frame is a file of its own.
+    pub stem: Option<Arc<str>>,
+    /// Only for a frame of a hyperstack.
+    pub place: Option<Place>,
+    /// The values of the columns that the source adds to the log.
+    pub fields: Vec<Field>,
+    /// When the driver stamped the frame, on the host's clock.
+    pub stamp: Option<Instant>,
+    /// On a `lost` row that stands for a time without the camera.
+    pub outage: Option<Box<Outage>>,
+}
+
+/// Where a plane lies in a hyperstack. All three count from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub series: u64,
+    pub t: u64,
+    pub z: u64,
+    /// How many planes its z-stack has.
+    pub slices: u64,
+}
+
+/// One outage that stands for two, where only one row is there to carry them.
+pub(crate) fn join_outages(earlier: Option<Box<Outage>>, mut later: Box<Outage>) -> Box<Outage> {
+    if let Some(earlier) = earlier {
+        (later.began, later.duration) = (earlier.began, earlier.duration + later.duration);
+    }
+    later
+}

@@ -1,0 +1,32 @@
+//! File formats. Each opens a file as a [`Dataset`], and has one line in `registry`.
+
+mod channels;
+mod dataset;
+mod foreign;
+mod frame_name;
+mod gif;
+mod input;
+mod registry;
+mod sequential;
+mod still;
+#[cfg(test)]
+mod tests;
+mod tiff;
+mod video;
+mod whole_file;
+
+pub(crate) use channels::{channel_list, find_channel};
+pub(crate) use dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize, SingleFrame};
+pub(crate) use foreign::refuse_zarr;
+pub(crate) use frame_name::FrameName;
+pub(crate) use input::{has_extension, io_fault};
+pub(crate) use registry::{
+    format_of, has_image_extension, is_recording, lossy_compression, open, partners,
+};
+pub(crate) use sequential::{FrameSequence, Sequential};
+pub(crate) use still::jpeg::read_frame as read_jpeg_frame;
+pub(crate) use still::jpeg_markers;
+pub(crate) use whole_file::{read_image, read_stack, read_stack_up_to};
+
+pub(crate) use self::tiff::imagej_writer::write_imagej_stack;
+pub(crate) use self::tiff::{recording_notes, writer as tiff_writer};

@@ -1,0 +1,132 @@
+//! Opens files one after the other, each with what the options make of it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::channel_files::ChannelSets;
+use super::listing::list_files;
+use super::options::FileOptions;
+use crate::capture::{Content, Gap};
+use crate::error::{Error, Result};
+use crate::formats::{self, Dataset, FrameName, Metadata, SingleFrame};
+use crate::notice::Notices;
+use crate::source::stack::StacksOfFile;
+
+/// Goes through the files in order, opening each when its turn comes.
+pub(super) struct Walk {
+    files: Arc<[PathBuf]>,
+    /// With `--channel-files`, where each of `files` stands for its set.
+    sets: Option<Arc<ChannelSets>>,
+    pub options: FileOptions,
+    next_file: usize,
+    /// Files whose frames an earlier file of the same recording has given.
+    covered: HashSet<PathBuf>,
+}
+
+impl Walk {
+    /// A walk of the files that `paths` stand for.
+    pub fn new(paths: &[PathBuf], options: FileOptions) -> Result<Self> {
+        let files = list_files(paths, &options)?;
+        check_any_supported(&files)?;
+        let (sets, files) = match &options.channel_files {
+            Some(channels) => {
+                let (sets, leaders) = ChannelSets::sort(files, channels, &options.read)?;
+                (Some(Arc::new(sets)), leaders)
+            }
+            None => (None, files),
+        };
+        Ok(Self { files: files.into(), sets, options, next_file: 0, covered: HashSet::new() })
+    }
+
+    /// The file that would be opened next.
+    pub fn peek(&mut self) -> Option<&PathBuf> {
+        let is_covered = |path: &PathBuf| {
+            !self.covered.is_empty()
+                && path.canonicalize().is_ok_and(|it| self.covered.contains(&it))
+        };
+        self.next_file +=
+            self.files[self.next_file..].iter().take_while(|it| is_covered(it)).count();
+        self.files.get(self.next_file)
+    }
+
+    /// Moves on without opening the file that [`peek`](Self::peek) gave.
+    pub fn pass(&mut self) {
+        self.next_file += 1;
+    }
+
+    /// The next file's dataset. A file that cannot be opened counts as one `bad` frame.
+    pub fn open_next(&mut self) -> Result<Option<Box<dyn Dataset>>> {
+        let Some(path) = self.peek().cloned() else { return Ok(None) };
+        self.pass();
+        let dataset = match self.open(&path) {
+            Ok(dataset) => dataset,
+            Err(error) => {
+                let gap = Gap::of_error(error)?;
+                let capture = move || FrameName::file(&path).on(Content::Gap(gap.clone()).into());
+                Box::new(SingleFrame { metadata: Metadata::of("unreadable"), capture })
+            }
+        };
+        self.covered
+            .extend(dataset.metadata().partners.iter().flat_map(|path| path.canonicalize()));
+        Ok(Some(dataset))
+    }
+
+    fn open(&self, path: &Path) -> Result<Box<dyn Dataset>> {
+        let (planes, name) = match &self.sets {
+            Some(sets) => (sets.open(path, &self.options.read)?, sets.name(path)),
+            None => (formats::open(path, &self.options.read)?, FrameName::file(path)),
+        };
+        if self.options.expects_times {
+            check_planes_are_times(planes.metadata(), &name, &self.options.read.notices)?;
+        }
+        match self.options.stacks {
+            Some(reduction) => {
+                StacksOfFile::open(planes, name, reduction, &self.options.read.notices)
+            }
+            None => Ok(planes),
+        }
+    }
+
+    /// A walk of the same files from the first.
+    pub fn restarted(&self) -> Self {
+        let (files, sets, options) = (self.files.clone(), self.sets.clone(), self.options.clone());
+        Self { files, sets, options, next_file: 0, covered: HashSet::new() }
+    }
+}
+
+/// ImageJ calls the planes of any plain stack slices, so only a time axis shows that they are not times.
+fn check_planes_are_times(metadata: &Metadata, name: &FrameName, notices: &Notices) -> Result<()> {
+    let mut stacks = metadata.series.iter().filter(|series| series.slices > 1).peekable();
+    if stacks.peek().is_none() {
+        return Ok(());
+    }
+    if stacks.any(|series| series.times > 1) {
+        return Err(Error::settings(format!(
+            "{name}: --count-line would take its z planes for steps in time: add --project max"
+        )));
+    }
+    notices.once("--count-line takes z planes for steps in time, since there is no time axis");
+    Ok(())
+}
+
+pub(super) fn source_name(paths: &[PathBuf]) -> String {
+    match paths {
+        [] => String::new(),
+        [only] => only.display().to_string(),
+        [first, others @ ..] => format!("{} and {} more", first.display(), others.len()),
+    }
+}
+
+/// Fails if all the files are of formats that cannot be read here: a log of `bad` rows would only
+/// bury the advice.
+fn check_any_supported(files: &[PathBuf]) -> Result<()> {
+    let refusal = |path: &PathBuf| {
+        let refusal = (formats::format_of(path)?.check_supported)().err()?;
+        Some(refusal.about(path.display()))
+    };
+    match files.iter().map(refusal).collect::<Option<Vec<_>>>() {
+        Some(refusals) => refusals.into_iter().next().map_or(Ok(()), Err),
+        None => Ok(()),
+    }
+}

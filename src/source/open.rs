@@ -1,0 +1,77 @@
+//! Opens the source that the settings name.
+
+use std::path::PathBuf;
+
+use super::contract::Source;
+use super::demo::Demo;
+use super::files::{self, FileOptions, FileSource};
+use super::kind::{SourceKind, reads_files, refuse_file_options};
+use super::name_fields::NameFields;
+use super::stack::ConsecutiveStacks;
+use super::{pipe, watch};
+use crate::camera;
+use crate::capture::Reduction;
+use crate::error::{Error, Result};
+use crate::notice::Notices;
+use crate::settings::{Settings, SourceSettings};
+
+/// Refuses the options that do nothing for this kind of source. It may complete the settings: with
+/// what a camera granted, or with the demo's own.
+pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn Source>> {
+    if settings.source.names.is_none() {
+        return Err(Error::settings("give a source: files, a folder, a camera, or `demo`"));
+    }
+    let kind = SourceKind::of(settings)?;
+    kind.refuse_idle_options(settings)?;
+    let options = FileOptions::of(settings, notices);
+    let source: Box<dyn Source> = match &kind {
+        SourceKind::Demo => Box::new(Demo::open(settings)?),
+        SourceKind::Files => Box::new(FileSource::open(&settings.source.paths()?, options)?),
+        SourceKind::Camera(name) => Box::new(camera::open(name, settings, notices)?),
+        SourceKind::StandardInput => pipe::open(&settings.live)?,
+        SourceKind::WatchedFolder(folder) => watch::open(folder, options)?,
+    };
+    arrange(source, &settings.source, kind.reads_files())
+}
+
+/// Applies the source options to a library user's own source, or refuses them.
+pub(crate) fn adopt(source: Box<dyn Source>, settings: &Settings) -> Result<Box<dyn Source>> {
+    refuse_file_options(&settings.source, "this source")?;
+    arrange(source, &settings.source, false)
+}
+
+/// Adds what works on the frames of any source.
+fn arrange(
+    mut source: Box<dyn Source>,
+    settings: &SourceSettings,
+    reads_files: bool,
+) -> Result<Box<dyn Source>> {
+    if let Some((reduction, planes)) = Reduction::of(settings).zip(settings.planes()) {
+        source = Box::new(ConsecutiveStacks::new(source, reduction, planes, reads_files)?);
+    }
+    if let Some(pattern) = settings.name_pattern.clone() {
+        source = Box::new(NameFields::new(source, pattern, settings.channel_files.clone())?);
+    }
+    Ok(source)
+}
+
+/// The text of `fluocount info`.
+pub(crate) fn describe(settings: &Settings, notices: &Notices) -> Result<String> {
+    if settings.source.is_demo() {
+        let info = Demo::open(&mut settings.clone())?.info();
+        let layout = info.layout.map(|layout| layout.to_string()).unwrap_or_default();
+        return Ok(format!("demo: {} frames of {layout}\n", info.frames.unwrap_or(0)));
+    }
+    if !reads_files(settings) {
+        return Err(Error::settings(
+            "`info` reads files and folders: `fluocount cameras` describes the cameras",
+        ));
+    }
+    files::describe(&settings.source.paths()?, FileOptions::of(settings, notices))
+}
+
+/// The files that the source's folders and globs stand for now; none if it is of another kind.
+pub(crate) fn files_of(settings: &Settings) -> Vec<PathBuf> {
+    let options = FileOptions::of(settings, &Notices::default());
+    settings.source.paths().and_then(|it| files::list_files(&it, &options)).unwrap_or_default()
+}
