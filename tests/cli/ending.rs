@@ -1,6 +1,6 @@
 //! Signals, closed pipes and full disks.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -78,14 +78,17 @@ fn a_closed_pipe_ends_the_run_quietly() {
 
 #[test]
 fn a_second_signal_abandons_a_pipe_that_nobody_reads() {
-    let child = start(Path::new("."), "demo --size 160x40 --loop");
-    let pipe = child.stdout.as_ref().unwrap();
-    let mut earlier = 0;
-    wait_until(|| {
-        std::thread::sleep(Duration::from_millis(500));
-        let waiting = rustix::io::ioctl_fionread(pipe).unwrap();
-        waiting > 1000 && std::mem::replace(&mut earlier, waiting) == waiting
-    });
+    // The pipe is full from the start, so the very first row cannot be written.
+    let (_reader, mut writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    while writer.write(&[0]).is_ok() {}
+    rustix::io::ioctl_fionbio(&writer, false).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let options = "run demo --size 160x40 --loop --backend cpu --save masks --save-steps mask";
+    let mut command = command();
+    command.current_dir(&folder).args(options.split(' ')).stdout(writer).stderr(Stdio::piped());
+    let child = command.spawn().unwrap();
+    wait_until(|| folder.path().join("masks/mask_000000.png").exists());
     signal(&child, Signal::INT);
     signal(&child, Signal::TERM);
     end(child).exits(1).says("blocked");

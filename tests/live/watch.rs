@@ -78,12 +78,16 @@ fn a_file_that_has_its_full_size_waits_until_its_writer_closes_it() {
     let mut run = watch(folder.path());
     run.await_rows(1);
     let late = begin("late.pgm");
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    // A link comes with no close either. So once it has its row, the two above were due and held.
+    let spare = tempfile::tempdir_in(&folder).unwrap();
+    fs::write(spare.path().join("marker.pgm"), image(2)).unwrap();
+    fs::hard_link(spare.path().join("marker.pgm"), folder.path().join("marker.pgm")).unwrap();
+    run.await_rows(2);
     for mut file in [late, early] {
         file.write_all(&image(40)[20..]).unwrap();
     }
-    run.await_rows(3);
-    assert_eq!(run.interrupt().exits(0).log().numbers("pixels"), [1, 40, 40]);
+    run.await_rows(4);
+    assert_eq!(run.interrupt().exits(0).log().numbers("pixels"), [1, 2, 40, 40]);
 }
 
 #[test]
