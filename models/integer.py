@@ -1,0 +1,281 @@
+"""The exact definition of a model, in integers. The Rust code must agree with it bit for bit.
+
+    python3 models/integer.py models/nuclei.safetensors frame.pgm auto OUT
+
+Prints the diameter, and writes OUT-mask.pgm and OUT-depth.pgm. `docs/model.md` describes the file.
+"""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+Ints = NDArray[np.int64]
+
+METADATA = {"format": "fluocount-model", "version": "1"}
+TOP_LEVEL = 1023
+# The greatest level is this many spans above the background.
+HEADROOM = 3
+TOP_ACTIVATION = 127
+SHIFT = 22
+# A step of one pixel.
+PIXEL = 64
+NO_SKIP = -1
+LEAST_DIAMETER, GREATEST_DIAMETER = 6, 200
+
+
+class BadInput(Exception):
+    """A fault that the user can mend, to be shown without a traceback."""
+
+
+@dataclass
+class Layer:
+    weight: Ints  # output, row, column, input
+    bias: Ints
+    multiplier: Ints
+    stride: int
+    skip: int
+
+
+@dataclass
+class Separation:
+    """Heights are in the units of the depth plane, and shares in 256ths."""
+
+    seed: int
+    prominence: int
+    share: int
+    # In 1024ths of the diameter squared, and in pixels.
+    area_share: int
+    area: int
+
+
+@dataclass
+class Model:
+    curve: Ints
+    cells: list[Layer]
+    # How many pixels across `cells` expects nuclei to be.
+    diameter: int
+    size: list[Layer]
+    size_step: int
+    size_diameters: Ints
+    separation: Separation
+
+
+def low_and_limit(frame: Ints) -> tuple[int, int]:
+    """The key that becomes level 0, and how far above it the levels end."""
+    height, width = (side // 2 * 2 for side in frame.shape)
+    a, b, c, d = (frame[y:height:2, x:width:2].ravel() for y in (0, 1) for x in (0, 1))
+    blocks = len(a)
+    if blocks == 0:
+        return 0, 65535
+    # Neither a block's least value nor the gap between its middle two can see a hot pixel.
+    least_above, least_below = np.minimum(a, b), np.minimum(c, d)
+    minima = np.sort(np.minimum(least_above, least_below))
+    middle = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    gaps = int(np.abs(np.maximum(least_above, least_below) - middle).sum())
+    low, top, peak = (int(minima[at]) for at in (blocks // 100, blocks * 998 // 1000, -1))
+
+    # The percentile misses a few nuclei in a large field, so the peak has a say. It is a limited
+    # one, or bright dirt would dim a full field, unless the background is flat.
+    sparse = (peak - low) // 2
+    if top - low > 4:
+        sparse = min(sparse, 96 * gaps // blocks)
+    # The last two keep noise and single steps of grey faint.
+    return low, HEADROOM * max(top - low, sparse, 16 * gaps // blocks, 16)
+
+
+def levels(frame: Ints) -> Ints:
+    low, limit = low_and_limit(frame)
+    gain = (TOP_LEVEL << 16) // limit
+    scaled: Ints = np.clip(frame - low, 0, limit) * gain >> 16
+    return scaled
+
+
+def box_sums(plane: Ints, step: int) -> Ints:
+    """Resamples the rows, without dividing. Places are in 128ths of a pixel."""
+    side = 2 * max(step, PIXEL)
+    count = -(-len(plane) * PIXEL // step)
+    start = (2 * np.arange(count) + 1) * step - side // 2
+    sums = np.zeros((count, plane.shape[1]), np.int64)
+    for tap in range(side // 128 + 2):
+        row = start // 128 + tap
+        overlap = np.minimum(start + side, 128 * row + 128) - np.maximum(start, 128 * row)
+        sums += np.maximum(overlap, 0)[:, None] * plane[np.clip(row, 0, len(plane) - 1)]
+    return sums
+
+
+def resample(plane: Ints, step: int) -> Ints:
+    total = (2 * max(step, PIXEL)) ** 2
+    return (box_sums(box_sums(plane, step).T, step).T + total // 2) // total
+
+
+def convolve(layer: Layer, planes: Ints) -> Ints:
+    side, stride = layer.weight.shape[1], layer.stride
+    height, width, _ = planes.shape
+    # Doubles hold these sums exactly, and NumPy multiplies them much faster than integers.
+    padded = np.pad(planes.astype(np.float64), [(side // 2,) * 2] * 2 + [(0, 0)])
+    sums = np.zeros((height // stride, width // stride, len(layer.bias)))
+    for y, x in np.ndindex(side, side):
+        taps = padded[y : y + height : stride, x : x + width : stride]
+        sums += taps @ layer.weight[:, y, x].T.astype(np.float64)
+    scaled = (sums.astype(np.int64) + layer.bias) * layer.multiplier >> SHIFT
+    activations: Ints = np.clip(scaled, 0, TOP_ACTIVATION)
+    return activations
+
+
+def strides(layers: list[Layer]) -> list[int]:
+    """How many of the network's input pixels lie between two outputs of each layer."""
+    found = [2]
+    for layer in layers:
+        found.append(found[-1] * layer.stride // (1 if layer.skip == NO_SKIP else 2))
+    return found[1:]
+
+
+def run(layers: list[Layer], plane: Ints) -> tuple[Ints, Ints]:
+    """A network's two planes, without what lies wholly in the padding."""
+    between = strides(layers)
+    padded = np.pad(plane, [(0, -side % max(between)) for side in plane.shape])
+    planes = np.stack([padded[y::2, x::2] for y in (0, 1) for x in (0, 1)], axis=2)
+    outputs: list[NDArray[np.uint8]] = []
+    for layer in layers:
+        if layer.skip != NO_SKIP:
+            doubled = planes.repeat(2, axis=0).repeat(2, axis=1)
+            planes = np.minimum(doubled + outputs[layer.skip], TOP_ACTIVATION)
+        planes = convolve(layer, planes)
+        outputs.append(planes.astype(np.uint8))
+    # Channel 4 * plane + 2 * y + x holds the pixel at y, x of a 2x2 block.
+    rows, columns, _ = planes.shape
+    both = planes.reshape(rows, columns, 2, 2, 2).transpose(2, 0, 3, 1, 4)
+    height, width = (-(-side // (between[-1] // 2)) for side in plane.shape)
+    first, second = both.reshape(2, 2 * rows, 2 * columns)[:, :height, :width]
+    return first, second
+
+
+def interpolate(plane: Ints, step: int, count: int) -> Ints:
+    """Brings the rows back to the frame's `count`, and multiplies the values by 16."""
+    place = ((2 * np.arange(count) + 1) * 8 * PIXEL + step // 2) // step - 8
+    row, part = np.divmod(np.clip(place, 0, 16 * (len(plane) - 1)), 16)
+    below = np.minimum(row + 1, len(plane) - 1)
+    mixed: Ints = plane[row] * (16 - part[:, None]) + plane[below] * part[:, None]
+    return mixed
+
+
+def find_diameter(model: Model, level: Ints) -> int:
+    """The median over the nuclei's area, or the model's own diameter if none is seen."""
+    inside, size = run(model.size, model.curve[resample(level, model.size_step)])
+    votes = np.sort(size[inside > TOP_ACTIVATION // 2])
+    return int(model.size_diameters[votes[len(votes) // 2]]) if len(votes) else model.diameter
+
+
+def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
+    """0 for the background, and 1 to 32,513 in the mask."""
+    step = (PIXEL * diameter + model.diameter // 2) // model.diameter
+    height, width = level.shape
+    inside, depth = (
+        interpolate(interpolate(plane, step, height).T, step, width).T
+        for plane in run(model.cells, model.curve[resample(level, step)])
+    )
+    return np.where(inside > TOP_ACTIVATION * 128, depth + 1, 0)
+
+
+def load(path: Path) -> Model:
+    def network(name: str) -> list[Layer]:
+        parts = ("weight", "bias", "multiplier")
+        return [
+            Layer(weight, bias, multiplier, stride, skip)
+            for n, (stride, skip) in enumerate(tensors[f"{name}.layers"].tolist())
+            for weight, bias, multiplier in [[tensors[f"{name}.{n}.{part}"] for part in parts]]
+        ]
+
+    try:
+        with safe_open(path, "numpy") as file:
+            if not METADATA.items() <= (file.metadata() or {}).items():
+                raise BadInput(f"{path} is not a fluocount model of version 1")
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).astype(np.int64) for name in names}
+        limits = (tensors[f"split.{name}"].item() for name in Separation.__annotations__)
+        return Model(
+            curve=tensors["curve"],
+            cells=network("cells"),
+            diameter=tensors["cells.diameter"].item(),
+            size=network("size"),
+            size_step=tensors["size.step"].item(),
+            size_diameters=tensors["size.diameters"],
+            separation=Separation(*limits),
+        )
+    except KeyError as error:
+        raise BadInput(f"{path} lacks the tensor {error}") from error
+    except (OSError, SafetensorError, ValueError) as error:
+        raise BadInput(f"cannot read the model {path}: {error}") from error
+
+
+def store(model: Model, path: Path) -> None:
+    numbers = {"cells.diameter": model.diameter, "size.step": model.size_step}
+    numbers |= {f"split.{name}": value for name, value in vars(model.separation).items()}
+    tensors: dict[str, NDArray[np.integer]] = {
+        "curve": model.curve.astype(np.uint8),
+        "size.diameters": model.size_diameters.astype(np.uint8),
+        **{name: np.array([value], np.int32) for name, value in numbers.items()},
+    }
+    for name, layers in (("cells", model.cells), ("size", model.size)):
+        tensors[f"{name}.layers"] = np.array([(it.stride, it.skip) for it in layers], np.int32)
+        for n, layer in enumerate(layers):
+            tensors[f"{name}.{n}.weight"] = np.ascontiguousarray(layer.weight, np.int8)
+            tensors[f"{name}.{n}.bias"] = layer.bias.astype(np.int32)
+            tensors[f"{name}.{n}.multiplier"] = layer.multiplier.astype(np.int32)
+    path.write_bytes(save(tensors, METADATA))
+
+
+def read_pgm(path: Path) -> Ints:
+    data = path.read_bytes()
+    header = re.match(rb"P5\s+(\d+)\s+(\d+)\s+(\d+)\s", data)
+    if header is None:
+        raise BadInput(f"{path} is not a binary PGM file without comments")
+    width, height, top = map(int, header.groups())
+    kind = np.dtype(">u2" if top > 255 else "u1")
+    if not 0 < width * height * kind.itemsize <= len(data) - header.end():
+        raise BadInput(f"{path} does not hold {width}x{height} pixels")
+    pixels = np.frombuffer(data, kind, width * height, header.end())
+    return pixels.reshape(height, width).astype(np.int64)
+
+
+def write_pgm(path: Path, plane: Ints, top: int) -> None:
+    header = f"P5\n{plane.shape[1]} {plane.shape[0]}\n{top}\n".encode()
+    path.write_bytes(header + plane.astype(">u2" if top > 255 else "u1").tobytes())
+
+
+def diameter_or_auto(text: str) -> int | None:
+    if text == "auto":
+        return None
+    if not (text.isdecimal() and LEAST_DIAMETER <= int(text) <= GREATEST_DIAMETER):
+        allowed = f"auto or {LEAST_DIAMETER} to {GREATEST_DIAMETER}"
+        raise argparse.ArgumentTypeError(f"{text} is not {allowed}")
+    return int(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("image", type=Path, help="a PGM file of 8 or 16 bits")
+    parser.add_argument("diameter", type=diameter_or_auto, help="in pixels, or auto")
+    parser.add_argument("out", help="how the names of the two results begin")
+    arguments = parser.parse_args()
+    model, level = load(arguments.model), levels(read_pgm(arguments.image))
+    diameter = arguments.diameter or find_diameter(model, level)
+    depth = find_depth(model, level, diameter)
+    write_pgm(Path(f"{arguments.out}-mask.pgm"), np.where(depth > 0, 255, 0), 255)
+    write_pgm(Path(f"{arguments.out}-depth.pgm"), depth, 65535)
+    print(diameter)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BadInput, OSError) as error:
+        sys.exit(f"error: {error}")

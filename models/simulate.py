@@ -1,0 +1,243 @@
+"""Simulated fields, for what labelled sets lack: nothing at all, beads, coarse chromatin, crowds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from integer import Ints
+
+Floats = NDArray[np.float64]
+
+
+class Dice:
+    def __init__(self, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+
+    def between(self, low: float, high: float) -> float:
+        return self.random.uniform(low, high)
+
+    def scale(self, low: float, high: float) -> float:
+        """Even on a logarithmic axis."""
+        return float(np.exp(self.between(np.log(low), np.log(high))))
+
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def sometimes(self, share: float, low: float, high: float) -> float:
+        return self.between(low, high) if self.chance(share) else 0
+
+    def clouds(self, side: int, grain: float) -> Floats:
+        """Smooth noise with a deviation of 1."""
+        noise = blur(self.random.standard_normal((side, side)), grain)
+        return (noise - noise.mean()) / max(float(noise.std()), 1e-12)
+
+
+def blur(plane: Floats, sigma: float) -> Floats:
+    if sigma < 6:
+        return np.asarray(ndimage.gaussian_filter(plane, sigma))
+    # Three boxes are close to a Gaussian, and their cost does not grow with it.
+    for _ in range(3):
+        plane = ndimage.uniform_filter(plane, 2 * round(sigma) + 1)
+    return plane
+
+
+@dataclass
+class Look:
+    """What the nuclei of one field have in common."""
+
+    spread: float = 0
+    stretch: float = 0
+    wobble: float = 0
+    # The distance between neighbours, where 1 is just touching.
+    packing: float = 1
+    variety: float = 0
+    dome: float = 0
+    rim: float = 0
+    grain: float = 0
+    chromocentres: float = 0
+    nucleoli: float = 0
+    is_gaussian: bool = False
+
+
+def plain_look(dice: Dice) -> Look:
+    is_gaussian = dice.chance(0.35)
+    return Look(
+        spread=dice.sometimes(0.7, 0, 0.35),
+        stretch=dice.sometimes(0.5, 0, 0.4),
+        packing=dice.between(1.15, 1.8) if is_gaussian else dice.between(0.8, 1.4),
+        variety=dice.sometimes(0.6, 0, 0.4),
+        dome=dice.sometimes(0.3, 0, 1),
+        is_gaussian=is_gaussian,
+    )
+
+
+def natural_look(dice: Dice) -> Look:
+    return Look(
+        spread=dice.between(0.08, 0.3),
+        stretch=dice.between(0.1, 0.6),
+        wobble=dice.scale(0.015, 0.12),
+        packing=dice.between(0.75, 1.08),
+        variety=dice.between(0.1, 0.55),
+        dome=dice.sometimes(0.7, 0, 0.8),
+        rim=dice.sometimes(0.3, 0, 1.2),
+        grain=dice.scale(0.04, 0.4),
+        chromocentres=dice.sometimes(0.5, 0.3, 2.5),
+        nucleoli=dice.sometimes(0.5, 0.2, 0.85),
+    )
+
+
+def place(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> Floats:
+    """Ellipses, as rows of y, x, the two radii and the angle."""
+
+    def radius_towards(ellipses: Floats, angles: Floats) -> Floats:
+        turned = angles - ellipses[..., 4]
+        return 1 / np.hypot(np.cos(turned) / ellipses[..., 2], np.sin(turned) / ellipses[..., 3])
+
+    placed, clustering = np.empty((0, 5)), dice.between(0, 0.9)
+    for _ in range(5 * wanted):
+        radius = diameter / 2 * np.exp(look.spread * np.clip(dice.random.normal(), -2.5, 2))
+        long = np.exp(dice.between(0, look.stretch))
+        y, x = dice.random.uniform(0, side, 2)
+        new = np.array([y, x, radius * long, radius / long, dice.between(0, np.pi)])
+        if len(placed) and dice.chance(clustering):
+            other = placed[dice.random.choice(len(placed))]
+            angle = np.array(dice.between(0, 2 * np.pi))
+            apart = radius_towards(other, angle) + radius_towards(new, angle)
+            apart *= look.packing * dice.between(1, 1.12)
+            new[:2] = other[:2] + apart * np.array([np.sin(angle), np.cos(angle)])
+        dy, dx = (placed[:, :2] - new[:2]).T
+        angles = np.arctan2(dy, dx)
+        room = look.packing * (radius_towards(placed, angles) + radius_towards(new, angles))
+        if 0 <= new[:2].min() and new[:2].max() < side and (np.hypot(dy, dx) >= room).all():
+            placed = np.vstack([placed, new])
+        if len(placed) == wanted:
+            break
+    return placed
+
+
+def spots(dice: Dice, u: Floats, v: Floats, count: int, size: float) -> Floats:
+    """Round spots within a nucleus, whose radius is 1."""
+    total = np.zeros_like(u)
+    for _ in range(count):
+        at = 0.88 * np.sqrt(dice.between(0, 1)) * np.exp(1j * dice.between(0, 2 * np.pi))
+        squares = ((u - at.real) ** 2 + (v - at.imag) ** 2) / (size * dice.scale(0.6, 1.5)) ** 2
+        total = np.maximum(total, dice.between(0.5, 1) / (1 + squares * squares * squares))
+    return total
+
+
+def draw(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> tuple[Floats, Ints]:
+    labels = np.zeros((side, side), np.int64)
+    summed, own_light = np.zeros((2, side, side))
+    # The distances to the nearest centre and to the next, in radii.
+    nearest, second = np.full((2, side, side), 9.0)
+    grain = dice.clouds(side, diameter * dice.scale(0.012, 0.07))
+    grain += dice.between(0, 0.7) * dice.clouds(side, diameter * 0.12)
+    spot_count, spot_size = dice.scale(4, 28), dice.scale(0.05, 0.14)
+    for number, (y, x, long, short, angle) in enumerate(place(dice, look, side, diameter, wanted)):
+        reach = long * (2.8 if look.is_gaussian else 1.3 + 2 * look.wobble) + 2
+        box = tuple(slice(max(int(at - reach), 0), min(int(at + reach), side)) for at in (y, x))
+        rows, columns = np.mgrid[box]
+        turned = (columns - x + 1j * (rows - y)) * np.exp(-1j * angle)
+        u, v = turned.real / long, turned.imag / short
+        v = v + dice.random.normal(0, 2 * look.wobble) * (u * u - 0.3)
+        around = np.arctan2(v, u)
+        waves = sum(np.cos(k * around + dice.between(0, 7)) * 2 / k**1.2 for k in (2, 3, 4, 6))
+        distance = np.hypot(u, v) / (1 + look.wobble * waves)
+
+        within = np.minimum(distance, 1)
+        light = 1 - look.dome * (1 - np.sqrt(1 - within**2)) + look.rim * within**6
+        light *= np.exp(look.grain * grain[box] + look.variety * dice.random.normal())
+        if look.chromocentres:
+            count = round(spot_count * dice.scale(0.6, 1.4))
+            light *= 1 + look.chromocentres * spots(dice, u, v, count, spot_size)
+        if look.nucleoli:
+            light *= 1 - look.nucleoli * spots(dice, 1.4 * u, 1.4 * v, dice.random.poisson(3), 0.27)
+        edge = np.clip((1 - distance) * short + 0.5, 0, 1)
+        light *= 0.5 ** (distance**2) if look.is_gaussian else edge
+
+        is_nearest = distance < nearest[box]
+        second[box] = np.minimum(second[box], np.maximum(nearest[box], distance))
+        nearest[box] = np.minimum(nearest[box], distance)
+        labels[box][is_nearest & (distance < 1)] = number + 1
+        own_light[box][is_nearest] = light[is_nearest]
+        summed[box] += light
+    if look.is_gaussian:
+        return summed, labels
+    if dice.chance(0.3):
+        return own_light + dice.between(0.3, 1) * (summed - own_light), labels
+    # Nuclei that press against each other have a darker seam.
+    seam = dice.between(0.15, 0.7) if look.grain else 0
+    return own_light * (1 - seam * np.exp(-(((second - nearest) / 0.14) ** 2))), labels
+
+
+def lighting(dice: Dice, side: int) -> Floats:
+    rows, columns = np.indices((side, side)) / side
+    y, x = (0.5, 0.5) if dice.chance(0.5) else dice.random.uniform(-0.2, 1.2, 2)
+    squares = (rows - y) ** 2 + (columns - x) ** 2
+    falloff: Floats = np.exp(-dice.scale(0.05, 2.5) * squares / squares.max())
+    return falloff if dice.chance(0.65) else np.ones_like(falloff)
+
+
+def expose(dice: Dice, light: Floats, noise: float) -> Ints:
+    """What a camera makes of `light`, in which nuclei are about 1."""
+    side = len(light)
+    grain = dice.clouds(side, dice.sometimes(0.3, 0.4, 1.6))
+    light = light + noise * grain * np.sqrt(1 + dice.sometimes(0.6, 0, 3) * light)
+    light += noise * dice.sometimes(0.15, 0, 1) * dice.random.standard_normal((side, 1))
+    if dice.chance(0.1):
+        photons = dice.scale(4, 100)
+        light = dice.random.poisson(np.maximum(light, 0) * photons) / photons
+    # The black level is sometimes set so high that it cuts the noise.
+    light -= np.percentile(light, dice.between(0, 50)) if dice.chance(0.15) else -0.1
+    top, gain = (255, dice.scale(25, 220)) if dice.chance(0.5) else (65535, dice.scale(200, 2e4))
+    frame = light * gain
+    if dice.chance(0.4):
+        hot = dice.random.integers(0, side, (2, round(side * side * dice.scale(2e-5, 6e-3)) + 1))
+        frame[hot[0], hot[1]] += dice.scale(0.3 * gain, 2 * top) * dice.random.random(hot.shape[1])
+    return np.asarray(np.clip(frame, 0, top).round(), np.int64)
+
+
+def empty(dice: Dice) -> tuple[Ints, Ints]:
+    side = round(dice.scale(128, 512))
+    light = dice.scale(0.02, 0.8) * lighting(dice, side)
+    noise = dice.scale(0.002, 0.1) * dice.chance(0.9)
+    light += noise * dice.sometimes(0.25, 0, 3) * dice.clouds(side, dice.scale(0.7, 3))
+    light += dice.sometimes(0.25, 0, 0.03) * dice.clouds(side, side * dice.scale(0.04, 0.2))
+    return expose(dice, np.maximum(light, 0), noise), np.zeros((side, side), np.int64)
+
+
+def simulate(seed: int) -> tuple[Ints, Ints]:
+    """A frame and its labels."""
+    dice = Dice(seed)
+    if dice.chance(0.16):
+        return empty(dice)
+    is_plain = dice.chance(0.22)
+    look = plain_look(dice) if is_plain else natural_look(dice)
+    diameter = dice.scale(10, 64) if is_plain else dice.scale(18, 80)
+    side = round(np.clip(8 * diameter, 160, 512))
+    cover = dice.between(0.5, 1.1) if dice.chance(0.3) else dice.scale(0.02, 0.5)
+    wanted = int(cover * (side / diameter) ** 2) + 1
+    if dice.chance(0.12):
+        diameter, side, wanted = dice.scale(6, 30), 256, int(dice.scale(1, 6))
+    light, labels = draw(dice, look, side, diameter, wanted)
+
+    background = np.full((side, side), dice.scale(0.01, 0.6))
+    if is_plain:
+        light = blur(light, diameter * dice.sometimes(0.6, 0, 0.08))
+    else:
+        light = blur(light, diameter * dice.scale(0.008, 0.06))
+        if dice.chance(0.25):
+            defocus = np.clip(0.3 + 0.5 * dice.clouds(side, diameter), 0, 1)
+            light += defocus * (blur(light, diameter * dice.scale(0.04, 0.1)) - light)
+        # Light from out of focus, and from the cytoplasm.
+        haze = dice.sometimes(0.7, 0, 0.7) * blur(light, diameter * dice.scale(0.15, 0.8))
+        light += haze * np.exp(dice.sometimes(0.4, 0, 0.4) * dice.clouds(side, diameter / 6))
+        background *= np.exp(dice.sometimes(0.5, 0, 0.3) * dice.clouds(side, diameter))
+        specks = dice.sometimes(0.3, 0, 2) * wanted
+        dirt = dice.random.random((side, side)) < specks / side**2
+        speck = diameter * dice.scale(0.015, 0.045)
+        light += blur(dirt * dice.scale(2, 40) * speck**2, speck)
+    noise = dice.scale(0.005, 0.22) * dice.chance(0.75 if is_plain else 1)
+    return expose(dice, (light + background) * lighting(dice, side), noise), labels

@@ -1,0 +1,125 @@
+"""Trains a model on folders that hold `images/` and `labels/`, and writes its file.
+
+    python3 models/train.py my-lab --from models/nuclei.safetensors --out my-lab.safetensors
+
+It uses a CUDA device if there is one.
+"""
+
+import argparse
+import multiprocessing
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from batches import Crops, Library
+from fields import Field, prepare
+from folders import Pair, list_pairs
+from integer import BadInput, Model, load, store
+from learn import Learner, cells_loss, learn, size_loss
+from network import CELLS, SIZE, Network, blank_model
+from score import score, summary
+from simulate import simulate
+
+
+def real_field(pair: Pair) -> Field:
+    return prepare(*pair.read())
+
+
+def simulated_field(seed: int) -> Field:
+    return prepare(*simulate(seed))
+
+
+def odds(folders: list[list[Field]], simulated: int, simulated_share: float) -> Tensor:
+    """Full fields and large folders are drawn more often, but less than in proportion."""
+    within = [torch.tensor([it.nuclei + 10.0 for it in fields]).sqrt() for fields in folders]
+    real = torch.cat([it / it.sum().sqrt() for it in within])
+    made = torch.ones(simulated) * simulated_share / max(simulated, 1)
+    return torch.cat([real / real.sum() * (1 - simulated_share), made])
+
+
+def train(
+    model: Model, folders: list[list[Field]], simulated: list[Field], seconds: float
+) -> Model:
+    is_new, has_gpu = not model.cells, torch.cuda.is_available()
+    device = torch.device("cuda" if has_gpu else "cpu")
+    library = Library([field for fields in [*folders, simulated] for field in fields], device)
+    share = partial(odds, folders, len(simulated))
+    cell_crops = Crops(library, share(0.22), model, *((32, 192) if has_gpu else (4, 128)))
+    size_crops = Crops(library, share(0.45), model, *((24, 256) if has_gpu else (4, 192)))
+    cells, size = (
+        Network(shapes, normalise=True) if is_new else Network.from_integers(layers)
+        for shapes, layers in ((CELLS, model.cells), (SIZE, model.size))
+    )
+    learn(
+        Learner(cells, cell_crops.for_cells, cells_loss, device),
+        Learner(size, size_crops.for_size, size_loss, device),
+        seconds,
+        top_rate=4e-3 if is_new else 1e-4,
+    )
+    model.cells, model.size = cells.to_integers(), size.to_integers()
+    return model
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path)
+    add("--out", type=Path, required=True, help="the model file to write")
+    add("--from", dest="start", type=Path, help="a model file to start from")
+    add("--seconds", type=float, default=300, help="how long to train (300)")
+    add("--hold-out", type=int, default=5, metavar="N", help="score on every Nth image (5), or 0")
+    add("--simulated", type=int, help="how many fields to simulate (2000, or 100 with --from)")
+    add("--threads", type=int, default=os.cpu_count() or 1)
+    arguments = parser.parse_args()
+    if arguments.simulated is None:
+        arguments.simulated = 100 if arguments.start else 2000
+    for name, least in (("seconds", 1), ("simulated", 0), ("threads", 1)):
+        if not least <= getattr(arguments, name) < 1e9:
+            parser.error(f"--{name} must be a number from {least}")
+    if arguments.hold_out < 0 or arguments.hold_out == 1:
+        parser.error("--hold-out must be 0, or at least 2")
+    if arguments.out.is_dir() or not os.access(arguments.out.parent, os.W_OK):
+        parser.error(f"cannot write {arguments.out}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse()
+    model = load(arguments.start) if arguments.start else blank_model()
+    used, held_out, every = [], {}, arguments.hold_out
+    for folder in arguments.folders:
+        pairs = list_pairs(folder)
+        held_out[folder] = pairs[every - 1 :: every] if every else []
+        used.append([pair for pair in pairs if pair not in held_out[folder]])
+
+    # The workers start before PyTorch has threads or a device, which do not survive a fork.
+    with multiprocessing.Pool(arguments.threads) as pool:
+
+        def report(when: str) -> None:
+            for folder, pairs in held_out.items():
+                if pairs and model.cells:
+                    print(f"{when}, {folder}: {summary(pool.map(partial(score, model), pairs))}")
+
+        folders = [pool.map(real_field, pairs, 1) for pairs in used]
+        if not any(field.nuclei for fields in folders for field in fields):
+            raise BadInput("the labels hold no nuclei")
+        # A bad file must not come to light only after the training.
+        pool.map(real_field, [pair for pairs in held_out.values() for pair in pairs])
+        report("before")
+        simulated = pool.map(simulated_field, range(arguments.simulated), 4)
+        torch.set_num_threads(arguments.threads)
+        torch.manual_seed(0)
+        model = train(model, folders, simulated, arguments.seconds)
+        store(model, arguments.out)
+        report("after")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BadInput, OSError) as error:
+        sys.exit(f"error: {error}")
