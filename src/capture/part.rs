@@ -5,12 +5,12 @@ use crate::error::Result;
 use crate::frame::{Frame, Layout, Pool};
 
 /// A plane or a channel whose layout is known, so that it can be given its place.
-pub(crate) enum Part {
+pub(crate) enum FramePart {
     Frame(Frame),
     Stored(Layout, Box<dyn StoredPixels>),
 }
 
-impl Part {
+impl FramePart {
     /// Content that cannot tell its layout otherwise is decoded, into `scratch`.
     pub fn new(content: Content, scratch: &Pool) -> Result<Self> {
         match content {

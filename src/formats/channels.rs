@@ -59,7 +59,7 @@ pub(crate) fn find_channel(all: &[ChannelId], wanted: &Channel) -> Result<usize>
         }),
         _ => {
             return Err(Error::settings(format!(
-                "--channel {wanted} is for colour frames; the channels are {}",
+                "--channel {wanted} is for colour frames; this recording has the channels {}",
                 channel_list(all)
             )));
         }
@@ -69,7 +69,7 @@ pub(crate) fn find_channel(all: &[ChannelId], wanted: &Channel) -> Result<usize>
         [] => format!("there is no channel {wanted}"),
         _ => format!("several channels are called {wanted}, so give its number"),
     };
-    Err(Error::settings(format!("{fault}; the channels are {}", channel_list(all))))
+    Err(Error::settings(format!("{fault}; this recording has the channels {}", channel_list(all))))
 }
 
 /// Channels as `--channel` takes them: `1 (DAPI), 2 (GFP)`.

@@ -11,12 +11,12 @@ use crate::frame::{Frame, Layout, Loan};
 
 /// The frame's file, and its page if the file has several.
 #[derive(Clone)]
-pub(crate) struct FrameName {
+pub(crate) struct FrameLabel {
     label: Arc<str>,
     stem: Option<Arc<str>>,
 }
 
-impl FrameName {
+impl FrameLabel {
     pub fn file(path: &Path) -> Self {
         let stem = path.file_stem().map(|stem| stem.to_string_lossy().into());
         Self { label: path.to_string_lossy().into(), stem }
@@ -57,7 +57,7 @@ impl FrameName {
     }
 }
 
-impl fmt::Display for FrameName {
+impl fmt::Display for FrameLabel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.label)
     }

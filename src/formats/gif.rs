@@ -5,7 +5,7 @@ use std::io::BufReader;
 use gif::{ColorOutput, DecodeOptions, Decoder, DecodingError, DisposalMethod};
 
 use super::dataset::{FileFormat, Metadata};
-use super::frame_name::FrameName;
+use super::frame_label::FrameLabel;
 use super::input::{
     CUT_SHORT, FileCursor, InputFile, check_ratio, decoding, io_fault, with_scratch, zeroed,
 };
@@ -154,7 +154,7 @@ impl FrameSequence for Gif {
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         let Some(patch) = self.coming.take() else { return Ok(None) };
-        let name = FrameName::page(self.input.path(), self.number);
+        let name = FrameLabel::page(self.input.path(), self.number);
         let patch = match patch.and_then(|patch| decoding(|| self.paint(&patch)).map(|()| patch)) {
             Ok(patch) => patch,
             Err(error) => {
@@ -168,7 +168,7 @@ impl FrameSequence for Gif {
 
         let capture = Capture::frame(buffer);
         let capture = match (self.number, &self.coming, patch.hundredths) {
-            (0, None, _) => FrameName::file(self.input.path()).on(capture),
+            (0, None, _) => FrameLabel::file(self.input.path()).on(capture),
             (_, _, 0) if self.hundredths == 0 => name.on(capture),
             _ => name.on(capture.at(self.hundredths as f64 / 100.0)),
         };

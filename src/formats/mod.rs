@@ -3,7 +3,7 @@
 mod channels;
 mod dataset;
 mod foreign;
-mod frame_name;
+mod frame_label;
 mod gif;
 mod input;
 mod registry;
@@ -18,7 +18,7 @@ mod whole_file;
 pub(crate) use channels::{channel_list, find_channel};
 pub(crate) use dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize, SingleFrame};
 pub(crate) use foreign::refuse_zarr;
-pub(crate) use frame_name::FrameName;
+pub(crate) use frame_label::FrameLabel;
 pub(crate) use input::{has_extension, io_fault};
 pub(crate) use registry::{
     format_of, has_image_extension, is_recording, lossy_compression, open, partners,

@@ -83,13 +83,13 @@ impl Ranged for ChartAxis {
     }
 }
 
-pub(super) type ChartPoint = (f64, f64);
+pub(super) type PlotPoint = (f64, f64);
 
 pub(super) enum Mark {
-    Line(Vec<ChartPoint>, RGBColor),
-    Area(Vec<ChartPoint>, RGBAColor),
-    Box([ChartPoint; 2], RGBAColor),
-    Dot(ChartPoint, RGBColor),
+    Line(Vec<PlotPoint>, RGBColor),
+    Area(Vec<PlotPoint>, RGBAColor),
+    Box([PlotPoint; 2], RGBAColor),
+    Dot(PlotPoint, RGBColor),
     /// From top to bottom, with a label on the line of this number from the top.
     Rule {
         at: f64,

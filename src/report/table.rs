@@ -33,7 +33,7 @@ impl LogTable {
         let Some(header) = LogHeader::find(&head) else {
             return Err(fault(&match head.trim_ascii() {
                 [] => "the file is empty",
-                bytes if bytes.contains(&0) => NOT_TEXT,
+                bytes if bytes.iter().any(|&byte| byte < b'\t') => NOT_TEXT,
                 _ => "this is not a log of `fluocount run`: it has no column `frame`",
             }));
         };

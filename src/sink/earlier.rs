@@ -11,7 +11,7 @@ use crate::platform::read_exact_at;
 /// A log, read row by row up to its last line ending.
 pub(crate) struct EarlierLog<'a> {
     file: &'a OutputFile,
-    rows: Rows<'a>,
+    rows: EarlierRows<'a>,
     columns: HashMap<String, usize>,
     whole_bytes: u64,
     /// The cells of the latest row, and where it ends.
@@ -19,7 +19,7 @@ pub(crate) struct EarlierLog<'a> {
     end: u64,
 }
 
-enum Rows<'a> {
+enum EarlierRows<'a> {
     Csv(Box<csv::Reader<Take<&'a File>>>),
     JsonLines(BufReader<Take<&'a File>>),
 }
@@ -32,14 +32,14 @@ impl<'a> EarlierLog<'a> {
         (&file.file).rewind().map_err(unreadable)?;
         let lines = (&file.file).take(whole_bytes);
         let rows = match format {
-            Format::Csv => Rows::Csv(
+            Format::Csv => EarlierRows::Csv(
                 csv::ReaderBuilder::new()
                     .has_headers(false)
                     .flexible(true)
                     .from_reader(lines)
                     .into(),
             ),
-            Format::JsonLines => Rows::JsonLines(BufReader::new(lines)),
+            Format::JsonLines => EarlierRows::JsonLines(BufReader::new(lines)),
         };
         let columns =
             names.iter().enumerate().map(|(index, name)| ((*name).to_owned(), index)).collect();
@@ -58,7 +58,9 @@ impl<'a> EarlierLog<'a> {
         }
         match self.cells.len() == self.columns.len() {
             // A row that was cut within a quoted name ends in a line ending too.
-            false if self.end == self.whole_bytes && matches!(self.rows, Rows::Csv(_)) => Ok(false),
+            false if self.end == self.whole_bytes && matches!(self.rows, EarlierRows::Csv(_)) => {
+                Ok(false)
+            }
             false => Err(self.fault("a row does not have this run's columns")),
             true => Ok(true),
         }
@@ -66,17 +68,16 @@ impl<'a> EarlierLog<'a> {
 
     fn read(&mut self) -> Result<bool> {
         let read = match &mut self.rows {
-            Rows::Csv(reader) => {
+            EarlierRows::Csv(reader) => {
                 let read = reader.read_record(&mut self.cells).map_err(|why| why.to_string());
                 self.end = reader.position().byte();
                 read
             }
-            Rows::JsonLines(reader) => {
-                read_json(reader, &self.columns, &mut self.cells).map(|len| {
+            EarlierRows::JsonLines(reader) => read_json(reader, &self.columns, &mut self.cells)
+                .map(|len| {
                     self.end += len as u64;
                     len > 0
-                })
-            }
+                }),
         };
         read.map_err(|why| self.fault(&why))
     }

@@ -6,7 +6,7 @@ use super::projection;
 use super::reduction::Reduction;
 use crate::capture::content::Content;
 use crate::capture::feed::scratch_pool;
-use crate::capture::part::{Part, is_arranged_alike};
+use crate::capture::part::{FramePart, is_arranged_alike};
 use crate::error::{Error, Result};
 use crate::frame::{Buffer, Frame, Layout, Loan, Model, Pool};
 
@@ -52,7 +52,7 @@ impl Assembly {
         loan: Loan,
         scratch: Pool,
     ) -> Result<Self> {
-        let first = Part::new(first, &scratch)?;
+        let first = FramePart::new(first, &scratch)?;
         let plane = first.layout().clone();
         if plane.depth > 1 && depth > 1 {
             return Err(Error::input("this frame is a stack already, and no plane").about(name));
@@ -80,7 +80,7 @@ impl Assembly {
 
     fn read_waiting(&mut self) -> Result<()> {
         let (waiting, scratch) = (std::mem::take(&mut self.waiting), &self.scratch);
-        let planes = self.side_by_side(waiting, |plane| Part::new(plane, scratch))?;
+        let planes = self.side_by_side(waiting, |plane| FramePart::new(plane, scratch))?;
         if let Some(index) = planes.iter().position(|it| !is_alike(it.layout(), &self.plane)) {
             let (z, found, first) = (self.placed + index, planes[index].layout(), &self.plane);
             return Err(Error::input(match found.to_string() == first.to_string() {
@@ -92,7 +92,7 @@ impl Assembly {
         self.place(planes)
     }
 
-    fn place(&mut self, planes: Vec<Part>) -> Result<()> {
+    fn place(&mut self, planes: Vec<FramePart>) -> Result<()> {
         let (layout, count) = (self.buffer.layout().clone(), planes.len());
         let (plane, scratch, least) = (&self.plane, &self.scratch, self.least_share());
         match self.reduction {
@@ -105,7 +105,8 @@ impl Assembly {
                 })?;
             }
             Reduction::Maximum => {
-                let flat = |it: Part| projection::flat(it.into_frame(scratch)?, &layout, scratch);
+                let flat =
+                    |it: FramePart| projection::flat(it.into_frame(scratch)?, &layout, scratch);
                 for (index, frame) in self.side_by_side(planes, flat)?.iter().enumerate() {
                     let bytes = self.buffer.bytes_mut();
                     match self.placed + index {

@@ -8,7 +8,7 @@ pub(super) mod png;
 pub(super) mod pnm;
 
 use super::dataset::{Dataset, Metadata, SingleFrame};
-use super::frame_name::FrameName;
+use super::frame_label::FrameLabel;
 use super::input::InputFile;
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Loan, Model, Sample};
@@ -20,7 +20,7 @@ fn open(
 ) -> Result<Box<dyn Dataset>> {
     let capture = move || {
         let input = input.clone();
-        FrameName::file(input.path()).ticket(move |loan| read(&input, loan))
+        FrameLabel::file(input.path()).ticket(move |loan| read(&input, loan))
     };
     Ok(Box::new(SingleFrame { metadata: Metadata::of(format), capture }))
 }

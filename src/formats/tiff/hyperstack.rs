@@ -13,7 +13,7 @@ use crate::capture::{Capture, Feed, Place};
 use crate::error::{Error, Result};
 use crate::formats::channels::{ChannelChoice, numbered};
 use crate::formats::dataset::{Metadata, ReadOptions};
-use crate::formats::frame_name::FrameName;
+use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::InputFile;
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
@@ -165,7 +165,7 @@ impl HyperstackFrames {
         &mut self,
         selection: &SeriesChannels,
         frame: u64,
-        name: FrameName,
+        name: FrameLabel,
         cause: &Error,
     ) -> Capture {
         let frames = self.series[self.at.0].axes.frames();
@@ -216,9 +216,9 @@ impl HyperstackFrames {
         }
         let name = match run {
             Some(run) if self.metadata.is_hyperstack() => {
-                FrameName::page(&self.files.paths[run.file], run.page_of(plane))
+                FrameLabel::page(&self.files.paths[run.file], run.page_of(plane))
             }
-            _ => FrameName::file(&self.files.paths[run.map_or(0, |run| run.file)]),
+            _ => FrameLabel::file(&self.files.paths[run.map_or(0, |run| run.file)]),
         };
         let (mut capture, directory) = match selection {
             Ok(selection) => match self.locate(&selection, frame) {
@@ -251,7 +251,7 @@ impl HyperstackFrames {
         let described = own.map(PageRun::end_page).max().unwrap_or(0);
         let directory = self.files.chain(0).ok()?.directory(described).ok()??;
         (!directory.is_accessory()).then(|| {
-            FrameName::page(&self.files.paths[0], described).bad(format_args!(
+            FrameLabel::page(&self.files.paths[0], described).bad(format_args!(
                 "the {} metadata describes {described} pages, and the file has more",
                 self.metadata.format
             ))

@@ -9,7 +9,7 @@ use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::formats::channels::numbered;
 use crate::formats::dataset::{Metadata, ReadOptions};
-use crate::formats::frame_name::FrameName;
+use crate::formats::frame_label::FrameLabel;
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
 
@@ -62,12 +62,12 @@ impl PlainPages {
         }
     }
 
-    fn name(&self, page: u64) -> FrameName {
+    fn name(&self, page: u64) -> FrameLabel {
         let path = self.chain.tiff.input.path();
         if self.metadata.has_loose_pages {
-            FrameName::page(path, page)
+            FrameLabel::page(path, page)
         } else {
-            FrameName::file(path)
+            FrameLabel::file(path)
         }
     }
 

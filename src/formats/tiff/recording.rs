@@ -17,7 +17,7 @@ use crate::capture::{Capture, Content, Feed, Gap, StoredPixels};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::channels::{ChannelChoice, numbered};
 use crate::formats::dataset::{Metadata, ReadOptions};
-use crate::formats::frame_name::FrameName;
+use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::InputFile;
 use crate::formats::sequential::FrameSequence;
 use crate::frame::{Calibration, ChannelId, Chroma, Frame, Layout, Loan, Model, Sample, YuvMatrix};
@@ -76,8 +76,8 @@ impl RecordedFrames {
         })
     }
 
-    fn name(&self, page: u64) -> FrameName {
-        FrameName::page(self.chain.tiff.input.path(), page)
+    fn name(&self, page: u64) -> FrameLabel {
+        FrameLabel::page(self.chain.tiff.input.path(), page)
     }
 
     fn push(&mut self, capture: Capture) {

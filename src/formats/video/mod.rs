@@ -15,7 +15,7 @@ use pixels::PipeFormat;
 use probe::VideoHeader;
 
 use super::dataset::{FileFormat, Metadata, ReadOptions};
-use super::frame_name::FrameName;
+use super::frame_label::FrameLabel;
 use super::input::InputFile;
 use super::sequential::{FrameSequence, Sequential};
 use crate::capture::{Capture, Feed};
@@ -125,8 +125,8 @@ impl Video {
         })
     }
 
-    fn name(&self) -> FrameName {
-        FrameName::page(&self.path, self.rows)
+    fn name(&self) -> FrameLabel {
+        FrameLabel::page(&self.path, self.rows)
     }
 
     fn note_damage(&mut self, complaint: String) {

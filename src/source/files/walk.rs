@@ -9,7 +9,7 @@ use super::listing::list_files;
 use super::options::FileOptions;
 use crate::capture::{Content, Gap};
 use crate::error::{Error, Result};
-use crate::formats::{self, Dataset, FrameName, Metadata, SingleFrame};
+use crate::formats::{self, Dataset, FrameLabel, Metadata, SingleFrame};
 use crate::notice::Notices;
 use crate::source::stack::StacksOfFile;
 
@@ -63,7 +63,7 @@ impl Walk {
             Ok(dataset) => dataset,
             Err(error) => {
                 let gap = Gap::of_error(error)?;
-                let capture = move || FrameName::file(&path).on(Content::Gap(gap.clone()).into());
+                let capture = move || FrameLabel::file(&path).on(Content::Gap(gap.clone()).into());
                 Box::new(SingleFrame { metadata: Metadata::of("unreadable"), capture })
             }
         };
@@ -75,7 +75,7 @@ impl Walk {
     fn open(&self, path: &Path) -> Result<Box<dyn Dataset>> {
         let (planes, name) = match &self.sets {
             Some(sets) => (sets.open(path, &self.options.read)?, sets.name(path)),
-            None => (formats::open(path, &self.options.read)?, FrameName::file(path)),
+            None => (formats::open(path, &self.options.read)?, FrameLabel::file(path)),
         };
         if self.options.expects_times {
             check_planes_are_times(planes.metadata(), &name, &self.options.read.notices)?;
@@ -96,7 +96,7 @@ impl Walk {
 }
 
 /// ImageJ calls the planes of any plain stack slices, so only a time axis shows that they are not times.
-fn check_planes_are_times(metadata: &Metadata, name: &FrameName, notices: &Notices) -> Result<()> {
+fn check_planes_are_times(metadata: &Metadata, name: &FrameLabel, notices: &Notices) -> Result<()> {
     let mut stacks = metadata.series.iter().filter(|series| series.slices > 1).peekable();
     if stacks.peek().is_none() {
         return Ok(());

@@ -3,7 +3,7 @@
 use super::gathering::{Gathering, Reading};
 use crate::capture::{Capture, Feed, Origin, Reduction, scratch_pool};
 use crate::error::{Error, Result};
-use crate::formats::{Dataset, FrameName, FrameSequence, Lookup, Metadata, Sequential};
+use crate::formats::{Dataset, FrameLabel, FrameSequence, Lookup, Metadata, Sequential};
 use crate::notice::Notices;
 
 /// A plane that waits to be read keeps its file open, and the system allows only so many.
@@ -14,7 +14,7 @@ pub(in crate::source) struct StacksOfFile {
     metadata: Metadata,
     reduction: Reduction,
     /// The file's name, if it holds just one stack.
-    sole_name: Option<FrameName>,
+    sole_name: Option<FrameLabel>,
     next_plane: u64,
     /// The first plane of the next stack.
     held: Option<Capture>,
@@ -23,7 +23,7 @@ pub(in crate::source) struct StacksOfFile {
 impl StacksOfFile {
     pub fn open(
         planes: Box<dyn Dataset>,
-        name: FrameName,
+        name: FrameLabel,
         reduction: Reduction,
         notices: &Notices,
     ) -> Result<Box<dyn Dataset>> {

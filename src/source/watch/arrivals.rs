@@ -17,7 +17,7 @@ const OLD: Duration = Duration::from_secs(60);
 
 /// How a file came to notice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sighting {
+pub(super) enum FileSign {
     Listed,
     Appeared,
     Written,
@@ -51,11 +51,11 @@ struct PendingFile {
 }
 
 /// A counted file as it was then, or `None` once its growth has been reported.
-type Counted = Option<FileVersion>;
+type CountedVersion = Option<FileVersion>;
 
 pub(super) struct Arrivals {
     pending: HashMap<PathBuf, PendingFile>,
-    counted: HashMap<PathBuf, Counted>,
+    counted: HashMap<PathBuf, CountedVersion>,
     /// The name under which each file was counted, to know it again when it is renamed.
     counted_as: HashMap<FileVersion, PathBuf>,
     /// When the files that were there at the start are due. No later file goes before them.
@@ -97,7 +97,7 @@ impl Arrivals {
         &mut self,
         path: &Path,
         version: FileVersion,
-        sighting: Sighting,
+        sign: FileSign,
         time: Instant,
     ) -> Option<LateChange> {
         if let Some(counted) = self.counted.get_mut(path) {
@@ -107,18 +107,18 @@ impl Arrivals {
             return Some(if has_grown { LateChange::Grown } else { LateChange::Rewritten });
         }
         let known = self.pending.get(path);
-        if sighting == Sighting::Listed && known.is_some_and(|known| known.version == version) {
+        if sign == FileSign::Listed && known.is_some_and(|known| known.version == version) {
             return None;
         }
-        let writer = match (sighting, known.map(|known| known.writer)) {
-            (Sighting::Closed, _) => WriterState::Done,
-            (Sighting::Written, _) | (Sighting::Listed, Some(WriterState::Busy)) => {
+        let writer = match (sign, known.map(|known| known.writer)) {
+            (FileSign::Closed, _) => WriterState::Done,
+            (FileSign::Written, _) | (FileSign::Listed, Some(WriterState::Busy)) => {
                 WriterState::Busy
             }
             _ => WriterState::Unknown,
         };
         // A file that is moved in is nearly always complete, but its writer may still hold it.
-        let is_prompt = matches!(sighting, Sighting::Closed | Sighting::MovedIn);
+        let is_prompt = matches!(sign, FileSign::Closed | FileSign::MovedIn);
         let quiet = if is_prompt { QUIET_AFTER_CLOSE } else { QUIET };
         let due = Some((time + quiet).max(self.opening));
         self.pending.insert(
@@ -219,8 +219,8 @@ mod tests {
         let now = Instant::now();
         let present = vec![("10".into(), version(1, 9)), ("2".into(), version(2, 9))];
         let mut arrivals = Arrivals::starting_with(present, now, EPOCH);
-        arrivals.note("z".as_ref(), version(3, 9), Sighting::Closed, now + QUIET / 4);
-        arrivals.note("1".as_ref(), version(4, 9), Sighting::Closed, now + QUIET / 2);
+        arrivals.note("z".as_ref(), version(3, 9), FileSign::Closed, now + QUIET / 4);
+        arrivals.note("1".as_ref(), version(4, 9), FileSign::Closed, now + QUIET / 2);
         assert!(due_names(&arrivals, now + QUIET / 2 + QUIET_AFTER_CLOSE).is_empty());
         assert_eq!(due_names(&arrivals, now + 2 * QUIET), ["2", "10", "z", "1"].map(PathBuf::from));
     }
@@ -231,7 +231,7 @@ mod tests {
         let mut arrivals = Arrivals::starting_with(Vec::new(), start, EPOCH);
         for second in 0..30 {
             let now = start + Duration::from_secs(second);
-            arrivals.note(file, version(1, second.min(20)), Sighting::Listed, now);
+            arrivals.note(file, version(1, second.min(20)), FileSign::Listed, now);
             assert_eq!(arrivals.is_finished(file, false, now), second >= 22, "{second}");
         }
     }
@@ -240,7 +240,7 @@ mod tests {
     fn a_file_that_is_written_and_not_closed_waits() {
         let (now, file) = (Instant::now(), Path::new("a"));
         let mut arrivals = Arrivals::starting_with(Vec::new(), now, EPOCH);
-        arrivals.note(file, version(1, 9), Sighting::Written, now);
+        arrivals.note(file, version(1, 9), FileSign::Written, now);
         assert!(!arrivals.is_finished(file, false, now + QUIET));
         assert!(!arrivals.is_finished(file, true, now + 2 * QUIET_WHILE_OPEN));
         assert!(arrivals.is_finished(file, false, now + 3 * QUIET_WHILE_OPEN));
@@ -251,20 +251,20 @@ mod tests {
         let (now, [a, b, link]) = (Instant::now(), ["a", "b", "link"].map(Path::new));
         let mut arrivals = Arrivals::starting_with(vec![(a.into(), version(1, 9))], now, EPOCH);
         assert!(arrivals.take(a, |_| None));
-        assert_eq!(arrivals.note(a, version(1, 9), Sighting::Closed, now), None);
+        assert_eq!(arrivals.note(a, version(1, 9), FileSign::Closed, now), None);
         assert_eq!(
-            arrivals.note(a, version(2, 9), Sighting::Listed, now),
+            arrivals.note(a, version(2, 9), FileSign::Listed, now),
             Some(LateChange::Rewritten)
         );
-        arrivals.note(b, version(1, 9), Sighting::MovedIn, now);
+        arrivals.note(b, version(1, 9), FileSign::MovedIn, now);
         assert!(!arrivals.take(b, |_| None));
-        arrivals.note(link, version(1, 9), Sighting::Appeared, now);
+        arrivals.note(link, version(1, 9), FileSign::Appeared, now);
         assert!(arrivals.take(link, |_| Some(version(1, 9))));
         assert_eq!(
-            arrivals.note(b, version(1, 10), Sighting::Written, now),
+            arrivals.note(b, version(1, 10), FileSign::Written, now),
             Some(LateChange::Grown)
         );
-        assert_eq!(arrivals.note(b, version(1, 11), Sighting::Written, now), None);
+        assert_eq!(arrivals.note(b, version(1, 11), FileSign::Written, now), None);
         assert_eq!(arrivals.next_due(), None);
     }
 }

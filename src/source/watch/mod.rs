@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, bounded, select};
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use self::arrivals::{Arrivals, LateChange, Sighting, WriterState};
+use self::arrivals::{Arrivals, FileSign, LateChange, WriterState};
 use self::scan::FileVersion;
 use super::contract::{Source, SourceInfo};
 use super::files::{self, FileOptions, FileSource};
@@ -33,7 +33,7 @@ const MOST_EVENTS: usize = 1 << 16;
 const NO_AXES: &str = "under --watch the log has no series, t and z, and `source` names a \
                        hyperstack's page: count the finished folder to get those columns";
 
-type FolderEvent = (PathBuf, Sighting, Instant);
+type FolderEvent = (PathBuf, FileSign, Instant);
 
 struct WatchedFolder {
     folder: PathBuf,
@@ -89,15 +89,15 @@ fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receive
     let root = folder.to_owned();
     let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let Ok(event) = event else { return };
-        let sighting = match event.kind {
-            EventKind::Create(_) => Sighting::Appeared,
-            EventKind::Modify(ModifyKind::Data(_)) => Sighting::Written,
-            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Sighting::Closed,
-            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sighting::MovedIn,
+        let sign = match event.kind {
+            EventKind::Create(_) => FileSign::Appeared,
+            EventKind::Modify(ModifyKind::Data(_)) => FileSign::Written,
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) => FileSign::Closed,
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => FileSign::MovedIn,
             _ => return,
         };
         for name in event.paths.iter().filter_map(|path| path.file_name()) {
-            let _ = sender.try_send((root.join(name), sighting, Instant::now()));
+            let _ = sender.try_send((root.join(name), sign, Instant::now()));
         }
     });
     let watching =
@@ -130,9 +130,9 @@ impl WatchedFolder {
         Ok(())
     }
 
-    fn hear(&mut self, (path, sighting, time): FolderEvent, feed: &Feed) {
+    fn hear(&mut self, (path, sign, time): FolderEvent, feed: &Feed) {
         if let Some(version) = FileVersion::of(&path) {
-            self.note(path, version, sighting, time, feed);
+            self.note(path, version, sign, time, feed);
         }
     }
 
@@ -141,7 +141,7 @@ impl WatchedFolder {
         match scan::list(&self.folder) {
             Ok(present) => {
                 for (path, version) in present {
-                    self.note(path, version, Sighting::Listed, start, feed);
+                    self.note(path, version, FileSign::Listed, start, feed);
                 }
             }
             Err(why) => {
@@ -155,11 +155,11 @@ impl WatchedFolder {
         &mut self,
         path: PathBuf,
         version: FileVersion,
-        sighting: Sighting,
+        sign: FileSign,
         time: Instant,
         feed: &Feed,
     ) {
-        match self.arrivals.note(&path, version, sighting, time) {
+        match self.arrivals.note(&path, version, sign, time) {
             Some(LateChange::Grown) => self.grown.push_back(path),
             Some(LateChange::Rewritten) => feed.notices.once(format!(
                 "{} changed after it was counted, and is not counted again",
@@ -177,7 +177,7 @@ impl WatchedFolder {
                 self.arrivals.forget(&path);
                 continue;
             };
-            self.note(path.clone(), version, Sighting::Listed, now, feed);
+            self.note(path.clone(), version, FileSign::Listed, now, feed);
             let is_held = writer != WriterState::Done
                 && open_files
                     .get_or_insert_with(|| files_being_written(&self.folder))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::capture::{Capture, Content, Feed, Gap, Origin, Part};
+use crate::capture::{Capture, Content, Feed, FramePart, Gap, Origin};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, Lookup, Metadata};
 use crate::frame::{ChannelId, Frame, Layout, Loan, Model, Pool};
@@ -98,8 +98,9 @@ fn join(
     scratch: &Pool,
     loan: Loan,
 ) -> Result<Frame> {
-    let opened = parts.into_iter().map(|(name, content)| Ok((name, Part::new(content, scratch)?)));
-    let parts: Vec<(Arc<str>, Part)> = opened.collect::<Result<_>>()?;
+    let opened =
+        parts.into_iter().map(|(name, content)| Ok((name, FramePart::new(content, scratch)?)));
+    let parts: Vec<(Arc<str>, FramePart)> = opened.collect::<Result<_>>()?;
     let (first_name, first) = (&parts[0].0, parts[0].1.layout());
     let (width, height, sample) = (first.width, first.height, first.sample);
     let mut layout = Layout::planar(width, height, Model::Channels(channels), sample)

@@ -13,7 +13,7 @@ pub(in crate::source) use marks::{MarkedName, without_extension};
 use super::listing::some_of;
 use crate::capture::scratch_pool;
 use crate::error::{Error, Result};
-use crate::formats::{self, Dataset, FrameName, ReadOptions, channel_list};
+use crate::formats::{self, Dataset, FrameLabel, ReadOptions, channel_list};
 use crate::frame::{ChannelId, Pool};
 use crate::settings::ChannelFiles;
 
@@ -81,8 +81,8 @@ impl ChannelSets {
     }
 
     /// What the log and saved images call a set.
-    pub fn name(&self, leader: &Path) -> FrameName {
-        FrameName::file(leader).with_stem(&self.by_leader[leader].name.common())
+    pub fn name(&self, leader: &Path) -> FrameLabel {
+        FrameLabel::file(leader).with_stem(&self.by_leader[leader].name.common())
     }
 
     /// A dataset for the set. Errors name the file that is at fault.
