@@ -1,11 +1,12 @@
 //! Finds the image that each mask was drawn on.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::notice::Notices;
-use crate::platform::is_same_file;
+use crate::platform::FileIdentity;
 use crate::source::files::{FileOptions, list_files, some_of};
 
 pub(crate) struct Pair {
@@ -41,7 +42,9 @@ impl Lesson {
 /// image in the same place of the order.
 fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> Result<Vec<Pair>> {
     // The masks may lie in the images' folder.
-    images.retain(|image| !masks.iter().any(|mask| is_same_file(image, mask)));
+    let mask_files =
+        HashSet::<_>::from_iter(masks.iter().filter_map(|mask| FileIdentity::of(mask)));
+    images.retain(|image| FileIdentity::of(image).is_none_or(|it| !mask_files.contains(&it)));
     if images.is_empty() {
         return Err(Error::settings("the images are the masks: give --mask other files"));
     }
@@ -54,7 +57,8 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
             some_of(&doubtful)
         ))
     })?;
-    let unmasked = (0..images.len()).filter(|at| !places.contains(at));
+    let masked = HashSet::<_>::from_iter(&places);
+    let unmasked = (0..images.len()).filter(|at| !masked.contains(at));
     let unmasked = Vec::from_iter(unmasked.map(|at| images[at].clone()));
     if !unmasked.is_empty() {
         notices.say(format!("left out, for want of a mask: {}", some_of(&unmasked)));
@@ -65,13 +69,16 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
 
 /// The place of each mask's image, or else the masks that are in doubt.
 fn places_of(masks: &[PathBuf], images: &[PathBuf]) -> Result<Vec<usize>, Vec<PathBuf>> {
-    let named = Vec::from_iter(masks.iter().map(|mask| images_named_in(mask, images)));
-    let failing = |test: &dyn Fn(usize) -> bool| {
+    let mut by_name = ImagesByName::new();
+    images.iter().enumerate().for_each(|(at, it)| by_name.entry(words(it)).or_default().push(at));
+    let named = Vec::from_iter(masks.iter().map(|mask| images_named_in(mask, &by_name)));
+    let failing = |test: &mut dyn FnMut(usize) -> bool| {
         Vec::from_iter((0..masks.len()).filter(|&at| !test(at)).map(|at| masks[at].clone()))
     };
-    let doubtful = failing(&|at| named[at].len() == 1 && !named[..at].contains(&named[at]));
+    let mut taken = HashSet::new();
+    let doubtful = failing(&mut |at| matches!(named[at][..], [[only]] if taken.insert(*only)));
     if doubtful.is_empty() {
-        return Ok(named.concat());
+        return Ok(named.iter().map(|groups| groups[0][0]).collect());
     }
     if images.len() != masks.len() {
         return Err(doubtful);
@@ -79,11 +86,12 @@ fn places_of(masks: &[PathBuf], images: &[PathBuf]) -> Result<Vec<usize>, Vec<Pa
     // Where some masks are named after images, one that is not has lost its image.
     let names_tell = named.iter().any(|places| !places.is_empty());
     let numbered = Vec::from_iter(images.iter().map(|image| numbers(image)));
-    let out_of_order = failing(&|at| match names_tell {
-        true => named[at].contains(&at),
+    let all_numbers = HashSet::<_>::from_iter(&numbered);
+    let out_of_order = failing(&mut |at| match names_tell {
+        true => named[at].iter().any(|group| group.binary_search(&at).is_ok()),
         false => {
             let own = numbers(&masks[at]);
-            own.is_empty() || own == numbered[at] || !numbered.contains(&own)
+            own.is_empty() || own == numbered[at] || !all_numbers.contains(&own)
         }
     });
     match (out_of_order.is_empty(), names_tell) {
@@ -93,16 +101,18 @@ fn places_of(masks: &[PathBuf], images: &[PathBuf]) -> Result<Vec<usize>, Vec<Pa
     }
 }
 
-/// The places of the images with the longest name that is, word for word, in the mask's.
-fn images_named_in(mask: &Path, images: &[PathBuf]) -> Vec<usize> {
+/// For the words of each name, the places of the images that have it, in order.
+type ImagesByName = HashMap<Vec<String>, Vec<usize>>;
+
+/// The places of the images with the longest name that is, word for word, in the mask's. There is
+/// one group for each such name.
+fn images_named_in<'a>(mask: &Path, images: &'a ImagesByName) -> Vec<&'a [usize]> {
     let own = words(mask);
-    let fitting =
-        images.iter().map(|image| words(image)).enumerate().filter(|(_, name)| {
-            !name.is_empty() && own.windows(name.len()).any(|part| part == name)
-        });
-    let fitting = Vec::from_iter(fitting.map(|(place, name)| (name.len(), place)));
-    let longest = fitting.iter().map(|&(len, _)| len).max();
-    fitting.into_iter().filter(|&(len, _)| Some(len) == longest).map(|(_, place)| place).collect()
+    let named_by = |len| {
+        let parts = HashSet::<_>::from_iter(own.windows(len));
+        Vec::from_iter(parts.into_iter().filter_map(|part| images.get(part).map(Vec::as_slice)))
+    };
+    (1..=own.len()).rev().map(named_by).find(|groups| !groups.is_empty()).unwrap_or_default()
 }
 
 fn numbers(path: &Path) -> Vec<u64> {
@@ -114,4 +124,27 @@ fn words(path: &Path) -> Vec<String> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let words = stem.split(|letter: char| !letter.is_alphanumeric());
     words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Comparing each mask with each image would take hours here.
+    #[test]
+    fn fifty_thousand_masks_find_their_images() {
+        const PAIRS: usize = 50_000;
+        let paths = |name: fn(usize) -> String| {
+            Vec::from_iter((0..PAIRS).map(|at| PathBuf::from(name(at))))
+        };
+        let images = paths(|at| format!("none/cells_{at}.png"));
+        let masks = paths(|at| format!("none/cells_{}_mask.png", PAIRS - 1 - at));
+        let pairs = pair_up(images.clone(), masks, &Notices::default()).unwrap();
+        assert!(pairs.iter().map(|pair| &pair.image).eq(images.iter().rev()));
+
+        let in_order = Ok(Vec::from_iter(0..PAIRS));
+        assert_eq!(places_of(&paths(|at| format!("drawn_{}.png", PAIRS + at)), &images), in_order);
+        let alike = paths(|at| format!("{at}/a.png"));
+        assert_eq!(places_of(&paths(|at| format!("{at}/a_mask.png")), &alike), in_order);
+    }
 }
