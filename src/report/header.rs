@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::text::latin_text;
 
+#[derive(Clone)]
 pub(super) struct LogHeader {
     pub start: usize,
     pub lines_above: u64,
@@ -30,12 +31,37 @@ impl LogHeader {
             let found = json.into_iter().chain(csv).find(|(_, names)| {
                 names.len() > 1 && names.iter().any(|name| is_respelled(name, "frame"))
             });
-            if let Some((separator, names)) = found {
-                return Some(Self { start, lines_above, names, separator });
+            match found {
+                // JSON Lines have no titles, so any line above is a damaged row.
+                Some((None, names)) => {
+                    return Some(Self { start: 0, lines_above: 0, names, separator: None });
+                }
+                Some((separator, names)) => {
+                    return Some(Self { start, lines_above, names, separator });
+                }
+                None => {}
             }
             start += line.len();
         }
         None
+    }
+
+    /// The number of a line among the titles that is a row, as when an earlier header is damaged.
+    pub fn row_above(&self, head: &[u8]) -> Option<usize> {
+        let separator = self.separator?;
+        let is_row = |line: &[u8]| {
+            let cells = Vec::from_iter(line.split(|&byte| byte == separator));
+            cells.len() >= self.names.len()
+                && self.has_frame_number(&cells)
+                && cells.iter().filter(|it| !it.is_empty()).count() > 2
+        };
+        head[..self.start].split(|&byte| byte == b'\n').position(is_row).map(|index| index + 1)
+    }
+
+    /// Whether these cells have a number in the column `frame`.
+    pub fn has_frame_number(&self, cells: &[&[u8]]) -> bool {
+        let cell = self.column("frame").ok().flatten().and_then(|at| cells.get(at));
+        cell.is_some_and(|cell| !cell.is_empty() && cell.iter().all(u8::is_ascii_digit))
     }
 
     /// The column of exactly this name, or else the one that differs only as `Time S` does from `time_s`.

@@ -31,12 +31,11 @@ pub(super) enum RowReader {
 impl RowReader {
     /// `input` starts at the header.
     pub fn new(input: Box<dyn Read>, header: &LogHeader) -> Self {
-        let lines_above = header.lines_above;
         let Some(separator) = header.separator else {
-            return Self::JsonLines { reader: BufReader::new(input), line: lines_above };
+            return Self::JsonLines { reader: BufReader::new(input), line: 0 };
         };
         let reader = csv_reader(EndWatch { input, has_ended: false }, separator);
-        Self::Csv(Box::new(CsvRows { reader, separator, lines_above, header: None }))
+        Self::Csv(Box::new(CsvRows { reader, separator, columns: header.clone(), header: None }))
     }
 
     /// `None` at the end. Passes over blank rows, and the header again, as in logs that were joined.
@@ -67,7 +66,7 @@ impl RowReader {
 pub(super) struct CsvRows {
     reader: csv::Reader<EndWatch>,
     separator: u8,
-    lines_above: u64,
+    columns: LogHeader,
     header: Option<ByteRecord>,
 }
 
@@ -88,20 +87,26 @@ impl CsvRows {
                 state(width, cells, is_ended)
             };
             return Ok(Some(RowReading {
-                line: self.lines_above + last_line - breaks as u64,
+                line: self.columns.lines_above + last_line - breaks as u64,
                 state,
             }));
         }
         Ok(None)
     }
 
-    /// For a row of several lines. A name or a note may have line breaks, but not a row's worth of
-    /// separators as well: those are of the rows that a quote has swallowed.
+    /// For a row of several lines. A name or a note may have line breaks and separators. But if the
+    /// text reads as one whole row and the start of another, a quote has swallowed those.
     fn has_stray_quote(&self, width: usize, cells: &ByteRecord) -> bool {
-        let holds_a_row =
+        let text = Vec::from_iter(cells).join(&self.separator);
+        let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        let mut rows = lines.map(|line| Vec::from_iter(line.split(|&byte| byte == self.separator)));
+        let has_a_rows_worth =
             |cell: &[u8]| cell.contains(&b'\n') && count(cell, self.separator) >= width - 1;
+        let holds_rows = cells.iter().any(has_a_rows_worth)
+            && rows.next().is_some_and(|first| first.len() == width)
+            && rows.next().is_some_and(|second| self.columns.has_frame_number(&second));
         let runs_to_the_end = self.reader.get_ref().has_ended && cells.as_slice().ends_with(b"\n");
-        cells.len() < width || runs_to_the_end || cells.iter().any(holds_a_row)
+        cells.len() < width || runs_to_the_end || holds_rows
     }
 }
 

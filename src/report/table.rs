@@ -37,6 +37,9 @@ impl LogTable {
                 _ => "this is not a log of `fluocount run`: it has no column `frame`",
             }));
         };
+        if let Some(line) = header.row_above(&head) {
+            return Err(fault(&format_args!("line {line}: this row has no header above it")));
+        }
         head.drain(..header.start);
         let rows = RowReader::new(Box::new(Cursor::new(head).chain(text)), &header);
         Ok(Self { path: path.to_owned(), header, rows, cells: ByteRecord::new(), line: 0 })

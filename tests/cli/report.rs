@@ -320,3 +320,31 @@ fn a_page_replaces_the_old_one_whole_or_not_at_all() {
     assert_eq!(old.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
 }
+
+#[test]
+fn a_damaged_first_row_is_named() {
+    let row = |frame: u64| format!("{{\"frame\":{frame},\"status\":\"ok\",\"pixels\":1}}\n");
+    let log = [row(0).replace("status\"", "sta"), row(1), row(2)].concat();
+    report_of(log).exits(1).says("line 1: it is not a whole row of JSON");
+    let joined = format!("{}{LOG}", LOG.replace("frame", "frme"));
+    report_of(joined).exits(1).says("line 2: this row has no header above it");
+}
+
+#[test]
+fn a_log_with_line_breaks_and_commas_in_its_names_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("in")).unwrap();
+    for commas in 0..24 {
+        let commas = ",".repeat(commas);
+        for name in [format!("a{commas}\nb{commas}.pgm"), format!("c\n1{commas}.pgm")] {
+            fs::write(folder.path().join("in").join(name), "P2 1 1 255 7").unwrap();
+        }
+    }
+    run(
+        folder.path(),
+        "in --threshold 0 --open none --backend cpu --csv c.csv --objects-csv o.csv",
+    )
+    .exits(0);
+    let page = Page::of(folder.path(), "c.csv");
+    assert_eq!((page.row("ok")[0], page.row("All objects")[0]), ("48", "48"));
+}
