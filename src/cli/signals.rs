@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::platform::StopSignals;
+use crate::platform::{StopSignal, StopSignals};
 use crate::stop::{Latch, StopHandle};
 use crate::workers::spawn;
 
@@ -16,8 +16,8 @@ pub(super) fn stop_on_signals(stop: StopHandle, is_prepared: Latch) -> Result<()
     let signals = StopSignals::intercept()
         .map_err(|why| Error::internal(format!("cannot listen for signals: {why}")))?;
     spawn("signals", move || {
-        for (earlier, ()) in signals.enumerate() {
-            if earlier == 0 {
+        for (earlier, signal) in signals.enumerate() {
+            if earlier == 0 || signal == StopSignal::HangUp {
                 stop.stop()
             } else {
                 stop.abandon()

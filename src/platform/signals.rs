@@ -7,26 +7,50 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use nix::libc;
 use nix::sys::signal::{SigSet, Signal};
 
-/// Requests to stop, such as Ctrl-C. `next` waits for one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StopSignal {
+    /// Ctrl-C or SIGTERM.
+    Request,
+    /// The terminal has closed. That is often signalled twice, by the shell and by the system.
+    HangUp,
+}
+
+/// `next` waits for a signal.
 pub(crate) struct StopSignals(SigSet);
 
 impl StopSignals {
     /// Keeps them from ending the process. Call this before any other thread is started.
     pub fn intercept() -> io::Result<Self> {
-        let awaited = Signal::SIGINT | Signal::SIGTERM;
+        let mut awaited = Signal::SIGINT | Signal::SIGTERM;
         // With these blocked too, a closed pipe and a limit on file size are errors of the write.
-        (awaited | Signal::SIGPIPE | Signal::SIGXFSZ).thread_block()?;
+        (awaited | Signal::SIGHUP | Signal::SIGPIPE | Signal::SIGXFSZ).thread_block()?;
+        // `nohup` has it ignored. It is then blocked for good, and never taken.
+        if !is_ignored(Signal::SIGHUP) {
+            awaited.add(Signal::SIGHUP);
+        }
         Ok(Self(awaited))
     }
 }
 
 impl Iterator for StopSignals {
-    type Item = ();
+    type Item = StopSignal;
 
-    fn next(&mut self) -> Option<()> {
-        self.0.wait().ok().map(drop)
+    fn next(&mut self) -> Option<StopSignal> {
+        let signal = self.0.wait().ok()?;
+        Some(if signal == Signal::SIGHUP { StopSignal::HangUp } else { StopSignal::Request })
+    }
+}
+
+#[allow(unsafe_code, reason = "no crate here reads a signal's action without setting it")]
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal as libc::c_int, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -42,7 +42,7 @@ pub fn end(mut child: Child) -> Finished {
 #[test]
 fn a_signal_ends_the_run_with_the_log_and_the_summary_whole() {
     for (backend, sent) in
-        backends().into_iter().flat_map(|b| [(b, Signal::INT), (b, Signal::TERM)])
+        backends().into_iter().flat_map(|b| [(b, Signal::INT), (b, Signal::TERM), (b, Signal::HUP)])
     {
         let folder = tempfile::tempdir().unwrap();
         let child = start(folder.path(), &format!("demo --loop --csv log.csv --backend {backend}"));
