@@ -78,6 +78,11 @@ impl Error {
         Self::new(ErrorKind::Stopped, "the run was stopped")
     }
 
+    /// Adds a remark after the message.
+    pub(crate) fn and(self, remark: impl fmt::Display) -> Self {
+        Self { message: format!("{}; {remark}", self.message), ..self }
+    }
+
     /// Puts what the error is about, such as a file name, in front of its cause.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

@@ -17,6 +17,8 @@ pub(crate) struct Origin {
     pub place: Option<Place>,
     /// The values of the columns that the source adds to the log.
     pub fields: Vec<Field>,
+    /// Whether the frame has been given before, and its file has changed since.
+    pub is_recount: bool,
     /// When the driver stamped the frame, on the host's clock.
     pub stamp: Option<Instant>,
     /// On a `lost` row that stands for a time without the camera.

@@ -69,7 +69,8 @@ impl Loader for RunLoader<'_> {
         read_once(&self.cache.images, ImageKey::First, self.first_frame)
     }
 
-    fn threshold(&self, frame: &Frame, program: &Program) -> Option<i32> {
-        cpu::run_here(frame, program)[0].threshold
+    fn threshold(&self, frame: &Frame, program: &Program) -> Option<(i32, u64)> {
+        let output = &cpu::run_here(frame, program)[0];
+        Some((output.threshold?, output.pixels))
     }
 }

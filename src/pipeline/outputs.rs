@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::inputs::Inputs;
 use super::resume::earlier::{Earlier, Logs, check_settings};
 use super::resume::provenance::Provenance;
@@ -16,8 +18,8 @@ use crate::frame::Calibration;
 use crate::notice::Notices;
 use crate::settings::Settings;
 use crate::sink::{
-    Claims, CountLog, EarlierLog, Format, IntervalLog, ObjectLog, ObjectSchema, OutputFile, Schema,
-    Sink,
+    Claims, CountLog, EarlierLog, Format, IntervalLog, LineFile, ObjectLog, ObjectSchema,
+    OutputFile, SavedFrame, Schema, Sink, rescue,
 };
 use crate::source::SourceInfo;
 
@@ -39,6 +41,7 @@ pub(super) struct Claimed {
 pub(super) struct Outputs {
     pub schema: Arc<Schema>,
     pub sinks: Vec<Box<dyn Sink>>,
+    pub saved_frames: Vec<SavedFrame>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
     pub run_file: Option<RunFile>,
@@ -91,7 +94,15 @@ impl Claimed {
                 )));
             }
         }
-        let schema = Arc::new(Schema::new(&source.columns, plan.catalog(), settings));
+        let logs =
+            Vec::from_iter(logs.into_iter().filter_map(|(file, format)| Some((file?, format))));
+        let mut schema = Schema::new(&source.columns, plan.catalog(), settings);
+        let mut earlier_logs = logs.iter().filter(|(file, _)| is_resumed && file.is_regular);
+        if let Some(header) =
+            earlier_logs.find_map(|(file, format)| EarlierLog::header(file, *format))
+        {
+            schema.follow(&header);
+        }
         if let Some(name) = schema.clash() {
             return Err(Error::settings(format!(
                 "two columns of the log would be called `{name}`"
@@ -104,8 +115,8 @@ impl Claimed {
         };
         Ok(Self {
             claims,
-            logs: logs.into_iter().filter_map(|(file, format)| Some((file?, format))).collect(),
-            schema,
+            logs,
+            schema: Arc::new(schema),
             object_schema: ObjectSchema::new(plan.catalog(), scale),
             objects,
             run_toml,
@@ -141,6 +152,7 @@ impl Claimed {
         settings: &Settings,
         provenance: &Provenance,
         is_live: bool,
+        notices: &Notices,
     ) -> Result<Earlier> {
         let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
             return Ok(Earlier::new(settings));
@@ -151,21 +163,9 @@ impl Claimed {
             provenance.table(),
             is_live || (settings.source.is_demo() && settings.source.frame_interval.is_none()),
         )?;
-        // A log that is new would hold no frame, and the others would be cut back to that.
-        let replaceable = settings.replaceable()?;
-        let is_new = |file: &&OutputFile| {
-            self.claims.has_created(&file.path) || replaceable.objection(&file.path).is_some()
-        };
-        if let Some(new) = self.files_of_rows().find(is_new)
-            && self.files_of_rows().any(|file| !is_new(&file))
-        {
-            let path = new.path.display();
-            return Err(Error::settings(format!(
-                "cannot resume: {path} was not written by the earlier run"
-            )));
-        }
+        self.check_logs_are_all_there(settings, notices)?;
         let (names, object_names) =
-            (Vec::from_iter(self.schema.names()), Vec::from_iter(self.object_schema.names()));
+            (Vec::from_iter(self.schema.header()), Vec::from_iter(self.object_schema.names()));
         let counts = self.logs.iter().filter(|(file, _)| file.is_regular);
         let objects = self.objects.as_ref().filter(|file| file.is_regular);
         let logs = Logs {
@@ -180,20 +180,55 @@ impl Claimed {
             by_name: settings.live.is_watched(),
             is_live,
         };
-        let mut earlier = logs.read(settings)?;
-        if let Some(summary) =
-            settings.output.beside_log("run.json").and_then(|path| std::fs::read(path).ok())
-        {
-            earlier.tally.recall_outages(&summary);
-        }
+        let summary = settings.output.beside_log("run.json").and_then(|it| std::fs::read(it).ok());
+        let summary = serde_json::from_slice(&summary.unwrap_or_default()).unwrap_or(Value::Null);
+        let has_ended_well = summary.get("error").is_some_and(Value::is_null);
+        let mut earlier = logs.read(settings, has_ended_well)?;
+        earlier.tally.recall_outages(&summary);
         Ok(earlier)
     }
 
+    /// A log that is new would hold no frame, and the others would be cut back to that.
+    fn check_logs_are_all_there(&self, settings: &Settings, notices: &Notices) -> Result<()> {
+        let replaceable = settings.replaceable()?;
+        let is_added = |file: &OutputFile| replaceable.objection(&file.path).is_some();
+        let is_new = |file: &OutputFile| self.claims.has_created(&file.path) || is_added(file);
+        let Some(new) = self.files_of_rows().find(|file| is_new(file)) else { return Ok(()) };
+        let path = new.path.display();
+        if self.files_of_rows().all(is_new) {
+            notices.say(format!(
+                "there is no {path} to resume, so counting starts from the beginning"
+            ));
+            return Ok(());
+        }
+        Err(Error::settings(match is_added(new) {
+            true => {
+                format!("cannot resume: {path} was not written by the earlier run, so leave it out")
+            }
+            false => format!(
+                "cannot resume: {path} is missing. Put it back, or move all the run's files to one \
+                 folder and name them there"
+            ),
+        }))
+    }
+
     /// Empties the outputs, or cuts them back to what `earlier` keeps.
-    pub fn start(self, earlier: &Earlier, provenance: &Provenance) -> Result<Outputs> {
+    pub fn start(
+        self,
+        earlier: &Earlier,
+        provenance: &Provenance,
+        notices: &Notices,
+    ) -> Result<Outputs> {
         if let Some(folder) = &self.images {
             std::fs::create_dir_all(folder)
                 .map_err(|why| Error::output(format!("cannot make {}: {why}", folder.display())))?;
+        }
+        if let Some(log) = earlier.loses_rows_of.and_then(|index| self.files_of_rows().nth(index)) {
+            notices.say(format!(
+                "{} goes further than the other logs and is cut back: a copy of all its rows is in {}",
+                log.path.display(),
+                rescue(log, &log.file)?.path.display()
+            ));
         }
         for (index, file) in self.files_of_rows().enumerate() {
             file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
@@ -205,19 +240,25 @@ impl Claimed {
         let run_file = self.run_toml.map(|file| RunFile::start(file, provenance)).transpose()?;
         self.claims.keep();
 
+        let mut saved_frames = Vec::new();
+        let mut log = |file| {
+            LineFile::new(file, notices).inspect(|it| saved_frames.push(it.saved_frame.clone()))
+        };
         // Objects go first, so that a frame in the count log has all of its objects written.
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         if let Some(file) = self.objects {
-            sinks.push(Box::new(ObjectLog::new(file, self.object_schema)?));
+            sinks.push(Box::new(ObjectLog::new(log(file)?, self.object_schema)));
         }
         let schema = self.schema;
         for (file, format) in self.logs {
-            sinks.push(Box::new(CountLog::new(file, Arc::clone(&schema), format)?));
+            sinks.push(Box::new(CountLog::new(log(file)?, Arc::clone(&schema), format)));
         }
+        let hlog = self.hlog.map(|file| IntervalLog::new(LineFile::new(file, notices)?));
         Ok(Outputs {
             schema,
             sinks,
-            hlog: self.hlog.map(IntervalLog::new).transpose()?,
+            saved_frames,
+            hlog: hlog.transpose()?,
             recorder: self.record.map(Recorder::start).transpose()?,
             run_file,
             summaries: SummaryFiles(self.summaries),

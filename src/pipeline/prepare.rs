@@ -74,7 +74,7 @@ impl Pipeline {
 
         let (provenance, inputs) = (Provenance::of(&settings)?, Inputs::of(&settings));
         let claimed = Claimed::new(&settings, &inputs, &info, &plan)?;
-        let mut earlier = claimed.earlier(&settings, &provenance, info.is_live)?;
+        let mut earlier = claimed.earlier(&settings, &provenance, info.is_live, &notices)?;
         let events = claimed.events(&settings, &inputs, &info, &plan, &notices)?;
 
         let workers = Workers::start(settings.engine.thread_count())?;
@@ -166,7 +166,7 @@ impl CheckedRun {
             CrossingCounter::new(&settings.scene, &info.columns, start.carried_crossings);
         let events =
             events.transpose()?.map(|events| EventStage { events, crossings: crossings.take() });
-        let outputs = claimed.start(&earlier, &provenance)?;
+        let outputs = claimed.start(&earlier, &provenance, &capture.feed.notices)?;
 
         let (counter, notices) = (&capture.count_stage.counter, capture.feed.notices.clone());
         let logged = earlier.tally.frames.total - start.repeated;
@@ -187,6 +187,7 @@ impl CheckedRun {
             .unzip();
         let sink = SinkStage {
             sinks: outputs.sinks.into_iter().chain(own_sinks).collect(),
+            saved_frames: outputs.saved_frames,
             schema: outputs.schema,
             hlog: outputs.hlog,
             recorder: outputs.recorder,

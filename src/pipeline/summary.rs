@@ -20,11 +20,6 @@ use crate::source::SourceInfo;
 /// The version of the JSON's layout. Keys may be added without a new one.
 const SCHEMA: u32 = 1;
 
-/// A threshold has wandered if it moved by more than this share of its size, and by more than a
-/// few levels.
-const WANDERING_SHARE: f64 = 0.25;
-const WANDERING_LEVELS: f64 = 5.0;
-
 /// The totals and latencies of a run.
 #[derive(Debug, Clone)]
 pub struct Summary {
@@ -92,32 +87,53 @@ impl Summary {
 
     /// Reasons to doubt the counts, and what events failed to do, in words.
     pub fn warnings(&self) -> Vec<String> {
-        let thresholds =
-            (0..self.tally.thresholds.len()).filter_map(|it| self.threshold_warning(it));
+        let thresholds = (0..self.tally.thresholds.len()).filter_map(|it| self.class_warning(it));
         let doubts = self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone());
+        let recounts = (self.tally.recounted > 0).then(|| {
+            format!(
+                "files changed after they were counted, and {} of the rows count one again: \
+                 use the last row of each `source`",
+                self.tally.recounted
+            )
+        });
         thresholds
+            .chain(recounts)
             .chain(doubts)
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
             .collect()
     }
 
-    /// About a class whose threshold is found anew in each frame.
-    fn threshold_warning(&self, index: usize) -> Option<String> {
+    fn class_warning(&self, index: usize) -> Option<String> {
         let class = self.catalog.classes.get(index)?;
-        let (method, [low, high]) = class.method.zip(self.tally.thresholds[index])?;
         let whose =
             if class.name.is_empty() { String::new() } else { format!(" of {}", class.name) };
+        if class.has_color_list && self.tally.is_empty(index) {
+            return Some(format!(
+                "the colour list{whose} left no pixel in any frame: if there are objects, allow for \
+                 noise with --tolerance, or make a list from these images with `fluocount teach`"
+            ));
+        }
+        let (method, range) = class.method.zip(self.tally.thresholds[index])?;
         if method == Method::Auto && self.tally.is_empty(index) {
             return Some(format!(
                 "the auto threshold{whose} found nothing that stands clear of the background: \
                  for faint objects or a mask of 0 and 1, give --threshold N"
             ));
         }
-        (high - low > WANDERING_LEVELS.max(WANDERING_SHARE * high.abs().max(low.abs()))).then(|| {
-            format!(
-                "the {method} threshold{whose} wandered from {low} to {high}, so frames were not judged alike: \
-                 to compare them, hold it with --threshold-from"
-            )
+        // A threshold that is held suits frames that drift, and ruins the counts of unlike images.
+        let advice = match range.has_jumped {
+            true => {
+                "in jumps: the frames differ in brightness, so each was judged by itself, \
+                     and their pixel counts cannot be compared"
+            }
+            false => {
+                "little by little, as with bleaching: if these are like frames, taken with one \
+                      exposure, hold it with --threshold-from to compare them"
+            }
+        };
+        let (low, high) = (range.low, range.high);
+        range.has_wandered().then(|| {
+            format!("the {method} threshold{whose} wandered from {low} to {high} {advice}")
         })
     }
 

@@ -50,6 +50,37 @@ pub(crate) struct ListedOutage {
     pub recovered: bool,
 }
 
+/// How a threshold has moved from frame to frame.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ThresholdRange {
+    pub low: f64,
+    pub high: f64,
+    latest: f64,
+    /// Whether two frames in a row had thresholds that are far apart.
+    pub has_jumped: bool,
+}
+
+impl ThresholdRange {
+    fn new(first: f64) -> Self {
+        Self { low: first, high: first, latest: first, has_jumped: false }
+    }
+
+    fn add(&mut self, threshold: f64) {
+        self.has_jumped |= are_far_apart(self.latest, threshold);
+        (self.low, self.high, self.latest) =
+            (self.low.min(threshold), self.high.max(threshold), threshold);
+    }
+
+    pub fn has_wandered(&self) -> bool {
+        are_far_apart(self.low, self.high)
+    }
+}
+
+/// By more than a quarter, and by more than a few levels.
+fn are_far_apart(a: f64, b: f64) -> bool {
+    (a - b).abs() > (0.25 * a.abs().max(b.abs())).max(5.0)
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tally {
     pub frames: FrameTotals,
@@ -57,8 +88,10 @@ pub(crate) struct Tally {
     pub outages: Vec<ListedOutage>,
     pub unlisted_outages: u64,
     pub recorded: u64,
-    /// The least and the greatest threshold of each class, since the settings last changed.
-    pub thresholds: Vec<Option<[f64; 2]>>,
+    /// Frames that got another row, because their file changed.
+    pub recounted: u64,
+    /// For each class, since the settings last changed.
+    pub thresholds: Vec<Option<ThresholdRange>>,
     revision: usize,
     /// Whether each class had a pixel in any frame that this process counted.
     has_pixels: Vec<bool>,
@@ -76,6 +109,7 @@ impl Tally {
     pub(super) fn add(&mut self, entry: &Entry) {
         self.frames.add(entry.row.status, entry.count);
         self.recorded += u64::from(entry.row.is_recorded);
+        self.recounted += u64::from(entry.is_recount);
         let revision = entry.row.revision;
         self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
@@ -114,17 +148,14 @@ impl Tally {
         self.thresholds.resize(thresholds.len(), None);
         for (range, threshold) in self.thresholds.iter_mut().zip(thresholds) {
             if let Some(threshold) = threshold {
-                let [low, high] = range.unwrap_or([threshold; 2]);
-                *range = Some([low.min(threshold), high.max(threshold)]);
+                range.get_or_insert(ThresholdRange::new(threshold)).add(threshold);
             }
         }
     }
 
     /// Takes the outages of an earlier part of the run from its summary, if it lived to write one.
-    pub(super) fn recall_outages(&mut self, summary: &[u8]) {
-        let mut summary: serde_json::Value = serde_json::from_slice(summary).unwrap_or_default();
-        let outages = summary.get_mut("outages").map(serde_json::Value::take).unwrap_or_default();
-        self.outages = serde_json::from_value(outages).unwrap_or_default();
+    pub(super) fn recall_outages(&mut self, summary: &serde_json::Value) {
+        self.outages = Deserialize::deserialize(&summary["outages"]).unwrap_or_default();
         self.unlisted_outages = summary["unlisted_outages"].as_u64().unwrap_or(0);
     }
 

@@ -37,6 +37,8 @@ impl Value for Paths {
 pub(crate) enum Replaceable {
     /// The path is that of a log which could be resumed instead.
     Nothing(Option<PathBuf>),
+    /// `--resume` is given, but there is no run file at this path.
+    Unresumable(PathBuf),
     All,
     /// Those of the run that is resumed.
     Own(Vec<PathBuf>),
@@ -44,17 +46,23 @@ pub(crate) enum Replaceable {
 
 impl Replaceable {
     /// `None` if `path` may be replaced. Otherwise the words that follow "choose another name".
-    pub fn objection(&self, path: &Path) -> Option<&'static str> {
+    pub fn objection(&self, path: &Path) -> Option<String> {
         let is_it = |other: &PathBuf| {
             other.canonicalize().is_ok_and(|other| path.canonicalize().is_ok_and(|it| it == other))
         };
-        match self {
-            Self::All => None,
-            Self::Own(paths) if paths.iter().any(is_it) => None,
-            Self::Own(_) => Some(", since it was not written by the run that is resumed"),
-            Self::Nothing(Some(log)) if is_it(log) => Some(", or give --resume or --overwrite"),
-            Self::Nothing(_) => Some(", or give --overwrite"),
-        }
+        Some(match self {
+            Self::All => return None,
+            Self::Own(paths) if paths.iter().any(is_it) => return None,
+            Self::Own(_) => ", since it was not written by the run that is resumed. \
+                             If it was, and the log has moved, move it along with the log"
+                .into(),
+            Self::Unresumable(run_file) => format!(
+                ". To resume, put the run's settings back as {}: they show how it was counted",
+                run_file.display()
+            ),
+            Self::Nothing(Some(log)) if is_it(log) => ", or give --resume or --overwrite".into(),
+            Self::Nothing(_) => ", or give --overwrite".into(),
+        })
     }
 }
 
@@ -70,6 +78,9 @@ impl Settings {
                 Replaceable::Own(beside.into_iter().flatten().chain(others).collect())
             }
             None if is_on(output.overwrite) => Replaceable::All,
+            None if is_on(output.resume) => {
+                Replaceable::Unresumable(output.beside_log("run.toml").unwrap_or_default())
+            }
             None => Replaceable::Nothing(log.filter(|it| it.with_extension("run.toml").exists())),
         })
     }

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::platform::{is_same_file, standard_output};
+use crate::platform::{FileIdentity, is_same_file, standard_output};
 use crate::settings::{Replaceable, STANDARD_STREAM, is_ordinary_output};
 
 /// An output that this run alone writes. Writes go to its end.
@@ -15,9 +15,21 @@ pub(crate) struct OutputFile {
     pub path: PathBuf,
     /// Whether it is a file of our own, rather than a pipe, a device or standard output.
     pub is_regular: bool,
+    /// For a regular file: its absolute path, and what was there when it was opened.
+    place: Option<(PathBuf, FileIdentity)>,
 }
 
 impl OutputFile {
+    pub(super) fn new(file: File, path: &Path, is_regular: bool) -> Self {
+        let place = std::path::absolute(path).ok().zip(FileIdentity::of(path));
+        Self { file, path: path.to_owned(), is_regular, place: place.filter(|_| is_regular) }
+    }
+
+    /// Whether another program has removed the file, or put another in its place.
+    pub fn is_displaced(&self) -> bool {
+        self.place.as_ref().is_some_and(|(path, own)| FileIdentity::of(path) != Some(*own))
+    }
+
     pub fn failure(&self, why: std::io::Error) -> Error {
         self.error(&why).caused_by(why)
     }
@@ -41,6 +53,9 @@ impl OutputFile {
 
     /// Makes `text` all that the file holds.
     pub fn replace(&self, text: &str) -> Result<()> {
+        if self.is_displaced() {
+            return std::fs::write(&self.path, text).map_err(|why| self.failure(why));
+        }
         self.cut(0)?;
         match (&self.file).write_all(text.as_bytes()) {
             Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(self.failure(why)),
@@ -86,11 +101,7 @@ impl Claims {
             } else {
                 OpenOptions::new().append(true).open(path)
             };
-            return Ok(OutputFile {
-                file: file.map_err(failed)?,
-                path: path.to_owned(),
-                is_regular,
-            });
+            return Ok(OutputFile::new(file.map_err(failed)?, path, is_regular));
         }
         if is_input(path) {
             return refuse("is among the inputs, so it cannot be an output");
@@ -106,7 +117,7 @@ impl Claims {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(cannot_write(path, "another run is writing it"));
         }
-        let output = OutputFile { file, path: path.to_owned(), is_regular };
+        let output = OutputFile::new(file, path, is_regular);
         if is_new {
             self.created.push(path.to_owned());
         } else if let Some(objection) = self.replaceable.objection(path)

@@ -80,6 +80,10 @@ type CellReader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>
 /// The columns of a run, which never change during it.
 pub(crate) struct Schema {
     columns: Vec<(String, CellReader)>,
+    /// The places of the optional columns that the log of a resumed run lacks. They are not written.
+    unlogged: Vec<usize>,
+    /// How many columns come before the optional ones.
+    required: usize,
     /// What each class adds to the names of its columns.
     class_suffixes: Vec<String>,
 }
@@ -89,7 +93,8 @@ impl Schema {
     pub fn new(source_columns: &[String], catalog: &Catalog, settings: &Settings) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
-        let mut schema = Self { columns: Vec::new(), class_suffixes };
+        let mut schema =
+            Self { columns: Vec::new(), unlogged: Vec::new(), required: 0, class_suffixes };
         schema.add("frame", |row| Some(Cell::Whole(row.frame)));
         schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
         schema.add("utc", |row| Some(Cell::Time(row.utc)));
@@ -125,6 +130,8 @@ impl Schema {
         schema.add("latency_us", |row| {
             Some(Cell::Whole(row.latency?.as_nanos().div_ceil(1000) as u64))
         });
+        schema.required = schema.columns.len();
+        schema.add_optional("problem", |row| row.problem().map(Cell::Text));
         schema
     }
 
@@ -171,6 +178,24 @@ impl Schema {
         self.columns.push((name.to_owned(), Box::new(read)));
     }
 
+    /// Adds a column that release 0.1 did not have. It gives way to a user's column of that name.
+    fn add_optional(
+        &mut self,
+        name: &str,
+        read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static,
+    ) {
+        if self.names().all(|taken| taken != name) {
+            self.add(name, read);
+        }
+    }
+
+    /// Writes only those optional columns that the header of an earlier log has.
+    pub fn follow(&mut self, header: &[String]) {
+        let optional = self.required..self.columns.len();
+        self.unlogged = optional.filter(|&at| !header.contains(&self.columns[at].0)).collect();
+    }
+
+    /// All columns, also those that are not written.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| name.as_str())
     }
@@ -180,8 +205,18 @@ impl Schema {
         self.columns[index].1(row).unwrap_or(Cell::Empty)
     }
 
+    fn logged(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|at| !self.unlogged.contains(at))
+    }
+
+    /// The names of the columns that are written.
+    pub fn header(&self) -> impl Iterator<Item = &str> {
+        self.logged().map(|at| self.columns[at].0.as_str())
+    }
+
+    /// One for each name in the [`header`](Self::header).
     pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Cell<'a>> {
-        self.columns.iter().map(|(_, read)| read(row).unwrap_or(Cell::Empty))
+        self.logged().map(|at| self.cell(at, row))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
-use super::{OutputFile, Schema, Sink};
+use super::{Schema, Sink};
 use crate::error::Result;
 use crate::result::Row;
 
@@ -21,12 +21,11 @@ pub(crate) struct CountLog {
 }
 
 impl CountLog {
-    pub fn new(file: OutputFile, schema: Arc<Schema>, format: Format) -> Result<Self> {
-        let mut file = LineFile::new(file)?;
+    pub fn new(mut file: LineFile, schema: Arc<Schema>, format: Format) -> Self {
         if format == Format::Csv && file.is_empty() {
-            file.add(None, |line| write_csv_row(schema.names().map(Cell::Text), line));
+            file.add(None, |line| write_csv_row(schema.header().map(Cell::Text), line));
         }
-        Ok(Self { file, schema, format })
+        Self { file, schema, format }
     }
 }
 
@@ -36,7 +35,7 @@ impl Sink for CountLog {
         self.file.add(Some(row.frame), |line| match self.format {
             Format::Csv => write_csv_row(cells, line),
             Format::JsonLines => {
-                for (index, (name, cell)) in self.schema.names().zip(cells).enumerate() {
+                for (index, (name, cell)) in self.schema.header().zip(cells).enumerate() {
                     line.push(if index == 0 { b'{' } else { b',' });
                     Cell::Text(name).write_json(line);
                     line.push(b':');

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Take};
+use std::path::Path;
 
 use super::{Format, OutputFile};
 use crate::error::{Error, Result};
@@ -13,10 +14,14 @@ pub(crate) struct EarlierLog<'a> {
     file: &'a OutputFile,
     rows: EarlierRows<'a>,
     columns: HashMap<String, usize>,
+    len: u64,
+    /// The length up to and with the last line ending.
     whole_bytes: u64,
     /// The cells of the latest row, and where it ends.
     cells: csv::StringRecord,
     end: u64,
+    rows_read: u64,
+    is_behind: bool,
 }
 
 enum EarlierRows<'a> {
@@ -27,32 +32,69 @@ enum EarlierRows<'a> {
 impl<'a> EarlierLog<'a> {
     /// Refuses a log whose columns are not `names`.
     pub fn open(file: &'a OutputFile, format: Format, names: &[&str]) -> Result<Self> {
+        let mut log = Self::at_start(file, format)?;
+        log.columns =
+            names.iter().enumerate().map(|(index, name)| ((*name).to_owned(), index)).collect();
+        if format == Format::Csv && log.read()? && !log.cells().eq(names.iter().copied()) {
+            return Err(log.fault("its columns are not those of this run"));
+        }
+        Ok(log)
+    }
+
+    /// The names of a log's columns, unless it is empty or cannot be read.
+    pub fn header(file: &'a OutputFile, format: Format) -> Option<Vec<String>> {
+        let mut log = Self::at_start(file, format).ok()?;
+        if let EarlierRows::JsonLines(reader) = log.rows {
+            let first = reader.split(b'\n').next()?.ok()?;
+            return Some(json_row(&first).ok()?.into_iter().map(|(name, _)| name).collect());
+        }
+        log.read().ok()?.then(|| log.cells().map(str::to_owned).collect())
+    }
+
+    fn at_start(file: &'a OutputFile, format: Format) -> Result<Self> {
         let unreadable = |why| Error::input(why).about(file.path.display());
-        let whole_bytes = whole_bytes(&file.file, file.len()?).map_err(unreadable)?;
+        let len = file.len()?;
+        let whole_bytes = whole_bytes(&file.file, len).map_err(unreadable)?;
         (&file.file).rewind().map_err(unreadable)?;
         let lines = (&file.file).take(whole_bytes);
         let rows = match format {
-            Format::Csv => EarlierRows::Csv(
+            // With its default, the reader would end a row between the two bytes of a CRLF.
+            Format::Csv => EarlierRows::Csv(Box::new(
                 csv::ReaderBuilder::new()
+                    .terminator(csv::Terminator::Any(b'\n'))
                     .has_headers(false)
                     .flexible(true)
-                    .from_reader(lines)
-                    .into(),
-            ),
+                    .from_reader(lines),
+            )),
             Format::JsonLines => EarlierRows::JsonLines(BufReader::new(lines)),
         };
-        let columns =
-            names.iter().enumerate().map(|(index, name)| ((*name).to_owned(), index)).collect();
-        let mut log =
-            Self { file, rows, columns, whole_bytes, cells: csv::StringRecord::new(), end: 0 };
-        if format == Format::Csv && log.read()? && log.cells != *names {
-            return Err(log.fault("its columns are not those of this run"));
+        let (columns, cells) = (HashMap::new(), csv::StringRecord::new());
+        let log = Self {
+            file,
+            rows,
+            columns,
+            len,
+            whole_bytes,
+            cells,
+            end: 0,
+            rows_read: 0,
+            is_behind: false,
+        };
+        let mut bytes = BufReader::new(&file.file).bytes().map_while(Result::ok);
+        if whole_bytes == 0 && bytes.any(|byte| byte == b'\r') {
+            return Err(log.fault("its lines end in CR: save it with LF or CRLF"));
         }
         Ok(log)
     }
 
     /// Moves on to the next row, and says whether there is a whole one.
     pub fn advance(&mut self) -> Result<bool> {
+        self.is_behind = !self.read_row()?;
+        self.rows_read += u64::from(!self.is_behind);
+        Ok(!self.is_behind)
+    }
+
+    fn read_row(&mut self) -> Result<bool> {
         if !self.read()? {
             return Ok(false);
         }
@@ -87,13 +129,39 @@ impl<'a> EarlierLog<'a> {
         self.end
     }
 
-    pub fn has_more(&self) -> bool {
-        self.end < self.whole_bytes
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub fn has_rows_after(&self, end: u64) -> bool {
+        end < self.whole_bytes
+    }
+
+    /// Whether it has no whole row.
+    pub fn is_empty(&self) -> bool {
+        self.rows_read == 0 && !self.has_rows_after(self.end)
+    }
+
+    /// Whether a row was asked for that it does not have.
+    pub fn is_behind(&self) -> bool {
+        self.is_behind
+    }
+
+    /// Whether it ends within a line, as a crash can leave it.
+    pub fn is_torn(&self) -> bool {
+        self.whole_bytes < self.len
+    }
+
+    /// The cells of the latest row, without the CR of a CRLF.
+    fn cells(&self) -> impl Iterator<Item = &str> {
+        let last = self.cells.len().saturating_sub(1);
+        let cells = self.cells.iter().enumerate();
+        cells.map(move |(at, cell)| cell.strip_suffix('\r').filter(|_| at == last).unwrap_or(cell))
     }
 
     /// Empty where the row or the log has no such cell.
     pub fn text(&self, column: &str) -> &str {
-        self.columns.get(column).and_then(|&index| self.cells.get(index)).unwrap_or("")
+        self.columns.get(column).and_then(|&index| self.cells().nth(index)).unwrap_or("")
     }
 
     pub fn number<T: std::str::FromStr>(&self, column: &str) -> Option<T> {
@@ -108,6 +176,12 @@ impl<'a> EarlierLog<'a> {
     }
 }
 
+/// An editor may have put a byte order mark before the first.
+fn json_row(line: &[u8]) -> Result<serde_json::Map<String, serde_json::Value>, String> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    serde_json::from_slice(line).map_err(|why| why.to_string())
+}
+
 /// Gives the line's length.
 fn read_json(
     reader: &mut impl BufRead,
@@ -118,8 +192,7 @@ fn read_json(
     if reader.read_until(b'\n', &mut line).map_err(|why| why.to_string())? == 0 {
         return Ok(0);
     }
-    let row: serde_json::Map<_, _> =
-        serde_json::from_slice(&line).map_err(|why| why.to_string())?;
+    let row = json_row(&line)?;
     cells.clear();
     for (index, (name, value)) in row.into_iter().enumerate() {
         match value {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant, SystemTime};
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
-use super::OutputFile;
 use super::line_file::LineFile;
 use crate::error::{Error, Result};
 use crate::metrics::{Latencies, Stage, Timings};
@@ -24,8 +23,8 @@ pub(crate) struct IntervalLog {
 }
 
 impl IntervalLog {
-    pub fn new(file: OutputFile) -> Result<Self> {
-        let (mut file, now) = (LineFile::new(file)?, SystemTime::now());
+    pub fn new(mut file: LineFile) -> Result<Self> {
+        let now = SystemTime::now();
         let mut header = b"#[Histogram log format version 1.3]\n".to_vec();
         IntervalLogWriterBuilder::new()
             .with_start_time(now)

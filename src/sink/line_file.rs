@@ -1,37 +1,65 @@
-//! A file that only ever holds whole lines.
+//! A file that only ever holds whole lines, and loses none to another program.
 
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::OutputFile;
+use parking_lot::Mutex;
+
+use super::claim::OutputFile;
+use super::rescue::{DISTURBED, rescue, spare_copy};
 use super::syncer::Syncer;
 use crate::error::{Error, Result};
+use crate::notice::Notices;
+use crate::platform::read_exact_at;
 
 const PAGE: u64 = 4096;
 
+/// The last frame whose lines are all in a file. It can still be read when the file has failed.
+pub(crate) type SavedFrame = Arc<Mutex<Option<u64>>>;
+
 /// Collects lines, and writes them when flushed.
-pub(super) struct LineFile {
+///
+/// If an editor or a sync tool removes, replaces or cuts the file, all lines go to a new file from
+/// then on, and closing fails with its name.
+pub(crate) struct LineFile {
     output: OutputFile,
+    /// The name that the file was given, which `output` loses in a rescue.
+    asked_path: PathBuf,
+    /// Holds the same lines. `None` for pipes and devices, and once the disk had no room for it.
+    spare: Option<File>,
     /// `None` for pipes and devices.
     syncer: Option<Syncer>,
+    notices: Notices,
     pending: Vec<u8>,
     /// Where each pending line ends, and the frame that it completes.
     ends: Vec<(usize, Option<u64>)>,
     saved_bytes: u64,
-    saved_frame: Option<u64>,
+    /// Where the latest flush began, and the one before it.
+    flush_starts: [Option<u64>; 2],
+    pub saved_frame: SavedFrame,
 }
 
 impl LineFile {
     /// Lines are added after what the file holds.
-    pub fn new(output: OutputFile) -> Result<Self> {
+    pub fn new(output: OutputFile, notices: &Notices) -> Result<Self> {
         let syncer = output.is_regular.then(|| Syncer::start(&output)).transpose()?;
         let saved_bytes = if output.is_regular { output.len()? } else { 0 };
+        let spare = output.is_regular.then(|| spare_copy(&output).ok()).flatten();
+        // A copy that failed may have left the file's position anywhere.
+        output.cut(saved_bytes)?;
         Ok(Self {
+            asked_path: output.path.clone(),
             output,
+            spare,
             syncer,
+            notices: notices.clone(),
             pending: Vec::new(),
             ends: Vec::new(),
             saved_bytes,
-            saved_frame: None,
+            flush_starts: [None; 2],
+            saved_frame: SavedFrame::default(),
         })
     }
 
@@ -47,51 +75,90 @@ impl LineFile {
 
     /// Notes that the lines added so far are all that there are for this frame.
     pub fn complete(&mut self, frame: u64) {
-        *self.ends.last_mut().map_or(&mut self.saved_frame, |(_, completes)| completes) =
-            Some(frame);
+        match self.ends.last_mut() {
+            Some((_, completes)) => *completes = Some(frame),
+            None => *self.saved_frame.lock() = Some(frame),
+        }
     }
 
     /// The system looks for a fatal signal before each page of a write, and for nothing within a
     /// page. So each write is the lines that end in one page, of which only the first few bytes
     /// lie in the page before.
     pub fn flush(&mut self) -> Result<()> {
+        if self.ends.is_empty() {
+            return Ok(());
+        }
+        self.rescue_if_disturbed()?;
         let base = self.saved_bytes;
+        self.flush_starts = [Some(base), self.flush_starts[0]];
         let page_of = |&(end, _): &(usize, Option<u64>)| (base + end as u64 - 1) / PAGE;
         for lines in self.ends.chunk_by(|a, b| page_of(a) == page_of(b)) {
             let bytes = &self.pending[(self.saved_bytes - base) as usize..lines[lines.len() - 1].0];
-            if let Err(why) = (&self.output.file).write_all(bytes) {
-                if self.output.is_regular {
-                    let _ = self.output.file.set_len(self.saved_bytes);
+            while let Err(why) = (&self.output.file).write_all(bytes) {
+                // On a full disk, giving up the spare copy makes room for another try.
+                if self.output.cut(self.saved_bytes).is_err() || self.spare.take().is_none() {
+                    return Err(self.failure(why));
                 }
-                return Err(self.failure(why));
             }
             self.saved_bytes += bytes.len() as u64;
-            self.saved_frame =
-                lines.iter().rev().find_map(|(_, frame)| *frame).or(self.saved_frame);
+            if let Some(frame) = lines.iter().rev().find_map(|(_, frame)| *frame) {
+                *self.saved_frame.lock() = Some(frame);
+            }
         }
-        let has_written = !self.ends.is_empty();
+        self.spare.take_if(|spare| spare.write_all(&self.pending).is_err());
         self.pending.clear();
         self.ends.clear();
-        match &self.syncer {
-            Some(syncer) if has_written => syncer.request().map_err(|why| self.failure(why)),
-            _ => Ok(()),
-        }
+        self.syncer.as_ref().map_or(Ok(()), Syncer::request).map_err(|why| self.failure(why))
     }
 
     /// Returns once all lines are on the disk.
     pub fn close(&mut self) -> Result<()> {
         self.flush()?;
-        self.syncer.take().map_or(Ok(()), Syncer::finish).map_err(|why| self.failure(why))
+        self.rescue_if_disturbed()?;
+        self.syncer.take().map_or(Ok(()), Syncer::finish).map_err(|why| self.failure(why))?;
+        if self.output.path == self.asked_path {
+            Ok(())
+        } else {
+            Err(Error::output(self.rescue_words()))
+        }
     }
 
-    fn failure(&self, why: std::io::Error) -> Error {
-        if why.kind() == ErrorKind::BrokenPipe {
-            return Error::stopped();
+    /// Whether the open file has lost or gained bytes. One that is cut just before a flush gets its
+    /// length back by that flush, but has zeros where the line before it ended.
+    fn is_altered(&self) -> Result<bool> {
+        let mut line_end = [b'\n'];
+        if let [Some(start), Some(_)] = self.flush_starts {
+            let _ = read_exact_at(&self.output.file, &mut line_end, start.saturating_sub(1));
         }
-        let saved = match self.saved_frame {
-            Some(frame) => format!("the last frame saved is {frame}"),
-            None => "no frame of this run was saved in it".into(),
+        Ok(self.output.len()? != self.saved_bytes || line_end != [b'\n'])
+    }
+
+    fn rescue_if_disturbed(&mut self) -> Result<()> {
+        let is_altered = self.output.is_regular && self.is_altered()?;
+        if !is_altered && !self.output.is_displaced() {
+            return Ok(());
+        }
+        let Some(lines) = self.spare.as_ref().or((!is_altered).then_some(&self.output.file)) else {
+            return Err(self
+                .output
+                .error(format_args!("it {DISTURBED}, and there was no room for a copy")));
         };
-        self.output.error(format_args!("{why}; {saved}")).caused_by(why)
+        self.output = rescue(&self.output, lines)?;
+        self.syncer = Some(Syncer::start(&self.output)?);
+        self.notices.say(self.rescue_words());
+        Ok(())
+    }
+
+    fn rescue_words(&self) -> String {
+        let (asked, kept) = (self.asked_path.display(), self.output.path.display());
+        format!("{asked} {DISTURBED}: all of its rows are kept in {kept}")
+    }
+
+    fn failure(&self, why: io::Error) -> Error {
+        if why.kind() == ErrorKind::BrokenPipe {
+            Error::stopped()
+        } else {
+            self.output.failure(why)
+        }
     }
 }

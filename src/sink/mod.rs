@@ -9,6 +9,7 @@ mod hlog;
 mod line_file;
 mod object_log;
 pub(crate) mod recording;
+mod rescue;
 mod syncer;
 
 pub(crate) use budget::{FrameBudget, HeldFrame};
@@ -17,7 +18,9 @@ pub(crate) use columns::{Cell, Schema};
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;
+pub(crate) use line_file::{LineFile, SavedFrame};
 pub(crate) use object_log::{ObjectLog, ObjectSchema};
+pub(crate) use rescue::{DISTURBED, rescue};
 
 use crate::error::Result;
 use crate::result::Row;

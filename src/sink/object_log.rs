@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Sink;
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
-use super::{OutputFile, Sink};
 use crate::count::plan::Catalog;
 use crate::error::Result;
 use crate::frame::Calibration;
@@ -66,12 +66,11 @@ pub(crate) struct ObjectLog {
 }
 
 impl ObjectLog {
-    pub fn new(file: OutputFile, schema: ObjectSchema) -> Result<Self> {
-        let mut file = LineFile::new(file)?;
+    pub fn new(mut file: LineFile, schema: ObjectSchema) -> Self {
         if file.is_empty() {
             file.add(None, |line| write_csv_row(schema.names().map(Cell::Text), line));
         }
-        Ok(Self { file, schema })
+        Self { file, schema }
     }
 }
 

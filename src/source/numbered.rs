@@ -259,7 +259,8 @@ impl NumberedSource {
                 Some(early) => Some(early),
                 None => self.source.next(feed)?,
             };
-            let label = capture.as_ref().and_then(|capture| capture.origin.label.as_deref());
+            let origin = capture.as_ref().map(|it| &it.origin).filter(|it| !it.is_recount);
+            let label = origin.and_then(|origin| origin.label.as_deref());
             if !label
                 .zip(self.logged.as_mut())
                 .is_some_and(|(label, logged)| logged.strike_off(label))

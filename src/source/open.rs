@@ -29,7 +29,9 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
         SourceKind::Files => Box::new(FileSource::open(&settings.source.paths()?, options)?),
         SourceKind::Camera(name) => Box::new(camera::open(name, settings, notices)?),
         SourceKind::StandardInput => pipe::open(&settings.live)?,
-        SourceKind::WatchedFolder(folder) => watch::open(folder, options)?,
+        SourceKind::WatchedFolder(folder) => {
+            watch::open(folder, options, settings.source.planes().is_none())?
+        }
     };
     arrange(source, &settings.source, kind.reads_files())
 }

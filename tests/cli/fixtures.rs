@@ -42,9 +42,11 @@ fn the_run_is_resumed() {
     let folder = copy_of_fixtures();
     let read = |name| Table::read(folder.path().join(name));
     let outputs = "--csv counts.csv --jsonl counts.jsonl --objects-csv objects.csv";
+    let header = read("counts.csv").header;
     run(folder.path(), &format!("-p counts.run.toml --limit 6 {outputs} --resume"))
         .exits(0)
         .says("resuming after frame 3");
+    assert_eq!(read("counts.csv").header, header);
     let whole = run(folder.path(), "-p counts.run.toml --limit 6 --objects-csv whole.csv").log();
     assert_holds(&whole, &read("counts.csv"), &["utc", "latency_us"]);
     assert_holds(&read("whole.csv"), &read("objects.csv"), &[]);

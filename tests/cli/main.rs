@@ -16,6 +16,7 @@ mod fixtures;
 mod flow;
 mod help;
 mod library;
+mod losses;
 mod objects;
 mod outputs;
 mod pipelines;

@@ -92,3 +92,48 @@ fn the_summary_says_so_if_auto_finds_nothing_in_any_frame() {
         assert!(!run(folder.path(), args).exits(0).stderr.contains("found nothing"), "{args}");
     }
 }
+
+#[test]
+fn holding_the_threshold_is_advised_only_where_it_drifts() {
+    let folder = tempfile::tempdir().unwrap();
+    for glow in [200, 180, 160, 140, 120, 100] {
+        write_gray(folder.path().join(format!("{glow}.pgm")), (40, 4), |x, _| {
+            (glow * x.clamp(10, 20) / 10 - glow) as u8
+        });
+    }
+    run(folder.path(), "*.pgm --threshold otsu").exits(0).says("hold it with --threshold-from");
+    let unlike = run(folder.path(), "100.pgm 200.pgm 120.pgm --threshold otsu").exits(0);
+    assert!(!unlike.says("the frames differ in brightness").stderr.contains("--threshold-from"));
+}
+
+#[test]
+fn a_threshold_that_is_held_from_an_empty_field_is_warned_of() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut rng = fastrand::Rng::with_seed(5);
+    for (name, glow) in [("empty.pgm", 0.0), ("cell.pgm", 500.0)] {
+        write_gray16(folder.path().join(name), (128, 128), |x, y| {
+            let cell = if in_disc((x, y), (60, 60), 9) { glow } else { 0.0 };
+            (400.0 + cell + 12.0 * normal(&mut rng)) as u16
+        });
+    }
+    for method in ["auto", "otsu"] {
+        let held = |files| {
+            run(folder.path(), &format!("{files} --threshold {method} --threshold-from first"))
+                .exits(0)
+        };
+        held("empty.pgm cell.pgm").says("--threshold-from first looks empty");
+        assert!(!held("cell.pgm empty.pgm").stderr.contains("looks empty"));
+    }
+}
+
+#[test]
+fn a_colour_list_that_matches_nothing_is_warned_of() {
+    let folder = tempfile::tempdir().unwrap();
+    write_gray(folder.path().join("a.pgm"), (9, 9), |_, _| 50);
+    std::fs::write(folder.path().join("list.csv"), "52,52,52\n").unwrap();
+    run(folder.path(), "a.pgm --colors list.csv")
+        .exits(0)
+        .says("warning: the colour list left no pixel");
+    let matched = run(folder.path(), "a.pgm --colors list.csv --tolerance 2").exits(0);
+    assert!(!matched.stderr.contains("warning"), "{}", matched.stderr);
+}

@@ -91,14 +91,27 @@ fn a_file_that_has_its_full_size_waits_until_its_writer_closes_it() {
 }
 
 #[test]
-fn a_file_is_counted_once_whatever_becomes_of_it() {
+fn a_file_that_is_filled_after_it_was_counted_gets_a_new_row() {
+    let (folder, mut run) = listening();
+    let path = folder.path().join("late.pgm");
+    fs::write(&path, image(5)).unwrap();
+    run.await_rows(2);
+    File::options().write(true).open(&path).unwrap().write_all(&image(15)).unwrap();
+    run.await_rows(3);
+    let ended = run.interrupt().exits(0).says("late.pgm changed after it was counted");
+    let log = ended.says("warning: files changed after they were counted").log();
+    assert_eq!(files(&log), ["first.pgm", "late.pgm", "late.pgm"]);
+    assert_eq!(log.numbers("pixels"), [1, 5, 15]);
+}
+
+#[test]
+fn a_file_that_is_renamed_or_saved_unchanged_is_counted_once() {
     let (folder, mut run) = listening();
     let path = |name| folder.path().join(name);
     fs::write(path("second.pgm"), image(2)).unwrap();
     run.await_rows(2);
     fs::rename(path("first.pgm"), path("renamed.pgm")).unwrap();
-    fs::write(path("second.pgm"), image(9)).unwrap();
-    run.await_words("second.pgm changed after it was counted");
+    fs::write(path("second.pgm"), image(2)).unwrap();
     fs::write(path("third.pgm"), image(3)).unwrap();
     run.await_rows(3);
     File::options().append(true).open(path("third.pgm")).unwrap().write_all(&image(4)).unwrap();

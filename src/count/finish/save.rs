@@ -94,6 +94,7 @@ impl Saver {
             let mut file = Cursor::new(Vec::new());
             picture.encode(&mut file, self.is_volume, program.scale).map_err(failed)?;
             std::fs::write(&path, file.into_inner())
+                .inspect_err(|_| drop(std::fs::remove_file(&path)))
                 .map_err(|why| failed(Error::output(&why)).caused_by(why))?;
         }
         Ok(())

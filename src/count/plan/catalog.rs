@@ -23,6 +23,7 @@ pub(crate) struct ClassInfo {
     pub has_objects: bool,
     /// The method of a threshold that is found anew in each frame.
     pub method: Option<Method>,
+    pub has_color_list: bool,
     /// Which of [`Catalog::measured`] its objects have.
     pub measures: Vec<usize>,
 }
@@ -133,6 +134,7 @@ impl Catalog {
             kind,
             has_objects,
             method: None,
+            has_color_list: false,
             measures,
         });
         Ok(())

@@ -133,7 +133,7 @@ impl Class {
         loader: &dyn Loader,
     ) -> Result<()> {
         let layout = control.frame.layout();
-        let scope = Scope { roi: scope.roi, ..Scope::default() };
+        let (notices, scope) = (&scope.notices, Scope { roi: scope.roi, ..Scope::default() });
         // A grey control is of the class's channel, whatever that is called in the frames.
         let channel = self.channel.as_ref().filter(|_| layout.model != Model::Gray);
         let fit = || {
@@ -148,9 +148,21 @@ impl Class {
                 regions: None,
             })
         };
-        let program = fit().map_err(|why: Error| why.about(control))?;
-        if let Some(key) = loader.threshold(&control.frame, &program) {
+        let mut program = fit().map_err(|why: Error| why.about(control))?;
+        if let Some((key, _)) = loader.threshold(&control.frame, &program) {
             self.rule.hold(program.chains[0].value_of(key));
+        }
+        // Only `auto` tells objects from noise, so it judges the control whatever the method is.
+        for step in &mut program.chains[0].steps {
+            if let Step::AutoThreshold(step) = step {
+                step.method = Method::Auto;
+            }
+        }
+        if let Some((_, 0)) = loader.threshold(&control.frame, &program) {
+            notices.once(format!(
+                "{control} looks empty, so the threshold that is held comes from its noise, and \
+                 other frames may be counted wrongly: name an image that has objects"
+            ));
         }
         self.control = Some((control.to_string(), layout.sample));
         Ok(())

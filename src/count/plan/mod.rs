@@ -48,8 +48,9 @@ pub(crate) trait Loader {
     fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors>;
     /// The source's first readable frame.
     fn first_frame(&self) -> Result<Frame>;
-    /// The key that the automatic threshold of the program's one chain comes to.
-    fn threshold(&self, frame: &Frame, program: &Program) -> Option<i32>;
+    /// The key that the automatic threshold of the program's one chain comes to, and how many
+    /// pixels its final mask has.
+    fn threshold(&self, frame: &Frame, program: &Program) -> Option<(i32, u64)>;
 }
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
@@ -136,6 +137,7 @@ impl Plan {
                 kind,
                 has_objects,
                 method,
+                has_color_list: own.counting.colors.is_some(),
                 measures,
             });
             classes.push((name.clone(), class));
@@ -299,7 +301,7 @@ impl Plan {
             fn first_frame(&self) -> Result<Frame> {
                 Err(Error::input("there are no images here"))
             }
-            fn threshold(&self, _: &Frame, _: &Program) -> Option<i32> {
+            fn threshold(&self, _: &Frame, _: &Program) -> Option<(i32, u64)> {
                 None
             }
         }

@@ -24,6 +24,8 @@ pub(crate) struct Earlier {
     pub elapsed: Duration,
     /// How many bytes of each count log, and then of the object log, are kept.
     pub kept_bytes: Vec<u64>,
+    /// A count log that is cut by whole rows, of frames which the source may not give again.
+    pub loses_rows_of: Option<usize>,
 }
 
 /// The logs of a run, and what is needed to make sense of them.
@@ -46,17 +48,10 @@ impl Earlier {
 }
 
 impl Logs<'_> {
-    pub fn read(mut self, settings: &Settings) -> Result<Earlier> {
+    /// `has_ended_well` says whether the earlier run wrote a summary without an error.
+    pub fn read(mut self, settings: &Settings, has_ended_well: bool) -> Result<Earlier> {
         let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
         let mut first_utc: Option<SystemTime> = None;
-        // Objects are written first, so no kill leaves their log empty behind a count log's rows.
-        // Those rows would be cut, and these sources may not give their frames again.
-        if let Some(objects) = self.objects.as_ref().filter(|log| log.end() == 0)
-            && (self.is_live || self.by_name)
-            && self.counts[0].has_more()
-        {
-            return Err(objects.fault("it is empty, so leave out --objects-csv to keep the counts"));
-        }
         while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
             earlier.kept_bytes = self.ends();
             let row = &self.counts[0];
@@ -95,7 +90,38 @@ impl Logs<'_> {
             bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
             bookmark.note_source(row.text("source"), status == Status::Ok, self.by_name);
         }
+        self.refuse_emptied_log(&earlier.kept_bytes, has_ended_well)?;
+        let mut logs = self.counts.iter().zip(&earlier.kept_bytes);
+        earlier.loses_rows_of =
+            logs.position(|(log, &kept)| log.has_rows_after(kept)).filter(|_| self.is_fleeting());
         Ok(earlier)
+    }
+
+    /// Whether frames that are cut from the logs may be gone for good.
+    fn is_fleeting(&self) -> bool {
+        self.is_live || self.by_name
+    }
+
+    /// A log without rows would take the rows of all others with it. That is right only if a crash
+    /// left it so.
+    fn refuse_emptied_log(&self, kept_bytes: &[u64], has_ended_well: bool) -> Result<()> {
+        let mut logs = self.counts.iter().chain(&self.objects).zip(kept_bytes);
+        let Some((full, _)) = logs.find(|&(log, &kept)| log.has_rows_after(kept)) else {
+            return Ok(());
+        };
+        let is_emptied =
+            |log: &&EarlierLog<'_>| log.is_empty() && (!log.is_torn() || self.is_fleeting());
+        // Objects are written first, so no kill leaves their log empty behind a count log's rows.
+        let objects = self.objects.iter().filter(is_emptied).find(|log| log.is_behind());
+        let counts = self.counts.iter().find(is_emptied).filter(|_| has_ended_well);
+        let advice = if objects.is_some() { "leave out --objects-csv" } else { "name new logs" };
+        let Some(empty) = objects.or(counts) else { return Ok(()) };
+        Err(Error::settings(format!(
+            "cannot resume {}: it is empty, and the rows of {} would be cut back to that. \
+             All files are left as they are: restore it, or {advice}",
+            empty.path().display(),
+            full.path().display()
+        )))
     }
 
     fn ends(&self) -> Vec<u64> {
@@ -155,6 +181,11 @@ pub(crate) fn check_settings(
     let change = match key.as_str() {
         "sha256" => "a file that the settings name has changed".to_owned(),
         "revision" => "the revisions differ, so resume with -p and that file".to_owned(),
+        "source" => format!(
+            "`source` was {}, and is now {}. If the same files have moved, change it in that file",
+            value(before, key),
+            value(now, key)
+        ),
         _ => format!("`{key}` was {}, and is now {}", value(before, key), value(now, key)),
     };
     Err(Error::settings(format!(

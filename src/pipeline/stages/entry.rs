@@ -18,6 +18,8 @@ pub(crate) struct Entry {
     /// How many frames, from the row's on, share its status. More than one only for a gap.
     pub count: u64,
     pub timings: Timings,
+    /// Whether the frame has an earlier row, from before its file changed.
+    pub is_recount: bool,
     pub stem: Option<Arc<str>>,
     pub outage: Option<Box<Outage>>,
     /// Why the settings do not suit this frame.
@@ -67,6 +69,7 @@ impl Entry {
             row,
             count: 1,
             timings: Timings::default(),
+            is_recount: origin.is_recount,
             stem: origin.stem,
             outage: origin.outage,
             misfit: None,
@@ -92,6 +95,8 @@ impl Entry {
 
     /// The same entry, for `count` frames that are not counted.
     pub fn uncounted(mut self, Gap { status, count, problem }: Gap) -> Self {
+        // As a row's last cell, a line break would hide that a crash cut the row short.
+        let problem = problem.map(|text| text.replace(char::is_control, " ").into());
         (self.row.status, self.count, self.row.problem) = (status, count, problem);
         self.timings = Timings::default();
         self

@@ -9,7 +9,7 @@ use super::entry::Entry;
 use crate::error::{Error, Result, contain_panic};
 use crate::formats::recording_notes::RecordedGaps;
 use crate::sink::recording::Recording;
-use crate::sink::{HeldFrame, OutputFile};
+use crate::sink::{DISTURBED, HeldFrame, OutputFile, rescue};
 use crate::workers::spawn;
 
 /// What may wait for the disk. The pool of frames is larger by as much.
@@ -37,14 +37,19 @@ impl Recorder {
         let (orders, queue) = bounded(BUDGET_FRAMES);
         let thread = spawn("record", move || {
             let mut last = None;
-            contain_panic("the recorder", || write(recording, &queue, &mut last)).map_err(|why| {
-                match last {
+            contain_panic("the recorder", || write(recording, &queue, &mut last)).map_err(
+                |why| match last {
                     Some(frame) => {
                         output.error(format!("{why}; the last frame recorded is {frame}"))
                     }
                     None => output.error(format!("{why}; no frame was recorded")),
-                }
-            })
+                },
+            )?;
+            if !output.is_displaced() {
+                return Ok(());
+            }
+            let (asked, kept) = (output.path.display(), rescue(&output, &output.file)?.path);
+            Err(Error::output(format!("{asked} {DISTURBED}: it is kept in {}", kept.display())))
         })?;
         Ok(Self { orders, thread: Some(thread), gaps: RecordedGaps::default() })
     }

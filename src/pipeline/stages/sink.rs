@@ -21,7 +21,7 @@ use crate::pipeline::resume::run_file::RunFile;
 use crate::pipeline::tally::{FrameTotals, Tally};
 use crate::pipeline::tuning::viewport::RowSample;
 use crate::result::{Row, Status};
-use crate::sink::{IntervalLog, Schema, Sink};
+use crate::sink::{IntervalLog, SavedFrame, Schema, Sink};
 use crate::stop::Latch;
 
 /// No row waits longer than this to be flushed, and a lone row does not wait at all.
@@ -39,6 +39,8 @@ pub(crate) struct Progress {
 
 pub(crate) struct SinkStage {
     pub sinks: Vec<Box<dyn Sink>>,
+    /// How far each log of rows has got.
+    pub saved_frames: Vec<SavedFrame>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
     pub run_file: Option<RunFile>,
@@ -100,9 +102,21 @@ impl SinkStage {
             Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
             None => {}
         }
+        self.name_last_saved_frame();
         self.tally.crossings =
             self.crossings.map(|crossings| (crossings.total(), crossings.doubts()));
         (self.tally, self.failure)
+    }
+
+    /// Tells with a failed output how far all logs got. Each may have failed at another frame.
+    fn name_last_saved_frame(&mut self) {
+        let Some(saved) = self.saved_frames.iter().map(|frame| *frame.lock()).min() else { return };
+        if let Some(failure) = self.failure.take_if(|it| it.kind() == ErrorKind::Output) {
+            self.failure = Some(match saved {
+                Some(frame) => failure.and(format_args!("the last frame saved is {frame}")),
+                None => failure.and("no frame of this run was saved"),
+            });
+        }
     }
 
     fn deliver(&mut self, mut entry: Entry) {
@@ -220,11 +234,14 @@ impl SinkStage {
         self.sinks = sinks;
     }
 
+    /// The first failure is the run's. Later ones are notices, since each may name a file to look at.
     fn note(&mut self, outcome: Result<()>) {
         if let Err(error) = outcome {
             self.stop.raise();
-            if error.kind() != ErrorKind::Stopped {
-                self.failure.get_or_insert(error);
+            match &self.failure {
+                _ if error.kind() == ErrorKind::Stopped => {}
+                Some(_) => self.notices.once(error.to_string()),
+                None => self.failure = Some(error),
             }
         }
     }

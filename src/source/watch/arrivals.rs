@@ -33,10 +33,15 @@ pub(super) enum WriterState {
     Done,
 }
 
-/// What became of a file after it was counted.
+/// What is to be done with a file that is complete.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum LateChange {
-    Grown,
+pub(super) enum Verdict {
+    New,
+    /// It was counted under a name that it has lost.
+    Renamed,
+    /// It was counted, and has the same bytes as then.
+    Unchanged,
+    /// It was counted, and has other bytes now.
     Rewritten,
 }
 
@@ -50,12 +55,17 @@ struct PendingFile {
     due: Option<Instant>,
 }
 
-/// A counted file as it was then, or `None` once its growth has been reported.
-type CountedVersion = Option<FileVersion>;
+/// A file as it was when it was last taken.
+struct CountedFile {
+    version: FileVersion,
+    checksum: u32,
+    /// Whether it has grown since. It is then left alone.
+    has_grown: bool,
+}
 
 pub(super) struct Arrivals {
     pending: HashMap<PathBuf, PendingFile>,
-    counted: HashMap<PathBuf, CountedVersion>,
+    counted: HashMap<PathBuf, CountedFile>,
     /// The name under which each file was counted, to know it again when it is renamed.
     counted_as: HashMap<FileVersion, PathBuf>,
     /// When the files that were there at the start are due. No later file goes before them.
@@ -92,23 +102,30 @@ impl Arrivals {
         }
     }
 
-    /// Takes in that the file was seen as `version`.
+    /// Takes in that the file was seen as `version`. Says whether it has just been found to have
+    /// grown after it was counted.
     pub fn note(
         &mut self,
         path: &Path,
         version: FileVersion,
         sign: FileSign,
         time: Instant,
-    ) -> Option<LateChange> {
+    ) -> bool {
         if let Some(counted) = self.counted.get_mut(path) {
-            let was = counted.filter(|was| *was != version)?;
-            let has_grown = version.inode == was.inode && version.len > was.len;
-            *counted = counted.filter(|_| !has_grown);
-            return Some(if has_grown { LateChange::Grown } else { LateChange::Rewritten });
+            let was = counted.version;
+            // Only a close shows a write through mapped memory, or within one tick of the clock.
+            if counted.has_grown || version == was && sign != FileSign::Closed {
+                return false;
+            }
+            if version.inode == was.inode && version.len > was.len {
+                counted.has_grown = true;
+                self.pending.remove(path);
+                return true;
+            }
         }
         let known = self.pending.get(path);
         if sign == FileSign::Listed && known.is_some_and(|known| known.version == version) {
-            return None;
+            return false;
         }
         let writer = match (sign, known.map(|known| known.writer)) {
             (FileSign::Closed, _) => WriterState::Done,
@@ -125,7 +142,7 @@ impl Arrivals {
             path.to_owned(),
             PendingFile { version, writer, changed: time, age: Duration::ZERO, due },
         );
-        None
+        false
     }
 
     pub fn next_due(&self) -> Option<Instant> {
@@ -183,14 +200,29 @@ impl Arrivals {
         self.pending.remove(path);
     }
 
-    /// Marks the file as counted. Says `false` if it was counted already, and renamed since.
-    pub fn take(&mut self, path: &Path, look_up: impl Fn(&Path) -> Option<FileVersion>) -> bool {
-        let Some(PendingFile { version, .. }) = self.pending.remove(path) else { return false };
-        self.counted.insert(path.to_owned(), Some(version));
+    /// Marks the file as counted, with the checksum of its bytes. `None` if it is no longer pending.
+    pub fn take(
+        &mut self,
+        path: &Path,
+        checksum: u32,
+        look_up: impl Fn(&Path) -> Option<FileVersion>,
+    ) -> Option<Verdict> {
+        let PendingFile { version, .. } = self.pending.remove(path)?;
+        let before = self
+            .counted
+            .insert(path.to_owned(), CountedFile { version, checksum, has_grown: false });
         let earlier = self.counted_as.insert(version, path.to_owned());
         let old_name = earlier.filter(|name| version.inode != 0 && look_up(name) != Some(version));
-        // The old name is free for a new file.
-        old_name.inspect(|name| _ = self.counted.remove(name)).is_none()
+        Some(match (old_name.filter(|name| name != path), before) {
+            (Some(name), _) => {
+                // The old name is free for a new file.
+                self.counted.remove(&name);
+                Verdict::Renamed
+            }
+            (None, None) => Verdict::New,
+            (None, Some(before)) if before.checksum == checksum => Verdict::Unchanged,
+            (None, Some(_)) => Verdict::Rewritten,
+        })
     }
 }
 
@@ -247,24 +279,20 @@ mod tests {
     }
 
     #[test]
-    fn a_counted_file_is_not_counted_again_under_any_name() {
+    fn a_counted_file_is_counted_again_only_with_other_bytes() {
         let (now, [a, b, link]) = (Instant::now(), ["a", "b", "link"].map(Path::new));
         let mut arrivals = Arrivals::starting_with(vec![(a.into(), version(1, 9))], now, EPOCH);
-        assert!(arrivals.take(a, |_| None));
-        assert_eq!(arrivals.note(a, version(1, 9), FileSign::Closed, now), None);
-        assert_eq!(
-            arrivals.note(a, version(2, 9), FileSign::Listed, now),
-            Some(LateChange::Rewritten)
-        );
+        assert_eq!(arrivals.take(a, 7, |_| None), Some(Verdict::New));
+        for (checksum, verdict) in [(7, Verdict::Unchanged), (8, Verdict::Rewritten)] {
+            assert!(!arrivals.note(a, version(1, 9), FileSign::Closed, now));
+            assert_eq!(arrivals.take(a, checksum, |_| None), Some(verdict));
+        }
         arrivals.note(b, version(1, 9), FileSign::MovedIn, now);
-        assert!(!arrivals.take(b, |_| None));
+        assert_eq!(arrivals.take(b, 8, |_| None), Some(Verdict::Renamed));
         arrivals.note(link, version(1, 9), FileSign::Appeared, now);
-        assert!(arrivals.take(link, |_| Some(version(1, 9))));
-        assert_eq!(
-            arrivals.note(b, version(1, 10), FileSign::Written, now),
-            Some(LateChange::Grown)
-        );
-        assert_eq!(arrivals.note(b, version(1, 11), FileSign::Written, now), None);
+        assert_eq!(arrivals.take(link, 8, |_| Some(version(1, 9))), Some(Verdict::New));
+        assert!(arrivals.note(b, version(1, 10), FileSign::Written, now));
+        assert!(!arrivals.note(b, version(1, 11), FileSign::Written, now));
         assert_eq!(arrivals.next_due(), None);
     }
 }

@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, bounded, select};
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use self::arrivals::{Arrivals, FileSign, LateChange, WriterState};
+use self::arrivals::{Arrivals, FileSign, Verdict, WriterState};
 use self::scan::FileVersion;
 use super::contract::{Source, SourceInfo};
 use super::files::{self, FileOptions, FileSource};
@@ -45,10 +45,19 @@ struct WatchedFolder {
     /// Files that nobody is writing any more, in the order in which they are to be counted.
     finished: VecDeque<(PathBuf, FileVersion)>,
     reading: Option<FileSource>,
+    /// Whether `reading` has been counted before.
+    is_recount: bool,
+    may_recount: bool,
     grown: VecDeque<PathBuf>,
 }
 
-pub(super) fn open(folder: &Path, mut options: FileOptions) -> Result<Box<dyn Source>> {
+/// `may_recount` is whether a file that changes can get new rows. Where consecutive frames make a
+/// stack, those would shift all later stacks.
+pub(super) fn open(
+    folder: &Path,
+    mut options: FileOptions,
+    may_recount: bool,
+) -> Result<Box<dyn Source>> {
     if folder.is_file() {
         return Err(
             Error::settings("--watch needs a folder, and this is a file").about(folder.display())
@@ -80,6 +89,8 @@ pub(super) fn open(folder: &Path, mut options: FileOptions) -> Result<Box<dyn So
         next_scan: now + RESCAN,
         finished: VecDeque::new(),
         reading: None,
+        is_recount: false,
+        may_recount,
         grown: VecDeque::new(),
     }))
 }
@@ -110,17 +121,17 @@ impl WatchedFolder {
     /// Takes in what has happened, and waits for more if no file is finished.
     fn look(&mut self, feed: &Feed) -> Result<()> {
         let waiting: Vec<_> = self.events.try_iter().take(MOST_EVENTS).collect();
-        waiting.into_iter().for_each(|event| self.hear(event, feed));
+        waiting.into_iter().for_each(|event| self.hear(event));
         if Instant::now() >= self.next_scan {
             self.rescan(feed);
         }
-        self.collect_finished(feed);
+        self.collect_finished();
         if self.finished.is_empty() && self.grown.is_empty() {
             let wake =
                 self.arrivals.next_due().map_or(self.next_scan, |due| due.min(self.next_scan));
             select! {
                 recv(self.events) -> event => match event {
-                    Ok(event) => self.hear(event, feed),
+                    Ok(event) => self.hear(event),
                     Err(_) => self.events = crossbeam_channel::never(),
                 },
                 recv(feed.stop.channel()) -> _ => return Err(Error::stopped()),
@@ -130,9 +141,9 @@ impl WatchedFolder {
         Ok(())
     }
 
-    fn hear(&mut self, (path, sign, time): FolderEvent, feed: &Feed) {
+    fn hear(&mut self, (path, sign, time): FolderEvent) {
         if let Some(version) = FileVersion::of(&path) {
-            self.note(path, version, sign, time, feed);
+            self.note(path, version, sign, time);
         }
     }
 
@@ -141,7 +152,7 @@ impl WatchedFolder {
         match scan::list(&self.folder) {
             Ok(present) => {
                 for (path, version) in present {
-                    self.note(path, version, FileSign::Listed, start, feed);
+                    self.note(path, version, FileSign::Listed, start);
                 }
             }
             Err(why) => {
@@ -151,25 +162,13 @@ impl WatchedFolder {
         self.next_scan = start + RESCAN.max(start.elapsed() * RESCAN_SHARE);
     }
 
-    fn note(
-        &mut self,
-        path: PathBuf,
-        version: FileVersion,
-        sign: FileSign,
-        time: Instant,
-        feed: &Feed,
-    ) {
-        match self.arrivals.note(&path, version, sign, time) {
-            Some(LateChange::Grown) => self.grown.push_back(path),
-            Some(LateChange::Rewritten) => feed.notices.once(format!(
-                "{} changed after it was counted, and is not counted again",
-                path.display()
-            )),
-            None => {}
+    fn note(&mut self, path: PathBuf, version: FileVersion, sign: FileSign, time: Instant) {
+        if self.arrivals.note(&path, version, sign, time) {
+            self.grown.push_back(path);
         }
     }
 
-    fn collect_finished(&mut self, feed: &Feed) {
+    fn collect_finished(&mut self) {
         let now = Instant::now();
         let mut open_files = None;
         for (path, writer) in self.arrivals.due(now) {
@@ -177,7 +176,7 @@ impl WatchedFolder {
                 self.arrivals.forget(&path);
                 continue;
             };
-            self.note(path.clone(), version, FileSign::Listed, now, feed);
+            self.note(path.clone(), version, FileSign::Listed, now);
             let is_held = writer != WriterState::Done
                 && open_files
                     .get_or_insert_with(|| files_being_written(&self.folder))
@@ -202,13 +201,29 @@ impl WatchedFolder {
         };
         let may_be_repaired = self.arrivals.unchanged_for(path, Instant::now()) < REPAIR_TIME;
         let is_unreadable = may_be_repaired && !is_readable(open(&Notices::default()), feed)?;
+        let checksum = scan::checksum(path);
         if is_unreadable || FileVersion::of(path) != Some(version) {
             self.arrivals.retry(path, REPAIR_TIME);
             return Ok(None);
         }
-        if !self.arrivals.take(path, FileVersion::of) {
-            feed.notices.say(format!("{} was counted under its earlier name", path.display()));
-            return Ok(None);
+        let verdict = self.arrivals.take(path, checksum, FileVersion::of);
+        self.is_recount = verdict == Some(Verdict::Rewritten) && self.may_recount;
+        let news = match verdict {
+            None | Some(Verdict::Unchanged) => return Ok(None),
+            Some(Verdict::New) => None,
+            Some(Verdict::Renamed) => Some("was counted under its earlier name"),
+            Some(Verdict::Rewritten) if self.may_recount => {
+                Some("changed after it was counted, so it is counted again")
+            }
+            Some(Verdict::Rewritten) => {
+                Some("changed after it was counted, and its stack is not counted again")
+            }
+        };
+        if let Some(news) = news {
+            feed.notices.say(format!("{} {news}", path.display()));
+            if !self.is_recount {
+                return Ok(None);
+            }
         }
         match open(&feed.notices) {
             Ok(file) => self.reading = Some(file),
@@ -253,6 +268,7 @@ impl Source for WatchedFolder {
                     if !std::mem::take(&mut capture.origin.fields).is_empty() {
                         feed.notices.once(NO_AXES);
                     }
+                    capture.origin.is_recount = self.is_recount;
                     return Ok(Some(capture));
                 }
                 self.reading = None;

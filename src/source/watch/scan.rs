@@ -30,3 +30,10 @@ pub(super) fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileVersion)>> {
     let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
     Ok(paths.filter_map(|path| FileVersion::of(&path).map(|version| (path, version))).collect())
 }
+
+/// Tells a file that was rewritten from one that was only touched. It covers as much as can be read.
+pub(super) fn checksum(path: &Path) -> u32 {
+    let mut sum = flate2::CrcWriter::new(io::sink());
+    let _ = fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut sum));
+    sum.crc().sum()
+}
