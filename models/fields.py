@@ -56,6 +56,6 @@ def prepare(frame: Ints, labels: Ints) -> Field:
     light = np.clip((frame - low) * HEADROOM / limit, 0, 4 * HEADROOM)
     areas = np.bincount(labels.ravel()).clip(min=1)
     size = np.log2(2 * np.sqrt(areas / np.pi))[labels] * (labels > 0)
-    planes = [255 * (labels > 0), 255 * depth, WEIGHT * weight, DOUBLING * size]
+    planes = [255 * (labels > 0), 255 * depth, WEIGHT * np.sqrt(weight), DOUBLING * size]
     targets = np.stack(planes).round().clip(max=255)
     return Field(light.astype(np.float16), targets.astype(np.uint8), int(labels.max()), diameter)

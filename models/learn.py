@@ -13,6 +13,9 @@ from integer import PIXEL
 from muon import Muon
 from network import FULL_DEPTH, MIDDLE, OUTPUT_UNIT, SIZE_OCTAVE, SIZE_ORIGIN, SIZE_STEP, Network
 
+# The size network has the easier task, and takes one step in so many.
+SIZE_EVERY = 2
+
 
 def inside_loss(found: Tensor, wanted: Tensor) -> Tensor:
     odds = (found - MIDDLE) / OUTPUT_UNIT
@@ -29,8 +32,8 @@ def cells_loss(found: Tensor, batch: Batch) -> Tensor:
     depth = found[:, 1] / FULL_DEPTH
     # The integer network cuts off what is below 0.
     depth = torch.where(batch.depth > 0, depth, depth.relu())
-    depth_loss = functional.smooth_l1_loss(depth, batch.depth, reduction="none", beta=0.15)
-    each = inside_loss(found[:, 0], batch.inside) + 5 * depth_loss
+    depth_loss = functional.smooth_l1_loss(depth, batch.depth, reduction="none", beta=0.5)
+    each = inside_loss(found[:, 0], batch.inside) + 12 * depth_loss
     return (each * batch.weight).mean() + 0.01 * phantom_loss(found[:, 0], batch)
 
 
@@ -46,7 +49,7 @@ def size_loss(found: Tensor, batch: Batch) -> Tensor:
     # A sparse field needs its size as much as a full one.
     votes = inside * seen
     votes = votes / (votes.mean((1, 2), keepdim=True) + 0.005)
-    each = 2 * inside_loss(found[:, 0], inside) * seen + error * votes
+    each = inside_loss(found[:, 0], inside) * (2 * seen + 0.2 * votes) + error * votes
     return each.mean() + 0.03 * phantom_loss(found[:, 0], batch)
 
 
@@ -115,7 +118,7 @@ def learn(cells: Learner, size: Learner, seconds: float, top_rate: float) -> Non
     while (done := (time.monotonic() - start) / seconds) < 1:
         rate = top_rate * min(done / 0.02, 1, (1 - done) / 0.7)
         cells.step(rate)
-        if steps % 2 == 0:
+        if steps % SIZE_EVERY == 0:
             size.step(rate)
         steps += 1
         if cells.is_on_gpu and steps % 16 == 0:
@@ -124,7 +127,7 @@ def learn(cells: Learner, size: Learner, seconds: float, top_rate: float) -> Non
             # The running means start from 0.
             losses = [
                 it.mean_loss.item() / (1 - 0.99**count)
-                for it, count in ((cells, steps), (size, (steps + 1) // 2))
+                for it, count in ((cells, steps), (size, -(-steps // SIZE_EVERY)))
             ]
             print(f"{done:4.0%}: {steps} steps, loss {losses[0]:.4f}, of size {losses[1]:.4f}")
             reports += 1

@@ -155,5 +155,5 @@ def blank_model() -> Model:
         size=[],
         size_step=SIZE_STEP,
         size_diameters=diameters.clip(LEAST_DIAMETER, GREATEST_DIAMETER).round().astype(np.int64),
-        separation=Separation(seed=8000, prominence=6000, share=140, area_share=20, area=20),
+        separation=Separation(seed=8000, prominence=9000, share=140, area_share=20, area=20),
     )

@@ -48,7 +48,7 @@ def train(
     device = torch.device("cuda" if has_gpu else "cpu")
     library = Library([field for fields in [*folders, simulated] for field in fields], device)
     share = partial(odds, folders, len(simulated))
-    cell_crops = Crops(library, share(0.22), model, *((32, 192) if has_gpu else (4, 128)))
+    cell_crops = Crops(library, share(0.24), model, *((56, 160) if has_gpu else (4, 128)))
     size_crops = Crops(library, share(0.45), model, *((24, 256) if has_gpu else (4, 192)))
     cells, size = (
         Network(shapes, normalise=True) if is_new else Network.from_integers(layers)
@@ -58,7 +58,7 @@ def train(
         Learner(cells, cell_crops.for_cells, cells_loss, device),
         Learner(size, size_crops.for_size, size_loss, device),
         seconds,
-        top_rate=4e-3 if is_new else 1e-4,
+        top_rate=5e-3 if is_new else 1e-4,
     )
     model.cells, model.size = cells.to_integers(), size.to_integers()
     return model
