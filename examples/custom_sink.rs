@@ -40,11 +40,16 @@ fn main() -> Result<()> {
 }
 
 #[test]
-fn the_sink_stops_an_endless_run_at_its_level() -> Result<()> {
-    let pipeline = Pipeline::new(Settings::new().with("source", "demo")?.with("loop", true)?);
-    let peak = Peak { pixels: 0, stop: pipeline.stop_handle() };
-    let rows: Vec<Row> = pipeline.sink(peak).rows()?.collect::<Result<_>>()?;
-    assert!(rows[0].pixels() < Some(ENOUGH_PIXELS));
-    assert!(rows.iter().any(|row| row.pixels() >= Some(ENOUGH_PIXELS)));
+fn the_sink_stops_the_run_only_at_its_level() -> Result<()> {
+    const FRAMES: usize = 50_000;
+    let count = |size: &str, frames: usize| {
+        let settings = Settings::new().with("source", "demo")?.with("size", size)?;
+        let pipeline = Pipeline::new(settings.with("limit", frames)?);
+        let peak = Peak { pixels: 0, stop: pipeline.stop_handle() };
+        pipeline.sink(peak).rows()?.map(|row| Ok(row?.pixels())).collect::<Result<Vec<_>>>()
+    };
+    let (sparse, full) = (count("640x240", 100)?, count("640x720", FRAMES)?);
+    assert!(sparse.len() == 100 && sparse.iter().all(|&pixels| pixels < Some(ENOUGH_PIXELS)));
+    assert!(full.len() < FRAMES && full[0] >= Some(ENOUGH_PIXELS));
     main()
 }
