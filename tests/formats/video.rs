@@ -46,6 +46,10 @@ fn every_container_gives_every_frame_once() {
     assert_eq!(outcome(&count(&folder, ".").exits(0)), "1 2 3 4 5 ".repeat(4) + "9");
     assert_eq!(outcome(&count(&folder, ". --frames 18..").exits(0)), "4 5 9");
     assert_eq!(outcome(&count(&folder, "2.mov --loop --limit 7").exits(0)), "1 2 3 4 5 1 2");
+    assert_eq!(
+        outcome(&count(&folder, "4.mkv --frames 1..3 --loop --limit 5").exits(0)),
+        "2 3 2 3 2"
+    );
 }
 
 #[test]
