@@ -184,14 +184,32 @@ def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
     return np.where(inside > TOP_ACTIVATION * 128, depth + 1, 0)
 
 
+def check_shapes(name: str, layers: list[Layer]) -> None:
+    inputs, between = 4, strides(layers)
+    for n, layer in enumerate(layers):
+        outputs = layer.bias.size
+        fits = layer.weight.shape in [(outputs, side, side, inputs) for side in (1, 3)]
+        fits &= layer.bias.shape == layer.multiplier.shape == (outputs,) and layer.stride in (1, 2)
+        if fits and layer.skip != NO_SKIP:
+            fits = 0 <= layer.skip < n and len(layers[layer.skip].bias) == inputs
+            fits = fits and 2 * between[layer.skip] == between[n - 1]
+        if not fits:
+            raise ValueError(f"layer {n} of {name} does not fit the layers before it")
+        inputs = outputs
+    if inputs != 8:
+        raise ValueError(f"{name} ends in {inputs} channels, not in 8")
+
+
 def load(path: Path) -> Model:
     def network(name: str) -> list[Layer]:
         parts = ("weight", "bias", "multiplier")
-        return [
+        layers = [
             Layer(weight, bias, multiplier, stride, skip)
             for n, (stride, skip) in enumerate(tensors[f"{name}.layers"].tolist())
             for weight, bias, multiplier in [[tensors[f"{name}.{n}.{part}"] for part in parts]]
         ]
+        check_shapes(name, layers)
+        return layers
 
     try:
         with safe_open(path, "numpy") as file:

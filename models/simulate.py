@@ -31,7 +31,9 @@ class Dice:
     def clouds(self, side: int, grain: float) -> Floats:
         """Smooth noise with a deviation of 1."""
         noise = blur(self.random.standard_normal((side, side)), grain)
-        return (noise - noise.mean()) / max(float(noise.std()), 1e-12)
+        noise -= noise.mean()
+        noise /= max(float(noise.std()), 1e-12)
+        return noise
 
 
 def blur(plane: Floats, sigma: float) -> Floats:

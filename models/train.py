@@ -58,7 +58,7 @@ def train(
         Learner(cells, cell_crops.for_cells, cells_loss, device),
         Learner(size, size_crops.for_size, size_loss, device),
         seconds,
-        top_rate=5e-3 if is_new else 1e-4,
+        top_rate=5e-3 if is_new else 5e-4,
     )
     model.cells, model.size = cells.to_integers(), size.to_integers()
     return model
