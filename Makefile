@@ -3,7 +3,7 @@
 BUILD_PACKAGES := build-essential libclang-dev
 TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg
 
-.PHONY: demo install test test-kernels test-camera test-browser lint build-packages test-packages
+.PHONY: demo install test test-kernels test-model test-camera test-browser lint build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -21,6 +21,14 @@ test: test-packages
 # Runs the kernels in a simulator that reports data races and stray accesses.
 test-kernels: test-packages
 	tests/kernels
+
+# Holds the command to the model's definition in NumPy.
+test-model: build-packages
+	@.ci/install-packages python3-venv
+	python3 -m venv target/venv
+	target/venv/bin/pip install --quiet --disable-pip-version-check numpy safetensors scipy tifffile
+	cargo build --locked
+	PYTHONPATH=models target/venv/bin/python tests/model.py target/debug/fluocount
 
 # Boots a kernel with the vivid camera driver in QEMU. Needs Debian on x86-64.
 test-camera: build-packages

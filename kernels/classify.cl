@@ -16,7 +16,7 @@ Octet own_octet(Extent extent) {
     return octet;
 }
 
-kernel void classify_range(global const uchar *frame, View view, Extent extent, int choice,
+kernel void classify_range(global const uchar *frame, FrameView view, Extent extent, int choice,
                            uint low, uint high, global uchar *mask, global uint *header) {
     start_header(header);
     Octet octet = own_octet(extent);
@@ -33,7 +33,7 @@ kernel void classify_range(global const uchar *frame, View view, Extent extent, 
 }
 
 // `table` has a bit for each colour: number red << 16 | green << 8 | blue.
-kernel void classify_colors(global const uchar *frame, View view, Extent extent,
+kernel void classify_colors(global const uchar *frame, FrameView view, Extent extent,
                             global const uint *table, uint shift, global uchar *mask,
                             global uint *header) {
     start_header(header);

@@ -19,8 +19,19 @@ typedef struct {
 } Extent;
 
 // The numbers that the host reads back for each chain of steps.
-enum { HEADER_PIXELS, HEADER_THRESHOLD, HEADER_GAPS, HEADER_RUNS, HEADER_OBJECTS };
-enum { HEADER_WORDS = 8 };
+enum {
+    HEADER_THRESHOLD,
+    HEADER_PIXELS,
+    HEADER_GAPS,
+    HEADER_RUNS,
+    HEADER_OBJECTS,
+    HEADER_BASINS,
+    HEADER_PASSES,
+    // The last round in which basins merged, from 1.
+    HEADER_ROUNDS,
+    HEADER_HAS_LONG_CLIMBS,
+    HEADER_WORDS = 16
+};
 
 uint row_count(Extent extent) {
     return extent.height * extent.depth;
@@ -40,11 +51,21 @@ ulong pixel_bits(Extent extent, uint word) {
     return left >= 64 ? ~0UL : (1UL << left) - 1;
 }
 
+// The place of the lowest set bit. OpenCL C 1.2 has no ctz.
+uint lowest_bit(ulong bits) {
+    return popcount(~bits & (bits - 1));
+}
+
+// Adds to a 64-bit sum, which is kept as a low and a high word.
+void add_long(global uint *sum, uint value) {
+    if (atomic_add(&sum[0], value) > ~value) {
+        atomic_inc(&sum[1]);
+    }
+}
+
 // Zeroes the sums of a chain. Called by the kernel that makes the chain's first mask.
 void start_header(global uint *headers) {
-    if (get_global_id(0) == 0) {
-        global uint *header = headers + own_start(HEADER_WORDS);
-        header[HEADER_PIXELS] = header[HEADER_GAPS] = 0;
-        header[HEADER_RUNS] = header[HEADER_OBJECTS] = 0;
+    for (int word = HEADER_PIXELS; get_global_id(0) == 0 && word < HEADER_WORDS; word++) {
+        headers[own_start(HEADER_WORDS) + word] = 0;
     }
 }

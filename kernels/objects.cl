@@ -23,10 +23,13 @@ ulong changes(ulong bits, ulong previous) {
 
 // A work-item for each row lists the runs of the bits after `flip`, side by side from a place that
 // it reserves. `rows` gets where they begin and end. Set pixels are counted on the way.
-kernel void find_runs(global const ulong *mask, Extent extent, ulong flip, global uint *header,
-                      uint counter, uint capacity, global uint2 *rows, global Run *runs,
-                      global uint *parents, global uint *notes) {
+// If `is_cut`, a run also ends and another starts at each bit of `cuts`.
+kernel void find_runs(global const ulong *mask, global const ulong *cuts, uint is_cut,
+                      Extent extent, ulong flip, global uint *header, uint counter, uint capacity,
+                      global uint2 *rows, global Run *runs, global uint *parents,
+                      global uint *notes) {
     mask += own_start(word_count(extent));
+    cuts += own_start(word_count(extent));
     header += own_start(HEADER_WORDS);
     rows += own_start(row_count(extent));
     runs += own_start(capacity);
@@ -37,11 +40,12 @@ kernel void find_runs(global const ulong *mask, Extent extent, ulong flip, globa
         return;
     }
     mask += row * extent.stride;
+    cuts += row * extent.stride;
     uint ends = 0, pixels = 0;
     ulong previous = 0;
     for (uint word = 0; word < extent.stride; word++) {
         ulong bits = (mask[word] ^ flip) & pixel_bits(extent, word);
-        ends += popcount(changes(bits, previous));
+        ends += popcount(changes(bits, previous)) + (is_cut ? 2 * popcount(cuts[word]) : 0);
         pixels += popcount(bits);
         previous = bits;
     }
@@ -56,16 +60,16 @@ kernel void find_runs(global const ulong *mask, Extent extent, ulong flip, globa
     Run run = {row, 0, 0, 0};
     for (uint word = 0; word < extent.stride; word++) {
         ulong bits = (mask[word] ^ flip) & pixel_bits(extent, word);
-        for (ulong left = changes(bits, previous); left != 0; left &= left - 1) {
-            uint bit = popcount(~left & (left - 1));
-            if (bits >> bit & 1) {
-                run.start = 64 * word + bit;
-            } else {
+        ulong cut = is_cut ? cuts[word] : 0;
+        for (ulong left = changes(bits, previous) | cut; left != 0; left &= left - 1) {
+            uint bit = lowest_bit(left);
+            if ((~bits | cut) >> bit & 1) {
                 run.end = 64 * word + bit;
                 runs[index] = run;
                 parents[index] = index;
                 notes[index++] = 0;
             }
+            run.start = 64 * word + bit;
         }
         previous = bits;
     }
@@ -75,8 +79,8 @@ bool has_run(global const uint *header, uint counter, uint capacity) {
     return header[counter] <= capacity && get_global_id(0) < header[counter];
 }
 
-// Parents only ever get smaller, so any work-item may shorten any path at any time. Halving the
-// paths keeps a long, thin object from taking quadratic time.
+// A parent is only ever replaced by one nearer the root, so any work-item may shorten any path at
+// any time. Halving the paths keeps a long, thin object from taking quadratic time.
 uint root_of(global uint *parents, uint run) {
     for (;;) {
         uint parent = atomic_or(&parents[run], 0);
@@ -84,7 +88,7 @@ uint root_of(global uint *parents, uint run) {
         if (grandparent == parent) {
             return parent;
         }
-        atomic_min(&parents[run], grandparent);
+        atomic_cmpxchg(&parents[run], parent, grandparent);
         run = grandparent;
     }
 }
@@ -169,10 +173,7 @@ void add_on_axis(global Sums *sums, int axis, uint low, uint high, uint len) {
     atomic_min(&sums->low[axis], low);
     if (high != 0) {
         atomic_max(&sums->high[axis], high);
-        uint moment = (ulong)len * (low + high) / 2;
-        if (atomic_add(&sums->moments[axis][0], moment) > ~moment) {
-            atomic_inc(&sums->moments[axis][1]);
-        }
+        add_long(sums->moments[axis], (ulong)len * (low + high) / 2);
     }
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     int model, sample_bytes, sign_bit, is_float;
     int red_x, red_y;
     int black, luma_gain, red_v, green_u, green_v, blue_u;
-} View;
+} FrameView;
 
 // One row of the frame.
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     int y, z;
 } Line;
 
-Line line_of(global const uchar *frame, const View *view, Extent extent, uint row) {
+Line line_of(global const uchar *frame, const FrameView *view, Extent extent, uint row) {
     Line line;
     line.frame = frame + own_start(view->frame_stride);
     line.y = view->top + row % extent.height;
@@ -33,7 +33,7 @@ Line line_of(global const uchar *frame, const View *view, Extent extent, uint ro
 }
 
 // The key of the sample `offset` bytes from the first of pixel x.
-uint key_at(const View *view, const Line *line, int x, long offset) {
+uint key_at(const FrameView *view, const Line *line, int x, long offset) {
     global const uchar *at = line->frame + line->start + (long)x * view->pixel_stride + offset;
     if (view->sample_bytes == 1) {
         return *at ^ (uint)view->sign_bit;
@@ -54,7 +54,7 @@ int2 mirrored_neighbours(int at, int len) {
     return (int2)(before, at + 1 < len ? at + 1 : before);
 }
 
-uint3 demosaic(const View *view, const Line *line, int x) {
+uint3 demosaic(const FrameView *view, const Line *line, int x) {
     int2 beside = mirrored_neighbours(x, view->width);
     int2 rows = mirrored_neighbours(line->y, view->height) - line->y;
     long up = rows.s0 * view->row_stride, down = rows.s1 * view->row_stride;
@@ -76,7 +76,7 @@ uint yuv_level(int fixed_point) {
     return min(max(fixed_point, 0) >> 20, 255);
 }
 
-uint3 from_yuv(const View *view, const Line *line, int x) {
+uint3 from_yuv(const FrameView *view, const Line *line, int x) {
     long offset = (long)(x >> view->chroma_shift_x) * view->chroma_pixel_stride +
                   (line->y >> view->chroma_shift_y) * view->chroma_row_stride +
                   line->z * view->plane_stride;
@@ -89,7 +89,7 @@ uint3 from_yuv(const View *view, const Line *line, int x) {
 }
 
 // Red, green and blue of pixel x of the window.
-uint3 color_at(const View *view, const Line *line, int x) {
+uint3 color_at(const FrameView *view, const Line *line, int x) {
     x += view->left;
     switch (view->model) {
     case MODEL_RGB:
@@ -105,7 +105,7 @@ uint3 color_at(const View *view, const Line *line, int x) {
 }
 
 // One value of pixel x of the window. `choice` is a channel from 0, or a SELECT_ constant.
-uint selected_at(const View *view, const Line *line, int x, int choice) {
+uint selected_at(const FrameView *view, const Line *line, int x, int choice) {
     if (choice >= 0 && view->model <= MODEL_RGB) {
         return key_at(view, line, view->left + x, choice * view->channel_stride);
     }
@@ -121,7 +121,7 @@ uint selected_at(const View *view, const Line *line, int x, int choice) {
 }
 
 // A work-item for each pixel.
-kernel void extract(global const uchar *frame, View view, Extent extent, int choice,
+kernel void extract(global const uchar *frame, FrameView view, Extent extent, int choice,
                     global ushort *plane) {
     plane += own_start(pixel_count(extent));
     uint index = get_global_id(0), row = index / extent.width;

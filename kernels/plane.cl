@@ -1,14 +1,18 @@
 // The steps from plane to plane. A plane has a 16-bit key for each pixel, without padding.
 
-// For each pixel of one plane, `pixels` has a word with the reference in its high half and the dark
-// level in its low, and a gain in 65,536ths.
+// `pixel` has a word with the reference in its high half and the dark level in its low, and a gain
+// in 65,536ths.
+uint corrected(uint key, uint2 pixel, uint ceiling) {
+    ulong product = (ulong)sub_sat(key, pixel.x & 0xffff) * pixel.y;
+    return abs_diff(min((uint)((product + 32768) >> 16), ceiling), pixel.x >> 16);
+}
+
+// `pixels` are those of one plane.
 kernel void correct(global ushort *plane, Extent extent, global const uint2 *pixels, uint ceiling) {
     plane += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index < pixel_count(extent)) {
-        uint2 pixel = pixels[index % (extent.width * extent.height)];
-        ulong product = (ulong)sub_sat((uint)plane[index], pixel.x & 0xffff) * pixel.y;
-        plane[index] = abs_diff(min((uint)((product + 32768) >> 16), ceiling), pixel.x >> 16);
+        plane[index] = corrected(plane[index], pixels[index % (extent.width * extent.height)], ceiling);
     }
 }
 
@@ -61,6 +65,38 @@ kernel void extremum(global const ushort *input, Extent extent, uint along_y, in
     for (int at = start; at < end; at++) {
         running = min(running, input[min(at + radius, len - 1) * step] ^ flip);
         output[at * step] = min(running, (uint)output[at * step]) ^ flip;
+    }
+}
+
+enum { ROW_SEGMENT = 1024, MOST_LOCAL_RADIUS = 512 };
+
+// The same along x, for a radius up to MOST_LOCAL_RADIUS. There `extremum` is slow, because its
+// neighbouring work-items touch memory far apart. A work-group takes a segment of a row into local
+// memory, and doubles the windows' length until they are long enough.
+kernel void extremum_in_row(global const ushort *input, Extent extent, int radius, uint flip,
+                            global ushort *output) {
+    local ushort keys[2][ROW_SEGMENT + 2 * MOST_LOCAL_RADIUS];
+    uint segments = (extent.width + ROW_SEGMENT - 1) / ROW_SEGMENT;
+    int id = get_local_id(0), size = get_local_size(0), width = extent.width;
+    int left = get_group_id(0) % segments * ROW_SEGMENT, len = min(width - left, (int)ROW_SEGMENT);
+    size_t row = own_start(pixel_count(extent)) + get_group_id(0) / segments * extent.width;
+    for (int at = id; at < len + 2 * radius; at += size) {
+        keys[0][at] = input[row + clamp(left + at - radius, 0, width - 1)] ^ flip;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int own = 0, window = 1;
+    for (; 4 * window <= 2 * radius; window *= 4, own ^= 1) {
+        for (int at = id; at + 4 * window <= len + 2 * radius; at += size) {
+            local const ushort *from = keys[own] + at;
+            keys[own ^ 1][at] = min(min(from[0], from[window]), min(from[2 * window], from[3 * window]));
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    int last = 2 * radius + 1 - window;
+    for (int at = id; at < len; at += size) {
+        local const ushort *from = keys[own] + at;
+        ushort early = min(from[0], from[min(window, last)]);
+        output[row + left + at] = min(early, min(from[min(2 * window, last)], from[last])) ^ flip;
     }
 }
 

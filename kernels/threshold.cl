@@ -5,32 +5,50 @@ enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
 enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4 };
 enum { MOST_BINS = 65536, LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
 
-// Adds the plane to `counts`. Most pixels are background and so alike: each work-group counts the
-// levels near its first pixel in local memory, and only the others in global memory.
-kernel void histogram(global const ushort *plane, uint pixels, global uint *counts) {
-    local uint near[LOCAL_BINS];
-    plane += own_start(pixels);
-    counts += own_start(MOST_BINS);
-    uint id = get_local_id(0), size = get_local_size(0);
-    uint lowest = sub_sat((uint)plane[min((uint)get_global_id(0) - id, pixels - 1)], LOCAL_BINS / 2u);
-    for (uint bin = id; bin < LOCAL_BINS; bin += size) {
+// Most pixels are background and so alike. So a work-group counts the keys near one of its own in
+// local memory, and only the others in global memory. All its work-items must start and end together.
+typedef struct {
+    local uint *near;
+    global uint *counts;
+    uint lowest;
+} Histogram;
+
+Histogram start_histogram(local uint *near, global uint *counts, uint usual_key) {
+    for (uint bin = get_local_id(0); bin < LOCAL_BINS; bin += get_local_size(0)) {
         near[bin] = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint index = get_global_id(0); index < pixels; index += get_global_size(0)) {
-        uint key = plane[index];
-        if (key - lowest < LOCAL_BINS) {
-            atomic_inc(&near[key - lowest]);
-        } else {
-            atomic_inc(&counts[key]);
-        }
+    Histogram made = {near, counts + own_start(MOST_BINS), sub_sat(usual_key, LOCAL_BINS / 2u)};
+    return made;
+}
+
+void add_key(Histogram to, uint key) {
+    if (key - to.lowest < LOCAL_BINS) {
+        atomic_inc(&to.near[key - to.lowest]);
+    } else {
+        atomic_inc(&to.counts[key]);
     }
+}
+
+void end_histogram(Histogram own) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint bin = id; bin < LOCAL_BINS; bin += size) {
-        if (near[bin] != 0) {
-            atomic_add(&counts[lowest + bin], near[bin]);
+    for (uint bin = get_local_id(0); bin < LOCAL_BINS; bin += get_local_size(0)) {
+        if (own.near[bin] != 0) {
+            atomic_add(&own.counts[own.lowest + bin], own.near[bin]);
         }
     }
+}
+
+// Adds the plane to `counts`.
+kernel void histogram(global const ushort *plane, uint pixels, global uint *counts) {
+    local uint near[LOCAL_BINS];
+    plane += own_start(pixels);
+    uint first = min((uint)(get_global_id(0) - get_local_id(0)), pixels - 1);
+    Histogram own = start_histogram(near, counts, plane[first]);
+    for (uint index = get_global_id(0); index < pixels; index += get_global_size(0)) {
+        add_key(own, plane[index]);
+    }
+    end_histogram(own);
 }
 
 // A level and its merit, which is the exact fraction gap * gap / weight.

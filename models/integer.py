@@ -6,6 +6,7 @@ Prints the diameter, and writes OUT-mask.pgm and OUT-depth.pgm. `docs/model.md` 
 """
 
 import argparse
+import hashlib
 import re
 import sys
 from dataclasses import dataclass
@@ -200,6 +201,11 @@ def check_shapes(name: str, layers: list[Layer]) -> None:
         raise ValueError(f"{name} ends in {inputs} channels, not in 8")
 
 
+def checksum(tensors: dict[str, NDArray[np.integer]]) -> str:
+    """Of the tensors' bytes in the order of their names. A safetensors file has none of its own."""
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()
+
+
 def load(path: Path) -> Model:
     def network(name: str) -> list[Layer]:
         parts = ("weight", "bias", "multiplier")
@@ -213,10 +219,14 @@ def load(path: Path) -> Model:
 
     try:
         with safe_open(path, "numpy") as file:
-            if not METADATA.items() <= (file.metadata() or {}).items():
+            metadata = file.metadata() or {}
+            if not METADATA.items() <= metadata.items():
                 raise BadInput(f"{path} is not a fluocount model of version 1")
             names = file.keys()
-            tensors = {name: file.get_tensor(name).astype(np.int64) for name in names}
+            stored = {name: file.get_tensor(name) for name in names}
+        if metadata.get("sha256", checksum(stored)) != checksum(stored):
+            raise BadInput(f"{path} is damaged: its numbers do not match their checksum")
+        tensors = {name: tensor.astype(np.int64) for name, tensor in stored.items()}
         limits = (tensors[f"split.{name}"].item() for name in Separation.__annotations__)
         return Model(
             curve=tensors["curve"],
@@ -247,7 +257,7 @@ def store(model: Model, path: Path) -> None:
             tensors[f"{name}.{n}.weight"] = np.ascontiguousarray(layer.weight, np.int8)
             tensors[f"{name}.{n}.bias"] = layer.bias.astype(np.int32)
             tensors[f"{name}.{n}.multiplier"] = layer.multiplier.astype(np.int32)
-    path.write_bytes(save(tensors, METADATA))
+    path.write_bytes(save(tensors, METADATA | {"sha256": checksum(tensors)}))
 
 
 def read_pgm(path: Path) -> Ints:

@@ -61,9 +61,10 @@ impl Counted {
     }
 
     /// For each pixel of the image, row by row: the [number](Object::number) of the class's object
-    /// there, or 0. `None` if there is no such class, or it counts pixels only.
+    /// there, or 0. `None` as for the [mask](Self::mask), and if the class counts pixels only.
     pub fn labels(&self, class: usize) -> Option<Vec<u32>> {
         self.classes.get(class)?.objects?;
+        self.chain_mask(self.catalog.chain_of(class))?;
         let mut whole = vec![0; self.program.layout.extent().pixels()];
         for run in self.runs_of(class) {
             whole[self.row_start(run.row as usize)..][run.xs()].fill(run.object + 1);
@@ -78,7 +79,7 @@ impl Counted {
         }
     }
 
-    /// The runs of a class's objects. A subset has them only if its members were kept.
+    /// The runs of a class's objects.
     pub(crate) fn runs_of(&self, class: usize) -> impl Iterator<Item = &Run> {
         let objects = &self.outputs[self.catalog.chain_of(class)].objects;
         let is_subset = matches!(self.catalog.classes[class].kind, ClassKind::Subset { .. });

@@ -60,7 +60,7 @@ impl Counter {
         let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
         let plan = Plan::new(settings, &loader, notices)?;
         let workers = Workers::start(settings.engine.thread_count())?;
-        let engine = Engine::choose(&settings.engine, &workers, None, notices)?;
+        let engine = Engine::choose(&settings.engine, &workers, None, None, notices)?;
         let finisher = Finisher::new(&plan);
         Ok(Self::from_parts(plan.into(), engine, finisher))
     }
@@ -91,7 +91,7 @@ impl Counter {
     /// If the settings do not suit the image, or the device fails.
     pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
         let frame = image.copy_into(self.copies.lend()?)?;
-        self.count_frame(&frame, self.program(frame.layout())?)
+        self.count_frame(&frame, self.program(&frame)?)
     }
 
     /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask).
@@ -103,17 +103,25 @@ impl Counter {
     }
 
     pub(crate) fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
-        let mut program = Program::clone(&*self.program(frame.layout())?);
+        let mut program = Program::clone(&*self.program(frame)?);
         let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
-        program.chains.iter_mut().for_each(|chain| chain.steps.push(Step::Tap(tap)));
+        for chain in &mut program.chains {
+            chain.steps.push(Step::Tap(tap));
+            chain.label.iter_mut().for_each(|label| label.keep_runs = true);
+        }
         self.count_frame(frame, program.into())
     }
 
     /// The steps for frames of this layout, or why the settings or the device do not suit them.
-    pub(crate) fn program(&self, layout: &Layout) -> Result<Arc<Program>> {
+    pub(crate) fn program_for(&self, layout: &Layout) -> Result<Arc<Program>> {
         let program = self.plan.program(layout)?;
         self.engine.backend_for(&program)?;
         Ok(program)
+    }
+
+    /// The same for one frame, whose colours may have a say.
+    pub(crate) fn program(&self, frame: &Frame) -> Result<Arc<Program>> {
+        Ok(self.program_for(frame.layout())?.for_frame(frame))
     }
 
     pub(crate) fn count_frame(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {

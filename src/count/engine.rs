@@ -13,6 +13,8 @@ use crate::workers::Workers;
 
 /// With two, the link idles whenever counting a frame takes longer than uploading one.
 const DEFAULT_SLOTS: usize = 3;
+/// A core counts about this many plain pixels in the time that a driver takes to start.
+const WORK_OF_STARTING_A_DRIVER: u64 = 400_000_000;
 
 pub(crate) struct Engine {
     pub backend: Arc<dyn Backend>,
@@ -22,11 +24,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// `first` is the program of the first frame, if that is known.
+    /// `first` is the program of the first frame, and `frames` how many there are, if that is known.
     pub fn choose(
         settings: &EngineSettings,
         workers: &Workers,
         first: Option<&Program>,
+        frames: Option<u64>,
         notices: &Notices,
     ) -> Result<Self> {
         let slots = settings.slots.map_or(DEFAULT_SLOTS, |slots| slots.0 as usize);
@@ -36,7 +39,14 @@ impl Engine {
             first.map_or(Ok(()), |program| backend.check(program))?;
             Ok::<Arc<dyn Backend>, Error>(Arc::new(backend))
         };
-        let choice = settings.backend.unwrap_or_default();
+        let is_short = first.zip(frames).is_some_and(|(program, frames)| {
+            let work = frames.saturating_mul((program.extent().pixels() * program.cost()) as u64);
+            work / workers.count() as u64 <= WORK_OF_STARTING_A_DRIVER
+        });
+        let choice = match settings.backend.unwrap_or_default() {
+            BackendChoice::Auto if is_short && settings.slots.is_none() => BackendChoice::Cpu,
+            choice => choice,
+        };
         let survey = if choice == BackendChoice::Cpu { Survey::default() } else { Survey::take() };
         let chosen = match choice {
             BackendChoice::Cpu if settings.slots.is_some() => {

@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::count::backend::cpu;
-use crate::count::plan::{Colors, Loader, Program, color_list};
+use crate::count::backend::{ChainOutput, cpu};
+use crate::count::plan::model::{self, TrainedModel};
+use crate::count::plan::{Colors, Loader, Program, Trial, color_list};
 use crate::error::Result;
 use crate::formats;
 use crate::frame::Frame;
 use crate::notice::Notices;
-use crate::settings::Channel;
+use crate::settings::{Channel, ModelChoice};
 
 /// Colour lists that were made during the run, under the paths that settings call them by.
 pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
@@ -22,6 +24,7 @@ pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
 pub(crate) struct FileCache {
     images: Mutex<HashMap<ImageKey, Frame>>,
     lists: Mutex<HashMap<PathBuf, Colors>>,
+    models: Mutex<HashMap<ModelChoice, Arc<TrainedModel>>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -65,12 +68,17 @@ impl Loader for RunLoader<'_> {
         taught.map_or_else(|| read_once(&self.cache.lists, path.into(), read), Ok)
     }
 
+    fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>> {
+        read_once(&self.cache.models, choice.clone(), || model::load(choice).map(Arc::new))
+    }
+
     fn first_frame(&self) -> Result<Frame> {
         read_once(&self.cache.images, ImageKey::First, self.first_frame)
     }
 
-    fn threshold(&self, frame: &Frame, program: &Program) -> Option<(i32, u64)> {
-        let output = &cpu::run_here(frame, program)[0];
-        Some((output.threshold?, output.pixels))
+    fn try_out(&self, frame: &Frame, program: &Program) -> Result<Trial> {
+        let ChainOutput { pixels, threshold, diameter, .. } =
+            cpu::run_here(frame, program)?.remove(0);
+        Ok(Trial { pixels, threshold, diameter })
     }
 }

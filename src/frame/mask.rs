@@ -1,5 +1,8 @@
 //! Binary images, at one bit a pixel.
 
+use super::memory::reserve;
+use crate::error::Result;
+
 /// A pixel's x, y and z.
 pub(crate) type Voxel = (usize, usize, usize);
 
@@ -108,9 +111,11 @@ impl Mask {
     }
 
     /// Keeps the memory for a new use, which must write every word.
-    pub fn reshape(&mut self, extent: Extent) {
+    pub fn reshape(&mut self, extent: Extent) -> Result<()> {
+        reserve(&mut self.words, extent.words())?;
         self.extent = extent;
         self.words.resize(extent.words(), 0);
+        Ok(())
     }
 
     pub fn get(&self, point: (usize, usize, usize)) -> bool {

@@ -16,6 +16,26 @@ pub(crate) trait Allocator: Send + Sync {
     fn allocate(&self, len: usize) -> Result<Box<dyn HostMemory>>;
 }
 
+/// Makes space for `len` items in all. Lists that grow with a frame get it here, since `Vec` ends
+/// the process when memory runs out.
+#[inline]
+pub(crate) fn reserve<T>(list: &mut Vec<T>, len: usize) -> Result<()> {
+    list.try_reserve(len.saturating_sub(list.len())).map_err(|_| out_of_memory::<T>(len))
+}
+
+/// Zeros, which take no real memory until they are written.
+pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
+}
+
+#[cold]
+fn out_of_memory<T>(len: usize) -> Error {
+    Error::device(format!(
+        "out of memory: counting this frame needs {} MiB more. Use fewer --threads, or a smaller --roi",
+        (len * size_of::<T>()).div_ceil(1 << 20)
+    ))
+}
+
 /// Ordinary memory.
 pub(crate) struct Heap;
 

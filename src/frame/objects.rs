@@ -1,5 +1,7 @@
 //! Connected objects, as sums over their pixels and as runs.
 
+use super::{Extent, Outline};
+
 /// Set pixels side by side in one row of a mask.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Run {
@@ -35,9 +37,11 @@ impl Sums {
         Self { first: u32::MAX, area: 0, low: [u32::MAX; 3], high: [0; 3], moments: [0; 3] };
 
     #[inline]
-    fn add(&mut self, run: &Run, extent: super::Extent) {
+    fn add(&mut self, run: &Run, extent: Extent) {
         let (start, last) = (u32::from(run.start), u32::from(run.end) - 1);
-        let (y, z) = (run.row % extent.height as u32, run.row / extent.height as u32);
+        let height = extent.height as u32;
+        let (y, z) =
+            if run.row < height { (run.row, 0) } else { (run.row % height, run.row / height) };
         let len = u64::from(last - start + 1);
         self.first = self.first.min(run.row * extent.width as u32 + start);
         self.area += len as u32;
@@ -53,32 +57,57 @@ impl Sums {
     }
 }
 
+/// The sum and the greatest of the keys of an object's pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) struct Brightness {
+    pub sum: u64,
+    pub max: u32,
+}
+
 /// The objects of a mask, in the order of their first pixels.
 #[derive(Clone, PartialEq, Eq, Default)]
 pub(crate) struct Objects {
     pub sums: Vec<Sums>,
-    /// In raster order. Empty unless they were asked for.
+    /// In raster order. Like the lists below, it is empty unless it was asked for.
     pub runs: Vec<Run>,
+    pub outlines: Vec<Outline>,
+    /// A list for each of the chain's intensities.
+    pub brightness: Vec<Vec<Brightness>>,
 }
 
 impl Objects {
     /// The objects that these runs are numbered into.
-    pub fn of(runs: Vec<Run>, extent: super::Extent) -> Self {
+    pub fn of(runs: Vec<Run>, extent: Extent) -> Self {
         let count = runs.iter().map(|run| run.object as usize + 1).max().unwrap_or(0);
         let mut sums = vec![Sums::NONE; count];
         runs.iter().for_each(|run| sums[run.object as usize].add(run, extent));
-        Self { sums, runs }
+        Self { sums, runs, ..Self::default() }
+    }
+
+    /// For each pixel, the number of its object from 1, or 0.
+    pub fn labels(&self, extent: Extent) -> Vec<u32> {
+        let mut labels = vec![0; extent.pixels()];
+        for run in &self.runs {
+            labels[run.row as usize * extent.width..][run.xs()].fill(run.object + 1);
+        }
+        labels
     }
 
     /// Keeps the objects that pass, and numbers them anew.
     pub fn retain(&mut self, passes: impl Fn(&Sums) -> bool) {
-        let (mut numbers, mut kept) = (Vec::with_capacity(self.sums.len()), 0);
-        self.sums.retain(|sums| {
-            let is_kept = passes(sums);
-            numbers.push(is_kept.then_some(kept));
-            kept += u32::from(is_kept);
-            is_kept
-        });
+        fn keep<T>(list: &mut Vec<T>, numbers: &[Option<u32>]) {
+            let mut numbers = numbers.iter();
+            list.retain(|_| numbers.next().is_some_and(Option::is_some));
+        }
+        if self.sums.iter().all(&passes) {
+            return;
+        }
+        let mut next = 0..;
+        let numbers =
+            Vec::from_iter(self.sums.iter().map(|sums| passes(sums).then(|| next.next())?));
+        keep(&mut self.sums, &numbers);
+        keep(&mut self.outlines, &numbers);
+        self.brightness.iter_mut().for_each(|list| keep(list, &numbers));
         self.runs.retain_mut(|run| {
             numbers[run.object as usize].map(|number| run.object = number).is_some()
         });
@@ -98,6 +127,12 @@ impl Sets {
     /// Each number in a set of its own.
     pub fn new(len: usize) -> Self {
         Self((0..len as u32).collect())
+    }
+
+    /// Adds the sets of `more`, whose numbers go on from these.
+    pub fn append(&mut self, more: &Self) {
+        let before = self.0.len() as u32;
+        self.0.extend(more.0.iter().map(|parent| before + parent));
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! One channel of a frame, ready to be worked on.
 
-use super::Extent;
+use super::{Extent, zeros};
+use crate::error::Result;
 
 /// The keys (see [`Sample`](super::Sample)) of one value for each pixel, in raster order.
 #[derive(Clone, PartialEq, Eq, Default)]
@@ -19,9 +20,14 @@ impl Plane {
     }
 
     /// Keeps the memory for a new use, which must write every key.
-    pub fn reshape(&mut self, extent: Extent) {
+    pub fn reshape(&mut self, extent: Extent) -> Result<()> {
+        if self.keys.capacity() < extent.pixels() {
+            self.keys = Vec::new();
+            self.keys = zeros(extent.pixels())?;
+        }
         self.extent = extent;
         self.keys.resize(extent.pixels(), 0);
+        Ok(())
     }
 
     #[inline(always)]

@@ -34,7 +34,7 @@ pub(super) struct Claimed {
     record: Option<OutputFile>,
     images: Option<PathBuf>,
     schema: Arc<Schema>,
-    object_schema: ObjectSchema,
+    object_schema: Arc<ObjectSchema>,
     is_resumed: bool,
 }
 
@@ -117,7 +117,7 @@ impl Claimed {
             claims,
             logs,
             schema: Arc::new(schema),
-            object_schema: ObjectSchema::new(plan.catalog(), scale),
+            object_schema: ObjectSchema::new(plan.catalog(), scale).into(),
             objects,
             run_toml,
             summaries: summaries.into_iter().flatten().collect(),
@@ -126,6 +126,11 @@ impl Claimed {
             images: wanted.save.clone(),
             is_resumed,
         })
+    }
+
+    /// The columns of the object log, if there is one.
+    pub fn object_schema(&self) -> Option<Arc<ObjectSchema>> {
+        self.objects.as_ref().map(|_| Arc::clone(&self.object_schema))
     }
 
     /// Opens the outputs of events, in a run that has any.
@@ -247,7 +252,7 @@ impl Claimed {
         // Objects go first, so that a frame in the count log has all of its objects written.
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         if let Some(file) = self.objects {
-            sinks.push(Box::new(ObjectLog::new(log(file)?, self.object_schema)));
+            sinks.push(Box::new(ObjectLog::new(log(file)?, &self.object_schema)));
         }
         let schema = self.schema;
         for (file, format) in self.logs {

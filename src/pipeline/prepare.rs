@@ -80,7 +80,12 @@ impl Pipeline {
         let workers = Workers::start(settings.engine.thread_count())?;
         let engine = match backend {
             Some(backend) => Engine::of(backend),
-            None => Engine::choose(&settings.engine, &workers, first.as_deref(), &notices)?,
+            None => {
+                let is_batch = !info.is_live && settings.output.view_address().is_none();
+                let frames =
+                    source.remaining().filter(|_| is_batch && !is_on(settings.source.looped));
+                Engine::choose(&settings.engine, &workers, first.as_deref(), frames, &notices)?
+            }
         };
         let (counter, held_by_clips) = (
             Counter::from_parts(plan, engine, finisher),
@@ -107,6 +112,8 @@ impl Pipeline {
         let count_stage = Arc::new(CountStage {
             counter,
             workers,
+            object_schema: claimed.object_schema(),
+            keeps_objects: settings.wants_objects,
             record_budget: capacity.record_budget(),
             clip_budget: capacity.clip_budget(),
             latest_frame: settings.output.view_address().map(|_| Arc::default()),

@@ -67,6 +67,7 @@ pub struct ClassCounts {
     pub(crate) pixels: u64,
     pub(crate) objects: Option<u64>,
     pub(crate) threshold: Option<f64>,
+    pub(crate) diameter: Option<u32>,
     /// For each region.
     pub(crate) region_pixels: Vec<u64>,
     pub(crate) region_objects: Vec<u64>,
@@ -95,11 +96,24 @@ impl ClassCounts {
         self.threshold
     }
 
+    /// How many pixels wide a model took the nuclei to be.
+    pub fn diameter(&self) -> Option<u32> {
+        self.diameter
+    }
+
     /// The objects, with their measurements. A [`Row`] has them only if a sink
     /// [asks](crate::Sink::wants_objects) for them.
     pub fn measured(&self) -> &[Object] {
         &self.measured
     }
+}
+
+/// A frame's rows of the object log.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ObjectLines {
+    pub text: Vec<u8>,
+    /// Where each line ends. A quoted name may hold a line break too.
+    pub ends: Vec<usize>,
 }
 
 /// How many objects have crossed the line: in this frame, and with all before it.
@@ -127,6 +141,7 @@ pub struct Row {
     pub(crate) problem: Option<Arc<str>>,
     /// One for each class; none unless the frame was counted.
     pub(crate) classes: Vec<ClassCounts>,
+    pub(crate) object_lines: ObjectLines,
     pub(crate) crossed: Option<Crossed>,
     pub(crate) latency: Option<Duration>,
     /// Whether `--when` holds; `None` without it, and unless the frame was counted.

@@ -4,13 +4,22 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::model::{Diameter, ModelChoice};
 use super::shape::{MorphList, Opening, Shape};
 use super::values::{Decimal, NO_LIMIT, Whole};
-use super::{Arity, Value, is_on, option_group, word_value};
+use super::{Arity, Value, ValueSlot, is_on, option_group, word_value};
 
 option_group! {
     /// The pixel rule and what is done to its mask.
     struct CountingSettings {
+        "Model" {
+            /// Find nuclei with a trained network, in place of a pixel rule, the mask's steps and
+            /// --split: nuclei for the built-in one, or a file
+            "model" "nuclei|FILE" => model: ModelChoice,
+            /// How wide the nuclei are, from 6 to 200; or found in each frame, or in the first
+            /// [default: auto]
+            "diameter" "PIXELS|auto|first" => diameter: Diameter,
+        }
         "Correction" {
             /// Subtract this image, taken with the shutter closed
             "dark-frame" "FILE" => dark_frame: PathBuf,
@@ -83,6 +92,22 @@ impl CountingSettings {
         self.colors.is_some() || self.threshold.is_some() || self.rule.is_some()
     }
 
+    /// The options that are given and that a model takes the place of.
+    pub fn replaced_by_model(&self) -> Vec<String> {
+        let (mut given, mut kept) = (self.clone(), self.clone());
+        kept.give_way_to_model();
+        let is_given = |slot: &dyn ValueSlot| slot.stored().is_some_and(|it| it != false.into());
+        let pairs = given.options().into_iter().zip(kept.options());
+        let replaced = pairs.filter(|((_, given), (_, kept))| is_given(*given) && !is_given(*kept));
+        replaced.map(|((spec, _), _)| format!("--{}", spec.key)).collect()
+    }
+
+    fn give_way_to_model(&mut self) {
+        (self.colors, self.tolerance, self.rule, self.invert, self.bits) = Default::default();
+        (self.threshold, self.threshold_scale, self.threshold_from) = Default::default();
+        (self.open, self.morph, self.convention, self.fill_holes, self.split) = Default::default();
+    }
+
     pub fn input_files(&self) -> Vec<PathBuf> {
         let opened = self.open.iter().flat_map(|opening| &opening.0);
         let morphed = self.morph.iter().flat_map(|list| &list.0).map(|(_, shape)| shape);
@@ -95,11 +120,20 @@ impl CountingSettings {
             .flatten()
             .flat_map(|control| &control.0);
         let files = [&self.colors, &self.dark_frame, &self.flat_field].into_iter().flatten();
-        files.chain(controls).chain(elements).cloned().collect()
+        files
+            .chain(self.model.iter().flat_map(ModelChoice::file))
+            .chain(controls)
+            .chain(elements)
+            .cloned()
+            .collect()
     }
 
     /// Spells out what is otherwise implied, so that two ways to say one thing compare equal.
     pub fn fill_in_defaults(&mut self) {
+        if self.model.is_some() {
+            self.diameter.get_or_insert(Diameter::Auto);
+            return;
+        }
         if self.morph.is_none() {
             self.open.get_or_insert(Opening(Some(Shape::TWO_BY_TWO)));
         }
@@ -123,7 +157,11 @@ impl CountingSettings {
 
     /// Becomes `own`, with these settings where it has none and they go with those that it has.
     pub fn fill_in_for(&mut self, own: Self) {
+        if own.model.is_some() {
+            self.give_way_to_model();
+        }
         if own.has_rule() {
+            (self.model, self.diameter) = (None, None);
             (self.colors, self.threshold, self.rule) = (None, None, None);
             if own.colors.is_none() {
                 self.tolerance = None;

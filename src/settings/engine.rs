@@ -10,7 +10,7 @@ option_group! {
     struct EngineSettings {
         "Engine" {
             /// auto, gpu, cpu, opencl, or opencl:N for number N of `fluocount devices`
-            /// [default: auto, the GPU where there is one]
+            /// [default: auto, the GPU where there is one, unless the CPU would be done sooner]
             "backend" "NAME" => backend: BackendChoice,
             /// Frames on the OpenCL device at once [default: 3]
             "slots" "N" => slots: Whole<1, 64>,
@@ -22,6 +22,8 @@ option_group! {
         "" {
             /// Refuse to run if one of these files is used and has another checksum
             "sha256" "FILE=SUM" => checksums: Checksums,
+            /// Refuse to run if the built-in model is used and has another checksum
+            "model-sha256" "SUM" => model_checksum: String,
         }
     }
 }

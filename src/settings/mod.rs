@@ -6,6 +6,7 @@ mod engine;
 mod events;
 mod file;
 mod live;
+mod model;
 mod option;
 mod output;
 mod paths;
@@ -26,6 +27,7 @@ pub(crate) use counting::*;
 pub(crate) use engine::*;
 pub(crate) use events::*;
 pub(crate) use live::*;
+pub(crate) use model::{Diameter, ModelChoice};
 pub(crate) use option::*;
 pub(crate) use output::*;
 pub(crate) use paths::*;
@@ -171,6 +173,10 @@ impl Settings {
         used
     }
 
+    pub(crate) fn uses_built_in_model(&self) -> bool {
+        self.each_class().iter().any(|(_, class)| class.counting.model == Some(ModelChoice::Nuclei))
+    }
+
     /// The files that the counts depend on, other than the frames.
     pub(crate) fn input_files(&self) -> Vec<PathBuf> {
         let classes =
@@ -185,8 +191,11 @@ impl Settings {
     pub(crate) fn resolved(&self) -> toml::Table {
         let mut settings = Self { output: OutputSettings::default(), ..self.clone() };
         settings.events = settings.events.without_outputs();
-        settings.engine =
-            EngineSettings { checksums: settings.engine.checksums, ..Default::default() };
+        settings.engine = EngineSettings {
+            checksums: settings.engine.checksums,
+            model_checksum: settings.engine.model_checksum,
+            ..Default::default()
+        };
         let mut classes = self.each_class();
         classes
             .iter_mut()

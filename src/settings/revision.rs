@@ -25,7 +25,8 @@ impl Revision {
     pub(super) fn options(settings: &mut Settings) -> Options<'_> {
         let Settings { counting, scene, live, engine, .. } = settings;
         let others = [scene.options(), live.options(), engine.options()].into_iter().flatten();
-        let others = others.filter(|(spec, _)| ["roi", "control", "sha256"].contains(&spec.key));
+        let others = others
+            .filter(|(spec, _)| ["roi", "control", "sha256", "model-sha256"].contains(&spec.key));
         counting.options().into_iter().chain(others).collect()
     }
 }
@@ -44,6 +45,7 @@ impl Settings {
         settings.scene.roi = other.scene.roi;
         settings.live.controls.clone_from(&other.live.controls);
         settings.engine.checksums.clone_from(&other.engine.checksums);
+        settings.engine.model_checksum.clone_from(&other.engine.model_checksum);
         settings
     }
 

@@ -28,10 +28,12 @@ impl Cell<'_> {
             text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
         let guard = if is_formula { "'" } else { "" };
         // Semicolons and tabs are the separators in some countries' spreadsheets.
-        let _ = match text.contains([',', '"', '\n', '\r', ';', '\t']) {
-            true => write!(line, "\"{guard}{}\"", text.replace('"', "\"\"")),
-            false => write!(line, "{guard}{text}"),
-        };
+        if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t')) {
+            let _ = write!(line, "\"{guard}{}\"", text.replace('"', "\"\""));
+        } else {
+            line.extend_from_slice(guard.as_bytes());
+            line.extend_from_slice(text.as_bytes());
+        }
     }
 
     pub fn write_json(self, line: &mut Vec<u8>) {
@@ -51,6 +53,15 @@ impl Cell<'_> {
     }
 
     fn write_plain(self, line: &mut Vec<u8>) {
+        let digits = match self {
+            Self::Whole(number) => Some((number, 0)),
+            Self::Exact(number) if number.fract() == 0.0 => scaled(number, 0).zip(Some(0)),
+            Self::Rounded(number, decimals) => scaled(number, decimals).zip(Some(decimals)),
+            _ => None,
+        };
+        if let Some((scaled, decimals)) = digits {
+            return write_fixed(scaled, decimals, line);
+        }
         // Writing to memory cannot fail.
         let _ = match self {
             Self::Empty => Ok(()),
@@ -62,6 +73,31 @@ impl Cell<'_> {
                 write!(line, "{:.6}", jiff::Timestamp::try_from(time).unwrap_or_default())
             }
         };
+    }
+}
+
+/// The number times `10^decimals`, rounded as `format!` does, if it is positive and of a usual size.
+/// An object log is mostly such numbers, and `format!` takes several times as long over them.
+fn scaled(number: f64, decimals: usize) -> Option<u64> {
+    let bits = number.to_bits();
+    let shift = 1075_u64
+        .checked_sub(bits >> 52)
+        .filter(|shift| (1..128).contains(shift) && decimals <= 9)?;
+    let exact =
+        u128::from(bits & ((1 << 52) - 1) | 1 << 52) * u128::from(10_u32.pow(decimals as u32));
+    let (whole, rest, half) = (exact >> shift, exact & ((1 << shift) - 1), 1 << (shift - 1));
+    (whole + u128::from(rest > half || (rest == half && whole % 2 == 1))).try_into().ok()
+}
+
+fn write_fixed(scaled: u64, decimals: usize, line: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(scaled).as_bytes();
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
+    line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if decimals > 0 {
+        line.push(b'.');
+        line.resize(line.len() + decimals - fraction.len(), b'0');
+        line.extend_from_slice(fraction);
     }
 }
 
@@ -132,7 +168,21 @@ impl Schema {
         });
         schema.required = schema.columns.len();
         schema.add_optional("problem", |row| row.problem().map(Cell::Text));
+        schema.add_diameters(catalog);
         schema
+    }
+
+    fn add_diameters(&mut self, catalog: &Catalog) {
+        let with_model =
+            || (0..catalog.classes.len()).filter(|&index| catalog.classes[index].has_model);
+        let of_classes = with_model().filter(|_| catalog.has_classes());
+        let of_classes = of_classes.map(|index| (index, self.class_suffixes[index].clone()));
+        let plain = with_model().take(1).map(|index| (index, String::new()));
+        for (index, suffix) in Vec::from_iter(plain.chain(of_classes)) {
+            self.add_optional(&format!("diameter{suffix}"), move |row| {
+                Some(Cell::Whole(row.classes.get(index)?.diameter?.into()))
+            });
+        }
     }
 
     fn add_classes(&mut self, catalog: &Catalog) {
@@ -252,6 +302,23 @@ mod tests {
         );
         let expected = r#"plain.tif,"a,b","say ""hi""",'=SUM(A1),' -1+2,"x;=y","'@a,b",-2.5,"#;
         assert_eq!(String::from_utf8(line).unwrap(), format!("{expected}\n"));
+    }
+
+    #[test]
+    fn numbers_are_written_as_format_writes_them() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let odd = [0.0, -0.0, f64::NAN, f64::INFINITY, 1e-300, 0.999_999_5, 2_f64.powi(53), 1e22];
+        let random = (0..30_000).flat_map(|_| {
+            let number = rng.f64() * 10_f64.powi(rng.i32(-8..18));
+            [number, -number, number.round(), f64::from(rng.u16(..)) / 256.0]
+        });
+        for (number, decimals) in
+            odd.into_iter().chain(random).zip([6, 0, 1, 7, 12].into_iter().cycle())
+        {
+            let mut line = Vec::new();
+            write_csv_row([Cell::Exact(number), Cell::Rounded(number, decimals)], &mut line);
+            assert_eq!(String::from_utf8(line).unwrap(), format!("{number},{number:.decimals$}\n"));
+        }
     }
 
     #[test]

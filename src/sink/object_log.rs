@@ -1,35 +1,44 @@
 //! `--objects-csv`: a row for each object.
 
-use std::sync::Arc;
-
 use super::Sink;
 use super::columns::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use crate::count::plan::Catalog;
 use crate::error::Result;
 use crate::frame::Calibration;
-use crate::result::{Object, Row};
+use crate::result::{Object, ObjectLines, Row};
 
 /// The columns of the object log.
 pub(crate) struct ObjectSchema {
-    catalog: Arc<Catalog>,
     /// Each measurement's name and place.
     properties: Vec<(String, usize)>,
 }
 
 impl ObjectSchema {
     /// What `scale` knows decides which columns there are in micrometres.
-    pub fn new(catalog: &Arc<Catalog>, scale: Calibration) -> Self {
+    pub fn new(catalog: &Catalog, scale: Calibration) -> Self {
         let is_known = |place: usize| {
             Object::PROPERTIES.get(place).is_none_or(|property| property.is_known_with(scale))
         };
         let properties = catalog.properties().filter(|(_, place)| is_known(*place)).collect();
-        Self { catalog: Arc::clone(catalog), properties }
+        Self { properties }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let identity = ["frame", "source", "class", "region", "object"];
         identity.into_iter().chain(self.properties.iter().map(|(name, _)| name.as_str()))
+    }
+
+    /// The log's lines for a row's objects. That is most of the log's work, so workers do it.
+    pub fn lines(&self, row: &Row) -> ObjectLines {
+        let mut lines = ObjectLines::default();
+        for counts in &row.classes {
+            for object in &counts.measured {
+                write_csv_row(self.cells(row, &counts.name, object), &mut lines.text);
+                lines.ends.push(lines.text.len());
+            }
+        }
+        lines
     }
 
     fn cells<'a>(
@@ -57,31 +66,32 @@ impl ObjectSchema {
 
 /// Six, and more for a small number, so that it keeps six digits.
 fn decimals(value: f64) -> usize {
-    if value == 0.0 { 6 } else { (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize }
+    if value == 0.0 || value.abs() >= 1.0 {
+        6
+    } else {
+        (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize
+    }
 }
 
 pub(crate) struct ObjectLog {
     file: LineFile,
-    schema: ObjectSchema,
 }
 
 impl ObjectLog {
-    pub fn new(mut file: LineFile, schema: ObjectSchema) -> Self {
+    pub fn new(mut file: LineFile, schema: &ObjectSchema) -> Self {
         if file.is_empty() {
             file.add(None, |line| write_csv_row(schema.names().map(Cell::Text), line));
         }
-        Self { file, schema }
+        Self { file }
     }
 }
 
 impl Sink for ObjectLog {
     fn write(&mut self, row: &Row) -> Result<()> {
-        for (subject, counts) in self.schema.catalog.classes.iter().zip(&row.classes) {
-            for object in &counts.measured {
-                self.file.add(None, |line| {
-                    write_csv_row(self.schema.cells(row, &subject.name, object), line)
-                });
-            }
+        let mut start = 0;
+        for &end in &row.object_lines.ends {
+            self.file.add(None, |line| line.extend_from_slice(&row.object_lines.text[start..end]));
+            start = end;
         }
         self.file.complete(row.frame);
         Ok(())

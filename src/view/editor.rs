@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
 use crate::pipeline::{CompiledSettings, TaughtLists, Viewport};
-use crate::settings::{ControlValues, CountingSettings, Opening, Settings, Shape, Value, Whole};
+use crate::settings::{
+    ControlValues, CountingSettings, ModelChoice, Opening, Settings, Shape, Value, Whole,
+};
 
 const MOST_UNDONE: usize = 100;
 
@@ -86,6 +88,13 @@ impl<'a> Editor<'a> {
                 let threshold = parse(key, text.or(Some("auto")))?;
                 own.fill_in_for(CountingSettings { threshold, ..Default::default() });
             }
+            "model" if text == Some("nuclei") => {
+                own.fill_in_for(CountingSettings {
+                    model: Some(ModelChoice::Nuclei),
+                    ..Default::default()
+                });
+            }
+            "diameter" => own.diameter = parse(key, text)?,
             "open" => (own.open, own.morph) = (parse_opening(text)?, None),
             "channel" => own.channel = parse(key, text)?,
             "invert" => own.invert = parse(key, text)?,
@@ -181,7 +190,7 @@ impl<'a> Editor<'a> {
         let compiled = self.viewport.compiler.compile(settings, taught)?;
         let layout = self.viewport.layout();
         let layout = layout.ok_or_else(|| Error::settings("wait for the first frame"))?;
-        self.viewport.counter.with_plan(&compiled.plan).program(&layout)?;
+        self.viewport.counter.with_plan(&compiled.plan).program_for(&layout)?;
         self.viewport.compiler.propose(compiled)
     }
 }

@@ -60,7 +60,8 @@ fn a_counter_gives_the_commands_numbers_objects_mask_and_labels_on_every_back_en
             counted.labels(0).unwrap(),
             Vec::from_iter(labels.iter().map(|&n| n.into())) as Vec<u32>
         );
-        assert_eq!((counter.count(&image).unwrap().mask(0), counted.labels(1)), (None, None));
+        let plain = counter.count(&image).unwrap();
+        assert_eq!((plain.mask(0), plain.labels(0), counted.labels(1)), (None, None, None));
     }
 }
 

@@ -17,6 +17,7 @@ mod flow;
 mod help;
 mod library;
 mod losses;
+mod model;
 mod objects;
 mod outputs;
 mod pipelines;

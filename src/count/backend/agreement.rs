@@ -10,11 +10,15 @@ use fastrand::Rng;
 
 use super::opencl::{DeviceInfo, OpenCl, test_device};
 use super::{Backend, ChainOutput, cpu, reference};
+use crate::count::plan::model::{FindDepth, Layer, Network, TOP_LEVEL, TrainedModel};
 use crate::count::plan::{
     AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
-    Paint, Program, Purpose, Select, Smooth, Step, Tap, Test, TopHat, spans,
+    Operand, Paint, Program, Prominence, Purpose, Select, Smooth, Split, Step, Tap, Test, TopHat,
+    spans,
 };
-use crate::frame::{ChannelId, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix};
+use crate::frame::{
+    ChannelId, Extent, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix,
+};
 use crate::settings::Method;
 
 const WIDTHS: [usize; 15] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936, 4200];
@@ -55,12 +59,19 @@ impl Case {
     fn new(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let layout = layout(rng);
-        let frames: Vec<_> = (0..pick(rng, &[1, 1, 2, 3])).map(|_| noise(rng, &layout)).collect();
+        let draw = pick(rng, &[noise, noise, discs]);
+        let frames: Vec<_> = (0..pick(rng, &[1, 1, 2, 3])).map(|_| draw(rng, &layout)).collect();
         let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
         let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window)).collect();
 
-        let program =
-            Arc::new(Program { layout, window, chains, scale: Default::default(), regions: None });
+        let program = Arc::new(Program {
+            layout,
+            window,
+            chains,
+            scale: Default::default(),
+            regions: None,
+            in_blue: None,
+        });
         let expected = frames.iter().map(|frame| reference::run(frame, &program)).collect();
         Self { seed, expected, frames, program }
     }
@@ -88,9 +99,33 @@ fn noise(rng: &mut Rng, layout: &Layout) -> Frame {
     Frame::copy_of(layout.clone(), &bytes)
 }
 
+/// Bright discs that overlap, which make the necks and the wide objects that noise lacks.
+fn discs(rng: &mut Rng, layout: &Layout) -> Frame {
+    let mut bytes = vec![0_u8; layout.byte_len];
+    let (extent, largest) = (layout.extent(), pick(rng, &[4, 12, 40, 400]));
+    for _ in 0..=(extent.width * extent.height / (largest * largest)).min(60) {
+        let (centre_x, centre_y) = (rng.usize(..extent.width), rng.usize(..extent.height));
+        let (radius, level) = (rng.usize(1..=largest), rng.u8(60..));
+        for (x, y, z) in extent.points() {
+            if x.abs_diff(centre_x).pow(2) + y.abs_diff(centre_y).pow(2) <= radius * radius {
+                for channel in 0..layout.channels() {
+                    bytes[layout.offset(x, y, z, channel)..][..layout.sample.bytes()].fill(level);
+                }
+            }
+        }
+    }
+    Frame::copy_of(layout.clone(), &bytes)
+}
+
 fn layout(rng: &mut Rng) -> Layout {
     let width = pick(rng, &WIDTHS[..WIDTHS.len() - 2 * usize::from(*IS_SMALL)]);
-    let tallest = if *IS_SMALL { 9 } else { 70 };
+    let tallest = if *IS_SMALL {
+        9
+    } else if width == 200 {
+        600
+    } else {
+        70
+    };
     let height = if rng.bool() { rng.usize(1..=4) } else { rng.usize(1..=tallest) };
     let samples =
         [Sample::U8, Sample::I8, Sample::U16, Sample::I16, Sample::U32, Sample::I32, Sample::F32];
@@ -141,27 +176,97 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window) -> Chain {
     } else {
         steps.push(Step::Classify(test(rng, layout)));
     }
+    let is_flat = layout.depth == 1;
+    let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
+    let mut split = (is_flat && rng.bool()).then(|| Split::at_necks(extent));
     steps.extend((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| Step::Morph(morph(rng, layout))));
     steps.extend((rng.u8(..3) == 0).then_some(Step::FillHoles));
+    if is_flat && matches!(steps[0], Step::Extract(_)) && rng.u8(..4) == 0 {
+        steps.truncate(
+            steps.iter().take_while(|step| step.writes() == Some(Operand::Plane)).count(),
+        );
+        if window.width <= 200 && rng.u8(..4) != 0 {
+            steps.extend([Step::Normalize, Step::FindDepth(find_depth(rng, window))]);
+        }
+        steps.push(Step::Threshold(KeyRange { low: 1, high: 0xffff }));
+        split = Some(Split::Depth(Prominence {
+            least_peak: pick(rng, &[0, 100, 30_000]),
+            least_rise: pick(rng, &[1, 20, 5000]),
+            least_share: pick(rng, &[0, 50, 256]),
+        }));
+    }
     let paint = Paint { fill: [1, 2, 3, 4], edge: [250, 251, 252, 253] };
     steps.extend((rng.u8(..4) == 0).then_some(Step::Paint(paint)));
+    let correct = steps.iter().find_map(|step| match step {
+        Step::Correct(correct) => Some(correct.clone()),
+        _ => None,
+    });
+    // Without taps, a back end may do several steps at once.
+    let has_taps = rng.u8(..4) != 0;
     let tapped = steps.into_iter().flat_map(|step| {
         let purpose = Purpose::Verify(step.name());
         let tap = step.writes().map(|operand| Step::Tap(Tap { operand, purpose }));
-        [Some(step), tap].into_iter().flatten()
+        [Some(step), tap.filter(|_| has_taps)].into_iter().flatten()
     });
-    let label = (rng.u8(..4) != 0).then(|| Label { rank: rng.u32(1..=3), keep_runs: rng.bool() });
     let sample = layout.sample;
-    let intensity = Intensity { select: Select::Channel(0), correct: None, sample };
+    let label = (rng.u8(..4) != 0).then(|| Label {
+        rank: rng.u32(1..=3),
+        keep_runs: rng.bool(),
+        split,
+        outlines: is_flat && rng.bool(),
+        brightness: sample.bits() <= 16 && rng.bool(),
+    });
+    let intensity = Intensity { select: select(rng, layout), correct, sample };
+    let other = |_| Intensity { select: select(rng, layout), correct: None, sample };
+    let other_intensities = (0..usize::from(has_taps)).map(other).collect();
     Chain {
         steps: tapped.collect(),
         label,
         objects: None,
         intensity,
-        other_intensities: Vec::new(),
+        other_intensities,
         sample,
         threshold: None,
     }
+}
+
+/// A small model of random numbers, whose activations are seldom all 0 or all 127.
+fn find_depth(rng: &mut Rng, window: &Window) -> FindDepth {
+    // Each layer's outputs, side, stride and skip.
+    let mut network = |shapes: &[(usize, usize, usize, Option<usize>)]| {
+        let mut inputs = 4;
+        let layers = shapes.iter().map(|&(outputs, side, stride, skip)| {
+            let inputs = std::mem::replace(&mut inputs, outputs);
+            let spread = 4000 * (side * side * inputs).isqrt() as i32;
+            let mut numbers = |range: std::ops::Range<i32>| {
+                (0..outputs).map(|_| rng.i32(range.clone())).collect()
+            };
+            let (biases, multipliers) =
+                (numbers(0..spread), numbers(1..(128 << Layer::SHIFT) / spread));
+            let weights = (0..outputs * side * side * inputs).map(|_| rng.i8(..)).collect();
+            Layer { side, stride, inputs, weights, biases, multipliers, skip }
+        });
+        Network::new(layers.collect()).unwrap()
+    };
+    let wide = if *IS_SMALL { 16 } else { 48 };
+    let cells =
+        network(&[(16, 3, 1, None), (wide, 3, 2, None), (16, 1, 1, None), (8, 3, 1, Some(0))]);
+    let size = network(&[(16, 3, 2, None), (8, 1, 1, None)]);
+    // A simulator has no time for a plane that is enlarged much.
+    let least = if *IS_SMALL { 13 + window.width / 4 } else { 6 + window.height / 40 } as u8;
+    let model = TrainedModel {
+        curve: (0..=TOP_LEVEL).map(|level| (level.isqrt() * 4) as u8).collect(),
+        cells,
+        diameter: 13,
+        size,
+        size_step: pick(rng, &[100, 128, 1024]),
+        size_diameters: (0..128).map(|_| rng.u8(least..=least + 30)).collect(),
+        prominence: Prominence { least_peak: 0, least_rise: 1, least_share: 0 },
+        least_area: [0; 2],
+    };
+    let diameter = pick(rng, &[None, None, Some(least.into()), Some(200)]);
+    let tile_side = if *IS_SMALL { 24 } else { pick(rng, &[40, 100, FindDepth::TILE_SIDE]) };
+    FindDepth { model: model.into(), diameter, tile_side }
 }
 
 /// From an extracted plane to a mask.
@@ -189,7 +294,7 @@ fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
     if rng.u8(..3) == 0 {
         let dark_detail = rng.bool().then_some(ceiling as u16);
         steps.push(Step::TopHat(TopHat {
-            radius: pick(rng, &[1, 2, 5, 16, 62, 63, 100]),
+            radius: pick(rng, &[1, 2, 5, 16, 62, 63, 100, 513]),
             dark_detail,
         }));
     }

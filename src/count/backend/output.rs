@@ -20,6 +20,8 @@ pub(crate) struct ChainOutput {
     pub pixels: u64,
     /// The key that an automatic threshold came to.
     pub threshold: Option<i32>,
+    /// The diameter that a model took the nuclei to have.
+    pub diameter: Option<u32>,
     pub objects: Objects,
     /// What the chain's taps saw, in their order.
     pub taps: Vec<(Purpose, Snapshot)>,
@@ -49,6 +51,12 @@ impl ChainOutput {
                 self.threshold, expected.threshold
             ));
         }
+        if self.diameter != expected.diameter {
+            return Some(format!(
+                "the diameter is {:?}, not {:?}",
+                self.diameter, expected.diameter
+            ));
+        }
         let mut taps = self.taps.iter().zip(&expected.taps);
         Some(match taps.find(|(own, expected)| own != expected) {
             Some(((purpose, own), (_, expected))) => {
@@ -60,7 +68,12 @@ impl ChainOutput {
             }
             None if self.overlay != expected.overlay => "the overlay is wrong".to_owned(),
             None if self.pixels == expected.pixels => {
-                format!("{:?} are not the reference's {:?}", self.objects, expected.objects)
+                let (own, expected) = (&self.objects, &expected.objects);
+                match own.sums == expected.sums && own.runs == expected.runs {
+                    true if own.outlines == expected.outlines => "a brightness is wrong".to_owned(),
+                    true => "an outline is wrong".to_owned(),
+                    false => format!("{own:?} are not the reference's {expected:?}"),
+                }
             }
             None => format!("{} pixels were counted, not {}", self.pixels, expected.pixels),
         })

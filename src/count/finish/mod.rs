@@ -1,12 +1,9 @@
 //! Host work on a back end's output, written once for all back ends.
 
-mod canvas;
-mod distance;
 mod objects;
-mod outline;
+
 mod picture;
 mod save;
-mod split;
 
 use std::sync::Arc;
 
@@ -24,19 +21,14 @@ use crate::settings::Settings;
 pub(crate) struct Finisher {
     catalog: Arc<Catalog>,
     verify: bool,
-    keeps_objects: bool,
+
     saver: Option<Saver>,
 }
 
 impl Finisher {
     /// One that saves no images.
     pub fn new(plan: &Plan) -> Self {
-        Self {
-            catalog: Arc::clone(plan.catalog()),
-            verify: plan.verifies(),
-            keeps_objects: plan.measures_objects(),
-            saver: None,
-        }
+        Self { catalog: Arc::clone(plan.catalog()), verify: plan.verifies(), saver: None }
     }
 
     /// One that saves the images which the settings ask for. It writes nothing yet.
@@ -44,9 +36,9 @@ impl Finisher {
         Ok(Self { saver: Saver::new(settings, plan.catalog().is_volume)?, ..Self::new(plan) })
     }
 
-    /// For frames that are only looked at: it checks nothing, and keeps each subset's members.
+    /// For frames that are only looked at: it checks nothing.
     pub fn for_showing(plan: &Plan) -> Self {
-        Self { verify: false, keeps_objects: true, ..Self::new(plan) }
+        Self { verify: false, ..Self::new(plan) }
     }
 
     /// `frame` may be left out unless the plan [needs shapes](crate::count::plan::Plan::needs_shapes).
@@ -82,9 +74,6 @@ impl Finisher {
                 }
             };
             classes.push(ClassCounts { name: class_info.name.clone(), ..counts });
-        }
-        if !self.keeps_objects {
-            classes.iter_mut().for_each(|counts| counts.measured = Vec::new());
         }
         Ok(classes)
     }
@@ -124,11 +113,14 @@ impl Finisher {
         let mut counts = ClassCounts {
             pixels: output.pixels,
             threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
+            diameter: output.diameter,
             region_pixels: regions.map(|map| map.pixels(objects.runs.iter())).unwrap_or_default(),
             ..ClassCounts::default()
         };
-        if let (Some(rules), Some(label)) = (&chain.objects, chain.label) {
-            objects::select(objects, program.extent(), rules, label.rank);
+        if let Some(rules) = &chain.objects {
+            let of_model = chain.model().zip(output.diameter);
+            let least_area = of_model.map_or(0, |(step, diameter)| step.model.least_area(diameter));
+            objects::filter(objects, program.extent(), rules, least_area);
             counts.objects = Some(objects.sums.len() as u64);
             counts.region_objects =
                 objects_in(regions, counts.region_pixels.len(), objects.sums.iter());

@@ -1,22 +1,18 @@
-//! From a back end's objects to those that count: split, filtered and measured.
+//! From a back end's objects to those that count, and their measurements.
 
-use super::canvas::Canvas;
-use super::outline::Outline;
-use super::split::split;
 use crate::count::plan::{Catalog, Chain, ClassInfo, Intensity, ObjectRules, Program};
-use crate::frame::{Extent, Frame, Objects, Sums};
+use crate::frame::{Brightness, Extent, Frame, Objects, Sums};
 use crate::result::Object;
 
-/// Splits and filters. The objects that are left keep their order.
-pub(super) fn select(objects: &mut Objects, extent: Extent, rules: &ObjectRules, rank: u32) {
-    if rules.split {
-        *objects = split(objects, extent, rank);
-    }
+/// The objects that are left keep their order. `least_area` is a model's own limit.
+pub(super) fn filter(objects: &mut Objects, extent: Extent, rules: &ObjectRules, least_area: u32) {
     let is_on_edge = |sums: &Sums| {
         extent.touches_edge(sums.low.map(|at| at as usize), sums.high.map(|at| at as usize))
     };
     objects.retain(|sums| {
-        rules.sizes.contains(&sums.area.into()) && !(rules.exclude_edges && is_on_edge(sums))
+        sums.area >= least_area
+            && rules.sizes.contains(&sums.area.into())
+            && !(rules.exclude_edges && is_on_edge(sums))
     });
 }
 
@@ -27,24 +23,17 @@ pub(super) fn measure(
     chain: &Chain,
     (catalog, class_info): (&Catalog, &ClassInfo),
 ) -> Vec<Object> {
-    let (extent, window) = (program.extent(), &program.window);
-    let labels = (!catalog.is_volume).then(|| Canvas::of_labels(extent, &objects.runs));
-    let rank = chain.label.map_or(2, |label| label.rank);
-    let corner = [window.left as u32, window.top as u32, 0];
-    let own = brightness(objects, frame, program, &chain.intensity);
-    let others: Vec<_> = chain
-        .other_intensities
-        .iter()
-        .map(|other| brightness(objects, frame, program, other))
-        .collect();
+    let corner = [program.window.left as u32, program.window.top as u32, 0];
+    let values_of = |(index, intensity): (usize, &Intensity)| match objects.brightness.get(index) {
+        Some(keys) => objects.sums.iter().zip(keys).map(|it| Values::of(it, intensity)).collect(),
+        None => Values::read(objects, frame, program, intensity),
+    };
+    let values: Vec<Vec<Values>> = chain.intensities().enumerate().map(values_of).collect();
+    let (own, others) = (&values[0], &values[1..]);
     let measured = objects.sums.iter().enumerate().map(|(index, sums)| {
-        let (first, centroid) = (sums.first as usize, sums.centroid());
-        let trace = |labels: &Canvas<'_>| {
-            Outline::trace(labels, labels.index(first % extent.width, first / extent.width), rank)
-        };
-        let outline = labels.as_ref().map(trace);
+        let (centroid, outline) = (sums.centroid(), objects.outlines.get(index));
         let mut means = vec![None; catalog.measured.len()];
-        for (&place, other) in class_info.measures.iter().zip(&others) {
+        for (&place, other) in class_info.measures.iter().zip(others) {
             means[place] = Some(other[index].sum / f64::from(sums.area));
         }
         let regions = program.regions.as_ref().map(|map| {
@@ -72,27 +61,36 @@ pub(super) fn measure(
     measured.collect()
 }
 
+/// The sum and the greatest of an object's values.
 #[derive(Clone, Copy)]
-struct Brightness {
+struct Values {
     sum: f64,
     max: f64,
 }
 
-fn brightness(
-    objects: &Objects,
-    frame: &Frame,
-    program: &Program,
-    intensity: &Intensity,
-) -> Vec<Brightness> {
-    let (pixels, height) = (frame.pixels(), program.window.height);
-    let mut all = vec![Brightness { sum: 0.0, max: f64::NEG_INFINITY }; objects.sums.len()];
-    for run in &objects.runs {
-        let (own, row) = (&mut all[run.object as usize], run.row as usize);
-        let (y, z) = (row % height, row / height);
-        for value in run.xs().map(|x| intensity.at(&pixels, &program.window, (x, y, z))) {
-            own.sum += value;
-            own.max = own.max.max(value);
-        }
+impl Values {
+    fn of((sums, keys): (&Sums, &Brightness), intensity: &Intensity) -> Self {
+        let zeros = f64::from(sums.area) * f64::from(intensity.sample.sign_bit());
+        Self { sum: keys.sum as f64 - zeros, max: intensity.sample.value(keys.max) }
     }
-    all
+
+    /// From the frame itself, for the samples that back ends do not add up.
+    fn read(
+        objects: &Objects,
+        frame: &Frame,
+        program: &Program,
+        intensity: &Intensity,
+    ) -> Vec<Self> {
+        let (pixels, height) = (frame.pixels(), program.window.height);
+        let mut all = vec![Self { sum: 0.0, max: f64::NEG_INFINITY }; objects.sums.len()];
+        for run in &objects.runs {
+            let (own, row) = (&mut all[run.object as usize], run.row as usize);
+            let (y, z) = (row % height, row / height);
+            for value in run.xs().map(|x| intensity.at(&pixels, &program.window, (x, y, z))) {
+                own.sum += value;
+                own.max = own.max.max(value);
+            }
+        }
+        all
+    }
 }

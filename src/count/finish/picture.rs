@@ -6,7 +6,6 @@ use bytemuck::cast_slice;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
-use super::canvas::Canvas;
 use crate::count::plan::{Chain, Program};
 use crate::error::{Error, Result};
 use crate::formats::write_imagej_stack;
@@ -61,8 +60,8 @@ impl Picture {
 
     /// Each object's number, in 16 bits where they are enough.
     pub fn of_labels(program: &Program, objects: &Objects) -> Self {
-        let labels = Canvas::of_labels(program.extent(), &objects.runs);
-        let label = |(x, y, z): Voxel| labels.cells[labels.index(x, z * program.window.height + y)];
+        let labels = objects.labels(program.extent());
+        let label = |point| labels[program.extent().index(point)];
         let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
         Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
     }

@@ -3,7 +3,6 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use super::canvas::Canvas;
 use super::picture::Picture;
 use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
@@ -70,11 +69,9 @@ impl Saver {
                     Picture::overlay(frame, program, chain, |at| mask.get(at).into())
                 }
                 (SaveStep::Overlay, _) => {
-                    let (extent, runs) = (program.extent(), &output.objects.runs);
-                    let labels = Canvas::of_labels(extent, runs);
-                    Picture::overlay(frame, program, chain, |(x, y, z)| {
-                        labels.cells[labels.index(x, z * extent.height + y)]
-                    })
+                    let (extent, labels) =
+                        (program.extent(), output.objects.labels(program.extent()));
+                    Picture::overlay(frame, program, chain, |point| labels[extent.index(point)])
                 }
                 (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
                 (_, Some(Snapshot::Plane(plane))) => {

@@ -24,6 +24,7 @@ pub(crate) struct ClassInfo {
     /// The method of a threshold that is found anew in each frame.
     pub method: Option<Method>,
     pub has_color_list: bool,
+    pub has_model: bool,
     /// Which of [`Catalog::measured`] its objects have.
     pub measures: Vec<usize>,
 }
@@ -135,6 +136,7 @@ impl Catalog {
             has_objects,
             method: None,
             has_color_list: false,
+            has_model: false,
             measures,
         });
         Ok(())

@@ -3,16 +3,21 @@
 use std::fmt;
 
 use super::correction::{ControlImage, Correction};
+use super::counterstain::has_blue_counterstain;
 use super::rule::Rule;
 use super::{
     Chain, Gather, Intensity, Label, Loader, Morph, ObjectRules, Operand, Program, Purpose, Scope,
-    Step, Tap, morphology, rule,
+    Split, Step, Tap, morphology, rule,
 };
 use crate::error::{Error, Result};
-use crate::frame::{Layout, Model, Sample};
+use crate::frame::{Extent, Layout, Model, Sample};
 use crate::settings::{
-    Channel, Convention, CountingSettings, ImageChoice, Method, Operation, SaveStep, Shape, is_on,
+    Channel, Convention, CountingSettings, Diameter, ImageChoice, Method, Operation, SaveStep,
+    Shape, is_on,
 };
+
+/// The reference runs a model on the whole frame at once, with no tiles.
+const MOST_VERIFIED_PIXELS: usize = 1 << 24;
 
 pub(super) struct Class {
     channel: Option<Channel>,
@@ -21,6 +26,7 @@ pub(super) struct Class {
     invert: bool,
     convention: Convention,
     fill_holes: bool,
+    split: bool,
     /// Along how many axes at once a pixel's neighbour may be offset.
     rank: u32,
     /// `None` if only pixels are counted.
@@ -40,8 +46,12 @@ impl Class {
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<Self> {
+        if settings.model.is_some() && scope.is_volume {
+            return Err(Error::settings("--model does not work with --volume: use --project max"));
+        }
         let convention = settings.convention.unwrap_or_default();
-        let operations = operations(settings, convention)?;
+        let operations =
+            if settings.model.is_some() { Vec::new() } else { operations(settings, convention)? };
         let mut morphs = Vec::new();
         for (operation, shape) in &operations {
             let steps = morphology::compile(*operation, shape, convention, loader)?;
@@ -73,7 +83,7 @@ impl Class {
             sizes: settings.min_size.map_or(0, |size| size.0)
                 ..=settings.max_size.map_or(u64::MAX, |size| size.0),
             exclude_edges: is_on(settings.exclude_edges),
-            split: is_on(settings.split),
+
             is_measured: is_parent || scope.measures_objects,
         });
         let mut class = Self {
@@ -82,6 +92,7 @@ impl Class {
             invert: is_on(settings.invert),
             convention,
             fill_holes: is_on(settings.fill_holes),
+            split: is_on(settings.split),
             rank: settings.connectivity.map_or(3, |connectivity| connectivity.rank()),
             objects,
             correction,
@@ -97,6 +108,10 @@ impl Class {
                 scope,
                 loader,
             )?;
+        }
+        if settings.diameter == Some(Diameter::First) {
+            let first = ControlImage::load("--diameter", &ImageChoice(None), settings, loader)?;
+            class.hold_diameter(&first, scope, loader)?;
         }
         Ok(class)
     }
@@ -125,31 +140,15 @@ impl Class {
             .for_each(|(_, warning)| scope.notices.once(warning));
     }
 
-    /// Finds the threshold in `control`, corrected as frames are, and makes it a fixed one.
+    /// Finds the threshold in `control`, and makes it a fixed one.
     fn hold_threshold(
         &mut self,
         control: &ControlImage,
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<()> {
-        let layout = control.frame.layout();
-        let (notices, scope) = (&scope.notices, Scope { roi: scope.roi, ..Scope::default() });
-        // A grey control is of the class's channel, whatever that is called in the frames.
-        let channel = self.channel.as_ref().filter(|_| layout.model != Model::Gray);
-        let fit = || {
-            let (window, chain) =
-                (scope.window(layout)?, self.chain_of(channel, &[], layout, &scope)?);
-            let chains = vec![Chain { label: None, ..chain }];
-            Ok(Program {
-                layout: layout.clone(),
-                window,
-                chains,
-                scale: layout.calibration,
-                regions: None,
-            })
-        };
-        let mut program = fit().map_err(|why: Error| why.about(control))?;
-        if let Some((key, _)) = loader.threshold(&control.frame, &program) {
+        let mut program = self.trial_program(control, scope)?;
+        if let Some(key) = loader.try_out(&control.frame, &program)?.threshold {
             self.rule.hold(program.chains[0].value_of(key));
         }
         // Only `auto` tells objects from noise, so it judges the control whatever the method is.
@@ -158,14 +157,68 @@ impl Class {
                 step.method = Method::Auto;
             }
         }
-        if let Some((_, 0)) = loader.threshold(&control.frame, &program) {
-            notices.once(format!(
+        if loader.try_out(&control.frame, &program)?.pixels == 0 {
+            scope.notices.once(format!(
                 "{control} looks empty, so the threshold that is held comes from its noise, and \
                  other frames may be counted wrongly: name an image that has objects"
             ));
         }
-        self.control = Some((control.to_string(), layout.sample));
+        self.control = Some((control.to_string(), control.frame.layout().sample));
         Ok(())
+    }
+
+    fn hold_diameter(
+        &mut self,
+        first: &ControlImage,
+        scope: &Scope,
+        loader: &dyn Loader,
+    ) -> Result<()> {
+        let trial = loader.try_out(&first.frame, &self.trial_program(first, scope)?)?;
+        if trial.pixels == 0 {
+            return Err(Error::settings(
+                "--diameter first: the first frame shows no nuclei. Give their diameter in pixels, or auto",
+            ));
+        }
+        if let Rule::Model { step, .. } = &mut self.rule {
+            step.diameter = trial.diameter;
+        }
+        Ok(())
+    }
+
+    /// The class's steps for an image that an option names, which is corrected as frames are.
+    fn trial_program(&self, control: &ControlImage, scope: &Scope) -> Result<Program> {
+        let layout = control.frame.layout();
+        let scope = Scope { roi: scope.roi, ..Scope::default() };
+        let fit = || {
+            let window = scope.window(layout)?;
+            let sees_blue = layout.is_color() && has_blue_counterstain(&control.frame, &window);
+            // A grey control is of the class's channel, whatever that is called in the frames.
+            let channel = self.channel_for(sees_blue).filter(|_| layout.model != Model::Gray);
+            let chains =
+                vec![Chain { label: None, ..self.chain_of(channel, &[], layout, &scope)? }];
+            Ok(Program {
+                layout: layout.clone(),
+                window,
+                chains,
+                scale: layout.calibration,
+                regions: None,
+                in_blue: None,
+            })
+        };
+        fit().map_err(|why: Error| why.about(control))
+    }
+
+    /// Whether it has a model that is left to choose its colour in each frame.
+    pub fn chooses_color(&self) -> bool {
+        self.rule.model().is_some() && self.channel.is_none()
+    }
+
+    fn channel_for(&self, models_see_blue: bool) -> Option<&Channel> {
+        if models_see_blue && self.chooses_color() {
+            Some(&Channel::Blue)
+        } else {
+            self.channel.as_ref()
+        }
     }
 
     pub fn has_objects(&self) -> bool {
@@ -176,16 +229,42 @@ impl Class {
         self.rule.method()
     }
 
-    /// Whether the host needs to know which pixels are in which object.
-    pub fn needs_runs(&self, scope: &Scope) -> bool {
-        let is_drawn =
-            scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
-        let needs_shapes =
-            |rules: &ObjectRules| scope.verify || is_drawn || rules.is_measured || rules.split;
-        scope.needs_runs || self.objects.as_ref().is_some_and(needs_shapes)
+    pub fn is_measured(&self) -> bool {
+        self.objects.as_ref().is_some_and(|rules| rules.is_measured)
     }
 
-    pub fn chain(&self, layout: &Layout, scope: &Scope) -> Result<Chain> {
+    /// What the back end does with the last mask, unless it only counts the pixels.
+    fn label(&self, layout: &Layout, scope: &Scope) -> Result<Option<Label>> {
+        let window = scope.window(layout)?;
+        let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
+        let is_drawn =
+            scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
+        // Sums of 32-bit samples depend on their order, so the host adds those up, from the runs.
+        let (is_measured, is_deep) = (self.is_measured(), layout.sample.bits() > 16);
+        let needs_shapes = scope.verify || is_drawn || (is_measured && is_deep);
+        let keep_runs = scope.needs_runs || (self.has_objects() && needs_shapes);
+        Ok((self.has_objects() || keep_runs).then(|| Label {
+            rank: self.rank,
+            keep_runs,
+            split: match self.rule.model() {
+                Some(step) => self.has_objects().then_some(Split::Depth(step.model.prominence)),
+                None => self.split.then(|| Split::at_necks(extent)),
+            },
+            outlines: is_measured && !scope.is_volume,
+            brightness: is_measured && !is_deep,
+        }))
+    }
+
+    pub fn chain(&self, layout: &Layout, models_see_blue: bool, scope: &Scope) -> Result<Chain> {
+        let window = scope.window(layout)?;
+        if scope.verify
+            && self.rule.model().is_some()
+            && window.width * window.height > MOST_VERIFIED_PIXELS
+        {
+            return Err(Error::settings(format!(
+                "--verify checks a model on at most {MOST_VERIFIED_PIXELS} pixels: give a smaller --roi"
+            )));
+        }
         if layout.depth > 1 && !scope.is_volume {
             return Err(Error::settings(format!(
                 "these frames are stacks ({layout}): give --volume, or --project max"
@@ -199,7 +278,7 @@ impl Class {
                 layout.sample
             )));
         }
-        self.chain_of(self.channel.as_ref(), &self.measured, layout, scope)
+        self.chain_of(self.channel_for(models_see_blue), &self.measured, layout, scope)
     }
 
     fn chain_of(
@@ -218,13 +297,16 @@ impl Class {
                 layout.sample
             )));
         }
-        let correct =
-            self.correction.pointwise(layout, &scope.window(layout)?, self.channel.as_ref())?;
+        let correct = self.correction.pointwise(
+            layout,
+            &scope.window(layout)?,
+            channel.or(self.channel.as_ref()),
+        )?;
         let corrected = if correct.is_some() { layout.sample.unsigned() } else { layout.sample };
         let (spatial, sample) = self.correction.spatial(corrected, self.invert);
 
         let decide = match self.rule.step(layout, sample, &scope.notices)? {
-            Step::Threshold(keys) if corrections.is_empty() => {
+            Step::Threshold(keys) if corrections.is_empty() && self.rule.model().is_none() => {
                 Step::Classify(super::Test::Range { select, keys })
             }
             other => other,
@@ -238,12 +320,13 @@ impl Class {
             spatial.into_iter().for_each(|step| steps.push(step));
             steps.save(SaveStep::Plane, Operand::Plane);
         }
+        if let Some(step) = self.rule.model() {
+            steps.push(Step::Normalize);
+            steps.push(Step::FindDepth(step.clone()));
+        }
         steps.push(decide);
         self.add_mask_steps(&mut steps);
 
-        let keep_runs = self.needs_runs(scope);
-        let label =
-            (self.has_objects() || keep_runs).then_some(Label { rank: self.rank, keep_runs });
         let as_stored = |channel| {
             let select =
                 rule::select(Some(channel), layout).map_err(|why| why.about("--measure"))?;
@@ -251,7 +334,7 @@ impl Class {
         };
         Ok(Chain {
             steps: steps.list,
-            label,
+            label: self.label(layout, scope)?,
             objects: self.objects.clone(),
             intensity: Intensity { select, correct, sample: corrected },
             other_intensities: measured.iter().map(as_stored).collect::<Result<_>>()?,
@@ -363,12 +446,13 @@ impl fmt::Display for Class {
             write!(f, ", {operation} {shape}")?;
         }
         match self.convention {
+            _ if self.rule.model().is_some() => {}
             _ if self.operations.is_empty() => f.write_str(", no opening")?,
             Convention::Scipy => {}
             other => write!(f, " ({other})")?,
         }
-        let split = self.objects.as_ref().is_some_and(|rules| rules.split);
-        let switches = [(self.fill_holes, ", fill holes"), (split, ", split")];
+
+        let switches = [(self.fill_holes, ", fill holes"), (self.split, ", split")];
         switches.iter().filter(|(is_on, _)| *is_on).try_for_each(|(_, words)| f.write_str(words))
     }
 }

@@ -5,11 +5,14 @@ mod class;
 pub(crate) mod color_list;
 mod color_table;
 mod correction;
+mod counterstain;
 mod formula;
+pub(crate) mod model;
 mod morphology;
 mod program;
 mod regions;
 mod rule;
+mod split;
 mod step;
 mod threshold;
 
@@ -22,19 +25,21 @@ use parking_lot::Mutex;
 pub(crate) use catalog::{Catalog, ClassInfo, ClassKind};
 use class::Class;
 pub(crate) use color_table::ColorTable;
+use model::TrainedModel;
 #[cfg(test)]
 pub(crate) use morphology::spans;
 pub(crate) use program::*;
 pub(crate) use regions::RegionMap;
 use regions::Regions;
 pub(crate) use rule::{color_shift, has_color_rule};
+pub(crate) use split::{Prominence, Split};
 pub(crate) use step::*;
 pub(crate) use threshold::AutoThreshold;
 
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Frame, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, SaveStep, Settings, is_on};
+use crate::settings::{Channel, CountingSettings, ModelChoice, SaveStep, Settings, is_on};
 
 /// A colour list, as red, green and blue.
 pub(crate) type Colors = Arc<Vec<[u8; 3]>>;
@@ -46,11 +51,19 @@ pub(crate) trait Loader {
     /// All the planes of a file.
     fn stack(&self, path: &Path) -> Result<Frame>;
     fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors>;
+    fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>>;
     /// The source's first readable frame.
     fn first_frame(&self) -> Result<Frame>;
-    /// The key that the automatic threshold of the program's one chain comes to, and how many
-    /// pixels its final mask has.
-    fn threshold(&self, frame: &Frame, program: &Program) -> Option<(i32, u64)>;
+    /// Runs a program of one chain.
+    fn try_out(&self, frame: &Frame, program: &Program) -> Result<Trial>;
+}
+
+/// What a chain comes to in one frame.
+pub(crate) struct Trial {
+    pub pixels: u64,
+    /// The key of an automatic threshold.
+    pub threshold: Option<i32>,
+    pub diameter: Option<u32>,
 }
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
@@ -138,6 +151,7 @@ impl Plan {
                 has_objects,
                 method,
                 has_color_list: own.counting.colors.is_some(),
+                has_model: own.counting.model.is_some(),
                 measures,
             });
             classes.push((name.clone(), class));
@@ -163,11 +177,6 @@ impl Plan {
         self.scope.verify
     }
 
-    /// Whether the objects' measurements are wanted beyond the tests of classes.
-    pub fn measures_objects(&self) -> bool {
-        self.scope.measures_objects
-    }
-
     /// The size of a pixel: as the user says, or else as the frame does.
     pub fn scale(&self, layout: Option<&Layout>) -> Calibration {
         let own = layout.map(|layout| layout.calibration).unwrap_or_default();
@@ -179,7 +188,8 @@ impl Plan {
         let scope = &self.scope;
         !scope.saved.is_empty()
             || scope.verify
-            || self.classes.iter().any(|(_, class)| class.needs_runs(scope))
+            || scope.needs_runs
+            || self.classes.iter().any(|(_, class)| class.is_measured())
     }
 
     /// The steps for frames of this layout, or why the settings do not suit them.
@@ -190,18 +200,28 @@ impl Plan {
         }
         let (window, scale) = (self.scope.window(layout)?, self.scale(Some(layout)));
         self.check_fit(&window, scale)?;
-        let chains = self
-            .classes
-            .iter()
-            .map(|(name, class)| class.chain(layout, &self.scope).map_err(in_class(name)));
         let regions =
             self.regions.as_ref().map(|regions| regions.fit(layout, &window)).transpose()?;
+        let fit = |models_see_blue: bool| {
+            let chain = |(name, class): &(String, Class)| {
+                class.chain(layout, models_see_blue, &self.scope).map_err(in_class(name))
+            };
+            let (chains, regions) =
+                (self.classes.iter().map(chain).collect::<Result<_>>()?, regions.clone());
+            Ok::<_, Error>(Program {
+                layout: layout.clone(),
+                window,
+                chains,
+                scale,
+                regions,
+                in_blue: None,
+            })
+        };
+        let may_see_blue =
+            layout.is_color() && self.classes.iter().any(|(_, it)| it.chooses_color());
         let program = Program {
-            layout: layout.clone(),
-            window,
-            chains: chains.collect::<Result<_>>()?,
-            scale,
-            regions,
+            in_blue: may_see_blue.then(|| fit(true)).transpose()?.map(Arc::new),
+            ..fit(false)?
         };
         Ok(Arc::clone(latest.insert(program.into())))
     }
@@ -298,11 +318,14 @@ impl Plan {
             fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {
                 color_list::read(path, notices).map(Colors::new)
             }
+            fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>> {
+                model::load(choice).map(Arc::new)
+            }
             fn first_frame(&self) -> Result<Frame> {
                 Err(Error::input("there are no images here"))
             }
-            fn threshold(&self, _: &Frame, _: &Program) -> Option<(i32, u64)> {
-                None
+            fn try_out(&self, _: &Frame, _: &Program) -> Result<Trial> {
+                Err(Error::input("there are no images here"))
             }
         }
         Self::new(settings, &Nothing, &Notices::default()).unwrap()

@@ -1,9 +1,12 @@
 //! A plan, fitted to one layout of frame.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
+use super::counterstain::has_blue_counterstain;
+use super::model::FindDepth;
 use super::{Correct, Label, RegionMap, Select, Step};
-use crate::frame::{Calibration, Extent, Layout, Pixels, Sample, Window};
+use crate::frame::{Calibration, Extent, Frame, Layout, Pixels, Sample, Voxel, Window};
 
 /// All that is done with a frame of one layout.
 #[derive(Debug, Clone)]
@@ -14,9 +17,38 @@ pub(crate) struct Program {
     pub chains: Vec<Chain>,
     pub scale: Calibration,
     pub regions: Option<RegionMap>,
+    /// The same with its models looking at blue, if it is for colour frames and that is left open.
+    pub in_blue: Option<Arc<Program>>,
 }
 
 impl Program {
+    /// The variant that suits what this frame shows.
+    pub fn for_frame(self: Arc<Self>, frame: &Frame) -> Arc<Self> {
+        match &self.in_blue {
+            Some(in_blue) if has_blue_counterstain(frame, &self.window) => Arc::clone(in_blue),
+            _ => self,
+        }
+    }
+
+    /// Roughly how many times as long as a plain threshold it takes on a CPU.
+    pub fn cost(&self) -> usize {
+        let of_step = |step: &Step| match step {
+            Step::FindDepth(_) => 40,
+            Step::TopHat(_) => 2,
+            Step::Extract(_) | Step::Classify(_) | Step::Smooth(_) => 1,
+            _ => 0,
+        };
+        let splits =
+            self.chains.iter().flat_map(|chain| &chain.label).filter(|it| it.split.is_some());
+        2 * splits.count()
+            + self.chains.iter().flat_map(|chain| &chain.steps).map(of_step).sum::<usize>()
+    }
+
+    /// The steps of its chains that run a model.
+    pub fn models(&self) -> impl Iterator<Item = &FindDepth> {
+        self.chains.iter().filter_map(Chain::model)
+    }
+
     pub fn extent(&self) -> Extent {
         Extent { width: self.window.width, height: self.window.height, depth: self.layout.depth }
     }
@@ -42,6 +74,18 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
+    pub fn model(&self) -> Option<&FindDepth> {
+        self.steps.iter().find_map(|step| match step {
+            Step::FindDepth(step) => Some(step),
+            _ => None,
+        })
+    }
+
+    /// Its own intensity, and then those of `--measure`.
+    pub fn intensities(&self) -> impl Iterator<Item = &Intensity> {
+        std::iter::once(&self.intensity).chain(&self.other_intensities)
+    }
+
     /// The value that an automatic threshold's key stands for.
     pub fn value_of(&self, key: i32) -> f64 {
         f64::from(key) - f64::from(self.sample.sign_bit())
@@ -51,7 +95,6 @@ impl Chain {
 #[derive(Debug, Clone)]
 pub(crate) struct ObjectRules {
     pub is_measured: bool,
-    pub split: bool,
     pub sizes: RangeInclusive<u64>,
     pub exclude_edges: bool,
 }
@@ -67,16 +110,17 @@ pub(crate) struct Intensity {
 impl Intensity {
     /// At a point of the window.
     #[inline]
-    pub fn at(
-        &self,
-        pixels: &Pixels<'_>,
-        window: &Window,
-        (x, y, z): (usize, usize, usize),
-    ) -> f64 {
+    pub fn key(&self, pixels: &Pixels<'_>, window: &Window, (x, y, z): Voxel) -> u32 {
         let key = self.select.key(pixels, (window.left + x, window.top + y, z));
         let corrected = |correct: &Correct| {
             correct.apply(key as u16, correct.pixels[y * window.width + x]).into()
         };
-        self.sample.value(self.correct.as_ref().map_or(key, corrected))
+        self.correct.as_ref().map_or(key, corrected)
+    }
+
+    /// The value that [`key`](Self::key) stands for.
+    #[inline]
+    pub fn at(&self, pixels: &Pixels<'_>, window: &Window, point: Voxel) -> f64 {
+        self.sample.value(self.key(pixels, window, point))
     }
 }

@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::formula::Formula;
+use super::model::FindDepth;
 use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
 use crate::formats::find_channel;
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, Method, Threshold, is_on};
+use crate::settings::{Channel, CountingSettings, Diameter, Method, ModelChoice, Threshold, is_on};
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
@@ -27,6 +28,10 @@ pub(super) enum Rule {
         channel: Option<Channel>,
         invert: bool,
     },
+    Model {
+        step: FindDepth,
+        choice: ModelChoice,
+    },
 }
 
 impl Rule {
@@ -35,6 +40,9 @@ impl Rule {
         loader: &dyn Loader,
         notices: &Notices,
     ) -> Result<Self> {
+        if let Some(choice) = &settings.model {
+            return Self::of_model(choice, settings, loader);
+        }
         let invert = is_on(settings.invert);
         let bits = settings.bits.map(|bits| bits.0 as u32);
         let rule = match (&settings.colors, &settings.rule, settings.threshold) {
@@ -74,6 +82,7 @@ impl Rule {
         };
         let is_fixed = rule.method().is_none();
         let idle = [
+            ("--diameter", settings.diameter.is_some(), "--model"),
             ("--tolerance", settings.tolerance.is_some() && settings.colors.is_none(), "--colors"),
             (
                 "--channel",
@@ -97,6 +106,34 @@ impl Rule {
                 Err(Error::settings(format!("{option} works only with {partner}")))
             }
             None => Ok(rule),
+        }
+    }
+
+    fn of_model(
+        choice: &ModelChoice,
+        settings: &CountingSettings,
+        loader: &dyn Loader,
+    ) -> Result<Self> {
+        let replaced = settings.replaced_by_model();
+        if !replaced.is_empty() {
+            return Err(Error::settings(format!(
+                "--model takes the place of {}: give one or the other",
+                replaced.join(", ")
+            )));
+        }
+        let diameter = match settings.diameter {
+            Some(Diameter::Pixels(pixels)) => Some(pixels),
+            _ => None,
+        };
+        let step =
+            FindDepth { model: loader.model(choice)?, diameter, tile_side: FindDepth::TILE_SIDE };
+        Ok(Self::Model { step, choice: choice.clone() })
+    }
+
+    pub fn model(&self) -> Option<&FindDepth> {
+        match self {
+            Self::Model { step, .. } => Some(step),
+            _ => None,
         }
     }
 
@@ -133,6 +170,10 @@ impl Rule {
             )))
         };
         match *self {
+            Self::Model { .. } if sample.bits() > 16 => {
+                Err(Error::settings(format!("--model needs 8 or 16 bits, not {sample} data")))
+            }
+            Self::Model { .. } => Ok(Step::Threshold(KeyRange { low: 1, high: u16::MAX.into() })),
             Self::Colors { ref table, bits, .. } => {
                 let shift = color_shift(layout, bits, notices)?;
                 Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
@@ -172,6 +213,10 @@ impl fmt::Display for Rule {
         match self {
             Self::Colors { words, .. } => f.write_str(words),
             Self::Values(formula) => formula.fmt(f),
+            Self::Model { step, choice } => match step.diameter {
+                Some(pixels) => write!(f, "model {choice}, diameter {pixels}"),
+                None => write!(f, "model {choice}"),
+            },
             Self::Threshold { threshold, channel, invert, .. } => {
                 match channel {
                     Some(channel) => write!(f, "channel {channel}")?,

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{AutoThreshold, ColorTable};
+use super::model::FindDepth;
+use super::{AutoThreshold, ColorTable, Split};
 use crate::frame::Pixels;
 use crate::settings::SaveStep;
 
@@ -14,6 +15,9 @@ pub(crate) enum Step {
     Correct(Correct),
     Smooth(Smooth),
     TopHat(TopHat),
+    /// To the levels that a model takes. Not for stacks.
+    Normalize,
+    FindDepth(FindDepth),
     /// Plane to mask.
     Threshold(KeyRange),
     AutoThreshold(AutoThreshold),
@@ -38,6 +42,8 @@ impl Step {
             Self::Correct(_) => "correct",
             Self::Smooth(_) => "smooth",
             Self::TopHat(_) => "top-hat",
+            Self::Normalize => "normalize",
+            Self::FindDepth(_) => "model",
             Self::Threshold(_) | Self::AutoThreshold(_) => "threshold",
             Self::Lookup(_) => "look up",
             Self::FillHoles => "fill holes",
@@ -52,9 +58,12 @@ impl Step {
     /// What the step replaces.
     pub fn writes(&self) -> Option<Operand> {
         match self {
-            Self::Extract(_) | Self::Correct(_) | Self::Smooth(_) | Self::TopHat(_) => {
-                Some(Operand::Plane)
-            }
+            Self::Extract(_)
+            | Self::Correct(_)
+            | Self::Smooth(_)
+            | Self::TopHat(_)
+            | Self::Normalize
+            | Self::FindDepth(_) => Some(Operand::Plane),
             Self::Threshold(_)
             | Self::AutoThreshold(_)
             | Self::Lookup(_)
@@ -173,13 +182,19 @@ pub(crate) struct TopHat {
     pub dark_detail: Option<u16>,
 }
 
-/// Finds the connected objects of the last mask.
-#[derive(Debug, Clone, Copy)]
+/// Finds the objects of the last mask, and measures them.
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Label {
     /// Along how many axes at once a neighbour may be offset.
     pub rank: u32,
     /// Whether the host needs the runs as well as the sums.
     pub keep_runs: bool,
+    /// How connected pixels are cut into several objects. Not for stacks.
+    pub split: Option<Split>,
+    /// Whether each object's outline is traced. Not for stacks.
+    pub outlines: bool,
+    /// Whether the chain's intensities are summed over each object. Not for 32-bit samples.
+    pub brightness: bool,
 }
 
 /// The keys from `low` to `high`; none if `low` is the greater.

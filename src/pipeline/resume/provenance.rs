@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::count::plan::model::built_in_checksum;
 use crate::error::{Error, Result};
 use crate::settings::{Checksums, Settings};
 
@@ -20,6 +21,7 @@ impl Provenance {
     pub fn of(settings: &Settings) -> Result<Self> {
         let mut settings = settings.clone();
         settings.engine.checksums = checksums(settings.input_files())?;
+        settings.engine.model_checksum = model_checksum(&settings);
         Ok(Self { settings: settings.resolved(), written: settings.written() })
     }
 
@@ -68,8 +70,21 @@ pub(crate) fn checksums(files: Vec<PathBuf>) -> Result<Option<Checksums>> {
     Ok((!sums.is_empty()).then_some(Checksums(sums)))
 }
 
+/// Of the built-in model, if it is used. A model's file is among the others.
+pub(crate) fn model_checksum(settings: &Settings) -> Option<String> {
+    settings.uses_built_in_model().then(built_in_checksum)
+}
+
 /// Refuses to repeat a run if a file that it used has changed since.
 pub(crate) fn check_inputs(settings: &Settings) -> Result<()> {
+    if let (Some(own), Some(expected)) = (model_checksum(settings), &settings.engine.model_checksum)
+        && !own.eq_ignore_ascii_case(expected)
+    {
+        return Err(Error::settings(
+            "the built-in model is not the one that these settings were run with: \
+             give that release's file with --model, or remove the pipeline file's `model-sha256`",
+        ));
+    }
     let used = settings.input_files();
     for (path, expected) in settings.engine.checksums.iter().flat_map(|list| &list.0) {
         if used.iter().any(|file| crate::platform::is_same_file(file, path))

@@ -17,7 +17,7 @@ use crate::frame::{Frame, Loan, Sums};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
-use crate::sink::FrameBudget;
+use crate::sink::{FrameBudget, ObjectSchema};
 use crate::track::crossings::Sighting;
 use crate::workers::Workers;
 
@@ -25,6 +25,10 @@ use crate::workers::Workers;
 pub(crate) struct CountStage {
     pub counter: Counter,
     pub workers: Workers,
+    /// With `--objects-csv`.
+    pub object_schema: Option<Arc<ObjectSchema>>,
+    /// Whether sinks get the objects themselves.
+    pub keeps_objects: bool,
     pub record_budget: Option<FrameBudget>,
     pub clip_budget: Option<FrameBudget>,
     pub latest_frame: Option<Arc<LatestFrame>>,
@@ -61,7 +65,7 @@ impl CountStage {
         receipt: Receipt,
     ) {
         let counter = self.counter.with_plan(&compiled.plan);
-        let program = match counter.program(frame.layout()) {
+        let program = match counter.program(&frame) {
             Ok(program) => program,
             Err(misfit) => {
                 let misfit = misfit.about(&entry.row.source);
@@ -142,6 +146,12 @@ impl CountStage {
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
         let mut counted = self.counter.finish(frame, program, output, entry.row.frame)?;
         entry.row.classes = std::mem::take(&mut counted.classes);
+        if let Some(schema) = &self.object_schema {
+            entry.row.object_lines = schema.lines(&entry.row);
+        }
+        if !self.keeps_objects {
+            entry.row.classes.iter_mut().for_each(|counts| counts.measured = Vec::new());
+        }
         if counted.catalog.line.is_some() {
             let window = &counted.program.window;
             let sighting = |sums: &Sums| {

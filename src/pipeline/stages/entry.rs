@@ -57,6 +57,7 @@ impl Entry {
             status: Status::Ok,
             problem: None,
             classes: Vec::new(),
+            object_lines: Default::default(),
             crossed: None,
             columns: None,
             latency: None,
@@ -123,6 +124,8 @@ impl Entry {
         let of_class = |counts: &ClassCounts| {
             size_of_val(&counts.measured[..]) + 2 * size_of_val(&counts.region_pixels[..])
         };
-        size_of_val(&self.sightings[..]) + self.row.classes.iter().map(of_class).sum::<usize>()
+        size_of_val(&self.sightings[..])
+            + self.row.object_lines.text.len()
+            + self.row.classes.iter().map(of_class).sum::<usize>()
     }
 }

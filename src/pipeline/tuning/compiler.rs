@@ -11,7 +11,7 @@ use crate::count::plan::{Colors, Loader, Plan};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::notice::Notices;
-use crate::pipeline::resume::provenance::checksums;
+use crate::pipeline::resume::provenance::{checksums, model_checksum};
 use crate::pipeline::resume::run_file::write_color_list;
 use crate::settings::Settings;
 
@@ -114,6 +114,7 @@ impl SettingsCompiler {
     /// Has the next frame counted with `compiled`, whose new lists are put on the disk first.
     pub fn propose(&self, mut compiled: CompiledSettings) -> Result<()> {
         compiled.settings.engine.checksums = None;
+        compiled.settings.engine.model_checksum = model_checksum(&compiled.settings);
         if self.run_file.lock().is_some() {
             for (path, colors) in compiled.taught.iter().filter(|(path, _)| !path.exists()) {
                 write_color_list(path, colors)?;

@@ -84,7 +84,7 @@ pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>
     let counter = viewport.counter.for_showing(&compiled.plan);
     let counting = match is_as_counted {
         true => Arc::clone(&shown.program),
-        false => counter.program(frame.layout())?,
+        false => counter.program(frame)?,
     };
     let counted = counter.count_frame(frame, for_showing(&counting, catalog, request).into())?;
     let Counted { classes, outputs, program, .. } = &counted;
@@ -92,7 +92,7 @@ pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>
     let chosen = catalog.chain_of(request.class);
     let picture = Preview::new(frame, &program.chains[chosen]);
     let picture_id = format!("{}.{}", shown.sequence, picture.kind());
-    let values = if picture_id == request.have { Vec::new() } else { picture.values() };
+    let values = if picture_id == request.have { Vec::new() } else { picture.values()? };
     let mut overlay = Overlay::new(program, picture.step);
     overlay.draw(&counted, request);
 
@@ -137,9 +137,15 @@ fn for_showing(counting: &Program, catalog: &Catalog, request: &DrawRequest) -> 
 }
 
 fn describe(counts: &ClassCounts) -> Value {
-    let ClassCounts { pixels, objects, threshold, region_objects, region_pixels, .. } = counts;
+    let ClassCounts { pixels, objects, threshold, diameter, region_objects, region_pixels, .. } =
+        counts;
     let in_regions = if objects.is_some() { region_objects } else { region_pixels };
-    json!({ "pixels": pixels, "objects": objects, "threshold": threshold, "in_regions": in_regions })
+    json!({
+        "pixels": pixels,
+        "objects": objects, "threshold": threshold,
+        "diameter": diameter,
+        "in_regions": in_regions,
+    })
 }
 
 /// Each region's name, and where its label goes: above its middle, if any of it is counted.

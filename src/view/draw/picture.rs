@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::plane;
 use crate::count::backend::cpu;
 use crate::count::plan::{Chain, Program, Select, Step};
+use crate::error::Result;
 use crate::frame::{Frame, Sample};
 
 /// What browsers can hold in a canvas. Of a larger frame every few pixels are shown.
@@ -56,20 +57,20 @@ impl<'a> Preview<'a> {
         })
     }
 
-    pub fn values(&self) -> Vec<u8> {
+    pub fn values(&self) -> Result<Vec<u8>> {
         let layout = self.frame.layout();
         let is_plain = self.step == 1 && layout.depth == 1;
-        match layout.sample.bytes() {
-            1 if is_plain => self.interleave(|key| key as u8),
-            2 if is_plain => bytemuck::pod_collect_to_vec(&self.interleave(u16::to_le)),
+        Ok(match layout.sample.bytes() {
+            1 if is_plain => self.interleave(|key| key as u8)?,
+            2 if is_plain => bytemuck::pod_collect_to_vec(&self.interleave(u16::to_le)?),
             1 => self.values_of::<1>(),
             2 => self.values_of::<2>(),
             _ => self.values_of::<4>(),
-        }
+        })
     }
 
     /// The fast way, through the CPU back end's row loaders.
-    fn interleave<T: Copy + Default>(&self, narrow: impl Fn(u16) -> T) -> Vec<T> {
+    fn interleave<T: Copy + Default>(&self, narrow: impl Fn(u16) -> T) -> Result<Vec<T>> {
         let (layout, channels) = (self.frame.layout(), self.channels());
         let chains = (0..channels).map(|channel| {
             let select =
@@ -86,16 +87,17 @@ impl<'a> Preview<'a> {
             chains: chains.collect(),
             scale: layout.calibration,
             regions: None,
+            in_blue: None,
         };
         let sign_bit = layout.sample.sign_bit() as u16;
         let mut values = vec![T::default(); layout.width * layout.height * channels];
-        for (channel, output) in cpu::run_here(self.frame, &program).iter().enumerate() {
+        for (channel, output) in cpu::run_here(self.frame, &program)?.iter().enumerate() {
             let keys = plane::keys(output).unwrap_or_default();
             for (pixel, key) in values.chunks_exact_mut(channels).zip(keys) {
                 pixel[channel] = narrow(key ^ sign_bit);
             }
         }
-        values
+        Ok(values)
     }
 
     fn values_of<const BYTES: usize>(&self) -> Vec<u8> {

@@ -7,9 +7,13 @@ use crate::settings::SaveStep;
 const PURPOSE: Purpose = Purpose::Save(SaveStep::Plane);
 pub(super) const TAP: Step = Step::Tap(Tap { operand: Operand::Plane, purpose: PURPOSE });
 
-/// Makes a chain hand over its last plane, if it has one.
+/// Makes a chain hand over the plane that its rule or its model sees, if it has one.
 pub(super) fn tap_last(chain: &mut Chain) {
-    let last = chain.steps.iter().rposition(|step| step.writes() == Some(Operand::Plane));
+    let before_model = chain.steps.split(|step| matches!(step, Step::Normalize)).next();
+    let last = before_model
+        .unwrap_or_default()
+        .iter()
+        .rposition(|step| step.writes() == Some(Operand::Plane));
     if let Some(last) = last {
         chain.steps.insert(last + 1, TAP);
     }

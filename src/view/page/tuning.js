@@ -4,7 +4,7 @@
 import { intensityRange } from "./charts.js";
 import { button, canvas, element, grouped, input, make, rebuild, rounded, select, setText, setValue } from "./dom.js";
 
-const THRESHOLDS = [["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
+const RULES = [["nuclei", "Nuclei model"], ["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
 const OPENINGS = ["none", "2x2", "3x3", "4x4", "5x5", "cross1", "disk2", "disk3", "disk4", "disk5", "disk7", "disk10"];
 /** The value of a choice that the page can show but not make. */
 const AS_GIVEN = "as-given";
@@ -30,7 +30,7 @@ export class Tuning {
   /** @param {(command: Command) => void} send */
   constructor(send) {
     this.#send = send;
-    for (const key of ["threshold", "min-size", "max-size", "roi"]) {
+    for (const key of ["threshold", "diameter", "min-size", "max-size", "roi"]) {
       input(key).onchange = () => this.#set(key, input(key).value.trim() || null);
     }
     for (const key of ["channel", "open"]) select(key).onchange = () => this.#set(key, select(key).value);
@@ -39,7 +39,7 @@ export class Tuning {
       const { value } = select("rule");
       // The slider reaches only as far as this frame's values.
       const level = input("threshold").value || input("threshold-slider").value;
-      this.#set("threshold", value === "fixed" ? level : value);
+      this.#set(value === "nuclei" ? "model" : "threshold", value === "fixed" ? level : value);
     };
     for (const key of ["threshold", "tolerance"]) {
       input(`${key}-slider`).oninput = () => this.#slide(key, false);
@@ -118,9 +118,15 @@ export class Tuning {
     element("options").hidden = "parent" in options;
     element("subset").hidden = !("parent" in options);
     setText("subset", `The objects of ${options.parent} for which ${options.where}`);
+    /** @type {Record<string, boolean>} */
+    const applies = {
+      colors: this.#hasList || isBrushing,
+      threshold: "threshold" in options,
+      model: "model" in options,
+      mask: !("model" in options),
+    };
     for (const field of element("options").querySelectorAll("[data-for]")) {
-      const isForColors = field.getAttribute("data-for") === "colors";
-      field.toggleAttribute("hidden", isForColors ? !this.#hasList && !isBrushing : !("threshold" in options));
+      field.toggleAttribute("hidden", !applies[field.getAttribute("data-for") ?? ""]);
     }
     this.#showRule(own, facts?.class === chosen ? facts : undefined);
     const opening = "morph" in options ? AS_GIVEN : String(options.open);
@@ -136,11 +142,15 @@ export class Tuning {
    * @param {FrameFacts | undefined} facts
    */
   #showRule({ options, list }, facts) {
-    const { threshold, tolerance, channel = "max" } = options;
-    const words = list ? `${grouped(list.colors)} colour${list.colors === 1 ? "" : "s"}` : String(options.rule);
-    if (threshold === undefined) offer("rule", [[AS_GIVEN, words], ...THRESHOLDS], AS_GIVEN);
-    else offer("rule", THRESHOLDS, typeof threshold === "number" ? "fixed" : String(threshold));
-    select("channel").hidden = threshold === undefined || facts?.picture.channels !== 3;
+    const { threshold, tolerance, model, diameter, channel = "max" } = options;
+    const given = String(options.rule ?? String(model).split("/").at(-1));
+    const words = list ? `${grouped(list.colors)} colour${list.colors === 1 ? "" : "s"}` : given;
+    if (model === "nuclei") offer("rule", RULES, model);
+    else if (threshold === undefined) offer("rule", [[AS_GIVEN, words], ...RULES], AS_GIVEN);
+    else offer("rule", RULES, typeof threshold === "number" ? "fixed" : String(threshold));
+    select("channel").hidden = (threshold ?? model) === undefined || facts?.picture.channels !== 3;
+    setValue(input("diameter"), typeof diameter === "number" ? diameter : "");
+    input("diameter").placeholder = `${diameter}: ${facts?.classes[facts.class].diameter ?? "…"}`;
     setValue(select("channel"), ["r", "g", "b"][Number(channel) - 1] ?? String(channel));
     if (typeof tolerance === "number" && !input("tolerance-slider").matches(":active")) {
       input("tolerance-slider").max = String(Math.max(tolerance, 40));

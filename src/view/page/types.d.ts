@@ -105,6 +105,8 @@ export interface Counts {
   pixels: number;
   objects: number | null;
   threshold: number | null;
+  /** That which a model used. */
+  diameter: number | null;
   /** Objects, or else pixels. */
   in_regions: number[];
 }

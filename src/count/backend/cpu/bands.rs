@@ -7,9 +7,9 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::frame::Extent;
+use crate::count::plan::Program;
 
-/// A thread is worth waking for a band of this many pixels.
+/// A thread is worth waking for a band of this many plain pixels.
 const BAND_PIXELS: usize = 1 << 19;
 
 /// Threads that stand in for the idle workers, since they can borrow from a worker's stack.
@@ -24,8 +24,8 @@ impl BandPool {
         Self { threads, pool: OnceLock::new() }
     }
 
-    pub fn bands(&self, level: Level, extent: Extent, is_alone: bool) -> Bands<'_> {
-        match (extent.pixels() / BAND_PIXELS).min(self.threads) {
+    pub fn bands(&self, level: Level, program: &Program, is_alone: bool) -> Bands<'_> {
+        match (program.cost() * program.extent().pixels() / BAND_PIXELS).min(self.threads) {
             count @ 2.. if is_alone => Bands { count, ..self.split(level) },
             _ => Bands::whole(level),
         }
@@ -50,6 +50,32 @@ impl Bands<'_> {
         Self { level, pool: None, count: 1 }
     }
 
+    /// Cuts `0..len` into a part for each band, and gives what `work` makes of each, in order.
+    pub fn map_bands<T: Send>(
+        &self,
+        len: usize,
+        work: impl Fn(Range<usize>) -> T + Sync,
+    ) -> Vec<T> {
+        self.map_parts(len, self.count, work)
+    }
+
+    /// The same in more parts, for work of which some takes longer than the rest.
+    pub fn map<T: Send>(&self, len: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+        self.map_parts(len, 4 * self.count, work)
+    }
+
+    fn map_parts<T: Send>(
+        &self,
+        len: usize,
+        parts: usize,
+        work: impl Fn(Range<usize>) -> T + Sync,
+    ) -> Vec<T> {
+        let Some(pool) = self.pool else { return vec![work(0..len)] };
+        let part_len = len.div_ceil(parts).max(1);
+        let starts = (0..len.max(1)).into_par_iter().step_by(part_len);
+        pool.install(|| starts.map(|start| work(start..len.min(start + part_len))).collect())
+    }
+
     /// Calls `fill` for each band of `output`, with the numbers of its rows of `row_len` items.
     pub fn fill<T: Send>(
         &self,
@@ -59,7 +85,7 @@ impl Bands<'_> {
     ) {
         let rows = output.len() / row_len;
         let Some(pool) = self.pool else { return fill(0..rows, output) };
-        let band_rows = rows.div_ceil(self.count);
+        let band_rows = rows.div_ceil(self.count).max(1);
         pool.install(|| {
             output.par_chunks_mut(band_rows * row_len).enumerate().for_each(|(index, band)| {
                 let first = index * band_rows;

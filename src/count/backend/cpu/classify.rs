@@ -7,6 +7,7 @@ use super::bands::Bands;
 use super::colors::{ColorTest, bytes_within};
 use super::load::{FrameRow, SCRATCH, Scratch};
 use crate::count::plan::{KeyRange, Program, Select, Test};
+use crate::error::Result;
 use crate::frame::{Frame, Mask, Plane};
 
 pub(super) fn classify(
@@ -15,9 +16,9 @@ pub(super) fn classify(
     program: &Program,
     test: &Test,
     mask: &mut Mask,
-) {
+) -> Result<()> {
     let extent = program.extent();
-    mask.reshape(extent);
+    mask.reshape(extent)?;
     bands.fill(&mut mask.words, extent.stride(), |rows, band| {
         SCRATCH.with_borrow_mut(|scratch| {
             scratch.resize(extent.width);
@@ -44,22 +45,34 @@ pub(super) fn classify(
             }
         });
     });
+    Ok(())
 }
 
-pub(super) fn threshold(bands: &Bands<'_>, plane: &Plane, range: KeyRange, mask: &mut Mask) {
+pub(super) fn threshold(
+    bands: &Bands<'_>,
+    plane: &Plane,
+    range: KeyRange,
+    mask: &mut Mask,
+) -> Result<()> {
     let extent = plane.extent;
-    mask.reshape(extent);
+    mask.reshape(extent)?;
     bands.fill(&mut mask.words, extent.stride(), |rows, band| {
         for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
             dispatch!(bands.level, simd => keys_in_range(simd, plane.row(row), range, words));
             extent.clear_padding(words);
         }
     });
+    Ok(())
 }
 
-pub(super) fn lookup(bands: &Bands<'_>, plane: &Plane, table: &[u64], mask: &mut Mask) {
+pub(super) fn lookup(
+    bands: &Bands<'_>,
+    plane: &Plane,
+    table: &[u64],
+    mask: &mut Mask,
+) -> Result<()> {
     let (extent, table) = (plane.extent, &table[..1024]);
-    mask.reshape(extent);
+    mask.reshape(extent)?;
     let bit = |key: &u16| table[usize::from(key / 64)] >> (key % 64) & 1;
     bands.fill(&mut mask.words, extent.stride(), |rows, band| {
         for (row, words) in rows.zip(band.chunks_exact_mut(extent.stride())) {
@@ -69,6 +82,7 @@ pub(super) fn lookup(bands: &Bands<'_>, plane: &Plane, table: &[u64], mask: &mut
             extent.clear_padding(words);
         }
     });
+    Ok(())
 }
 
 #[inline(always)]

@@ -8,6 +8,7 @@ use fearless_simd::dispatch;
 use super::bands::Bands;
 use super::prefetch::Ahead;
 use crate::count::plan::{Program, Select};
+use crate::error::Result;
 use crate::frame::{Chroma, Frame, Layout, Model, Pixels, Plane, mirrored_neighbours};
 
 /// An 8-bit or a 16-bit sample.
@@ -94,8 +95,8 @@ pub(super) fn extract(
     program: &Program,
     select: Select,
     plane: &mut Plane,
-) {
-    plane.reshape(program.extent());
+) -> Result<()> {
+    plane.reshape(program.extent())?;
     let width = program.window.width;
     bands.fill(&mut plane.keys, width, |rows, band| {
         SCRATCH.with_borrow_mut(|scratch| {
@@ -105,6 +106,7 @@ pub(super) fn extract(
             }
         });
     });
+    Ok(())
 }
 
 impl<'a> FrameRow<'a> {

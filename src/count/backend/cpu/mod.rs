@@ -5,15 +5,22 @@
 //! `dispatch!` arm with that arm's instructions.
 
 mod bands;
+mod canvas;
 mod classify;
 mod colors;
+mod convolve;
+mod distance;
 mod gather;
+mod histogram;
 mod load;
+mod measure;
+mod model;
 mod morph;
 mod objects;
 mod paint;
 mod plane;
 mod prefetch;
+mod split;
 mod top_hat;
 
 use std::cell::RefCell;
@@ -24,7 +31,7 @@ use fearless_simd::{Level, dispatch};
 
 use self::bands::{BandPool, Bands};
 use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
-use crate::count::plan::{Chain, Program, Step};
+use crate::count::plan::{Chain, Operand, Program, Step, Tap, Test};
 use crate::error::{Result, contain_panic};
 use crate::frame::{Allocator, Frame, Heap, Mask, Plane};
 use crate::metrics::{Stage, Timings};
@@ -42,10 +49,11 @@ struct SharedCpu {
 #[derive(Default)]
 struct Buffers {
     plane: Plane,
-    spare_planes: [Plane; 2],
-    histogram: Vec<u32>,
+    spare_plane: Plane,
+
     mask: Mask,
     spare_mask: Mask,
+    activations: Vec<convolve::Activations>,
 }
 
 thread_local! {
@@ -109,7 +117,7 @@ impl Backend for Cpu {
             let Job { frame, program, complete } = job;
             let is_alone = cpu.workers.unfinished() == 1;
             let output =
-                contain_panic("the CPU back end", || Ok(cpu.count(&frame, &program, is_alone)));
+                contain_panic("the CPU back end", || cpu.count(&frame, &program, is_alone));
             drop(frame);
             complete(output);
         });
@@ -117,27 +125,27 @@ impl Backend for Cpu {
 
     fn run(&self, frame: &Frame, program: &Arc<Program>) -> Result<Output> {
         let is_alone = self.0.workers.unfinished() == 0;
-        contain_panic("the CPU back end", || Ok(self.0.count(frame, program, is_alone)))
+        contain_panic("the CPU back end", || self.0.count(frame, program, is_alone))
     }
 }
 
 impl SharedCpu {
-    fn count(&self, frame: &Frame, program: &Program, is_alone: bool) -> Output {
+    fn count(&self, frame: &Frame, program: &Program, is_alone: bool) -> Result<Output> {
         let started = Instant::now();
-        let bands = self.band_pool.bands(self.level, program.extent(), is_alone);
-        let chains = run(&bands, frame, program);
+        let bands = self.band_pool.bands(self.level, program, is_alone);
+        let chains = run(&bands, frame, program)?;
         let mut timings = Timings::default();
         timings.set(Stage::Compute, started.elapsed());
-        Output { chains, started, timings }
+        Ok(Output { chains, started, timings })
     }
 }
 
 /// Runs a program on the calling thread.
-pub(crate) fn run_here(frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+pub(crate) fn run_here(frame: &Frame, program: &Program) -> Result<Vec<ChainOutput>> {
     run(&Bands::whole(Level::new()), frame, program)
 }
 
-fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Vec<ChainOutput> {
+fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Result<Vec<ChainOutput>> {
     WORKSPACE.with_borrow_mut(|space| {
         program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space)).collect()
     })
@@ -149,29 +157,45 @@ fn run_chain(
     program: &Program,
     chain: &Chain,
     space: &mut Buffers,
-) -> ChainOutput {
-    let Buffers { plane, spare_planes, histogram, mask, spare_mask } = space;
+) -> Result<ChainOutput> {
+    let Buffers { plane, spare_plane, mask, spare_mask, activations } = space;
     let mut output = ChainOutput::default();
-    for step in &chain.steps {
+    let mut steps = &chain.steps[..];
+    // A plane that only a threshold would read is not made, which saves its time and its memory.
+    if let [Step::Extract(select), Step::AutoThreshold(step), rest @ ..] = steps
+        && !rest.iter().any(|step| matches!(step, Step::Tap(Tap { operand: Operand::Plane, .. })))
+    {
+        let found = step.choose(&histogram::of_frame(bands, frame, program, *select, step.bins));
+        let test = Test::Range { select: *select, keys: step.keys(found) };
+        classify::classify(bands, frame, program, &test, mask)?;
+        (output.threshold, steps) = (Some(found), rest);
+    }
+    for step in steps {
         match step {
-            Step::Extract(select) => load::extract(bands, frame, program, *select, plane),
+            Step::Extract(select) => load::extract(bands, frame, program, *select, plane)?,
             Step::Correct(step) => plane::correct(bands, step, plane),
             Step::Smooth(step) => {
-                plane::smooth(bands, plane, step, &mut spare_planes[0]);
-                std::mem::swap(plane, &mut spare_planes[0]);
+                plane::smooth(bands, plane, step, spare_plane)?;
+                std::mem::swap(plane, spare_plane);
             }
-            Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_planes),
-            Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask),
+            Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_plane)?,
+            Step::Normalize => model::normalize(bands, plane),
+            Step::FindDepth(step) => {
+                output.diameter =
+                    Some(model::find_depth(bands, plane, step, activations, spare_plane)?);
+                std::mem::swap(plane, spare_plane);
+            }
+            Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask)?,
             Step::AutoThreshold(step) => {
-                let found = step.choose(plane::histogram(plane, step.bins, histogram));
-                classify::threshold(bands, plane, step.keys(found), mask);
+                let found = step.choose(&histogram::of_plane(bands, plane, step.bins));
+                classify::threshold(bands, plane, step.keys(found), mask)?;
                 output.threshold = Some(found);
             }
-            Step::Lookup(table) => classify::lookup(bands, plane, table, mask),
-            Step::FillHoles => objects::fill_holes(bands.level, mask),
-            Step::Classify(test) => classify::classify(bands, frame, program, test, mask),
+            Step::Lookup(table) => classify::lookup(bands, plane, table, mask)?,
+            Step::FillHoles => objects::fill_holes(bands, mask)?,
+            Step::Classify(test) => classify::classify(bands, frame, program, test, mask)?,
             Step::Morph(step) => {
-                morph::morph(bands, mask, step, spare_mask);
+                morph::morph(bands, mask, step, spare_mask)?;
                 std::mem::swap(mask, spare_mask);
             }
             Step::Paint(step) => output.overlay = paint::paint(mask, *step),
@@ -181,9 +205,18 @@ fn run_chain(
         }
     }
     output.pixels = dispatch!(bands.level, _ => count(mask));
-    output.objects =
-        chain.label.map(|step| objects::label(bands.level, mask, step)).unwrap_or_default();
-    output
+    if let Some(label) = &chain.label {
+        let mut objects = objects::label(bands, mask, label.rank)?;
+        if let Some(split) = &label.split {
+            objects = split::split(bands, objects, mask.extent, plane, split, label.rank)?;
+        }
+        measure::measure(bands, frame, program, (chain, label), &mut objects)?;
+        if !label.keep_runs {
+            objects.runs = Vec::new();
+        }
+        output.objects = objects;
+    }
+    Ok(output)
 }
 
 #[inline(always)]
@@ -202,5 +235,5 @@ pub(super) fn run_every_way(frame: &Frame, program: &Program) -> Vec<(String, Ve
     let ways = levels().into_iter().flat_map(|(name, level)| {
         [(name.to_owned(), Bands::whole(level)), (format!("{name} in bands"), POOL.split(level))]
     });
-    ways.map(|(name, bands)| (name, run(&bands, frame, program))).collect()
+    ways.map(|(name, bands)| (name, run(&bands, frame, program).unwrap())).collect()
 }

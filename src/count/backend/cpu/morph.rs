@@ -10,6 +10,7 @@ use fearless_simd::dispatch;
 
 use super::bands::Bands;
 use crate::count::plan::{Gather, Morph, Span};
+use crate::error::Result;
 use crate::frame::Mask;
 
 /// The words of output that are made at a time, so that the work stays in the first cache.
@@ -19,9 +20,14 @@ thread_local! {
     static BLOCKS: RefCell<[Vec<u64>; 2]> = RefCell::default();
 }
 
-pub(super) fn morph(bands: &Bands<'_>, input: &Mask, step: &Morph, output: &mut Mask) {
+pub(super) fn morph(
+    bands: &Bands<'_>,
+    input: &Mask,
+    step: &Morph,
+    output: &mut Mask,
+) -> Result<()> {
     let extent = input.extent;
-    output.reshape(extent);
+    output.reshape(extent)?;
     let stride = extent.stride();
     let reach = step.spans.iter().map(|span| span.dy.unsigned_abs() as usize).max().unwrap_or(0);
     let block_rows = (BLOCK_WORDS / stride).max(4 * reach).max(1);
@@ -37,6 +43,7 @@ pub(super) fn morph(bands: &Bands<'_>, input: &Mask, step: &Morph, output: &mut 
             }
         });
     });
+    Ok(())
 }
 
 /// Makes the `rows`, which lie in one plane.

@@ -1,17 +1,12 @@
-//! Correction, smoothing and the histogram.
+//! Correction and smoothing.
 
-use std::cell::RefCell;
-
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u16x32, u32x16};
 
 use super::bands::Bands;
 use crate::count::plan::{Axis, Correct, Smooth};
+use crate::error::Result;
 use crate::frame::Plane;
-
-thread_local! {
-    /// A row with its edges repeated, and a row of sums.
-    static ROWS: RefCell<(Vec<u16>, Vec<u32>)> = RefCell::default();
-}
 
 pub(super) fn correct(bands: &Bands<'_>, step: &Correct, plane: &mut Plane) {
     let extent = plane.extent;
@@ -25,65 +20,54 @@ pub(super) fn correct(bands: &Bands<'_>, step: &Correct, plane: &mut Plane) {
     });
 }
 
-pub(super) fn smooth(bands: &Bands<'_>, input: &Plane, step: &Smooth, output: &mut Plane) {
-    let extent = input.extent;
-    output.reshape(extent);
-    bands.fill(&mut output.keys, extent.width, |rows, band| {
-        ROWS.with_borrow_mut(|(padded, sums)| {
-            sums.resize(extent.width, 0);
-            for (row, keys) in rows.zip(band.chunks_exact_mut(extent.width)) {
-                dispatch!(bands.level, _ => smooth_row(input, step, row, padded, sums, keys));
-            }
-        });
-    });
-}
-
-#[inline(always)]
-fn smooth_row(
+pub(super) fn smooth(
+    bands: &Bands<'_>,
     input: &Plane,
     step: &Smooth,
-    row: usize,
-    padded: &mut Vec<u16>,
-    sums: &mut [u32],
-    keys: &mut [u16],
-) {
-    let (radius, height) = (step.weights.len() / 2, input.extent.height);
-    if step.axis == Axis::X {
-        let own = input.row(row);
-        padded.clear();
-        padded.resize(radius, own[0]);
-        padded.extend_from_slice(own);
-        padded.resize(own.len() + 2 * radius, own[own.len() - 1]);
-    }
-    sums.fill(1 << step.shift >> 1);
-    let y = row % height;
-    for (index, &weight) in step.weights.iter().enumerate() {
-        let values = match step.axis {
-            Axis::X => &padded[index..],
-            Axis::Y => input.row(row - y + (y + index).saturating_sub(radius).min(height - 1)),
-        };
-        for (sum, &value) in sums.iter_mut().zip(values) {
-            *sum = sum.wrapping_add(weight.wrapping_mul(value.into()));
+    output: &mut Plane,
+) -> Result<()> {
+    let extent = input.extent;
+    output.reshape(extent)?;
+    bands.fill(&mut output.keys, extent.width, |rows, band| {
+        let (radius, height, mut padded) = (step.weights.len() / 2, extent.height, Vec::new());
+        for (row, keys) in rows.zip(band.chunks_exact_mut(extent.width)) {
+            let (own, y) = (input.row(row), row % height);
+            let taps: Vec<&[u16]> = if step.axis == Axis::X {
+                padded.clear();
+                padded.resize(radius, own[0]);
+                padded.extend_from_slice(own);
+                padded.resize(own.len() + 2 * radius, own[own.len() - 1]);
+                padded.windows(own.len()).collect()
+            } else {
+                let rows = (y..=y + 2 * radius).map(|y| y.saturating_sub(radius).min(height - 1));
+                rows.map(|other| input.row(row - y + other)).collect()
+            };
+            dispatch!(bands.level, simd => weighted_sums(simd, &taps, step, keys));
         }
-    }
-    for (key, sum) in keys.iter_mut().zip(sums) {
-        *key = (*sum >> step.shift) as u16;
-    }
+    });
+    Ok(())
 }
 
-pub(super) fn histogram<'a>(plane: &Plane, bins: usize, counts: &'a mut Vec<u32>) -> &'a [u32] {
-    // Neighbours are often equal, and adding to the same count twice in a row stalls. So pixels
-    // take turns between two counts.
-    counts.clear();
-    counts.resize(2 * bins, 0);
-    let (pairs, odd) = plane.keys.as_chunks::<2>();
-    for &[first, second] in pairs {
-        counts[2 * usize::from(first)] += 1;
-        counts[2 * usize::from(second) + 1] += 1;
+/// `taps` has a row for each weight.
+#[inline(always)]
+fn weighted_sums<S: Simd>(simd: S, taps: &[&[u16]], step: &Smooth, keys: &mut [u16]) {
+    const LANES: usize = 32;
+    let half = 1 << step.shift >> 1;
+    let (blocks, rest) = keys.as_chunks_mut::<LANES>();
+    for (block, x) in blocks.iter_mut().zip((0..).step_by(LANES)) {
+        // Each word is two keys, which saves widening them.
+        let [mut even, mut odd] = [u32x16::splat(simd, half); 2];
+        for (tap, &weight) in taps.iter().zip(&*step.weights) {
+            let pairs: u32x16<S> = u16x32::from_slice(simd, &tap[x..x + LANES]).bitcast();
+            even += (pairs & 0xffff) * weight;
+            odd += (pairs >> 16) * weight;
+        }
+        let pairs: u16x32<S> = ((even >> step.shift) & 0xffff | odd >> step.shift << 16).bitcast();
+        pairs.store_slice(block);
     }
-    odd.iter().for_each(|&key| counts[2 * usize::from(key)] += 1);
-    for bin in 0..bins {
-        counts[bin] = counts[2 * bin] + counts[2 * bin + 1];
+    for (key, x) in rest.iter_mut().zip(blocks.len() * LANES..) {
+        let products =
+            taps.iter().zip(&*step.weights).map(|(tap, weight)| u32::from(tap[x]) * weight);
+        *key = ((half + products.sum::<u32>()) >> step.shift) as u16;
     }
-    &counts[..bins]
 }

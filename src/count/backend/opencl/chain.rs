@@ -3,7 +3,7 @@
 use super::kernel::{Kernels, choice};
 use super::launcher::{Batch, Launcher, bytes_of};
 use super::queue::EventPlace;
-use super::results::{RUN_BYTES, Results, Staging};
+use super::results::{Results, Staging};
 use super::workspace::Workspace;
 use crate::count::plan::{Chain, Gather, Morph, Operand, Paint, Select, Step, Test};
 use crate::error::Result;
@@ -51,6 +51,10 @@ impl Runner {
                 Step::Correct(step) => steps.correct(step),
                 Step::Smooth(step) => steps.smooth(step),
                 Step::TopHat(step) => steps.top_hat(*step),
+                Step::Normalize => steps.normalize(),
+                Step::FindDepth(step) => {
+                    steps.find_depth(step, image).map(|it| results.diameter = Some(it))
+                }
                 Step::Threshold(keys) => steps.threshold(*keys),
                 Step::AutoThreshold(step) => steps.auto_threshold(*step),
                 Step::Lookup(table) => steps.lookup(table),
@@ -61,15 +65,10 @@ impl Runner {
                 Step::Paint(step) => steps.paint(*step, image),
             }?;
         }
-        match chain.label {
-            Some(step) => steps.label(step),
+        match &chain.label {
+            Some(step) => steps.label(chain, step, results),
             None => steps.count(),
         }?;
-        if chain.label.is_some_and(|label| label.keep_runs) {
-            let len = RUN_BYTES * results.capacities.runs;
-            let runs = steps.memory(|space| &mut space.runs, len)?;
-            steps.read(runs, len, &mut results.runs, None)?;
-        }
         steps.read(header, table_bytes, &mut results.tables, done)
     }
 }

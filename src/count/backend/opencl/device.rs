@@ -23,6 +23,11 @@ const SOURCE: &str = concat!(
     include_str!("../../../../kernels/plane.cl"),
     include_str!("../../../../kernels/threshold.cl"),
     include_str!("../../../../kernels/objects.cl"),
+    include_str!("../../../../kernels/distance.cl"),
+    include_str!("../../../../kernels/split.cl"),
+    include_str!("../../../../kernels/measure.cl"),
+    include_str!("../../../../kernels/model.cl"),
+    include_str!("../../../../kernels/convolve.cl"),
 );
 /// Some compilers print their warnings on our standard error, hence `-w`.
 const OPTIONS: &str = "-cl-std=CL1.2 -w";
@@ -63,14 +68,15 @@ impl<T: ?Sized + Send + Sync + 'static> Owner for Arc<T> {
 impl Device {
     pub fn open(info: &DeviceInfo) -> Result<Self> {
         let context = Handle::from(Context::from_device(&info.device).map_err(failed("start"))?);
-        let cache = CacheEntry::new(&[&info.platform, &info.name, &info.driver, OPTIONS, SOURCE]);
+        let options = options(info);
+        let cache = CacheEntry::new(&[&info.platform, &info.name, &info.driver, &options, SOURCE]);
         let cached = (cache.as_ref().and_then(CacheEntry::load)).and_then(|binary| {
-            Program::create_and_build_from_binary(&context, &[&binary], OPTIONS).ok()
+            Program::create_and_build_from_binary(&context, &[&binary], &options).ok()
         });
         let was_cached = cached.is_some();
         let program = match cached {
             Some(program) => program,
-            None => build(&context, cache.as_ref())?,
+            None => build(&context, &options, cache.as_ref())?,
         };
         let (program, info) = (program.into(), info.clone());
         Ok(Self { constants: Mutex::default(), program, context, info, was_cached })
@@ -122,9 +128,20 @@ impl Device {
     }
 }
 
-fn build(context: &Context, cache: Option<&CacheEntry>) -> Result<Program> {
+fn options(info: &DeviceInfo) -> String {
+    // Only NVIDIA's drivers answer these.
+    let version = info
+        .device
+        .compute_capability_major_nv()
+        .and_then(|major| Ok((major, info.device.compute_capability_minor_nv()?)));
+    let has_dp4a =
+        info.platform.contains("NVIDIA") && version.is_ok_and(|version| version >= (6, 1));
+    format!("{OPTIONS}{}", if has_dp4a { " -DHAS_DP4A" } else { "" })
+}
+
+fn build(context: &Context, options: &str, cache: Option<&CacheEntry>) -> Result<Program> {
     let program =
-        Program::create_and_build_from_source(context, SOURCE, OPTIONS).map_err(|log| {
+        Program::create_and_build_from_source(context, SOURCE, options).map_err(|log| {
             Error::device(format!("the OpenCL driver cannot build the kernels: {log}"))
         })?;
     if let Some(cache) = cache

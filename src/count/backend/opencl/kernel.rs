@@ -26,13 +26,30 @@ impl Argument for u32 {}
 impl Argument for u64 {}
 impl Argument for KernelExtent {}
 impl Argument for FrameView {}
+/// A struct of `uint`s.
+impl<const LEN: usize> Argument for [u32; LEN] {}
+
+/// How many work-items a launch has for each frame.
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    /// At least this many.
+    Items(usize),
+    /// This many work-groups, of whatever size the kernel requires or allows.
+    Groups(usize),
+}
+
+impl From<usize> for Work {
+    fn from(items: usize) -> Self {
+        Self::Items(items)
+    }
+}
 
 /// Kernels keep their arguments between calls, so each slot has a set of its own.
 #[derive(Default)]
 pub(super) struct Kernels(HashMap<&'static str, (Handle<Kernel>, usize)>);
 
 impl Kernels {
-    /// Enqueues at least `items` work-items for each of `frames`.
+    /// Enqueues `work` for each of `frames`.
     ///
     /// # Safety
     /// The arguments must be those of the kernel, with buffers as large as it takes them to be.
@@ -41,7 +58,7 @@ impl Kernels {
         device: &Device,
         queue: &Queue,
         name: &'static str,
-        [items, frames]: [usize; 2],
+        (work, frames): (Work, usize),
         arguments: &[&dyn Argument],
     ) -> Result<()> {
         let failed = |code: i32| failed("start a kernel")(code.into()).about(name);
@@ -50,8 +67,11 @@ impl Kernels {
             Entry::Vacant(place) => {
                 let kernel =
                     Handle::from(Kernel::create(&device.program, name).map_err(|e| failed(e.0))?);
-                let most = kernel.get_work_group_size(device.info.device.id());
-                place.insert((kernel, most.map_err(|error| failed(error.0))?.clamp(1, GROUP_SIZE)))
+                let id = device.info.device.id();
+                let required = kernel.get_compile_work_group_size(id).map_err(|it| failed(it.0))?;
+                let most = kernel.get_work_group_size(id).map_err(|error| failed(error.0))?;
+                let required = required.first().copied().filter(|&size| size > 0);
+                place.insert((kernel, required.unwrap_or(most.clamp(1, GROUP_SIZE))))
             }
         };
         for (index, &argument) in (0..).zip(arguments) {
@@ -62,7 +82,10 @@ impl Kernels {
             }
             .map_err(failed)?;
         }
-        let items = items.max(1).next_multiple_of(*group);
+        let items = match work {
+            Work::Items(items) => items.max(1).next_multiple_of(*group),
+            Work::Groups(groups) => groups * *group,
+        };
         // SAFETY: passed on to the caller.
         unsafe { queue.launch(kernel, [items, frames], *group) }.map_err(|error| failed(error.0))
     }

@@ -2,7 +2,7 @@
 
 use super::device::Device;
 use super::handle::Memory;
-use super::kernel::{Argument, FrameView, KernelExtent, Kernels};
+use super::kernel::{Argument, FrameView, KernelExtent, Kernels, Work};
 use super::queue::{EventPlace, Queue};
 use super::results::{Capacities, Staging};
 use super::workspace::{GrowingBuffer, Workspace};
@@ -39,14 +39,14 @@ impl Launcher<'_> {
     pub fn launch(
         &mut self,
         name: &'static str,
-        items: usize,
+        work: impl Into<Work>,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
         let Batch { device, queue, frames, .. } = self.batch;
         // SAFETY: every caller lists the kernel's arguments as `kernels/` declares them, with
         // buffers reserved for this extent, and frames whose layout was checked against their
         // length. The tests run each kernel in a simulator that checks every access.
-        unsafe { self.kernels.launch(device, queue, name, [items, frames], arguments) }
+        unsafe { self.kernels.launch(device, queue, name, (work.into(), frames), arguments) }
     }
 
     /// `staging` must be a part of the results that the caller of `Runner::enqueue` keeps.
@@ -72,6 +72,11 @@ impl Launcher<'_> {
 
     pub fn plane(&mut self) -> Result<Memory> {
         self.memory(|space| &mut space.plane, 2 * self.extent.pixels())
+    }
+
+    pub fn spare_plane(&mut self, which: usize) -> Result<Memory> {
+        let len = self.batch.frames * 2 * self.extent.pixels();
+        self.space.spare_planes[which].memory(self.batch.device, len)
     }
 
     pub fn mask(&mut self) -> Result<Memory> {

@@ -1,10 +1,15 @@
-//! The launches of `objects.cl`.
+//! The launches of `objects.cl` and `measure.cl`.
 
 use super::handle::Memory;
-use super::launcher::Launcher;
-use super::results::{RUN_BYTES, header};
-use crate::count::plan::Label;
+use super::kernel::choice;
+use super::launcher::{Launcher, bytes_of};
+use super::results::{BRIGHTNESS_WORDS, OUTLINE_WORDS, RUN_BYTES, Results, header, measure_words};
+use super::split_steps::MergedBasins;
+use crate::count::plan::{Chain, Label};
 use crate::error::Result;
+
+/// Outlines are spread over at most this many work-items.
+const TRACING_ITEMS: usize = 1 << 16;
 
 /// The lists that `find_runs` has made, an item for each run.
 struct Lists {
@@ -16,58 +21,158 @@ struct Lists {
 
 impl Launcher<'_> {
     /// Lists the runs of the mask's bits after `flip`, counts them in the header's word `counter`,
-    /// and joins those that touch.
+    /// and joins those that touch, or else those that `basins` puts together.
     fn joined_runs(
         &mut self,
         flip: u64,
         counter: usize,
         capacity: usize,
         rank: u32,
+        basins: Option<MergedBasins>,
     ) -> Result<Lists> {
         let (mask, size, header) = (self.mask()?, self.size, self.header);
         let rows = self.memory(|space| &mut space.rows, 8 * self.extent.rows())?;
         let runs = self.memory(|space| &mut space.runs, RUN_BYTES * capacity)?;
         let parents = self.memory(|space| &mut space.parents, 4 * capacity)?;
         let notes = self.memory(|space| &mut space.notes, 4 * capacity)?;
-        let (counter, room) = (counter as u32, capacity as u32);
+        let (counter, list_len) = (counter as u32, capacity as u32);
+        let (cuts, is_cut) = basins.map_or((mask, 0_u32), |basins| (basins.cuts, 1));
         self.launch(
             "find_runs",
             self.extent.rows(),
-            &[&mask, &size, &flip, &header, &counter, &room, &rows, &runs, &parents, &notes],
+            &[
+                &mask, &cuts, &is_cut, &size, &flip, &header, &counter, &list_len, &rows, &runs,
+                &parents, &notes,
+            ],
         )?;
-        self.launch(
-            "join_runs",
-            capacity,
-            &[&size, &header, &counter, &room, &rank, &rows, &runs, &parents],
-        )?;
+        match basins {
+            None => self.launch(
+                "join_runs",
+                capacity,
+                &[&size, &header, &counter, &list_len, &rank, &rows, &runs, &parents],
+            ),
+            Some(MergedBasins { rule, of_pixels, table, roots, .. }) => self.launch(
+                "join_parts",
+                capacity,
+                &[&size, &rule, &header, &list_len, &runs, &of_pixels, &roots, &table, &parents],
+            ),
+        }?;
         Ok(Lists { runs, parents, notes })
     }
 
     pub(super) fn fill_holes(&mut self) -> Result<()> {
         let capacity = self.capacities.gaps;
         let Lists { runs, parents, notes } =
-            self.joined_runs(u64::MAX, header::GAPS, capacity, 1)?;
-        let (mask, size, header, room) = (self.mask()?, self.size, self.header, capacity as u32);
-        self.launch("mark_outside", capacity, &[&size, &header, &room, &runs, &parents, &notes])?;
+            self.joined_runs(u64::MAX, header::GAPS, capacity, 1, None)?;
+        let (mask, size, header, list_len) =
+            (self.mask()?, self.size, self.header, capacity as u32);
+        self.launch(
+            "mark_outside",
+            capacity,
+            &[&size, &header, &list_len, &runs, &parents, &notes],
+        )?;
         self.launch(
             "fill_holes",
             capacity,
-            &[&size, &header, &room, &runs, &parents, &notes, &mask],
+            &[&size, &header, &list_len, &runs, &parents, &notes, &mask],
         )
     }
 
-    /// Counts the set pixels too.
-    pub(super) fn label(&mut self, step: Label) -> Result<()> {
+    /// Counts the set pixels too, and reads back all but the table.
+    pub(super) fn label(
+        &mut self,
+        chain: &Chain,
+        step: &Label,
+        results: &mut Results,
+    ) -> Result<()> {
+        let basins = step.split.as_ref().map(|split| self.split(split, step.rank)).transpose()?;
         let capacity = self.capacities.runs;
         let Lists { runs, parents, notes } =
-            self.joined_runs(0, header::RUNS, capacity, step.rank)?;
+            self.joined_runs(0, header::RUNS, capacity, step.rank, basins)?;
         let (size, header) = (self.size, self.header);
-        let (room, table_room) = (capacity as u32, self.capacities.objects as u32);
+        let (list_len, table_len) = (capacity as u32, self.capacities.objects as u32);
         self.launch(
             "number_objects",
             capacity,
-            &[&header, &room, &table_room, &runs, &parents, &notes],
+            &[&header, &list_len, &table_len, &runs, &parents, &notes],
         )?;
-        self.launch("sum_objects", capacity, &[&size, &header, &room, &table_room, &runs, &notes])
+        self.launch(
+            "sum_objects",
+            capacity,
+            &[&size, &header, &list_len, &table_len, &runs, &notes],
+        )?;
+        if step.keep_runs {
+            self.read(runs, RUN_BYTES * capacity, &mut results.runs, None)?;
+        }
+        if step.outlines || step.brightness {
+            let len = 4 * measure_words(chain) * self.capacities.objects;
+            let measures = self.memory(|space| &mut space.measures, len)?;
+            self.trace_outlines(chain, step, basins, measures)?;
+            if step.brightness {
+                self.sum_brightness(chain, runs, measures)?;
+            }
+            self.read(measures, len, &mut results.measures, None)?;
+        }
+        Ok(())
+    }
+
+    fn trace_outlines(
+        &mut self,
+        chain: &Chain,
+        step: &Label,
+        basins: Option<MergedBasins>,
+        measures: Memory,
+    ) -> Result<()> {
+        let (mask, size, header) = (self.mask()?, self.size, self.header);
+        // Without a split no basins are read, so any buffer will do.
+        let (rule, of_pixels, roots) =
+            basins.map_or(([0; 8], mask, mask), |it| (it.rule, it.of_pixels, it.roots));
+        let (rank, objects) = (if step.outlines { step.rank } else { 0 }, self.capacities.objects);
+        let spacing = (TRACING_ITEMS / objects).clamp(1, 32);
+        let [list_len, table_len, gap, words] =
+            [self.capacities.runs, objects, spacing, measure_words(chain)].map(|it| it as u32);
+        self.launch(
+            "trace_outlines",
+            objects * spacing,
+            &[
+                &mask, &size, &rank, &rule, &of_pixels, &roots, &header, &list_len, &table_len,
+                &gap, &words, &measures,
+            ],
+        )
+    }
+
+    fn sum_brightness(&mut self, chain: &Chain, runs: Memory, measures: Memory) -> Result<()> {
+        let (frame, view, size, header) = (self.batch.pixels, self.view, self.size, self.header);
+        let [list_len, table_len, words] =
+            [self.capacities.runs, self.capacities.objects, measure_words(chain)]
+                .map(|it| it as u32);
+        for (intensity, first_word) in
+            chain.intensities().zip((OUTLINE_WORDS as u32..).step_by(BRIGHTNESS_WORDS))
+        {
+            let (corrections, ceiling) = match &intensity.correct {
+                Some(step) => (self.batch.device.constant(&step.pixels, bytes_of)?, step.ceiling),
+                None => (runs, 0),
+            };
+            self.launch(
+                "sum_brightness",
+                self.capacities.runs,
+                &[
+                    &frame,
+                    &view,
+                    &size,
+                    &choice(intensity.select),
+                    &corrections,
+                    &ceiling,
+                    &header,
+                    &list_len,
+                    &table_len,
+                    &runs,
+                    &words,
+                    &first_word,
+                    &measures,
+                ],
+            )?;
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::handle::Memory;
+use super::kernel::Work;
 use super::launcher::{Launcher, bytes_of};
 use crate::count::plan::{AutoThreshold, Axis, Correct, KeyRange, Smooth, TopHat};
 use crate::error::Result;
@@ -10,14 +10,12 @@ use crate::settings::Method;
 
 /// Enough that clearing and adding up a work-group's own counts is little beside it.
 const PIXELS_PER_HISTOGRAM_ITEM: usize = 64;
-const MOST_BINS: usize = 1 << 16;
+/// `ROW_SEGMENT` and `MOST_LOCAL_RADIUS` of `plane.cl`.
+const ROW_SEGMENT: usize = 1024;
+const MOST_LOCAL_RADIUS: usize = 512;
+pub(super) const MOST_BINS: usize = 1 << 16;
 
 impl Launcher<'_> {
-    fn spare_plane(&mut self, which: usize) -> Result<Memory> {
-        let len = self.batch.frames * 2 * self.extent.pixels();
-        self.space.spare_planes[which].memory(self.batch.device, len)
-    }
-
     pub(super) fn correct(&mut self, step: &Correct) -> Result<()> {
         let (plane, size) = (self.plane()?, self.size);
         let pixels = self.batch.device.constant(&step.pixels, bytes_of)?;
@@ -43,11 +41,20 @@ impl Launcher<'_> {
         let flip: u32 = if step.dark_detail.is_some() { 0xffff } else { 0 };
         let blocks = |len: usize| extent.pixels() / len * len.div_ceil(2 * step.radius + 1);
         for (input, flip) in [(plane, flip), (background, flip ^ 0xffff)] {
-            self.launch(
-                "extremum",
-                blocks(extent.width),
-                &[&input, &size, &0_u32, &radius, &flip, &across],
-            )?;
+            if step.radius <= MOST_LOCAL_RADIUS {
+                let segments = Work::Groups(extent.rows() * extent.width.div_ceil(ROW_SEGMENT));
+                self.launch(
+                    "extremum_in_row",
+                    segments,
+                    &[&input, &size, &radius, &flip, &across],
+                )?;
+            } else {
+                self.launch(
+                    "extremum",
+                    blocks(extent.width),
+                    &[&input, &size, &0_u32, &radius, &flip, &across],
+                )?;
+            }
             self.launch(
                 "extremum",
                 blocks(extent.height),

@@ -5,18 +5,21 @@
 //! frames. A frame that needs more is run again.
 
 use crate::count::backend::{ChainOutput, Snapshot};
-use crate::count::plan::{Chain, Step};
+use crate::count::plan::{Chain, Label, Step};
 use crate::error::Result;
-use crate::frame::{Allocator, Extent, HostMemory, Objects, Run, Sums};
+use crate::frame::{Allocator, Brightness, Extent, HostMemory, Objects, Outline, Run, Sums};
 
 /// The `HEADER_` words of `common.cl`.
 pub(super) mod header {
-    pub const PIXELS: usize = 0;
-    pub const THRESHOLD: usize = 1;
+    pub const THRESHOLD: usize = 0;
+    pub const PIXELS: usize = 1;
     pub const GAPS: usize = 2;
     pub const RUNS: usize = 3;
     pub const OBJECTS: usize = 4;
-    pub const WORDS: usize = 8;
+    pub const BASINS: usize = 5;
+    pub const PASSES: usize = 6;
+    pub const ROUNDS: usize = 7;
+    pub const WORDS: usize = 16;
 }
 
 /// `Sums` and `Run` of `objects.cl`.
@@ -25,22 +28,42 @@ type RawRun = [u32; 3];
 
 pub(super) const RUN_BYTES: usize = size_of::<RawRun>();
 
-/// How many items each of a chain's lists has room for.
+/// As in `measure.cl`.
+pub(super) const OUTLINE_WORDS: usize = 3;
+pub(super) const BRIGHTNESS_WORDS: usize = 3;
+
+/// Enough to merge the basins of any frame, since each round halves those that are left.
+const MOST_ROUNDS: usize = 32;
+/// Enough for ordinary nuclei.
+const USUAL_ROUNDS: usize = 4;
+
+/// The words that `measure.cl` has for each object.
+pub(super) fn measure_words(chain: &Chain) -> usize {
+    OUTLINE_WORDS + BRIGHTNESS_WORDS * chain.intensities().count()
+}
+
+/// How many items each of a chain's lists can hold.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Capacities {
     /// Runs of the background.
     pub gaps: usize,
     pub runs: usize,
     pub objects: usize,
+    pub basins: usize,
+    pub passes: usize,
+    /// How many rounds of merging are launched. The last must find nothing to merge.
+    pub rounds: usize,
 }
 
 impl Capacities {
     /// Each, with the header's word that says how much of it was needed.
-    fn with_counters(&mut self) -> [(&mut usize, usize); 3] {
+    fn with_counters(&mut self) -> [(&mut usize, usize); 5] {
         [
             (&mut self.gaps, header::GAPS),
             (&mut self.runs, header::RUNS),
             (&mut self.objects, header::OBJECTS),
+            (&mut self.basins, header::BASINS),
+            (&mut self.passes, header::PASSES),
         ]
     }
 }
@@ -61,7 +84,7 @@ impl Staging {
         Ok(&mut memory.bytes_mut()[..len])
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         self.memory.as_ref().map_or(&[], |memory| &memory.bytes()[..self.len])
     }
 }
@@ -73,6 +96,11 @@ pub(super) struct Results {
     /// All headers, and then all tables.
     pub tables: Staging,
     pub runs: Staging,
+    pub measures: Staging,
+    /// That which the chain's model used last.
+    pub diameter: Option<u32>,
+    /// The most rounds of merging that a frame has needed.
+    most_rounds: usize,
     /// One for each step, of which those that hand over an image use theirs.
     pub images: Vec<Staging>,
 }
@@ -81,16 +109,19 @@ impl Results {
     /// The bytes of one frame's header and table.
     pub fn table_bytes(&self, chain: &Chain) -> usize {
         4 * header::WORDS
-            + chain.label.map_or(0, |_| self.capacities.objects * size_of::<RawSums>())
+            + chain.label.as_ref().map_or(0, |_| self.capacities.objects * size_of::<RawSums>())
     }
 
-    /// Gives a first frame room for what an ordinary one holds.
+    /// Gives a first frame space for what an ordinary one holds.
     pub fn prepare(&mut self, chain: &Chain, extent: Extent) {
         let least_runs = (extent.pixels() / 64).clamp(4, 16_384);
-        let Capacities { gaps, runs, objects } = &mut self.capacities;
+        let Capacities { gaps, runs, objects, basins, passes, rounds } = &mut self.capacities;
         *gaps = (*gaps).max(least_runs + extent.rows());
         *runs = (*runs).max(least_runs);
         *objects = (*objects).max(least_runs / 16 + 1);
+        *basins = (*basins).max(least_runs / 2);
+        *passes = (*passes).max(least_runs);
+        *rounds = (*rounds).max(USUAL_ROUNDS);
         self.images.resize_with(chain.steps.len(), Staging::default);
     }
 
@@ -103,13 +134,14 @@ impl Results {
         let mut capacities = self.capacities;
         let lists = capacities.with_counters();
         lists.into_iter().all(|(capacity, word)| self.most_needed(frames, word) <= *capacity)
+            && self.most_needed(frames, header::ROUNDS) < self.capacities.rounds
     }
 
     fn most_needed(&self, frames: usize, word: usize) -> usize {
         self.headers(frames).iter().map(|header| header[word] as usize).max().unwrap_or(0)
     }
 
-    /// Makes room for frames like these. After a whole read it also gives up room that a crowded
+    /// Makes space for frames like these. After a whole read it also gives up space that a crowded
     /// frame once needed, since all of it is read back every time.
     pub fn adapt(&mut self, frames: usize, may_shrink: bool) {
         let mut capacities = self.capacities;
@@ -120,6 +152,11 @@ impl Results {
             } else if may_shrink && needed < *capacity / 8 {
                 *capacity /= 2;
             }
+        }
+        self.most_rounds = self.most_rounds.max(self.most_needed(frames, header::ROUNDS) + 1);
+        let was_cut_short = self.most_rounds > capacities.rounds;
+        if was_cut_short || may_shrink {
+            capacities.rounds = if was_cut_short { MOST_ROUNDS } else { self.most_rounds };
         }
         self.capacities = capacities;
     }
@@ -138,6 +175,7 @@ impl Results {
         for (step, image) in chain.steps.iter().zip(&self.images) {
             match step {
                 Step::AutoThreshold(_) => output.threshold = Some(words[header::THRESHOLD] as i32),
+                Step::FindDepth(_) => output.diameter = self.diameter,
                 Step::Tap(tap) => {
                     let mut snapshot = Snapshot::blank(tap.operand, extent);
                     snapshot.bytes_mut().copy_from_slice(share(image.bytes()));
@@ -147,7 +185,7 @@ impl Results {
                 _ => {}
             }
         }
-        if let Some(label) = chain.label {
+        if let Some(label) = &chain.label {
             let table = share(&self.tables.bytes()[4 * header::WORDS * frames..]);
             let table = &bytemuck::cast_slice(table)[..words[header::OBJECTS] as usize];
             let runs = match label.keep_runs {
@@ -156,7 +194,14 @@ impl Results {
                 }
                 false => &[][..],
             };
-            output.objects = in_order(table, runs);
+            let places;
+            (output.objects, places) = in_order(table, runs);
+            if label.outlines || label.brightness {
+                let (all, len) =
+                    (bytemuck::cast_slice(share(self.measures.bytes())), measure_words(chain));
+                let measures = places.iter().map(|place| &all[place * len..][..len]);
+                unpack_measures(measures, chain, label, &mut output.objects);
+            }
         }
         output
     }
@@ -167,17 +212,43 @@ fn share_of(bytes: &[u8], frame: usize, frames: usize) -> &[u8] {
     &bytes[frame * len..][..len]
 }
 
-/// The device lists objects and rows in whatever order its work-items got there.
-fn in_order(table: &[RawSums], runs: &[RawRun]) -> Objects {
+/// `measures` has the words of each object.
+fn unpack_measures<'a>(
+    measures: impl Iterator<Item = &'a [u32]> + Clone,
+    chain: &Chain,
+    label: &Label,
+    objects: &mut Objects,
+) {
+    if label.outlines {
+        let outline = |words: &[u32]| Outline { edges: [words[0], words[1]], corners: words[2] };
+        objects.outlines = measures.clone().map(outline).collect();
+    }
+    for index in (0..chain.intensities().count()).filter(|_| label.brightness) {
+        let brightness = |words: &[u32]| {
+            let own = &words[OUTLINE_WORDS + index * BRIGHTNESS_WORDS..];
+            Brightness { sum: joined(own), max: own[2] }
+        };
+        objects.brightness.push(measures.clone().map(brightness).collect());
+    }
+}
+
+/// A low and a high word.
+fn joined(words: &[u32]) -> u64 {
+    u64::from(words[0]) | u64::from(words[1]) << 32
+}
+
+/// The device lists objects and rows in whatever order its work-items got there. Also gives each
+/// object's place in `table`.
+fn in_order(table: &[RawSums], runs: &[RawRun]) -> (Objects, Vec<usize>) {
     let mut order: Vec<u64> =
         (0..).zip(table).map(|(place, sums)| u64::from(sums[0]) << 32 | place).collect();
     order.sort_unstable();
+    let places = Vec::from_iter(order.into_iter().map(|key| key as u32 as usize));
     let mut numbers = vec![0; table.len()];
-    let sums = (0..).zip(order).map(|(number, key)| {
-        let place = key as u32 as usize;
+    let sums = (0..).zip(&places).map(|(number, &place)| {
         numbers[place] = number;
         let [first, area, x0, y0, z0, x1, y1, z1, moments @ ..] = table[place];
-        let moments = [0, 2, 4].map(|at| u64::from(moments[at]) | u64::from(moments[at + 1]) << 32);
+        let moments = [0, 2, 4].map(|at| joined(&moments[at..]));
         Sums { first, area, low: [x0, y0, z0], high: [x1, y1, z1], moments }
     });
     let sums = sums.collect();
@@ -189,5 +260,5 @@ fn in_order(table: &[RawSums], runs: &[RawRun]) -> Objects {
     };
     let mut runs: Vec<_> = runs.iter().map(run).collect();
     runs.sort_by_key(|run| run.row);
-    Objects { sums, runs }
+    (Objects { sums, runs, ..Objects::default() }, places)
 }

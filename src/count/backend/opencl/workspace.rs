@@ -50,12 +50,23 @@ pub(super) struct Workspace {
     pub spare_planes: [GrowingBuffer; 2],
     pub histogram: GrowingBuffer,
     pub running_sums: GrowingBuffer,
+    pub normalization: GrowingBuffer,
+    pub votes: GrowingBuffer,
+    pub activations: Vec<GrowingBuffer>,
     pub mask: GrowingBuffer,
     pub spare_mask: GrowingBuffer,
     pub rows: GrowingBuffer,
     pub runs: GrowingBuffer,
     pub parents: GrowingBuffer,
     pub notes: GrowingBuffer,
+    pub distances: GrowingBuffer,
+    pub far_columns: GrowingBuffer,
+    /// Each pixel's basin.
+    pub basins: GrowingBuffer,
+    pub basin_table: GrowingBuffer,
+    pub basin_parents: GrowingBuffer,
+    pub passes: GrowingBuffer,
+    pub measures: GrowingBuffer,
     pub overlay: GrowingBuffer,
     /// The headers, and the tables of objects after them.
     pub header: GrowingBuffer,
@@ -66,9 +77,14 @@ pub(super) fn frame_stride(layout: &Layout) -> usize {
     layout.byte_len.next_multiple_of(256)
 }
 
-/// How many frames of this program a slot takes at once. Frames that are read in place lie apart.
+/// How many frames of this program a slot takes at once. Frames that are read in place lie
+/// apart, and a model may resample each frame to another size.
 pub(super) fn batch_limit(device: &DeviceInfo, program: &Program) -> usize {
-    let most = if device.shares_host_memory { 1 } else { MOST_BATCH_FRAMES };
+    let most = if device.shares_host_memory || program.models().next().is_some() {
+        1
+    } else {
+        MOST_BATCH_FRAMES
+    };
     (MOST_BATCH_BYTES / frame_stride(&program.layout)).clamp(1, most)
 }
 
@@ -77,16 +93,25 @@ pub(super) fn check_fit(device: &DeviceInfo, program: &Program, slots: usize) ->
     let extent = program.extent();
     let planes = program.chains.iter().flat_map(|chain| &chain.steps).map(|step| match step {
         Step::TopHat(_) => 3,
-        Step::Smooth(_) => 2,
+        Step::Smooth(_) | Step::FindDepth(_) => 2,
         other => usize::from(other.writes() == Some(Operand::Plane)),
     });
+    let is_split =
+        program.chains.iter().flat_map(|chain| &chain.label).any(|it| it.split.is_some());
     let frames = batch_limit(device, program);
     let (mask_bytes, plane_bytes) = (frames * 8 * extent.words(), frames * 2 * extent.pixels());
-    let buffers = [
+    let mut buffers = vec![
         (1, frames * frame_stride(&program.layout)),
         (2, mask_bytes),
-        (planes.max().unwrap_or(0), plane_bytes),
+        (planes.max().unwrap_or(0).max(2 * usize::from(is_split)), plane_bytes),
+        (2 * usize::from(is_split), 2 * plane_bytes),
     ];
+    for step in program.models() {
+        for network in [&step.model.cells, &step.model.size] {
+            let quad_bytes = network.longest_tile(step.tile_side).pow(2);
+            buffers.extend(network.buffer_quads().into_iter().map(|quads| (1, quads * quad_bytes)));
+        }
+    }
     let slot_bytes: usize = buffers.iter().map(|(count, len)| count * len).sum();
     // Kernels number a mask's bytes in 32 bits.
     if mask_bytes < 1 << 31

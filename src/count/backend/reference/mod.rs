@@ -1,9 +1,10 @@
 //! Every step, pixel by pixel, written to be obviously right. The other back ends are held to it.
 
+mod model;
 mod objects;
 mod plane;
+mod split;
 
-pub(crate) use self::objects::label;
 use super::{ChainOutput, Snapshot};
 use crate::count::plan::{
     Chain, ColorTable, Gather, KeyRange, Morph, Paint, Program, Select, Step, Test,
@@ -23,6 +24,13 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
             Step::Correct(step) => plane = plane::correct(&plane, step),
             Step::Smooth(step) => plane = plane::smooth(&plane, step),
             Step::TopHat(step) => plane = plane::top_hat(&plane, *step),
+            Step::Normalize => plane = model::normalize(&plane),
+            Step::FindDepth(step) => {
+                let diameter =
+                    step.diameter.unwrap_or_else(|| model::find_diameter(&plane, &step.model));
+                (plane, output.diameter) =
+                    (model::find_depth(&plane, &step.model, diameter), Some(diameter));
+            }
             Step::Threshold(keys) => mask = threshold(&plane, *keys),
             Step::AutoThreshold(step) => {
                 let found = step.choose(&plane::histogram(&plane, step.bins));
@@ -39,7 +47,13 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
         }
     }
     output.pixels = count(&mask);
-    output.objects = chain.label.map(|step| label(&mask, step)).unwrap_or_default();
+    if let Some(label) = &chain.label {
+        let members = match &label.split {
+            Some(split) => split::split(&mask, &plane, split, label.rank),
+            None => objects::flood(&mask, label.rank),
+        };
+        output.objects = objects::measure(&members, frame, program, chain, label);
+    }
     output
 }
 

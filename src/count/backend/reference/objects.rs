@@ -1,12 +1,10 @@
 //! Objects and holes, by flooding from pixel to pixel.
 
-use crate::count::plan::Label;
-use crate::frame::{Mask, Objects, Run, Sums};
-
-use crate::frame::Voxel;
+use crate::count::plan::{Chain, Intensity, Label, Program};
+use crate::frame::{Brightness, Frame, Mask, Objects, Outline, Run, Sums, Voxel};
 
 /// The points of each object, in the order of the objects' first pixels.
-fn flood(mask: &Mask, rank: u32) -> Vec<Vec<Voxel>> {
+pub(super) fn flood(mask: &Mask, rank: u32) -> Vec<Vec<Voxel>> {
     let steps = (0..27).map(|index| [index % 3 - 1, index / 3 % 3 - 1, index / 9 - 1]);
     let steps: Vec<_> =
         steps.filter(|step| step.iter().filter(|&&by| by != 0).count() <= rank as usize).collect();
@@ -40,9 +38,19 @@ pub(super) fn fill_holes(mask: &Mask) -> Mask {
     Mask::from_fn(extent, |point| mask.get(point) || is_hole[extent.index(point)])
 }
 
-pub(crate) fn label(mask: &Mask, step: Label) -> Objects {
-    let extent = mask.extent;
-    let objects = flood(mask, step.rank);
+/// `objects` are the points of each, which start with its first.
+pub(super) fn measure(
+    objects: &[Vec<Voxel>],
+    frame: &Frame,
+    program: &Program,
+    chain: &Chain,
+    label: &Label,
+) -> Objects {
+    let extent = program.extent();
+    let mut labels = vec![None; extent.pixels()];
+    for (object, points) in (0..).zip(objects) {
+        points.iter().for_each(|&point| labels[extent.index(point)] = Some(object));
+    }
     let sums = objects.iter().map(|points| {
         let along = |axis: usize| points.iter().map(move |&(x, y, z)| [x, y, z][axis] as u32);
         Sums {
@@ -54,17 +62,34 @@ pub(crate) fn label(mask: &Mask, step: Label) -> Objects {
         }
     });
     let mut runs = Vec::new();
-    for (object, points) in (0..).zip(&objects).filter(|_| step.keep_runs) {
-        for &(x, y, z) in points.iter().filter(|&&(x, y, z)| x == 0 || !mask.get((x - 1, y, z))) {
-            let end = (x..extent.width).find(|&x| !mask.get((x, y, z))).unwrap_or(extent.width);
-            runs.push(Run {
-                row: (z * extent.height + y) as u32,
-                start: x as u16,
-                end: end as u16,
-                object,
-            });
+    for (row, labels) in (0..).zip(labels.chunks(extent.width)).filter(|_| label.keep_runs) {
+        let mut start = 0;
+        for alike in labels.chunk_by(Option::eq) {
+            let end = start + alike.len() as u16;
+            runs.extend(alike[0].map(|object| Run { row, start, end, object }));
+            start = end;
         }
     }
-    runs.sort();
-    Objects { sums: sums.collect(), runs }
+    let outline = |points: &Vec<Voxel>| {
+        let (first, own) =
+            ([points[0].0 as i32, points[0].1 as i32], labels[extent.index(points[0])]);
+        Outline::trace(first, label.rank, |x, y| {
+            extent
+                .step((0, 0, 0), [x, y, 0])
+                .is_some_and(|point| labels[extent.index(point)] == own)
+        })
+    };
+    let brightness = |intensity: &Intensity| {
+        Vec::from_iter(objects.iter().map(|points| {
+            let keys =
+                points.iter().map(|&point| intensity.key(&frame.pixels(), &program.window, point));
+            Brightness { sum: keys.clone().map(u64::from).sum(), max: keys.fold(0, u32::max) }
+        }))
+    };
+    Objects {
+        sums: sums.collect(),
+        runs,
+        outlines: objects.iter().filter(|_| label.outlines).map(outline).collect(),
+        brightness: chain.intensities().filter(|_| label.brightness).map(brightness).collect(),
+    }
 }

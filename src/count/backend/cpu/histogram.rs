@@ -1,0 +1,96 @@
+//! Histograms of keys.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use super::bands::Bands;
+use super::load::{FrameRow, SCRATCH};
+use crate::count::plan::{Program, Select};
+use crate::frame::{Frame, Plane};
+
+const MOST_BINS: usize = 1 << 16;
+
+thread_local! {
+    /// All zero between uses.
+    static SPARE: RefCell<Vec<[u32; 2]>> = RefCell::default();
+}
+
+/// Neighbours are often equal, and adding to the same count twice in a row stalls. So keys take
+/// turns between two counts.
+pub(super) struct Counts<'a>(&'a mut [[u32; 2]; MOST_BINS]);
+
+impl Counts<'_> {
+    #[inline]
+    pub fn add(&mut self, keys: &[u16]) {
+        let (groups, rest) = keys.as_chunks::<8>();
+        for group in groups {
+            for (turn, &key) in group.iter().enumerate() {
+                self.0[usize::from(key)][turn % 2] += 1;
+            }
+        }
+        rest.iter().for_each(|&key| self.0[usize::from(key)][0] += 1);
+    }
+}
+
+/// Has `add` count each band of `rows`, with no key beyond `bins`. Also sums what it gives.
+pub(super) fn in_bands(
+    bands: &Bands<'_>,
+    rows: usize,
+    bins: usize,
+    add: impl Fn(Range<usize>, &mut Counts<'_>) -> u64 + Sync,
+) -> (Vec<u32>, u64) {
+    let parts = bands.map_bands(rows, |rows| {
+        let mut pairs = SPARE.take();
+        pairs.resize(MOST_BINS, [0; 2]);
+        let sum = add(rows, &mut Counts(pairs.first_chunk_mut().expect("it has just been sized")));
+        // Most cameras use few of the bins, and the rest need not be added up or cleared.
+        let is_used =
+            |block: &[[u32; 2]]| block.as_flattened().iter().fold(0, |any, it| any | it) != 0;
+        let used = 256 * pairs[..bins].chunks(256).rposition(is_used).map_or(0, |last| last + 1);
+        let counts = Vec::from_iter(
+            pairs[..used].iter_mut().map(|pair| std::mem::take(pair).iter().sum::<u32>()),
+        );
+        SPARE.set(pairs);
+        (counts, sum)
+    });
+    let mut total = vec![0; bins];
+    for (counts, _) in &parts {
+        total.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+    }
+    (total, parts.iter().map(|(_, sum)| sum).sum())
+}
+
+pub(super) fn of_plane(bands: &Bands<'_>, plane: &Plane, bins: usize) -> Vec<u32> {
+    let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
+        rows.for_each(|row| counts.add(plane.row(row)));
+        0
+    };
+    in_bands(bands, plane.extent.rows(), bins, add).0
+}
+
+/// That of the plane which `select` would extract.
+pub(super) fn of_frame(
+    bands: &Bands<'_>,
+    frame: &Frame,
+    program: &Program,
+    select: Select,
+    bins: usize,
+) -> Vec<u32> {
+    let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
+        let mut keys = vec![0; program.window.width];
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize(keys.len());
+            for row in rows.map(|row| FrameRow::new(frame, program, row)) {
+                let in_place = row.in_place(select);
+                if in_place.is_none() {
+                    dispatch!(bands.level, _ => row.select(select, scratch, &mut keys));
+                }
+                counts.add(in_place.unwrap_or(&keys));
+            }
+        });
+        0
+    };
+    in_bands(bands, program.extent().rows(), bins, add).0
+}

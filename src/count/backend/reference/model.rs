@@ -1,0 +1,147 @@
+//! A model's steps, on the whole plane at once.
+
+use crate::count::plan::model::{
+    FindDepth, Layer, Network, Normalization, Resampling, TOP_ACTIVATION, TrainedModel,
+};
+use crate::frame::{Extent, Plane};
+
+pub(super) fn normalize(plane: &Plane) -> Plane {
+    let (mut minima, mut gaps) = (vec![0; 1 << 16], 0);
+    let Extent { width, height, .. } = plane.extent;
+    for (x, y, _) in (Extent { width: width / 2, height: height / 2, depth: 1 }).points() {
+        let mut keys = [0, 1, 2, 3].map(|at| plane.get((2 * x + at % 2, 2 * y + at / 2, 0)));
+        keys.sort();
+        minima[usize::from(keys[0])] += 1;
+        gaps += u64::from(keys[2] - keys[1]);
+    }
+    let normalization = Normalization::new(&minima, gaps);
+    Plane::from_fn(plane.extent, |point| normalization.level(plane.get(point)))
+}
+
+pub(super) fn find_diameter(levels: &Plane, model: &TrainedModel) -> u32 {
+    let axes = axes(levels, model.size_step);
+    let output = run(&model.size, levels, axes, &model.curve);
+    let [width, height] = axes.map(|axis| axis.resampled_len().div_ceil(model.size.output_step()));
+    let mut votes = [0; TOP_ACTIVATION as usize + 1];
+    for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
+        if output.pixel(0, x, y) > TOP_ACTIVATION / 2 {
+            votes[usize::from(output.pixel(1, x, y))] += 1;
+        }
+    }
+    model.diameter_from(&votes)
+}
+
+pub(super) fn find_depth(levels: &Plane, model: &TrainedModel, diameter: u32) -> Plane {
+    let axes = axes(levels, model.step_for(diameter));
+    let output = run(&model.cells, levels, axes, &model.curve);
+    let neighbours = |axis: Resampling, at: usize| {
+        let (before, part) = (axis.place(at) / 16, axis.place(at) as u32 % 16);
+        [(before, 16 - part), ((before + 1).min(axis.resampled_len() - 1), part)]
+    };
+    Plane::from_fn(levels.extent, |(x, y, _)| {
+        let [inside, depth] = [0, 1].map(|plane| {
+            let in_row = |(y, weight): (usize, u32)| {
+                neighbours(axes[0], x)
+                    .map(|(x, share)| weight * share * u32::from(output.pixel(plane, x, y)))
+            };
+            neighbours(axes[1], y).map(in_row).as_flattened().iter().sum()
+        });
+        FindDepth::key(inside, depth)
+    })
+}
+
+fn axes(levels: &Plane, step: u32) -> [Resampling; 2] {
+    [levels.extent.width, levels.extent.height].map(|len| Resampling { len, step })
+}
+
+/// By row, column and channel.
+#[derive(Clone, Default)]
+struct Activations {
+    width: usize,
+    height: usize,
+    channels: usize,
+    values: Vec<u8>,
+}
+
+impl Activations {
+    fn from_fn(
+        [width, height, channels]: [usize; 3],
+        value: impl Fn(usize, usize, usize) -> u8,
+    ) -> Self {
+        let places = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
+        let value = &value;
+        let values =
+            places.flat_map(|(x, y)| (0..channels).map(move |channel| value(x, y, channel)));
+        Self { width, height, channels, values: values.collect() }
+    }
+
+    fn at(&self, x: usize, y: usize) -> &[u8] {
+        &self.values[(y * self.width + x) * self.channels..][..self.channels]
+    }
+
+    /// A pixel of one of a network's two output planes.
+    fn pixel(&self, plane: usize, x: usize, y: usize) -> u8 {
+        self.at(x / 2, y / 2)[4 * plane + 2 * (y % 2) + x % 2]
+    }
+}
+
+fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -> Activations {
+    let resampled = |x: usize, y: usize| {
+        if x >= axes[0].resampled_len() || y >= axes[1].resampled_len() {
+            return 0;
+        }
+        let in_row = |(y, weight): (usize, u32)| -> u32 {
+            axes[0]
+                .taps(x)
+                .map(|(x, share)| weight * share * u32::from(levels.get((x, y, 0))))
+                .sum()
+        };
+        let (sum, total) = (axes[1].taps(y).map(in_row).sum::<u32>(), axes[0].box_side().pow(2));
+        curve[((sum + total / 2) / total) as usize]
+    };
+    let [width, height] =
+        axes.map(|axis| axis.resampled_len().next_multiple_of(network.coarsest_scale()) / 2);
+    let mut own = Activations::from_fn([width, height, 4], |x, y, at| {
+        resampled(2 * x + at % 2, 2 * y + at / 2)
+    });
+    let mut kept = Vec::new();
+    for (index, layer) in network.layers.iter().enumerate() {
+        if let Some(skip) = layer.skip {
+            let other: &Activations = &kept[skip];
+            own = Activations::from_fn(
+                [other.width, other.height, other.channels],
+                |x, y, channel| {
+                    (own.at(x / 2, y / 2)[channel] + other.at(x, y)[channel]).min(TOP_ACTIVATION)
+                },
+            );
+        }
+        own = convolve(layer, &own);
+        let is_needed = network.layers.iter().any(|later| later.skip == Some(index));
+        kept.push(if is_needed { own.clone() } else { Activations::default() });
+    }
+    own
+}
+
+fn convolve(layer: &Layer, input: &Activations) -> Activations {
+    let (width, height) = (input.width / layer.stride, input.height / layer.stride);
+    let (mut values, mut seen, zeros) = (Vec::new(), Vec::new(), vec![0; layer.inputs]);
+    for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
+        seen.clear();
+        for tap in 0..layer.side * layer.side {
+            let x = (layer.stride * x + tap % layer.side).wrapping_sub(layer.side / 2);
+            let y = (layer.stride * y + tap / layer.side).wrapping_sub(layer.side / 2);
+            seen.extend(if x < input.width && y < input.height { input.at(x, y) } else { &zeros });
+        }
+        for (output, weights) in layer.weights.chunks(seen.len()).enumerate() {
+            let sum: i32 = seen
+                .iter()
+                .zip(weights)
+                .map(|(&a, &b): (&u8, _)| i32::from(a) * i32::from(b))
+                .sum();
+            let scaled =
+                i64::from(sum + layer.biases[output]) * i64::from(layer.multipliers[output]);
+            values.push((scaled >> Layer::SHIFT).clamp(0, TOP_ACTIVATION.into()) as u8);
+        }
+    }
+    Activations { width, height, channels: layer.outputs(), values }
+}

@@ -1,0 +1,193 @@
+//! Reads a model's safetensors file, and checks all that the back ends rely on. `docs/model.md`
+//! describes the format.
+
+use std::io::Read;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use safetensors::{Dtype, SafeTensors};
+use sha2::{Digest, Sha256};
+
+use super::{Layer, Network, TOP_ACTIVATION, TOP_LEVEL, TrainedModel};
+use crate::count::plan::Prominence;
+use crate::error::{Error, Result};
+use crate::settings::{Diameter, ModelChoice};
+
+const NUCLEI: &[u8] = include_bytes!("../../../../models/nuclei.safetensors");
+const FORMAT: &str = "fluocount-model";
+const VERSION: &str = "1";
+const MOST_BYTES: u64 = 16 << 20;
+const MOST_LAYERS: usize = 64;
+const MOST_CHANNELS: usize = 256;
+
+pub(crate) fn built_in_checksum() -> String {
+    format!("{:x}", Sha256::digest(NUCLEI))
+}
+
+pub(crate) fn load(choice: &ModelChoice) -> Result<TrainedModel> {
+    let model = match choice {
+        ModelChoice::Nuclei => parse(NUCLEI),
+        ModelChoice::File(path) => read(path).and_then(|bytes| parse(&bytes)),
+    };
+    model.map_err(|why| Error::settings(format!("--model {choice}: {why}")))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|why| format!("{why}. Give a model's file, or `nuclei` for the built-in one"))?;
+    match bytes.len() as u64 > MOST_BYTES {
+        true => {
+            Err(format!("this is no fluocount model, which has at most {} MiB", MOST_BYTES >> 20))
+        }
+        false => Ok(bytes),
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<TrainedModel, String> {
+    let unreadable = |why| format!("this is no safetensors file, or a damaged one ({why})");
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
+    let entry = |key: &str| Some(header.metadata().as_ref()?.get(key)?.as_str());
+    if entry("format") != Some(FORMAT) {
+        return Err("this is another program's model: `models/train.py` makes fluocount's".into());
+    }
+    if entry("version") != Some(VERSION) {
+        let version = entry("version").unwrap_or("none");
+        return Err(format!(
+            "its format has version {version:?}, and this release reads {VERSION}"
+        ));
+    }
+    let tensors = Tensors(SafeTensors::deserialize(bytes).map_err(unreadable)?);
+    if entry("sha256").is_some_and(|expected| expected != tensors.checksum()) {
+        return Err("the file is damaged: its numbers do not match their checksum".into());
+    }
+    tensors.model().map_err(|why| format!("the file is damaged: {why}"))
+}
+
+struct Tensors<'a>(SafeTensors<'a>);
+
+impl Tensors<'_> {
+    /// Of the tensors' bytes, in the order of their names.
+    fn checksum(&self) -> String {
+        let (mut tensors, mut hash) = (self.0.tensors(), Sha256::new());
+        tensors.sort_by(|a, b| a.0.cmp(&b.0));
+        tensors.iter().for_each(|(_, tensor)| hash.update(tensor.data()));
+        format!("{:x}", hash.finalize())
+    }
+
+    fn model(&self) -> Result<TrainedModel, String> {
+        let number = |name, range| Ok::<_, String>(self.list(name, 1, range)?[0] as u32);
+        let bytes = |name, len, range| {
+            Ok::<Vec<u8>, String>(
+                self.list(name, len, range)?.into_iter().map(|it| it as u8).collect(),
+            )
+        };
+        let diameters = *Diameter::PIXELS.start() as i32..=*Diameter::PIXELS.end() as i32;
+        let cells = self.network("cells")?;
+        if cells.output_step() != 1 {
+            return Err("`cells` must end at the size of its input".into());
+        }
+        // The limits on the diameter and the step keep the sums of resampling within 32 bits.
+        Ok(TrainedModel {
+            curve: bytes("curve", TOP_LEVEL as usize + 1, 0..=TOP_ACTIVATION.into())?.into(),
+            cells,
+            diameter: number("cells.diameter", 13..=64)?,
+            size: self.network("size")?,
+            size_step: number("size.step", 32..=1024)?,
+            size_diameters: bytes("size.diameters", usize::from(TOP_ACTIVATION) + 1, diameters)?,
+            prominence: Prominence {
+                least_peak: number("split.seed", 0..=65_535)?,
+                least_rise: number("split.prominence", 1..=65_535)?,
+                least_share: number("split.share", 0..=256)?,
+            },
+            least_area: [number("split.area_share", 0..=1024)?, number("split.area", 0..=65_535)?],
+        })
+    }
+
+    fn network(&self, name: &str) -> Result<Network, String> {
+        let (shape, table) = self.numbers(&format!("{name}.layers"), -1..=MOST_LAYERS as i32)?;
+        let &[count @ 1..=MOST_LAYERS, 2] = &shape[..] else {
+            return Err(format!("`{name}.layers` has the shape {shape:?}"));
+        };
+        let mut layers: Vec<Layer> = Vec::new();
+        for (index, &[stride, skip]) in table.as_chunks().0.iter().enumerate() {
+            let (shape, weights) = self.numbers(&format!("{name}.{index}.weight"), -128..=127)?;
+            let inputs = layers.last().map_or(4, Layer::outputs);
+            let (outputs, side) =
+                (shape.first().map_or(0, |&it| it), shape.get(1).map_or(0, |&it| it));
+            let has_outputs = match index + 1 == count {
+                true => outputs == 8,
+                false => (1..=MOST_CHANNELS).contains(&outputs) && outputs % 16 == 0,
+            };
+            if shape != [outputs, side, side, inputs]
+                || !has_outputs
+                || !matches!((side, stride), (1 | 3, 1) | (3, 2))
+            {
+                return Err(format!(
+                    "`{name}.{index}` has the shape {shape:?} and the stride {stride}"
+                ));
+            }
+            let list = |part, range| self.list(&format!("{name}.{index}.{part}"), outputs, range);
+            layers.push(Layer {
+                side,
+                stride: stride as usize,
+                inputs,
+                weights: weights.into_iter().map(|weight| weight as i8).collect(),
+                biases: list("bias", -(1 << 30)..=1 << 30)?,
+                multipliers: list("multiplier", 1..=(1 << Layer::SHIFT) - 1)?,
+                skip: skip.try_into().ok(),
+            });
+        }
+        Network::new(layers).map_err(|why| format!("in `{name}`, {why}"))
+    }
+
+    fn list(&self, name: &str, len: usize, range: RangeInclusive<i32>) -> Result<Vec<i32>, String> {
+        let (shape, numbers) = self.numbers(name, range)?;
+        if shape == [len] { Ok(numbers) } else { Err(format!("`{name}` must have {len} numbers")) }
+    }
+
+    /// A tensor's shape and numbers.
+    fn numbers(
+        &self,
+        name: &str,
+        range: RangeInclusive<i32>,
+    ) -> Result<(Vec<usize>, Vec<i32>), String> {
+        let tensor = self.0.tensor(name).map_err(|_| format!("`{name}` is missing"))?;
+        let numbers: Vec<i32> = match (tensor.dtype(), tensor.data()) {
+            (Dtype::U8, bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
+            (Dtype::I8, bytes) => bytes.iter().map(|&byte| (byte as i8).into()).collect(),
+            (Dtype::I32, bytes) => {
+                bytes.as_chunks().0.iter().copied().map(i32::from_le_bytes).collect()
+            }
+            (other, _) => return Err(format!("`{name}` holds {other}, and not U8, I8 or I32")),
+        };
+        match numbers.iter().find(|number| !range.contains(number)) {
+            Some(wrong) => Err(format!(
+                "`{name}` holds {wrong}, which is not from {} to {}",
+                range.start(),
+                range.end()
+            )),
+            None => Ok((tensor.shape().to_vec(), numbers)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_byte_is_refused_or_changes_no_number() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let checksum = |bytes: &[u8]| Tensors(SafeTensors::deserialize(bytes).unwrap()).checksum();
+        let (header_len, original) =
+            (SafeTensors::read_metadata(NUCLEI).unwrap().0, checksum(NUCLEI));
+        for case in 0..300 {
+            let mut bytes = NUCLEI.to_vec();
+            bytes[rng.usize(..if case % 2 == 0 { header_len } else { NUCLEI.len() })] ^=
+                1 << rng.u8(..8);
+            assert!(parse(&bytes).is_err() || checksum(&bytes) == original, "case {case}");
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! `--model`: its counts, its options and its files.
+
+use std::fs;
+use std::path::Path;
+
+use fastrand::Rng;
+use tempfile::{TempDir, tempdir};
+
+use crate::common::{
+    Table, corpus, in_disc, normal, run, run_everywhere, write_gray, write_gray16,
+};
+
+const WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/models/nuclei.safetensors");
+const SIZE: (usize, usize) = (150, 110);
+/// The first two touch.
+const CENTRES: [(usize, usize); 5] = [(30, 30), (53, 34), (100, 25), (40, 80), (115, 75)];
+
+/// How bright a pixel is above the background, from 0 to 1, in a field that is `zoom` times as large.
+fn light(x: usize, y: usize, zoom: usize) -> f64 {
+    let of_nucleus = |(centre_x, centre_y): (usize, usize)| {
+        let distance = (x as f64 / zoom as f64 - centre_x as f64)
+            .hypot(y as f64 / zoom as f64 - centre_y as f64);
+        (12.5 - distance).clamp(0.0, 1.0) * (1.0 - (distance / 20.0).powi(2))
+    };
+    CENTRES.map(of_nucleus).into_iter().fold(0.0, f64::max)
+}
+
+fn write_field(path: impl AsRef<Path>, zoom: usize) {
+    let mut rng = Rng::with_seed(1);
+    write_gray16(path, (SIZE.0 * zoom, SIZE.1 * zoom), |x, y| {
+        (200.0 + 900.0 * light(x, y, zoom) + 12.0 * normal(&mut rng)) as u16
+    });
+}
+
+fn with_field() -> TempDir {
+    let folder = tempdir().unwrap();
+    write_field(folder.path().join("a.pgm"), 1);
+    folder
+}
+
+fn count(folder: &TempDir, args: &str) -> Table {
+    run(folder.path(), &format!("{args} --model nuclei --backend cpu")).exits(0).log()
+}
+
+#[test]
+fn every_back_end_finds_the_nuclei_and_their_size() {
+    let (log, objects) = run_everywhere(with_field().path(), "a.pgm --model nuclei");
+    assert_eq!((log.numbers("objects"), log.text("threshold")), (vec![5], vec![""]));
+    assert!((21..=27).contains(&log.numbers("diameter")[0]), "{log:?}");
+    let centres = Vec::from_iter(objects.decimals("x").into_iter().zip(objects.decimals("y")));
+    for (x, y) in CENTRES {
+        assert!(centres.iter().any(|found| (found.0 - x as f64).hypot(found.1 - y as f64) < 1.5));
+    }
+}
+
+#[test]
+fn the_diameter_follows_each_frame_unless_it_is_given_or_held() {
+    let folder = with_field();
+    write_field(folder.path().join("b.pgm"), 4);
+    let log = count(&folder, "a.pgm b.pgm");
+    let [small, large] = log.numbers("diameter")[..] else { panic!("{log:?}") };
+    assert!((85..=110).contains(&large), "{large}");
+    assert_eq!(log.numbers("objects"), [5, 5]);
+    assert_eq!(count(&folder, "a.pgm b.pgm --diameter first").numbers("diameter"), [small; 2]);
+    assert_eq!(count(&folder, "a.pgm b.pgm --diameter 29.6").numbers("diameter"), [30; 2]);
+
+    write_gray(folder.path().join("0.pgm"), SIZE, |_, _| 0);
+    run(folder.path(), "0.pgm a.pgm --model nuclei --diameter first").exits(2).says("no nuclei");
+}
+
+#[test]
+fn an_empty_field_counts_nothing_and_a_lone_nucleus_counts_one() {
+    let (folder, mut rng, side) = (tempdir().unwrap(), Rng::with_seed(2), 700);
+    let path = |name: &str| folder.path().join(name);
+    write_gray(path("1.pgm"), (side, side), |_, _| 0);
+    write_gray(path("2.pgm"), (1, 1), |_, _| 200);
+    for (name, has_nucleus) in [("3.pgm", false), ("4.pgm", true)] {
+        write_gray16(path(name), (side, side), |x, y| {
+            let from_middle = (x as f64 - 350.0).hypot(y as f64 - 350.0) / 500.0;
+            let nucleus = if has_nucleus && in_disc((x, y), (200, 450), 13) { 900.0 } else { 0.0 };
+            let hot = if rng.u16(..5000) == 0 { 30_000.0 } else { 0.0 };
+            (500.0 - 150.0 * from_middle.powi(2) + nucleus + hot + 15.0 * normal(&mut rng)) as u16
+        });
+    }
+    assert_eq!(count(&folder, "1.pgm 2.pgm 3.pgm 4.pgm").numbers("objects"), [0, 0, 0, 1]);
+}
+
+#[test]
+fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
+    let folder = tempdir().unwrap();
+    let nuclei = |x, y| (10.0 + 200.0 * light(x, y, 1)) as u8;
+    let other = |x, y| if in_disc((x, y), (78, 60), 11) { 220 } else { 10 };
+    let write = |name: &str, color: &dyn Fn(usize, usize) -> [u8; 3]| {
+        let pixel = |x, y| image::Rgb(color(x as usize, y as usize));
+        image::RgbImage::from_fn(SIZE.0 as u32, SIZE.1 as u32, pixel)
+            .save(folder.path().join(name))
+            .unwrap();
+    };
+    write("1.png", &|x, y| [0, 0, nuclei(x, y)]);
+    write("2.png", &|x, y| [0, nuclei(x, y), 10]);
+    write("3.png", &|x, y| [0, other(x, y), nuclei(x, y)]);
+    assert_eq!(count(&folder, "1.png 2.png 3.png").numbers("objects"), [5, 5, 5]);
+    assert_eq!(count(&folder, "3.png --channel g").numbers("objects"), [1]);
+    assert_eq!(count(&folder, "3.png --channel max").numbers("objects"), [6]);
+}
+
+#[test]
+fn it_takes_the_place_of_the_rule_and_the_masks_steps() {
+    let folder = with_field();
+    let fails = |args: &str| run(folder.path(), &format!("a.pgm {args}")).exits(2);
+    for option in
+        ["--threshold 5", "--open 3", "--fill-holes", "--split", "--invert", "--rule value>5"]
+    {
+        fails(&format!("--model nuclei {option}")).says(option.split(' ').next().unwrap());
+    }
+    fails("--diameter 20").says("--diameter works only with --model");
+    fails("--model nuclei --diameter 5").says("from 6 to 200");
+    fails("--model nuclei --volume").says("--project max");
+
+    fs::write(folder.path().join("rule.toml"), "threshold = 5\nsplit = true\nmax-size = 9")
+        .unwrap();
+    assert_eq!(count(&folder, "a.pgm -p rule.toml").numbers("objects"), [0]);
+    assert_eq!(count(&folder, "a.pgm -p rule.toml --max-size 999").numbers("objects"), [5]);
+    fs::write(folder.path().join("model.toml"), "model = 'Nuclei'\ndiameter = 24").unwrap();
+    let log = run(folder.path(), "a.pgm -p model.toml --threshold 600").exits(0).log();
+    assert_eq!(log.numbers("objects"), [4]);
+    assert!(!log.header.contains(&"diameter".to_owned()));
+}
+
+#[test]
+fn it_works_with_classes_corrections_regions_and_saved_images() {
+    let folder = with_field();
+    write_gray16(folder.path().join("dark.pgm"), SIZE, |_, _| 100);
+    let classes = "open = 'none'\ndark-frame = 'dark.pgm'\n\
+                   [class.blobs]\nthreshold = 500\n\
+                   [class.nuclei]\nmodel = 'nuclei'\nsmooth = 1\n\
+                   [class.left]\nparent = 'nuclei'\nwhere = 'x < 70'\n\
+                   [region.top]\nrect = [0, 0, 150, 50]";
+    fs::write(folder.path().join("p.toml"), classes).unwrap();
+    let (log, _) = run_everywhere(
+        folder.path(),
+        "a.pgm -p p.toml --save s --save-steps plane,mask,labels,overlay",
+    );
+    let counts = ["objects_blobs", "objects_nuclei", "objects_left", "objects_nuclei_top"];
+    assert_eq!(counts.map(|column| log.numbers(column)[0]), [4, 5, 3, 3]);
+    assert_eq!(log.numbers("diameter_nuclei"), log.numbers("diameter"));
+    let mask = image::open(folder.path().join("s/mask_nuclei_000000_a.png")).unwrap().into_luma8();
+    assert_eq!(
+        mask.iter().filter(|&&level| level > 0).count() as u64,
+        log.numbers("pixels_nuclei")[0]
+    );
+}
+
+#[test]
+fn a_users_field_called_diameter_keeps_its_column() {
+    let log = count(&with_field(), "a.pgm --name-pattern {diameter}");
+    assert_eq!(log.header.iter().filter(|name| *name == "diameter").count(), 1);
+    assert_eq!(log.text("diameter"), ["a"]);
+}
+
+#[test]
+fn the_run_file_holds_the_models_checksum_and_resuming_needs_the_same() {
+    let folder = with_field();
+    let path = |name: &str| folder.path().join(name);
+    write_field(path("b.pgm"), 1);
+    fs::copy(WEIGHTS, path("own.safetensors")).unwrap();
+    let mut checksums = Vec::new();
+    for model in ["own.safetensors", "nuclei"] {
+        let args = format!("a.pgm b.pgm --model {model} --csv log.csv");
+        run(folder.path(), &format!("{args} --overwrite --limit 1")).exits(0);
+        run(folder.path(), &format!("{args} --resume")).exits(0);
+        assert_eq!(Table::read(path("log.csv")).numbers("objects"), [5, 5]);
+        let text = fs::read_to_string(path("log.run.toml")).unwrap();
+        let words = text.split(|letter: char| !letter.is_ascii_hexdigit());
+        checksums.extend(words.filter(|word| word.len() == 64).map(str::to_owned));
+    }
+    assert!(checksums.len() == 2 && checksums[0] == checksums[1], "{checksums:?}");
+
+    let text = fs::read_to_string(path("log.run.toml")).unwrap();
+    fs::write(path("log.run.toml"), text.replace(&checksums[0], &"0".repeat(64))).unwrap();
+    run(folder.path(), "-p log.run.toml").exits(2).says("the built-in model is not the one");
+    run(folder.path(), "a.pgm b.pgm --model nuclei --csv log.csv --resume")
+        .exits(2)
+        .says("model-sha256");
+}
+
+#[test]
+fn a_damaged_or_foreign_file_is_refused_with_its_fault() {
+    let (folder, whole) = (with_field(), fs::read(WEIGHTS).unwrap());
+    let replaced = |old: &str, new: &str| {
+        let at = whole.windows(old.len()).position(|part| part == old.as_bytes()).unwrap();
+        [&whole[..at], new.as_bytes(), &whole[at + old.len()..]].concat()
+    };
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    let faults = [
+        (Vec::new(), "no safetensors file"),
+        (whole[..whole.len() - 1].to_vec(), "damaged"),
+        (flipped, "checksum"),
+        (replaced("fluocount-model", "something-other"), "another program's"),
+        (replaced("\"version\":\"1\"", "\"version\":\"7\""), "version \"7\""),
+        (replaced("size.step", "size.stop"), "`size.step` is missing"),
+    ];
+    for (bytes, words) in faults {
+        fs::write(folder.path().join("m"), bytes).unwrap();
+        run(folder.path(), "a.pgm --model m").exits(2).says("--model m: ").says(words);
+    }
+    run(folder.path(), "a.pgm --model nucleus").exits(2).says("`nuclei` for the built-in one");
+}
+
+/// Over the fields of BBBC039 that the model was not trained on.
+#[test]
+fn public_fields_are_counted_rightly_at_any_gain_and_magnification() {
+    const TRAINED_ON: [&str; 4] = ["J15_s9", "L21_s5", "O16_s3", "P10_s7"];
+    let Some(corpus) = corpus() else { return };
+    let (truth, folder) = (Table::read(corpus.join("nuclei/truth.csv")), tempdir().unwrap());
+    let fields = truth.text("file").into_iter().zip(truth.decimals("count_area_ge_25"));
+    let (mut error, mut totals, mut images) = (0.0, [0.0; 4], 0.0);
+    for (file, true_count) in
+        fields.filter(|(file, _)| !TRAINED_ON.iter().any(|it| file.contains(it)))
+    {
+        let file = fs::File::open(corpus.join("nuclei").join(file)).unwrap();
+        let mut decoder = tiff::decoder::Decoder::new(std::io::BufReader::new(file)).unwrap();
+        let (width, height) = decoder.dimensions().map(|(x, y)| (x as usize, y as usize)).unwrap();
+        let tiff::decoder::DecodingResult::U16(keys) = decoder.read_image().unwrap() else {
+            panic!("not 16 bits")
+        };
+        let (key, path) =
+            (|x: usize, y: usize| keys[y * width + x], |name: &str| folder.path().join(name));
+        write_gray16(path("1.pgm"), (width, height), key);
+        write_gray16(path("2.pgm"), (width, height), |x, y| 7 * key(x, y) + 3000);
+        write_gray16(path("3.pgm"), (3 * width, 3 * height), |x, y| key(x / 3, y / 3));
+        write_gray16(path("4.pgm"), (width / 3, height / 3), |x, y| {
+            (0..9).map(|at| key(3 * x + at % 3, 3 * y + at / 3)).sum::<u16>() / 9
+        });
+        error +=
+            (count(&folder, "1.pgm --min-size 25").decimals("objects")[0] / true_count - 1.0).abs();
+        let counts = count(&folder, "1.pgm 2.pgm 3.pgm 4.pgm").decimals("objects");
+        totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+        images += 1.0;
+    }
+    assert!(error / images <= 0.025, "{}", error / images);
+    for (total, most) in totals[1..].iter().zip([0.02, 0.05, 0.1]) {
+        assert!((total / totals[0] - 1.0).abs() < most, "{totals:?}");
+    }
+}

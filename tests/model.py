@@ -1,0 +1,54 @@
+"""Holds the command to the model's definition in `models/`, on simulated fields.
+
+PYTHONPATH=models python3 tests/model.py target/debug/fluocount
+"""
+
+import csv
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from integer import find_depth, find_diameter, levels, load
+from separate import separate
+from simulate import simulate
+
+WEIGHTS = Path(__file__).resolve().parent.parent / "models/nuclei.safetensors"
+
+
+def in_raster_order(labels):
+    """The same objects, numbered by their first pixels as fluocount does it."""
+    numbers, first_pixels = np.unique(labels, return_index=True)
+    order = numbers[np.argsort(first_pixels)]
+    new = np.zeros(labels.max() + 1, np.int64)
+    new[order[order > 0]] = np.arange((order > 0).sum()) + 1
+    return new[labels]
+
+
+def main(command, work):
+    model, nuclei = load(WEIGHTS), 0
+    for seed in range(24):
+        # Odd sides, and every third with a diameter that may be far from the true one.
+        frame = simulate(seed)[0][: 301 - seed, : 255 - 3 * seed]
+        given = (None, None, 6 + 8 * seed)[seed % 3]
+        level = levels(frame)
+        diameter = given or find_diameter(model, level)
+        depth = find_depth(model, level, diameter)
+        expected = in_raster_order(separate(depth, model.separation, diameter))
+
+        tifffile.imwrite(work / "a.tif", frame.astype(np.uint8 if frame.max() < 256 else np.uint16))
+        options = f"--model nuclei --diameter {given or 'auto'} --save s --save-steps labels"
+        arguments = [command, "run", "a.tif", "--overwrite", *options.split()]
+        finished = subprocess.run(arguments, cwd=work, capture_output=True, text=True, check=True)
+        (row,) = csv.DictReader(finished.stdout.splitlines())
+        assert (int(row["diameter"]), int(row["pixels"])) == (diameter, (depth > 0).sum()), seed
+        assert np.array_equal(tifffile.imread(work / "s/labels_000000_a.tif"), expected), seed
+        nuclei += expected.max()
+    assert nuclei > 100, nuclei
+    print(f"fluocount and the definition agree on every pixel of {nuclei} nuclei.")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    main(Path(sys.argv[1]).resolve(), Path(folder))
