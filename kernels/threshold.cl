@@ -2,7 +2,7 @@
 // src/count/plan/threshold.rs has the same methods, with their reasons.
 
 enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
-enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4 };
+enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4, OUTLIER_ROUNDS = 4 };
 enum { MOST_BINS = 65536, LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
 
 // Most pixels are background and so alike. So a work-group counts the keys near one of its own in
@@ -140,8 +140,17 @@ int percentile(Levels levels, uint percent, int limit) {
     return level_at(levels, (ulong)pixels_up_to(levels, limit) * percent / 100);
 }
 
-int median_above(Levels levels, int limit) {
-    return level_at(levels, (pixels_up_to(levels, limit) + levels.below[levels.last]) / 2);
+uint pixels_above(Levels levels, int limit) {
+    return levels.below[levels.last] - pixels_up_to(levels, limit);
+}
+
+int percentile_above(Levels levels, uint percent, int limit) {
+    ulong above = pixels_above(levels, limit);
+    return level_at(levels, pixels_up_to(levels, limit) + above * percent / 100);
+}
+
+int contrast_at(Levels levels, int limit) {
+    return percentile_above(levels, 50, limit) - percentile(levels, 50, limit);
 }
 
 int noise_floor(Levels levels, int limit) {
@@ -151,17 +160,103 @@ int noise_floor(Levels levels, int limit) {
     return median + NOISE_WIDTHS * width + ROUNDING_LEVELS;
 }
 
-int adjusted(Levels levels, int plain, int scale, bool clears_noise) {
-    int start = max(levels.invert ? levels.top - 1 - plain : plain, lowest_level(levels));
+bool stands_clear(Levels levels, int limit) {
+    return percentile_above(levels, 50, limit) >= noise_floor(levels, limit);
+}
+
+int mirror(Levels levels, int threshold) {
+    return levels.invert ? levels.top - 1 - threshold : threshold;
+}
+
+int adjusted(Levels levels, int start, int scale, bool clears_noise) {
     int background = percentile(levels, 50, start);
     int distance = (long)(start - background) * scale / UNIT_SCALE;
     int threshold = min(levels.top, background + distance);
-    if (clears_noise && median_above(levels, threshold) < noise_floor(levels, threshold)) {
+    if (clears_noise && !stands_clear(levels, threshold)) {
         for (int round = 0; round < NOISE_ROUNDS; round++) {
             threshold = min(max(threshold, noise_floor(levels, threshold)), levels.top);
         }
     }
-    return levels.invert ? levels.top - 1 - threshold : threshold;
+    return mirror(levels, threshold);
+}
+
+bool has_border(Levels levels, int limit) {
+    uint dark = pixels_up_to(levels, limit);
+    if (3 * dark >= 2 * pixels_above(levels, limit)) {
+        return false;
+    }
+    int median = percentile_above(levels, 50, limit);
+    return percentile(levels, 50, limit) == lowest_level(levels) &&
+           percentile_above(levels, 16, limit) < median &&
+           contrast_at(levels, limit) >= 4 * (median - level_at(levels, dark + dark / 4));
+}
+
+typedef struct {
+    ulong least_pixels;
+    int most_contrast;
+} Outliers;
+
+bool take_outliers(Outliers *own, Levels levels, int limit) {
+    ulong bright = pixels_above(levels, limit), left = pixels_up_to(levels, limit);
+    // This spares most frames the percentiles.
+    if (bright == 0 || 2 * (own->least_pixels + 2 * bright) > left) {
+        return false;
+    }
+    int contrast = contrast_at(levels, limit);
+    int spread = percentile_above(levels, 90, limit) - percentile_above(levels, 10, limit);
+    if (own->least_pixels == 0) {
+        own->most_contrast = contrast / (8 * spread <= contrast ? 3 : 32);
+    }
+    own->least_pixels += bright * (8 * spread <= contrast ? 2 : 32);
+    return 2 * own->least_pixels <= left;
+}
+
+bool hid_objects(Outliers own, Levels rest, int limit) {
+    return pixels_above(rest, limit) >= own.least_pixels && stands_clear(rest, limit) &&
+           contrast_at(rest, limit) <= own.most_contrast;
+}
+
+// Otsu's best split of the levels from `first` to `last`, or for the triangle their peak. It leaves
+// their running sums in `below`. All work-items must call it.
+int best_level(global const uint *counts, int first, int last, int method, global uint *below,
+               local uint *share_pixels, local ulong *share_sums, local Candidate *shared) {
+    int id = get_local_id(0), size = get_local_size(0);
+    // Each work-item takes a share of the occupied levels.
+    int share = (last - first + size) / size;
+    int start = min(first + id * share, last + 1), end = min(start + share, last + 1);
+    uint pixels = 0, pixels_below = 0;
+    ulong total = 0, sum_below = 0;
+    for (int level = start; level < end; level++) {
+        pixels += counts[level];
+        total += (ulong)level * counts[level];
+    }
+    share_pixels[id] = pixels;
+    share_sums[id] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    pixels = total = 0;
+    for (int other = 0; other < size; other++) {
+        pixels_below = other == id ? pixels : pixels_below;
+        sum_below = other == id ? total : sum_below;
+        pixels += share_pixels[other];
+        total += share_sums[other];
+    }
+
+    Candidate own = candidate(first, 0, 0, 1);
+    for (int level = start; level < end; level++) {
+        uint count = counts[level];
+        pixels_below += count;
+        sum_below += (ulong)level * count;
+        below[level] = pixels_below;
+        if (method == METHOD_TRIANGLE) {
+            own = better(own, candidate(level, count, 0, 1));
+        } else if (count != 0 && level < last) {
+            ulong plus = total * pixels_below, minus = sum_below * pixels;
+            ulong high = mul_hi(total, (ulong)pixels_below) - mul_hi(sum_below, (ulong)pixels);
+            ulong weight = (ulong)pixels_below * (pixels - pixels_below);
+            own = better(own, candidate(level, plus - minus, high - (plus < minus), weight));
+        }
+    }
+    return best_of_group(own, shared);
 }
 
 // Runs as one work-group. It leaves `counts` cleared for the next frame.
@@ -193,67 +288,60 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
     first = occupied[0];
     last = occupied[1];
 
-    // Each work-item takes a share of the occupied levels.
-    int share = (last - first + size) / size;
-    int start = min(first + id * share, last + 1), end = min(start + share, last + 1);
-    uint pixels = 0, pixels_below = 0;
-    ulong total = 0, sum_below = 0;
-    for (int level = start; level < end; level++) {
-        pixels += counts[level];
-        total += (ulong)level * counts[level];
-    }
-    share_pixels[id] = pixels;
-    share_sums[id] = total;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    pixels = total = 0;
-    for (int other = 0; other < size; other++) {
-        pixels_below = other == id ? pixels : pixels_below;
-        sum_below = other == id ? total : sum_below;
-        pixels += share_pixels[other];
-        total += share_sums[other];
-    }
-
-    // Otsu's best split, or for the triangle the histogram's peak.
-    Candidate own = candidate(first, 0, 0, 1);
-    for (int level = start; level < end; level++) {
-        uint count = counts[level];
-        pixels_below += count;
-        sum_below += (ulong)level * count;
-        below[level] = pixels_below;
-        if (method == METHOD_TRIANGLE) {
-            own = better(own, candidate(level, count, 0, 1));
-        } else if (count != 0 && level < last) {
-            ulong plus = total * pixels_below, minus = sum_below * pixels;
-            ulong high = mul_hi(total, (ulong)pixels_below) - mul_hi(sum_below, (ulong)pixels);
-            ulong weight = (ulong)pixels_below * (pixels - pixels_below);
-            own = better(own, candidate(level, plus - minus, high - (plus < minus), weight));
-        }
-    }
-    int best = best_of_group(own, shared);
+    int best = best_level(counts, first, last, method, below, share_pixels, share_sums, shared);
 
     // The level furthest below the line from the peak to the end of the longer tail. Every method
     // passes through here, so that no barrier is conditional.
     int left = max(first - 1, 0), right = min(last + 1, top);
     bool is_flipped = best - left < right - best;
     int tail = is_flipped ? top - right : left, peak = is_flipped ? top - best : best;
-    own = candidate(tail, 0, 0, 1);
+    Candidate own = candidate(tail, 0, 0, 1);
     for (int level = tail + 1 + id; method == METHOD_TRIANGLE && level <= peak; level += size) {
         long count = counts[is_flipped ? top - level : level];
         long distance = (long)counts[best] * level + (tail - peak) * count;
         own = better(own, candidate(level, max(distance, 0L), 0, 1));
     }
     int corner = best_of_group(own, shared) - 1;
-    barrier(CLK_GLOBAL_MEM_FENCE);
+
+    // The first work-item judges each split, and says in `occupied` which levels to split next. It
+    // has none left if the first is the greater.
+    int threshold = method != METHOD_TRIANGLE ? best : is_flipped ? top - corner : corner;
+    Levels levels = {below, first, last, top, invert};
+    Outliers outliers = {0, 0};
+    best = threshold;
+    for (int round = 0;; round++) {
+        barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+        if (id == 0) {
+            int start = max(mirror(levels, best), lowest_level(levels));
+            if (outliers.least_pixels != 0 ? hid_objects(outliers, levels, start)
+                                           : method == METHOD_AUTO || scale != UNIT_SCALE) {
+                threshold = adjusted(levels, start, scale, method == METHOD_AUTO);
+            }
+            int2 kept = (int2)(1, 0);
+            uint split = pixels_up_to(levels, start);
+            if (method == METHOD_AUTO && round < OUTLIER_ROUNDS) {
+                if (round == 0 && has_border(levels, start)) {
+                    kept = (int2)(level_at(levels, split), level_at(levels, below[last] - 1));
+                } else if (take_outliers(&outliers, levels, start)) {
+                    kept = (int2)(lowest_level(levels), level_at(levels, split - 1));
+                }
+            }
+            occupied[0] = invert ? top - kept.y : kept.x;
+            occupied[1] = invert ? top - kept.x : kept.y;
+        }
+        barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+        levels.first = occupied[0];
+        levels.last = occupied[1];
+        if (levels.first > levels.last) {
+            break;
+        }
+        best = best_level(counts, levels.first, levels.last, method, below, share_pixels, share_sums, shared);
+    }
 
     for (int level = first + id; level <= last; level += size) {
         counts[level] = 0;
     }
     if (id == 0) {
-        int threshold = method != METHOD_TRIANGLE ? best : is_flipped ? top - corner : corner;
-        if (method == METHOD_AUTO || scale != UNIT_SCALE) {
-            Levels levels = {below, first, last, top, invert};
-            threshold = adjusted(levels, threshold, scale, method == METHOD_AUTO);
-        }
         header[HEADER_THRESHOLD] = threshold;
     }
 }

@@ -69,7 +69,7 @@ pub use count::{Counted, Counter};
 pub use error::{Error, ErrorKind, Result};
 pub use frame::{Buffer, Dimension, Frame, Image, Layout, Loan, PixelFormat, PixelValue};
 pub use pipeline::{FrameTotals, Pipeline, Rows, Summary};
-pub use result::{ClassCounts, Object, Row, Status};
+pub use result::{ClassCounts, Doubt, Object, Quality, Row, Status};
 pub use settings::Settings;
 pub use sink::Sink;
 pub use source::{Source, SourceInfo};

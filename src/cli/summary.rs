@@ -22,6 +22,13 @@ pub(super) fn render(summary: &Summary) -> String {
     if summary.fps() > 0.0 {
         let _ = write!(text, "; {:.1} frames/s over {:.3} s", summary.fps(), tally.seconds());
     }
+    if let Some(mean) = tally.objects.mean() {
+        let _ = write!(text, "\n{} objects, {mean:.1} a frame", tally.objects.objects);
+    }
+    if tally.objects.doubted > 0 {
+        let _ =
+            write!(text, "\nframes to look at, by the column `doubt`: {}", tally.objects.doubted);
+    }
     if let Some((total, _)) = tally.crossings {
         let _ = write!(text, "\n{total} crossed the line");
     }

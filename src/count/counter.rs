@@ -11,7 +11,7 @@ use super::plan::{Operand, Plan, Program, Purpose, Step, Tap};
 use crate::error::{Error, Result, contain_panic};
 use crate::frame::{Frame, Image, Layout, Pool};
 use crate::notice::Notices;
-use crate::settings::{SaveStep, Settings};
+use crate::settings::{OutputSettings, SaveStep, Settings};
 use crate::workers::Workers;
 
 /// Counts images that are in memory, and waits for each result.
@@ -46,7 +46,9 @@ impl Counter {
         listener: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self> {
         let mut settings = settings.clone();
-        (settings.output, settings.wants_objects) = (Default::default(), true);
+        settings.output =
+            OutputSettings { no_quality: settings.output.no_quality, ..Default::default() };
+        settings.wants_objects = true;
         Self::with_lists(&settings, &TaughtLists::new(), &Notices::new(listener))
     }
 
@@ -94,7 +96,8 @@ impl Counter {
         self.count_frame(&frame, self.program(&frame)?)
     }
 
-    /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask).
+    /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask) and
+    /// [labels](Counted::labels).
     ///
     /// # Errors
     /// As for [`count`](Self::count).

@@ -73,6 +73,7 @@ impl Condition {
 /// The number that a reader of the log sees, so that the same test on the log gives the same events.
 fn as_logged(cell: Cell<'_>) -> Option<f64> {
     match cell {
+        Cell::Doubts(doubts) => Some(doubts.count().into()),
         Cell::Whole(number) => Some(number as f64),
         Cell::Exact(number) => Some(number),
         Cell::Rounded(number, decimals) => format!("{number:.decimals$}").parse().ok(),

@@ -13,6 +13,7 @@ use crate::count::plan::Catalog;
 use crate::error::Error;
 use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
+use crate::result::Doubt;
 use crate::settings::Method;
 use crate::settings::{Settings, is_ordinary_output};
 use crate::source::SourceInfo;
@@ -99,6 +100,7 @@ impl Summary {
         thresholds
             .chain(recounts)
             .chain(doubts)
+            .chain(self.advice_on_doubts())
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
             .collect()
     }
@@ -137,6 +139,33 @@ impl Summary {
         })
     }
 
+    /// For each doubt that some frames have: how many they are, and what to try.
+    fn advice_on_doubts(&self) -> impl Iterator<Item = String> {
+        let has_rule = self.catalog.classes.iter().all(|class| !class.has_model);
+        let advice = move |doubt| match doubt {
+            Doubt::Blurred => "check the focus, or leave those frames out",
+            Doubt::Saturated => "shorten the exposure, or lower the gain",
+            Doubt::Clumped => "try --model nuclei, or --split",
+            Doubt::Fragmented if has_rule => {
+                "try --model nuclei, or --smooth with --fill-holes and --min-size"
+            }
+            Doubt::Fragmented => "give --diameter, or leave out debris with --min-size",
+            Doubt::Full => {
+                "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
+            }
+        };
+        let counts =
+            Doubt::ALL.into_iter().zip(self.tally.objects.doubts).filter(|(_, frames)| *frames > 0);
+        counts.map(move |(doubt, frames)| {
+            let (ok, word) = (self.tally.frames.ok, doubt.as_str());
+            format!(
+                "{frames} of {ok} frames {} {word}: {}",
+                if frames == 1 { "looks" } else { "look" },
+                advice(doubt)
+            )
+        })
+    }
+
     /// All of it, as `--summary` writes it.
     pub fn to_json(&self) -> String {
         let latencies: serde_json::Map<_, _> = (self.tally.latencies.stages())
@@ -161,6 +190,14 @@ impl Summary {
             "outages": self.tally.outages,
             "unlisted_outages": self.tally.unlisted_outages,
         });
+        let totals = &self.tally.objects;
+        if let Some(mean) = totals.mean() {
+            summary["objects"] = json!({ "total": totals.objects, "mean": mean });
+        }
+        if self.catalog.has_quality {
+            let each = Doubt::ALL.into_iter().map(Doubt::as_str).zip(totals.doubts);
+            summary["doubts"] = [("frames", totals.doubted)].into_iter().chain(each).collect();
+        }
         if let Some((total, _)) = self.tally.crossings {
             summary["crossed_total"] = total.into();
         }

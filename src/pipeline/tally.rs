@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::stages::entry::Entry;
 use crate::events::EventTotals;
 use crate::metrics::Latencies;
-use crate::result::Status;
+use crate::result::{Doubt, Doubts, Status};
 
 /// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
 const MOST_LISTED_OUTAGES: usize = 1000;
@@ -81,6 +81,30 @@ fn are_far_apart(a: f64, b: f64) -> bool {
     (a - b).abs() > (0.25 * a.abs().max(b.abs())).max(5.0)
 }
 
+/// Over the frames in which objects were counted.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ObjectTotals {
+    pub frames: u64,
+    /// Of the first class.
+    pub objects: u64,
+    /// How many frames have any doubt, and how many have each.
+    pub doubted: u64,
+    pub doubts: [u64; Doubt::ALL.len()],
+}
+
+impl ObjectTotals {
+    pub fn add(&mut self, objects: Option<u64>, doubts: Doubts) {
+        self.frames += u64::from(objects.is_some());
+        self.objects = self.objects.saturating_add(objects.unwrap_or(0));
+        self.doubted += u64::from(doubts.count() > 0);
+        doubts.iter().for_each(|doubt| self.doubts[doubt as usize] += 1);
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        (self.frames > 0).then(|| self.objects as f64 / self.frames as f64)
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tally {
     pub frames: FrameTotals,
@@ -88,6 +112,7 @@ pub(crate) struct Tally {
     pub outages: Vec<ListedOutage>,
     pub unlisted_outages: u64,
     pub recorded: u64,
+    pub objects: ObjectTotals,
     /// Frames that got another row, because their file changed.
     pub recounted: u64,
     /// For each class, since the settings last changed.
@@ -114,6 +139,7 @@ impl Tally {
         self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
+            self.objects.add(entry.row.objects(), entry.row.doubts().unwrap_or_default());
             self.note_thresholds(revision, entry.row.classes.iter().map(|counts| counts.threshold));
             self.has_pixels.resize(entry.row.classes.len(), false);
             for (has_pixels, counts) in self.has_pixels.iter_mut().zip(&entry.row.classes) {

@@ -1,12 +1,15 @@
 //! What is known about a frame once it has been through the pipeline.
 
 mod object;
+mod quality;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use object::Object;
+pub(crate) use quality::Doubts;
+pub use quality::{Doubt, Quality};
 
 /// What became of a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +71,7 @@ pub struct ClassCounts {
     pub(crate) objects: Option<u64>,
     pub(crate) threshold: Option<f64>,
     pub(crate) diameter: Option<u32>,
+    pub(crate) quality: Option<Quality>,
     /// For each region.
     pub(crate) region_pixels: Vec<u64>,
     pub(crate) region_objects: Vec<u64>,
@@ -99,6 +103,11 @@ impl ClassCounts {
     /// How many pixels wide a model took the nuclei to be.
     pub fn diameter(&self) -> Option<u32> {
         self.diameter
+    }
+
+    /// `None` with `no-quality` or `no-objects`, and for a class that is a part of another.
+    pub fn quality(&self) -> Option<&Quality> {
+        self.quality.as_ref()
     }
 
     /// The objects, with their measurements. A [`Row`] has them only if a sink
@@ -208,6 +217,17 @@ impl Row {
     /// The counts of each class, in the pipeline file's order. Empty unless the frame was counted.
     pub fn classes(&self) -> &[ClassCounts] {
         &self.classes
+    }
+
+    /// Of the first class that has objects.
+    pub(crate) fn quality(&self) -> Option<&Quality> {
+        self.classes.iter().find_map(ClassCounts::quality)
+    }
+
+    /// Those of all classes. `None` where nothing was measured.
+    pub(crate) fn doubts(&self) -> Option<Doubts> {
+        let all = self.classes.iter().filter_map(ClassCounts::quality).flat_map(Quality::doubts);
+        self.quality().map(|_| all.collect())
     }
 
     /// The number in a column of the count log, such as `objects_dead_A1` or `crossed_total`.

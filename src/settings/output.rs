@@ -17,6 +17,8 @@ option_group! {
             "jsonl" "FILE" => jsonl: PathBuf,
             /// Write a row for each object, with its position, size, shape and intensity
             "objects-csv" "FILE" => objects_csv: PathBuf,
+            /// Leave out the columns area_percent, focus, saturated_percent and doubt
+            "no-quality" => no_quality: bool,
             /// Replace outputs that already exist
             "overwrite" => overwrite: bool,
             /// Carry on after the last frame that the logs hold whole

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::SystemTime;
 
 use crate::count::plan::{Catalog, ClassKind};
-use crate::result::{Columns, Field, Row};
+use crate::result::{Columns, Doubts, Field, Row};
 use crate::settings::Settings;
 
 /// One value of a table.
@@ -18,6 +18,8 @@ pub(crate) enum Cell<'a> {
     Rounded(f64, usize),
     Text(&'a str),
     Time(SystemTime),
+    /// Words, which count as their number.
+    Doubts(Doubts),
 }
 
 impl Cell<'_> {
@@ -39,7 +41,8 @@ impl Cell<'_> {
     pub fn write_json(self, line: &mut Vec<u8>) {
         match self {
             Self::Text(text) => drop(serde_json::to_writer(line, text)),
-            Self::Time(_) => {
+            Self::Doubts(doubts) if doubts.count() == 0 => line.extend(b"null"),
+            Self::Time(_) | Self::Doubts(_) => {
                 line.push(b'"');
                 self.write_plain(line);
                 line.push(b'"');
@@ -69,6 +72,7 @@ impl Cell<'_> {
             Self::Exact(number) => write!(line, "{number}"),
             Self::Rounded(number, decimals) => write!(line, "{number:.decimals$}"),
             Self::Text(text) => write!(line, "{text}"),
+            Self::Doubts(doubts) => write!(line, "{doubts}"),
             Self::Time(time) => {
                 write!(line, "{:.6}", jiff::Timestamp::try_from(time).unwrap_or_default())
             }
@@ -167,8 +171,18 @@ impl Schema {
             Some(Cell::Whole(row.latency?.as_nanos().div_ceil(1000) as u64))
         });
         schema.required = schema.columns.len();
-        schema.add_optional("problem", |row| row.problem().map(Cell::Text));
         schema.add_diameters(catalog);
+        if catalog.has_quality {
+            schema.add_optional("area_percent", |row| {
+                Some(Cell::Rounded(row.quality()?.area_percent, 4))
+            });
+            schema.add_optional("focus", |row| Some(Cell::Rounded(row.quality()?.focus?, 3)));
+            schema.add_optional("saturated_percent", |row| {
+                Some(Cell::Rounded(row.quality()?.saturated_percent?, 4))
+            });
+            schema.add_optional("doubt", |row| row.doubts().map(Cell::Doubts));
+        }
+        schema.add_optional("problem", |row| row.problem().map(Cell::Text));
         schema
     }
 
@@ -274,6 +288,7 @@ impl Columns for Schema {
     fn number(&self, row: &Row, column: &str) -> Option<f64> {
         match self.columns.iter().find(|(name, _)| name == column)?.1(row)? {
             Cell::Whole(number) => Some(number as f64),
+            Cell::Doubts(doubts) => Some(doubts.count().into()),
             Cell::Exact(number) | Cell::Rounded(number, _) => Some(number),
             Cell::Empty | Cell::Text(_) | Cell::Time(_) => None,
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::{Finished, backends, command, fluocount, read_json};
+use crate::common::{Finished, backends, command, fluocount, read_json, skip_outside_ci};
 use crate::demo::green_pixels;
 
 #[test]
@@ -59,6 +59,33 @@ fn a_damaged_or_unwritable_kernel_cache_costs_only_a_rebuild() {
     std::fs::remove_dir_all(&folder).unwrap();
     std::fs::write(&folder, "a file where the folder should be").unwrap();
     assert_eq!(cache_state(), "miss");
+}
+
+/// PoCL can be made to miscompile, by a flag that it adds to every build.
+#[test]
+fn a_driver_that_gets_the_kernels_wrong_is_refused_and_remembered() {
+    if !fluocount(Path::new("."), ["devices"]).exits(0).stdout.contains("Portable Computing") {
+        return skip_outside_ci("there is no PoCL");
+    }
+    let home = tempfile::tempdir().unwrap();
+    for flags in ["-Dcontinue=break", ""] {
+        let mut command = command();
+        command.env("XDG_CACHE_HOME", home.path()).env("POCL_EXTRA_BUILD_FLAGS", flags);
+        let finished = command.args("run demo --limit 2 --backend opencl".split(' ')).output();
+        let refused =
+            Finished::from(finished.unwrap()).exits(1).says("gives wrong results in a test");
+        assert_eq!(refused.says("--backend cpu").stdout, "");
+    }
+}
+
+#[test]
+fn a_short_job_does_not_wait_for_a_driver() {
+    let loads_a_driver = |args: &str| {
+        let output = command().env("LD_DEBUG", "files").args(args.split(' ')).output().unwrap();
+        Finished::from(output).exits(0).stderr.contains("libOpenCL")
+    };
+    assert!(!loads_a_driver("run demo --limit 3"));
+    assert!(loads_a_driver("run demo --loop --duration 10ms"));
 }
 
 #[test]

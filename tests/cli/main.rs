@@ -21,6 +21,7 @@ mod model;
 mod objects;
 mod outputs;
 mod pipelines;
+mod quality;
 mod replay;
 mod report;
 mod resume;

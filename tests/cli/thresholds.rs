@@ -135,5 +135,31 @@ fn a_colour_list_that_matches_nothing_is_warned_of() {
         .exits(0)
         .says("warning: the colour list left no pixel");
     let matched = run(folder.path(), "a.pgm --colors list.csv --tolerance 2").exits(0);
-    assert!(!matched.stderr.contains("warning"), "{}", matched.stderr);
+    assert!(!matched.stderr.contains("the colour list left"), "{}", matched.stderr);
+}
+
+#[test]
+fn auto_is_not_thrown_by_hot_pixels_a_scale_bar_or_a_border() {
+    let folder = tempfile::tempdir().unwrap();
+    type Outlier = fn(usize, usize) -> Option<u16>;
+    let outliers: [Outlier; 5] = [
+        |_, _| None,
+        |x, y| (x % 50 == 7 && y == 3).then_some(u16::MAX),
+        |x, y| (x % 20 == 7 && y % 80 == 3).then_some(20_000 + 200 * x as u16),
+        |x, y| ((140..190).contains(&x) && (154..158).contains(&y)).then_some(9000),
+        |x, y| (x < 8 || y < 6).then_some(0),
+    ];
+    for (polarity, options) in [(0, ""), (0, "--threshold-scale 0.8"), (u16::MAX, "--invert")] {
+        for (number, outlier) in outliers.iter().enumerate() {
+            let mut rng = fastrand::Rng::with_seed(1);
+            write_gray16(folder.path().join(format!("{number}.pgm")), (200, 160), |x, y| {
+                let glow = if in_disc((x % 40, y % 40), (22, 20), 6) { 400 + x } else { 0 };
+                polarity
+                    ^ outlier(x, y)
+                        .unwrap_or(((2000 + glow) as f64 + 12.0 * normal(&mut rng)) as u16)
+            });
+        }
+        let (log, _) = run_everywhere(folder.path(), &format!("*.pgm --max-size 150 {options}"));
+        assert_eq!(log.numbers("objects"), [20; 5], "{options}");
+    }
 }

@@ -4,374 +4,41 @@
 //! there are, `FLUOCOUNT_TEST_SEED` the first one's seed, and `FLUOCOUNT_TEST_SMALL` keeps them
 //! small enough for a simulator.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeSet;
 
-use fastrand::Rng;
+use super::cases::Case;
+use super::opencl::{DeviceInfo, OpenCl, SELF_TEST_SEEDS, test_device};
+use super::{Backend, ChainOutput, cpu};
+use crate::count::plan::{Split, Step};
 
-use super::opencl::{DeviceInfo, OpenCl, test_device};
-use super::{Backend, ChainOutput, cpu, reference};
-use crate::count::plan::model::{FindDepth, Layer, Network, TOP_LEVEL, TrainedModel};
-use crate::count::plan::{
-    AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
-    Operand, Paint, Program, Prominence, Purpose, Select, Smooth, Split, Step, Tap, Test, TopHat,
-    spans,
-};
-use crate::frame::{
-    ChannelId, Extent, Frame, Layout, Model, PixelFormat, Sample, Window, YuvMatrix,
-};
-use crate::settings::Method;
-
-const WIDTHS: [usize; 15] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936, 4200];
-
-static IS_SMALL: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("FLUOCOUNT_TEST_SMALL").is_some());
-
-/// Half of all colours at random, a box that most noise lies outside, and the dark corner.
-static TABLES: LazyLock<[Arc<ColorTable>; 3]> = LazyLock::new(|| {
-    let mut rng = Rng::with_seed(1);
-    let mut colors = |count, [r, g, b]: [std::ops::RangeInclusive<u8>; 3]| -> Vec<_> {
-        (0..count).map(|_| [rng.u8(r.clone()), rng.u8(g.clone()), rng.u8(b.clone())]).collect()
-    };
-    [
-        ColorTable::from_list(&colors(400_000, [0..=255, 0..=255, 0..=255]), 1),
-        ColorTable::from_list(&colors(100_000, [30..=200, 90..=255, 1..=140]), 1),
-        ColorTable::from_list(&[[0, 0, 0]], 170),
-    ]
-    .map(Arc::new)
-});
-
-struct Case {
-    seed: u64,
-    /// Several, so that a device takes them as a batch.
-    frames: Vec<Frame>,
-    program: Arc<Program>,
-    /// For each frame.
-    expected: Vec<Vec<ChainOutput>>,
+fn cases() -> impl Iterator<Item = (u64, Case)> {
+    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let (first, is_small) =
+        (number("FLUOCOUNT_TEST_SEED", 0), std::env::var_os("FLUOCOUNT_TEST_SMALL").is_some());
+    (first..first + number("FLUOCOUNT_TEST_CASES", 1500))
+        .map(move |seed| (seed, Case::new(seed, is_small)))
 }
 
-impl Case {
-    fn all() -> impl Iterator<Item = Self> {
-        let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-        let first = number("FLUOCOUNT_TEST_SEED", 0);
-        (first..first + number("FLUOCOUNT_TEST_CASES", 1500)).map(Self::new)
+fn check(who: &str, (seed, case): &(u64, Case), frame: usize, found: &[ChainOutput]) {
+    if let Some(difference) = case.difference(frame, found) {
+        panic!("{who}, seed {seed}, frame {frame}: {difference}\n{:?}", case.program);
     }
-
-    fn new(seed: u64) -> Self {
-        let rng = &mut Rng::with_seed(seed);
-        let layout = layout(rng);
-        let draw = pick(rng, &[noise, noise, discs]);
-        let frames: Vec<_> = (0..pick(rng, &[1, 1, 2, 3])).map(|_| draw(rng, &layout)).collect();
-        let window = if rng.u8(..3) == 0 { window(rng, &layout) } else { layout.whole() };
-        let chains = (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window)).collect();
-
-        let program = Arc::new(Program {
-            layout,
-            window,
-            chains,
-            scale: Default::default(),
-            regions: None,
-            in_blue: None,
-        });
-        let expected = frames.iter().map(|frame| reference::run(frame, &program)).collect();
-        Self { seed, expected, frames, program }
-    }
-
-    fn check(&self, who: &str, frame: usize, found: &[ChainOutput]) {
-        assert_eq!(found.len(), self.expected[frame].len());
-        for (found, expected) in found.iter().zip(&self.expected[frame]) {
-            if let Some(difference) = found.difference_from(expected) {
-                panic!(
-                    "{who}, seed {}, frame {frame}: {difference}\n{:?}",
-                    self.seed, self.program
-                );
-            }
-        }
-    }
-}
-
-fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())].clone()
-}
-
-fn noise(rng: &mut Rng, layout: &Layout) -> Frame {
-    let mut bytes = vec![0; layout.byte_len];
-    rng.fill(&mut bytes);
-    Frame::copy_of(layout.clone(), &bytes)
-}
-
-/// Bright discs that overlap, which make the necks and the wide objects that noise lacks.
-fn discs(rng: &mut Rng, layout: &Layout) -> Frame {
-    let mut bytes = vec![0_u8; layout.byte_len];
-    let (extent, largest) = (layout.extent(), pick(rng, &[4, 12, 40, 400]));
-    for _ in 0..=(extent.width * extent.height / (largest * largest)).min(60) {
-        let (centre_x, centre_y) = (rng.usize(..extent.width), rng.usize(..extent.height));
-        let (radius, level) = (rng.usize(1..=largest), rng.u8(60..));
-        for (x, y, z) in extent.points() {
-            if x.abs_diff(centre_x).pow(2) + y.abs_diff(centre_y).pow(2) <= radius * radius {
-                for channel in 0..layout.channels() {
-                    bytes[layout.offset(x, y, z, channel)..][..layout.sample.bytes()].fill(level);
-                }
-            }
-        }
-    }
-    Frame::copy_of(layout.clone(), &bytes)
-}
-
-fn layout(rng: &mut Rng) -> Layout {
-    let width = pick(rng, &WIDTHS[..WIDTHS.len() - 2 * usize::from(*IS_SMALL)]);
-    let tallest = if *IS_SMALL {
-        9
-    } else if width == 200 {
-        600
-    } else {
-        70
-    };
-    let height = if rng.bool() { rng.usize(1..=4) } else { rng.usize(1..=tallest) };
-    let samples =
-        [Sample::U8, Sample::I8, Sample::U16, Sample::I16, Sample::U32, Sample::I32, Sample::F32];
-    let sample = pick(rng, &samples);
-    let channels =
-        Model::Channels((1..=4).map(|number| ChannelId { number, name: None }).collect());
-    let mut layout = match rng.u8(..8) {
-        0 => Layout::planar(width, height, pick(rng, &[Model::Gray, Model::Rgb, channels]), sample),
-        1 => Layout::interleaved(
-            width,
-            height,
-            pick(rng, &[Model::Gray, Model::Rgb, channels]),
-            sample,
-            4,
-        ),
-        _ => {
-            let formats: Vec<_> = PixelFormat::all().collect();
-            // The first dozen would otherwise be outnumbered by the Bayer formats.
-            let among = if rng.bool() { 12 } else { formats.len() };
-            let format = pick(rng, &formats[..among]);
-            let stride = format.row_bytes(width) + pick(rng, &[0, 0, 2, 6, 64]);
-            Layout::with_row_stride(width, height, format, stride)
-        }
-    }
-    .unwrap();
-    if let Model::Yuv(chroma) = &mut layout.model {
-        chroma.matrix = YuvMatrix::new(0.2126, 0.0722, rng.bool());
-    }
-    if rng.u8(..5) == 0 && width < 200 {
-        layout.depth = rng.usize(2..=4);
-        layout.plane_stride = layout.byte_len as isize;
-        layout.byte_len *= layout.depth;
-    }
-    if rng.u8(..4) == 0 { layout.bottom_up() } else { layout }
-}
-
-fn window(rng: &mut Rng, layout: &Layout) -> Window {
-    let (left, top) = (rng.usize(..layout.width), rng.usize(..layout.height));
-    let (width, height) = (rng.usize(1..=layout.width - left), rng.usize(1..=layout.height - top));
-    Window { left, top, width, height }
-}
-
-fn chain(rng: &mut Rng, layout: &Layout, window: &Window) -> Chain {
-    let mut steps = Vec::new();
-    if layout.sample.bits() <= 16 && rng.bool() {
-        steps.push(Step::Extract(select(rng, layout)));
-        steps.extend(plane_steps(rng, layout.sample.unsigned(), window));
-    } else {
-        steps.push(Step::Classify(test(rng, layout)));
-    }
-    let is_flat = layout.depth == 1;
-    let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
-    let mut split = (is_flat && rng.bool()).then(|| Split::at_necks(extent));
-    steps.extend((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| Step::Morph(morph(rng, layout))));
-    steps.extend((rng.u8(..3) == 0).then_some(Step::FillHoles));
-    if is_flat && matches!(steps[0], Step::Extract(_)) && rng.u8(..4) == 0 {
-        steps.truncate(
-            steps.iter().take_while(|step| step.writes() == Some(Operand::Plane)).count(),
-        );
-        if window.width <= 200 && rng.u8(..4) != 0 {
-            steps.extend([Step::Normalize, Step::FindDepth(find_depth(rng, window))]);
-        }
-        steps.push(Step::Threshold(KeyRange { low: 1, high: 0xffff }));
-        split = Some(Split::Depth(Prominence {
-            least_peak: pick(rng, &[0, 100, 30_000]),
-            least_rise: pick(rng, &[1, 20, 5000]),
-            least_share: pick(rng, &[0, 50, 256]),
-        }));
-    }
-    let paint = Paint { fill: [1, 2, 3, 4], edge: [250, 251, 252, 253] };
-    steps.extend((rng.u8(..4) == 0).then_some(Step::Paint(paint)));
-    let correct = steps.iter().find_map(|step| match step {
-        Step::Correct(correct) => Some(correct.clone()),
-        _ => None,
-    });
-    // Without taps, a back end may do several steps at once.
-    let has_taps = rng.u8(..4) != 0;
-    let tapped = steps.into_iter().flat_map(|step| {
-        let purpose = Purpose::Verify(step.name());
-        let tap = step.writes().map(|operand| Step::Tap(Tap { operand, purpose }));
-        [Some(step), tap.filter(|_| has_taps)].into_iter().flatten()
-    });
-    let sample = layout.sample;
-    let label = (rng.u8(..4) != 0).then(|| Label {
-        rank: rng.u32(1..=3),
-        keep_runs: rng.bool(),
-        split,
-        outlines: is_flat && rng.bool(),
-        brightness: sample.bits() <= 16 && rng.bool(),
-    });
-    let intensity = Intensity { select: select(rng, layout), correct, sample };
-    let other = |_| Intensity { select: select(rng, layout), correct: None, sample };
-    let other_intensities = (0..usize::from(has_taps)).map(other).collect();
-    Chain {
-        steps: tapped.collect(),
-        label,
-        objects: None,
-        intensity,
-        other_intensities,
-        sample,
-        threshold: None,
-    }
-}
-
-/// A small model of random numbers, whose activations are seldom all 0 or all 127.
-fn find_depth(rng: &mut Rng, window: &Window) -> FindDepth {
-    // Each layer's outputs, side, stride and skip.
-    let mut network = |shapes: &[(usize, usize, usize, Option<usize>)]| {
-        let mut inputs = 4;
-        let layers = shapes.iter().map(|&(outputs, side, stride, skip)| {
-            let inputs = std::mem::replace(&mut inputs, outputs);
-            let spread = 4000 * (side * side * inputs).isqrt() as i32;
-            let mut numbers = |range: std::ops::Range<i32>| {
-                (0..outputs).map(|_| rng.i32(range.clone())).collect()
-            };
-            let (biases, multipliers) =
-                (numbers(0..spread), numbers(1..(128 << Layer::SHIFT) / spread));
-            let weights = (0..outputs * side * side * inputs).map(|_| rng.i8(..)).collect();
-            Layer { side, stride, inputs, weights, biases, multipliers, skip }
-        });
-        Network::new(layers.collect()).unwrap()
-    };
-    let wide = if *IS_SMALL { 16 } else { 48 };
-    let cells =
-        network(&[(16, 3, 1, None), (wide, 3, 2, None), (16, 1, 1, None), (8, 3, 1, Some(0))]);
-    let size = network(&[(16, 3, 2, None), (8, 1, 1, None)]);
-    // A simulator has no time for a plane that is enlarged much.
-    let least = if *IS_SMALL { 13 + window.width / 4 } else { 6 + window.height / 40 } as u8;
-    let model = TrainedModel {
-        curve: (0..=TOP_LEVEL).map(|level| (level.isqrt() * 4) as u8).collect(),
-        cells,
-        diameter: 13,
-        size,
-        size_step: pick(rng, &[100, 128, 1024]),
-        size_diameters: (0..128).map(|_| rng.u8(least..=least + 30)).collect(),
-        prominence: Prominence { least_peak: 0, least_rise: 1, least_share: 0 },
-        least_area: [0; 2],
-    };
-    let diameter = pick(rng, &[None, None, Some(least.into()), Some(200)]);
-    let tile_side = if *IS_SMALL { 24 } else { pick(rng, &[40, 100, FindDepth::TILE_SIDE]) };
-    FindDepth { model: model.into(), diameter, tile_side }
-}
-
-/// From an extracted plane to a mask.
-fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
-    let ceiling = *sample.keys().end();
-    let mut steps = Vec::new();
-    if rng.bool() {
-        // Small gains make the narrow histograms that real frames have.
-        let most_gain = pick(rng, &[300, 3000, 1 << 17, u32::MAX]);
-        let most_reference = pick(rng, &[0, ceiling]);
-        let pixel =
-            |_| [rng.u32(..=ceiling / 4) | rng.u32(..=most_reference) << 16, rng.u32(..=most_gain)];
-        steps.push(Step::Correct(Correct {
-            pixels: (0..window.width * window.height).map(pixel).collect(),
-            ceiling,
-        }));
-    }
-    for axis in [Axis::X, Axis::Y] {
-        if rng.u8(..3) == 0 {
-            let taps = pick(rng, &[1, 3, 9, 41]);
-            let weights = (0..taps).map(|_| rng.u32(..=(1 << 15) / taps)).collect();
-            steps.push(Step::Smooth(Smooth { axis, weights, shift: 15 }));
-        }
-    }
-    if rng.u8(..3) == 0 {
-        let dark_detail = rng.bool().then_some(ceiling as u16);
-        steps.push(Step::TopHat(TopHat {
-            radius: pick(rng, &[1, 2, 5, 16, 62, 63, 100, 513]),
-            dark_detail,
-        }));
-    }
-    steps.push(match rng.u8(..5) {
-        0 => Step::Threshold(keys(rng, sample)),
-        1 => Step::Lookup((0..1024).map(|_| rng.u64(..)).collect()),
-        _ => Step::AutoThreshold(AutoThreshold {
-            method: pick(rng, &[Method::Auto, Method::Otsu, Method::Triangle]),
-            bins: ceiling as usize + 1,
-            invert: rng.bool(),
-            scale: pick(rng, &[1024, 1024, 1024, 0, 700, 16_384]),
-        }),
-    });
-    steps
-}
-
-fn select(rng: &mut Rng, layout: &Layout) -> Select {
-    match rng.u8(..4) {
-        _ if !layout.is_color() => Select::Channel(rng.usize(..layout.channels())),
-        0 => Select::Max,
-        1 if layout.sample.bits() <= 16 => Select::Luma,
-        _ => Select::Channel(rng.usize(..3)),
-    }
-}
-
-fn test(rng: &mut Rng, layout: &Layout) -> Test {
-    if matches!(layout.sample, Sample::U8 | Sample::U16) && rng.bool() {
-        let shift = if layout.sample == Sample::U8 { 0 } else { pick(rng, &[8, 8, 7]) };
-        return Test::Colors { table: pick(rng, &TABLES[..]), shift };
-    }
-    Test::Range { select: select(rng, layout), keys: keys(rng, layout.sample) }
-}
-
-/// Very dense and very sparse noise as well, since large elements leave nothing of any other.
-fn keys(rng: &mut Rng, sample: Sample) -> KeyRange {
-    let (low, high) = sample.keys().into_inner();
-    let share = pick(rng, &[0.0, 0.004, 0.02, 0.2, 0.5, 0.6, 0.8, 0.98, 0.996, 1.0]);
-    let split = low + (f64::from(high - low) * share) as u32;
-    match rng.u8(..20) {
-        0 => KeyRange::EMPTY,
-        1..10 => KeyRange { low, high: split },
-        _ => KeyRange { low: split, high },
-    }
-}
-
-fn morph(rng: &mut Rng, layout: &Layout) -> Morph {
-    let reach = pick(rng, &[1, 1, 2, 4, 31]);
-    let depth_reach = if layout.depth > 1 { reach.min(2) } else { 0 };
-    let mut offsets = Vec::new();
-    for _ in 0..rng.usize(1..=5) {
-        let dx = rng.i32(-reach..=reach);
-        let dy_reach = if rng.bool() { reach.min(2) } else { reach };
-        let (dy, dz) = (rng.i32(-dy_reach..=dy_reach), rng.i32(-depth_reach..=depth_reach));
-        offsets.extend((dx..=rng.i32(dx..=reach)).map(|dx| [dx, dy, dz]));
-    }
-    if rng.u8(..20) == 0 {
-        offsets.extend((-31..=31).map(|dx| [dx, 0, 0]));
-    }
-    let gather = pick(rng, &[Gather::All, Gather::Any]);
-    Morph { gather, outside: rng.u8(..3) == 0, spans: spans(&offsets).into() }
 }
 
 #[test]
 fn every_cpu_level_agrees_with_the_reference() {
-    let mut mixed_masks = 0;
-    let mut cases = 0;
-    for case in Case::all() {
+    let (mut mixed_masks, mut count) = (0, 0);
+    for ref numbered @ (_, ref case) in cases() {
         for (way, found) in cpu::run_every_way(&case.frames[0], &case.program) {
-            case.check(&way, 0, &found);
+            check(&way, numbered, 0, &found);
         }
         let all = case.program.extent().pixels() as u64;
         mixed_masks += usize::from((1..all).contains(&case.expected[0][0].pixels));
-        cases += 1;
+        count += 1;
     }
     assert!(
-        3 * mixed_masks > cases,
-        "only {mixed_masks} of {cases} masks are neither clear nor full"
+        3 * mixed_masks > count,
+        "only {mixed_masks} of {count} masks are neither clear nor full"
     );
 }
 
@@ -380,15 +47,51 @@ fn opencl_agrees_with_the_reference() {
     let Some(info) = test_device() else { return };
     // Frames are read in place by some devices and uploaded to others. Any can do both.
     let backends = [false, true].map(|shares_host_memory| {
-        OpenCl::open(&DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
+        OpenCl::open_untested(&DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()
     });
-    for (case, backend) in Case::all().zip(backends.iter().cycle()) {
-        let outputs = match case.seed % 7 {
+    for (ref numbered @ (seed, ref case), backend) in cases().zip(backends.iter().cycle()) {
+        let outputs = match seed % 7 {
             0 => vec![backend.run(&case.frames[0], &case.program).unwrap()],
-            _ => backend.run_in_batches(&case.frames, &case.program),
+            _ => backend.run_in_batches(&case.frames, &case.program).unwrap(),
         };
         for (frame, output) in outputs.iter().enumerate() {
-            case.check(&info.name, frame, &output.chains);
+            check(&info.name, numbered, frame, &output.chains);
         }
     }
+}
+
+#[test]
+fn a_drivers_test_has_every_kind_of_step_with_something_to_get_wrong() {
+    let mut seen = BTreeSet::new();
+    for case in SELF_TEST_SEEDS.map(|seed| Case::new(seed, true)) {
+        let all = case.program.extent().pixels() as u64;
+        for (chain, _) in case
+            .program
+            .chains
+            .iter()
+            .zip(&case.expected[0])
+            .filter(|it| (1..all).contains(&it.1.pixels))
+        {
+            seen.extend(chain.steps.iter().map(Step::name));
+            seen.extend(chain.model().filter(|step| step.diameter.is_none()).map(|_| "size"));
+            if let Some(label) = &chain.label {
+                seen.extend(
+                    label
+                        .outlines
+                        .then_some("outlines")
+                        .into_iter()
+                        .chain(label.brightness.then_some("brightness")),
+                );
+                seen.extend(
+                    label
+                        .split
+                        .iter()
+                        .map(|it| if matches!(it, Split::Depth(_)) { "depth" } else { "necks" }),
+                );
+            }
+        }
+    }
+    let expected = "brightness, classify, correct, depth, dilate, erode, extract, fill holes, look up, \
+                    model, necks, normalize, outlines, paint, size, smooth, tap, threshold, top-hat";
+    assert_eq!(Vec::from_iter(seen).join(", "), expected);
 }

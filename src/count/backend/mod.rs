@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod agreement;
+mod cases;
 pub(crate) mod cpu;
 pub(crate) mod opencl;
 mod output;

@@ -3,6 +3,7 @@
 mod objects;
 
 mod picture;
+mod quality;
 mod save;
 
 use std::sync::Arc;
@@ -127,6 +128,9 @@ impl Finisher {
             if let Some(frame) = frame.filter(|_| rules.is_measured) {
                 counts.measured =
                     objects::measure(objects, frame, program, chain, (&self.catalog, class_info));
+            }
+            if let Some(frame) = frame.filter(|_| self.catalog.has_quality) {
+                counts.quality = Some(quality::measure(frame, program, chain, output));
             }
         }
         counts

@@ -14,6 +14,8 @@ pub(crate) struct Catalog {
     pub measured: Vec<Channel>,
     pub line: Option<CountLine>,
     pub is_volume: bool,
+    /// Whether the quality of objects is measured.
+    pub has_quality: bool,
 }
 
 #[derive(Debug, Clone)]

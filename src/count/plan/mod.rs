@@ -26,7 +26,6 @@ pub(crate) use catalog::{Catalog, ClassInfo, ClassKind};
 use class::Class;
 pub(crate) use color_table::ColorTable;
 use model::TrainedModel;
-#[cfg(test)]
 pub(crate) use morphology::spans;
 pub(crate) use program::*;
 pub(crate) use regions::RegionMap;
@@ -157,6 +156,8 @@ impl Plan {
             classes.push((name.clone(), class));
         }
         check_scene(settings, &catalog)?;
+        catalog.has_quality = !is_on(settings.output.no_quality)
+            && catalog.classes.iter().any(|class| class.has_objects);
         let pixel_size = settings.scene.pixel_size.map(|size| size.0);
         Ok(Self {
             classes,
@@ -188,6 +189,7 @@ impl Plan {
         let scope = &self.scope;
         !scope.saved.is_empty()
             || scope.verify
+            || self.catalog.has_quality
             || scope.needs_runs
             || self.classes.iter().any(|(_, class)| class.is_measured())
     }

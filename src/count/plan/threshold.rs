@@ -23,6 +23,8 @@ const NOISE_WIDTHS: i64 = 5;
 const ROUNDING_LEVELS: i64 = 3;
 /// Otsu's split of an empty field sees half of the noise. Each round sees more of it.
 const NOISE_ROUNDS: usize = 4;
+/// Hot pixels of many levels are split off a part at a time.
+const OUTLIER_ROUNDS: usize = 4;
 
 impl AutoThreshold {
     pub const UNIT_SCALE: u32 = 1024;
@@ -38,25 +40,55 @@ impl AutoThreshold {
         if self.method != Method::Auto && self.scale == Self::UNIT_SCALE {
             return plain as i32;
         }
-        // From here on the background is at the low end, so dark objects are mirrored.
-        let top = self.bins as i64 - 1;
-        let mirror = |threshold| if self.invert { top - 1 - threshold } else { threshold };
+        let (mut levels, mut start) = self.mirrored(counts, first, last, plain);
+        let mut threshold = self.adjusted(&levels, start);
+        let mut outliers = Outliers::default();
+        for round in (0..OUTLIER_ROUNDS).filter(|_| self.method == Method::Auto) {
+            let is_border = round == 0 && levels.has_border(start);
+            if !is_border && !outliers.take(&levels, start) {
+                break;
+            }
+            let split = levels.pixels_up_to(start);
+            let ranks = if is_border { [split, levels.pixels() - 1] } else { [0, split - 1] };
+            let mut kept = ranks.map(|rank| levels.level_at(rank) as usize);
+            if self.invert {
+                kept = [kept[1], kept[0]].map(|level| self.bins - 1 - level);
+            }
+            (levels, start) =
+                self.mirrored(counts, kept[0], kept[1], otsu(counts, kept[0], kept[1]));
+            if is_border || outliers.hid_objects(&levels, start) {
+                threshold = self.adjusted(&levels, start);
+            }
+        }
+        self.mirror(threshold) as i32
+    }
+
+    /// The methods below take the background to be at the low end, so dark objects are mirrored.
+    fn mirror(&self, threshold: i64) -> i64 {
+        if self.invert { self.bins as i64 - 2 - threshold } else { threshold }
+    }
+
+    /// The levels from `first` to `last`, and a threshold among them.
+    fn mirrored(&self, counts: &[u32], first: usize, last: usize, threshold: i64) -> (Levels, i64) {
         let levels = match self.invert {
-            true => Levels::new(counts[first..=last].iter().rev(), top - last as i64),
+            true => Levels::new(counts[first..=last].iter().rev(), (self.bins - 1 - last) as i64),
             false => Levels::new(counts[first..=last].iter(), first as i64),
         };
-        let start = mirror(plain).max(levels.lowest);
-        let background = levels.percentile(50, start);
+        let threshold = self.mirror(threshold).max(levels.lowest);
+        (levels, threshold)
+    }
+
+    /// Scaled, and for `auto` held clear of the noise.
+    fn adjusted(&self, levels: &Levels, start: i64) -> i64 {
+        let (top, background) = (self.bins as i64 - 1, levels.percentile(50, start));
         let distance = (start - background) * i64::from(self.scale) / i64::from(Self::UNIT_SCALE);
         let mut threshold = top.min(background + distance);
-        if self.method == Method::Auto
-            && levels.median_above(threshold) < levels.noise_floor(threshold)
-        {
+        if self.method == Method::Auto && !levels.stands_clear(threshold) {
             for _ in 0..NOISE_ROUNDS {
                 threshold = threshold.max(levels.noise_floor(threshold)).min(top);
             }
         }
-        mirror(threshold) as i32
+        threshold
     }
 
     /// The keys that a threshold sets.
@@ -97,8 +129,35 @@ impl Levels {
         self.level_at(self.pixels_up_to(limit) * percent / 100)
     }
 
-    fn median_above(&self, limit: i64) -> i64 {
-        self.level_at(self.pixels_up_to(limit).midpoint(self.below[self.below.len() - 1]))
+    fn pixels(&self) -> u64 {
+        self.below[self.below.len() - 1]
+    }
+
+    fn pixels_above(&self, limit: i64) -> u64 {
+        self.pixels() - self.pixels_up_to(limit)
+    }
+
+    fn percentile_above(&self, percent: u64, limit: i64) -> i64 {
+        self.level_at(self.pixels_up_to(limit) + self.pixels_above(limit) * percent / 100)
+    }
+
+    /// From the median of the pixels up to `limit` to that of the others.
+    fn contrast(&self, limit: i64) -> i64 {
+        self.percentile_above(50, limit) - self.percentile(50, limit)
+    }
+
+    fn stands_clear(&self, limit: i64) -> bool {
+        self.percentile_above(50, limit) >= self.noise_floor(limit)
+    }
+
+    /// Whether the pixels up to `limit` are a border, as aligning and stitching leave: a minority
+    /// that is mostly of one level, far below others that have noise.
+    fn has_border(&self, limit: i64) -> bool {
+        let (dark, median) = (self.pixels_up_to(limit), self.percentile_above(50, limit));
+        self.percentile(50, limit) == self.lowest
+            && 3 * dark < 2 * self.pixels_above(limit)
+            && self.percentile_above(16, limit) < median
+            && self.contrast(limit) >= 4 * (median - self.level_at(dark + dark / 4))
     }
 
     /// The level that noise does not reach, if the pixels up to `limit` are the background.
@@ -108,6 +167,35 @@ impl Levels {
         let width =
             if low == self.lowest { high - median } else { (high - median).min(median - low) };
         median + NOISE_WIDTHS * width + ROUNDING_LEVELS
+    }
+}
+
+/// Bright pixels that are set aside on trial. They were outliers if what is left then shows objects
+/// that have far more pixels and are far dimmer. Less is asked if they are all alike, as a scale bar is.
+#[derive(Default)]
+struct Outliers {
+    least_pixels: u64,
+    most_contrast: i64,
+}
+
+impl Outliers {
+    /// Sets aside the pixels above `limit`. False if too few are left to show that they were outliers.
+    fn take(&mut self, levels: &Levels, limit: i64) -> bool {
+        let (bright, contrast) = (levels.pixels_above(limit), levels.contrast(limit));
+        let are_alike = 8
+            * (levels.percentile_above(90, limit) - levels.percentile_above(10, limit))
+            <= contrast;
+        if self.least_pixels == 0 {
+            self.most_contrast = contrast / if are_alike { 3 } else { 32 };
+        }
+        self.least_pixels += bright * if are_alike { 2 } else { 32 };
+        bright > 0 && 2 * self.least_pixels <= levels.pixels_up_to(limit)
+    }
+
+    fn hid_objects(&self, rest: &Levels, limit: i64) -> bool {
+        rest.stands_clear(limit)
+            && rest.pixels_above(limit) >= self.least_pixels
+            && rest.contrast(limit) <= self.most_contrast
     }
 }
 

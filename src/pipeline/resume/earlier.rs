@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::events::History;
 use crate::metrics::{Stage, Timings};
 use crate::pipeline::tally::Tally;
-use crate::result::Status;
+use crate::result::{Doubts, Status};
 use crate::settings::Settings;
 use crate::sink::EarlierLog;
 use crate::source::Bookmark;
@@ -76,6 +76,7 @@ impl Logs<'_> {
 
             let tally = &mut earlier.tally;
             tally.frames.add(status, 1);
+            tally.objects.add(row.number("objects"), Doubts::parse(row.text("doubt")));
             tally.recorded += u64::from(row.text("recorded") == "1");
             let thresholds = self.threshold_columns.iter().map(|column| row.number(column));
             tally.note_thresholds(row.number("settings").unwrap_or(0), thresholds);

@@ -50,6 +50,14 @@ impl Bands<'_> {
         Self { level, pool: None, count: 1 }
     }
 
+    /// Runs all of a frame's operations, which then find the threads awake.
+    pub fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
     /// Cuts `0..len` into a part for each band, and gives what `work` makes of each, in order.
     pub fn map_bands<T: Send>(
         &self,

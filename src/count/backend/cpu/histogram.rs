@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Level, dispatch};
 
 use super::bands::Bands;
-use super::load::{FrameRow, SCRATCH};
+use super::load::for_each_row;
 use crate::count::plan::{Program, Select};
 use crate::frame::{Frame, Plane};
 
@@ -79,18 +79,30 @@ pub(super) fn of_frame(
     bins: usize,
 ) -> Vec<u32> {
     let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
-        let mut keys = vec![0; program.window.width];
-        SCRATCH.with_borrow_mut(|scratch| {
-            scratch.resize(keys.len());
-            for row in rows.map(|row| FrameRow::new(frame, program, row)) {
-                let in_place = row.in_place(select);
-                if in_place.is_none() {
-                    dispatch!(bands.level, _ => row.select(select, scratch, &mut keys));
-                }
-                counts.add(in_place.unwrap_or(&keys));
-            }
-        });
+        for_each_row(bands.level, frame, program, select, rows, |keys| counts.add(keys));
         0
     };
     in_bands(bands, program.extent().rows(), bins, add).0
+}
+
+/// The greatest key in these rows of the window, and how many pixels there have it.
+pub(crate) fn brightest(
+    frame: &Frame,
+    program: &Program,
+    select: Select,
+    rows: impl Iterator<Item = usize>,
+) -> (u32, usize) {
+    let (level, mut most, mut count) = (Level::new(), 0, 0);
+    for_each_row(level, frame, program, select, rows, |keys| {
+        dispatch!(level, _ => {
+            let own = keys.iter().fold(0, |most, &key| key.max(most));
+            if own > most {
+                (most, count) = (own, 0);
+            }
+            if own == most {
+                count += usize::from(keys.iter().fold(0_u16, |count, &key| count.wrapping_add((key == own).into())));
+            }
+        });
+    });
+    (most.into(), count)
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use bytemuck::Pod;
-use fearless_simd::dispatch;
+use fearless_simd::{Level, dispatch};
 
 use super::bands::Bands;
 use super::prefetch::Ahead;
@@ -107,6 +107,28 @@ pub(super) fn extract(
         });
     });
     Ok(())
+}
+
+/// Gives `take` the selected keys of each of these rows of the window.
+pub(super) fn for_each_row(
+    level: Level,
+    frame: &Frame,
+    program: &Program,
+    select: Select,
+    rows: impl Iterator<Item = usize>,
+    mut take: impl FnMut(&[u16]),
+) {
+    let mut keys = vec![0; program.window.width];
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.resize(keys.len());
+        for row in rows.map(|row| FrameRow::new(frame, program, row)) {
+            let in_place = row.in_place(select);
+            if in_place.is_none() {
+                dispatch!(level, _ => row.select(select, scratch, &mut keys));
+            }
+            take(in_place.unwrap_or(&keys));
+        }
+    });
 }
 
 impl<'a> FrameRow<'a> {

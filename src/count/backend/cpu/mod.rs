@@ -30,6 +30,7 @@ use std::time::Instant;
 use fearless_simd::{Level, dispatch};
 
 use self::bands::{BandPool, Bands};
+pub(crate) use self::histogram::brightest;
 use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
 use crate::count::plan::{Chain, Operand, Program, Step, Tap, Test};
 use crate::error::{Result, contain_panic};
@@ -147,7 +148,9 @@ pub(crate) fn run_here(frame: &Frame, program: &Program) -> Result<Vec<ChainOutp
 
 fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Result<Vec<ChainOutput>> {
     WORKSPACE.with_borrow_mut(|space| {
-        program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space)).collect()
+        let outputs =
+            program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space));
+        bands.enter(|| outputs.collect())
     })
 }
 

@@ -69,17 +69,32 @@ impl Device {
     pub fn open(info: &DeviceInfo) -> Result<Self> {
         let context = Handle::from(Context::from_device(&info.device).map_err(failed("start"))?);
         let options = options(info);
-        let cache = CacheEntry::new(&[&info.platform, &info.name, &info.driver, &options, SOURCE]);
-        let cached = (cache.as_ref().and_then(CacheEntry::load)).and_then(|binary| {
-            Program::create_and_build_from_binary(&context, &[&binary], &options).ok()
-        });
+        let cached =
+            cache_entry(info, "binary").and_then(|entry| entry.load()).and_then(|binary| {
+                Program::create_and_build_from_binary(&context, &[&binary], &options).ok()
+            });
         let was_cached = cached.is_some();
         let program = match cached {
             Some(program) => program,
-            None => build(&context, &options, cache.as_ref())?,
+            None => build(&context, &options)?,
         };
         let (program, info) = (program.into(), info.clone());
         Ok(Self { constants: Mutex::default(), program, context, info, was_cached })
+    }
+
+    /// What this driver got wrong in an earlier test.
+    pub fn known_fault(info: &DeviceInfo) -> Option<String> {
+        String::from_utf8(cache_entry(info, "fault")?.load()?).ok()
+    }
+
+    /// Caches the fault that a test has found, or else the kernels.
+    pub fn remember(&self, fault: Option<&str>) {
+        let binary = || self.program.get_binaries().ok()?.pop().filter(|binary| !binary.is_empty());
+        let (kind, bytes) =
+            fault.map_or_else(|| ("binary", binary()), |it| ("fault", Some(it.into())));
+        if let Some((entry, bytes)) = cache_entry(&self.info, kind).zip(bytes) {
+            let _ = entry.store(&bytes);
+        }
     }
 
     pub fn queue(&self, properties: u64) -> Result<Handle<CommandQueue>> {
@@ -139,16 +154,11 @@ fn options(info: &DeviceInfo) -> String {
     format!("{OPTIONS}{}", if has_dp4a { " -DHAS_DP4A" } else { "" })
 }
 
-fn build(context: &Context, options: &str, cache: Option<&CacheEntry>) -> Result<Program> {
-    let program =
-        Program::create_and_build_from_source(context, SOURCE, options).map_err(|log| {
-            Error::device(format!("the OpenCL driver cannot build the kernels: {log}"))
-        })?;
-    if let Some(cache) = cache
-        && let Ok([binary]) = program.get_binaries().as_deref()
-        && !binary.is_empty()
-    {
-        let _ = cache.store(binary);
-    }
-    Ok(program)
+fn cache_entry(info: &DeviceInfo, kind: &str) -> Option<CacheEntry> {
+    CacheEntry::new(&[kind, &info.platform, &info.name, &info.driver, &options(info), SOURCE])
+}
+
+fn build(context: &Context, options: &str) -> Result<Program> {
+    Program::create_and_build_from_source(context, SOURCE, options)
+        .map_err(|log| Error::device(format!("the OpenCL driver cannot build the kernels: {log}")))
 }

@@ -32,10 +32,14 @@ use self::slot::Slot;
 use self::stages::Stages;
 pub(crate) use self::upload_limit::uploads_per_second;
 use self::workspace::batch_limit;
+use super::cases::Case;
 use super::{Backend, BackendInfo, Job, Output};
 use crate::count::plan::Program;
 use crate::error::{Error, Result, contain_panic};
 use crate::frame::{Allocator, Frame, Heap, Pool};
+
+/// The cases that a driver is tested on.
+pub(super) const SELF_TEST_SEEDS: std::ops::Range<u64> = 0..120;
 
 pub(crate) struct OpenCl {
     stages: Stages,
@@ -47,7 +51,40 @@ pub(crate) struct OpenCl {
 }
 
 impl OpenCl {
+    /// Refuses a driver that gets the kernels wrong, as Mesa's rusticl 22.3 does. Only kernels that
+    /// have passed are cached, so each driver is tested once.
     pub fn open(info: &DeviceInfo, slots: usize) -> Result<Self> {
+        let refusal = |fault: &str| {
+            Error::device(format!(
+                "the driver of {} ({} {}) gives wrong results in a test: {fault}",
+                info.name, info.platform, info.driver
+            ))
+        };
+        if let Some(fault) = Device::known_fault(info) {
+            return Err(refusal(&fault));
+        }
+        let backend = Self::open_untested(info, slots)?;
+        if !backend.device.was_cached {
+            let fault = backend.find_fault()?;
+            backend.device.remember(fault.as_deref());
+            fault.map_or(Ok(()), |fault| Err(refusal(&fault)))?;
+        }
+        Ok(backend)
+    }
+
+    fn find_fault(&self) -> Result<Option<String>> {
+        for case in SELF_TEST_SEEDS.map(|seed| Case::new(seed, true)) {
+            let outputs = self.run_in_batches(&case.frames, &case.program)?;
+            let mut faults =
+                outputs.iter().enumerate().map(|(frame, it)| case.difference(frame, &it.chains));
+            if let Some(fault) = faults.find(Option::is_some) {
+                return Ok(fault);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn open_untested(info: &DeviceInfo, slots: usize) -> Result<Self> {
         let device = Arc::new(Device::open(info)?);
         let allocator: Arc<dyn Allocator> =
             if info.shares_host_memory { Arc::new(Heap) } else { Arc::new(Pinner::new(&device)?) };
@@ -70,10 +107,15 @@ impl OpenCl {
     }
 
     /// One full batch after another, since the simulator cannot run two at once.
-    #[cfg(test)]
-    pub fn run_in_batches(&self, frames: &[Frame], program: &Arc<Program>) -> Vec<Output> {
+    pub(super) fn run_in_batches(
+        &self,
+        frames: &[Frame],
+        program: &Arc<Program>,
+    ) -> Result<Vec<Output>> {
         let batches = frames.chunks(batch_limit(&self.device.info, program));
-        batches.flat_map(|batch| self.run_batch(batch, program).unwrap()).collect()
+        let outputs =
+            batches.map(|batch| self.run_batch(batch, program)).collect::<Result<Vec<_>>>()?;
+        Ok(outputs.into_iter().flatten().collect())
     }
 }
 

@@ -1,0 +1,150 @@
+//! Measures how far a count can be trusted. `docs/outputs.md` has the rules in words.
+//!
+//! It looks at the objects' sizes and at a sample of the frame, so it takes little time and is the
+//! same for every back end. The limits were chosen on the images that the model was trained on.
+
+use crate::count::backend::{ChainOutput, cpu};
+use crate::count::plan::{Chain, Program};
+use crate::frame::{Frame, Sums};
+use crate::result::{Doubt, Quality};
+
+/// Focus compares the differences between pixels that are this near and this far apart.
+const NEAR: usize = 3;
+const FAR: usize = 12;
+
+/// `output` holds the objects that count.
+pub(super) fn measure(
+    frame: &Frame,
+    program: &Program,
+    chain: &Chain,
+    output: &ChainOutput,
+) -> Quality {
+    let objects = &output.objects.sums[..];
+    let area_percent = 100.0 * output.pixels as f64 / program.extent().pixels() as f64;
+    let (focus, saturated_percent) =
+        (focus(frame, program, chain, objects), saturated_percent(frame, program, chain));
+    let (sizes, has_rule) = (Sizes::of(objects), chain.model().is_none());
+    // Large nuclei have wide edges even when they are in focus.
+    let is_small = program.layout.depth > 1 || sizes.usual < 3200;
+    let signs = [
+        (Doubt::Blurred, is_small && focus.is_some_and(|focus| focus < 0.38)),
+        (
+            Doubt::Saturated,
+            saturated_percent
+                .is_some_and(|it| it > 1.0 || (it > area_percent / 20.0 && !objects.is_empty())),
+        ),
+        // A model separates what touches, so a shape or a full frame says nothing against it.
+        (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
+        (Doubt::Fragmented, is_many(sizes.fragments, objects)),
+        (Doubt::Full, has_rule && area_percent > 60.0),
+    ];
+    let doubts = signs.into_iter().filter_map(|(doubt, is_so)| is_so.then_some(doubt)).collect();
+    Quality { area_percent, focus, saturated_percent, doubts }
+}
+
+struct Sizes {
+    /// The median area, apart from specks.
+    usual: u32,
+    fragments: usize,
+}
+
+impl Sizes {
+    fn of(objects: &[Sums]) -> Self {
+        let mut areas = Vec::from_iter(objects.iter().map(|sums| sums.area));
+        areas.sort_unstable();
+        // Half of all pixels lie in objects that are at least this large.
+        let mut left = areas.iter().sum::<u32>().div_ceil(2);
+        let large = areas.iter().find(|&&area| {
+            left = left.saturating_sub(area);
+            left == 0
+        });
+        let under =
+            |part: u32| areas.partition_point(|&area| area < large.unwrap_or(&0).div_ceil(part));
+        let usual = areas.get(under(10).midpoint(areas.len())).copied().unwrap_or(0);
+        Self { usual, fragments: under(20) }
+    }
+}
+
+/// Whether this many more or fewer objects would make the count wrong.
+fn is_many(count: usize, objects: &[Sums]) -> bool {
+    count > 2 && 5 * count > objects.len()
+}
+
+/// A disc fills 79% of its box, and a ball two thirds of that. Objects that touch fill less.
+fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
+    let (mut all, mut ragged, mut hidden) = (0, 0, 0);
+    for sums in objects {
+        let sides = [0, 1, 2].map(|axis| f64::from(sums.high[axis] - sums.low[axis] + 1));
+        let fill =
+            f64::from(sums.area) / sides.iter().product::<f64>() * if is_stack { 1.5 } else { 1.0 };
+        all += u64::from(sums.area);
+        ragged += if fill < 0.65 { u64::from(sums.area) } else { 0 };
+        if fill < 0.62 {
+            hidden += ((sums.area + usual_area / 2) / usual_area).saturating_sub(1) as usize;
+        }
+    }
+    (objects.len() > 2 && 5 * ragged > 2 * all) || is_many(hidden, objects)
+}
+
+/// Along rows through some of the objects, how much of the change over `FAR` pixels happens within
+/// `NEAR`. Each difference is multiplied by that of the next row, which the noise does not share.
+fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> Option<f64> {
+    let (extent, pixels) = (program.extent(), frame.pixels());
+    let total: u64 = objects.iter().map(|sums| u64::from(sums.area)).sum();
+    let samples = (extent.pixels() as u64 >> 14).clamp(16, 32);
+    let (mut passed, mut products, mut rows) = (0, [0.0; 2], [Vec::new(), Vec::new()]);
+    for sums in objects.iter().filter(|_| extent.height > 1) {
+        // Objects are chosen by their area, so that specks have no say.
+        let marks = |pixels: u64| (2 * samples * pixels + total) / (2 * total);
+        passed += u64::from(sums.area);
+        if marks(passed) == marks(passed - u64::from(sums.area)) {
+            continue;
+        }
+        let [_, y, z] = sums.centroid().map(|at| at as usize);
+        let (left, right) = (sums.low[0] as usize, sums.high[0] as usize + 1);
+        let whole = left.saturating_sub(2 * FAR)..extent.width.min(right + 2 * FAR);
+        // Of a wide object only the ends are read.
+        let ends = [whole.start..left + 4 * FAR, right.saturating_sub(4 * FAR)..whole.end];
+        for xs in if right - left > 8 * FAR { &ends[..] } else { std::slice::from_ref(&whole) } {
+            for (row, y) in rows.iter_mut().zip(y.min(extent.height - 2)..) {
+                row.clear();
+                row.extend(
+                    xs.clone().map(|x| chain.intensity.at(&pixels, &program.window, (x, y, z))),
+                );
+            }
+            for (product, apart) in products.iter_mut().zip([NEAR, FAR]) {
+                let [upper, lower] = rows
+                    .each_ref()
+                    .map(|row| row.iter().zip(row.iter().skip(apart)).map(|(a, b)| a - b));
+                *product += upper.zip(lower).map(|(a, b)| a * b).sum::<f64>() / apart as f64;
+            }
+        }
+    }
+    let focus = products[0] / products[1];
+    (products[1] > 0.0 && focus.is_finite()).then_some(focus.max(0.0))
+}
+
+fn saturated_percent(frame: &Frame, program: &Program, chain: &Chain) -> Option<f64> {
+    let (layout, extent) = (&program.layout, program.extent());
+    if layout.sample.bits() > 16 {
+        return None;
+    }
+    // A large frame is judged by some of its rows. Colours take longer to read.
+    let most_pixels = if layout.is_color() { 1 << 16 } else { 1 << 19 };
+    let step =
+        if extent.pixels() <= most_pixels { 1 } else { (extent.pixels() >> 16).clamp(2, 32) };
+    let step = step.min(extent.rows());
+    let rows = (step / 2..extent.rows()).step_by(step);
+    let seen = rows.len() * extent.width;
+    let (key, count) = cpu::brightest(frame, program, chain.intensity.select, rows);
+    // A camera's greatest value is all ones, in the low bits of its words or in the high ones.
+    let value = key.saturating_sub(layout.sample.sign_bit());
+    let least_bits = if layout.bits < layout.sample.bits() {
+        layout.bits
+    } else {
+        7 + u32::from(layout.sample.is_unsigned())
+    };
+    let is_ceiling = ((value + 1).is_power_of_two() && value + 1 >= 1 << least_bits)
+        || [0xffc0, 0xfff0, 0xfffc].contains(&value);
+    Some(if is_ceiling { 100.0 * count as f64 / seen as f64 } else { 0.0 })
+}
