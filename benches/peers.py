@@ -5,6 +5,9 @@
 fluocount is the whole command with its CSV log. The exit status is 1 if a row fails, as it does
 when any frame's counts differ from the peer's. A missed target is only reported.
 
+With `--baseline`, an earlier release takes a turn before each run of fluocount that it has the
+options for, and each row ends with the two side by side.
+
 It runs on Linux, and needs about 5 GB each of memory and of temporary files. `--gpu` needs an
 NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later.
 """
@@ -19,8 +22,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import cpu_peers, cpu_rows, gpu_rows, run_rows
-from harness.bench import CORES, FULL, QUICK, Bench
+from harness import cpu_peers, cpu_rows, everyday_rows, gpu_rows, run_rows
+from harness.baseline import Baseline
+from harness.bench import CORES, FULL, QUICK, Bench, NoCorpus
 from harness.product import Product, output_of
 from harness.table import HEADING, Line, blank_line
 
@@ -36,6 +40,9 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "gpu-stack": gpu_rows.stack,
     "gpu-files": partial(run_rows.files, device="GPU"),
     "gpu-view": partial(run_rows.view, device="GPU"),
+    "gpu-everyday": everyday_rows.gpu_pipeline,
+    "gpu-model": everyday_rows.gpu_model,
+    "gpu-quality": everyday_rows.gpu_quality,
     "pixels": cpu_rows.pixels,
     "scattered": cpu_rows.scattered,
     "bright": cpu_rows.bright,
@@ -49,6 +56,14 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "memory": run_rows.memory,
     "large-frames": run_rows.large_frames,
     "long-run": run_rows.long_run,
+    "everyday": everyday_rows.pipeline,
+    "model": everyday_rows.model,
+    "lone-frame": everyday_rows.lone_frame,
+    "auto": everyday_rows.auto,
+    "quality": everyday_rows.quality,
+    "deflate": everyday_rows.deflate,
+    "scan": everyday_rows.scan,
+    "short-job": everyday_rows.short_job,
 }
 
 
@@ -58,6 +73,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--fluocount", type=Path, default=ROOT / "target/release/fluocount", metavar="PATH")
+    add("--baseline", type=Path, metavar="PATH", help="an earlier release, to compare with")
     add("--gpu", action="store_true", help="also run the rows on the GPU")
     add("--corpus", type=Path, metavar="DIR", help="a folder that holds nuclei/images/*.tif")
     add("--only", metavar="ROW,...", help=f"some of: {', '.join(ROWS)}")
@@ -74,6 +90,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--plot needs --gpu and the row gpu-latency")
     if not arguments.fluocount.is_file():
         parser.error(f"{arguments.fluocount} is missing: run `cargo build --release`")
+    if arguments.baseline and not arguments.baseline.is_file():
+        parser.error(f"{arguments.baseline} is missing")
     return arguments
 
 
@@ -88,23 +106,27 @@ def print_header(bench: Bench, has_gpu: bool) -> None:
     print(f"{version} on {machine}.")
     print(
         f"Unless a row says otherwise: {width}x{height} RGB8, a list of four million colours, a 2x2"
-        f" opening, `--preload`, all cores, the median of three runs of {bench.sizes.seconds} s.\n"
+        f" opening, `--preload`, all cores, the median of three runs of {bench.sizes.seconds} s."
+        f" Nuclei are in 16-bit frames of {'x'.join(map(str, bench.sizes.tiled))}.\n"
     )
     print(HEADING, flush=True)
 
 
 def print_row(row: str, bench: Bench) -> bool:
     """Returns whether it worked. Whatever goes wrong, the other rows are still worth having."""
-    if row == "nuclei" and bench.corpus is None:
-        print(blank_line(row, "skipped: needs `--corpus`"), flush=True)
-        return True
     try:
         for line in ROWS[row](bench):
             print(line, flush=True)
+    except NoCorpus:
+        print(blank_line(row, "skipped: needs `--corpus`"), flush=True)
     except Exception as error:  # noqa: BLE001
         print(blank_line(row, "**failed**"), flush=True)
         print(f"{row}: {type(error).__name__}: {error}", file=sys.stderr)
         return False
+    finally:
+        if bench.product.baseline is not None:
+            for line in bench.product.baseline.take_lines():
+                print(line, flush=True)
     return True
 
 
@@ -113,7 +135,8 @@ def main() -> None:
     sizes = QUICK if arguments.quick else FULL
     cpu_peers.tune_libraries()
     with tempfile.TemporaryDirectory() as folder:
-        product = Product(arguments.fluocount.resolve(), Path(folder), sizes.seconds)
+        baseline = arguments.baseline and Baseline(arguments.baseline.resolve())
+        product = Product(arguments.fluocount.resolve(), Path(folder), sizes.seconds, baseline)
         bench = Bench(product, sizes, arguments.corpus, arguments.plot)
         print_header(bench, arguments.gpu)
         failed = [row for row in arguments.rows if not print_row(row, bench)]

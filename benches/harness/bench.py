@@ -7,18 +7,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import tifffile
 from numpy.random import Generator
 
 from . import cpu_peers, scenes
-from .measure import Count, Timed, time_work
+from .measure import BenchError, Count, Timed, time_work
 from .npp import Npp
 from .product import Arguments, Product
 from .scenes import Colors, Pixels, Scene, Shape
 
+ROOT = Path(__file__).resolve().parents[2]
 CORES = len(os.sched_getaffinity(0))
 GPU = ("--backend", "gpu")
 LIKE_OPENCV = ("--morph-convention", "opencv")
 ABOVE_THRESHOLD = ("--threshold", str(scenes.THRESHOLD))
+NUCLEI_PIPELINE = ("-p", str(ROOT / "pipelines/nuclei.toml"))
+
+
+class NoCorpus(Exception):
+    """The row needs real images, and none were given."""
 
 
 def cpu(threads: int = CORES) -> tuple[str, ...]:
@@ -30,13 +37,33 @@ class Sizes:
     frame: Shape
     stack: Shape
     scene_bytes: int
+    tiled: Shape
+    """Of the frames that are tiled from fields of nuclei."""
+    tiled_frames: int
+    scan: Shape
     seconds: float
     """Of each measurement."""
 
 
-# A scene is larger than any processor's caches.
-FULL = Sizes(frame=(1456, 1936), stack=(256, 512, 512), scene_bytes=512 << 20, seconds=0.5)
-QUICK = Sizes(frame=(240, 320), stack=(32, 96, 96), scene_bytes=1 << 20, seconds=0.05)
+# A drawn scene is larger than any processor's caches.
+FULL = Sizes(
+    frame=(1456, 1936),
+    stack=(256, 512, 512),
+    scene_bytes=512 << 20,
+    tiled=(2048, 2048),
+    tiled_frames=16,
+    scan=(20_000, 20_000),
+    seconds=0.5,
+)
+QUICK = Sizes(
+    frame=(240, 320),
+    stack=(32, 96, 96),
+    scene_bytes=1 << 20,
+    tiled=(512, 512),
+    tiled_frames=3,
+    scan=(2000, 2000),
+    seconds=0.05,
+)
 
 
 @dataclass
@@ -46,6 +73,7 @@ class Bench:
     corpus: Path | None
     plot: Path | None
     spots_rates: dict[tuple[str, ...], float] = field(default_factory=dict)
+    tiled_answers: dict[tuple[str, ...], list[Count]] = field(default_factory=dict)
 
     def frames(self, draw: Callable[[Generator, Shape], Pixels], shape: Shape) -> list[Pixels]:
         return scenes.draw_frames(lambda rng: draw(rng, shape), self.sizes.scene_bytes)
@@ -89,6 +117,27 @@ class Bench:
         return self.scene(scenes.balls, self.sizes.stack)
 
     @cached_property
+    def fields(self) -> Scene:
+        if self.corpus is None:
+            raise NoCorpus
+        folder = self.corpus / "nuclei/images"
+        images = [tifffile.imread(path) for path in sorted(folder.glob("*.tif"))]
+        if not images:
+            raise BenchError(f"there are no TIFF files in {folder}")
+        return Scene(images, folder)
+
+    @cached_property
+    def tiled(self) -> Scene:
+        frames = scenes.tile_fields(self.fields.frames, self.sizes.tiled, self.sizes.tiled_frames)
+        return scenes.write_scene(frames, self.product.folder / "nuclei")
+
+    def tiled_counts(self, job: tuple[str, ...]) -> list[Count]:
+        """The CPU back end's, for jobs that no peer does exactly."""
+        if job not in self.tiled_answers:
+            self.tiled_answers[job] = self.product.counts(self.tiled.source, [*cpu(), *job])
+        return self.tiled_answers[job]
+
+    @cached_property
     def greens(self) -> Colors:
         return scenes.write_colors(scenes.greens(), self.product.folder / "greens.csv")
 
@@ -117,13 +166,16 @@ class Bench:
         return self.spots_rates[engine]
 
     @cached_property
+    def empty_npp(self) -> Npp:
+        return Npp(self.product.folder)
+
+    @cached_property
     def npp(self) -> Npp:
-        npp = Npp(self.product.folder)
-        npp.load(self.spots.frames, self.greens.table)
-        return npp
+        self.empty_npp.load(self.spots.frames, self.greens.table)
+        return self.empty_npp
 
     def upload_turn(self, scene: Scene) -> Callable[[], float]:
-        return lambda: self.npp.upload_fps(scene.frames, self.sizes.seconds)
+        return lambda: self.empty_npp.upload_fps(scene.frames, self.sizes.seconds)
 
     @property
     def stack_options(self) -> tuple[str, ...]:

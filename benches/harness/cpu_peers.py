@@ -111,6 +111,25 @@ def count_nuclei(image: Pixels) -> Count:
     return Count(int(np.count_nonzero(mask)), int(np.count_nonzero(areas[1:] >= 25)))
 
 
+def count_nuclei_in_opencv(image: Pixels) -> Count:
+    """The same steps in OpenCV alone, with Otsu's level in place of `auto`."""
+    flat = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, np.ones((2 * 22 + 1,) * 2, np.uint8))
+    level = 0.75 * cv2.threshold(flat, 0, 1, cv2.THRESH_OTSU)[0]
+    opened = cv2.morphologyEx(cv2.compare(flat, level, cv2.CMP_GT), cv2.MORPH_OPEN, SQUARE_2)
+    # The border joins all the outside, and is also the one that the watershed leaves out.
+    mask = cv2.copyMakeBorder(opened, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    cv2.floodFill(mask, None, (0, 0), 1)
+    mask = cv2.compare(mask, 1, cv2.CMP_NE)
+    distance = cv2.convertScaleAbs(cv2.distanceTransform(mask, cv2.DIST_L2, 5), alpha=4)
+    peaks = cv2.compare(distance, cv2.dilate(distance, np.ones((19, 19), np.uint8)), cv2.CMP_EQ)
+    seeds = cv2.dilate(peaks & mask, np.ones((7, 7), np.uint8)) & mask
+    background, markers = cv2.connectedComponents(seeds)
+    markers[mask == 0] = background
+    cv2.watershed(cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR), markers)
+    areas = np.bincount(markers[mask > 0] + 1)[2 : background + 1]
+    return Count(cv2.countNonZero(mask), int(np.count_nonzero(areas >= 25)))
+
+
 def read_file(path: Path, size: int) -> int:
     """The limit for files: one `read()` into a buffer that the thread keeps."""
     if not hasattr(thread_state, "buffer"):

@@ -1,25 +1,18 @@
 """The rows that compare the CPU path with memory, OpenCV, SciPy and scikit-image."""
 
 import multiprocessing
-import statistics
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import numpy as np
-import tifffile
 
 from . import cpu_peers, scenes
-from .bench import ABOVE_THRESHOLD, CORES, LIKE_OPENCV, Bench, cpu
+from .bench import ABOVE_THRESHOLD, CORES, LIKE_OPENCV, NUCLEI_PIPELINE, Bench, cpu
 from .cpu_peers import count_pixels, look_up
-from .measure import REPEATS, BenchError, Count, check_counts
+from .measure import REPEATS, Count, check_counts, closeness
 from .product import median_fps
 from .scenes import Pixels
 from .table import Line, at_least, under
-
-NUCLEI_PIPELINE = Path(__file__).resolve().parents[2] / "pipelines/nuclei.toml"
-# The watersheds differ, so the counts cannot be equal. Beyond this it is not the same job.
-MOST_NUCLEI_DIFFERENCE = 0.1
 
 
 def pixels(bench: Bench) -> Iterator[Line]:
@@ -77,30 +70,16 @@ def gray(bench: Bench) -> Iterator[Line]:
 
 
 def nuclei(bench: Bench) -> Iterator[Line]:
-    assert bench.corpus is not None
-    folder = bench.corpus / "nuclei/images"
-    images = [tifffile.imread(path) for path in sorted(folder.glob("*.tif"))]
-    if not images:
-        raise BenchError(f"there are no TIFF files in {folder}")
+    images, folder = bench.fields.frames, bench.fields.source
     # Processes, since much of scikit-image holds the interpreter's lock.
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(CORES, context, cpu_peers.tune_libraries) as pool:
         peer = bench.peer(lambda it: pool.submit(cpu_peers.count_nuclei, it).result(), images)
-    options = [*cpu(), "-p", str(NUCLEI_PIPELINE), "--preload"]
+    options = [*cpu(), *NUCLEI_PIPELINE, "--preload"]
     runs = [bench.product.replay(folder, options, bench.sizes.seconds) for _ in range(REPEATS)]
     pairs = [pair for run in runs for pair in zip(run.counts, peer.results, strict=False)]
-    pixels_apart = statistics.mean(apart(own.pixels, other.pixels) for own, other in pairs)
-    objects_apart = statistics.mean(apart(own.objects, other.objects) for own, other in pairs)
-    closeness = f"on average, pixels {pixels_apart:.1%} and objects {objects_apart:.1%} apart"
-    if max(pixels_apart, objects_apart) > MOST_NUCLEI_DIFFERENCE:
-        raise BenchError(f"fluocount and scikit-image are, {closeness}")
-    work, name = f"`nuclei.toml`, {len(images)} images", f"scikit-image ({closeness})"
+    work, name = f"`nuclei.toml`, {len(images)} images", closeness("scikit-image", pairs)
     yield Line("CPU", work, median_fps(runs), name, peer.fps, at_least(10))
-
-
-def apart(one: int | None, other: int | None) -> float:
-    assert one is not None and other is not None
-    return abs(one - other) / max(one, other, 1)
 
 
 def stack(bench: Bench) -> Iterator[Line]:

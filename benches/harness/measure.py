@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 REPEATS = 3
+# Where a peer's counts cannot equal ours. Beyond this it is not the same job.
+MOST_APART = 0.1
 
 Frame = TypeVar("Frame")
 Result = TypeVar("Result")
@@ -40,10 +42,42 @@ def check_counts(who: str, counts: Iterable[Count], expected: Sequence[Count]) -
             raise BenchError(f"in frame {frame}, {who} has {count} and its peer {wanted}")
 
 
+def closeness(peer: str, pairs: Sequence[tuple[Count, Count]]) -> str:
+    """The peer's name, with how far its counts are from ours. Its own come second in each pair."""
+
+    def apart(one: int | None, other: int | None) -> float:
+        assert one is not None and other is not None
+        return abs(one - other) / max(one, other, 1)
+
+    gaps = {"pixels": statistics.mean(apart(own.pixels, other.pixels) for own, other in pairs)}
+    if pairs[0][1].objects is not None:
+        gaps["objects"] = statistics.mean(apart(own.objects, other.objects) for own, other in pairs)
+    told = " and ".join(f"{name} {gap:.1%}" for name, gap in gaps.items())
+    if max(gaps.values()) > MOST_APART:
+        raise BenchError(f"fluocount and {peer} are, on average, {told} apart")
+    return f"{peer} (on average, {told} apart)"
+
+
 def in_turns(*measures: Callable[[], float]) -> list[float]:
     """The median of each. They take turns, so that a drift in speed falls on all alike."""
     rounds = [[measure() for measure in measures] for _ in range(REPEATS)]
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def work_turn(
+    work: Callable[[Frame], object], frames: Sequence[Frame], seconds: float
+) -> Callable[[], float]:
+    """The rate of one thread, for `in_turns`. Each turn goes on where the last one stopped."""
+    waiting = itertools.cycle(frames)
+
+    def rate() -> float:
+        start, done = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < seconds:
+            work(next(waiting))
+            done += 1
+        return done / elapsed
+
+    return rate
 
 
 def time_work(

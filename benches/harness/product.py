@@ -7,16 +7,19 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from . import page
-from .measure import REPEATS, BenchError, Count, check_counts
+from .baseline import Baseline, Job
+from .measure import REPEATS, BenchError, Count, Result, check_counts
 from .scenes import Pixels, Scene, Shape
 
 Arguments = Sequence[str | Path]
+# A figure, and the counts of the run that gave it.
+Counted = tuple[float, list[Count]]
 
 
 def output_of(command: Arguments, given: bytes = b"") -> str:
@@ -40,6 +43,10 @@ def run_watched(command: Arguments) -> None:
             process.stderr.read()
 
 
+def rows_in(log: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(log.splitlines()))
+
+
 def counts_in(rows: Sequence[dict[str, str]]) -> list[Count]:
     if not rows or any(row["status"] != "ok" for row in rows):
         raise BenchError("fluocount's log is empty, or has frames that it did not count")
@@ -56,22 +63,34 @@ class Run:
     def fps(self) -> float:
         return float(self.summary["fps"])
 
+    @property
+    def p50_ms(self) -> float:
+        return statistics.median(self.latencies_us) / 1e3
+
 
 @dataclass(frozen=True)
 class Product:
     binary: Path
     folder: Path
     seconds: float
+    baseline: Baseline | None
 
     def replay(self, source: Path, options: Arguments, seconds: float) -> Run:
         """With `--view` among the options, a page is open throughout."""
         log = self.folder / "log.csv"
         looping = ["--loop", "--duration", f"{seconds}s", "--csv", str(log), "--overwrite"]
         run = run_watched if "--view" in options else output_of
-        run([self.binary, "run", source, *options, *looping])
-        rows = list(csv.DictReader(log.read_text().splitlines()))
-        summary = json.loads(log.with_suffix(".run.json").read_text())
-        return Run(summary, counts_in(rows), [float(row["latency_us"]) for row in rows])
+
+        def once(binary: Path) -> Run:
+            run([binary, "run", source, *options, *looping])
+            rows = rows_in(log.read_text())
+            summary = json.loads(log.with_suffix(".run.json").read_text())
+            return Run(summary, counts_in(rows), [float(row["latency_us"]) for row in rows])
+
+        if "--fps" in options:
+            return self.measure(Job(source, options, "p50", "ms"), once, lambda it: it.p50_ms)
+        job = Job(source, options, f"{seconds:g} s", "frames/s")
+        return self.measure(job, once, lambda it: it.fps)
 
     def checked_run(
         self, source: Path, options: Arguments, expected: Sequence[Count], seconds: float
@@ -111,37 +130,63 @@ class Product:
         output_of([self.binary, "run", *raw, *counting, "--record", path], pixels)
         return Scene(mosaics, path)
 
-    def first_row_ms(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
-        command: Arguments = [self.binary, "run", source, *options]
+    def counts(self, source: Path, options: Arguments) -> list[Count]:
+        return counts_in(rows_in(output_of([self.binary, "run", source, *options])))
 
-        def once() -> float:
+    def first_row_ms(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
+        def once(binary: Path) -> Counted:
+            command: Arguments = [binary, "run", source, *options]
             start = time.perf_counter()
             with subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
             ) as process:
                 assert process.stdout is not None
-                lines = [process.stdout.readline(), process.stdout.readline()]
+                log = process.stdout.readline() + process.stdout.readline()
                 elapsed = time.perf_counter() - start
-                lines += process.stdout
-            check_counts("fluocount", counts_in(list(csv.DictReader(lines))), expected)
-            return 1e3 * elapsed
+                log += process.stdout.read()
+            return 1e3 * elapsed, counts_in(rows_in(log))
 
-        return statistics.median(once() for _ in range(REPEATS))
+        return self.median(Job(source, options, "start to first row", "ms"), once, expected)
+
+    def exit_ms(self, source: Path, options: Arguments, expected: Sequence[Count]) -> float:
+        def once(binary: Path) -> Counted:
+            start = time.perf_counter()
+            log = output_of([binary, "run", source, *options])
+            return 1e3 * (time.perf_counter() - start), counts_in(rows_in(log))
+
+        return self.median(Job(source, options, "start to exit", "ms"), once, expected)
 
     def peak_mb(
-        self, source: Path, options: Arguments, expected: Sequence[Count], cores: int
+        self, source: Path, options: Arguments, expected: Sequence[Count] | None, cores: int
     ) -> float:
         log = self.folder / "log.csv"
         launcher = [sys.executable, "-I", str(Path(__file__).with_name("peak_memory.py"))]
-        command: Arguments = [self.binary, "run", source, *options, "--csv", log, "--overwrite"]
 
-        def once() -> float:
+        def once(binary: Path) -> Counted:
+            command: Arguments = [binary, "run", source, *options, "--csv", log, "--overwrite"]
             peak_bytes = int(output_of([*launcher, str(cores), *command]))
-            rows = list(csv.DictReader(log.read_text().splitlines()))
-            check_counts("fluocount", counts_in(rows), expected)
-            return peak_bytes / 1e6
+            return peak_bytes / 1e6, counts_in(rows_in(log.read_text()))
 
-        return statistics.median(once() for _ in range(REPEATS))
+        return self.median(Job(source, options, "peak memory", "MB"), once, expected)
+
+    def median(
+        self, job: Job, once: Callable[[Path], Counted], expected: Sequence[Count] | None
+    ) -> float:
+        runs = [self.measure(job, once, lambda it: it[0]) for _ in range(REPEATS)]
+        if expected is not None:
+            for _, counts in runs:
+                check_counts("fluocount", counts, expected)
+        return statistics.median(figure for figure, _ in runs)
+
+    def measure(
+        self, job: Job, once: Callable[[Path], Result], figure: Callable[[Result], float]
+    ) -> Result:
+        """Calls `once` with our binary, after the baseline has had its turn."""
+        if self.baseline is None or not self.baseline.can_do(job):
+            return once(self.binary)
+        earlier, own = once(self.baseline.binary), once(self.binary)
+        self.baseline.note(job, figure(own), figure(earlier))
+        return own
 
 
 def median_fps(runs: Sequence[Run]) -> float:

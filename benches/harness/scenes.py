@@ -52,13 +52,24 @@ def draw_frames(draw: Callable[[Generator], Pixels], total_bytes: int) -> list[P
         return [first, *pool.map(draw, map(np.random.default_rng, range(1, count)))]
 
 
-def write_scene(frames: list[Pixels], folder: Path) -> Scene:
+def tile_fields(fields: list[Pixels], shape: Shape, count: int) -> list[Pixels]:
+    """Frames of randomly chosen fields side by side, the same in every run."""
+    rng, (height, width) = np.random.default_rng(0), shape
+    down, across = (-(-side // part) for side, part in zip(shape, fields[0].shape, strict=True))
+    choices = rng.integers(len(fields), size=(count, down, across))
+    return [
+        np.block([[fields[at] for at in row] for row in choice])[:height, :width].copy()
+        for choice in choices
+    ]
+
+
+def write_scene(frames: list[Pixels], folder: Path, **tiff_options: Any) -> Scene:
     """BMP for colour, and TIFF for grey frames and stacks."""
 
     def write(number: int) -> None:
         frame, stem = frames[number], f"{folder}/{number:04}"
         if frame.shape[-1] != 3:
-            tifffile.imwrite(f"{stem}.tif", frame, photometric="minisblack")
+            tifffile.imwrite(f"{stem}.tif", frame, photometric="minisblack", **tiff_options)
         elif not cv2.imwrite(f"{stem}.bmp", frame):
             raise OSError(f"cannot write {stem}.bmp")
 
