@@ -1,19 +1,21 @@
 //! The one pool of threads that decodes frames, counts them on the CPU and finishes them.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Sender, bounded};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
 
 type Task = Box<dyn FnOnce() + Send>;
 
 thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    /// Set on workers.
+    static OWN_TEAM: OnceCell<Arc<Team>> = const { OnceCell::new() };
 }
 
 /// The most frames that can be between capture and result. Every channel on that way holds as
@@ -24,38 +26,53 @@ pub(crate) const MOST_IN_FLIGHT: usize = 4096;
 #[derive(Clone)]
 pub(crate) struct Workers {
     tasks: Sender<Task>,
+    team: Arc<Team>,
+}
+
+/// What the workers know of each other.
+#[derive(Default)]
+struct Team {
     count: usize,
-    unfinished: Arc<AtomicUsize>,
+    unfinished: AtomicUsize,
+    stand_ins: OnceLock<Option<Arc<ThreadPool>>>,
+}
+
+impl Team {
+    fn stand_ins(&self) -> Option<&Arc<ThreadPool>> {
+        let builder = || ThreadPoolBuilder::new().num_threads(self.count);
+        let start = || builder().thread_name(|_| "band".into()).build().ok().map(Arc::new);
+        self.stand_ins.get_or_init(start).as_ref()
+    }
 }
 
 impl Workers {
     pub fn start(count: usize) -> Result<Self> {
         let (tasks, queue) = bounded::<Task>(MOST_IN_FLIGHT);
-        let unfinished = Arc::new(AtomicUsize::new(0));
+        let team = Arc::new(Team { count, ..Team::default() });
         for _ in 0..count {
-            let (queue, unfinished) = (queue.clone(), Arc::clone(&unfinished));
+            let (queue, team) = (queue.clone(), Arc::clone(&team));
             spawn("worker", move || {
-                IS_WORKER.set(true);
+                let _ = OWN_TEAM.with(|own| own.set(Arc::clone(&team)));
                 for task in queue {
                     // A task that unwinds drops its frame's receipt, which fails the run.
                     let _ = catch_unwind(AssertUnwindSafe(task));
-                    unfinished.fetch_sub(1, Ordering::Relaxed);
+                    team.unfinished.fetch_sub(1, Ordering::Relaxed);
                 }
             })?;
         }
-        Ok(Self { tasks, count, unfinished })
+        Ok(Self { tasks, team })
     }
 
     pub fn count(&self) -> usize {
-        self.count
+        self.team.count
     }
 
     /// Runs `task` on a worker: at once if this is one, since the frame is then in its cache.
     pub fn run(&self, task: impl FnOnce() + Send + 'static) {
-        if IS_WORKER.get() {
+        if OWN_TEAM.with(|own| own.get().is_some()) {
             task();
         } else {
-            self.unfinished.fetch_add(1, Ordering::Relaxed);
+            self.team.unfinished.fetch_add(1, Ordering::Relaxed);
             // The workers outlive every sender.
             let _ = self.tasks.send(Box::new(task));
         }
@@ -63,8 +80,21 @@ impl Workers {
 
     /// How many tasks are running or waiting.
     pub fn unfinished(&self) -> usize {
-        self.unfinished.load(Ordering::Relaxed)
+        self.team.unfinished.load(Ordering::Relaxed)
     }
+
+    /// Threads that stand in for the idle workers, since they can borrow from a worker's stack.
+    /// They are started on first use.
+    pub fn stand_ins(&self) -> Option<&ThreadPool> {
+        self.team.stand_ins().map(Arc::as_ref)
+    }
+}
+
+/// The [`Workers::stand_ins`], if this thread is a worker and all the others are idle.
+pub(crate) fn stand_ins_if_alone() -> Option<Arc<ThreadPool>> {
+    let is_alone =
+        |team: &&Arc<Team>| team.count > 1 && team.unfinished.load(Ordering::Relaxed) == 1;
+    OWN_TEAM.with(|own| own.get().filter(is_alone)?.stand_ins().cloned())
 }
 
 /// The cores that this process may use.

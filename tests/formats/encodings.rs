@@ -150,3 +150,71 @@ fn a_stack_that_is_cut_anywhere_gives_its_whole_frames_and_one_bad_row() {
         assert_eq!(endings, ["bad", "1 bad", "1 2 bad", "whole"][..endings.len().max(3)]);
     }
 }
+
+/// A 16-bit colour page that is large enough for several threads, in big-endian parts of this size.
+fn large(compression: u32, predictor: u32, [across, down]: [usize; 2]) -> (Page, Vec<Vec<u8>>) {
+    let (width, height) = (300, 250);
+    let value = |x: usize, y: usize, channel: usize| ((x + 7 * channel) * (y + 3) * 19) as u16;
+    let is_tiled = across < width;
+    let part = |(left, top): (usize, usize)| {
+        let rows = top..if is_tiled { top + down } else { height.min(top + down) };
+        let places = rows.flat_map(|y| (0..3 * across).map(move |at| (left + at / 3, y, at % 3)));
+        let bytes = places.flat_map(|(x, y, channel)| {
+            let before = if predictor == 2 && x > left { value(x - 1, y, channel) } else { 0 };
+            value(x, y, channel).wrapping_sub(before).to_be_bytes()
+        });
+        let bytes: Vec<_> = bytes.collect();
+        match compression {
+            5 => lzw(&bytes),
+            8 => deflate(&bytes),
+            _ => bytes,
+        }
+    };
+    let tops = (0..height).step_by(down);
+    let corners = tops.flat_map(|top| (0..width).step_by(across).map(move |left| (left, top)));
+    let page = Page::of([]).sized(width as u32, height as u32).with(BITS, 16).with(SAMPLES, 3);
+    let page = page.with(PHOTOMETRIC, 2).with(COMPRESSION, compression).with(PREDICTOR, predictor);
+    let page = match is_tiled {
+        true => page.with(TILE_WIDTH, across as u32).with(TILE_HEIGHT, down as u32),
+        false => page.with(ROWS_PER_STRIP, down as u32),
+    };
+    (page, corners.map(part).collect())
+}
+
+#[test]
+fn a_lone_page_reads_the_same_on_any_number_of_threads() {
+    let folder = folder();
+    let read = |(page, chunks): (Page, Vec<Vec<u8>>), threads: usize| {
+        let writer = Writer { is_big_endian: true, ..Writer::default() };
+        write(&folder, "a.tif", writer.write(&[page.holding(chunks)]).0);
+        let options = "--threshold 30000 --channel g --measure r,b --objects-csv o.csv --overwrite";
+        let run = count(&folder, &format!("a.tif {options} --threads {threads}"));
+        let objects = std::fs::read_to_string(folder.path().join("o.csv")).unwrap();
+        (run.log().text("problem").concat(), objects)
+    };
+    let plain = read(large(1, 1, [300, 250]), 1);
+    assert!(plain.0.is_empty() && plain.1.lines().count() > 1, "{plain:?}");
+    for (compression, predictor) in [(5, 2), (8, 1), (8, 2)] {
+        for size in [[300, 7], [64, 48]] {
+            let mut page = large(compression, predictor, size);
+            assert!([1, 4].iter().all(|&threads| read(page.clone(), threads) == plain));
+            page.1[1].truncate(200);
+            page.1.last_mut().unwrap()[..20].fill(0xff);
+            let damaged = read(page.clone(), 1);
+            assert!(damaged.0.contains("damaged"), "{damaged:?}");
+            assert_eq!(read(page, 4), damaged);
+        }
+    }
+}
+
+#[test]
+fn a_last_deflate_strip_may_be_padded_to_the_others_but_no_further() {
+    let strips = |rows: usize| {
+        let pixels = [lit(150), vec![255; (rows - HEIGHT) * WIDTH]].concat();
+        let (first, last) = pixels.split_at(6 * WIDTH);
+        Page::of([first, last].map(deflate)).with(ROWS_PER_STRIP, 6).with(COMPRESSION, 8)
+    };
+    let folder = folder();
+    write(&folder, "a.tif", tiff(&[strips(12), strips(13)]));
+    assert_eq!(outcome(&count(&folder, "a.tif").exits(3).says("more pixels")), "150 bad");
+}

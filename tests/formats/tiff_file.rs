@@ -35,6 +35,10 @@ impl Page {
         Self::of([lit(count)])
     }
 
+    pub fn holding(self, chunks: Vec<Vec<u8>>) -> Self {
+        Self { chunks, ..self }
+    }
+
     pub fn sized(self, width: u32, height: u32) -> Self {
         self.with(256, width).with(257, height)
     }

@@ -4,6 +4,7 @@
 //! metadata (`ome`, `micromanager`, `imagej`, `tifffile`, `recording_notes`) decides what makes
 //! frames of them: `pages`, `hyperstack` or `recording`.
 
+mod deflate;
 mod directory;
 mod hyperstack;
 mod imagej;

@@ -213,6 +213,13 @@ impl Page {
         }
     }
 
+    /// Some rows of one plane, as a page whose first plane they are. They begin with a chunk.
+    pub fn rows_alone(&self, plane: usize, top: usize, height: usize) -> Self {
+        let first = top / self.chunk_height * self.chunks_across();
+        let count = height.div_ceil(self.chunk_height) * self.chunks_across();
+        Self { height, chunks: self.chunks_of(plane)[first..][..count].to_vec(), ..self.clone() }
+    }
+
     /// The same page with its pixels `bytes` further on.
     pub fn moved_by(&self, bytes: u64) -> Self {
         let mut page = self.clone();

@@ -1,6 +1,7 @@
 //! Reads the pixels of pages into frames.
 
 use half::f16;
+use rayon::prelude::*;
 use tiff::tags::CompressionMethod;
 
 use super::directory::damaged;
@@ -13,6 +14,10 @@ use crate::formats::dataset::ReadOptions;
 use crate::formats::input::{swap_bytes, with_scratch};
 use crate::formats::still::jpeg::{Jpeg, JpegColors};
 use crate::frame::{Calibration, ChannelId, Layout, Model, Sample};
+use crate::workers;
+
+/// A thread is worth waking to decode this many bytes of pixels.
+const BAND_BYTES: usize = 128 << 10;
 
 /// What a file's metadata adds to its frames' layout.
 #[derive(Debug, Clone, Copy, Default)]
@@ -158,6 +163,34 @@ fn widen_packed<const SIZE: usize>(packed: &[u8], bits: usize, wide: &mut [u8]) 
 
 /// A plane's rows, with samples of the size that they have in the file.
 fn read_rows(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
+    // After a failure the plane is read again in order, so that it is always the same fault that
+    // is reported.
+    if page.compression != CompressionMethod::None && read_in_bands(page, plane, rows) {
+        return Ok(());
+    }
+    read_in_order(page, plane, rows)
+}
+
+/// Shares the chunks out if the other workers are idle. Returns whether that filled `rows`.
+fn read_in_bands(page: &Page, plane: usize, rows: &mut [u8]) -> bool {
+    let row_bytes = page.row_bytes(page.width);
+    let least_height = BAND_BYTES.div_ceil(row_bytes).next_multiple_of(page.chunk_height);
+    let Some(pool) = (least_height < page.height).then(workers::stand_ins_if_alone).flatten()
+    else {
+        return false;
+    };
+    // Several bands a thread, since some take longer than others.
+    let even_height = page.height.div_ceil(4 * pool.current_num_threads());
+    let height = even_height.next_multiple_of(page.chunk_height).max(least_height);
+    pool.install(|| {
+        rows.par_chunks_mut(height * row_bytes).enumerate().all(|(index, band)| {
+            let part = page.rows_alone(plane, index * height, band.len() / row_bytes);
+            read_in_order(&part, 0, band).is_ok()
+        })
+    })
+}
+
+fn read_in_order(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
     match page.compression {
         CompressionMethod::None if !page.is_tiled => read_strips(page, plane, rows),
         CompressionMethod::ModernJPEG => read_jpeg_chunks(page, plane, rows),

@@ -7,11 +7,11 @@
 
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 
-use flate2::bufread::ZlibDecoder;
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{CompressionMethod, Tag, Type};
 
+use super::deflate;
 use super::directory::damaged;
 use super::page::{Chunk, Page, unsupported};
 use super::writer::{DirectoryWriter, HEADER_LEN};
@@ -27,6 +27,14 @@ pub(super) fn unpack(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
         return decode(page, page.compression, chunks, (input.cursor(0), input.len()), rows);
     }
     // The crate stops before Deflate's checksum, and would return damaged data as pixels.
+    let inflate = |index: usize, target: &mut [u8]| {
+        deflate::inflate(page, &chunks[index], target).map_err(|error| fault(error.into()))
+    };
+    if deflate::can_restore(page) {
+        return fill_chunks(page, chunks.len(), rows, |index, target| {
+            inflate(index, target).map(|()| deflate::restore_samples(page, target))
+        });
+    }
     let mut end = 0;
     let inflated = (0..chunks.len()).map(|index| {
         let len = page.unpacked_len(index) as u64;
@@ -35,26 +43,31 @@ pub(super) fn unpack(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
     });
     let inflated: Vec<_> = inflated.collect();
     with_scratch(end as usize, |bytes| {
-        let mut zlib = ZlibDecoder::new(BufReader::new(input.cursor(0).take(0)));
-        for (chunk, place) in chunks.iter().zip(&inflated) {
-            zlib.reset(BufReader::new(input.cursor(chunk.offset).take(chunk.len)));
-            let target = &mut bytes[place.offset as usize..][..place.len as usize];
-            inflate(&mut zlib, target, page.row_bytes(page.chunk_width) * page.chunk_height)
-                .map_err(|error| fault(error.into()))?;
+        for (index, place) in inflated.iter().enumerate() {
+            inflate(index, &mut bytes[place.offset as usize..][..place.len as usize])?;
         }
         decode(page, CompressionMethod::None, &inflated, (Cursor::new(&*bytes), end), rows)
     })
 }
 
-/// Reads to the end of the stream, where the checksum is. Some writers pad the last strip to the
-/// `full_len` of the others.
-fn inflate(zlib: &mut impl Read, target: &mut [u8], full_len: usize) -> io::Result<()> {
-    zlib.read_exact(target)?;
-    io::copy(&mut zlib.take((full_len - target.len()) as u64), &mut io::sink())?;
-    match zlib.read(&mut [0])? {
-        0 => Ok(()),
-        _ => Err(io::Error::other("its compressed data holds more pixels than the page")),
+/// Calls `fill` for each of `count` chunks: a strip in its place, or a tile that is then put there.
+fn fill_chunks(
+    page: &Page,
+    count: usize,
+    rows: &mut [u8],
+    mut fill: impl FnMut(usize, &mut [u8]) -> Result<()>,
+) -> Result<()> {
+    if !page.is_tiled {
+        let mut strips = rows.chunks_mut(page.unpacked_len(0)).enumerate();
+        return strips.try_for_each(|(index, strip)| fill(index, strip));
     }
+    with_scratch(page.unpacked_len(0), |tile| {
+        (0..count).try_for_each(|index| {
+            fill(index, tile)?;
+            page.place_chunk(index, tile, page.row_bytes(page.chunk_width), rows);
+            Ok(())
+        })
+    })
 }
 
 fn fault(error: TiffError) -> Error {
@@ -83,12 +96,8 @@ fn decode(
     let mut decoder =
         Decoder::new(BufReader::new(view)).map_err(fault)?.with_limits(Limits::unlimited());
     if page.is_tiled {
-        with_scratch(page.unpacked_len(0), |tile| {
-            (0..chunks.len()).try_for_each(|index| {
-                decoder.read_chunk_bytes(index as u32, tile).map_err(fault)?;
-                page.place_chunk(index, tile, page.row_bytes(page.chunk_width), rows);
-                Ok(())
-            })
+        fill_chunks(page, chunks.len(), rows, |index, tile| {
+            decoder.read_chunk_bytes(index as u32, tile).map_err(fault)
         })?;
     } else {
         decoder.read_image_bytes(rows).map_err(fault)?;

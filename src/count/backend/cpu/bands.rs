@@ -1,40 +1,30 @@
 //! Cuts an operation's output into bands of rows, for a frame that has the machine to itself.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use fearless_simd::Level;
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::count::plan::Program;
+use crate::workers::Workers;
 
 /// A thread is worth waking for a band of this many plain pixels.
 const BAND_PIXELS: usize = 1 << 19;
 
-/// Threads that stand in for the idle workers, since they can borrow from a worker's stack.
-/// They are started on first use.
-pub(super) struct BandPool {
-    threads: usize,
-    pool: OnceLock<Option<ThreadPool>>,
-}
+/// Hands bands to the workers' stand-ins.
+pub(super) struct BandPool(pub Workers);
 
 impl BandPool {
-    pub fn new(threads: usize) -> Self {
-        Self { threads, pool: OnceLock::new() }
-    }
-
     pub fn bands(&self, level: Level, program: &Program, is_alone: bool) -> Bands<'_> {
-        match (program.cost() * program.extent().pixels() / BAND_PIXELS).min(self.threads) {
+        match (program.cost() * program.extent().pixels() / BAND_PIXELS).min(self.0.count()) {
             count @ 2.. if is_alone => Bands { count, ..self.split(level) },
             _ => Bands::whole(level),
         }
     }
 
     pub fn split(&self, level: Level) -> Bands<'_> {
-        let builder = || ThreadPoolBuilder::new().num_threads(self.threads);
-        let start = || builder().thread_name(|_| "band".into()).build().ok();
-        Bands { level, pool: self.pool.get_or_init(start).as_ref(), count: self.threads }
+        Bands { level, pool: self.0.stand_ins(), count: self.0.count() }
     }
 }
 

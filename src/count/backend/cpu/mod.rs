@@ -63,7 +63,7 @@ thread_local! {
 
 impl Cpu {
     pub fn new(workers: Workers) -> Self {
-        let band_pool = BandPool::new(workers.count());
+        let band_pool = BandPool(workers.clone());
         Self(Arc::new(SharedCpu { level: Level::new(), workers, band_pool }))
     }
 
@@ -234,7 +234,8 @@ fn count(mask: &Mask) -> u64 {
 /// The outputs of every instruction set that this processor has, whole and in bands, by name.
 #[cfg(test)]
 pub(super) fn run_every_way(frame: &Frame, program: &Program) -> Vec<(String, Vec<ChainOutput>)> {
-    static POOL: std::sync::LazyLock<BandPool> = std::sync::LazyLock::new(|| BandPool::new(3));
+    static POOL: std::sync::LazyLock<BandPool> =
+        std::sync::LazyLock::new(|| BandPool(Workers::start(3).unwrap()));
     let ways = levels().into_iter().flat_map(|(name, level)| {
         [(name.to_owned(), Bands::whole(level)), (format!("{name} in bands"), POOL.split(level))]
     });
