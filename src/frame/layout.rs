@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Extent, Model, PixelFormat, Sample};
+use super::{Extent, Model, Sample};
 use crate::error::{Error, Result};
 
 /// The most pixels along one side of a frame.
@@ -60,36 +60,6 @@ pub(crate) struct Window {
 }
 
 impl Layout {
-    /// Rows from top to bottom, with no padding between them.
-    ///
-    /// # Errors
-    /// If a side is 0 or over 65,535, or there are more than 2³⁰ pixels.
-    pub fn new(width: usize, height: usize, format: PixelFormat) -> Result<Self> {
-        Self::check_size(width, height, 1)?;
-        Self::with_row_stride(width, height, format, format.row_bytes(width))
-    }
-
-    /// Rows that start `row_stride` bytes apart.
-    ///
-    /// # Errors
-    /// As [`new`](Self::new), and if a row does not fit in the stride.
-    pub fn with_row_stride(
-        width: usize,
-        height: usize,
-        format: PixelFormat,
-        row_stride: usize,
-    ) -> Result<Self> {
-        Self::check_size(width, height, 1)?;
-        let row_bytes = format.row_bytes(width);
-        if !(row_bytes..=u32::MAX as usize).contains(&row_stride) {
-            return Err(Error::input(format!(
-                "rows of {width} {format} pixels take {row_bytes} bytes, \
-                 which does not suit a stride of {row_stride}"
-            )));
-        }
-        format.layout(width, height, row_stride).checked()
-    }
-
     /// The same rows, with the bottom row first in memory, as in most BMP files.
     #[must_use]
     pub fn bottom_up(mut self) -> Self {
@@ -312,6 +282,7 @@ impl fmt::Display for Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::frame::PixelFormat;
 
     #[test]
     fn sizes_beyond_the_limits_are_refused() {

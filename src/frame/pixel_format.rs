@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Chroma, Layout, Model, Sample, YuvMatrix};
-use crate::error::Error;
+use crate::error::{Error, Result};
 
 /// How the bytes of a row of pixels are arranged.
 ///
@@ -128,7 +128,7 @@ impl PixelFormat {
         self.pixel_bytes() * if is_paired { width.next_multiple_of(2) } else { width }
     }
 
-    pub(super) fn layout(self, width: usize, height: usize, row_stride: usize) -> Layout {
+    fn layout(self, width: usize, height: usize, row_stride: usize) -> Layout {
         let (sample, pixel_bytes) = (self.sample(), self.pixel_bytes());
         let mut layout =
             Layout::unchecked(width, height, Model::Gray, sample, pixel_bytes, row_stride);
@@ -169,6 +169,38 @@ impl PixelFormat {
     }
 }
 
+impl Layout {
+    /// Rows from top to bottom, with no padding between them.
+    ///
+    /// # Errors
+    /// If a side is 0 or over 65,535, or there are more than 2³⁰ pixels.
+    pub fn new(width: usize, height: usize, format: PixelFormat) -> Result<Self> {
+        Self::check_size(width, height, 1)?;
+        Self::with_row_stride(width, height, format, format.row_bytes(width))
+    }
+
+    /// Rows that start `row_stride` bytes apart.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), and if a row does not fit in the stride.
+    pub fn with_row_stride(
+        width: usize,
+        height: usize,
+        format: PixelFormat,
+        row_stride: usize,
+    ) -> Result<Self> {
+        Self::check_size(width, height, 1)?;
+        let row_bytes = format.row_bytes(width);
+        if !(row_bytes..=u32::MAX as usize).contains(&row_stride) {
+            return Err(Error::input(format!(
+                "rows of {width} {format} pixels take {row_bytes} bytes, \
+                 which does not suit a stride of {row_stride}"
+            )));
+        }
+        format.layout(width, height, row_stride).checked()
+    }
+}
+
 impl fmt::Display for PixelFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
@@ -178,7 +210,7 @@ impl fmt::Display for PixelFormat {
 impl FromStr for PixelFormat {
     type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self> {
         Self::all().find(|format| format.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names: Vec<_> = Self::all().map(Self::name).collect();
             Error::settings(format!("expected one of {}", names.join(", ")))

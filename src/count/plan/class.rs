@@ -5,9 +5,10 @@ use std::fmt;
 use super::correction::{ControlImage, Correction};
 use super::counterstain::has_blue_counterstain;
 use super::rule::Rule;
+use super::scope::Scope;
 use super::{
-    Chain, Gather, Intensity, Label, Loader, Morph, ObjectRules, Operand, Program, Purpose, Scope,
-    Split, Step, Tap, morphology, rule,
+    Chain, Gather, Intensity, Label, Loader, Morph, ObjectRules, Operand, Program, Purpose, Split,
+    Step, Tap, morphology, rule,
 };
 use crate::error::{Error, Result};
 use crate::frame::{Extent, Layout, Model, Sample};

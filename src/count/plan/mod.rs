@@ -7,17 +7,19 @@ mod color_table;
 mod correction;
 mod counterstain;
 mod formula;
+mod loader;
 pub(crate) mod model;
 mod morphology;
 mod program;
+mod region_map;
 mod regions;
 mod rule;
+mod scope;
 mod split;
 mod step;
 mod threshold;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -25,45 +27,21 @@ use parking_lot::Mutex;
 pub(crate) use catalog::{Catalog, ClassInfo, ClassKind};
 use class::Class;
 pub(crate) use color_table::ColorTable;
-use model::TrainedModel;
+pub(crate) use loader::{Colors, Loader, Trial};
 pub(crate) use morphology::spans;
 pub(crate) use program::*;
-pub(crate) use regions::RegionMap;
+pub(crate) use region_map::RegionMap;
 use regions::Regions;
 pub(crate) use rule::{color_shift, has_color_rule};
+use scope::Scope;
 pub(crate) use split::{Prominence, Split};
 pub(crate) use step::*;
-pub(crate) use threshold::AutoThreshold;
+pub(crate) use threshold::{AutoThreshold, KeyRange};
 
 use crate::error::{Error, Result};
-use crate::frame::{Calibration, Frame, Layout, Window};
+use crate::frame::{Calibration, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, ModelChoice, SaveStep, Settings, is_on};
-
-/// A colour list, as red, green and blue.
-pub(crate) type Colors = Arc<Vec<[u8; 3]>>;
-
-/// Gets what a plan needs from the parts that depend on the plan.
-pub(crate) trait Loader {
-    /// The one image in a file, with this channel in it if it has several.
-    fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame>;
-    /// All the planes of a file.
-    fn stack(&self, path: &Path) -> Result<Frame>;
-    fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors>;
-    fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>>;
-    /// The source's first readable frame.
-    fn first_frame(&self) -> Result<Frame>;
-    /// Runs a program of one chain.
-    fn try_out(&self, frame: &Frame, program: &Program) -> Result<Trial>;
-}
-
-/// What a chain comes to in one frame.
-pub(crate) struct Trial {
-    pub pixels: u64,
-    /// The key of an automatic threshold.
-    pub threshold: Option<i32>,
-    pub diameter: Option<u32>,
-}
+use crate::settings::{CountingSettings, Settings, is_on};
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
@@ -75,32 +53,6 @@ pub(crate) struct Plan {
     scope: Scope,
     /// Frames rarely change their layout, so one program is kept.
     latest: Mutex<Option<Arc<Program>>>,
-}
-
-/// What all classes share: the part of the frame, and what the run needs beyond the counts.
-#[derive(Clone, Default)]
-struct Scope {
-    roi: Option<Window>,
-    is_volume: bool,
-    saved: Vec<SaveStep>,
-    verify: bool,
-    measures_objects: bool,
-    /// Whether the host needs the pixels of the masks for anything but objects.
-    needs_runs: bool,
-    notices: Notices,
-}
-
-impl Scope {
-    fn window(&self, layout: &Layout) -> Result<Window> {
-        let window = self.roi.unwrap_or(layout.whole());
-        if window.left + window.width > layout.width || window.top + window.height > layout.height {
-            let (width, height) = (layout.width, layout.height);
-            return Err(Error::settings(format!(
-                "--roi {window} reaches outside the frame of {width}x{height}"
-            )));
-        }
-        Ok(window)
-    }
 }
 
 /// Says which class an error is about, if it has a name.
@@ -309,6 +261,13 @@ impl fmt::Display for Plan {
 impl Plan {
     /// The plan of settings that name no image.
     pub fn without_images(settings: &Settings) -> Self {
+        use std::path::Path;
+
+        use model::TrainedModel;
+
+        use crate::frame::Frame;
+        use crate::settings::{Channel, ModelChoice};
+
         struct Nothing;
         impl Loader for Nothing {
             fn image(&self, path: &Path, _: Option<&Channel>) -> Result<Frame> {

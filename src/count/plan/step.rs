@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::model::FindDepth;
-use super::{AutoThreshold, ColorTable, Split};
+use super::{AutoThreshold, ColorTable, KeyRange, Split};
 use crate::frame::Pixels;
 use crate::settings::SaveStep;
 
@@ -195,22 +195,6 @@ pub(crate) struct Label {
     pub outlines: bool,
     /// Whether the chain's intensities are summed over each object. Not for 32-bit samples.
     pub brightness: bool,
-}
-
-/// The keys from `low` to `high`; none if `low` is the greater.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct KeyRange {
-    pub low: u32,
-    pub high: u32,
-}
-
-impl KeyRange {
-    pub const EMPTY: Self = Self { low: 1, high: 0 };
-
-    #[inline(always)]
-    pub fn contains(self, key: u32) -> bool {
-        self.low <= key && key <= self.high
-    }
 }
 
 /// Which pixels are set.

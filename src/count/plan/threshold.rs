@@ -2,8 +2,23 @@
 
 use std::cmp::Ordering;
 
-use super::KeyRange;
 use crate::settings::Method;
+
+/// The keys from `low` to `high`; none if `low` is the greater.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct KeyRange {
+    pub low: u32,
+    pub high: u32,
+}
+
+impl KeyRange {
+    pub const EMPTY: Self = Self { low: 1, high: 0 };
+
+    #[inline(always)]
+    pub fn contains(self, key: u32) -> bool {
+        self.low <= key && key <= self.high
+    }
+}
 
 /// How a threshold is found for each frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,16 @@
 //! Finding the sightings near a point.
 
-use super::Sighting;
 use super::point::Point;
 
 /// The most that one search looks at, which keeps the work linear in any crowd.
 const SEARCH_BUDGET: usize = 256;
+
+/// One object in one frame.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Sighting {
+    pub centre: [f64; 2],
+    pub area: u32,
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Spot {

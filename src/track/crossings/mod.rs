@@ -21,6 +21,7 @@ mod track;
 use bounds::Bounds;
 use doubts::{Doubts, Incidents};
 use flow::Flow;
+pub(crate) use grid::Sighting;
 use grid::{Grid, Spot};
 use matching::Matching;
 use point::Point;
@@ -38,13 +39,6 @@ pub(crate) struct CountingLine {
     /// 0 for the line `x = position`, 1 for `y = position`.
     pub axis: usize,
     pub position: f64,
-}
-
-/// One object in one frame.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Sighting {
-    pub centre: [f64; 2],
-    pub area: u32,
 }
 
 /// Follows objects through a run. It remembers only those of the last few frames.

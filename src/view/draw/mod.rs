@@ -5,14 +5,16 @@ mod histogram;
 mod overlay;
 mod picture;
 mod plane;
+mod request;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::overlay::Overlay;
+pub(super) use self::overlay::class_color;
 use self::picture::Preview;
+pub(super) use self::request::DrawRequest;
 use crate::count::Counted;
 use crate::count::plan::{Catalog, ClassKind, Program, Step, color_shift};
 use crate::error::{Error, Result};
@@ -20,46 +22,6 @@ use crate::frame::Window;
 use crate::notice::Notices;
 use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
 use crate::result::ClassCounts;
-use crate::settings::MOST_CLASSES;
-
-/// After Okabe and Ito's, which stay apart for colour-blind eyes. Their purple is made brighter and
-/// put first, to stand out on green and on grey.
-const CLASS_COLORS: [[u8; 3]; MOST_CLASSES] = [
-    [255, 110, 230],
-    [230, 159, 0],
-    [86, 180, 233],
-    [240, 228, 66],
-    [0, 178, 130],
-    [235, 104, 0],
-    [60, 130, 220],
-    [235, 235, 235],
-];
-
-pub(super) fn class_color(index: usize) -> [u8; 3] {
-    CLASS_COLORS[index % MOST_CLASSES]
-}
-
-/// How the page wants a frame.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct DrawRequest {
-    /// The stamp of what it shows now.
-    after: String,
-    /// The id of the picture that it has.
-    have: String,
-    /// The class whose channel and histogram are shown.
-    class: usize,
-    /// A bit for each class that is left out of the overlay.
-    hidden: u8,
-    mask: bool,
-    outlines: bool,
-}
-
-impl DrawRequest {
-    fn shows(&self, class: usize) -> bool {
-        self.hidden >> class & 1 == 0
-    }
-}
 
 fn stamp(shown: &ShownFrame, compiled: &CompiledSettings) -> String {
     format!("{}.{}", shown.sequence, compiled.id)
