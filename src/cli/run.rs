@@ -11,7 +11,7 @@ use crate::pipeline::Pipeline;
 use crate::platform::standard_output_is_kept;
 use crate::settings::{STANDARD_STREAM, Settings, is_on};
 use crate::stop::Latch;
-use crate::view::{NoticeBoard, Port};
+use crate::view::{NoticeBoard, ViewListener};
 
 pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
@@ -19,7 +19,7 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode>
     if is_on(output.overwrite) && !output.writes_anything() && settings.events.clips.is_none() {
         return Err(Error::settings("--overwrite needs an output, such as --csv FILE"));
     }
-    let port = output.view_address().map(Port::open).transpose()?;
+    let port = output.view_address().map(ViewListener::open).transpose()?;
     let names_no_log =
         output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary);
     // On a terminal the rows would bury the link to the view.

@@ -140,8 +140,8 @@ fn results_come_in_order_however_reading_finishes() {
 
 #[test]
 fn a_source_that_fails_or_panics_loses_no_earlier_frame() {
-    type Fault = fn() -> Result<Option<Capture>>;
-    let faults: [(Fault, &str); 4] = [
+    type Failing = fn() -> Result<Option<Capture>>;
+    let faults: [(Failing, &str); 4] = [
         (|| Err(Error::input("unplugged")), "unplugged"),
         (|| panic!("a bug"), "the source panicked: a bug"),
         (|| Ok(Some(Capture::ticket(|_| Err(Error::device("no memory"))))), "no memory"),
@@ -203,8 +203,8 @@ fn meddled(meddle: impl Fn(u64, Job) -> Option<Job> + Send + Sync + 'static) -> 
 
 #[test]
 fn a_back_end_that_fails_panics_or_forgets_a_frame_ends_the_run_there() {
-    type Fault = fn(Job);
-    let faults: [(Fault, &str); 3] = [
+    type Failing = fn(Job);
+    let faults: [(Failing, &str); 3] = [
         (|job| (job.complete)(Err(Error::device("device lost"))), "device lost"),
         (|_| panic!("a bug"), "lost a frame"),
         (drop, "lost a frame"),
@@ -224,8 +224,8 @@ fn a_back_end_that_fails_panics_or_forgets_a_frame_ends_the_run_there() {
 
 #[test]
 fn a_sink_that_fails_stops_the_run_and_the_others_get_what_was_finished() {
-    type Fault = fn() -> Result<()>;
-    let faults: [(Fault, Option<&str>); 3] = [
+    type Failing = fn() -> Result<()>;
+    let faults: [(Failing, Option<&str>); 3] = [
         (|| Err(Error::output("disk full")), Some("disk full")),
         (|| panic!("a bug"), Some("a sink panicked: a bug")),
         (|| Err(Error::stopped()), None),

@@ -38,12 +38,12 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 const DRAWING_GRACE: Duration = Duration::from_secs(2);
 
 /// A port that is taken before the run changes any file.
-pub(crate) struct Port {
+pub(crate) struct ViewListener {
     listener: TcpListener,
     access: Access,
 }
 
-impl Port {
+impl ViewListener {
     pub fn open(address: ViewAddress) -> Result<Self> {
         let local = |port| TcpListener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
         let listener = match address {

@@ -3,11 +3,11 @@
 use super::cells::{self, Separator};
 use super::columns::ColorColumns;
 use super::remark;
-use super::table::ColorRows;
+use super::table::RowFormat;
 
 pub(super) struct ListHeader {
     /// How it has the rows read, or why it cannot say.
-    table: Result<ColorRows, String>,
+    table: Result<RowFormat, String>,
     /// Whether it is a comment or has spaces, unlike `r,g,b`.
     may_be_title: bool,
 }
@@ -23,15 +23,15 @@ impl ListHeader {
                 return None;
             }
             let columns = ColorColumns::named(&cells).transpose()?;
-            Some(columns.map(|columns| ColorRows {
+            Some(columns.map(|columns| RowFormat {
                 header: cells.iter().map(|cell| cell.to_lowercase()).collect(),
-                ..ColorRows::new(separator, columns, &cells)
+                ..RowFormat::new(separator, columns, &cells)
             }))
         })?;
         Some(Self { table, may_be_title })
     }
 
-    pub fn table_for(&self, row: &str) -> Result<ColorRows, String> {
+    pub fn table_for(&self, row: &str) -> Result<RowFormat, String> {
         let mut table = self.table.clone()?;
         table.fit_to(row);
         Ok(table)

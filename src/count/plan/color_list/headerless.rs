@@ -3,7 +3,7 @@
 use super::cells::{self, Separator};
 use super::columns::{self, ColorColumns};
 use super::remark::{self, Remark, USUAL_ORDER};
-use super::table::ColorRows;
+use super::table::RowFormat;
 use super::{ListLine, at_line};
 
 pub(super) fn starts_with_color(row: &str) -> bool {
@@ -20,7 +20,7 @@ pub(super) fn find_table(
     above: &[ListLine<'_>],
     (row, number): ListLine<'_>,
     notice: &dyn Fn(&str),
-) -> Result<(ColorRows, usize), String> {
+) -> Result<(RowFormat, usize), String> {
     let mut table = table_of(row).map_err(|why| at_line(number, why))?;
     let mut titles = above.iter().filter(|line| !cells::is_blank(line.0));
     if let Some(earlier) = titles.clone().find(|title| is_row(title.0, &table)) {
@@ -53,10 +53,10 @@ pub(super) fn find_table(
     Ok((table, number))
 }
 
-fn table_of(row: &str) -> Result<ColorRows, String> {
+fn table_of(row: &str) -> Result<RowFormat, String> {
     let separator = Separator::of(row);
     let cells = separator.cells(row);
-    let mut table = ColorRows::new(separator, ColorColumns::unnamed(&cells)?, &cells);
+    let mut table = RowFormat::new(separator, ColorColumns::unnamed(&cells)?, &cells);
     let has_fourth_number = cells.get(3).is_some_and(|cell| cells::number(cell).is_some());
     if table.columns == ColorColumns::Levels(USUAL_ORDER)
         && has_fourth_number
@@ -67,12 +67,12 @@ fn table_of(row: &str) -> Result<ColorRows, String> {
     Ok(table)
 }
 
-fn has_more_columns(table: &ColorRows) -> bool {
+fn has_more_columns(table: &RowFormat) -> bool {
     matches!(table.columns, ColorColumns::Levels(at) if at.iter().all(|at| at + 1 < table.filled))
 }
 
 /// Whether what seemed a title is a row like those below it, such as `12,NA,NA`.
-fn is_row(title: &str, table: &ColorRows) -> bool {
+fn is_row(title: &str, table: &RowFormat) -> bool {
     let cells = table.separator.cells(title);
     let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
     let is_value = |column: usize| cell(column) == "NA" || cell(column).parse::<f64>().is_ok();
@@ -94,7 +94,7 @@ fn looks_like_headings(comment: &str, separator: Separator) -> bool {
 }
 
 /// R and pandas leave the heading of their index empty.
-fn pass_index(heading: &str, table: &mut ColorRows) {
+fn pass_index(heading: &str, table: &mut RowFormat) {
     let headings = table.separator.cells(heading);
     if matches!(headings[..], ["", a, b, c] if ![a, b, c].contains(&""))
         && table.filled == 4
@@ -105,7 +105,7 @@ fn pass_index(heading: &str, table: &mut ColorRows) {
 }
 
 /// Takes up an order such as `# BGR`, and says whether there was one.
-fn follow_remarks(above: &[ListLine<'_>], table: &mut ColorRows) -> Result<bool, String> {
+fn follow_remarks(above: &[ListLine<'_>], table: &mut RowFormat) -> Result<bool, String> {
     let ColorColumns::Levels(columns) = table.columns else { return Ok(false) };
     if let Some((line, number)) = above.iter().find(|line| remark::names_other_model(line.0)) {
         return Err(at_line(*number, refusal(line)));
@@ -132,7 +132,7 @@ fn follow_remarks(above: &[ListLine<'_>], table: &mut ColorRows) -> Result<bool,
 fn check_headings(
     line: &str,
     row: &str,
-    table: &ColorRows,
+    table: &RowFormat,
     notice: &dyn Fn(&str),
 ) -> Result<(), String> {
     let ColorColumns::Levels(columns) = table.columns else { return Ok(()) };

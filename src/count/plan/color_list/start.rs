@@ -3,7 +3,7 @@
 use super::cells::{self, Separator};
 use super::header::ListHeader;
 use super::remark::Remark;
-use super::table::ColorRows;
+use super::table::RowFormat;
 use super::{ListLine, at_line, headerless};
 
 /// Bounds the time and memory that a long text without colours takes.
@@ -16,7 +16,7 @@ const EXPECTED: &str = "expected rows such as 12,200,31 or #0CC81F";
 pub(super) fn find_table<'a>(
     lines: impl Iterator<Item = ListLine<'a>> + Clone,
     notice: &dyn Fn(&str),
-) -> Result<(ColorRows, usize), String> {
+) -> Result<(RowFormat, usize), String> {
     let (above, first_row) = up_to_first_row(lines);
     let mut headers: Vec<_> =
         (0..above.len()).filter_map(|at| Some((at, ListHeader::of(above[at].0)?))).collect();
@@ -110,7 +110,7 @@ fn is_title_with_numbers<'a>(line: &str, below: impl Iterator<Item = ListLine<'a
 
 fn check_remarks(
     above: &[ListLine<'_>],
-    table: &ColorRows,
+    table: &RowFormat,
     header_line: usize,
 ) -> Result<(), String> {
     let contradicts = |(line, number): &&ListLine<'_>| {

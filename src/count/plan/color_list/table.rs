@@ -5,7 +5,7 @@ use super::columns::ColorColumns;
 
 /// How the rows are read.
 #[derive(Clone)]
-pub(super) struct ColorRows {
+pub(super) struct RowFormat {
     pub separator: Separator,
     pub columns: ColorColumns,
     /// In lower case; empty if there is none.
@@ -15,7 +15,7 @@ pub(super) struct ColorRows {
     pub filled: usize,
 }
 
-impl ColorRows {
+impl RowFormat {
     pub fn new(separator: Separator, columns: ColorColumns, cells: &[&str]) -> Self {
         let (width, filled) = (cells.len(), cells::filled(cells));
         Self { separator, columns, header: Vec::new(), width, filled }
