@@ -1,5 +1,5 @@
-// The exact squared distance from each pixel to the background, up to UINT_MAX. What lies beyond the
-// frame is not background. These kernels take one plane, not a stack.
+// The exact squared distance from each pixel to the background, up to UINT_MAX. What lies beyond
+// the frame is not background. These kernels take one plane, not a stack.
 
 // The distance along a row that has no background.
 enum { NO_BACKGROUND = 0xffff };
@@ -74,9 +74,10 @@ long parabola(global const ushort *column, uint width, int source, int y) {
     return (long)(y - source) * (y - source) + square_in_row(column[source * width]);
 }
 
-// Does a marked column again, as the lower envelope of its rows' parabolas, and clears the mark. This
-// takes the same time for each pixel, however far the background is. For each parabola, the column
-// of `envelopes` holds its row, and in the high half the first row in which it is the lowest.
+// Does a marked column again, as the lower envelope of its rows' parabolas, and clears the mark.
+// This takes the same time for each pixel, however far the background is. For each parabola, the
+// column of `envelopes` holds its row, and in the high half the first row in which it is the
+// lowest.
 kernel void far_distances(global const ushort *in_row, Extent extent, global uint *distances,
                           global uint *is_far, global uint *envelopes) {
     uint x = get_global_id(0), width = extent.width;

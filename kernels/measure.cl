@@ -3,7 +3,8 @@
 
 enum { OUTLINE_WORDS = 3, BRIGHTNESS_WORDS = 3 };
 
-// What tells an object's pixels from others. `basins` and `roots` are used only if `root` is not NONE.
+// What tells an object's pixels from others. `basins` and `roots` are used only if `root` is not
+// NONE.
 typedef struct {
     global const uchar *mask;
     global const uint *basins, *roots;
@@ -85,7 +86,8 @@ kernel void trace_outlines(global const uchar *mask, Extent extent, uint rank, W
         object.roots += own_start(rule.basin_capacity);
         object.root = object.roots[object.basins[first] - HAS_BASIN];
     }
-    uint3 outline = trace(&object, extent, rank, (int2)(first % extent.width, first / extent.width));
+    uint3 outline =
+        trace(&object, extent, rank, (int2)(first % extent.width, first / extent.width));
     measures[0] = outline.x;
     measures[1] = outline.y;
     measures[2] = outline.z;

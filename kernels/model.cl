@@ -18,7 +18,8 @@ kernel void count_blocks(global const ushort *plane, Extent extent, global uint 
     if (get_local_id(0) == 0) {
         group_gaps = 0;
     }
-    Histogram own = start_histogram(near, counts, plane[get_group_id(0) % extent.height * extent.width]);
+    Histogram own =
+        start_histogram(near, counts, plane[get_group_id(0) % extent.height * extent.width]);
     for (uint block = get_global_id(0); block < blocks; block += get_global_size(0)) {
         global const ushort *keys = plane + 2 * (block / across * extent.width + block % across);
         uint a = keys[0], b = keys[1], c = keys[extent.width], d = keys[extent.width + 1];
@@ -36,7 +37,8 @@ kernel void count_blocks(global const ushort *plane, Extent extent, global uint 
 kernel void choose_levels(global uint *counts, global Normalization *found) {
     local uint share_blocks[LARGEST_GROUP];
     local uint keys[3];
-    uint id = get_local_id(0), size = get_local_size(0), share = (MOST_BINS / 4 + size - 1) / size * 4;
+    uint id = get_local_id(0), size = get_local_size(0),
+         share = (MOST_BINS / 4 + size - 1) / size * 4;
     uint start = min(id * share, (uint)MOST_BINS), end = min(start + share, (uint)MOST_BINS);
     uint4 sums = 0;
     for (uint key = start; key < end; key += 4) {
@@ -112,8 +114,8 @@ uint box_mean(global const ushort *levels, Extent extent, int step, int x, int y
 }
 
 // Makes a network's input: a quad for each 2x2 resampled pixels.
-kernel void resample(global const ushort *levels, Extent extent, Tile tile, global const uchar *curve,
-                     global uint *quads) {
+kernel void resample(global const ushort *levels, Extent extent, Tile tile,
+                     global const uchar *curve, global uint *quads) {
     uint index = get_global_id(0), across = tile.size[0] / 2, quad = 0;
     if (index >= across * (tile.size[1] / 2)) {
         return;
@@ -144,7 +146,8 @@ kernel void count_votes(global const uchar *output, Tile tile, uint scale, globa
     uint across = tile.size[0] / scale, width = tile.end[0] - tile.start[0];
     uint x = tile.start[0] + get_global_id(0) % width, y = tile.start[1] + get_global_id(0) / width;
     if (y < tile.end[1] && output_at(output, across, x, y) > TOP_ACTIVATION / 2) {
-        atomic_inc(&group_votes[output_at(output + 4 * across * (tile.size[1] / scale), across, x, y)]);
+        atomic_inc(
+            &group_votes[output_at(output + 4 * across * (tile.size[1] / scale), across, x, y)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = get_local_id(0); bin <= TOP_ACTIVATION; bin += get_local_size(0)) {

@@ -12,7 +12,8 @@ kernel void correct(global ushort *plane, Extent extent, global const uint2 *pix
     plane += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index < pixel_count(extent)) {
-        plane[index] = corrected(plane[index], pixels[index % (extent.width * extent.height)], ceiling);
+        plane[index] =
+            corrected(plane[index], pixels[index % (extent.width * extent.height)], ceiling);
     }
 }
 
@@ -88,7 +89,8 @@ kernel void extremum_in_row(global const ushort *input, Extent extent, int radiu
     for (; 4 * window <= 2 * radius; window *= 4, own ^= 1) {
         for (int at = id; at + 4 * window <= len + 2 * radius; at += size) {
             local const ushort *from = keys[own] + at;
-            keys[own ^ 1][at] = min(min(from[0], from[window]), min(from[2 * window], from[3 * window]));
+            keys[own ^ 1][at] =
+                min(min(from[0], from[window]), min(from[2 * window], from[3 * window]));
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }

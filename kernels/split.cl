@@ -1,12 +1,13 @@
 // The watershed that src/count/plan/split.rs describes. These kernels take one plane, not a stack.
 //
-// The host merges basins one pass after another. Here they merge in rounds: each set of basins finds
-// its highest pass, and joins the set beyond it unless its own peak stands out. That comes to the
-// same, since a peak that stands out above one pass does so above every lower one. Each round at
-// least halves the sets that will merge. The host says how many rounds there are, and as with the
-// lists, runs the frame again if they were too few.
+// The host merges basins one pass after another. Here they merge in rounds: each set of basins
+// finds its highest pass, and joins the set beyond it unless its own peak stands out. That comes to
+// the same, since a peak that stands out above one pass does so above every lower one. Each round
+// at least halves the sets that will merge. The host says how many rounds there are, and as with
+// the lists, runs the frame again if they were too few.
 
-// A pixel's word in `basins` is the number of its basin with this bit, or else a pixel further uphill.
+// A pixel's word in `basins` is the number of its basin with this bit, or else a pixel further
+// uphill.
 #define HAS_BASIN 0x80000000u
 // No basin, pass or run.
 #define NONE 0xffffffffu
@@ -16,7 +17,8 @@ enum { AT_PEAK = 8, AT_BACKGROUND };
 // How many steps `climb` takes from one pixel.
 enum { MOST_STEPS = 64 };
 
-// `least_peak` to `least_share` are those of a model. Without one, the heights are 32-bit distances.
+// `least_peak` to `least_share` are those of a model. Without one, the heights are 32-bit
+// distances.
 typedef struct {
     uint is_model, least_peak, least_rise, least_share;
     uint directions;
@@ -24,7 +26,8 @@ typedef struct {
 } Watershed;
 
 typedef struct {
-    // The lowest pass over which it merges. A set's root has the greatest, so this is the set's too.
+    // The lowest pass over which it merges. A set's root has the greatest, so this is the set's
+    // too.
     uint least_pass;
     uint first_pixel;
     // Of a root: the set's highest pass in this round, and one of its runs.
@@ -91,7 +94,8 @@ kernel void point_uphill(global const uint *heights, Extent extent, Watershed ru
 #pragma unroll
     for (uint direction = 0; direction < 8; direction++) {
         bool exists = direction < rule.directions && has_neighbour(x, y, direction, extent);
-        uint next = exists ? height_at(heights, extent, rule, index + step_of(direction, extent)) : 0;
+        uint next =
+            exists ? height_at(heights, extent, rule, index + step_of(direction, extent)) : 0;
         uint rise = (next - own) * (direction < 4 ? 14 : 10) + (direction % 2 == 0);
         if (next >= own && rise > best) {
             best = rise;
@@ -183,8 +187,9 @@ kernel void list_passes(global const uint *heights, Extent extent, Watershed rul
         if (other == own || other == NONE) {
             continue;
         }
-        Pass pass = {min(height_at(heights, extent, rule, index), height_at(heights, extent, rule, next)),
-                     own - HAS_BASIN, other - HAS_BASIN};
+        Pass pass = {
+            min(height_at(heights, extent, rule, index), height_at(heights, extent, rule, next)),
+            own - HAS_BASIN, other - HAS_BASIN};
         if (pass.height >= min(table[pass.own].least_pass, table[pass.other].least_pass)) {
             uint place = atomic_inc(&header[HEADER_PASSES]);
             if (place < rule.pass_capacity) {
@@ -195,7 +200,8 @@ kernel void list_passes(global const uint *heights, Extent extent, Watershed rul
 }
 
 bool lists_are_whole(global const uint *header, Watershed rule) {
-    return header[HEADER_BASINS] <= rule.basin_capacity && header[HEADER_PASSES] <= rule.pass_capacity;
+    return header[HEADER_BASINS] <= rule.basin_capacity &&
+           header[HEADER_PASSES] <= rule.pass_capacity;
 }
 
 // Whether the merging has come to its end, so that each basin's parent is its root.

@@ -2,11 +2,18 @@
 // src/count/plan/threshold.rs has the same methods, with their reasons.
 
 enum { METHOD_AUTO, METHOD_OTSU, METHOD_TRIANGLE };
-enum { UNIT_SCALE = 1024, NOISE_WIDTHS = 5, ROUNDING_LEVELS = 3, NOISE_ROUNDS = 4, OUTLIER_ROUNDS = 4 };
+enum {
+    UNIT_SCALE = 1024,
+    NOISE_WIDTHS = 5,
+    ROUNDING_LEVELS = 3,
+    NOISE_ROUNDS = 4,
+    OUTLIER_ROUNDS = 4
+};
 enum { MOST_BINS = 65536, LOCAL_BINS = 4096, LARGEST_GROUP = 256 };
 
 // Most pixels are background and so alike. So a work-group counts the keys near one of its own in
-// local memory, and only the others in global memory. All its work-items must start and end together.
+// local memory, and only the others in global memory. All its work-items must start and end
+// together.
 typedef struct {
     local uint *near;
     global uint *counts;
@@ -335,7 +342,8 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
         if (levels.first > levels.last) {
             break;
         }
-        best = best_level(counts, levels.first, levels.last, method, below, share_pixels, share_sums, shared);
+        best = best_level(counts, levels.first, levels.last, method, below, share_pixels,
+                          share_sums, shared);
     }
 
     for (int level = first + id; level <= last; level += size) {

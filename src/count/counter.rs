@@ -140,7 +140,7 @@ impl Counter {
         }
     }
 
-    /// The second half. `frame` may be left out unless the plan [needs shapes](Plan::needs_shapes),
+    /// The second half. `frame` may be left out unless the plan [needs it](Plan::needs_frame),
     /// and `number` names it in errors.
     pub(crate) fn finish(
         &self,

@@ -41,7 +41,9 @@ impl Capacity {
         let overload = settings.live.on_overload.unwrap_or(usual_overload);
         let (backend, workers) = (&counter.engine.backend, settings.engine.thread_count());
         let busy = backend.depth(first);
-        let ready = busy + if counter.plan.needs_shapes() { workers } else { 0 };
+        let plan = &counter.plan;
+        let ready =
+            busy + if plan.is_slow_to_finish() { workers } else { plan.needs_frame().into() };
         let burst = if overload == Overload::Wait { 0 } else { BURST };
         let depths = Depths { ready, most: ready.max(workers + busy.min(4)) + burst };
 

@@ -162,3 +162,21 @@ fn a_split_that_does_not_fit_in_memory_is_a_clear_error() {
         crate::common::Finished::from(shell.output().unwrap()).exits(1).says("out of memory");
     assert_eq!(finished.log().numbers("pixels"), [900]);
 }
+
+/// These have distances beyond a short search, climbs of many steps, and more basins than expected.
+#[test]
+fn back_ends_split_one_huge_blob_a_full_frame_and_a_checkerboard_alike() {
+    let folder = tempfile::tempdir().unwrap();
+    let masks: [fn(usize, usize) -> bool; 4] = [
+        |x, y| in_disc((x, y), (270, 280), 260) || in_disc((x, y), (740, 280), 250),
+        |_, _| true,
+        |x, y| (x + y) % 2 == 0,
+        |x, y| x % 5 < 3 && y % 5 < 3,
+    ];
+    for (number, is_set) in masks.iter().enumerate() {
+        let size = if number == 0 { (1000, 560) } else { (300, 300) };
+        write_gray(folder.path().join(format!("{number}.pgm")), size, |x, y| is_set(x, y).into());
+    }
+    let (log, _) = run_everywhere(folder.path(), "*.pgm --threshold 0 --open none --split");
+    assert_eq!(log.numbers("objects"), [2, 1, 1, 3600]);
+}

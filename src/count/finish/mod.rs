@@ -42,7 +42,7 @@ impl Finisher {
         Self { verify: false, ..Self::new(plan) }
     }
 
-    /// `frame` may be left out unless the plan [needs shapes](crate::count::plan::Plan::needs_shapes).
+    /// `frame` may be left out unless the plan [needs it](Plan::needs_frame).
     /// The objects that count are left in `outputs`.
     pub fn finish(
         &self,

@@ -136,12 +136,16 @@ impl Plan {
         Calibration { pixel_size: self.pixel_size.map(|side| [side; 2]).or(own.pixel_size), ..own }
     }
 
-    /// Whether finishing a frame is more than a few sums, and may need its pixels.
-    pub fn needs_shapes(&self) -> bool {
+    /// Whether finishing a frame needs its pixels, and so is left to the workers.
+    pub fn needs_frame(&self) -> bool {
+        self.catalog.has_quality || self.is_slow_to_finish()
+    }
+
+    /// Whether finishing a frame may take longer than counting it.
+    pub fn is_slow_to_finish(&self) -> bool {
         let scope = &self.scope;
         !scope.saved.is_empty()
             || scope.verify
-            || self.catalog.has_quality
             || scope.needs_runs
             || self.classes.iter().any(|(_, class)| class.is_measured())
     }

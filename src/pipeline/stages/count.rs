@@ -88,7 +88,7 @@ impl CountStage {
                 program: Arc::clone(&program),
             });
         }
-        let kept = compiled.plan.needs_shapes().then(|| frame.clone());
+        let kept = compiled.plan.needs_frame().then(|| frame.clone());
         let (count_stage, kept_program) = (Arc::clone(self), Arc::clone(&program));
         let complete = Box::new(move |output: Result<Output>| {
             let workers = kept.is_some().then(|| count_stage.workers.clone());

@@ -12,7 +12,9 @@ use crate::frame::Extent;
 /// Further than any two pixels of a frame are apart along one axis.
 const FAR: u32 = 1 << 16;
 /// In an object that is no wider or no higher than this, a search from each pixel is fastest.
-const MOST_SEARCHED: u32 = 256;
+const MOST_SEARCHED: u32 = 512;
+/// Up to this width, the sums of squares in a search fit in 32 bits.
+const WIDEST_SEARCHED: u32 = 65_000;
 
 /// Sets the object's cells of `distances`, and leaves those of `spare` with anything.
 #[inline(always)]
@@ -24,7 +26,7 @@ pub(super) fn squared_distances<S: Simd>(
     spare: &mut [u32],
 ) {
     let [width, height] = [0, 1].map(|axis| object.sums.high[axis] - object.sums.low[axis] + 1);
-    if width.min(height) <= MOST_SEARCHED && (width as usize) < extent.width {
+    if width.min(height) <= MOST_SEARCHED && width < WIDEST_SEARCHED.min(extent.width as u32) {
         by_search(simd, object, extent, distances, spare);
     } else {
         by_envelope(object, extent, distances);

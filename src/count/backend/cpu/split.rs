@@ -71,6 +71,16 @@ fn copy_keys(object: &ObjectBox<'_>, plane: &Plane, heights: &mut [u32]) {
     }
 }
 
+/// The places of the set bits.
+#[inline(always)]
+fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}
+
 struct Watershed<'a> {
     object: &'a ObjectBox<'a>,
     split: &'a Split,
@@ -112,28 +122,23 @@ impl<'a> Watershed<'a> {
         }
         // Climbing never leaves these cells, and no pass among the others merges anything.
         let floor = self.split.least_pass(lowest_peak).max(1);
-        let mut high_cells = Vec::new();
         for run in self.object.runs {
             let cells = self.object.cells(run);
-            let needed = high_cells.len() + cells.len();
-            reserve(&mut high_cells, needed)?;
             for start in cells.clone().step_by(LANES) {
-                let is_high = load(simd, self.heights, start).simd_ge(floor);
-                let mut lanes = (is_high & lanes_before(simd, start, cells.end)).to_bitmask();
-                while lanes != 0 {
-                    high_cells.push((start + lanes.trailing_zeros() as usize) as u32);
-                    lanes &= lanes - 1;
-                }
+                let is_high = load(simd, self.heights, start).simd_ge(floor)
+                    & lanes_before(simd, start, cells.end);
+                lanes_of(is_high.to_bitmask()).for_each(|lane| self.climb(start + lane));
             }
         }
-        high_cells.iter().for_each(|&cell| self.climb(cell as usize));
-        let mut passes = self.passes(&high_cells, floor)?;
+        let mut passes = self.passes(simd, floor)?;
         // The order of passes of one height decides where the cuts lie, but not how many there are.
         if self.merge(&mut passes).1 == 1 {
             return Ok(Vec::new());
         }
         let object = self.object;
-        object.runs.iter().flat_map(|run| object.cells(run)).for_each(|cell| self.climb(cell));
+        for run in object.runs.iter().filter(|_| floor > 1) {
+            object.cells(run).for_each(|cell| self.climb(cell));
+        }
         let (mut pieces, _) = self.merge(&mut passes);
         self.cut(&mut pieces)
     }
@@ -172,21 +177,13 @@ impl<'a> Watershed<'a> {
     /// Gives its basin to this cell, and to those on its way to the peak.
     #[inline(always)]
     fn climb(&mut self, start: usize) {
-        let mut cell = start;
-        while self.basins[cell] >= UNCLIMBED {
-            match self.steps.get((self.basins[cell] - UNCLIMBED) as usize) {
-                Some(&step) => {
-                    self.path.push(cell);
-                    cell = cell.wrapping_add_signed(step);
-                }
-                None => {
-                    self.basins[cell] = self.least_passes.len() as u32;
-                    self.least_passes.push(self.split.least_pass(self.heights[cell]));
-                    self.first_cells.push(start);
-                }
-            }
+        let (mut cell, mut code) = (start, self.basins[start]);
+        while let Some(&step) = self.steps.get(code.wrapping_sub(UNCLIMBED) as usize) {
+            self.path.push(cell);
+            cell = cell.wrapping_add_signed(step);
+            code = self.basins[cell];
         }
-        let basin = self.basins[cell];
+        let basin = if code < UNCLIMBED { code } else { self.start_basin(cell) };
         while let Some(cell) = self.path.pop() {
             self.basins[cell] = basin;
         }
@@ -194,25 +191,43 @@ impl<'a> Watershed<'a> {
         *first = start.min(*first);
     }
 
+    fn start_basin(&mut self, peak: usize) -> u32 {
+        self.basins[peak] = self.least_passes.len() as u32;
+        self.least_passes.push(self.split.least_pass(self.heights[peak]));
+        self.first_cells.push(peak);
+        self.basins[peak]
+    }
+
     /// The height and the two basins of each pass that may merge them.
-    fn passes(&self, high_cells: &[u32], floor: u32) -> Result<Vec<[u32; 3]>> {
+    #[inline(always)]
+    fn passes<S: Simd>(&self, simd: S, floor: u32) -> Result<Vec<[u32; 3]>> {
         let mut passes = Vec::new();
-        for cell in high_cells.iter().map(|&cell| cell as usize) {
-            let own = self.basins[cell];
-            for step in
-                self.steps[..2 * Split::neighbours(self.rank).len()].iter().skip(1).step_by(2)
-            {
-                let next = cell.wrapping_add_signed(*step);
-                if self.basins[next] == own || self.heights[next] < floor {
+        for run in self.object.runs {
+            let cells = self.object.cells(run);
+            for start in cells.clone().step_by(LANES) {
+                let (heights, basins) =
+                    (load(simd, self.heights, start), load(simd, self.basins, start));
+                let is_high = heights.simd_ge(floor) & lanes_before(simd, start, cells.end);
+                if !is_high.any_true() {
                     continue;
                 }
-                let (other, height) =
-                    (self.basins[next], self.heights[cell].min(self.heights[next]));
-                if height >= self.least_passes[own as usize].min(self.least_passes[other as usize])
-                {
-                    let needed = passes.len() + 1;
-                    reserve(&mut passes, needed)?;
-                    passes.push([height, own, other]);
+                let needed = passes.len() + 4 * LANES;
+                reserve(&mut passes, needed)?;
+                for pair in 0..Split::neighbours(self.rank).len() {
+                    let next = start.wrapping_add_signed(self.steps[2 * pair + 1]);
+                    let is_pass = is_high
+                        & load(simd, self.heights, next).simd_ge(floor)
+                        & load(simd, self.basins, next).simd_ne(basins);
+                    for lane in lanes_of(is_pass.to_bitmask()) {
+                        let (own, other) = (self.basins[start + lane], self.basins[next + lane]);
+                        let height = self.heights[start + lane].min(self.heights[next + lane]);
+                        if height
+                            >= self.least_passes[own as usize]
+                                .min(self.least_passes[other as usize])
+                        {
+                            passes.push([height, own, other]);
+                        }
+                    }
                 }
             }
         }

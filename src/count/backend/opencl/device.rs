@@ -143,15 +143,20 @@ impl Device {
     }
 }
 
+/// Says which of NVIDIA's instructions for 8-bit products the device has.
 fn options(info: &DeviceInfo) -> String {
-    // Only NVIDIA's drivers answer these.
-    let version = info
-        .device
-        .compute_capability_major_nv()
-        .and_then(|major| Ok((major, info.device.compute_capability_minor_nv()?)));
-    let has_dp4a =
-        info.platform.contains("NVIDIA") && version.is_ok_and(|version| version >= (6, 1));
-    format!("{OPTIONS}{}", if has_dp4a { " -DHAS_DP4A" } else { "" })
+    let capability = || {
+        Some((
+            info.device.compute_capability_major_nv().ok()?,
+            info.device.compute_capability_minor_nv().ok()?,
+        ))
+    };
+    let instructions = match info.platform.contains("NVIDIA").then(capability).flatten() {
+        Some(capability) if capability >= (8, 0) => " -DHAS_DP4A -DHAS_MMA",
+        Some(capability) if capability >= (6, 1) => " -DHAS_DP4A",
+        _ => "",
+    };
+    format!("{OPTIONS}{instructions}")
 }
 
 fn cache_entry(info: &DeviceInfo, kind: &str) -> Option<CacheEntry> {
