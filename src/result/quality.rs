@@ -83,7 +83,7 @@ impl Quality {
         self.area_percent
     }
 
-    /// How sharp the objects' edges are: about 1 for steps, and 0.25 for edges far wider than
+    /// How sharp the objects' edges are: 1 or more for steps, and 0.25 for edges far wider than
     /// twelve pixels. `None` without objects.
     pub fn focus(&self) -> Option<f64> {
         self.focus

@@ -148,6 +148,20 @@ test("fields, the histogram and a dragged region tune the counts", async (contex
   await page.waitForFunction(() => document.querySelector("#max-size").value === "");
 });
 
+test("the model can be chosen, and its diameter takes the place of the mask's fields", async (context) => {
+  const view = await openDemo(context);
+  const { page, folder } = view;
+  await page.getByLabel("Rule").selectOption("nuclei");
+  await view.awaitCounts(count(folder, "demo --model nuclei --channel g", FRAME));
+  await page.getByLabel("Opening").waitFor({ state: "hidden" });
+  await page.getByLabel("Diameter, px").fill("40");
+  await page.keyboard.press("Enter");
+  await view.awaitCounts(count(folder, "demo --model nuclei --channel g --diameter 40", FRAME));
+  await page.getByLabel("Rule").selectOption("otsu");
+  await view.awaitCounts(count(folder, "demo --threshold otsu --channel g", FRAME));
+  await page.getByLabel("Opening").waitFor();
+});
+
 test("fields never make up a value, and a frame that is not shown is named", async (context) => {
   const folder = folderFor(context);
   const halves = (low, high) => Buffer.concat([Buffer.from("P5 8 8 65535\n"), Buffer.alloc(64, low), Buffer.alloc(64, high)]);

@@ -35,6 +35,17 @@ fn repeated(folder: &Path, name: &str) -> Table {
 }
 
 #[test]
+fn a_model_that_is_chosen_on_the_page_is_repeated_and_resumed() {
+    let folder = tempdir().unwrap();
+    let (folder, args) = (folder.path(), format!("{SOURCE} --csv a.csv --backend cpu"));
+    run_with_changes(folder, &args, 0, &[set("model", "nuclei"), set("diameter", "20")]);
+    run_with_changes(folder, &format!("{args} --resume"), 2, &[set("threshold", "100")]);
+    assert_eq!(repeated(folder, "a").numbers("settings").last(), Some(&3));
+    let run_file = std::fs::read_to_string(folder.join("a.run.toml")).unwrap();
+    assert_eq!(run_file.matches("model-sha256").count(), 2, "{run_file}");
+}
+
+#[test]
 fn every_row_has_the_counts_of_its_revision_and_the_run_file_repeats_them() {
     for backend in backends() {
         let folder = tempdir().unwrap();
