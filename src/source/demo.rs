@@ -47,7 +47,7 @@ impl Demo {
         let own = &settings.counting;
         let wants_automatic = own.threshold_from.is_some() || own.threshold_scale.is_some();
         if !own.has_rule() && !wants_automatic && settings.classes.is_empty() {
-            settings.counting.threshold = Some(Threshold::Fixed(100.0));
+            settings.counting.threshold = own.model.is_none().then_some(Threshold::Fixed(100.0));
             settings.counting.channel.get_or_insert(Channel::Green);
         }
         let source = &mut settings.source;
