@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::columns::{Cell, write_csv_row};
+use super::cell::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use super::{Schema, Sink};
 use crate::error::Result;

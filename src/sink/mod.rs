@@ -1,6 +1,7 @@
 //! Where rows go.
 
 mod budget;
+mod cell;
 mod claim;
 mod columns;
 mod count_log;
@@ -13,8 +14,9 @@ mod rescue;
 mod syncer;
 
 pub(crate) use budget::{FrameBudget, HeldFrame};
+pub(crate) use cell::Cell;
 pub(crate) use claim::{Claims, OutputFile};
-pub(crate) use columns::{Cell, Schema};
+pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;

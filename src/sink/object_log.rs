@@ -1,7 +1,7 @@
 //! `--objects-csv`: a row for each object.
 
 use super::Sink;
-use super::columns::{Cell, write_csv_row};
+use super::cell::{Cell, write_csv_row};
 use super::line_file::LineFile;
 use crate::count::plan::Catalog;
 use crate::error::Result;

@@ -155,7 +155,8 @@ fn it_works_with_classes_corrections_regions_and_saved_images() {
 fn it_counts_the_demos_crossings_and_raises_events() {
     let args = "demo --size 320x80 --limit 120 --count-line x=160 --when objects>4";
     let by_rule = run(Path::new("."), args).exits(0).log();
-    let by_model = run(Path::new("."), &format!("{args} --model nuclei --backend cpu")).exits(0).log();
+    let by_model =
+        run(Path::new("."), &format!("{args} --model nuclei --backend cpu")).exits(0).log();
     assert!(by_rule.numbers("crossed_total")[119] > 1);
     for column in ["objects", "crossed_total", "event"] {
         assert_eq!(by_model.numbers(column), by_rule.numbers(column), "{column}");

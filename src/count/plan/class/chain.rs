@@ -1,0 +1,172 @@
+//! Fits a class to one layout of frame, as a chain of steps.
+
+use super::Class;
+use crate::count::plan::scope::Scope;
+use crate::count::plan::{
+    Chain, Gather, Intensity, Label, Operand, Purpose, Split, Step, Tap, Test, rule,
+};
+use crate::error::{Error, Result};
+use crate::frame::{Extent, Layout};
+use crate::settings::{Channel, SaveStep};
+
+/// The reference runs a model on the whole frame at once, with no tiles.
+const MOST_VERIFIED_PIXELS: usize = 1 << 24;
+
+impl Class {
+    pub(super) fn channel_for(&self, models_see_blue: bool) -> Option<&Channel> {
+        if models_see_blue && self.chooses_color() {
+            Some(&Channel::Blue)
+        } else {
+            self.channel.as_ref()
+        }
+    }
+
+    /// What the back end does with the last mask, unless it only counts the pixels.
+    fn label(&self, layout: &Layout, scope: &Scope) -> Result<Option<Label>> {
+        let window = scope.window(layout)?;
+        let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
+        let is_drawn =
+            scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
+        // Sums of 32-bit samples depend on their order, so the host adds those up, from the runs.
+        let (is_measured, is_deep) = (self.is_measured(), layout.sample.bits() > 16);
+        let needs_shapes = scope.verify || is_drawn || (is_measured && is_deep);
+        let keep_runs = scope.needs_runs || (self.has_objects() && needs_shapes);
+        Ok((self.has_objects() || keep_runs).then(|| Label {
+            rank: self.rank,
+            keep_runs,
+            split: match self.rule.model() {
+                Some(step) => self.has_objects().then_some(Split::Depth(step.model.prominence)),
+                None => self.split.then(|| Split::at_necks(extent)),
+            },
+            outlines: is_measured && !scope.is_volume,
+            brightness: is_measured && !is_deep,
+        }))
+    }
+
+    pub fn chain(&self, layout: &Layout, models_see_blue: bool, scope: &Scope) -> Result<Chain> {
+        let window = scope.window(layout)?;
+        if scope.verify
+            && self.rule.model().is_some()
+            && window.width * window.height > MOST_VERIFIED_PIXELS
+        {
+            return Err(Error::settings(format!(
+                "--verify checks a model on at most {MOST_VERIFIED_PIXELS} pixels: give a smaller --roi"
+            )));
+        }
+        if layout.depth > 1 && !scope.is_volume {
+            return Err(Error::settings(format!(
+                "these frames are stacks ({layout}): give --volume, or --project max"
+            )));
+        }
+        if let Some((control, sample)) = &self.control
+            && sample.bits() != layout.sample.bits()
+        {
+            return Err(Error::settings(format!(
+                "{control} is {sample}, so its threshold does not suit {} frames",
+                layout.sample
+            )));
+        }
+        self.chain_of(self.channel_for(models_see_blue), &self.measured, layout, scope)
+    }
+
+    pub(super) fn chain_of(
+        &self,
+        channel: Option<&Channel>,
+        measured: &[Channel],
+        layout: &Layout,
+        scope: &Scope,
+    ) -> Result<Chain> {
+        let mut steps = Steps { list: Vec::new(), scope };
+        let select = rule::select(channel, layout)?;
+        let corrections = self.correction.options();
+        if let Some(option) = corrections.first().filter(|_| layout.sample.bits() > 16) {
+            return Err(Error::settings(format!(
+                "{option} needs 8 or 16 bits, not {} data",
+                layout.sample
+            )));
+        }
+        let correct = self.correction.pointwise(
+            layout,
+            &scope.window(layout)?,
+            channel.or(self.channel.as_ref()),
+        )?;
+        let corrected = if correct.is_some() { layout.sample.unsigned() } else { layout.sample };
+        let (spatial, sample) = self.correction.spatial(corrected, self.invert);
+
+        let decide = match self.rule.step(layout, sample, &scope.notices)? {
+            Step::Threshold(keys) if corrections.is_empty() && self.rule.model().is_none() => {
+                Step::Classify(Test::Range { select, keys })
+            }
+            other => other,
+        };
+        let saves_plane = scope.saved.contains(&SaveStep::Plane)
+            && !self.rule.reads_colors()
+            && sample.bits() <= 16;
+        if saves_plane || !matches!(decide, Step::Classify(_)) {
+            steps.push(Step::Extract(select));
+            correct.iter().for_each(|correct| steps.push(Step::Correct(correct.clone())));
+            spatial.into_iter().for_each(|step| steps.push(step));
+            steps.save(SaveStep::Plane, Operand::Plane);
+        }
+        if let Some(step) = self.rule.model() {
+            steps.push(Step::Normalize);
+            steps.push(Step::FindDepth(step.clone()));
+        }
+        steps.push(decide);
+        self.add_mask_steps(&mut steps);
+
+        let as_stored = |channel| {
+            let select =
+                rule::select(Some(channel), layout).map_err(|why| why.about("--measure"))?;
+            Ok(Intensity { select, correct: None, sample: layout.sample })
+        };
+        Ok(Chain {
+            steps: steps.list,
+            label: self.label(layout, scope)?,
+            objects: self.objects.clone(),
+            intensity: Intensity { select, correct, sample: corrected },
+            other_intensities: measured.iter().map(as_stored).collect::<Result<_>>()?,
+            sample,
+            threshold: self.rule.fixed_threshold(),
+        })
+    }
+
+    fn add_mask_steps(&self, steps: &mut Steps<'_>) {
+        steps.save(SaveStep::Classified, Operand::Mask);
+        let first_erosion = self.morphs.iter().position(|morph| morph.gather == Gather::All);
+        for (index, morph) in self.morphs.iter().enumerate() {
+            steps.push(Step::Morph(morph.clone()));
+            if Some(index) == first_erosion {
+                steps.save(SaveStep::Eroded, Operand::Mask);
+            }
+        }
+        if self.fill_holes {
+            steps.push(Step::FillHoles);
+        }
+        steps.save(SaveStep::Mask, Operand::Mask);
+        if !self.has_objects() {
+            steps.save(SaveStep::Overlay, Operand::Mask);
+        }
+    }
+}
+
+/// Collects steps, with the taps that saving and verifying need.
+struct Steps<'a> {
+    list: Vec<Step>,
+    scope: &'a Scope,
+}
+
+impl Steps<'_> {
+    fn push(&mut self, step: Step) {
+        let purpose = Purpose::Verify(step.name());
+        let checked = step.writes().filter(|_| self.scope.verify);
+        self.list.push(step);
+        self.list.extend(checked.map(|operand| Step::Tap(Tap { operand, purpose })));
+    }
+
+    fn save(&mut self, step: SaveStep, operand: Operand) {
+        if self.scope.saved.contains(&step) {
+            self.list.push(Step::Tap(Tap { operand, purpose: Purpose::Save(step) }));
+        }
+    }
+}
