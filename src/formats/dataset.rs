@@ -1,6 +1,6 @@
 //! What every file format provides.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::input::InputFile;
 use crate::capture::{Capture, Feed};
@@ -124,6 +124,13 @@ impl FileFormat {
             lossy_compression: |_| Ok(None),
         }
     }
+}
+
+/// A format whose recording is a whole folder. Listings take such a folder as they take a file.
+pub(crate) struct FolderFormat {
+    /// Is asked about every folder in a listing, so it should only look for a few names.
+    pub recognises: fn(&Path) -> bool,
+    pub open: fn(&Path, &ReadOptions) -> Result<Box<dyn Dataset>>,
 }
 
 /// A file of one frame, which `capture` makes each time that it is asked for.

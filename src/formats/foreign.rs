@@ -1,10 +1,8 @@
 //! Microscope makers' own formats, which are recognised only to say how to convert them.
 
-use std::path::Path;
-
-use super::dataset::FileFormat;
+use super::dataset::{FileFormat, FolderFormat};
 use super::input::has_extension;
-use crate::error::{Error, Result};
+use crate::error::Error;
 
 macro_rules! foreign {
     ($name:literal, $extension:literal, $signature:pat) => {
@@ -33,14 +31,15 @@ pub(super) fn needs_conversion(format: &str) -> Error {
     ))
 }
 
-/// An OME-Zarr recording is a folder, whose chunks must not be taken for frames.
-pub(crate) fn refuse_zarr(folder: &Path) -> Result<()> {
-    let marks = [".zattrs", ".zgroup", ".zarray", "zarr.json"];
-    if !has_extension(folder, "zarr") && !marks.iter().any(|mark| folder.join(mark).exists()) {
-        return Ok(());
-    }
-    Err(Error::input(
-        "OME-Zarr cannot be read directly. Convert it to OME-TIFF: open it in Fiji or napari and \
-         save it as TIFF, or use `raw2ometiff FOLDER out.ome.tif` if bioformats2raw wrote it",
-    ))
-}
+pub(super) const ZARR: FolderFormat = FolderFormat {
+    recognises: |folder| {
+        let marks = [".zattrs", ".zgroup", ".zarray", "zarr.json"];
+        has_extension(folder, "zarr") || marks.iter().any(|mark| folder.join(mark).exists())
+    },
+    open: |_, _| {
+        Err(Error::input(
+            "OME-Zarr cannot be read directly. Convert it to OME-TIFF: open it in Fiji or napari \
+             and save it as TIFF, or use `raw2ometiff FOLDER out.ome.tif` if bioformats2raw wrote it",
+        ))
+    },
+};

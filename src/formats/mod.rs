@@ -17,11 +17,11 @@ mod whole_file;
 
 pub(crate) use channels::{channel_list, find_channel};
 pub(crate) use dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize, SingleFrame};
-pub(crate) use foreign::refuse_zarr;
 pub(crate) use frame_label::FrameLabel;
 pub(crate) use input::{has_extension, io_fault};
 pub(crate) use registry::{
-    format_of, has_image_extension, is_recording, lossy_compression, open, partners,
+    format_of, has_image_extension, is_dataset_folder, is_recording, lossy_compression,
+    may_have_axes, open, partners,
 };
 pub(crate) use sequential::{FrameSequence, Sequential};
 pub(crate) use still::jpeg::read_frame as read_jpeg_frame;

@@ -1,8 +1,9 @@
-//! Tells a file's format from its first bytes, whatever its name says, and opens it.
+//! Tells a file's format from its first bytes, whatever its name says, and opens it. A folder
+//! that is one recording is told from the names in it.
 
 use std::path::{Path, PathBuf};
 
-use super::dataset::{Dataset, FileFormat, ReadOptions};
+use super::dataset::{Dataset, FileFormat, FolderFormat, ReadOptions};
 use super::input::{InputFile, decoding, has_extension};
 use super::{foreign, gif, still, tiff, video};
 use crate::error::{Error, Result};
@@ -20,6 +21,17 @@ const FORMATS: &[FileFormat] = &[
     foreign::CZI,
     foreign::LIF,
 ];
+
+const FOLDER_FORMATS: &[FolderFormat] = &[foreign::ZARR];
+
+fn folder_format(path: &Path) -> Option<&'static FolderFormat> {
+    path.is_dir().then(|| FOLDER_FORMATS.iter().find(|format| (format.recognises)(path)))?
+}
+
+/// Whether this is a folder that [`open`] reads as one recording.
+pub(crate) fn is_dataset_folder(path: &Path) -> bool {
+    folder_format(path).is_some()
+}
 
 fn identify(input: &InputFile) -> Result<&'static FileFormat> {
     let head = input.signature()?;
@@ -48,12 +60,22 @@ fn with_format<T>(
 }
 
 pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
-    with_format(path, |format, input| (format.open)(input, options))
+    match folder_format(path) {
+        Some(format) => {
+            decoding(|| (format.open)(path, options)).map_err(|error| error.about(path.display()))
+        }
+        None => with_format(path, |format, input| (format.open)(input, options)),
+    }
 }
 
 /// `None` for a file that cannot be opened, or is of no known format.
 pub(crate) fn format_of(path: &Path) -> Option<&'static FileFormat> {
     identify(&InputFile::open(path).ok()?).ok()
+}
+
+/// Whether the format of this file or folder can have series, t and z.
+pub(crate) fn may_have_axes(path: &Path) -> bool {
+    is_dataset_folder(path) || format_of(path).is_some_and(|format| format.has_axes)
 }
 
 pub(crate) fn has_image_extension(path: &Path) -> bool {
@@ -62,6 +84,9 @@ pub(crate) fn has_image_extension(path: &Path) -> bool {
 
 /// The name of a file's compression, if that may have changed its pixels.
 pub(crate) fn lossy_compression(path: &Path) -> Result<Option<String>> {
+    if is_dataset_folder(path) {
+        return Ok(None);
+    }
     with_format(path, |format, input| (format.lossy_compression)(input))
 }
 

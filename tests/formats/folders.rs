@@ -83,12 +83,24 @@ fn makers_formats_are_named_with_a_way_to_convert_them() {
     write(&folder, "a.tif", b"\xda\xce\xbe\x0a\x20\0\0\0");
     write(&folder, "b.czi", "ZISRAWFILE");
     write(&folder, "c.lif", b"\x70\0\0\0\x10\0\0\0\x2a");
-    write(&folder, "d/.zattrs", "{}");
-    for (source, name) in [("a.tif", "ND2"), ("b.czi", "CZI"), ("c.lif", "LIF"), ("d", "OME-Zarr")]
-    {
+    for (source, name) in [("a.tif", "ND2"), ("b.czi", "CZI"), ("c.lif", "LIF")] {
         count(&folder, source).exits(1).says(name).says("Convert it to OME-TIFF");
         common::fluocount(folder.path(), ["info", source]).exits(1).says(name);
     }
     write(&folder, "e.pgm", pgm(3));
     assert_eq!(outcome(&count(&folder, "b.czi e.pgm").exits(3).says("bfconvert")), "bad 3");
+}
+
+#[test]
+fn a_folder_that_is_one_recording_is_listed_as_a_file() {
+    let folder = folder();
+    write(&folder, "day/1.pgm", pgm(1));
+    write(&folder, "day/2.zarr/.zattrs", "{}");
+    write(&folder, "day/2.zarr/0/0", pgm(9));
+    write(&folder, "day/3.pgm", pgm(3));
+    for source in ["day", "day/*", "day/**/*", ". --recursive"] {
+        let run = count(&folder, source).exits(3).says("2.zarr");
+        assert_eq!(outcome(&run), "1 bad 3", "{source}");
+    }
+    assert_eq!(outcome(&count(&folder, "day/2.zarr --recursive").exits(3)), "bad");
 }

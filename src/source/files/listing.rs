@@ -1,4 +1,5 @@
-//! Turns files, folders and globs into a list of files.
+//! Turns files, folders and globs into a list of files. A folder that is one recording, such as
+//! OME-Zarr, is listed as a file is, and never entered.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -104,14 +105,18 @@ struct Listing {
 
 impl Listing {
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        formats::refuse_zarr(folder)?;
         self.has_read_folder = true;
+        if formats::is_dataset_folder(folder) {
+            self.files.push(folder.to_owned());
+            return Ok(());
+        }
         if self.is_recursive {
             self.visited.extend(folder.canonicalize());
         }
         for FolderEntry { path, is_folder } in entries(folder)? {
             match is_folder {
                 true if self.is_recursive => self.add_inner_folder(path)?,
+                true if formats::is_dataset_folder(&path) => self.files.push(path),
                 true => self.folders.push(path),
                 false => self.add_file(path),
             }
@@ -150,12 +155,18 @@ impl Listing {
         if found.is_empty() {
             return Err(Error::input("no file matches this pattern"));
         }
+        let datasets =
+            found.iter().filter(|it| it.is_folder && formats::is_dataset_folder(&it.path));
+        let datasets: HashSet<_> = datasets.map(|entry| entry.path.clone()).collect();
+        // `**/*` matches both a recording's folder and its parts.
+        found.retain(|entry| !entry.path.ancestors().skip(1).any(|it| datasets.contains(it)));
         // `run/*` beside a folder of masks means the files; `plate*` with only folders means those.
-        let has_images = found.iter().any(|entry| !entry.is_folder && is_frame_file(&entry.path));
+        let has_images = !datasets.is_empty()
+            || found.iter().any(|entry| !entry.is_folder && is_frame_file(&entry.path));
         for FolderEntry { path, is_folder } in found {
             match is_folder {
                 true if self.is_recursive => self.add_inner_folder(path)?,
-                true if has_images => self.folders.push(path),
+                true if has_images && !datasets.contains(&path) => self.folders.push(path),
                 true => self.add_folder(&path)?,
                 false => self.add_file(path),
             }

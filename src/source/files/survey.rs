@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::walk::Walk;
 use crate::capture::Feed;
 use crate::error::{ErrorKind, Result};
-use crate::formats::{Dataset, format_of};
+use crate::formats::{Dataset, may_have_axes};
 use crate::frame::Layout;
 use crate::notice::Notices;
 use crate::source::contract::SourceInfo;
@@ -34,7 +34,7 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
             break;
         }
         // Now only axes are looked for, and opening a video would start a program.
-        if frames.is_none() && !format_of(path).is_some_and(|format| format.has_axes) {
+        if frames.is_none() && !may_have_axes(path) {
             walk.pass();
             continue;
         }
