@@ -1,25 +1,13 @@
 //! Files that other programs wrote.
 
+use crate::cases::check_cases;
 use crate::common::{self, corpus};
 use crate::{assert_has, info};
 
 #[test]
 fn every_formats_case_gives_its_pixels() {
     let Some(corpus) = corpus() else { return };
-    let cases = common::read_json(corpus.join("cases.json"));
-    let cases = cases.as_array().unwrap().iter().filter(|case| case["group"] == "formats");
-    let mut checked = 0;
-    for case in cases {
-        let args = case["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
-        let run = common::fluocount(&corpus, ["run", "--backend=cpu"].into_iter().chain(args));
-        assert_eq!(
-            serde_json::json!(run.exits(0).log().numbers("pixels")),
-            case["pixels"],
-            "{case}"
-        );
-        checked += 1;
-    }
-    assert!(checked > 0);
+    check_cases(&corpus, |case| case["group"] == "formats");
 }
 
 #[test]
