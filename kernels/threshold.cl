@@ -198,6 +198,11 @@ bool has_border(Levels levels, int limit) {
            contrast_at(levels, limit) >= 4 * (median - level_at(levels, dark + dark / 4));
 }
 
+bool has_thin_border(Levels levels, int limit) {
+    return 4ul * pixels_up_to(levels, limit) < pixels_above(levels, limit) &&
+           percentile(levels, 98, limit) == lowest_level(levels);
+}
+
 typedef struct {
     ulong least_pixels;
     int most_contrast;
@@ -210,11 +215,14 @@ bool take_outliers(Outliers *own, Levels levels, int limit) {
         return false;
     }
     int contrast = contrast_at(levels, limit);
-    int spread = percentile_above(levels, 90, limit) - percentile_above(levels, 10, limit);
+    int top = percentile_above(levels, 90, limit);
+    bool are_alike = 8 * (top - percentile_above(levels, 2, limit)) <= contrast &&
+                     2 * (top - percentile_above(levels, 50, limit)) <=
+                         percentile(levels, 84, limit) - percentile(levels, 50, limit);
     if (own->least_pixels == 0) {
-        own->most_contrast = contrast / (8 * spread <= contrast ? 3 : 32);
+        own->most_contrast = contrast / (are_alike ? 3 : 32);
     }
-    own->least_pixels += bright * (8 * spread <= contrast ? 2 : 32);
+    own->least_pixels += bright * (are_alike ? 2 : 32);
     return 2 * own->least_pixels <= left;
 }
 
@@ -315,19 +323,24 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
     int threshold = method != METHOD_TRIANGLE ? best : is_flipped ? top - corner : corner;
     Levels levels = {below, first, last, top, invert};
     Outliers outliers = {0, 0};
+    bool needs_objects = false;
     best = threshold;
     for (int round = 0;; round++) {
         barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
         if (id == 0) {
             int start = max(mirror(levels, best), lowest_level(levels));
-            if (outliers.least_pixels != 0 ? hid_objects(outliers, levels, start)
-                                           : method == METHOD_AUTO || scale != UNIT_SCALE) {
+            bool is_refuted = needs_objects && !stands_clear(levels, start);
+            needs_objects = false;
+            if (outliers.least_pixels != 0
+                    ? hid_objects(outliers, levels, start)
+                    : !is_refuted && (method == METHOD_AUTO || scale != UNIT_SCALE)) {
                 threshold = adjusted(levels, start, scale, method == METHOD_AUTO);
             }
             int2 kept = (int2)(1, 0);
             uint split = pixels_up_to(levels, start);
-            if (method == METHOD_AUTO && round < OUTLIER_ROUNDS) {
+            if (method == METHOD_AUTO && round < OUTLIER_ROUNDS && !is_refuted) {
                 if (round == 0 && has_border(levels, start)) {
+                    needs_objects = !has_thin_border(levels, start);
                     kept = (int2)(level_at(levels, split), level_at(levels, below[last] - 1));
                 } else if (take_outliers(&outliers, levels, start)) {
                     kept = (int2)(lowest_level(levels), level_at(levels, split - 1));

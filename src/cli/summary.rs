@@ -25,7 +25,7 @@ pub(super) fn render(summary: &Summary) -> String {
     if let Some(mean) = tally.objects.mean() {
         let _ = write!(text, "\n{} objects, {mean:.1} a frame", tally.objects.objects);
     }
-    if tally.objects.doubted > 0 {
+    if summary.catalog.has_quality && tally.objects.doubted > 0 {
         let _ =
             write!(text, "\nframes to look at, by the column `doubt`: {}", tally.objects.doubted);
     }

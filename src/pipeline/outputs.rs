@@ -96,13 +96,12 @@ impl Claimed {
         }
         let logs =
             Vec::from_iter(logs.into_iter().filter_map(|(file, format)| Some((file?, format))));
-        let mut schema = Schema::new(&source.columns, plan.catalog(), settings);
         let mut earlier_logs = logs.iter().filter(|(file, _)| is_resumed && file.is_regular);
-        if let Some(header) =
-            earlier_logs.find_map(|(file, format)| EarlierLog::header(file, *format))
+        let schema = match earlier_logs.find_map(|(file, format)| EarlierLog::header(file, *format))
         {
-            schema.follow(&header);
-        }
+            Some(header) => Schema::resumed(&header, &source.columns, plan.catalog(), settings),
+            None => Schema::new(&source.columns, plan.catalog(), settings),
+        };
         if let Some(name) = schema.clash() {
             return Err(Error::settings(format!(
                 "two columns of the log would be called `{name}`"
@@ -147,6 +146,11 @@ impl Claimed {
     }
 
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
+    /// False for a resumed log whose earlier rows were not judged.
+    pub fn logs_doubts(&self) -> bool {
+        self.schema.header().any(|name| name == "doubt")
+    }
+
     fn files_of_rows(&self) -> impl Iterator<Item = &OutputFile> {
         self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
     }

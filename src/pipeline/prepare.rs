@@ -173,6 +173,7 @@ impl CheckedRun {
             CrossingCounter::new(&settings.scene, &info.columns, start.carried_crossings);
         let events =
             events.transpose()?.map(|events| EventStage { events, crossings: crossings.take() });
+        let has_doubts = claimed.logs_doubts();
         let outputs = claimed.start(&earlier, &provenance, &capture.feed.notices)?;
 
         let (counter, notices) = (&capture.count_stage.counter, capture.feed.notices.clone());
@@ -180,7 +181,8 @@ impl CheckedRun {
         let frames = capture.source.remaining().map(|frames| frames + logged);
         let description =
             format!("{}: {}, on {}", describe(&info, frames), counter.plan, counter.device());
-        let summary = Summary::new(&settings, &info, counter, provenance);
+        let mut summary = Summary::new(&settings, &info, counter, provenance);
+        Arc::make_mut(&mut summary.catalog).has_quality &= has_doubts;
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };

@@ -142,7 +142,15 @@ impl Summary {
     /// For each doubt that some frames have: how many they are, and what to try.
     fn advice_on_doubts(&self) -> impl Iterator<Item = String> {
         let has_rule = self.catalog.classes.iter().all(|class| !class.has_model);
+        let is_volume = self.catalog.is_volume;
         let advice = move |doubt| match doubt {
+            Doubt::Clumped if is_volume => {
+                "try a higher threshold, or --project max with --model nuclei"
+            }
+            Doubt::Fragmented if is_volume => "try --smooth with --min-size",
+            Doubt::Full if is_volume => {
+                "try --top-hat for uneven light, or --invert for dark objects"
+            }
             Doubt::Blurred => "check the focus, or leave those frames out",
             Doubt::Saturated => "shorten the exposure, or lower the gain",
             Doubt::Clumped => "try --model nuclei, or --split",
@@ -154,8 +162,10 @@ impl Summary {
                 "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
             }
         };
-        let counts =
-            Doubt::ALL.into_iter().zip(self.tally.objects.doubts).filter(|(_, frames)| *frames > 0);
+        let counts = Doubt::ALL
+            .into_iter()
+            .zip(self.tally.objects.doubts)
+            .filter(|(_, frames)| self.catalog.has_quality && *frames > 0);
         counts.map(move |(doubt, frames)| {
             let (ok, word) = (self.tally.frames.ok, doubt.as_str());
             format!(

@@ -238,6 +238,12 @@ impl Settings {
             class.counting.yield_to(top.counting.clone());
             class.counting.channel = class.counting.channel.take().or(channel);
         }
+        // A diameter is meant for the classes that have a model, if any has one.
+        if classes.iter().any(|(_, class)| class.counting.model.is_some()) {
+            let with_rule = classes.iter_mut().filter(|(_, class)| class.counting.model.is_none());
+            with_rule.for_each(|(_, class)| class.counting.diameter = None);
+            top.counting.diameter = None;
+        }
         self.classes = classes;
         self.counting.yield_to(std::mem::take(&mut top.counting));
         if top.scene.regions.is_some() {

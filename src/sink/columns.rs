@@ -21,6 +21,30 @@ pub(crate) struct Schema {
 impl Schema {
     /// `source_columns` are those that the source adds.
     pub fn new(source_columns: &[String], catalog: &Catalog, settings: &Settings) -> Self {
+        Self::with_quality(catalog.has_quality, source_columns, catalog, settings)
+    }
+
+    /// Writes just those optional columns that the header of an earlier log has.
+    pub fn resumed(
+        header: &[String],
+        source_columns: &[String],
+        catalog: &Catalog,
+        settings: &Settings,
+    ) -> Self {
+        let has_quality =
+            catalog.has_quality || header.iter().any(|name| name == "saturated_percent");
+        let mut schema = Self::with_quality(has_quality, source_columns, catalog, settings);
+        let optional = schema.required..schema.columns.len();
+        schema.unlogged = optional.filter(|&at| !header.contains(&schema.columns[at].0)).collect();
+        schema
+    }
+
+    fn with_quality(
+        has_quality: bool,
+        source_columns: &[String],
+        catalog: &Catalog,
+        settings: &Settings,
+    ) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
         let mut schema =
@@ -62,7 +86,7 @@ impl Schema {
         });
         schema.required = schema.columns.len();
         schema.add_diameters(catalog);
-        if catalog.has_quality {
+        if has_quality {
             schema.add_optional("area_percent", |row| {
                 Some(Cell::Rounded(row.quality()?.area_percent, 4))
             });
@@ -141,12 +165,6 @@ impl Schema {
         if self.names().all(|taken| taken != name) {
             self.add(name, read);
         }
-    }
-
-    /// Writes only those optional columns that the header of an earlier log has.
-    pub fn follow(&mut self, header: &[String]) {
-        let optional = self.required..self.columns.len();
-        self.unlogged = optional.filter(|&at| !header.contains(&self.columns[at].0)).collect();
     }
 
     /// All columns, also those that are not written.

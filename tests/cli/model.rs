@@ -99,7 +99,12 @@ fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
     write("1.png", &|x, y| [0, 0, nuclei(x, y)]);
     write("2.png", &|x, y| [0, nuclei(x, y), 10]);
     write("3.png", &|x, y| [0, other(x, y), nuclei(x, y)]);
-    assert_eq!(count(&folder, "1.png 2.png 3.png").numbers("objects"), [5, 5, 5]);
+    // Faint green in noise, green beside a white bar, and faint blue beside bright green.
+    let noise = |x: usize, y: usize| fastrand::Rng::with_seed((1000 * y + x) as u64).u8(..16);
+    write("4.png", &|x, y| [noise(y, x), nuclei(x, y) / 4 + noise(x, y), noise(x, y + 500)]);
+    write("5.png", &|x, y| if y < 2 { [200; 3] } else { [0, nuclei(x, y), 0] });
+    write("6.png", &|x, y| [0, other(x, y), nuclei(x, y) / 5]);
+    assert_eq!(count(&folder, "?.png").numbers("objects"), [5; 6]);
     assert_eq!(count(&folder, "3.png --channel g").numbers("objects"), [1]);
     assert_eq!(count(&folder, "3.png --channel max").numbers("objects"), [6]);
 }
@@ -141,6 +146,8 @@ fn it_works_with_classes_corrections_regions_and_saved_images() {
         folder.path(),
         "a.pgm -p p.toml --save s --save-steps plane,mask,labels,overlay",
     );
+    let given = run(folder.path(), "a.pgm -p p.toml --diameter 21").exits(0).log();
+    assert_eq!(given.numbers("diameter_nuclei"), [21]);
     let counts = ["objects_blobs", "objects_nuclei", "objects_left", "objects_nuclei_top"];
     assert_eq!(counts.map(|column| log.numbers(column)[0]), [4, 5, 3, 3]);
     assert_eq!(log.numbers("diameter_nuclei"), log.numbers("diameter"));

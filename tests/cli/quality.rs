@@ -98,6 +98,23 @@ fn they_are_left_out_on_request_and_without_objects() {
 }
 
 #[test]
+fn a_resumed_log_keeps_or_lacks_their_columns() {
+    let folder = one_of_each();
+    let last_row = || {
+        let log = std::fs::read_to_string(folder.path().join("log.csv")).unwrap();
+        log.lines().next_back().unwrap().to_owned()
+    };
+    run(folder.path(), "*.pgm --csv log.csv --limit 1").exits(0);
+    run(folder.path(), "*.pgm --csv log.csv --resume --no-quality").exits(0);
+    assert!(last_row().ends_with(",,,,,"), "{}", last_row());
+
+    run(folder.path(), "*.pgm --csv log.csv --limit 1 --no-quality --overwrite").exits(0);
+    let resumed = run(folder.path(), "*.pgm --csv log.csv --resume").exits(0);
+    assert_eq!(last_row().split(',').count(), 10);
+    assert!(!resumed.stderr.contains("`doubt`"), "{}", resumed.stderr);
+}
+
+#[test]
 fn sound_public_fields_have_no_doubt_under_the_pipeline_or_the_model() {
     let Some(corpus) = corpus() else { return };
     let pipeline = concat!("-p ", env!("CARGO_MANIFEST_DIR"), "/pipelines/nuclei.toml");

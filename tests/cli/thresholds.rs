@@ -163,3 +163,23 @@ fn auto_is_not_thrown_by_hot_pixels_a_scale_bar_or_a_border() {
         assert_eq!(log.numbers("objects"), [20; 5], "{options}");
     }
 }
+
+#[test]
+fn auto_takes_neither_a_crowd_for_a_border_nor_even_cells_for_a_scale_bar() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut rng = fastrand::Rng::with_seed(1);
+    write_gray16(folder.path().join("0.pgm"), (200, 160), |x, y| {
+        let is_cell = in_disc((x % 40, y % 40), (20, 20), 18);
+        if is_cell { (2000.0 + 40.0 * normal(&mut rng)) as u16 } else { 0 }
+    });
+    // Cells in a well that glows faintly: saturated with soft edges, and sharp with noise.
+    for (name, edge, ceiling) in [("1.pgm", 3.0, 4095.0), ("2.pgm", 0.01, 65_535.0)] {
+        write_gray16(folder.path().join(name), (200, 160), |x, y| {
+            let distance = ((x % 40) as f64 - 20.0).hypot((y % 40) as f64 - 20.0);
+            let cell = 6000.0 * ((6.5 - distance) / edge).clamp(0.0, 1.0);
+            let well = if x < 80 { 300.0 } else { 0.0 };
+            (200.0 + cell.max(well) + 12.0 * normal(&mut rng)).min(ceiling) as u16
+        });
+    }
+    assert_eq!(run_everywhere(folder.path(), "*.pgm").0.numbers("objects"), [20; 3]);
+}

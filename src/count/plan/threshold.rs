@@ -60,6 +60,7 @@ impl AutoThreshold {
         let mut outliers = Outliers::default();
         for round in (0..OUTLIER_ROUNDS).filter(|_| self.method == Method::Auto) {
             let is_border = round == 0 && levels.has_border(start);
+            let is_thin_border = is_border && levels.has_thin_border(start);
             if !is_border && !outliers.take(&levels, start) {
                 break;
             }
@@ -71,8 +72,15 @@ impl AutoThreshold {
             }
             (levels, start) =
                 self.mirrored(counts, kept[0], kept[1], otsu(counts, kept[0], kept[1]));
-            if is_border || outliers.hid_objects(&levels, start) {
+            let has_objects = if is_border {
+                levels.stands_clear(start)
+            } else {
+                outliers.hid_objects(&levels, start)
+            };
+            if is_thin_border || has_objects {
                 threshold = self.adjusted(&levels, start);
+            } else if is_border {
+                break;
             }
         }
         self.mirror(threshold) as i32
@@ -165,7 +173,7 @@ impl Levels {
         self.percentile_above(50, limit) >= self.noise_floor(limit)
     }
 
-    /// Whether the pixels up to `limit` are a border, as aligning and stitching leave: a minority
+    /// Whether the pixels up to `limit` may be a border, as aligning and stitching leave: a minority
     /// that is mostly of one level, far below others that have noise.
     fn has_border(&self, limit: i64) -> bool {
         let (dark, median) = (self.pixels_up_to(limit), self.percentile_above(50, limit));
@@ -173,6 +181,13 @@ impl Levels {
             && 3 * dark < 2 * self.pixels_above(limit)
             && self.percentile_above(16, limit) < median
             && self.contrast(limit) >= 4 * (median - self.level_at(dark + dark / 4))
+    }
+
+    /// Whether that is so even if the rest shows no objects. Otherwise the rest may itself be
+    /// objects, which crowd a black background and have soft edges.
+    fn has_thin_border(&self, limit: i64) -> bool {
+        4 * self.pixels_up_to(limit) < self.pixels_above(limit)
+            && self.percentile(98, limit) == self.lowest
     }
 
     /// The level that noise does not reach, if the pixels up to `limit` are the background.
@@ -197,9 +212,11 @@ impl Outliers {
     /// Sets aside the pixels above `limit`. False if too few are left to show that they were outliers.
     fn take(&mut self, levels: &Levels, limit: i64) -> bool {
         let (bright, contrast) = (levels.pixels_above(limit), levels.contrast(limit));
-        let are_alike = 8
-            * (levels.percentile_above(90, limit) - levels.percentile_above(10, limit))
-            <= contrast;
+        // Cells that are alike still have soft edges if they are saturated, and noise if not.
+        let [edge, middle, top] =
+            [2, 50, 90].map(|percent| levels.percentile_above(percent, limit));
+        let noise = levels.percentile(84, limit) - levels.percentile(50, limit);
+        let are_alike = 8 * (top - edge) <= contrast && 2 * (top - middle) <= noise;
         if self.least_pixels == 0 {
             self.most_contrast = contrast / if are_alike { 3 } else { 32 };
         }
