@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::count::backend::Backend;
 use crate::count::backend::cpu::Cpu;
-use crate::count::backend::opencl::{OpenCl, Survey};
+use crate::count::backend::opencl::{DeviceInfo, OpenCl, Survey};
 use crate::count::plan::Program;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
@@ -13,6 +13,9 @@ use crate::workers::Workers;
 
 /// With two, the link idles whenever counting a frame takes longer than uploading one.
 const DEFAULT_SLOTS: usize = 3;
+/// A camera's frame does not fill a GPU, which then gains by counting several at once.
+const SLOTS_FOR_SMALL_FRAMES: usize = 5;
+const MOST_PIXELS_OF_SMALL_FRAMES: usize = 1 << 23;
 /// A core counts about this many plain pixels in the time that a driver takes to start.
 const WORK_OF_STARTING_A_DRIVER: u64 = 400_000_000;
 
@@ -32,9 +35,13 @@ impl Engine {
         frames: Option<u64>,
         notices: &Notices,
     ) -> Result<Self> {
-        let slots = settings.slots.map_or(DEFAULT_SLOTS, |slots| slots.0 as usize);
+        let is_small =
+            first.is_some_and(|it| it.layout.extent().pixels() <= MOST_PIXELS_OF_SMALL_FRAMES);
         let cpu = || Cpu::new(workers.clone());
-        let open = |device| {
+        let open = |device: &DeviceInfo| {
+            let gains = is_small && !device.shares_host_memory;
+            let usual = if gains { SLOTS_FOR_SMALL_FRAMES } else { DEFAULT_SLOTS };
+            let slots = settings.slots.map_or(usual, |slots| slots.0 as usize);
             let backend = OpenCl::open(device, slots)?;
             first.map_or(Ok(()), |program| backend.check(program))?;
             Ok::<Arc<dyn Backend>, Error>(Arc::new(backend))

@@ -12,7 +12,7 @@ option_group! {
             /// auto, gpu, cpu, opencl, or opencl:N for number N of `fluocount devices`
             /// [default: auto, the GPU where there is one, unless the CPU would be done sooner]
             "backend" "NAME" => backend: BackendChoice,
-            /// Frames on the OpenCL device at once [default: 3]
+            /// Frames on the OpenCL device at once [default: 3, or 5 of a camera's size on a graphics card]
             "slots" "N" => slots: Whole<1, 64>,
             /// Worker threads for reading and for the CPU back end [default: one for each core]
             "threads" "N" => threads: Whole<1, 1024>,

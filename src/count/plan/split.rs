@@ -72,6 +72,13 @@ impl Split {
     /// The lowest pass over which this peak is merged.
     pub fn least_pass(&self, peak: u32) -> u32 {
         let (mut low, mut high) = (0, peak);
+        if let Self::Necks { .. } = self {
+            // Solving for the pass leaves only the rounding to be searched.
+            let radius = f64::from(peak).sqrt();
+            let near =
+                (radius - LEAST_PROMINENCE.max(LEAST_SHARE * radius)).max(0.0).powi(2) as u32;
+            (low, high) = (near.saturating_sub(1), peak.min(near + 2));
+        }
         while low < high {
             let middle = low.midpoint(high);
             if self.merges(peak, middle) { high = middle } else { low = middle + 1 }

@@ -3,76 +3,100 @@
 //! Other objects need not be looked at: the nearest pixel outside an object shares a side with it,
 //! and so is background. What lies beyond the frame is not.
 
-use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use std::cell::RefCell;
 
-use super::canvas::{LANES, ObjectBox, lanes_before, load, store};
+use fearless_simd::prelude::*;
+use fearless_simd::u16x32;
+
+use super::canvas::{LANES, ObjectBox, store};
 use crate::frame::Extent;
 
 /// Further than any two pixels of a frame are apart along one axis.
 const FAR: u32 = 1 << 16;
-/// In an object that is no wider or no higher than this, a search from each pixel is fastest.
-const MOST_SEARCHED: u32 = 512;
-/// Up to this width, the sums of squares in a search fit in 32 bits.
-const WIDEST_SEARCHED: u32 = 65_000;
+/// A search gives up at this distance, so that its sums of squares fit in 16 bits.
+const MOST_SEARCHED: u16 = 176;
+const SEARCH_LANES: usize = 2 * LANES;
+/// How many rows up and down a search goes between two looks at whether it is done.
+const SEARCH_STEP: u16 = 4;
 
-/// Sets the object's cells of `distances`, and leaves those of `spare` with anything.
+thread_local! {
+    static IN_ROW: RefCell<Vec<u16>> = RefCell::default();
+}
+
+/// Sets the object's cells of `distances`.
 #[inline(always)]
 pub(super) fn squared_distances<S: Simd>(
     simd: S,
     object: &ObjectBox<'_>,
     extent: Extent,
     distances: &mut [u32],
-    spare: &mut [u32],
 ) {
-    let [width, height] = [0, 1].map(|axis| object.sums.high[axis] - object.sums.low[axis] + 1);
-    if width.min(height) <= MOST_SEARCHED && width < WIDEST_SEARCHED.min(extent.width as u32) {
-        by_search(simd, object, extent, distances, spare);
-    } else {
+    // Clearing the box must take no longer than the search, however little of it the object fills.
+    let is_small = distances.len() <= (16 * object.sums.area as usize).clamp(1 << 12, 1 << 22);
+    let mut in_row = IN_ROW.take();
+    if !(is_small && by_search(simd, object, extent, distances, &mut in_row)) {
         by_envelope(object, extent, distances);
     }
+    IN_ROW.set(in_row);
 }
 
-/// Looks up and down from each pixel until no row can have nearer background. Every run must have
-/// background at one end.
+/// Looks up and down from each pixel until no row can have nearer background. False if a pixel is
+/// too far from it.
 #[inline(always)]
 fn by_search<S: Simd>(
     simd: S,
     object: &ObjectBox<'_>,
     extent: Extent,
     distances: &mut [u32],
-    in_row: &mut [u32],
-) {
+    in_row: &mut Vec<u16>,
+) -> bool {
+    in_row.clear();
+    in_row.resize(distances.len() + SEARCH_LANES, 0);
+    let lanes = u16x32::from_fn(simd, |lane| lane as u16);
     for run in object.runs {
         let cells = object.cells(run);
-        let from_left = if run.start == 0 { FAR } else { 1 };
-        let to_right =
-            cells.len() as u32 + if usize::from(run.end) == extent.width { FAR } else { 0 };
-        for start in cells.clone().step_by(LANES) {
-            let places = u32x16::from_fn(simd, |lane| lane as u32) + (start - cells.start) as u32;
-            let nearer = (places + from_left).min(u32x16::splat(simd, to_right) - places);
-            store(simd, nearer * nearer, in_row, start, cells.end);
+        let is_open = [run.start == 0, usize::from(run.end) == extent.width];
+        for start in cells.clone().step_by(SEARCH_LANES) {
+            let [to_left, to_right] =
+                [(start - cells.start + 1, is_open[0]), (cells.end - start, is_open[1])].map(
+                    |(distance, is_open)| if is_open { 999 } else { distance.min(999) as u16 },
+                );
+            // Lanes beyond the run are 0. Later runs are stored over them.
+            let nearer = (lanes + to_left).min(u16x32::splat(simd, to_right).saturating_sub(lanes));
+            let nearer = lanes
+                .simd_lt((cells.end - start).min(SEARCH_LANES) as u16)
+                .select(nearer.min(u16x32::splat(simd, MOST_SEARCHED)), u16x32::splat(simd, 0));
+            (nearer * nearer).store_slice(&mut in_row[start..][..SEARCH_LANES]);
         }
     }
     let top = object.sums.low[1].saturating_sub(1);
     let bottom = (object.sums.high[1] + 1).min(extent.height as u32 - 1);
+    let load = |start: usize| u16x32::from_slice(simd, &in_row[start..][..SEARCH_LANES]);
     for run in object.runs {
         let (cells, above, below) = (object.cells(run), run.row - top, bottom - run.row);
-        for start in cells.clone().step_by(LANES) {
-            let zeros = u32x16::splat(simd, 0);
-            let mut best =
-                lanes_before(simd, start, cells.end).select(load(simd, in_row, start), zeros);
-            let mut dy = 1;
-            while dy <= above.max(below) && best.simd_gt(dy * dy).any_true() {
-                // A row that is out of reach gives way to a nearer one, which changes nothing.
-                let up = load(simd, in_row, start - dy.min(above) as usize * object.stride);
-                let down = load(simd, in_row, start + dy.min(below) as usize * object.stride);
-                best = best.min(up.min(down) + dy * dy);
-                dy += 1;
+        for start in cells.clone().step_by(SEARCH_LANES) {
+            let is_own = lanes.simd_lt((cells.end - start).min(SEARCH_LANES) as u16);
+            let (mut best, mut searched) = (is_own.select(load(start), u16x32::splat(simd, 0)), 0);
+            while best.simd_gt((searched + 1) * (searched + 1)).any_true() {
+                for dy in searched + 1..searched + 1 + SEARCH_STEP {
+                    // A row that is out of reach gives way to a nearer one, which changes nothing.
+                    let up = load(start - above.min(dy.into()) as usize * object.stride);
+                    let down = load(start + below.min(dy.into()) as usize * object.stride);
+                    best = best.min(up.min(down) + dy * dy);
+                }
+                searched += SEARCH_STEP;
             }
-            store(simd, best, distances, start, cells.end);
+            if best.simd_ge(MOST_SEARCHED * MOST_SEARCHED).any_true() {
+                return false;
+            }
+            let (first, second) = simd.widen_u16x32(best);
+            store(simd, first, distances, start, cells.end);
+            if start + LANES < cells.end {
+                store(simd, second, distances, start + LANES, cells.end);
+            }
         }
     }
+    true
 }
 
 /// Takes the same time for each pixel, however far the background is.

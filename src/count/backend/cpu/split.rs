@@ -29,7 +29,7 @@ pub(super) fn split(
         let (heights, basins) = (own.cells(object)?, other.cells(object)?);
         let parts = dispatch!(bands.level, simd => {
             match split {
-                Split::Necks { .. } => squared_distances(simd, object, extent, heights, basins),
+                Split::Necks { .. } => squared_distances(simd, object, extent, heights),
                 Split::Depth(_) => copy_keys(object, plane, heights),
             }
             Watershed::new(object, split, rank, heights, basins).parts(simd)
