@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::result::{Field, Outage};
+use crate::result::{Field, Outage, SeriesLabel};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Origin {
@@ -17,6 +17,7 @@ pub(crate) struct Origin {
     pub place: Option<Place>,
     /// The values of the columns that the source adds to the log.
     pub fields: Vec<Field>,
+    pub series_label: SeriesLabel,
     /// Whether the frame has been given before, and its file has changed since.
     pub is_recount: bool,
     /// When the driver stamped the frame, on the host's clock.

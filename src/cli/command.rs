@@ -49,7 +49,7 @@ pub(super) fn command() -> Command {
     let info = Command::new("info")
         .about("Say what a recording holds, and how `run` will read it")
         .override_usage("fluocount info SOURCE... [OPTIONS]")
-        .args(ungrouped_options(&["source", "channel", "recursive"]))
+        .args(ungrouped_options(&["source", "channel", "series", "recursive"]))
         .mut_arg("source", |source| source.required(true).help("Files, folders and globs"))
         .mut_arg("channel", |arg| {
             arg.help("The channel to read, by its number or name [default: the first]")

@@ -1,13 +1,15 @@
 //! What every file format provides.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::input::InputFile;
-use crate::capture::{Capture, Feed};
+use crate::capture::{Capture, Feed, Origin};
 use crate::error::Result;
 use crate::frame::ChannelId;
 use crate::notice::Notices;
-use crate::settings::Channel;
+use crate::result::SeriesLabel;
+use crate::settings::{Channel, SeriesChoice};
 
 /// The frames of one open file, by their index: z fastest, then time, then series.
 ///
@@ -53,6 +55,11 @@ pub(crate) struct Metadata {
     pub has_loose_pages: bool,
     /// The axes of each series. Empty where the file gives its frames no place in z and time.
     pub series: Vec<SeriesSize>,
+    /// By the number in the `series` column. Either for all series, or empty if they have no names
+    /// and are numbered from 0.
+    pub labels: BTreeMap<u64, SeriesLabel>,
+    /// Whether `--series` has left out some of the file's series.
+    pub has_more_series: bool,
     /// All of the first series' channels. Empty if there is only one, and it has no name.
     pub channels: Vec<ChannelId>,
     pub interval_s: Option<f64>,
@@ -74,9 +81,25 @@ impl Metadata {
         Self { format: format.into(), ..Self::default() }
     }
 
+    /// The label of the series that a frame belongs to.
+    pub fn label_of(&self, origin: &Origin) -> Option<&SeriesLabel> {
+        match origin.place {
+            Some(place) => self.labels.get(&place.series),
+            None => self.labels.values().next().filter(|_| !self.is_hyperstack()),
+        }
+    }
+
+    /// Each series' number and label. A file without axes is one series.
+    pub fn labelled_series(&self) -> Vec<(u64, SeriesLabel)> {
+        match self.labels.is_empty() {
+            true => (0..self.series.len().max(1) as u64).map(|it| (it, SeriesLabel::default())).collect(),
+            false => self.labels.clone().into_iter().collect(),
+        }
+    }
+
     /// Whether the frames come with their `series`, `t` and `z`.
     pub fn is_hyperstack(&self) -> bool {
-        self.series.len() > 1 || self.series.iter().any(|it| it.slices > 1 || it.times > 1)
+        self.has_more_series || self.series.len() > 1 || self.series.iter().any(|it| it.slices > 1 || it.times > 1)
     }
 }
 
@@ -85,6 +108,8 @@ impl Metadata {
 pub(crate) struct ReadOptions {
     /// The channels that the run uses. With none, a multi-channel recording gives its first.
     pub channels: Vec<Channel>,
+    /// The series that the run uses. A dataset gives the others too, but need not suit `channels` there.
+    pub series: Option<SeriesChoice>,
     /// Whether the run makes stacks of the z planes.
     pub joins_planes: bool,
     /// Of a recording that is split over files, whether to give only the frames in this one.

@@ -12,6 +12,7 @@ mod still;
 #[cfg(test)]
 mod tests;
 mod tiff;
+mod units;
 mod video;
 mod whole_file;
 

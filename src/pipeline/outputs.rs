@@ -99,8 +99,8 @@ impl Claimed {
         let mut earlier_logs = logs.iter().filter(|(file, _)| is_resumed && file.is_regular);
         let schema = match earlier_logs.find_map(|(file, format)| EarlierLog::header(file, *format))
         {
-            Some(header) => Schema::resumed(&header, &source.columns, plan.catalog(), settings),
-            None => Schema::new(&source.columns, plan.catalog(), settings),
+            Some(header) => Schema::resumed(&header, source, plan.catalog(), settings),
+            None => Schema::new(source, plan.catalog(), settings),
         };
         if let Some(name) = schema.clash() {
             return Err(Error::settings(format!(

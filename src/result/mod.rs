@@ -53,6 +53,34 @@ pub(crate) enum Field {
     Text(Arc<str>),
 }
 
+/// What a file calls one of its series.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct SeriesLabel {
+    pub name: Option<Arc<str>>,
+    /// Such as `B03`.
+    pub well: Option<Arc<str>>,
+}
+
+impl SeriesLabel {
+    pub fn new(name: Option<&str>, well: Option<&str>) -> Self {
+        // As a row's last cell, a line break would hide that a crash cut the row short.
+        let tidy = |text: &str| {
+            let text = text.replace(char::is_control, " ");
+            Some(text.trim()).filter(|it| !it.is_empty()).map(Arc::from)
+        };
+        Self { name: name.and_then(tidy), well: well.and_then(tidy) }
+    }
+
+    /// Whether an item of `--series` stands for the series with this label and `number`.
+    pub fn is_chosen_by(&self, item: &str, number: u64) -> bool {
+        let mut names = self.name.iter().chain(&self.well);
+        match item.parse::<u64>() {
+            Ok(wanted) => wanted == number,
+            Err(_) => names.any(|name| name.eq_ignore_ascii_case(item)),
+        }
+    }
+}
+
 /// A time in which a camera gave no frames.
 #[derive(Debug, Clone)]
 pub(crate) struct Outage {
@@ -146,6 +174,7 @@ pub struct Row {
     pub(crate) source: Arc<str>,
     /// In the order of [`SourceInfo::columns`](crate::SourceInfo); missing ones are empty.
     pub(crate) fields: Vec<Field>,
+    pub(crate) series_label: SeriesLabel,
     pub(crate) status: Status,
     pub(crate) problem: Option<Arc<str>>,
     /// One for each class; none unless the frame was counted.

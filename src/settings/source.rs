@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::series::SeriesChoice;
 use super::values::{NO_LIMIT, Positive, Whole};
 use super::{Arity, Channel, Value, is_on, option_group, word_value};
 use crate::error::Error;
@@ -18,6 +19,8 @@ option_group! {
             "source" "SOURCE" => names: SourceNames,
             /// Count only these frames: positions from 0, B excluded, either end optional
             "frames" "A..B" => frames: FrameRange,
+            /// Count only these positions of each file: numbers from 0, names or wells
+            "series" "N|NAME,..." => series: SeriesChoice,
             /// Stop after N frames
             "limit" "N" => limit: Whole<1, NO_LIMIT>,
             /// Stop after this long, such as 10s, 5m or 2h

@@ -4,6 +4,7 @@ use super::cell::Cell;
 use crate::count::plan::{Catalog, ClassKind};
 use crate::result::{Columns, Field, Row};
 use crate::settings::Settings;
+use crate::source::SourceInfo;
 
 type CellReader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>;
 
@@ -19,21 +20,20 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    /// `source_columns` are those that the source adds.
-    pub fn new(source_columns: &[String], catalog: &Catalog, settings: &Settings) -> Self {
-        Self::with_quality(catalog.has_quality, source_columns, catalog, settings)
+    pub fn new(source: &SourceInfo, catalog: &Catalog, settings: &Settings) -> Self {
+        Self::with_quality(catalog.has_quality, source, catalog, settings)
     }
 
     /// Writes just those optional columns that the header of an earlier log has.
     pub fn resumed(
         header: &[String],
-        source_columns: &[String],
+        source: &SourceInfo,
         catalog: &Catalog,
         settings: &Settings,
     ) -> Self {
         let has_quality =
             catalog.has_quality || header.iter().any(|name| name == "saturated_percent");
-        let mut schema = Self::with_quality(has_quality, source_columns, catalog, settings);
+        let mut schema = Self::with_quality(has_quality, source, catalog, settings);
         let optional = schema.required..schema.columns.len();
         schema.unlogged = optional.filter(|&at| !header.contains(&schema.columns[at].0)).collect();
         schema
@@ -41,7 +41,7 @@ impl Schema {
 
     fn with_quality(
         has_quality: bool,
-        source_columns: &[String],
+        source: &SourceInfo,
         catalog: &Catalog,
         settings: &Settings,
     ) -> Self {
@@ -53,7 +53,7 @@ impl Schema {
         schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
         schema.add("utc", |row| Some(Cell::Time(row.utc)));
         schema.add("source", |row| Some(Cell::Text(&row.source)));
-        for (index, name) in source_columns.iter().enumerate() {
+        for (index, name) in source.columns.iter().enumerate() {
             schema.add(name, move |row| match row.fields.get(index)? {
                 Field::Empty => None,
                 Field::Number(number) => Some(Cell::Whole(*number)),
@@ -97,6 +97,12 @@ impl Schema {
             schema.add_optional("doubt", |row| row.doubts().map(Cell::Doubts));
         }
         schema.add_optional("problem", |row| row.problem().map(Cell::Text));
+        if source.has_series_names {
+            schema.add_optional("series_name", |row| row.series_label.name.as_deref().map(Cell::Text));
+        }
+        if source.has_wells {
+            schema.add_optional("well", |row| row.series_label.well.as_deref().map(Cell::Text));
+        }
         schema
     }
 

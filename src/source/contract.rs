@@ -53,6 +53,9 @@ pub struct SourceInfo {
     pub(crate) first_frame: u64,
     /// The names of the columns that the source adds to the log.
     pub(crate) columns: Vec<String>,
+    /// Whether the log gets the columns `series_name` and `well`.
+    pub(crate) has_series_names: bool,
+    pub(crate) has_wells: bool,
     /// A camera's controls.
     pub(crate) remote_controls: Option<Arc<RemoteControls>>,
 }

@@ -113,6 +113,7 @@ pub(super) fn refuse_file_options(settings: &SourceSettings, noun: &str) -> Resu
         ("recursive", settings.is_recursive()),
         ("channel-files", settings.channel_files.is_some()),
         ("name-pattern", settings.name_pattern.is_some()),
+        ("series", settings.series.is_some()),
     ];
     if let Some((key, _)) = options.iter().find(|(_, is_given)| *is_given) {
         return Err(Error::settings(format!("--{key} is for files, not for {noun}")));

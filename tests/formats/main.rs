@@ -11,6 +11,7 @@ mod folders;
 mod hyperstacks;
 mod limits;
 mod mutations;
+mod series;
 mod stacks;
 mod stills;
 mod text_files;

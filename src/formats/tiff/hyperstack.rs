@@ -17,6 +17,7 @@ use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::InputFile;
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
+use crate::result::SeriesLabel;
 
 /// A recording may be split over thousands of files, which cannot all stay open.
 const MOST_OPEN_FILES: usize = 8;
@@ -59,7 +60,10 @@ enum PlaneFault {
 impl HyperstackFrames {
     pub fn new(hyperstack: Hyperstack, chain: PageChain, options: &ReadOptions) -> Result<Self> {
         let Hyperstack { format, files: paths, series } = hyperstack;
+        // A lone series is mostly named after its file, which the log has already.
+        let label = |it: &Series| SeriesLabel::new(it.name.as_deref().filter(|_| series.len() > 1), None);
         let metadata = Metadata {
+            labels: series.iter().map(|it| (it.number, label(it))).collect(),
             series: series.iter().map(|series| series.axes.size).collect(),
             interval_s: series.first().and_then(|series| series.interval_s),
             partners: if options.ignores_partners { Vec::new() } else { paths[1..].to_vec() },

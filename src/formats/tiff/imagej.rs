@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use tiff::tags::Tag;
 
 use super::directory::{Directory, damaged};
-use super::series::{Axes, micrometres, seconds};
+use super::series::{Axes};
+use crate::formats::units::{micrometres, seconds};
 use crate::error::Result;
 use crate::formats::dataset::SeriesSize;
 use crate::frame::Calibration;

@@ -8,7 +8,8 @@ use tiff::tags::Tag;
 
 use super::directory::{Directory, Tiff};
 use super::pixels::PixelDetails;
-use super::series::{Axes, Hyperstack, PageRun, Series, Storage, micrometres, seconds};
+use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
+use crate::formats::units::{micrometres, seconds};
 use crate::error::Result;
 
 const PAGE_JSON: Tag = Tag::Unknown(51_123);

@@ -8,7 +8,8 @@ use quick_xml::events::{BytesStart, Event};
 use tiff::tags::Tag;
 
 use super::directory::Tiff;
-use super::series::{Axes, Hyperstack, PageRun, Series, Storage, micrometres, seconds};
+use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
+use crate::formats::units::{micrometres, seconds};
 use crate::error::{Error, Result};
 use crate::formats::input::InputFile;
 use crate::frame::Calibration;
@@ -111,10 +112,13 @@ struct Document {
     /// Where the XML is, if this is only a pointer to it.
     metadata_file: Option<String>,
     images: Vec<OmeImage>,
+    /// For the image whose `Pixels` come next.
+    name: Option<String>,
 }
 
 #[derive(Default)]
 struct OmeImage {
+    name: Option<String>,
     pixels: Attributes,
     is_metadata_only: bool,
     channel_names: Vec<Option<String>>,
@@ -213,8 +217,12 @@ impl Document {
         match (name, self.images.last_mut()) {
             ("OME", _) => self.uuid = owned("UUID"),
             ("BinaryOnly", _) => self.metadata_file = owned("MetadataFile"),
+            ("Image", _) => self.name = owned("Name"),
+            // Micro-Manager keeps the position's name here, and the file's in the image.
+            ("StageLabel", _) => self.name = owned("Name").or(self.name.take()),
             ("Pixels", _) => {
-                self.images.push(OmeImage { pixels: attributes, ..OmeImage::default() })
+                let name = self.name.take();
+                self.images.push(OmeImage { name, pixels: attributes, ..OmeImage::default() })
             }
             ("MetadataOnly", Some(image)) => image.is_metadata_only = true,
             ("Channel" | "LogicalChannel", Some(image)) => {
@@ -273,6 +281,7 @@ impl OmeImage {
         runs.sort_by_key(|run| run.first_plane);
 
         let mut series = Series::new(axes, runs);
+        series.name.clone_from(&self.name);
         series.channel_names.clone_from(&self.channel_names);
         series.interval_s = pixels.time("TimeIncrement").filter(|&interval| interval > 0.0);
         let timed = |&(place, time_s): &([u64; 3], f64)| Some((axes.plane(place)?, time_s));

@@ -24,6 +24,7 @@ pub(super) struct Series {
     /// The `series` and first `t` in the log.
     pub number: u64,
     pub first_time: u64,
+    pub name: Option<String>,
     pub channel_names: Vec<Option<String>>,
     /// In the order of their first planes.
     pub runs: Vec<PageRun>,
@@ -39,6 +40,7 @@ impl Series {
             axes,
             number: 0,
             first_time: 0,
+            name: None,
             channel_names: Vec::new(),
             runs,
             details: PixelDetails::default(),
@@ -149,35 +151,4 @@ impl Axes {
         let SeriesSize { slices, times } = self.size;
         plane / self.steps[0] % slices + plane / self.steps[2] % times * slices
     }
-}
-
-/// A length in micrometres, if it is one. Inches only ever come from a dots-per-inch tag.
-pub(super) fn micrometres(length: f64, unit: &str) -> Option<f64> {
-    let scale = match unit.trim().to_lowercase().trim_end_matches('s') {
-        "µm" | "μm" | "\\u00b5m" | "\\u03bcm" | "um" | "micron" | "micrometer" | "micrometre" => {
-            1.0
-        }
-        "pm" => 1e-6,
-        "å" | "\\u00c5" => 1e-4,
-        "nm" | "nanometer" | "nanometre" => 1e-3,
-        "mm" | "millimeter" | "millimetre" => 1e3,
-        "cm" | "centimeter" | "centimetre" => 1e4,
-        "m" | "meter" | "metre" => 1e6,
-        _ => return None,
-    };
-    Some(length * scale).filter(|length| length.is_finite() && *length > 0.0)
-}
-
-pub(super) fn seconds(time: f64, unit: &str) -> Option<f64> {
-    let seconds = match unit.trim().to_lowercase().as_str() {
-        "ns" => time / 1e9,
-        "µs" | "μs" | "\\u00b5s" | "us" | "usec" => time / 1e6,
-        "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => time / 1e3,
-        "s" | "sec" | "secs" | "second" | "seconds" => time,
-        "min" | "mins" | "minute" | "minutes" => time * 60.0,
-        "h" | "hr" | "hrs" | "hour" | "hours" => time * 3600.0,
-        "d" | "day" | "days" => time * 86_400.0,
-        _ => return None,
-    };
-    Some(seconds).filter(|seconds| seconds.is_finite())
 }

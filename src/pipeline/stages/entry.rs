@@ -54,6 +54,7 @@ impl Entry {
             utc: SystemTime::now(),
             source: origin.label.unwrap_or_else(|| Arc::clone(name)),
             fields: origin.fields,
+            series_label: origin.series_label,
             status: Status::Ok,
             problem: None,
             classes: Vec::new(),

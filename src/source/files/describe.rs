@@ -5,13 +5,14 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::chosen_series::series_list;
 use super::options::FileOptions;
 use super::walk::{Walk, source_name};
 use crate::capture::{Capture, Content, Feed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::{Metadata, SeriesSize, channel_list};
 use crate::frame::{Frame, Layout, Model};
-use crate::result::Status;
+use crate::result::{SeriesLabel, Status};
 
 /// Frames are decoded for this long. The rest are only counted.
 const READING_TIME: Duration = Duration::from_secs(3);
@@ -23,6 +24,7 @@ pub(crate) fn describe(paths: &[PathBuf], mut options: FileOptions) -> Result<St
     (options.stacks, options.read.joins_planes, options.expects_times) = (None, false, false);
     let feed = Feed::detached(options.read.notices.clone());
     let mut walk = Walk::new(paths, options)?;
+    walk.check_series()?;
     let deadline = Instant::now() + READING_TIME;
     let mut findings = Findings::default();
     while let Some(mut dataset) = walk.open_next()? {
@@ -125,6 +127,9 @@ impl Findings {
             ("value range", self.range()),
             ("run reads", reading(metadata, layout)),
         ];
+        if metadata.labels.values().any(|label| *label != SeriesLabel::default()) {
+            lines.push(("series", series_list(metadata)));
+        }
         lines.extend(self.stacks(metadata, layout).map(|text| ("--volume reads", text)));
         if self.layouts.len() > 1 {
             let others: Vec<_> = self.layouts[1..].iter().map(Layout::to_string).collect();

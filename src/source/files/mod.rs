@@ -4,6 +4,7 @@
 //! the datasets together. `survey` and `describe` look through them beforehand.
 
 mod channel_files;
+mod chosen_series;
 mod describe;
 mod listing;
 mod options;

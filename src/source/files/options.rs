@@ -28,6 +28,7 @@ impl FileOptions {
         Self {
             read: ReadOptions {
                 channels: settings.channels_used(),
+                series: source.series.clone(),
                 joins_planes: stacks.is_some(),
                 ignores_partners: false,
                 notices: notices.clone(),

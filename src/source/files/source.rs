@@ -30,6 +30,11 @@ impl FileSource {
         Ok(Self { info, walk, dataset: None, file_start: start, position: start })
     }
 
+    /// Fails if `--series` names one that none of the files has.
+    pub fn with_series_checked(self) -> Result<Self> {
+        self.walk.check_series().map(|()| self)
+    }
+
     fn open_next_file(&mut self) -> Result<()> {
         self.dataset = self.walk.open_next()?;
         let has_axes = self.dataset.as_ref().is_some_and(|it| it.metadata().is_hyperstack());
@@ -66,6 +71,9 @@ impl Source for FileSource {
             match dataset.frame(self.position - self.file_start, feed)? {
                 Lookup::Found(mut capture) => {
                     self.position = self.position.saturating_add(capture.count());
+                    if let Some(label) = dataset.metadata().label_of(&capture.origin) {
+                        capture.origin.series_label = label.clone();
+                    }
                     self.add_fields(&mut capture);
                     return Ok(Some(capture));
                 }

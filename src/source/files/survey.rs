@@ -46,6 +46,10 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
             let z = walk.options.stacks.is_none().then_some("z");
             info.columns = ["series", "t"].into_iter().chain(z).map(String::from).collect();
         }
+        for label in dataset.metadata().labels.values().filter(|_| index < FILES_THAT_DECIDE) {
+            info.has_series_names |= label.name.is_some();
+            info.has_wells |= label.well.is_some();
+        }
         if let Some(so_far) = frames {
             frames = count(&mut *dataset, &feed, deadline)?.and_then(|it| it.checked_add(so_far));
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::channel_files::ChannelSets;
+use super::chosen_series::{ChosenSeries, Unmatched};
 use super::listing::list_files;
 use super::options::FileOptions;
 use crate::capture::{Content, Gap};
@@ -37,6 +38,20 @@ impl Walk {
             None => (None, files),
         };
         Ok(Self { files: files.into(), sets, options, next_file: 0, covered: HashSet::new() })
+    }
+
+    /// Fails if `--series` names one that no file has, since that is likely a slip.
+    pub fn check_series(&self) -> Result<()> {
+        let Some(choice) = &self.options.read.series else { return Ok(()) };
+        let mut unmatched = Unmatched::new(choice);
+        for path in self.files.iter() {
+            // A file that cannot be opened gets its row later.
+            let Ok((dataset, name)) = self.open_whole(path) else { continue };
+            if unmatched.is_settled_by(dataset.metadata(), &name) {
+                break;
+            }
+        }
+        unmatched.check()
     }
 
     /// The file that would be opened next.
@@ -72,11 +87,18 @@ impl Walk {
         Ok(Some(dataset))
     }
 
-    fn open(&self, path: &Path) -> Result<Box<dyn Dataset>> {
-        let (planes, name) = match &self.sets {
+    fn open_whole(&self, path: &Path) -> Result<(Box<dyn Dataset>, FrameLabel)> {
+        Ok(match &self.sets {
             Some(sets) => (sets.open(path, &self.options.read)?, sets.name(path)),
             None => (formats::open(path, &self.options.read)?, FrameLabel::file(path)),
-        };
+        })
+    }
+
+    fn open(&self, path: &Path) -> Result<Box<dyn Dataset>> {
+        let (mut planes, name) = self.open_whole(path)?;
+        if let Some(choice) = &self.options.read.series {
+            planes = ChosenSeries::open(planes, choice, &self.options.read.notices);
+        }
         if self.options.expects_times {
             check_planes_are_times(planes.metadata(), &name, &self.options.read.notices)?;
         }
