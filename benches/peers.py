@@ -9,7 +9,8 @@ With `--baseline`, an earlier release takes a turn before each run of fluocount 
 options for, and each row ends with the two side by side.
 
 It runs on Linux, and needs about 5 GB each of memory and of temporary files. `--gpu` needs an
-NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later.
+NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later. The rows nd2, czi, lif and zarr
+need Python 3.12.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import cpu_peers, cpu_rows, everyday_rows, gpu_rows, run_rows
+from harness import cpu_peers, cpu_rows, everyday_rows, format_rows, gpu_rows, run_rows
 from harness.baseline import Baseline
 from harness.bench import CORES, FULL, QUICK, Bench, NoCorpus
 from harness.product import Product, output_of
@@ -62,6 +63,10 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "auto": everyday_rows.auto,
     "quality": everyday_rows.quality,
     "deflate": everyday_rows.deflate,
+    "nd2": format_rows.nikon,
+    "czi": format_rows.zeiss,
+    "lif": format_rows.leica,
+    "zarr": format_rows.ome_zarr,
     "scan": everyday_rows.scan,
     "short-job": everyday_rows.short_job,
 }

@@ -92,14 +92,18 @@ impl Metadata {
     /// Each series' number and label. A file without axes is one series.
     pub fn labelled_series(&self) -> Vec<(u64, SeriesLabel)> {
         match self.labels.is_empty() {
-            true => (0..self.series.len().max(1) as u64).map(|it| (it, SeriesLabel::default())).collect(),
+            true => (0..self.series.len().max(1) as u64)
+                .map(|it| (it, SeriesLabel::default()))
+                .collect(),
             false => self.labels.clone().into_iter().collect(),
         }
     }
 
     /// Whether the frames come with their `series`, `t` and `z`.
     pub fn is_hyperstack(&self) -> bool {
-        self.has_more_series || self.series.len() > 1 || self.series.iter().any(|it| it.slices > 1 || it.times > 1)
+        self.has_more_series
+            || self.series.len() > 1
+            || self.series.iter().any(|it| it.slices > 1 || it.times > 1)
     }
 }
 

@@ -1,11 +1,15 @@
 //! File formats. Each opens a file as a [`Dataset`], and has one line in `registry`.
 
 mod channels;
+mod compression;
+mod czi;
 mod dataset;
-mod foreign;
 mod frame_label;
 mod gif;
 mod input;
+mod lif;
+mod nd2;
+mod planes;
 mod registry;
 mod sequential;
 mod still;
@@ -15,6 +19,7 @@ mod tiff;
 mod units;
 mod video;
 mod whole_file;
+mod zarr;
 
 pub(crate) use channels::{channel_list, find_channel};
 pub(crate) use dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize, SingleFrame};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::dataset::{Dataset, FileFormat, FolderFormat, ReadOptions};
 use super::input::{InputFile, decoding, has_extension};
-use super::{foreign, gif, still, tiff, video};
+use super::{czi, gif, lif, nd2, still, tiff, video, zarr};
 use crate::error::{Error, Result};
 
 /// The first that recognises a file reads it.
@@ -17,12 +17,12 @@ const FORMATS: &[FileFormat] = &[
     gif::FORMAT,
     tiff::FORMAT,
     video::FORMAT,
-    foreign::ND2,
-    foreign::CZI,
-    foreign::LIF,
+    nd2::FORMAT,
+    czi::FORMAT,
+    lif::FORMAT,
 ];
 
-const FOLDER_FORMATS: &[FolderFormat] = &[foreign::ZARR];
+const FOLDER_FORMATS: &[FolderFormat] = &[zarr::FORMAT];
 
 fn folder_format(path: &Path) -> Option<&'static FolderFormat> {
     path.is_dir().then(|| FOLDER_FORMATS.iter().find(|format| (format.recognises)(path)))?
@@ -43,8 +43,8 @@ fn identify(input: &InputFile) -> Result<&'static FileFormat> {
     let format = FORMATS.iter().find(|format| (format.recognises)(&head));
     format.or_else(|| FORMATS.iter().find(by_name)).ok_or_else(|| {
         Error::input(
-            "this is not an image or a video that can be read: expected TIFF, PNG, BMP, JPEG, PNM, \
-             GIF, AVI, MP4, MOV or MKV",
+            "this is not an image or a video that can be read: expected TIFF, ND2, CZI, LIF, PNG, \
+             BMP, JPEG, PNM, GIF, AVI, MP4, MOV or MKV",
         )
     })
 }

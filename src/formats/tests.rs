@@ -166,3 +166,15 @@ fn any_frame_of_a_recording_a_gif_or_a_still_comes_on_request() {
     std::fs::write(&path, "P2 1 1 255 7").unwrap();
     check_any_order(&path, 1);
 }
+
+#[test]
+fn any_plane_of_an_array_comes_on_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    write(".zattrs", br#"{"_ARRAY_DIMENSIONS": ["t", "z", "y", "x"]}"#);
+    write(".zarray", br#"{"shape": [9, 5, 2, 2], "chunks": [2, 3, 2, 2], "dtype": "|u1"}"#);
+    for chunk in 0..10 {
+        write(&format!("{}.{}.0.0", chunk / 2, chunk % 2), &noise(24, chunk));
+    }
+    check_any_order(folder.path(), 45);
+}

@@ -98,7 +98,9 @@ impl Schema {
         }
         schema.add_optional("problem", |row| row.problem().map(Cell::Text));
         if source.has_series_names {
-            schema.add_optional("series_name", |row| row.series_label.name.as_deref().map(Cell::Text));
+            schema.add_optional("series_name", |row| {
+                row.series_label.name.as_deref().map(Cell::Text)
+            });
         }
         if source.has_wells {
             schema.add_optional("well", |row| row.series_label.well.as_deref().map(Cell::Text));

@@ -26,7 +26,9 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
     let options = FileOptions::of(settings, notices);
     let source: Box<dyn Source> = match &kind {
         SourceKind::Demo => Box::new(Demo::open(settings)?),
-        SourceKind::Files => Box::new(FileSource::open(&settings.source.paths()?, options)?.with_series_checked()?),
+        SourceKind::Files => {
+            Box::new(FileSource::open(&settings.source.paths()?, options)?.with_series_checked()?)
+        }
         SourceKind::Camera(name) => Box::new(camera::open(name, settings, notices)?),
         SourceKind::StandardInput => pipe::open(&settings.live)?,
         SourceKind::WatchedFolder(folder) => {

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use crate::common::{self, Finished};
 
 /// A folder beside the corpus, or a visible skip.
-#[allow(dead_code, reason = "the formats that have such folders are still to come")]
 pub fn beside_corpus(name: &str) -> Option<PathBuf> {
     let folder = common::corpus()?.join("..").join(name);
     if !folder.is_dir() {

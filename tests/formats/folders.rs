@@ -2,7 +2,7 @@
 
 use crate::stills::png;
 use crate::tiff_file::{BITS, Page, stack, tiff};
-use crate::{common, count, folder, outcome, pgm, write};
+use crate::{count, folder, outcome, pgm, write};
 
 #[test]
 fn folders_and_globs_go_in_natural_order_and_named_files_in_theirs() {
@@ -75,20 +75,6 @@ fn a_source_without_images_is_an_error() {
     count(&folder, "gone.tif").exits(1).says("gone.tif: no such file");
     count(&folder, "notes").exits(1).says("notes: there are no images here, only metadata.txt");
     count(&folder, "notes/*.tif").exits(1).says("no file matches");
-}
-
-#[test]
-fn makers_formats_are_named_with_a_way_to_convert_them() {
-    let folder = folder();
-    write(&folder, "a.tif", b"\xda\xce\xbe\x0a\x20\0\0\0");
-    write(&folder, "b.czi", "ZISRAWFILE");
-    write(&folder, "c.lif", b"\x70\0\0\0\x10\0\0\0\x2a");
-    for (source, name) in [("a.tif", "ND2"), ("b.czi", "CZI"), ("c.lif", "LIF")] {
-        count(&folder, source).exits(1).says(name).says("Convert it to OME-TIFF");
-        common::fluocount(folder.path(), ["info", source]).exits(1).says(name);
-    }
-    write(&folder, "e.pgm", pgm(3));
-    assert_eq!(outcome(&count(&folder, "b.czi e.pgm").exits(3).says("bfconvert")), "bad 3");
 }
 
 #[test]

@@ -5,18 +5,23 @@ mod common;
 
 mod cases;
 mod corpus;
+mod czi;
 mod encodings;
 mod file_sets;
 mod folders;
 mod hyperstacks;
+mod instruments;
+mod lif;
 mod limits;
 mod mutations;
+mod nd2;
 mod series;
 mod stacks;
 mod stills;
 mod text_files;
 mod tiff_file;
 mod video;
+mod zarr;
 
 use std::path::Path;
 
@@ -40,6 +45,24 @@ fn write(folder: &TempDir, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
 /// 8-bit grey pixels of which the first `count` are bright.
 fn lit(count: usize) -> Vec<u8> {
     (0..WIDTH * HEIGHT).map(|index| if index < count { 200 } else { 9 }).collect()
+}
+
+/// As [`lit`], in 16 bits.
+fn lit16(count: usize) -> Vec<u8> {
+    lit(count).into_iter().flat_map(|value| [value, 0]).collect()
+}
+
+/// Pixels that have a sample of `size` bytes from each plane.
+fn interleave(planes: &[Vec<u8>], size: usize) -> Vec<u8> {
+    let pixel = |at| planes.iter().flat_map(move |plane| &plane[at..at + size]);
+    (0..planes[0].len()).step_by(size).flat_map(pixel).copied().collect()
+}
+
+fn from_hex(text: &str) -> Vec<u8> {
+    (0..text.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap())
+        .collect()
 }
 
 fn pgm(count: usize) -> Vec<u8> {

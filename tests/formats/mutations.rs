@@ -3,9 +3,11 @@
 
 use std::collections::HashSet;
 
+use tempfile::TempDir;
+
 use crate::limits::count_capped;
 use crate::tiff_file::*;
-use crate::{encodings, folder, hyperstacks, lit, pgm, stills, write};
+use crate::{czi, encodings, folder, hyperstacks, lif, lit, nd2, pgm, stills, write, zarr};
 
 fn mutate(seed: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     let mut file = seed.to_vec();
@@ -25,16 +27,41 @@ fn mutate(seed: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     file
 }
 
+/// As [`mutate`], but one file in eight is cut short instead.
+fn mutate_or_cut(seed: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    if random.u8(..8) == 0 {
+        seed[..random.usize(..seed.len())].to_vec()
+    } else {
+        mutate(seed, random)
+    }
+}
+
+fn mutants() -> usize {
+    std::env::var("FLUOCOUNT_MUTANTS").map_or(400, |count| count.parse().unwrap())
+}
+
+#[track_caller]
+fn check_each_has_a_row(folder: &TempDir) {
+    let log = count_capped(folder, 120).exits(3).log();
+    let files: HashSet<_> = log.text("source").into_iter().map(|it| it.split('#').next()).collect();
+    assert_eq!(files.len(), mutants());
+}
+
 fn survive(seeds: &[Vec<u8>]) {
-    let mutants = std::env::var("FLUOCOUNT_MUTANTS").map_or(400, |count| count.parse().unwrap());
+    survive_as("tif", mutate, seeds);
+}
+
+fn survive_as(
+    extension: &str,
+    damage: fn(&[u8], &mut fastrand::Rng) -> Vec<u8>,
+    seeds: &[Vec<u8>],
+) {
     let mut random = fastrand::Rng::with_seed(2024);
     for seed in seeds {
         let folder = folder();
-        (0..mutants).for_each(|it| write(&folder, format!("{it}.tif"), mutate(seed, &mut random)));
-        let log = count_capped(&folder, 120).exits(3).log();
-        let files: HashSet<_> =
-            log.text("source").into_iter().map(|it| it.split('#').next()).collect();
-        assert_eq!(files.len(), mutants);
+        (0..mutants())
+            .for_each(|it| write(&folder, format!("{it}.{extension}"), damage(seed, &mut random)));
+        check_each_has_a_row(&folder);
     }
 }
 
@@ -78,4 +105,39 @@ fn tiff_metadata() {
         tiff(&stack(r#"{"shape": [2, 2, 10, 20], "axes": "TCYX", "truncated": false}"#, 1..=4)),
         hyperstacks::crashed_acquisition(),
     ]);
+}
+
+#[test]
+fn nikon_files() {
+    let lossless = nd2::Nd2 { is_lossless: true, ..nd2::positions() };
+    let with_xml = nd2::Nd2 { has_xml: true, ..nd2::positions() };
+    let seeds = [nd2::positions().bytes(), lossless.bytes(), with_xml.bytes(), nd2::legacy()];
+    survive_as("nd2", mutate_or_cut, &seeds);
+}
+
+#[test]
+fn zeiss_files() {
+    survive_as("czi", mutate_or_cut, &[czi::plate(), czi::mosaic(), czi::compressions()]);
+}
+
+#[test]
+fn leica_files() {
+    survive_as("lif", mutate_or_cut, &[lif::project()]);
+}
+
+#[test]
+fn zarr_stores() {
+    let mut random = fastrand::Rng::with_seed(2024);
+    for store in [zarr::blosc_store(), zarr::sharded_store()] {
+        let folder = folder();
+        for mutant in 0..mutants() {
+            let victim = random.usize(..store.len());
+            for (index, (name, bytes)) in store.iter().enumerate() {
+                let bytes =
+                    if index == victim { &mutate_or_cut(bytes, &mut random) } else { bytes };
+                write(&folder, format!("{mutant}.zarr/{name}"), bytes);
+            }
+        }
+        check_each_has_a_row(&folder);
+    }
 }

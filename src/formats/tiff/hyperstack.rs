@@ -61,7 +61,8 @@ impl HyperstackFrames {
     pub fn new(hyperstack: Hyperstack, chain: PageChain, options: &ReadOptions) -> Result<Self> {
         let Hyperstack { format, files: paths, series } = hyperstack;
         // A lone series is mostly named after its file, which the log has already.
-        let label = |it: &Series| SeriesLabel::new(it.name.as_deref().filter(|_| series.len() > 1), None);
+        let label =
+            |it: &Series| SeriesLabel::new(it.name.as_deref().filter(|_| series.len() > 1), None);
         let metadata = Metadata {
             labels: series.iter().map(|it| (it.number, label(it))).collect(),
             series: series.iter().map(|series| series.axes.size).collect(),

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use tiff::tags::Tag;
 
 use super::directory::{Directory, damaged};
-use super::series::{Axes};
-use crate::formats::units::{micrometres, seconds};
+use super::series::Axes;
 use crate::error::Result;
 use crate::formats::dataset::SeriesSize;
+use crate::formats::units::{micrometres, seconds};
 use crate::frame::Calibration;
 
 pub(super) struct ImageJ<'a>(HashMap<&'a str, &'a str>);

@@ -9,8 +9,8 @@ use tiff::tags::Tag;
 use super::directory::{Directory, Tiff};
 use super::pixels::PixelDetails;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
-use crate::formats::units::{micrometres, seconds};
 use crate::error::Result;
+use crate::formats::units::{micrometres, seconds};
 
 const PAGE_JSON: Tag = Tag::Unknown(51_123);
 /// The numbers that announce each block.

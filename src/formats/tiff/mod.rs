@@ -35,7 +35,6 @@ use tiff::tags::Tag;
 use tifffile::TifffileArray;
 
 use super::dataset::{Dataset, FileFormat, ReadOptions};
-use super::foreign::needs_conversion;
 use super::input::InputFile;
 use super::sequential::Sequential;
 use crate::error::{Error, Result};
@@ -64,7 +63,10 @@ fn open(input: InputFile, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
     }
     let first = first.ok_or_else(|| Error::input("this TIFF file holds no pages"))?;
     if first.count(ZEISS_LSM).is_some() {
-        return Err(needs_conversion("Zeiss LSM"));
+        return Err(Error::input(
+            "Zeiss LSM files cannot be read directly. Convert it to OME-TIFF with Bio-Formats: \
+             `bfconvert FILE out.ome.tif`, or in Fiji with Plugins > Bio-Formats > Bio-Formats Exporter",
+        ));
     }
     let imagej = descriptions.iter().find_map(|text| ImageJ::parse(text));
     let mut details = micromanager::details(&first);

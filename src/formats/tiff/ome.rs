@@ -9,9 +9,9 @@ use tiff::tags::Tag;
 
 use super::directory::Tiff;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
-use crate::formats::units::{micrometres, seconds};
 use crate::error::{Error, Result};
 use crate::formats::input::InputFile;
+use crate::formats::units::{micrometres, seconds};
 use crate::frame::Calibration;
 use crate::text::latin_text;
 

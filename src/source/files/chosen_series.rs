@@ -100,11 +100,13 @@ impl<'a> Unmatched<'a> {
 /// Series as `--series` takes them: `0 (left, B03), 1 (right, B03)`.
 pub(super) fn series_list(metadata: &Metadata) -> String {
     const SHOWN: usize = 24;
-    let one = |(number, label): &(u64, SeriesLabel)| {
-        match Vec::from_iter(label.name.iter().chain(&label.well).map(|it| &**it)).join(", ") {
-            names if names.is_empty() => number.to_string(),
-            names => format!("{number} ({names})"),
-        }
+    let one = |(number, label): &(u64, SeriesLabel)| match Vec::from_iter(
+        label.name.iter().chain(&label.well).map(|it| &**it),
+    )
+    .join(", ")
+    {
+        names if names.is_empty() => number.to_string(),
+        names => format!("{number} ({names})"),
     };
     let series = metadata.labelled_series();
     let list = Vec::from_iter(series.iter().take(SHOWN).map(one)).join(", ");

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
-const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl log \
-    md nd ome part partial swp temp tmp toml tsv txt xml";
+const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl \
+    lifext log md nd ome part partial swp temp tmp toml tsv txt xml";
 
 /// The files that `paths` stand for: each folder and glob in natural order, and the rest as given.
 pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec<PathBuf>> {
