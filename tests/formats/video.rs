@@ -203,6 +203,75 @@ fn an_h264_frame_that_lacks_a_slice_is_bad() {
     assert!(rows.split(' ').zip(whole.split(' ')).all(|(row, right)| row == "bad" || row == right));
 }
 
+/// Where each frame's chunk lies in an AVI file, with its header.
+fn frame_chunks(file: &[u8]) -> Vec<std::ops::Range<usize>> {
+    let len_at = |at: usize| u32::from_le_bytes(*file[at + 4..].first_chunk().unwrap()) as usize;
+    let is_frame = |&at: &usize| file[at..].starts_with(b"00dc") && file.get(at + 8) == Some(&0xff);
+    (0..file.len()).filter(is_frame).map(|at| at..at + 8 + len_at(at)).collect()
+}
+
+#[test]
+fn a_zeroed_frame_of_an_avi_file_moves_no_other() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    encode(&folder, 90, "-c:v mjpeg -q 1 a.avi");
+    let (file, whole) = (read(&folder, "a.avi"), count(&folder, "a.avi").exits(0).log());
+    let chunks = frame_chunks(&file);
+    for (zeroed, kept_header) in [(&[0][..], 8), (&[30], 8), (&[30], 0), (&[3, 4, 50], 0)] {
+        let mut file = file.clone();
+        zeroed.iter().for_each(|&frame| file[chunks[frame].clone()][kept_header..].fill(0));
+        write(&folder, "b.avi", file);
+        let log = count(&folder, "b.avi").exits(3).log();
+        assert_eq!((log.rows.len(), log.text("status")[89]), (90, "ok"), "{zeroed:?}");
+        for row in 0..90 {
+            let cell = |column| (log.text(column)[row], whole.text(column)[row]);
+            let ((time, right_time), (pixels, right_pixels)) = (cell("time_s"), cell("pixels"));
+            match zeroed.contains(&row) {
+                true => assert_eq!(pixels, "", "{zeroed:?} {row}"),
+                false => assert_eq!(time, right_time, "{zeroed:?} {row}"),
+            }
+            assert!(pixels.is_empty() || pixels == right_pixels, "{zeroed:?} {row}");
+        }
+    }
+}
+
+#[test]
+fn frames_after_a_destroyed_chunk_have_no_time_without_an_index() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    encode(&folder, 40, "-c:v mjpeg -q 1 -seekable 0 a.avi");
+    let mut file = read(&folder, "a.avi");
+    let chunk = frame_chunks(&file)[5].clone();
+    file[chunk].fill(0);
+    write(&folder, "a.avi", file);
+    let log = count(&folder, "a.avi").exits(3).says("chunk is destroyed").log();
+    assert_eq!(log.text("status")[4..6], ["ok", "bad"]);
+    assert_eq!(log.text("time_s").iter().rposition(|time| !time.is_empty()), Some(4));
+}
+
+#[test]
+fn complaints_that_leave_the_pixels_alone_make_no_frame_bad() {
+    if !has_ffmpeg() {
+        return;
+    }
+    let folder = folder();
+    let still = crate::stills::jpeg();
+    let with_short_note = [&still[..2], &[0xff, 0xe4, 0, 4, 0, 0], &still[2..]].concat();
+    (1..=3).for_each(|number| write(&folder, format!("{number}.jpg"), &with_short_note));
+    ffmpeg(&folder, "-i %d.jpg -c copy a.avi");
+    assert_eq!(outcome(&count(&folder, "a.avi --threshold 150").exits(0)), "64 64 64");
+
+    let open_gop = "-x264-params open-gop=1:keyint=12:min-keyint=12:scenecut=0:b-adapt=0";
+    encode(&folder, 48, &format!("-pix_fmt yuv420p -c:v libx264 -qp 1 {open_gop} long.mp4"));
+    ffmpeg(&folder, "-ss 1.2 -i long.mp4 -c copy cut.mp4");
+    let [long, cut] = ["long.mp4", "cut.mp4"].map(|name| outcome(&count(&folder, name).exits(0)));
+    assert!(cut.split(' ').count() == 36 && long.ends_with(&cut), "{cut}");
+}
+
 #[test]
 fn without_ffmpeg_the_message_says_how_to_get_it() {
     let folder = folder();

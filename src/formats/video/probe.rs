@@ -11,12 +11,17 @@ use super::avi;
 use crate::error::{Error, Result};
 use crate::frame::Layout;
 
+/// Makes ffmpeg find the frames of an AVI file by its index, and not by the header of each chunk.
+pub(super) const BY_INDEX: [&str; 2] = ["-fflags", "+sortdts"];
+
 /// The first video stream of a file.
 pub(super) struct VideoHeader {
     pub codec: String,
     pub pixel_format: String,
     pub streams: usize,
     pub interval_s: Option<f64>,
+    /// The stamp that ffmpeg gives the first frame.
+    pub start_s: Option<f64>,
     /// Only for AVI, where ffmpeg does not notice a cut, so the header's length has to be checked.
     pub avi: Option<avi::AviStream>,
     /// How many frames the decoder holds back to put them in order.
@@ -71,6 +76,7 @@ impl VideoHeader {
     pub fn read(path: &Path, demuxer: &str) -> Result<Self> {
         let output = tool("ffprobe", &["-v", "error"], path, demuxer)
             .args(["-select_streams", "V", "-show_streams", "-show_program_version", "-of", "json"])
+            .args(["-show_entries", "format=start_time"])
             .output()
             .map_err(|error| cannot_start("ffprobe", &error))?;
         let report = serde_json::from_str(&String::from_utf8_lossy(&output.stdout));
@@ -95,7 +101,9 @@ impl VideoHeader {
                 ticks: text("nb_frames")?.parse().ok()?,
             })
         };
+        let start_s = |part: &Value| part["start_time"].as_str()?.parse::<f64>().ok();
         Ok(Self {
+            start_s: start_s(stream).zip(start_s(&report["format"])).map(|(own, all)| own - all),
             codec: text("codec_name").unwrap_or("unknown").to_owned(),
             pixel_format: pixel_format.to_owned(),
             streams: report["streams"].as_array().map_or(0, Vec::len),
@@ -109,6 +117,31 @@ impl VideoHeader {
     pub fn ffmpeg_is_at_least(&self, version: (u32, u32)) -> bool {
         self.version.is_none_or(|own| own >= version)
     }
+}
+
+/// A frame of an AVI file, as its index gives it.
+pub(super) struct IndexedFrame {
+    pub tick: u64,
+    pub len: u64,
+    /// Where its chunk or the chunk's content starts, depending on how ffmpeg came to it.
+    pub offset: u64,
+}
+
+/// In a file without an index, these are the frames whose chunks are sound.
+pub(super) fn indexed_frames(path: &Path) -> Result<Vec<IndexedFrame>> {
+    let output = tool("ffprobe", &["-v", "quiet", BY_INDEX[0], BY_INDEX[1]], path, "avi")
+        .args(["-select_streams", "V:0", "-show_entries", "packet=dts,size,pos", "-of", "csv=p=0"])
+        .output()
+        .map_err(|error| cannot_start("ffprobe", &error))?;
+    let frame = |line: &str| {
+        let mut numbers = line.split(',').map(|number| number.parse().ok());
+        Some(IndexedFrame {
+            tick: numbers.next()??,
+            len: numbers.next()??,
+            offset: numbers.next()??,
+        })
+    };
+    Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(frame).collect())
 }
 
 fn version(text: &str) -> Option<(u32, u32)> {
