@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use crate::common::{self, Finished};
 use crate::{HEIGHT, WIDTH, assert_has, count, folder, info, lit, outcome, pgm, write};
 
 /// `rows` are as they lie in the file, without their padding.
@@ -142,7 +143,7 @@ fn a_still_that_is_cut_anywhere_is_bad_or_whole() {
         let run = count(&folder, ". --threshold 150").exits(3);
         let rows = outcome(&run);
         let whole: Vec<_> = rows.split(' ').skip_while(|&row| row == "bad").collect();
-        // A PNG's last chunk holds no pixels.
+        // A PNG's last chunk and a JPEG's end marker hold no pixels.
         assert!((1..=13).contains(&whole.len()) && whole.iter().all(|&it| it == pixels), "{rows}");
         assert_eq!(run.log().rows.len(), file.len() + 1);
     }
@@ -157,6 +158,55 @@ fn a_progressive_jpeg_that_is_cut_is_bad_even_with_an_end_marker() {
     write(&folder, "with a comment.jpg", [data, &segment(0xfe, b"done"), end].concat());
     let rows = outcome(&count(&folder, ". --threshold 128").exits(3));
     assert_eq!(rows, "bad ".repeat(data.len()) + "3072 3072");
+}
+
+/// The rows of these images as files, which must also be those of a stream of them.
+fn jpeg_rows(images: &[Vec<u8>], between: &[u8]) -> String {
+    let folder = folder();
+    images.iter().enumerate().for_each(|(index, it)| write(&folder, format!("in/{index}.jpg"), it));
+    let rows = outcome(&count(&folder, "in --threshold 128"));
+    write(&folder, "stream", images.join(between));
+    let mut command = common::command();
+    command.args("run - --threshold 128 --open none --backend cpu".split(' '));
+    command.stdin(std::fs::File::open(folder.path().join("stream")).unwrap());
+    assert_eq!(outcome(&Finished::from(command.output().unwrap())), rows);
+    rows
+}
+
+#[test]
+fn a_jpeg_without_its_end_marker_is_whole_unless_it_lacks_blocks() {
+    for (file, pixels) in [(jpeg(), 64), (progressive_jpeg(), 3072)] {
+        let cut = |by: usize, zeros| [&file[..file.len() - by], &vec![0; zeros]].concat();
+        let images = [cut(2, 0), cut(3, 0), cut(2, 1), cut(3, 40), cut(2, 40), cut(2, 0)];
+        for between in [&b""[..], b"\r\n--frame\r\nContent-Type: image/jpeg\r\n\r\n"] {
+            let wanted = format!("{pixels} bad {pixels} bad {pixels} {pixels}");
+            assert_eq!(jpeg_rows(&images, between), wanted);
+        }
+    }
+    // Here the last scan is nothing but zeros, and all of them are needed.
+    let file = progressive_jpeg();
+    let dark = |zeros| [&file[..file.len() - 10], &vec![0; zeros]].concat();
+    assert_eq!(jpeg_rows(&[dark(8), dark(7), dark(8)], b""), "0 bad 0");
+}
+
+#[test]
+fn a_progressive_jpeg_that_is_cut_at_a_restart_marker_is_bad() {
+    let file = progressive_jpeg();
+    // The last scan becomes two halves of 32 blocks.
+    let (head, scan) = file.split_at(file.len() - 20);
+    let half = [head, &segment(0xdd, &[0, 32]), &scan[..14]].concat();
+    let whole = [&half[..], &[0xff, 0xd0], &scan[14..]].concat();
+    assert_eq!(jpeg_rows(&[half, whole], b""), "bad 3072");
+}
+
+#[test]
+fn zero_bytes_before_any_marker_of_a_jpeg_are_passed_over() {
+    for (file, pixels) in [(jpeg(), "64"), (progressive_jpeg(), "3072")] {
+        let markers = (2..file.len()).filter(|&at| file[at] == 0xff);
+        let padded = |at| [1, 4, 300].map(|len| [&file[..at], &vec![0; len], &file[at..]].concat());
+        let images = Vec::from_iter(markers.flat_map(padded));
+        assert_eq!(jpeg_rows(&images, b""), vec![pixels; images.len()].join(" "));
+    }
 }
 
 #[test]

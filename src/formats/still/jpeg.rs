@@ -1,11 +1,13 @@
 //! JPEG files, the frames of MJPEG streams, and the JPEG data inside TIFF files.
 
+use std::borrow::Cow;
+
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::jpeg_markers::START;
+use super::jpeg_markers::{END_OF_IMAGE, FILL, starts_image};
 use super::jpeg_outline::JpegOutline;
 use super::{damaged, layout, open};
 use crate::error::{Error, Result};
@@ -17,14 +19,11 @@ use crate::frame::{Frame, Layout, Loan, Sample};
 const BEST_RATIO: u64 = 512;
 /// Any bits that are not all zero, and no marker.
 const FILLER: [u8; 16] = [0xa5; 16];
+const END: [u8; 2] = [FILL, END_OF_IMAGE];
 
 pub(in crate::formats) const FORMAT: FileFormat = FileFormat {
     lossy_compression: |_| Ok(Some("JPEG".into())),
-    ..FileFormat::new(
-        "jpe jpeg jpg",
-        |head| head.starts_with(&START),
-        |input, _| open("JPEG", input, read),
-    )
+    ..FileFormat::new("jpe jpeg jpg", starts_image, |input, _| open("JPEG", input, read))
 };
 
 fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
@@ -32,7 +31,7 @@ fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
         input.fill(0, bytes)?;
         let jpeg = Jpeg::new(bytes)?;
         // A photo's own previews follow it too, but it announces them.
-        if bytes[jpeg.outline.len..].starts_with(&START) && !jpeg.outline.announces_previews {
+        if starts_image(&bytes[jpeg.outline.len..]) && !jpeg.outline.announces_previews {
             return Err(Error::input(
                 "this is a stream of JPEG frames; give it as `-` on standard input",
             ));
@@ -56,9 +55,12 @@ pub(crate) enum JpegColors {
     Unconverted,
 }
 
-/// A JPEG image that is known to be whole.
+/// A JPEG image that has all its scans. Only decoding shows whether they have all their blocks.
 pub(crate) struct Jpeg<'a> {
-    bytes: &'a [u8],
+    /// With an end marker, and with nothing between the segments.
+    bytes: Cow<'a, [u8]>,
+    /// Where in `bytes` the coded data of the last scan ends.
+    data_end: usize,
     outline: JpegOutline,
     stored_as: ColorSpace,
     /// The layout of the decoded pixels: grey or RGB.
@@ -68,8 +70,14 @@ pub(crate) struct Jpeg<'a> {
 impl<'a> Jpeg<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
         let outline = JpegOutline::of(bytes).ok_or_else(cut_short)?;
-        let bytes = &bytes[..outline.len];
-        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), strict());
+        let (data_end, bytes) = if outline.is_regular() {
+            (outline.data_end, Cow::Borrowed(&bytes[..outline.len]))
+        } else {
+            let mut tidy = outline.without_gaps(bytes);
+            tidy.extend(END);
+            (tidy.len() - END.len(), Cow::Owned(tidy))
+        };
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*bytes), strict());
         decoder.decode_headers().map_err(|error| damaged("JPEG", error))?;
         let (width, height) = decoder.dimensions().unwrap_or_default();
         let stored_as = decoder.input_colorspace().unwrap_or(ColorSpace::Unknown);
@@ -82,7 +90,7 @@ impl<'a> Jpeg<'a> {
         if outline.lacks_scans(samples) {
             return Err(cut_short());
         }
-        Ok(Self { bytes, outline, stored_as, layout })
+        Ok(Self { bytes, data_end, outline, stored_as, layout })
     }
 
     fn read(&self, loan: Loan) -> Result<Frame> {
@@ -102,16 +110,40 @@ impl<'a> Jpeg<'a> {
             _ => self.stored_as,
         };
         let options = strict().jpeg_set_out_colorspace(wanted);
-        let decode = |bytes: &[u8], pixels: &mut [u8]| {
-            JpegDecoder::new_with_options(ZCursor::new(bytes), options).decode_into(pixels)
+        let outcome = self.decode_with_zeros(0, options, pixels);
+        let zeros = self.outline.last_zeros;
+        if outcome.is_ok() || zeros == 0 {
+            return outcome;
+        }
+        // Zeros decode as picture, so those that fill up a file would hide that it was cut. They
+        // belong to the picture only if it needs exactly as many as there are.
+        if self.decode_with_zeros(zeros - 1, options, pixels).is_ok() {
+            return Err(cut_short());
+        }
+        self.decode_with_zeros(zeros, options, pixels)
+    }
+
+    /// Decodes the image with this many zero bytes added to its last scan.
+    fn decode_with_zeros(
+        &self,
+        zeros: usize,
+        options: DecoderOptions,
+        pixels: &mut [u8],
+    ) -> Result<()> {
+        let decode = |added: &[u8], pixels: &mut [u8]| {
+            let (data, end) = self.bytes.split_at(self.data_end);
+            let bytes = match (zeros, added) {
+                (0, []) => Cow::Borrowed(&*self.bytes),
+                _ => Cow::Owned([data, &vec![0; zeros], added, end].concat()),
+            };
+            JpegDecoder::new_with_options(ZCursor::new(&*bytes), options).decode_into(pixels)
         };
-        decode(self.bytes, pixels).map_err(|error| damaged("JPEG", error))?;
+        decode(&[], pixels).map_err(|error| damaged("JPEG", error))?;
         if self.outline.is_progressive {
             // The decoder pads a progressive scan that ends too soon with zeros, and does not say so.
             // So decode again with other bytes after the scan: a whole scan gives the same pixels.
-            let (data, end) = self.bytes.split_at(self.outline.data_end);
             let mut again = zeroed(pixels.len())?;
-            if decode(&[data, &FILLER, end].concat(), &mut again).is_err() || *again != *pixels {
+            if decode(&FILLER, &mut again).is_err() || *again != *pixels {
                 return Err(cut_short());
             }
         }

@@ -1,12 +1,15 @@
 //! Steps from one marker of JPEG data to the next, in a file or in a stream that is still coming.
 
-/// How an image starts: its marker, and the first byte of the marker after it.
-pub(crate) const START: [u8; 3] = [FILL, START_OF_IMAGE, FILL];
 /// The first byte of every marker. Any number of them may pad the space before one.
 pub(crate) const FILL: u8 = 0xff;
 pub(crate) const START_OF_IMAGE: u8 = 0xd8;
 pub(crate) const END_OF_IMAGE: u8 = 0xd9;
 pub(crate) const START_OF_SCAN: u8 = 0xda;
+
+/// Whether an image starts here: with its marker, and then another marker or padding.
+pub(crate) fn starts_image(bytes: &[u8]) -> bool {
+    matches!(bytes, [FILL, START_OF_IMAGE, FILL, ..] | [FILL, START_OF_IMAGE, 0, 0 | FILL, ..])
+}
 
 pub(crate) struct Marker {
     pub code: u8,

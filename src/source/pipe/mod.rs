@@ -82,7 +82,7 @@ impl Expected {
             .take(y4m::SIGNATURE.len() as u64)
             .read_to_end(&mut head)
             .map_err(read_fault)?;
-        let (is_y4m, is_jpeg) = (head == y4m::SIGNATURE, head.starts_with(&jpeg_markers::START));
+        let (is_y4m, is_jpeg) = (head == y4m::SIGNATURE, jpeg_markers::starts_image(&head));
         // Pixels can look like the start of a JPEG, but not like its first segment's name too.
         let is_surely_jpeg =
             is_jpeg && matches!(head.get(6..), Some(b"JFIF" | b"Exif" | b"AVI1" | b"Lavc"));

@@ -38,14 +38,19 @@ fn jpeg_shell(extra_segment: &[u8]) -> Vec<u8> {
 }
 
 #[test]
-fn a_jpeg_cut_anywhere_is_one_bad_frame_between_its_whole_neighbours() {
+fn a_jpeg_cut_anywhere_is_one_frame_between_its_whole_neighbours() {
     let whole = jpeg_shell(&[]);
     for len in 1..whole.len() {
         let last = [&whole, &whole[..len]].concat();
-        assert_eq!(outline(&Expected::Any, &last), "wb", "{len}");
+        // A frame that reaches its scan is left to the decoder, which looks for missing blocks.
+        let is_decoded = len >= whole.len() - 18;
+        assert_eq!(outline(&Expected::Any, &last).len(), 2, "{len}");
+        assert!(is_decoded || outline(&Expected::Any, &last) == "wb", "{len}");
         // One byte of it cannot be told from the padding before a marker.
         let middle = [&last[..], &whole, &whole].concat();
-        assert_eq!(outline(&Expected::Any, &middle), if len > 1 { "wbww" } else { "www" }, "{len}");
+        let rows = outline(&Expected::Any, &middle);
+        let wanted = if len > 1 { "wbww" } else { "www" };
+        assert!(rows == wanted || is_decoded && rows == "wwww", "{len}: {rows}");
     }
 }
 
