@@ -6,6 +6,7 @@ mod common;
 mod cases;
 mod corpus;
 mod czi;
+mod dialects;
 mod encodings;
 mod file_sets;
 mod folders;

@@ -7,7 +7,9 @@ use tempfile::TempDir;
 
 use crate::limits::count_capped;
 use crate::tiff_file::*;
-use crate::{czi, encodings, folder, hyperstacks, lif, lit, nd2, pgm, stills, write, zarr};
+use crate::{
+    czi, dialects, encodings, folder, hyperstacks, lif, lit, nd2, pgm, stills, write, zarr,
+};
 
 fn mutate(seed: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     let mut file = seed.to_vec();
@@ -104,6 +106,9 @@ fn tiff_metadata() {
         tiff(&stack(&hyperstacks::named_channels(), 1..=6)),
         tiff(&stack(r#"{"shape": [2, 2, 10, 20], "axes": "TCYX", "truncated": false}"#, 1..=4)),
         hyperstacks::crashed_acquisition(),
+        dialects::micro_manager(3, 2, "000 010 110 020 001", false),
+        dialects::scanimage(4, "hStackManager.numSlices = 2"),
+        dialects::qptiff(),
     ]);
 }
 

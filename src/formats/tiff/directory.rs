@@ -158,6 +158,20 @@ impl Directory {
         Some(self.tiff.number(&values[..4]) as f64 / self.tiff.number(&values[4..]) as f64)
     }
 
+    /// The size of a pixel in micrometres, if the resolution is given per centimetre.
+    pub fn metric_pixel_size(&self) -> Option<[f64; 2]> {
+        const CENTIMETRE: u64 = 3;
+        self.number(Tag::ResolutionUnit).ok()?.filter(|&unit| unit == CENTIMETRE)?;
+        let side = |tag| Some(1e4 / self.fraction(tag)?).filter(|side| side.is_normal());
+        let width = side(Tag::XResolution)?;
+        Some([width, side(Tag::YResolution).unwrap_or(width)])
+    }
+
+    /// The first text with this tag, which is empty if there is none that can be read.
+    pub fn text(&self, tag: Tag) -> String {
+        self.texts(tag).unwrap_or_default().into_iter().next().unwrap_or_default()
+    }
+
     /// The text of the first few entries with this tag.
     pub fn texts(&self, tag: Tag) -> Result<Vec<String>> {
         let text = |entry| {

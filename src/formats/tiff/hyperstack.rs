@@ -1,38 +1,35 @@
 //! Gives the frames of a hyperstack: z fastest, then time, then series.
 
-use std::collections::VecDeque;
-use std::path::PathBuf;
-
-use super::directory::{Directory, Tiff};
+use super::directory::Directory;
 use super::micromanager;
+use super::open_files::{OTHER_CHANNELS, OpenFiles, PlaneFault};
 use super::page::{Page, PageContent};
 use super::page_chain::PageChain;
 use super::pixels::{FramePages, choose_channels};
-use super::series::{Hyperstack, PageRun, Series, Storage};
+use super::series::{Hyperstack, PageRun, Series};
 use crate::capture::{Capture, Feed, Place};
 use crate::error::{Error, Result};
 use crate::formats::channels::{ChannelChoice, numbered};
 use crate::formats::dataset::{Metadata, ReadOptions};
 use crate::formats::frame_label::FrameLabel;
-use crate::formats::input::InputFile;
+use crate::formats::schedule::{NEVER_TAKEN, STOPPED, Schedule, Spot};
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
 use crate::result::SeriesLabel;
 
-/// A recording may be split over thousands of files, which cannot all stay open.
-const MOST_OPEN_FILES: usize = 8;
 /// A longer run of missing frames gets one row in all. It can only come from a damaged header.
 const MOST_MISSING_ROWS: u64 = 100_000;
 /// How far after a missing frame every frame is tried.
 const NEARBY: u64 = 64;
-
-const OTHER_CHANNELS: &str = "this page has other channels than the rest of its series";
 
 pub(super) struct HyperstackFrames {
     metadata: Metadata,
     options: ReadOptions,
     files: OpenFiles,
     series: Vec<Series>,
+    schedule: Option<Schedule>,
+    page_time_s: fn(&Directory) -> Option<f64>,
+    has_other_pages: bool,
     /// The next frame, as an index into `series` and a number within that series.
     at: (usize, u64),
     /// For the current series, from its first page that can be read.
@@ -48,18 +45,14 @@ struct SeriesChannels {
     choice: ChannelChoice,
     all: Vec<ChannelId>,
     channels_in_page: usize,
-}
-
-/// Why a plane cannot be read.
-enum PlaneFault {
-    /// Its file, its page or its pixels are not there.
-    Missing(Error),
-    Damaged(Error),
+    /// Before this time point, a plane without a page is judged by the schedule.
+    scheduled_times: u64,
 }
 
 impl HyperstackFrames {
     pub fn new(hyperstack: Hyperstack, chain: PageChain, options: &ReadOptions) -> Result<Self> {
-        let Hyperstack { format, files: paths, series } = hyperstack;
+        let Hyperstack { format, files: paths, series, schedule, page_time_s, has_other_pages } =
+            hyperstack;
         // A lone series is mostly named after its file, which the log has already.
         let label =
             |it: &Series| SeriesLabel::new(it.name.as_deref().filter(|_| series.len() > 1), None);
@@ -80,8 +73,11 @@ impl HyperstackFrames {
         let mut stack = Self {
             metadata,
             options: options.clone(),
-            files: OpenFiles { paths, open: VecDeque::from([(0, Ok(chain))]) },
+            files: OpenFiles::new(paths, chain),
             series,
+            schedule,
+            page_time_s,
+            has_other_pages,
             at: (0, 0),
             selection: None,
             missing_until: 0,
@@ -104,7 +100,7 @@ impl HyperstackFrames {
         let own_first = series.runs.iter().filter(|run| run.file == 0).take(1);
         let mut candidates = own_first.chain(series.runs.iter().take(16));
         let page = candidates.find_map(|run| self.files.page(series, run.first_plane).ok());
-        let page = page.map(|(page, _)| page);
+        let page = page.map(|(page, _)| suit(page, series, &self.options));
         let channels_in_page = page.as_ref().map_or(1, Page::channels);
         let planes = series.axes.channels as usize;
         let names = if channels_in_page == 1 { &series.channel_names[..] } else { &[] };
@@ -116,7 +112,39 @@ impl HyperstackFrames {
             }
             _ => ChannelChoice::among(&all, &self.options)?,
         };
-        Ok(self.selection.insert(SeriesChannels { choice, all, channels_in_page }).clone())
+        let size = series.axes.size;
+        let reached =
+            self.schedule.as_ref().map_or(0, |it| it.times_reached(series.first_time + size.times));
+        // A damaged header must not make millions of rows.
+        let most_rows = MOST_MISSING_ROWS + NEARBY * series.runs.len() as u64;
+        let scheduled_times = Some(reached.saturating_sub(series.first_time))
+            .filter(|times| times * size.slices <= most_rows)
+            .unwrap_or(0);
+        let selection = SeriesChannels { choice, all, channels_in_page, scheduled_times };
+        Ok(self.selection.insert(selection).clone())
+    }
+
+    /// Why the acquisition has not taken one of the chosen channels of a frame, if that is so.
+    fn untaken(
+        &self,
+        selection: &SeriesChannels,
+        frame: u64,
+        channel: usize,
+    ) -> Option<PlaneFault> {
+        let series = &self.series[self.at.0];
+        let (z, time) = series.axes.place(frame);
+        // The first time point of a later file may have begun in the file before.
+        let judged = u64::from(series.first_time > 0)..selection.scheduled_times;
+        let schedule = self.schedule.as_ref().filter(|_| judged.contains(&time))?;
+        if series.run_of(self.plane(selection, frame, channel)).is_some() {
+            return None;
+        }
+        let channel = (channel / selection.channels_in_page) as u64;
+        let spot = Spot { series: self.at.0, channel, z, t: series.first_time + time };
+        Some(match schedule.was_due(spot) {
+            true => PlaneFault::Damaged(Error::input(STOPPED)),
+            false => PlaneFault::NeverTaken,
+        })
     }
 
     /// The plane that holds one of the chosen channels of a frame.
@@ -134,13 +162,23 @@ impl HyperstackFrames {
     ) -> Result<(FramePages, Option<Directory>), PlaneFault> {
         let (mut parts, mut first_directory) = (Vec::new(), None);
         for &channel in &selection.choice.indices {
-            let plane = self.plane(selection, frame, channel);
-            let (page, directory) = self.files.page(&self.series[self.at.0], plane)?;
+            match self.untaken(selection, frame, channel) {
+                // Damage to another channel matters more.
+                Some(PlaneFault::NeverTaken) => continue,
+                Some(fault) => return Err(fault),
+                None => {}
+            }
+            let (series, plane) = (&self.series[self.at.0], self.plane(selection, frame, channel));
+            let (page, directory) = self.files.page(series, plane)?;
+            let page = suit(page, series, &self.options);
             if page.channels() != selection.channels_in_page {
                 return Err(PlaneFault::Damaged(Error::input(OTHER_CHANNELS)));
             }
             parts.push((page, channel % selection.channels_in_page));
             first_directory = first_directory.or(directory);
+        }
+        if parts.len() < selection.choice.indices.len() {
+            return Err(PlaneFault::NeverTaken);
         }
         let (model, details) = (selection.choice.model.clone(), self.series[self.at.0].details);
         Ok((FramePages { model, parts, details }, first_directory))
@@ -187,7 +225,7 @@ impl HyperstackFrames {
 
     fn time_s(&mut self, plane: u64, time: u64, directory: Option<&Directory>) -> Option<f64> {
         let series = &self.series[self.at.0];
-        let stamp = directory.and_then(micromanager::elapsed_s);
+        let stamp = directory.and_then(self.page_time_s);
         if let Some(stamp) = stamp.or_else(|| series.plane_times_s.get(&plane).copied()) {
             // A file that is read alone has no first frame to count from.
             let is_part = self.options.ignores_partners && self.files.paths.len() > 1;
@@ -211,7 +249,10 @@ impl HyperstackFrames {
         let slices = series.axes.size.slices;
         let place = Place { series: series.number, t: series.first_time + time, z, slices };
         let run = series.run_of(plane);
-        let is_own = run.map_or(self.files.paths.len() == 1, |run| run.file == 0);
+        // A plane that was not taken goes with the file of its neighbours.
+        let neighbour = series.run_near(plane).filter(|_| self.schedule.is_some());
+        let file = run.or(neighbour).map(|run| run.file);
+        let is_own = file.map_or(self.files.paths.len() == 1, |file| file == 0);
         if !is_own && self.options.ignores_partners {
             let starts = series.runs.iter().filter(|run| run.file == 0);
             let later =
@@ -223,12 +264,16 @@ impl HyperstackFrames {
             Some(run) if self.metadata.is_hyperstack() => {
                 FrameLabel::page(&self.files.paths[run.file], run.page_of(plane))
             }
-            _ => FrameLabel::file(&self.files.paths[run.map_or(0, |run| run.file)]),
+            _ => FrameLabel::file(&self.files.paths[file.unwrap_or(0)]),
         };
         let (mut capture, directory) = match selection {
             Ok(selection) => match self.locate(&selection, frame) {
                 Ok((pages, directory)) => (name.stored(pages), directory),
                 Err(PlaneFault::Damaged(cause)) => (name.bad(cause), None),
+                Err(PlaneFault::NeverTaken) => {
+                    self.options.notices.once(NEVER_TAKEN);
+                    (name.on(Capture::lost(1)), None)
+                }
                 Err(PlaneFault::Missing(cause)) => {
                     (self.missing(&selection, frame, name, &cause), None)
                 }
@@ -255,13 +300,20 @@ impl HyperstackFrames {
         let own = self.series.iter().flat_map(|series| &series.runs).filter(|run| run.file == 0);
         let described = own.map(PageRun::end_page).max().unwrap_or(0);
         let directory = self.files.chain(0).ok()?.directory(described).ok()??;
-        (!directory.is_accessory()).then(|| {
+        let is_expected =
+            self.has_other_pages || directory.is_accessory() || micromanager::is_blank(&directory);
+        (!is_expected).then(|| {
             FrameLabel::page(&self.files.paths[0], described).bad(format_args!(
                 "the {} metadata describes {described} pages, and the file has more",
                 self.metadata.format
             ))
         })
     }
+}
+
+/// Where a frame has several colour pages, their channels are always numbered three to a page.
+fn suit(page: Page, series: &Series, options: &ReadOptions) -> Page {
+    page.suited_to(if series.axes.channels == 1 { &options.channels } else { &[] })
 }
 
 impl FrameSequence for HyperstackFrames {
@@ -286,7 +338,8 @@ impl FrameSequence for HyperstackFrames {
         let landing = self.select().ok().and_then(|it| self.locate(&it, self.at.1 + jump).ok());
         let Some((_, directory)) = landing else { return 0 };
         // Times count from the first frame that has one, so that frame must not be skipped.
-        let has_times = has_plane_times || directory.is_some_and(|it| micromanager::wrote(&it));
+        let has_times =
+            has_plane_times || directory.is_some_and(|it| (self.page_time_s)(&it).is_some());
         if has_times && self.first_time_s.is_none() {
             return 0;
         }
@@ -308,59 +361,5 @@ impl FrameSequence for HyperstackFrames {
         }
         let has_checked = std::mem::replace(&mut self.has_checked_for_more, true);
         Ok(if has_checked { None } else { self.undescribed_pages() })
-    }
-}
-
-struct OpenFiles {
-    paths: Vec<PathBuf>,
-    /// The latest first.
-    open: VecDeque<(usize, Result<PageChain>)>,
-}
-
-impl OpenFiles {
-    fn chain(&mut self, file: usize) -> Result<&mut PageChain> {
-        let place = self.open.iter().position(|(index, _)| *index == file);
-        let entry = place.and_then(|place| self.open.remove(place)).unwrap_or_else(|| {
-            (file, InputFile::open(&self.paths[file]).and_then(Tiff::new).map(PageChain::new))
-        });
-        self.open.truncate(MOST_OPEN_FILES - 1);
-        self.open.push_front(entry);
-        let name = self.paths[file].file_name().unwrap_or_default();
-        self.open[0].1.as_mut().map_err(|error| error.clone().about(name.display()))
-    }
-
-    fn page(
-        &mut self,
-        series: &Series,
-        plane: u64,
-    ) -> Result<(Page, Option<Directory>), PlaneFault> {
-        let absent = |why: &str| PlaneFault::Missing(Error::input(why));
-        let run = series.run_of(plane).ok_or_else(|| absent("no page is given for this frame"))?;
-        let step = plane - run.first_plane;
-        let directory = match &run.storage {
-            Storage::BackToBack(first) => {
-                let len = first.stretch().map_or(0, |pixels| pixels.len);
-                let page = first.moved_by(step.saturating_mul(len));
-                page.check_whole().map_err(PlaneFault::Missing)?;
-                return Ok((page, None));
-            }
-            Storage::Indexed(offset) => {
-                self.chain(run.file).and_then(|chain| chain.tiff.directory(*offset)).map(Some)
-            }
-            Storage::Listed | Storage::Samples(_) => {
-                self.chain(run.file).and_then(|chain| chain.directory(run.page_of(plane)))
-            }
-        };
-        let directory = directory.map_err(PlaneFault::Missing)?;
-        let directory = directory.ok_or_else(|| absent("the file ends before this page"))?;
-        let mut page = Page::new(&directory).map_err(PlaneFault::Damaged)?;
-        if let Storage::Samples(samples) = run.storage {
-            if page.planes() as u64 != samples {
-                return Err(PlaneFault::Damaged(Error::input(OTHER_CHANNELS)));
-            }
-            page = page.plane_alone((step % samples) as usize);
-        }
-        page.check_whole().map_err(PlaneFault::Missing)?;
-        Ok((page, Some(directory)))
     }
 }

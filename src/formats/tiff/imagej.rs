@@ -77,9 +77,22 @@ impl<'a> ImageJ<'a> {
         let width = side(Tag::XResolution, "unit");
         let height = side(Tag::YResolution, "yunit").or(width);
         Calibration {
-            pixel_size: width.zip(height).map(Into::into),
+            pixel_size: self.metric_pixel_size(directory).or(width.zip(height).map(Into::into)),
             plane_spacing: self.decimal("spacing").and_then(|it| self.length(it.abs(), "zunit")),
         }
+    }
+
+    /// Other writers give the resolution per centimetre, and name only the unit to show. ImageJ
+    /// knows this for `um`. For other units the tag is believed if it gives a microscope's pixel.
+    fn metric_pixel_size(&self, directory: &Directory) -> Option<[f64; 2]> {
+        const LARGEST_PIXEL_UM: f64 = 100.0;
+        let size = directory.metric_pixel_size()?;
+        let is_believed = match self.0.get("unit") {
+            Some(&"um") => true,
+            Some(unit) if micrometres(1.0, unit).is_none() => false,
+            _ => size[0] < LARGEST_PIXEL_UM,
+        };
+        is_believed.then_some(size)
     }
 
     /// ImageJ leaves out a spacing of one unit, which is also what a stack has until it is given one.

@@ -12,7 +12,9 @@ use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
 use crate::error::Result;
 use crate::formats::units::{micrometres, seconds};
 
-const PAGE_JSON: Tag = Tag::Unknown(51_123);
+use crate::formats::schedule::{Schedule, Spot};
+
+pub(super) const PAGE_JSON: Tag = Tag::Unknown(51_123);
 /// The numbers that announce each block.
 const INDEX_LINK_MARK: u64 = 54_773_648;
 const INDEX_MARK: u64 = 3_453_623;
@@ -69,6 +71,12 @@ pub(super) fn wrote(directory: &Directory) -> bool {
     directory.count(PAGE_JSON).is_some()
 }
 
+/// Whether this is a black page that fills up the last time point of a stopped run.
+pub(super) fn is_blank(directory: &Directory) -> bool {
+    directory.count(PAGE_JSON).is_some_and(|len| len <= 8)
+        && directory.text(PAGE_JSON).starts_with("NULL")
+}
+
 /// When the page was taken, from the start of the acquisition.
 pub(super) fn elapsed_s(directory: &Directory) -> Option<f64> {
     seconds(decimal(&JsonNotes::of_page(directory)?.elapsed_ms)?, "ms")
@@ -114,6 +122,12 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
             offset,
         });
     }
+    let spots = positions.values().enumerate().flat_map(|(series, entries)| {
+        entries.iter().map(move |&IndexEntry { place: [z, channel, t], page, .. }| {
+            (page, Spot { series, channel, z, t })
+        })
+    });
+    let taken = Vec::from_iter(BTreeMap::from_iter(spots).into_values());
     let names = JsonNotes::summary(tiff).unwrap_or_default().channel_names;
     let names = names.as_array().into_iter().flatten().map(|name| name.as_str().map(Into::into));
     let names: Vec<_> = names.collect();
@@ -122,8 +136,8 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
     });
     let series = series.collect::<Result<Vec<_>>>()?;
     let files = vec![tiff.input.path().to_owned()];
-    Ok(Some(Hyperstack { format: "Micro-Manager", files, series })
-        .filter(|it| !it.series.is_empty()))
+    let hyperstack = Hyperstack::new("Micro-Manager", files, series);
+    Ok(Schedule::of(&taken).map(|it| Hyperstack { schedule: Some(it), ..hyperstack }))
 }
 
 struct IndexEntry {

@@ -1,9 +1,10 @@
 //! TIFF files, in the dialects of microscopy.
 //!
 //! `directory` and `page_chain` find the pages, and `page`, `pixels` and `unpack` read one. The
-//! metadata (`ome`, `micromanager`, `imagej`, `tifffile`, `recording_notes`) decides what makes
-//! frames of them: `pages`, `hyperstack` or `recording`.
+//! metadata (`ome`, `micromanager`, `imagej`, `tifffile`, `scanimage`, `qptiff`, `recording_notes`)
+//! decides what makes frames of them: `pages`, `hyperstack` or `recording`.
 
+mod channel_hints;
 mod deflate;
 mod directory;
 mod hyperstack;
@@ -11,12 +12,15 @@ mod imagej;
 pub(super) mod imagej_writer;
 mod micromanager;
 mod ome;
+mod open_files;
 mod page;
 mod page_chain;
 mod pages;
 mod pixels;
+mod qptiff;
 mod recording;
 pub(crate) mod recording_notes;
+mod scanimage;
 mod series;
 mod tifffile;
 mod unpack;
@@ -43,7 +47,7 @@ pub(super) const FORMAT: FileFormat = FileFormat {
     has_axes: true,
     lossy_compression: |input| Ok(has_jpeg_pages(input)?.then(|| "JPEG".into())),
     ..FileFormat::new(
-        "btf lsm stk tf2 tf8 tif tiff",
+        "btf lsm qptiff stk tf2 tf8 tif tiff",
         |head| matches!(head, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]),
         open,
     )
@@ -79,13 +83,22 @@ fn open(input: InputFile, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
         }
     }
     let shaped = descriptions.iter().find_map(|text| TifffileArray::parse(text));
-    let array = shaped.as_ref().and_then(|shaped| Some((shaped, Page::new(&first).ok()?)));
+    let array = shaped
+        .as_ref()
+        .and_then(|shaped| Some((shaped, Page::new(&first).ok()?.suited_to(&options.channels))));
     if let Some(doubt) = array.as_ref().and_then(|(shaped, page)| shaped.doubt_of_colors(page)) {
         options.notices.once(doubt);
     }
     let hyperstack = match indexed_stack(&first, &descriptions)? {
         None => ordered_stack(&mut chain, &first, imagej.as_ref(), shaped.as_ref(), options)?,
         indexed => indexed,
+    };
+    let hyperstack = match hyperstack {
+        None if imagej.is_none() && shaped.is_none() => match qptiff::read(&mut chain, &first)? {
+            None => scanimage::read(&mut chain, &first, &options.notices)?,
+            slide => slide,
+        },
+        known => known,
     };
     if let Some(mut hyperstack) = hyperstack {
         for series in &mut hyperstack.series {
@@ -95,6 +108,10 @@ fn open(input: InputFile, options: &ReadOptions) -> Result<Box<dyn Dataset>> {
     }
     let promised = array.map(|(shaped, page)| shaped.pages(&page));
     let format = if imagej.is_some() { "ImageJ TIFF" } else { "TIFF" };
+    let has_several = matches!(chain.directory(1), Ok(Some(second)) if !second.is_accessory());
+    if has_several && imagej.is_none() && channel_hints::suggests_channels(&mut chain) {
+        options.notices.once(channel_hints::NOTICE);
+    }
     Ok(Sequential::dataset(PlainPages::new(format, chain, details, promised, options)))
 }
 
@@ -109,13 +126,8 @@ fn has_jpeg_pages(input: InputFile) -> Result<bool> {
 /// A recording whose metadata gives each plane its page.
 fn indexed_stack(first: &Directory, descriptions: &[String]) -> Result<Option<Hyperstack>> {
     let xml = descriptions.iter().find(|text| ome::is_ome(text));
-    match xml.map(|xml| ome::read(xml, first.tiff.input.path())) {
-        Some(Ok(mut hyperstack)) => {
-            if micromanager::wrote(first) {
-                hyperstack.format = "Micro-Manager OME-TIFF";
-            }
-            Ok(Some(hyperstack))
-        }
+    match xml.map(|xml| ome::read(xml, first.tiff.input.path(), micromanager::wrote(first))) {
+        Some(Ok(hyperstack)) => Ok(Some(hyperstack)),
         Some(Err(error)) => micromanager::indexed(&first.tiff)?.ok_or(error).map(Some),
         None => micromanager::indexed(&first.tiff),
     }
@@ -163,7 +175,7 @@ fn ordered_stack(
         add_appended_arrays(chain, &mut series, end_page);
     }
     let files = vec![chain.tiff.input.path().to_owned()];
-    Ok(Some(Hyperstack { format, files, series }))
+    Ok(Some(Hyperstack::new(format, files, series)))
 }
 
 /// tifffile describes each further array of a file on that array's first page.

@@ -1,6 +1,6 @@
 //! OME-XML, which says for each plane of each series which page of which file holds it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use quick_xml::Reader;
@@ -11,6 +11,7 @@ use super::directory::Tiff;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
 use crate::error::{Error, Result};
 use crate::formats::input::InputFile;
+use crate::formats::schedule::{Schedule, Spot};
 use crate::formats::units::{micrometres, seconds};
 use crate::frame::Calibration;
 use crate::text::latin_text;
@@ -23,7 +24,7 @@ pub(super) fn is_ome(description: &str) -> bool {
 }
 
 /// The recording that `xml`, found in the file at `path`, describes.
-pub(super) fn read(xml: &str, path: &Path) -> Result<Hyperstack> {
+pub(super) fn read(xml: &str, path: &Path, is_by_micro_manager: bool) -> Result<Hyperstack> {
     let mut document = Document::parse(xml)?;
     let mut files = NamedFiles::new(path, document.uuid.take());
     if let Some(name) = document.metadata_file {
@@ -34,15 +35,41 @@ pub(super) fn read(xml: &str, path: &Path) -> Result<Hyperstack> {
     } else {
         files.note_own_name(&document);
     }
-    let images = document.images.iter().filter(|image| !image.is_metadata_only);
-    let series = images
+    document.images.retain(|image| !image.is_metadata_only);
+    if is_by_micro_manager {
+        document.images.iter_mut().for_each(OmeImage::drop_stand_ins);
+    }
+    let series = (document.images.iter())
         .zip(0..)
         .map(|(image, number)| Ok(Series { number, ..image.series(&mut files, number == 0)? }));
     let series = series.collect::<Result<Vec<_>>>()?;
     if !series.iter().flat_map(|series| &series.runs).any(|run| run.file == 0) {
         return Err(fault("it describes no page of this file, which may have been renamed"));
     }
-    Ok(Hyperstack { format: "OME-TIFF", files: files.paths, series })
+    let mut hyperstack = Hyperstack::new("OME-TIFF", files.paths, series);
+    if is_by_micro_manager {
+        hyperstack.format = "Micro-Manager OME-TIFF";
+        hyperstack.schedule = schedule(&document.images);
+    }
+    Ok(hyperstack)
+}
+
+/// Micro-Manager lists the planes of each position in the order in which it took them.
+fn schedule(images: &[OmeImage]) -> Option<Schedule> {
+    let spots = images.iter().enumerate().flat_map(|(series, image)| {
+        let places = image.blocks.iter().map(|block| block.first);
+        places.map(move |[z, channel, t]| Spot { series, channel, z, t })
+    });
+    let mut taken = Vec::from_iter(spots);
+    // A position may have its whole time-lapse before the next one begins.
+    let is_one_after_another = images.windows(2).all(|pair| {
+        let end = pair[0].plane_times_s.last().zip(pair[1].plane_times_s.first());
+        end.is_some_and(|(last, first)| last.1 < first.1)
+    });
+    if !is_one_after_another {
+        taken.sort_by_key(|spot| spot.t);
+    }
+    Schedule::of(&taken)
 }
 
 fn fault(cause: impl std::fmt::Display) -> Error {
@@ -124,6 +151,8 @@ struct OmeImage {
     channel_names: Vec<Option<String>>,
     samples_in_plane: Option<u64>,
     blocks: Vec<TiffData>,
+    /// The places of the `Plane` elements.
+    described_planes: HashSet<[u64; 3]>,
     plane_times_s: Vec<([u64; 3], f64)>,
 }
 
@@ -244,6 +273,7 @@ impl Document {
             }
             ("Plane", Some(image)) => {
                 let place = attributes.place("The", 0)?;
+                image.described_planes.insert(place);
                 image.plane_times_s.extend(attributes.time("DeltaT").map(|time| (place, time)));
             }
             _ => {}
@@ -253,6 +283,16 @@ impl Document {
 }
 
 impl OmeImage {
+    /// For a plane that it has not taken, Micro-Manager names the page of another plane, and
+    /// writes no `Plane` element.
+    fn drop_stand_ins(&mut self) {
+        let page = |block: &TiffData| Some((block.file_name.clone(), block.first_page?));
+        let is_described = |block: &TiffData| self.described_planes.contains(&block.first);
+        let described = self.blocks.iter().filter(|block| is_described(block));
+        let mut used = HashSet::<_>::from_iter(described.filter_map(page));
+        self.blocks.retain(|it| is_described(it) || page(it).is_none_or(|page| used.insert(page)));
+    }
+
     fn series(&self, files: &mut NamedFiles, is_first: bool) -> Result<Series> {
         let pixels = &self.pixels;
         let [slices, samples, times] = pixels.place("Size", 1)?;

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::input::check_ratio;
 use crate::formats::still::png::DEFLATE_RATIO;
 use crate::frame::{Layout, Sample, Window};
+use crate::settings::Channel;
 
 const MOST_SAMPLES: usize = 1024;
 const IMAGE_DEPTH: Tag = Tag::Unknown(32_997);
@@ -29,6 +30,8 @@ pub(super) struct Page {
     pub content: PageContent,
     /// Per pixel, with alpha.
     pub samples: usize,
+    /// The same without alpha.
+    samples_of_light: usize,
     /// What a sample becomes in memory, and its size in the file.
     pub sample: Sample,
     pub stored_bits: usize,
@@ -86,6 +89,7 @@ impl Page {
             height,
             content: content(directory, samples, compression)?,
             samples,
+            samples_of_light: samples_of_light(directory, samples)?,
             sample: sample(common(directory, Tag::SampleFormat, 1)?, stored_bits)?,
             stored_bits,
             is_planar: samples > 1 && or(Tag::PlanarConfiguration, 1)? == 2,
@@ -127,6 +131,20 @@ impl Page {
             Ok(Chunk { offset, len: if is_plain { plain_len } else { len } })
         };
         offsets.into_iter().enumerate().map(chunk).collect()
+    }
+
+    /// Writers tag any three or more samples as RGB. With five or more they are channels, unless a
+    /// colour is asked for. A fourth may be padding, so it is a channel only if it is asked for.
+    pub fn suited_to(mut self, wanted: &[Channel]) -> Self {
+        let is_color = |it: &Channel| !matches!(it, Channel::Number(_) | Channel::Name(_));
+        let has_channels = match self.samples {
+            4 => self.samples_of_light == 4 && wanted.contains(&Channel::Number(4)),
+            samples => samples > 4 && !wanted.iter().any(is_color),
+        };
+        if self.content == PageContent::Rgb && has_channels {
+            self.content = PageContent::Channels(self.samples_of_light);
+        }
+        self
     }
 
     /// Fails if the file ends before the pixels do.
@@ -267,6 +285,14 @@ fn sample(format: u64, bits: usize) -> Result<Sample> {
     })
 }
 
+fn samples_of_light(directory: &Directory, samples: usize) -> Result<usize> {
+    if samples == 1 {
+        return Ok(1);
+    }
+    let ends_in_alpha = directory.numbers(Tag::ExtraSamples)?.last().is_some_and(|&kind| kind != 0);
+    Ok(samples - usize::from(ends_in_alpha))
+}
+
 fn content(
     directory: &Directory,
     samples: usize,
@@ -287,11 +313,7 @@ fn content(
             | Photometric::BlackIsZero
             | Photometric::RGBPalette
             | Photometric::RGB,
-        ) => {
-            let extra = directory.numbers(Tag::ExtraSamples)?;
-            let alphas = extra.iter().rev().take_while(|&&kind| kind != 0).count();
-            Ok(PageContent::Channels(samples - alphas.min(1).min(samples - 1)))
-        }
+        ) => samples_of_light(directory, samples).map(PageContent::Channels),
         Some(other) => Err(unsupported(format_args!("{other:?} colour"))),
         None => Err(unsupported(format_args!("photometric interpretation {code}"))),
     }

@@ -42,7 +42,8 @@ impl PlainPages {
                 Ok(Some(directory)) if directory.is_accessory() => {}
                 Ok(Some(directory)) => {
                     frames += 1;
-                    first = first.or_else(|| Page::new(&directory).ok());
+                    first = first
+                        .or_else(|| Some(Page::new(&directory).ok()?.suited_to(&options.channels)));
                 }
                 Err(_) => frames += 1,
             }
@@ -74,7 +75,7 @@ impl PlainPages {
     fn capture(&mut self, number: u64, directory: &Directory) -> Result<Capture> {
         let name = self.name(number);
         let page = match Page::new(directory).and_then(|page| page.check_whole().map(|()| page)) {
-            Ok(page) => page,
+            Ok(page) => page.suited_to(&self.options.channels),
             Err(error) => {
                 // Where the file breaks off inside this page, one row says it all.
                 if self.chain.directory(number + 1).is_err() {

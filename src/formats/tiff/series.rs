@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::directory::Directory;
+use super::micromanager;
 use super::page::Page;
 use super::pixels::PixelDetails;
 use crate::error::{Error, Result};
 use crate::formats::dataset::SeriesSize;
+
+use crate::formats::schedule::Schedule;
 
 const MOST_CHANNELS: u64 = 4096;
 
@@ -16,6 +20,19 @@ pub(super) struct Hyperstack {
     /// The file that was opened, and then any others that hold planes.
     pub files: Vec<PathBuf>,
     pub series: Vec<Series>,
+    /// Where the acquisition may have left planes out.
+    pub schedule: Option<Schedule>,
+    /// When a page was taken, in seconds, if the page itself tells.
+    pub page_time_s: fn(&Directory) -> Option<f64>,
+    /// Whether pages after the last plane are to be expected, such as a slide's label.
+    pub has_other_pages: bool,
+}
+
+impl Hyperstack {
+    pub fn new(format: &'static str, files: Vec<PathBuf>, series: Vec<Series>) -> Self {
+        let page_time_s = micromanager::elapsed_s;
+        Self { format, files, series, schedule: None, page_time_s, has_other_pages: false }
+    }
 }
 
 /// The planes of one stage position or scene.
@@ -51,8 +68,14 @@ impl Series {
 
     /// The run that holds a plane.
     pub fn run_of(&self, plane: u64) -> Option<&PageRun> {
+        self.run_near(plane)
+            .filter(|run| (0..run.planes).contains(&plane.wrapping_sub(run.first_plane)))
+    }
+
+    /// The last run that starts at or before a plane, or else the first.
+    pub fn run_near(&self, plane: u64) -> Option<&PageRun> {
         let after = self.runs.partition_point(|run| run.first_plane <= plane);
-        self.runs[..after].last().filter(|run| plane - run.first_plane < run.planes)
+        self.runs.get(after.saturating_sub(1))
     }
 }
 
