@@ -18,6 +18,8 @@ pub(crate) struct Origin {
     /// The values of the columns that the source adds to the log.
     pub fields: Vec<Field>,
     pub series_label: SeriesLabel,
+    /// Of the file's bytes, under `--watch`.
+    pub checksum: Option<u32>,
     /// Whether the frame has been given before, and its file has changed since.
     pub is_recount: bool,
     /// When the driver stamped the frame, on the host's clock.

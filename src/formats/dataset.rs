@@ -24,6 +24,7 @@ pub(crate) trait Dataset: Send {
     fn frame(&mut self, index: u64, feed: &Feed) -> Result<Lookup>;
 }
 
+#[allow(clippy::large_enum_variant, reason = "it is taken apart at once, and never stored")]
 pub(crate) enum Lookup {
     Found(Capture),
     /// The index is past the end. The file has this many frames.

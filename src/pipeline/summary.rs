@@ -93,7 +93,7 @@ impl Summary {
         let recounts = (self.tally.recounted > 0).then(|| {
             format!(
                 "files changed after they were counted, and {} of the rows count one again: \
-                 use the last row of each `source`",
+                 use the last row of each `source`, as the total of objects does",
                 self.tally.recounted
             )
         });

@@ -1,5 +1,6 @@
 //! The totals of a run, kept as its rows go by.
 
+use std::collections::HashMap;
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use super::stages::entry::Entry;
 use crate::events::EventTotals;
 use crate::metrics::Latencies;
 use crate::result::{Doubt, Doubts, Status};
+use crate::source::WatchedNames;
 
 /// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
 const MOST_LISTED_OUTAGES: usize = 1000;
@@ -100,6 +102,14 @@ impl ObjectTotals {
         doubts.iter().for_each(|doubt| self.doubts[doubt as usize] += 1);
     }
 
+    /// Undoes [`add`](Self::add).
+    fn remove(&mut self, objects: Option<u64>, doubts: Doubts) {
+        self.frames -= u64::from(objects.is_some());
+        self.objects = self.objects.saturating_sub(objects.unwrap_or(0));
+        self.doubted -= u64::from(doubts.count() > 0);
+        doubts.iter().for_each(|doubt| self.doubts[doubt as usize] -= 1);
+    }
+
     pub fn mean(&self) -> Option<f64> {
         (self.frames > 0).then(|| self.objects as f64 / self.frames as f64)
     }
@@ -115,6 +125,9 @@ pub(crate) struct Tally {
     pub objects: ObjectTotals,
     /// Frames that got another row, because their file changed.
     pub recounted: u64,
+    /// Under `--watch`, what the last row of each `source` has added to `objects`.
+    last_counts: HashMap<String, (Option<u64>, Doubts)>,
+    pub names: WatchedNames,
     /// For each class, since the settings last changed.
     pub thresholds: Vec<Option<ThresholdRange>>,
     revision: usize,
@@ -134,7 +147,10 @@ impl Tally {
     pub(super) fn add(&mut self, entry: &Entry) {
         self.frames.add(entry.row.status, entry.count);
         self.recorded += u64::from(entry.row.is_recorded);
-        self.recounted += u64::from(entry.is_recount);
+        if entry.row.checksum.is_some() {
+            let counts = (entry.row.objects(), entry.row.doubts().unwrap_or_default());
+            self.note_file(&entry.row.source, counts, entry.is_recount);
+        }
         let revision = entry.row.revision;
         self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
@@ -159,6 +175,23 @@ impl Tally {
                 recovered: outage.recovered,
             }),
             None => {}
+        }
+    }
+
+    /// Takes a row of a watched file. One that counts the file again takes the earlier row's
+    /// objects out of the totals.
+    pub(super) fn note_file(
+        &mut self,
+        source: &str,
+        counts: (Option<u64>, Doubts),
+        is_recount: bool,
+    ) {
+        self.recounted += u64::from(is_recount);
+        if is_recount || counts.0.is_some() {
+            let earlier = self.last_counts.insert(self.names.of(source), counts);
+            if let Some((objects, doubts)) = earlier.filter(|_| is_recount) {
+                self.objects.remove(objects, doubts);
+            }
         }
     }
 

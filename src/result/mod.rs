@@ -175,6 +175,8 @@ pub struct Row {
     /// In the order of [`SourceInfo::columns`](crate::SourceInfo); missing ones are empty.
     pub(crate) fields: Vec<Field>,
     pub(crate) series_label: SeriesLabel,
+    /// Of the file's bytes, under `--watch`.
+    pub(crate) checksum: Option<u32>,
     pub(crate) status: Status,
     pub(crate) problem: Option<Arc<str>>,
     /// One for each class; none unless the frame was counted.

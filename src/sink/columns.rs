@@ -15,6 +15,8 @@ pub(crate) struct Schema {
     unlogged: Vec<usize>,
     /// How many columns come before the optional ones.
     required: usize,
+    /// Whether it may also lack `series`, `t` and `z`, as release 0.1's log of a watched folder does.
+    has_optional_axes: bool,
     /// What each class adds to the names of its columns.
     class_suffixes: Vec<String>,
 }
@@ -34,7 +36,10 @@ impl Schema {
         let has_quality =
             catalog.has_quality || header.iter().any(|name| name == "saturated_percent");
         let mut schema = Self::with_quality(has_quality, source, catalog, settings);
-        let optional = schema.required..schema.columns.len();
+        let is_axis = |at: usize| ["series", "t", "z"].contains(&&*schema.columns[at].0);
+        let is_optional =
+            |&at: &usize| at >= schema.required || schema.has_optional_axes && is_axis(at);
+        let optional = (0..schema.columns.len()).filter(is_optional);
         schema.unlogged = optional.filter(|&at| !header.contains(&schema.columns[at].0)).collect();
         schema
     }
@@ -47,8 +52,13 @@ impl Schema {
     ) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
-        let mut schema =
-            Self { columns: Vec::new(), unlogged: Vec::new(), required: 0, class_suffixes };
+        let mut schema = Self {
+            has_optional_axes: false,
+            columns: Vec::new(),
+            unlogged: Vec::new(),
+            required: 0,
+            class_suffixes,
+        };
         schema.add("frame", |row| Some(Cell::Whole(row.frame)));
         schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
         schema.add("utc", |row| Some(Cell::Time(row.utc)));
@@ -104,6 +114,10 @@ impl Schema {
         }
         if source.has_wells {
             schema.add_optional("well", |row| row.series_label.well.as_deref().map(Cell::Text));
+        }
+        if settings.live.is_watched() {
+            schema.has_optional_axes = true;
+            schema.add_optional("checksum", |row| Some(Cell::Whole(row.checksum?.into())));
         }
         schema
     }

@@ -1,8 +1,10 @@
 //! Where an earlier run got to in its source.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
+
+use crate::settings::SourceSettings;
 
 /// How a source is taken up again where an earlier run left it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,8 +27,26 @@ pub(crate) struct Bookmark {
     /// The file of the first frame that was counted. Only where logged files are recognised by name.
     first_name: Option<String>,
     last_source: String,
-    /// How many rows each file has. Only where logged files are recognised by name.
-    rows_of: HashMap<String, u64>,
+    /// Only where logged files are recognised by name.
+    rows_of: HashMap<String, LoggedRows>,
+    names: WatchedNames,
+}
+
+/// The rows that one `source` has had since its file last changed.
+#[derive(Debug, Default)]
+struct LoggedRows {
+    count: u64,
+    /// Logs of release 0.1 have none.
+    checksum: Option<u32>,
+}
+
+/// What the log has of a frame.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Logged {
+    No,
+    Yes,
+    /// A row from when its file had other bytes.
+    Outdated,
 }
 
 /// The last `parts` of a row's `source`. The folders before them depend on where the run is started.
@@ -35,25 +55,76 @@ fn ending(source: &str, parts: usize) -> &str {
     source[start..].trim_start_matches('\'')
 }
 
-fn name(source: &str) -> &str {
-    ending(source, 1)
+/// A path without the `/`, `.` and `..` that it starts with.
+fn names_in(path: &Path) -> PathBuf {
+    path.components().skip_while(|part| !matches!(part, Component::Normal(_))).collect()
+}
+
+/// Gives a watched folder's files the names by which a resumed run knows them.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct WatchedNames {
+    /// With `--recursive`, the ways to write the watched folder, the likeliest first.
+    roots: Vec<PathBuf>,
+}
+
+impl WatchedNames {
+    pub fn new(settings: &SourceSettings) -> Self {
+        let folder = settings.paths().unwrap_or_default().pop().filter(|_| settings.is_recursive());
+        folder.map(|folder| Self::below(&folder)).unwrap_or_default()
+    }
+
+    fn below(folder: &Path) -> Self {
+        let mut roots = vec![folder.to_owned()];
+        for full in [std::path::absolute(folder), folder.canonicalize()].into_iter().flatten() {
+            let parts = Vec::from_iter(full.components());
+            roots.extend((1..parts.len()).map(|first| PathBuf::from_iter(&parts[first..])));
+        }
+        // A row has its path as text.
+        let roots = roots.iter().map(|root| PathBuf::from(&*root.to_string_lossy())).collect();
+        Self { roots }
+    }
+
+    /// A row's `source` below the watched folder, which is the same wherever the run is started.
+    pub fn of(&self, source: &str) -> String {
+        let Some((given, others)) = self.roots.split_first() else {
+            return ending(source, 1).into();
+        };
+        let path = Path::new(source.trim_start_matches('\''));
+        let names = names_in(path);
+        let below = path
+            .strip_prefix(given)
+            .ok()
+            .or_else(|| others.iter().find_map(|it| names.strip_prefix(it).ok()));
+        below.unwrap_or(&names).to_string_lossy().into_owned()
+    }
 }
 
 impl Bookmark {
+    pub fn new(names: WatchedNames) -> Self {
+        Self { names, ..Self::default() }
+    }
+
     /// Notes the `source` of the next row.
-    pub fn note_source(&mut self, source: &str, is_counted: bool, by_name: bool) {
+    pub fn note_source(&mut self, source: &str) {
         source.clone_into(&mut self.last_source);
-        if by_name {
-            *self.rows_of.entry(name(source).to_owned()).or_default() += 1;
-            if is_counted {
-                self.first_name.get_or_insert_with(|| name(source).to_owned());
-            }
+    }
+
+    /// Notes a row of a file that is recognised by name. Says whether it takes the place of an earlier one.
+    pub fn note_file(&mut self, source: &str, checksum: Option<u32>, is_counted: bool) -> bool {
+        let name = self.names.of(source);
+        if is_counted {
+            self.first_name.get_or_insert_with(|| name.clone());
         }
+        let rows = self.rows_of.entry(name).or_default();
+        let is_recount = rows.is_outdated_by(checksum);
+        let count = if is_recount { 1 } else { rows.count + 1 };
+        *rows = LoggedRows { count, checksum: checksum.or(rows.checksum) };
+        is_recount
     }
 
     /// The source of the first frame that was counted, if that is known and is not `source`.
     pub fn other_first_name(&self, source: &str) -> Option<&str> {
-        self.first_name.as_deref().filter(|&first| first != name(source))
+        self.first_name.as_deref().filter(|&first| first != self.names.of(source))
     }
 
     /// The last row's source, if that is not `source`. They are compared below `roots`, the files,
@@ -70,11 +141,31 @@ impl Bookmark {
     }
 
     /// Says whether a row of this source is logged, and strikes it off.
-    pub fn strike_off(&mut self, source: &str) -> bool {
-        self.rows_of
-            .get_mut(name(source))
-            .filter(|rows| **rows > 0)
-            .map(|rows| *rows -= 1)
-            .is_some()
+    pub fn strike_off(&mut self, source: &str, checksum: Option<u32>) -> Logged {
+        let name = self.names.of(source);
+        let Some(rows) = self.rows_of.get_mut(&name).filter(|rows| rows.count > 0) else {
+            return Logged::No;
+        };
+        rows.count -= 1;
+        if rows.is_outdated_by(checksum) { Logged::Outdated } else { Logged::Yes }
+    }
+}
+
+impl LoggedRows {
+    fn is_outdated_by(&self, checksum: Option<u32>) -> bool {
+        self.checksum.zip(checksum).is_some_and(|(logged, now)| logged != now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_a_subfolder_has_one_name_wherever_the_run_was_started() {
+        let names = WatchedNames::below(Path::new("/data/screen/in"));
+        for root in ["/data/screen/in", "in", "./in", "../screen/in", ".", ".."] {
+            assert_eq!(names.of(&format!("{root}/day1/a.tif#2")), "day1/a.tif#2", "{root}");
+        }
     }
 }

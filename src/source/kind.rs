@@ -59,7 +59,6 @@ impl SourceKind {
         if !self.reads_files() {
             refuse_file_options(source, self.noun())?;
         }
-        let listed = (*self == Self::Files, "recorded files");
         let camera = (matches!(self, Self::Camera(_)), "cameras");
         let stream = (camera.0 || *self == Self::StandardInput, "cameras and standard input");
         let sized = (stream.0 || *self == Self::Demo, "cameras, standard input and demo");
@@ -69,8 +68,6 @@ impl SourceKind {
         let options = [
             ("size", live.size.is_some(), sized),
             ("pixel-format", live.pixel_format.is_some(), stream),
-            ("recursive", source.is_recursive(), listed),
-            ("channel-files", source.channel_files.is_some(), listed),
             ("control", live.controls.is_some(), camera),
             ("every", live.every.is_some(), camera),
             ("settle", live.settle.is_some(), camera),
@@ -166,8 +163,7 @@ mod tests {
             ("camera:x loop=true preload=true", "--preload"),
             ("camera:x frame-interval=1s", "--frame-interval"),
             ("demo recursive=true", "--recursive is for files, not for demo"),
-            ("in watch=true recursive=true", "--recursive is for recorded files"),
-            ("in watch=true channel-files=a=_w1", "--channel-files is for recorded files"),
+            ("- channel-files=a=_w1", "--channel-files is for files"),
             ("- name-pattern={a}", "--name-pattern is for files"),
             ("camera:x volume=true", "--volume=PLANES"),
             ("- project=max", "--project needs z-stacks"),

@@ -16,7 +16,7 @@ mod stack;
 pub(crate) mod testing;
 mod watch;
 
-pub(crate) use bookmark::{Bookmark, Continuation};
+pub(crate) use bookmark::{Bookmark, Continuation, WatchedNames};
 pub use contract::{Source, SourceInfo};
 pub(crate) use kind::reads_files;
 pub(crate) use numbered::NumberedSource;

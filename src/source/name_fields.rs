@@ -117,7 +117,7 @@ impl Source for NameFields {
 }
 
 /// The label without its page.
-fn file_of(origin: &Origin) -> Option<&str> {
+pub(super) fn file_of(origin: &Origin) -> Option<&str> {
     let label = origin.label.as_deref()?;
     Some(match label.rsplit_once('#') {
         Some((file, page)) if origin.stem.is_none() && page.parse::<u64>().is_ok() => file,

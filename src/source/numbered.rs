@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::bookmark::{Bookmark, Continuation};
+use super::bookmark::{Bookmark, Continuation, Logged};
 use super::contract::{Source, SourceInfo};
+use super::name_fields::file_of;
 use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
@@ -229,7 +230,9 @@ impl NumberedSource {
         }
         while let Some((number, capture)) = self.next(feed)? {
             let label = capture.origin.label.as_deref().unwrap_or(&self.info.name);
-            if continuation == Continuation::ByNameInOrder && !bookmark.strike_off(label) {
+            if continuation == Continuation::ByNameInOrder
+                && bookmark.strike_off(label, None) == Logged::No
+            {
                 return Err(self.changed(format!("{label} now comes before files that are logged")));
             }
             let Some(beyond) = (number + capture.count()).checked_sub(bookmark.next_frame) else {
@@ -255,18 +258,26 @@ impl NumberedSource {
     /// The source's next capture that is not logged already.
     fn take(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         loop {
-            let capture = match self.ahead.pop_front() {
+            let mut capture = match self.ahead.pop_front() {
                 Some(early) => Some(early),
                 None => self.source.next(feed)?,
             };
-            let origin = capture.as_ref().map(|it| &it.origin).filter(|it| !it.is_recount);
-            let label = origin.and_then(|origin| origin.label.as_deref());
-            if !label
-                .zip(self.logged.as_mut())
-                .is_some_and(|(label, logged)| logged.strike_off(label))
-            {
+            let origin = capture.as_mut().map(|it| &mut it.origin).filter(|it| !it.is_recount);
+            let Some((origin, logged)) = origin.zip(self.logged.as_mut()) else {
                 return Ok(capture);
+            };
+            match origin.label.as_deref().map(|it| logged.strike_off(it, origin.checksum)) {
+                Some(Logged::Yes) => continue,
+                Some(Logged::Outdated) => {
+                    let file = file_of(origin).unwrap_or_default();
+                    feed.notices.once(format!(
+                        "{file} changed after it was counted, so it is counted again"
+                    ));
+                    origin.is_recount = true;
+                }
+                Some(Logged::No) | None => {}
             }
+            return Ok(capture);
         }
     }
 

@@ -31,9 +31,7 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
         }
         SourceKind::Camera(name) => Box::new(camera::open(name, settings, notices)?),
         SourceKind::StandardInput => pipe::open(&settings.live)?,
-        SourceKind::WatchedFolder(folder) => {
-            watch::open(folder, options, settings.source.planes().is_none())?
-        }
+        SourceKind::WatchedFolder(folder) => watch::open(folder, options, settings)?,
     };
     arrange(source, &settings.source, kind.reads_files())
 }

@@ -291,11 +291,16 @@ fn micro_managers_index_serves_where_it_crashed_before_writing_ome() {
 }
 
 #[test]
-fn a_watched_hyperstack_is_counted_with_a_notice_that_its_axes_are_not_logged() {
+fn a_watched_hyperstack_has_its_axes_in_the_log() {
     let folder = folder();
-    write(&folder, "a.tif", tiff(&imagej()));
-    let run = count(&folder, ". --watch --channel 2 --limit 6 --objects-csv o.csv");
-    let run = run.exits(0).says("no series, t and z");
+    write(&folder, "z7.tif", tiff(&imagej()));
+    // A file that is old is counted without a wait.
+    let file = std::fs::File::open(folder.path().join("z7.tif")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let named = count(&folder, ". --watch --limit 4 --name-pattern z{z}").exits(0).log();
+    assert_eq!((named.numbers("t"), named.numbers("z")), (vec![0, 0, 0, 1], vec![7; 4]));
+    let run = count(&folder, ". --watch --channel 2 --limit 6 --objects-csv o.csv").exits(0);
+    assert_eq!(run.log().numbers("z"), [0, 1, 2, 0, 1, 2]);
     assert_eq!(Table::read(folder.path().join("o.csv")).decimals("area_um2")[0], 0.25);
     assert_eq!(outcome(&run), "2 4 6 8 10 12");
 }

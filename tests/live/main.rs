@@ -5,6 +5,7 @@
 mod common;
 mod conversion;
 mod pipe;
+mod plates;
 mod running;
 mod signals;
 mod watch;

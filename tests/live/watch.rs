@@ -8,7 +8,7 @@ use crate::common::{self, Table};
 use crate::running::Running;
 
 /// A PGM file with `bright` of its 64 pixels white.
-fn image(bright: usize) -> Vec<u8> {
+pub fn image(bright: usize) -> Vec<u8> {
     [b"P5 8 8 255\n".to_vec(), vec![255; bright], vec![0; 64 - bright]].concat()
 }
 
@@ -28,7 +28,7 @@ fn listening() -> (TempDir, Running) {
     (folder, run)
 }
 
-fn files(log: &Table) -> Vec<&str> {
+pub fn files(log: &Table) -> Vec<&str> {
     log.text("source").iter().map(|path| path.trim_start_matches("./")).collect()
 }
 

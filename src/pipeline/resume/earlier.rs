@@ -10,7 +10,7 @@ use crate::pipeline::tally::Tally;
 use crate::result::{Doubts, Status};
 use crate::settings::Settings;
 use crate::sink::EarlierLog;
-use crate::source::Bookmark;
+use crate::source::{Bookmark, WatchedNames};
 
 /// What the logs already hold.
 #[derive(Default)]
@@ -43,7 +43,9 @@ pub(crate) struct Logs<'a> {
 impl Earlier {
     /// Nothing, as for a new run.
     pub fn new(settings: &Settings) -> Self {
-        Self { events: History::new(settings.events.holdoff), ..Self::default() }
+        let mut earlier = Self { events: History::new(settings.events.holdoff), ..Self::default() };
+        earlier.tally.names = WatchedNames::new(&settings.source);
+        earlier
     }
 }
 
@@ -74,9 +76,20 @@ impl Logs<'_> {
                 );
             }
 
-            let tally = &mut earlier.tally;
+            let bookmark =
+                earlier.bookmark.get_or_insert_with(|| Bookmark::new(earlier.tally.names.clone()));
+            bookmark.next_frame = frame.saturating_add(1);
+            bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
+            let (source, tally) = (row.text("source"), &mut earlier.tally);
+            bookmark.note_source(source);
+            let counts = (row.number("objects"), Doubts::parse(row.text("doubt")));
+            tally.objects.add(counts.0, counts.1);
+            if self.by_name {
+                let is_recount =
+                    bookmark.note_file(source, row.number("checksum"), status == Status::Ok);
+                tally.note_file(source, counts, is_recount);
+            }
             tally.frames.add(status, 1);
-            tally.objects.add(row.number("objects"), Doubts::parse(row.text("doubt")));
             tally.recorded += u64::from(row.text("recorded") == "1");
             let thresholds = self.threshold_columns.iter().map(|column| row.number(column));
             tally.note_thresholds(row.number("settings").unwrap_or(0), thresholds);
@@ -85,11 +98,6 @@ impl Logs<'_> {
                 timings.set(Stage::EndToEnd, Duration::from_micros(micros));
                 tally.latencies.record(&timings);
             }
-
-            let bookmark = earlier.bookmark.get_or_insert_default();
-            bookmark.next_frame = frame.saturating_add(1);
-            bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
-            bookmark.note_source(row.text("source"), status == Status::Ok, self.by_name);
         }
         self.refuse_emptied_log(&earlier.kept_bytes, has_ended_well)?;
         let mut logs = self.counts.iter().zip(&earlier.kept_bytes);

@@ -55,6 +55,7 @@ impl Entry {
             source: origin.label.unwrap_or_else(|| Arc::clone(name)),
             fields: origin.fields,
             series_label: origin.series_label,
+            checksum: origin.checksum,
             status: Status::Ok,
             problem: None,
             classes: Vec::new(),

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
-const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html ini json jsonl \
-    lifext log md nd ome part partial swp temp tmp toml tsv txt xml";
+const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html index ini json \
+    jsonl lifext log md nd ome part partial swp temp tmp toml tsv txt xml";
 
 /// The files that `paths` stand for: each folder and glob in natural order, and the rest as given.
 pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec<PathBuf>> {
@@ -78,7 +78,7 @@ fn is_frame_file(path: &Path) -> bool {
     !is_hidden(path) && !is_sidecar(path) && (formats::has_image_extension(path) || holds_image())
 }
 
-fn is_hidden(path: &Path) -> bool {
+pub(crate) fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 

@@ -12,8 +12,8 @@ mod source;
 mod survey;
 mod walk;
 
-pub(super) use channel_files::{MarkedName, without_extension};
+pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats, without_extension};
 pub(super) use describe::describe;
-pub(crate) use listing::{is_candidate, list_files, some_of};
+pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};
 pub(crate) use options::FileOptions;
 pub(super) use source::FileSource;

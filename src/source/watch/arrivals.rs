@@ -37,8 +37,8 @@ pub(super) enum WriterState {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
     New,
-    /// It was counted under a name that it has lost.
-    Renamed,
+    /// It was counted under this name, which it has lost.
+    Renamed(PathBuf),
     /// It was counted, and has the same bytes as then.
     Unchanged,
     /// It was counted, and has other bytes now.
@@ -117,7 +117,7 @@ impl Arrivals {
             if counted.has_grown || version == was && sign != FileSign::Closed {
                 return false;
             }
-            if version.inode == was.inode && version.len > was.len {
+            if version.inode == was.inode && version.len > was.len && !version.is_folder {
                 counted.has_grown = true;
                 self.pending.remove(path);
                 return true;
@@ -132,6 +132,8 @@ impl Arrivals {
             (FileSign::Written, _) | (FileSign::Listed, Some(WriterState::Busy)) => {
                 WriterState::Busy
             }
+            // A folder's files are closed one by one, so nothing shows which is the last.
+            (FileSign::Listed | FileSign::Appeared, _) if version.is_folder => WriterState::Busy,
             _ => WriterState::Unknown,
         };
         // A file that is moved in is nearly always complete, but its writer may still hold it.
@@ -147,6 +149,11 @@ impl Arrivals {
 
     pub fn next_due(&self) -> Option<Instant> {
         self.pending.values().filter_map(|file| file.due).min()
+    }
+
+    /// The files that are still to be taken.
+    pub fn coming(&self) -> impl Iterator<Item = &Path> {
+        self.pending.iter().filter(|(_, file)| file.due.is_some()).map(|(path, _)| path.as_path())
     }
 
     /// The files that have been quiet for long enough: the earliest first, and else by name.
@@ -217,7 +224,7 @@ impl Arrivals {
             (Some(name), _) => {
                 // The old name is free for a new file.
                 self.counted.remove(&name);
-                Verdict::Renamed
+                Verdict::Renamed(name)
             }
             (None, None) => Verdict::New,
             (None, Some(before)) if before.checksum == checksum => Verdict::Unchanged,
@@ -239,7 +246,7 @@ mod tests {
     const EPOCH: SystemTime = SystemTime::UNIX_EPOCH;
 
     fn version(inode: u64, len: u64) -> FileVersion {
-        FileVersion { len, modified: Some(EPOCH), inode }
+        FileVersion { len, modified: Some(EPOCH), inode, is_folder: false }
     }
 
     fn due_names(arrivals: &Arrivals, now: Instant) -> Vec<PathBuf> {
@@ -288,7 +295,7 @@ mod tests {
             assert_eq!(arrivals.take(a, checksum, |_| None), Some(verdict));
         }
         arrivals.note(b, version(1, 9), FileSign::MovedIn, now);
-        assert_eq!(arrivals.take(b, 8, |_| None), Some(Verdict::Renamed));
+        assert_eq!(arrivals.take(b, 8, |_| None), Some(Verdict::Renamed(a.into())));
         arrivals.note(link, version(1, 9), FileSign::Appeared, now);
         assert_eq!(arrivals.take(link, 8, |_| Some(version(1, 9))), Some(Verdict::New));
         assert!(arrivals.note(b, version(1, 10), FileSign::Written, now));

@@ -1,25 +1,28 @@
 //! Follows a folder that acquisition software is writing.
 
 mod arrivals;
+mod listener;
+mod partners;
 mod scan;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use crossbeam_channel::{Receiver, bounded, select};
-use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
-use notify::{EventKind, RecursiveMode, Watcher};
+use crossbeam_channel::select;
 
 use self::arrivals::{Arrivals, FileSign, Verdict, WriterState};
-use self::scan::FileVersion;
+use self::listener::{FolderEvent, Listener, MOST_EVENTS};
+use self::partners::{Batch, Partners};
+use self::scan::{FileVersion, Tree};
 use super::contract::{Source, SourceInfo};
 use super::files::{self, FileOptions, FileSource};
-use crate::capture::{Capture, Content, Feed, Gap};
+use crate::capture::{Capture, Content, Feed, Gap, Place};
 use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notices;
 use crate::platform::{files_being_written, is_same_file};
-use crate::result::Status;
+use crate::result::{Field, Status};
+use crate::settings::Settings;
 
 /// Network shares send no events, so the folder is also listed this often.
 const RESCAN: Duration = Duration::from_millis(500);
@@ -27,36 +30,31 @@ const RESCAN: Duration = Duration::from_millis(500);
 const RESCAN_SHARE: u32 = 20;
 /// A file that does not decode gets this long to change, before it is taken for damaged.
 const REPAIR_TIME: Duration = Duration::from_secs(10);
-/// Events beyond these are dropped, and what they told is found by the next listing.
-const MOST_EVENTS: usize = 1 << 16;
-
-const NO_AXES: &str = "under --watch the log has no series, t and z, and `source` names a \
-                       hyperstack's page: count the finished folder to get those columns";
-
-type FolderEvent = (PathBuf, FileSign, Instant);
 
 struct WatchedFolder {
-    folder: PathBuf,
+    tree: Tree,
+    /// For one file, or one set of `--channel-files`.
     options: FileOptions,
+    /// Those of `series`, `t` and `z` that the log has.
+    axes: Vec<&'static str>,
     arrivals: Arrivals,
-    events: Receiver<FolderEvent>,
-    _watcher: Option<notify::RecommendedWatcher>,
+    listener: Listener,
     next_scan: Instant,
     /// Files that nobody is writing any more, in the order in which they are to be counted.
     finished: VecDeque<(PathBuf, FileVersion)>,
-    reading: Option<FileSource>,
-    /// Whether `reading` has been counted before.
-    is_recount: bool,
+    partners: Option<Partners>,
+    ready: VecDeque<Batch>,
+    reading: Option<(FileSource, Batch)>,
+    /// Whether a file that changes can get new rows. Where consecutive frames make a stack, those
+    /// would shift all later stacks.
     may_recount: bool,
     grown: VecDeque<PathBuf>,
 }
 
-/// `may_recount` is whether a file that changes can get new rows. Where consecutive frames make a
-/// stack, those would shift all later stacks.
 pub(super) fn open(
     folder: &Path,
     mut options: FileOptions,
-    may_recount: bool,
+    settings: &Settings,
 ) -> Result<Box<dyn Source>> {
     if folder.is_file() {
         return Err(
@@ -67,72 +65,63 @@ pub(super) fn open(
     if options.save_folder.as_ref().is_some_and(|saved| is_same_file(saved, folder)) {
         return Err(Error::settings("--save must not write into the folder that --watch follows"));
     }
+    options.channel_files.iter().try_for_each(files::refuse_repeats)?;
     // Each file of a split recording gives only its own frames, so that none comes twice.
     options.read.ignores_partners = true;
+    let tree = Tree {
+        root: folder.to_owned(),
+        is_recursive: std::mem::take(&mut options.is_recursive),
+        outputs: options.save_folder.iter().chain(&settings.events.clips).cloned().collect(),
+    };
     // Listening starts before the listing, so that nothing falls between the two.
-    let (watcher, events) = listen(folder);
-    let present =
-        scan::list(folder).map_err(|error| Error::input(error).about(folder.display()))?;
-    if let Err(why) = &watcher {
-        options
-            .read
-            .notices
-            .say(format!("new files are found only by listing the folder, since: {why}"));
+    let mut listener = Listener::new(folder);
+    if folder.is_dir() {
+        listener.follow(vec![folder.to_owned()], &options.read.notices);
     }
+    let present = tree.list().map_err(|error| Error::input(error).about(folder.display()))?;
+    listener.follow(present.folders, &options.read.notices);
+
+    // The log's columns are fixed before any file is seen. A field of a name goes before an axis.
+    let mut axes =
+        Vec::from_iter(["series", "t"].into_iter().chain(options.stacks.is_none().then_some("z")));
+    let fields = Vec::from_iter(settings.source.name_pattern.iter().flat_map(|it| it.columns()));
+    axes.retain(|axis| fields.iter().all(|field| field != axis));
     let now = Instant::now();
     Ok(Box::new(WatchedFolder {
-        folder: folder.to_owned(),
+        tree,
+        partners: options.channel_files.clone().map(Partners::new),
         options,
-        arrivals: Arrivals::starting_with(present, now, SystemTime::now()),
-        events,
-        _watcher: watcher.ok(),
+        axes,
+        arrivals: Arrivals::starting_with(present.files, now, SystemTime::now()),
+        listener,
         next_scan: now + RESCAN,
         finished: VecDeque::new(),
+        ready: VecDeque::new(),
         reading: None,
-        is_recount: false,
-        may_recount,
+        may_recount: settings.source.planes().is_none(),
         grown: VecDeque::new(),
     }))
-}
-
-fn listen(folder: &Path) -> (notify::Result<notify::RecommendedWatcher>, Receiver<FolderEvent>) {
-    let (sender, receiver) = bounded(MOST_EVENTS);
-    let root = folder.to_owned();
-    let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let Ok(event) = event else { return };
-        let sign = match event.kind {
-            EventKind::Create(_) => FileSign::Appeared,
-            EventKind::Modify(ModifyKind::Data(_)) => FileSign::Written,
-            EventKind::Access(AccessKind::Close(AccessMode::Write)) => FileSign::Closed,
-            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => FileSign::MovedIn,
-            _ => return,
-        };
-        for name in event.paths.iter().filter_map(|path| path.file_name()) {
-            let _ = sender.try_send((root.join(name), sign, Instant::now()));
-        }
-    });
-    let watching =
-        watcher.and_then(|mut it| it.watch(folder, RecursiveMode::NonRecursive).map(|()| it));
-    let events = if watching.is_ok() { receiver } else { crossbeam_channel::never() };
-    (watching, events)
 }
 
 impl WatchedFolder {
     /// Takes in what has happened, and waits for more if no file is finished.
     fn look(&mut self, feed: &Feed) -> Result<()> {
-        let waiting: Vec<_> = self.events.try_iter().take(MOST_EVENTS).collect();
+        let waiting: Vec<_> = self.listener.events.try_iter().take(MOST_EVENTS).collect();
         waiting.into_iter().for_each(|event| self.hear(event));
         if Instant::now() >= self.next_scan {
             self.rescan(feed);
         }
         self.collect_finished();
-        if self.finished.is_empty() && self.grown.is_empty() {
+        if let Some(partners) = self.partners.as_mut().filter(|_| self.finished.is_empty()) {
+            self.ready.extend(partners.give_up(self.arrivals.coming(), Instant::now()));
+        }
+        if self.finished.is_empty() && self.ready.is_empty() && self.grown.is_empty() {
             let wake =
                 self.arrivals.next_due().map_or(self.next_scan, |due| due.min(self.next_scan));
             select! {
-                recv(self.events) -> event => match event {
+                recv(self.listener.events) -> event => match event {
                     Ok(event) => self.hear(event),
-                    Err(_) => self.events = crossbeam_channel::never(),
+                    Err(_) => self.listener.events = crossbeam_channel::never(),
                 },
                 recv(feed.stop.channel()) -> _ => return Err(Error::stopped()),
                 default(wake.saturating_duration_since(Instant::now())) => {}
@@ -149,14 +138,27 @@ impl WatchedFolder {
 
     fn rescan(&mut self, feed: &Feed) {
         let start = Instant::now();
-        match scan::list(&self.folder) {
+        match self.tree.list() {
             Ok(present) => {
-                for (path, version) in present {
+                self.listener.follow(present.folders, &feed.notices);
+                if !present.left_out.is_empty() {
+                    feed.notices.once(match self.tree.is_recursive {
+                        true => format!(
+                            "left out, as folders that cannot be read: {}",
+                            files::some_of(&present.left_out)
+                        ),
+                        false => {
+                            "folders in the watched folder are left out: --recursive follows them"
+                                .into()
+                        }
+                    });
+                }
+                for (path, version) in present.files {
                     self.note(path, version, FileSign::Listed, start);
                 }
             }
             Err(why) => {
-                feed.notices.once(format!("{}: {why}; still watching", self.folder.display()))
+                feed.notices.once(format!("{}: {why}; still watching", self.tree.root.display()))
             }
         }
         self.next_scan = start + RESCAN.max(start.elapsed() * RESCAN_SHARE);
@@ -179,60 +181,122 @@ impl WatchedFolder {
             self.note(path.clone(), version, FileSign::Listed, now);
             let is_held = writer != WriterState::Done
                 && open_files
-                    .get_or_insert_with(|| files_being_written(&self.folder))
-                    .contains(&path);
+                    .get_or_insert_with(|| files_being_written(&self.tree.root))
+                    .iter()
+                    .any(|open| open.starts_with(&path));
             if self.arrivals.is_finished(&path, is_held, now) {
                 self.finished.push_back((path, version));
             }
         }
     }
 
-    /// Starts reading a finished file, unless it is no image or turns out not to be complete. Gives
-    /// the `bad` row of a file that cannot be opened.
-    fn take(&mut self, path: &Path, version: FileVersion, feed: &Feed) -> Result<Option<Capture>> {
-        if !files::is_candidate(path) {
-            self.arrivals.pass_over(path);
-            return Ok(None);
-        }
-        let open = |notices: &Notices| {
-            let mut options = self.options.clone();
-            options.read.notices = notices.clone();
-            FileSource::open(&[path.to_owned()], options)
+    /// Whether this is an image, or one channel of an image, that the run counts.
+    fn is_wanted(&self, path: &Path, version: FileVersion, feed: &Feed) -> bool {
+        let is_image = if version.is_folder {
+            path == self.tree.root || !files::is_hidden(path)
+        } else {
+            files::is_candidate(path)
         };
-        let may_be_repaired = self.arrivals.unchanged_for(path, Instant::now()) < REPAIR_TIME;
-        let is_unreadable = may_be_repaired && !is_readable(open(&Notices::default()), feed)?;
+        if !is_image || self.tree.is_in_recording(path) {
+            return false;
+        }
+        let has_mark = self.partners.as_ref().is_none_or(|it| it.place_of(path).is_some());
+        if !has_mark {
+            feed.notices.once("images of no channel in --channel-files are left out");
+        }
+        has_mark
+    }
+
+    /// Makes a finished file ready, unless it is no image, turns out not to be complete, or has to
+    /// wait for its partners.
+    fn take(&mut self, path: &Path, version: FileVersion, feed: &Feed) -> Result<()> {
+        if !self.is_wanted(path, version, feed) {
+            self.arrivals.pass_over(path);
+            return Ok(());
+        }
+        let age = self.arrivals.unchanged_for(path, Instant::now());
+        let is_unreadable = age < REPAIR_TIME && !is_readable(self.open_alone(path), feed)?;
         let checksum = scan::checksum(path);
         if is_unreadable || FileVersion::of(path) != Some(version) {
             self.arrivals.retry(path, REPAIR_TIME);
-            return Ok(None);
+            return Ok(());
         }
-        let verdict = self.arrivals.take(path, checksum, FileVersion::of);
-        self.is_recount = verdict == Some(Verdict::Rewritten) && self.may_recount;
-        let news = match verdict {
-            None | Some(Verdict::Unchanged) => return Ok(None),
-            Some(Verdict::New) => None,
-            Some(Verdict::Renamed) => Some("was counted under its earlier name"),
-            Some(Verdict::Rewritten) if self.may_recount => {
-                Some("changed after it was counted, so it is counted again")
+        let is_repeat = match self.arrivals.take(path, checksum, FileVersion::of) {
+            None | Some(Verdict::Unchanged) => return Ok(()),
+            Some(Verdict::Renamed(old))
+                if self.partners.as_mut().is_none_or(|it| it.rename(&old, path)) =>
+            {
+                feed.notices.say(format!("{} was counted under its earlier name", path.display()));
+                return Ok(());
             }
-            Some(Verdict::Rewritten) => {
-                Some("changed after it was counted, and its stack is not counted again")
-            }
+            Some(verdict) => verdict == Verdict::Rewritten,
         };
-        if let Some(news) = news {
-            feed.notices.say(format!("{} {news}", path.display()));
-            if !self.is_recount {
+        self.ready.extend(match &mut self.partners {
+            Some(partners) => partners.add(path, checksum, age, Instant::now()),
+            None => Some(Batch { files: vec![path.to_owned()], checksum, is_repeat }),
+        });
+        Ok(())
+    }
+
+    /// One file without its partners and without notices, to see whether it decodes.
+    fn open_alone(&self, path: &Path) -> Result<FileSource> {
+        let mut options = self.options.clone();
+        options.read.notices = Notices::default();
+        if options.channel_files.take().is_some() {
+            options.read.channels.clear();
+        }
+        FileSource::open(&[path.to_owned()], options)
+    }
+
+    /// Starts reading. Gives the `bad` row of files that cannot be opened.
+    fn begin(&mut self, batch: Batch, feed: &Feed) -> Result<Option<Capture>> {
+        let name = batch.files[0].to_string_lossy();
+        if batch.is_repeat {
+            let partner = if self.partners.is_some() { " or a partner" } else { "" };
+            let outcome = if self.may_recount {
+                "so it is counted again"
+            } else {
+                "and its stack is not counted again"
+            };
+            feed.notices.say(format!("{name}{partner} changed after it was counted, {outcome}"));
+            if !self.may_recount {
                 return Ok(None);
             }
         }
-        match open(&feed.notices) {
-            Ok(file) => self.reading = Some(file),
+        let mut options = self.options.clone();
+        options.read.notices = feed.notices.clone();
+        match FileSource::open(&batch.files, options) {
+            Ok(file) => self.reading = Some((file, batch)),
             Err(error) => {
                 let gap = Capture::from(Content::Gap(Gap::of_error(error)?));
-                return Ok(Some(gap.named(path.to_string_lossy())));
+                return Ok(Some(complete(gap.named(name), &batch, &self.axes)));
             }
         }
         Ok(None)
+    }
+}
+
+/// Adds what the log of a watched folder says about a frame.
+fn complete(mut capture: Capture, batch: &Batch, axes: &[&str]) -> Capture {
+    let origin = &mut capture.origin;
+    (origin.checksum, origin.is_recount) = (Some(batch.checksum), batch.is_repeat);
+    if let Some(Place { series, t, z, .. }) = origin.place {
+        let values = [("series", series), ("t", t), ("z", z)].into_iter();
+        origin.fields =
+            values.filter(|it| axes.contains(&it.0)).map(|it| Field::Number(it.1)).collect();
+    }
+    capture
+}
+
+impl Drop for WatchedFolder {
+    fn drop(&mut self) {
+        let unfinished = self.partners.as_ref().map(Partners::unfinished).unwrap_or_default();
+        if !unfinished.is_empty() {
+            self.options.read.notices.say(format!(
+                "these were still waiting for a partner, and have no row until --resume: {}",
+                files::some_of(&unfinished)
+            ));
+        }
     }
 }
 
@@ -257,25 +321,27 @@ fn is_readable(file: Result<FileSource>, feed: &Feed) -> Result<bool> {
 
 impl Source for WatchedFolder {
     fn info(&self) -> SourceInfo {
-        SourceInfo::new(self.folder.to_string_lossy())
+        SourceInfo {
+            columns: self.axes.iter().map(|&axis| axis.into()).collect(),
+            has_series_names: true,
+            has_wells: true,
+            ..SourceInfo::new(self.tree.root.to_string_lossy())
+        }
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         while !feed.is_stopped() {
-            if let Some(file) = &mut self.reading {
-                if let Some(mut capture) = file.next(feed)? {
-                    // The log's columns were fixed before any file was seen.
-                    if !std::mem::take(&mut capture.origin.fields).is_empty() {
-                        feed.notices.once(NO_AXES);
-                    }
-                    capture.origin.is_recount = self.is_recount;
-                    return Ok(Some(capture));
+            if let Some((file, batch)) = &mut self.reading {
+                if let Some(capture) = file.next(feed)? {
+                    return Ok(Some(complete(capture, batch, &self.axes)));
                 }
                 self.reading = None;
-            } else if let Some((path, version)) = self.finished.pop_front() {
-                if let Some(bad) = self.take(&path, version, feed)? {
+            } else if let Some(batch) = self.ready.pop_front() {
+                if let Some(bad) = self.begin(batch, feed)? {
                     return Ok(Some(bad));
                 }
+            } else if let Some((path, version)) = self.finished.pop_front() {
+                self.take(&path, version, feed)?;
             } else if let Some(path) = self.grown.pop_front() {
                 let name = path.to_string_lossy();
                 let problem =

@@ -1,11 +1,14 @@
 //! Finds the mark in a file's name that says which channel it holds.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::settings::ChannelFiles;
 
 const GUID: &str = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+/// What partners share: their folder, and their name without the mark.
+pub(in crate::source) type SetKey = (Option<PathBuf>, String);
 
 /// A file's name without its extension, around its mark.
 pub(in crate::source) struct MarkedName {
@@ -34,6 +37,11 @@ impl MarkedName {
     /// What the names of partners have in common.
     pub fn common(&self) -> String {
         format!("{}{}", self.before, self.after)
+    }
+
+    /// `path` is the file that has this name.
+    pub fn set_key(&self, path: &Path) -> SetKey {
+        (path.parent().map(Path::to_owned), self.common())
     }
 
     /// The name that the partner of the file at `path` would have, with `*` for its GUID.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use joined::JoinedChannels;
-pub(in crate::source) use marks::{MarkedName, without_extension};
+pub(in crate::source) use marks::{MarkedName, SetKey, without_extension};
 
 use super::listing::some_of;
 use crate::capture::scratch_pool;
@@ -46,7 +46,7 @@ impl ChannelSets {
                 unmarked.push(path);
                 continue;
             };
-            let (channel, key) = (name.channel, (path.parent().map(Path::to_owned), name.common()));
+            let (channel, key) = (name.channel, name.set_key(&path));
             let place = *places.entry(key).or_insert_with(|| {
                 sets.push(ChannelSet { name, files: vec![Vec::new(); channels.0.len()] });
                 sets.len() - 1
@@ -117,7 +117,7 @@ impl ChannelSets {
     }
 }
 
-fn refuse_repeats(ChannelFiles(channels): &ChannelFiles) -> Result<()> {
+pub(in crate::source) fn refuse_repeats(ChannelFiles(channels): &ChannelFiles) -> Result<()> {
     for (index, channel) in channels.iter().enumerate() {
         for earlier in &channels[..index] {
             let repeated = match earlier.name.eq_ignore_ascii_case(&channel.name) {
