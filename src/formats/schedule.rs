@@ -3,7 +3,7 @@
 //! Micro-Manager lets a channel skip time points or stay at one slice, and does not always record
 //! that. So the plan is worked out from the planes that are there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(super) const STOPPED: &str = "the acquisition was stopped before this plane was taken";
 pub(super) const NEVER_TAKEN: &str =
@@ -58,6 +58,11 @@ impl Schedule {
             is_flat.insert(spot.channel, spot.z > 0 || *planes == 0 && has_gone_on);
             *planes += 1;
             has_gone_on |= *planes > 1;
+        }
+        // A stack may be taken from the top down, so two slices in any series outweigh that.
+        let mut has_slice = HashSet::new();
+        for spot in rhythms.keys().filter(|it| !has_slice.insert((it.series, it.channel))) {
+            is_flat.insert(spot.channel, false);
         }
         Some(Self { rhythms, last, first_times, is_flat })
     }
@@ -123,6 +128,7 @@ mod tests {
             ("0000 0010 0020 0100", "", "0110 0120"),
             ("0000 0100 0010", "", "0110 0020 0120"),
             ("0000 0010 1000", "", "1010 2000"),
+            ("0010 0000 1010", "", "1000"),
             // It stops between two positions, or in the second one's own time-lapse.
             ("0000 1000 0001 1001 0002", "", "1002"),
             ("0000 0001 0002 0003 1000 1001", "", "1002 1003"),
