@@ -15,6 +15,7 @@ const FORMATS: &[FileFormat] = &[
     still::jpeg::FORMAT,
     still::pnm::FORMAT,
     gif::FORMAT,
+    tiff::ndtiff::FILE_FORMAT,
     tiff::FORMAT,
     video::FORMAT,
     nd2::FORMAT,
@@ -22,7 +23,7 @@ const FORMATS: &[FileFormat] = &[
     lif::FORMAT,
 ];
 
-const FOLDER_FORMATS: &[FolderFormat] = &[zarr::FORMAT];
+const FOLDER_FORMATS: &[FolderFormat] = &[zarr::FORMAT, tiff::ndtiff::FOLDER_FORMAT];
 
 fn folder_format(path: &Path) -> Option<&'static FolderFormat> {
     path.is_dir().then(|| FOLDER_FORMATS.iter().find(|format| (format.recognises)(path)))?

@@ -178,3 +178,63 @@ fn any_plane_of_an_array_comes_on_request() {
     }
     check_any_order(folder.path(), 45);
 }
+
+#[test]
+fn any_plane_of_an_ndtiff_folder_comes_on_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = |words: &[u32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let text = |text: &str| [words(&[text.len() as u32]), text.into()].concat();
+    let mut index = Vec::new();
+    for (file, name) in [(0, "NDTiffStack.tif"), (1, "NDTiffStack_1.tif")] {
+        let stack = [b"II*\0".to_vec(), words(&[0, 483_729]), noise(80, file.into())].concat();
+        std::fs::write(folder.path().join(name), stack).unwrap();
+        // One plane in seven was never taken.
+        for plane in (0..20).filter(|plane| plane % 7 != 3) {
+            let (time, z, offset) = (4 * file + plane / 5, 2 - plane as i32 % 5, 12 + 4 * plane);
+            let axes = text(&format!(r#"{{"time": {time}, "z": {z}}}"#));
+            index.extend(
+                [axes, text(name), words(&[offset, 2, 2, 0, 0, offset + 4, 0, 0])].concat(),
+            );
+        }
+    }
+    std::fs::write(folder.path().join("NDTiff.index"), index).unwrap();
+    check_any_order(folder.path(), 40);
+}
+
+#[test]
+fn a_panic_in_finding_or_decoding_a_plane_costs_only_its_row() {
+    use planes::*;
+    struct Faulty;
+    impl PlaneStore for Faulty {
+        fn reader(&mut self, at: PlaneAt, _: &[usize]) -> crate::Result<Option<PlaneReader>> {
+            assert_ne!(at.t, 0);
+            Ok(Some(Box::new(move |_| {
+                assert_ne!(at.t, 1);
+                Ok(())
+            })))
+        }
+
+        fn time_s(&mut self, _: PlaneAt, _: usize) -> Option<f64> {
+            None
+        }
+    }
+    let sample = StoredSample::Plain(crate::frame::Sample::U8);
+    let form = Ok(SeriesForm {
+        width: 2,
+        height: 2,
+        size: SeriesSize { slices: 1, times: 3 },
+        stored_frames: 3,
+        channels: vec![StoredChannel { name: None, sample, bits: None }],
+        is_color: false,
+        calibration: Default::default(),
+        interval_s: None,
+    });
+    let (series, options) = (vec![Series { label: Default::default(), form }], Default::default());
+    let mut dataset =
+        dataset(Path::new("a"), Metadata::of("test"), series, Faulty, &options).unwrap();
+    let feed = Feed::detached(Notices::default());
+    let fault =
+        |it: crate::Result<Capture>| Some(it.unwrap().content.into_frame(&feed.pool).err()?.kind());
+    let input = Some(crate::ErrorKind::Input);
+    assert_eq!(Vec::from_iter(dataset.frames(&feed).map(fault)), [input, input, None]);
+}

@@ -6,7 +6,7 @@ use crate::{assert_has, common, info};
 #[test]
 fn every_case_gives_its_pixels() {
     let Some(folder) = beside_corpus("instruments") else { return };
-    check_cases(&folder, |case| !case["args"][0].as_str().unwrap().starts_with("ndtiff/"));
+    check_cases(&folder, |_| true);
 }
 
 #[test]
@@ -21,6 +21,8 @@ fn they_give_their_channels_and_calibration() {
         ("czi/xyz__multiple_images.czi", "frames: 4 (2 series x 1 t x 2 z)"),
         ("lif/PR2729_frameOrderCombinedScanTypes.lif", "frames: 24 (4 series x 2 t x 3 z)"),
         ("ome-zarr/cardiomyocyte_v04.zarr", "channels: 3: 1 (DAPI), 2 (nanog), 3 (Lamin B1)"),
+        ("ndtiff/ndtiffv2.0_test", "channels: 2: 1 (DAPI), 2 (FITC)"),
+        ("ndtiff/ndtiff3.2_monochrome", "pixel size: 1 x 1 µm, planes 0.4 µm apart"),
         ("ome-zarr/cardiomyocyte_v04.zarr/3", "pixel size: 2.6 x 2.6 µm"),
     ] {
         assert_has(&info(&folder, file), &[wanted]);

@@ -16,6 +16,7 @@ mod lif;
 mod limits;
 mod mutations;
 mod nd2;
+mod ndtiff;
 mod series;
 mod stacks;
 mod stills;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::limits::count_capped;
 use crate::tiff_file::*;
 use crate::{
-    czi, dialects, encodings, folder, hyperstacks, lif, lit, nd2, pgm, stills, write, zarr,
+    czi, dialects, encodings, folder, hyperstacks, lif, lit, nd2, ndtiff, pgm, stills, write, zarr,
 };
 
 fn mutate(seed: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
@@ -130,19 +130,29 @@ fn leica_files() {
     survive_as("lif", mutate_or_cut, &[lif::project()]);
 }
 
+/// Each mutant is a folder with one damaged file.
+fn survive_as_folders(extension: &str, files: &[(String, Vec<u8>)]) {
+    let (folder, mut random) = (folder(), fastrand::Rng::with_seed(2024));
+    for mutant in 0..mutants() {
+        let victim = random.usize(..files.len());
+        for (index, (name, bytes)) in files.iter().enumerate() {
+            let bytes = if index == victim { &mutate_or_cut(bytes, &mut random) } else { bytes };
+            write(&folder, format!("{mutant}.{extension}/{name}"), bytes);
+        }
+    }
+    check_each_has_a_row(&folder);
+}
+
 #[test]
 fn zarr_stores() {
-    let mut random = fastrand::Rng::with_seed(2024);
-    for store in [zarr::blosc_store(), zarr::sharded_store()] {
-        let folder = folder();
-        for mutant in 0..mutants() {
-            let victim = random.usize(..store.len());
-            for (index, (name, bytes)) in store.iter().enumerate() {
-                let bytes =
-                    if index == victim { &mutate_or_cut(bytes, &mut random) } else { bytes };
-                write(&folder, format!("{mutant}.zarr/{name}"), bytes);
-            }
-        }
-        check_each_has_a_row(&folder);
-    }
+    survive_as_folders("zarr", &zarr::blosc_store());
+    survive_as_folders("zarr", &zarr::sharded_store());
+}
+
+#[test]
+fn ndtiff_folders() {
+    let files = ndtiff::experiment_files();
+    survive_as_folders("run", &files);
+    // Without an index, all comes from the pages.
+    survive_as("tif", mutate_or_cut, &[files[0].1.clone()]);
 }

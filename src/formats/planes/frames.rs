@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use super::series::{Series, SeriesForm, StoredSample};
 use crate::capture::{Capture, Feed, Place, StoredPixels};
 use crate::error::{Error, Result};
-use crate::formats::channels::{ChannelChoice, numbered};
+use crate::formats::channels::{ChannelChoice, find_channel, numbered};
 use crate::formats::dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize};
 use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::decoding;
 use crate::frame::{ChannelId, Layout, Model};
+use crate::settings::Channel;
 
 /// The planes of one frame, in all its channels. `series` is a place in the list of series.
 #[derive(Debug, Clone, Copy)]
@@ -30,6 +31,11 @@ pub(in crate::formats) trait PlaneStore: Send {
 
     /// When the plane was taken, on a clock that the whole file shares.
     fn time_s(&mut self, at: PlaneAt, channel: usize) -> Option<f64>;
+
+    /// When a series' first plane of this channel was taken.
+    fn start_s(&mut self, series: usize, channel: usize) -> Option<f64> {
+        self.time_s(PlaneAt { series, t: 0, z: 0 }, channel)
+    }
 
     /// Why the file may have had more frames than its series tell. That gets a last, `bad` row.
     fn doubt(&self) -> Option<&str> {
@@ -67,7 +73,7 @@ pub(in crate::formats) fn dataset(
     let quiet = ReadOptions { notices: Default::default(), ..options.clone() };
     let first_times = Vec::from_iter(forms.iter().enumerate().map(|(series, form)| {
         let choice = choose_channels(form.as_ref().ok()?, &quiet).ok()?;
-        store.time_s(PlaneAt { series, t: 0, z: 0 }, choice.indices[0]).filter(|it| it.is_finite())
+        store.start_s(series, choice.indices[0]).filter(|it| it.is_finite())
     }));
     let has_own_times = first_times.iter().map(Option::is_some).collect();
     let first_time_s = first_times.into_iter().flatten().reduce(f64::min);
@@ -122,10 +128,15 @@ fn channel_ids(form: &SeriesForm) -> Vec<ChannelId> {
 }
 
 fn choose_channels(form: &SeriesForm, options: &ReadOptions) -> Result<ChannelChoice> {
-    match form.is_color {
-        true => Ok(ChannelChoice { model: Model::Rgb, indices: vec![0, 1, 2] }),
-        false => ChannelChoice::among(&channel_ids(form), options),
+    if form.is_color {
+        return Ok(ChannelChoice { model: Model::Rgb, indices: vec![0, 1, 2] });
     }
+    let all = channel_ids(form);
+    // A grey series would pass as it is, and then end the run where it should get `bad` rows.
+    for wanted in options.channels.iter().filter(|it| matches!(it, Channel::Number(_))) {
+        find_channel(&all, wanted)?;
+    }
+    ChannelChoice::among(&all, options)
 }
 
 /// What the run reads of one series.

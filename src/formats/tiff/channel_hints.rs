@@ -3,7 +3,7 @@
 use tiff::tags::Tag;
 
 use super::directory::Directory;
-use super::micromanager::PAGE_JSON;
+use super::json_notes::PAGE_JSON;
 use super::page_chain::PageChain;
 
 pub(super) const NOTICE: &str = "the metadata speaks of channels in a form that is not known, so each \

@@ -133,6 +133,11 @@ impl Directory {
         self.find(tag).next().map(|entry| entry.count)
     }
 
+    /// Where the values of a tag lie, if they do not fit its entry.
+    pub fn offset(&self, tag: Tag) -> u64 {
+        self.find(tag).next().map_or(0, |entry| self.tiff.number(entry.field))
+    }
+
     pub fn bytes(&self, tag: Tag) -> Result<Option<Vec<u8>>> {
         self.find(tag).next().map(|entry| self.values(&entry)).transpose()
     }

@@ -2,56 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-use tiff::tags::Tag;
-
 use super::directory::{Directory, Tiff};
+use super::json_notes::{JsonNotes, PAGE_JSON};
 use super::pixels::PixelDetails;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
 use crate::error::Result;
-use crate::formats::units::{micrometres, seconds};
-
 use crate::formats::schedule::{Schedule, Spot};
 
-pub(super) const PAGE_JSON: Tag = Tag::Unknown(51_123);
 /// The numbers that announce each block.
 const INDEX_LINK_MARK: u64 = 54_773_648;
 const INDEX_MARK: u64 = 3_453_623;
 const SUMMARY_MARK: u64 = 2_355_492;
 const MOST_BLOCK_BYTES: u64 = 64 << 20;
 
-/// The few of its hundreds of keys that matter. Versions differ in whether numbers are quoted.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct JsonNotes {
-    #[serde(rename = "ElapsedTime-ms")]
-    elapsed_ms: Value,
-    #[serde(rename = "BitDepth")]
-    bits: Value,
-    #[serde(rename = "PixelSizeUm")]
-    page_pixel_size: Value,
-    #[serde(rename = "PixelSize_um")]
-    pixel_size: Value,
-    #[serde(rename = "z-step_um")]
-    plane_spacing: Value,
-    #[serde(rename = "ChNames")]
-    channel_names: Value,
-}
-
-fn decimal(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
-}
-
-impl JsonNotes {
-    fn of_page(directory: &Directory) -> Option<Self> {
-        serde_json::from_str(directory.texts(PAGE_JSON).ok()?.first()?).ok()
-    }
-
-    fn summary(tiff: &Tiff) -> Option<Self> {
-        let text = crate::text::latin_text(&block(tiff, 32, SUMMARY_MARK, 1)?);
-        serde_json::from_str(text.trim_end_matches('\0')).ok()
-    }
+fn summary(tiff: &Tiff) -> Option<JsonNotes> {
+    JsonNotes::parse(&block(tiff, 32, SUMMARY_MARK, 1)?)
 }
 
 /// The number after `mark` at `offset`.
@@ -79,27 +44,16 @@ pub(super) fn is_blank(directory: &Directory) -> bool {
 
 /// When the page was taken, from the start of the acquisition.
 pub(super) fn elapsed_s(directory: &Directory) -> Option<f64> {
-    seconds(decimal(&JsonNotes::of_page(directory)?.elapsed_ms)?, "ms")
+    JsonNotes::of_page(directory)?.elapsed_s()
 }
 
 /// The camera's depth and the calibration, from the first page or else the summary.
 pub(super) fn details(directory: &Directory) -> PixelDetails {
-    let mut details = PixelDetails::default();
     if !wrote(directory) {
-        return details;
+        return PixelDetails::default();
     }
-    let length = |value: &Value| micrometres(decimal(value)?.abs(), "um");
-    for notes in
-        [JsonNotes::of_page(directory), JsonNotes::summary(&directory.tiff)].into_iter().flatten()
-    {
-        let side = length(&notes.page_pixel_size).or_else(|| length(&notes.pixel_size));
-        let mut told =
-            PixelDetails { bits: decimal(&notes.bits).map(|bits| bits as u32), ..details };
-        told.calibration.pixel_size = side.map(|side| [side; 2]);
-        told.calibration.plane_spacing = length(&notes.plane_spacing);
-        details = details.or(told);
-    }
-    details
+    let page = JsonNotes::of_page(directory).unwrap_or_default();
+    page.details().or(summary(&directory.tiff).unwrap_or_default().details())
 }
 
 /// The recording as the file's own index gives it. The OME-XML is written last, so an acquisition
@@ -128,9 +82,7 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
         })
     });
     let taken = Vec::from_iter(BTreeMap::from_iter(spots).into_values());
-    let names = JsonNotes::summary(tiff).unwrap_or_default().channel_names;
-    let names = names.as_array().into_iter().flatten().map(|name| name.as_str().map(Into::into));
-    let names: Vec<_> = names.collect();
+    let names = summary(tiff).unwrap_or_default().channel_names();
     let series = positions.into_iter().map(|(number, entries)| {
         Ok(Series { number, channel_names: names.clone(), ..series(&entries)? })
     });

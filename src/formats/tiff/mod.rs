@@ -2,7 +2,8 @@
 //!
 //! `directory` and `page_chain` find the pages, and `page`, `pixels` and `unpack` read one. The
 //! metadata (`ome`, `micromanager`, `imagej`, `tifffile`, `scanimage`, `qptiff`, `recording_notes`)
-//! decides what makes frames of them: `pages`, `hyperstack` or `recording`.
+//! decides what makes frames of them: `pages`, `hyperstack` or `recording`. `ndtiff` has an index of
+//! its own, and is a format apart.
 
 mod channel_hints;
 mod deflate;
@@ -10,7 +11,9 @@ mod directory;
 mod hyperstack;
 mod imagej;
 pub(super) mod imagej_writer;
+mod json_notes;
 mod micromanager;
+pub(super) mod ndtiff;
 mod ome;
 mod open_files;
 mod page;
