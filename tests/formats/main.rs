@@ -14,6 +14,7 @@ mod hyperstacks;
 mod instruments;
 mod lif;
 mod limits;
+mod misread;
 mod mutations;
 mod nd2;
 mod ndtiff;
