@@ -40,7 +40,8 @@ pub(super) fn gzip(packed: &[u8], target: &mut [u8]) -> Result<()> {
 
 /// One block, without a frame around it.
 pub(super) fn lz4(packed: &[u8], target: &mut [u8]) -> Result<()> {
-    check_len("LZ4", lz4_flex::block::decompress_into(packed, target), target.len())
+    let len = i32::try_from(target.len()).unwrap_or(i32::MAX);
+    check_len("LZ4", lz4::block::decompress_to_buffer(packed, Some(len), target), target.len())
 }
 
 /// Copies what a library has decoded into memory of its own.

@@ -57,7 +57,7 @@ fn blosc(samples: &[u8]) -> Vec<u8> {
         let shuffled =
             Vec::from_iter(block.iter().step_by(2).chain(block[1..].iter().step_by(2)).copied());
         for stream in shuffled.chunks(if block.len() == 512 { 256 } else { 512 }) {
-            let packed = lz4_flex::block::compress(stream);
+            let packed = lz4::block::compress(stream, None, false).unwrap();
             body.extend(word(packed.len()).into_iter().chain(packed));
         }
     }
