@@ -216,9 +216,10 @@ bool take_outliers(Outliers *own, Levels levels, int limit) {
     }
     int contrast = contrast_at(levels, limit);
     int top = percentile_above(levels, 90, limit);
+    int median = percentile(levels, 50, limit);
+    int noise = min(median - percentile(levels, 16, limit), percentile(levels, 84, limit) - median);
     bool are_alike = 8 * (top - percentile_above(levels, 2, limit)) <= contrast &&
-                     2 * (top - percentile_above(levels, 50, limit)) <=
-                         percentile(levels, 84, limit) - percentile(levels, 50, limit);
+                     2 * (top - percentile_above(levels, 50, limit)) <= noise;
     if (own->least_pixels == 0) {
         own->most_contrast = contrast / (are_alike ? 3 : 32);
     }

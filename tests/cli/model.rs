@@ -104,7 +104,9 @@ fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
     write("4.png", &|x, y| [noise(y, x), nuclei(x, y) / 4 + noise(x, y), noise(x, y + 500)]);
     write("5.png", &|x, y| if y < 2 { [200; 3] } else { [0, nuclei(x, y), 0] });
     write("6.png", &|x, y| [0, other(x, y), nuclei(x, y) / 5]);
-    assert_eq!(count(&folder, "?.png").numbers("objects"), [5; 6]);
+    assert_eq!(count(&folder, "[12346].png").numbers("objects"), [5; 5]);
+    // The bar is an object too.
+    assert_eq!(count(&folder, "5.png --exclude-edges").numbers("objects"), [5]);
     assert_eq!(count(&folder, "3.png --channel g").numbers("objects"), [1]);
     assert_eq!(count(&folder, "3.png --channel max").numbers("objects"), [6]);
 }

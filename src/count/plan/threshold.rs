@@ -215,7 +215,9 @@ impl Outliers {
         // Cells that are alike still have soft edges if they are saturated, and noise if not.
         let [edge, middle, top] =
             [2, 50, 90].map(|percent| levels.percentile_above(percent, limit));
-        let noise = levels.percentile(84, limit) - levels.percentile(50, limit);
+        // One side of the background's median may hold a glow as well as noise.
+        let [low, median, high] = [16, 50, 84].map(|percent| levels.percentile(percent, limit));
+        let noise = (median - low).min(high - median);
         let are_alike = 8 * (top - edge) <= contrast && 2 * (top - middle) <= noise;
         if self.least_pixels == 0 {
             self.most_contrast = contrast / if are_alike { 3 } else { 32 };
