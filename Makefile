@@ -1,9 +1,11 @@
 # `make demo` and `make test` need only Rust. On Debian and Ubuntu they install the rest.
 
 BUILD_PACKAGES := build-essential libclang-dev
-TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg
+TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg python3-venv
+VENV := target/venv/bin
+PIP := $(VENV)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-kernels test-model test-camera test-browser lint build-packages test-packages
+.PHONY: demo install test test-kernels test-python test-model test-camera test-browser lint python-package build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -16,19 +18,24 @@ install: build-packages
 test: test-packages
 	cargo test --locked --no-fail-fast --lib --tests --examples
 	cargo test --locked --doc
-	$(MAKE) test-kernels
+	$(MAKE) test-kernels test-python
 
 # Runs the kernels in a simulator that reports data races and stray accesses.
 test-kernels: test-packages
 	tests/kernels
 
+test-python: python-package
+	$(VENV)/pytest
+
 # Holds the command to the model's definition in NumPy.
-test-model: build-packages
-	@.ci/install-packages python3-venv
+test-model: python-package
+	PYTHONPATH=models $(VENV)/python tests/model.py $(VENV)/fluocount
+
+# Installs the wheel, built as the tests are, in an environment of its own.
+python-package: test-packages
 	python3 -m venv target/venv
-	target/venv/bin/pip install --quiet --disable-pip-version-check numpy safetensors scipy tifffile
-	cargo build --locked
-	PYTHONPATH=models target/venv/bin/python tests/model.py target/debug/fluocount
+	$(PIP) -r python/tests/requirements.txt
+	PATH="$(CURDIR)/$(VENV):$$PATH" MATURIN_PEP517_ARGS='--profile dev' $(PIP) --no-build-isolation .
 
 # Boots a kernel with the vivid camera driver in QEMU. Needs Debian on x86-64.
 test-camera: build-packages
@@ -39,8 +46,8 @@ test-browser: build-packages
 	tests/browser/run
 
 lint: build-packages
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps
 	tests/browser/lint

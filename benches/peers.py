@@ -10,7 +10,7 @@ options for, and each row ends with the two side by side.
 
 It runs on Linux, and needs about 5 GB each of memory and of temporary files. `--gpu` needs an
 NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later. The rows nd2, czi, lif and zarr
-need Python 3.12.
+need Python 3.12, and those about Python need `pip install ".[dask]" distributed`.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import cpu_peers, cpu_rows, everyday_rows, format_rows, gpu_rows, run_rows
+from harness import cpu_peers, cpu_rows, everyday_rows, format_rows, gpu_rows, python_rows, run_rows
 from harness.baseline import Baseline
 from harness.bench import CORES, FULL, QUICK, Bench, NoCorpus
 from harness.product import Product, output_of
@@ -44,6 +44,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "gpu-everyday": everyday_rows.gpu_pipeline,
     "gpu-model": everyday_rows.gpu_model,
     "gpu-quality": everyday_rows.gpu_quality,
+    "gpu-python-run": partial(python_rows.arrays, device="GPU"),
     "pixels": cpu_rows.pixels,
     "scattered": cpu_rows.scattered,
     "bright": cpu_rows.bright,
@@ -69,6 +70,9 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "zarr": format_rows.ome_zarr,
     "scan": everyday_rows.scan,
     "short-job": everyday_rows.short_job,
+    "python-counter": python_rows.counter,
+    "python-run": partial(python_rows.arrays, device="CPU"),
+    "python-dask": python_rows.dask,
 }
 
 

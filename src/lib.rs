@@ -36,6 +36,8 @@
 //! # Ok::<(), fluocount::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod bindings;
 mod camera;
 mod capture;
 mod cli;

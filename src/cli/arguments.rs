@@ -1,7 +1,7 @@
 //! Makes arguments from the options' one definition, and settings from the arguments.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
@@ -11,7 +11,7 @@ use crate::formats::is_recording;
 use crate::settings::{Arity, Settings, SourceName, Spec};
 use crate::source::reads_files;
 
-fn specs() -> Vec<Spec> {
+pub(crate) fn specs() -> Vec<Spec> {
     Settings::new().options().into_iter().map(|(spec, _)| spec).collect()
 }
 
@@ -60,8 +60,12 @@ fn arguments(spec: &Spec) -> Vec<Arg> {
 /// The pipeline file, if there is one, under what the command line gives.
 pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
     let file = matches.try_get_one::<PathBuf>("pipeline").ok().flatten();
+    over_file(file.map(PathBuf::as_path), given(matches)?)
+}
+
+/// The pipeline file, if there is one, under the options that are given.
+pub(crate) fn over_file(file: Option<&Path>, given: Settings) -> Result<Settings> {
     let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
-    let given = given(matches)?;
     // With files in place of its camera or pipe, a run file's live options no longer apply.
     if given.source.names.is_some() && reads_files(&given) && !reads_files(&settings) {
         (settings.live, settings.source.fps) = Default::default();

@@ -10,7 +10,7 @@ use crate::formats::is_recording;
 use crate::settings::{Opening, Settings, SourceName};
 
 /// `given` is the command line, and `whole` is that over the pipeline file.
-pub(super) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
+pub(crate) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
     let has_extension = |path: &Path, kinds: &[&str]| {
         path.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
     };

@@ -1,13 +1,13 @@
 //! The command line: a thin layer over the library.
 
-mod arguments;
+pub(crate) mod arguments;
 mod bench;
 mod command;
 mod console;
 mod devices;
 mod exit_status;
 mod manual;
-mod mistakes;
+pub(crate) mod mistakes;
 mod out_file;
 mod report;
 mod run;
@@ -15,13 +15,14 @@ mod signals;
 mod summary;
 mod teach;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
 
 use self::command::command;
 use self::console::{Console, print};
-use self::exit_status::{FAILED, WRONG_USAGE};
+use self::exit_status::{FAILED, SUCCEEDED, WRONG_USAGE};
 use crate::error::{ErrorKind, Result};
 use crate::notice::Notices;
 use crate::source;
@@ -29,19 +30,24 @@ use crate::source;
 /// The whole of the `fluocount` command. Not part of the library's API.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    let matches = command().get_matches();
+    command_line_of(std::env::args_os()).into()
+}
+
+/// The same with these arguments, of which the first is the program. Gives the exit status.
+pub(crate) fn command_line_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = command().get_matches_from(arguments);
     let console = Console::new();
     execute(&matches, &console).unwrap_or_else(|error| {
         console.release_notices();
         if error.kind() == ErrorKind::Stopped {
-            return ExitCode::SUCCESS;
+            return SUCCEEDED;
         }
         console.line(&format!("error: {error}"));
-        ExitCode::from(if error.kind() == ErrorKind::Settings { WRONG_USAGE } else { FAILED })
+        if error.kind() == ErrorKind::Settings { WRONG_USAGE } else { FAILED }
     })
 }
 
-fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
+fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
     match matches.subcommand() {
         Some(("run", matches)) => {
             let settings = arguments::settings(matches)?;
@@ -66,5 +72,5 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<ExitCode> {
         _ => unreachable!("clap requires one of the subcommands"),
     }
     console.release_notices();
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCEEDED)
 }

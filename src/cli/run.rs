@@ -1,10 +1,9 @@
 //! `fluocount run`.
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use super::console::Console;
-use super::exit_status::{FAILED, SOME_FRAMES_BAD};
+use super::exit_status::{FAILED, SOME_FRAMES_BAD, SUCCEEDED};
 use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
@@ -13,7 +12,7 @@ use crate::settings::{STANDARD_STREAM, Settings, is_on};
 use crate::stop::Latch;
 use crate::view::{NoticeBoard, ViewListener};
 
-pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode> {
+pub(super) fn run(mut settings: Settings, console: &Console) -> Result<u8> {
     let is_stream = |path: &Option<_>| path.as_deref() == Some(Path::new(STANDARD_STREAM));
     let output = &mut settings.output;
     if is_on(output.overwrite) && !output.writes_anything() && settings.events.clips.is_none() {
@@ -69,12 +68,12 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<ExitCode>
         console.line(&format!("\nThe view stays at {} until you press Ctrl-C", view.link));
         let _ = stop.asked.channel().recv();
         if summary.failure.is_some() {
-            return Ok(FAILED.into());
+            return Ok(FAILED);
         }
     }
     match summary.failure.take() {
         Some(error) => Err(error),
-        None if summary.frames().bad > 0 && !summary.is_live => Ok(SOME_FRAMES_BAD.into()),
-        None => Ok(ExitCode::SUCCESS),
+        None if summary.frames().bad > 0 && !summary.is_live => Ok(SOME_FRAMES_BAD),
+        None => Ok(SUCCEEDED),
     }
 }

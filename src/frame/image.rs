@@ -132,6 +132,12 @@ impl<'a> Image<'a> {
             let given = values.len();
             return Err(Error::input(format!("the strides lead outside the {given} values")));
         }
+        let packed = Layout::interleaved(x.0, y.0, layout.model.clone(), T::SAMPLE, channels.0)?;
+        let strides = |it: &Layout| (it.pixel_stride, it.row_stride, it.channel_stride);
+        if z.0 == 1 && layout.model == Model::Rgb && strides(&layout) == strides(&packed) {
+            let rest = &bytes[layout.origin..];
+            return Self::new(rest, packed);
+        }
         Ok(Self { bytes, layout, is_readable: false })
     }
 

@@ -1,6 +1,7 @@
 //! The pool of host frames: reused memory, lent within a byte budget.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -71,6 +72,13 @@ impl Pool {
         }
         state.lent += 1;
         Ok(Loan { pool: self.clone() })
+    }
+
+    /// Waits until a frame is free or the pool is closed, and says whether that happened in time.
+    pub fn wait_for_space(&self, timeout: Duration) -> bool {
+        let is_full =
+            |state: &mut PoolState| !state.is_closed && state.lent >= self.capacity(state);
+        !self.0.changed.wait_while_for(&mut self.0.state.lock(), is_full, timeout).timed_out()
     }
 
     /// Allocates and touches `count` frames now, so that the first frames do not pay for it.

@@ -33,9 +33,10 @@ pub(crate) use tuning::viewport::{RowSample, ShownFrame, Viewport};
 
 use crate::count::backend::Backend;
 use crate::error::{Error, Result};
+use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::settings::Settings;
-use crate::sink::Sink;
+use crate::sink::{Schemas, Sink};
 use crate::source::Source;
 use crate::stop::StopHandle;
 
@@ -49,15 +50,30 @@ pub struct Pipeline {
     sinks: Vec<Box<dyn Sink>>,
     /// In place of the one that the settings choose.
     backend: Option<Arc<dyn Backend>>,
+    whole_run: Option<WholeRun>,
     notices: Notices,
     stop: StopHandle,
+}
+
+/// What a later part of a run needs of the whole, so that it gives the same rows.
+pub(crate) struct WholeRun {
+    /// Reads the frame that `first` stands for.
+    pub first_frame: Box<dyn Fn() -> Result<Frame> + Send>,
 }
 
 impl Pipeline {
     /// A run with these settings. They are checked when it is run.
     pub fn new(settings: Settings) -> Self {
         let (notices, stop) = Default::default();
-        Self { settings, source: None, sinks: Vec::new(), backend: None, notices, stop }
+        Self {
+            settings,
+            source: None,
+            sinks: Vec::new(),
+            backend: None,
+            whole_run: None,
+            notices,
+            stop,
+        }
     }
 
     /// Takes frames from `source`. The settings must then name none.
@@ -95,16 +111,28 @@ impl Pipeline {
         self
     }
 
+    pub(crate) fn later_part_of(mut self, whole_run: Option<WholeRun>) -> Self {
+        self.whole_run = whole_run;
+        self
+    }
+
     /// Counts until the source ends or the run is stopped.
     ///
     /// # Errors
     /// If the settings are wrong, or a stage fails. The rows of all frames before the failure have
     /// been written. Frames that are merely unreadable are rows, not errors.
     pub fn run(self) -> Result<Summary> {
+        self.run_with_columns(drop)
+    }
+
+    /// The same, and tells `on_start` the logs' columns once all checks are passed.
+    pub(crate) fn run_with_columns(self, on_start: impl FnOnce(Schemas)) -> Result<Summary> {
         if self.settings.output.view_address().is_some() {
             return Err(Error::settings("`view` is for the fluocount command, not the library"));
         }
-        let mut summary = self.prepare()?.finish()?;
+        let run = self.prepare()?;
+        on_start(run.schemas.clone());
+        let mut summary = run.finish()?;
         summary.failure.take().map_or(Ok(summary), Err)
     }
 }

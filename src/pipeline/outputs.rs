@@ -19,7 +19,7 @@ use crate::notice::Notices;
 use crate::settings::Settings;
 use crate::sink::{
     Claims, CountLog, EarlierLog, Format, IntervalLog, LineFile, ObjectLog, ObjectSchema,
-    OutputFile, SavedFrame, Schema, Sink, rescue,
+    OutputFile, SavedFrame, Schema, Schemas, Sink, rescue,
 };
 use crate::source::SourceInfo;
 
@@ -145,12 +145,11 @@ impl Claimed {
         ClaimedEvents::new(settings, source, plan.catalog(), &self.schema, &is_input, notices)
     }
 
-    /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
-    /// False for a resumed log whose earlier rows were not judged.
-    pub fn logs_doubts(&self) -> bool {
-        self.schema.header().any(|name| name == "doubt")
+    pub fn schemas(&self) -> Schemas {
+        Schemas { counts: Arc::clone(&self.schema), objects: Arc::clone(&self.object_schema) }
     }
 
+    /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
     fn files_of_rows(&self) -> impl Iterator<Item = &OutputFile> {
         self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-use super::Pipeline;
 use super::capacity::Capacity;
 use super::inputs::Inputs;
 use super::outputs::Claimed;
@@ -26,6 +25,7 @@ use super::tuning::compiler::SettingsCompiler;
 use super::tuning::player::Player;
 use super::tuning::schedule::{RevisionSchedule, settle_revisions};
 use super::tuning::viewport::Viewport;
+use super::{Pipeline, WholeRun};
 use crate::capture::Feed;
 use crate::count::Counter;
 use crate::count::engine::Engine;
@@ -60,14 +60,14 @@ impl Pipeline {
     }
 
     fn check(self) -> Result<CheckedRun> {
-        let Self { mut settings, source: given, backend, notices, stop, .. } = self;
+        let Self { mut settings, source: given, backend, whole_run, notices, stop, .. } = self;
         settings.events.check()?;
         check_inputs(&settings)?;
         settle_revisions(&mut settings)?;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let mut source = open_source(given, &mut settings, &notices)?;
         let (info, early_feed) = (source.info.clone(), feed(Pool::unbounded(Arc::new(Heap))));
-        let mut revisions = compile(&settings, &mut source, &early_feed)?;
+        let mut revisions = compile(&settings, &mut source, whole_run.as_ref(), &early_feed)?;
         let plan = Arc::clone(&revisions.current.plan);
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
         let finisher = Finisher::with_saving(&plan, &settings)?;
@@ -109,6 +109,9 @@ impl Pipeline {
         let start = carry_on(&mut source, &mut earlier, &settings, pace, &early_feed)?;
         revisions.start_at(start.first_new_frame)?;
         let (ledger, entries) = Ledger::new(stop.stop.clone());
+        if whole_run.is_some() {
+            ledger.follow_counted_frames();
+        }
         let count_stage = Arc::new(CountStage {
             counter,
             workers,
@@ -173,7 +176,7 @@ impl CheckedRun {
             CrossingCounter::new(&settings.scene, &info.columns, start.carried_crossings);
         let events =
             events.transpose()?.map(|events| EventStage { events, crossings: crossings.take() });
-        let has_doubts = claimed.logs_doubts();
+        let schemas = claimed.schemas();
         let outputs = claimed.start(&earlier, &provenance, &capture.feed.notices)?;
 
         let (counter, notices) = (&capture.count_stage.counter, capture.feed.notices.clone());
@@ -182,7 +185,9 @@ impl CheckedRun {
         let description =
             format!("{}: {}, on {}", describe(&info, frames), counter.plan, counter.device());
         let mut summary = Summary::new(&settings, &info, counter, provenance);
-        Arc::make_mut(&mut summary.catalog).has_quality &= has_doubts;
+        // The earlier rows of a resumed log may not have been judged.
+        Arc::make_mut(&mut summary.catalog).has_quality &=
+            schemas.counts.header().any(|name| name == "doubt");
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };
@@ -218,6 +223,7 @@ impl CheckedRun {
         Ok(PreparedRun {
             description,
             frames,
+            schemas,
             viewport,
             capture,
             events,
@@ -234,16 +240,18 @@ impl CheckedRun {
 fn compile(
     settings: &Settings,
     source: &mut NumberedSource,
+    whole_run: Option<&WholeRun>,
     feed: &Feed,
 ) -> Result<RevisionSchedule> {
     let (info, first_number) = (source.info.clone(), source.start());
     let is_mid_stream = info.is_live && settings.output.earlier_run_file()?.is_some();
     let source = RefCell::new(source);
-    let first_frame = || match is_mid_stream {
-        true => Err(Error::settings(
+    let first_frame = || match whole_run {
+        Some(whole_run) => (whole_run.first_frame)(),
+        None if is_mid_stream => Err(Error::settings(
             "a camera's first frame is gone when its run is resumed: name a file",
         )),
-        false => start::first_frame(&mut source.borrow_mut(), settings, feed),
+        None => start::first_frame(&mut source.borrow_mut(), settings, feed),
     };
     let compiler = SettingsCompiler::new(settings, &first_frame, &feed.notices)?;
     RevisionSchedule::new(compiler, settings, &first_frame, info, first_number)

@@ -20,6 +20,7 @@ use super::tuning::viewport::Viewport;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
 use crate::platform::process_cpu_time;
+use crate::sink::Schemas;
 use crate::stop::StopHandle;
 use crate::workers::spawn;
 
@@ -36,6 +37,7 @@ pub(crate) struct PreparedRun {
     pub description: String,
     /// How many frames there will be, if that is known.
     pub frames: Option<u64>,
+    pub schemas: Schemas,
     /// With `--view`.
     pub viewport: Option<Viewport>,
     pub(super) capture: CaptureStage,

@@ -12,7 +12,9 @@ pub(crate) use files::{
     read_exact_at,
 };
 pub(crate) use ports::{PortKind, open_port};
-pub(crate) use signals::{StopSignal, StopSignals, shield_from_ctrl_c, survive_file_size_limit};
+pub(crate) use signals::{
+    StopSignal, StopSignals, keeping_signal_handlers, shield_from_ctrl_c, survive_file_size_limit,
+};
 pub(crate) use standard_streams::{
     enlarge_standard_input, is_own_terminal, read_standard_input, standard_output,
     standard_output_is_kept,

@@ -28,7 +28,7 @@ impl StopSignals {
         // With these blocked too, a closed pipe and a limit on file size are errors of the write.
         (awaited | Signal::SIGHUP | Signal::SIGPIPE | Signal::SIGXFSZ).thread_block()?;
         // `nohup` has it ignored. It is then blocked for good, and never taken.
-        if !is_ignored(Signal::SIGHUP) {
+        if action_of(Signal::SIGHUP).sa_sigaction != libc::SIG_IGN {
             awaited.add(Signal::SIGHUP);
         }
         Ok(Self(awaited))
@@ -45,12 +45,12 @@ impl Iterator for StopSignals {
 }
 
 #[allow(unsafe_code, reason = "no crate here reads a signal's action without setting it")]
-fn is_ignored(signal: Signal) -> bool {
+fn action_of(signal: Signal) -> libc::sigaction {
     // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal as libc::c_int, std::ptr::null(), &raw mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal as libc::c_int, std::ptr::null(), &raw mut action);
+        action
     }
 }
 
@@ -62,4 +62,20 @@ pub(crate) fn survive_file_size_limit() {
 /// Keeps the terminal's Ctrl-C from reaching a child process.
 pub(crate) fn shield_from_ctrl_c(command: &mut Command) {
     command.process_group(0);
+}
+
+/// Runs `work`, and then puts back the signal handlers that it replaced.
+#[allow(unsafe_code, reason = "setting a signal's action is unsafe in every crate")]
+pub(crate) fn keeping_signal_handlers<T>(work: impl FnOnce() -> T) -> T {
+    let before = Vec::from_iter(Signal::iterator().map(|signal| (signal, action_of(signal))));
+    let outcome = work();
+    for (signal, action) in before {
+        if action_of(signal).sa_sigaction != action.sa_sigaction {
+            // SAFETY: this is the action that the process had for the signal a moment ago.
+            unsafe {
+                libc::sigaction(signal as libc::c_int, &raw const action, std::ptr::null_mut())
+            };
+        }
+    }
+    outcome
 }

@@ -195,6 +195,30 @@ pub struct Row {
 }
 
 impl Row {
+    /// Of a frame that arrives now, and has no counts yet.
+    pub(crate) fn new(frame: u64, source: Arc<str>) -> Self {
+        Self {
+            frame,
+            time_s: None,
+            utc: SystemTime::now(),
+            source,
+            fields: Vec::new(),
+            series_label: SeriesLabel::default(),
+            checksum: None,
+            status: Status::Ok,
+            problem: None,
+            classes: Vec::new(),
+            object_lines: ObjectLines::default(),
+            crossed: None,
+            columns: None,
+            latency: None,
+            event: None,
+            is_signaled: false,
+            is_recorded: false,
+            revision: 0,
+        }
+    }
+
     /// The frame's number in its source, from 0.
     pub fn frame(&self) -> u64 {
         self.frame

@@ -70,6 +70,19 @@ pub struct Settings {
     pub(crate) file: Option<PathBuf>,
     /// Whether the program that runs them wants each object's measurements.
     pub(crate) wants_objects: bool,
+    /// Spares `frames` the opening of all earlier files.
+    pub(crate) known_start: Option<FileStart>,
+}
+
+/// Where one of a source's files starts.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileStart {
+    /// Its place among the files.
+    pub index: usize,
+    /// Shows whether the files are still the same.
+    pub path: PathBuf,
+    /// The number of its first frame.
+    pub frame: u64,
 }
 
 impl Settings {
@@ -206,11 +219,18 @@ impl Settings {
         settings.counting =
             if self.classes.is_empty() { classes.remove(0).1.counting } else { Default::default() };
 
-        let mut table = table_of(settings.options());
-        let classes = classes
+        settings.classes = classes;
+        settings.into_table()
+    }
+
+    /// A pipeline file's table that holds just these settings.
+    pub(crate) fn into_table(mut self) -> toml::Table {
+        let mut table = table_of(self.options());
+        let classes = self
+            .classes
             .iter_mut()
             .map(|(name, class)| (name.clone(), table_of(class.options()).into()));
-        let regions = settings
+        let regions = self
             .regions
             .iter_mut()
             .map(|(name, region)| (name.clone(), table_of(region.options()).into()));

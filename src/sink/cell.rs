@@ -20,6 +20,16 @@ pub(crate) enum Cell<'a> {
     Doubts(Doubts),
 }
 
+/// What the cells of a column hold, unless they are empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "only the hidden bindings export it")]
+pub enum Kind {
+    Whole,
+    Real,
+    Text,
+    Time,
+}
+
 impl Cell<'_> {
     pub fn write_csv(self, line: &mut Vec<u8>) {
         let Self::Text(text) = self else { return self.write_plain(line) };

@@ -1,6 +1,7 @@
 //! The columns of the count log: one schema for every format that shows them.
 
 use super::cell::Cell;
+use super::cell::Kind::{self, Real, Text, Time, Whole};
 use crate::count::plan::{Catalog, ClassKind};
 use crate::result::{Columns, Field, Row};
 use crate::settings::Settings;
@@ -10,7 +11,7 @@ type CellReader = Box<dyn for<'a> Fn(&'a Row) -> Option<Cell<'a>> + Send + Sync>
 
 /// The columns of a run, which never change during it.
 pub(crate) struct Schema {
-    columns: Vec<(String, CellReader)>,
+    columns: Vec<(String, CellReader, Kind)>,
     /// The places of the optional columns that the log of a resumed run lacks. They are not written.
     unlogged: Vec<usize>,
     /// How many columns come before the optional ones.
@@ -52,72 +53,70 @@ impl Schema {
     ) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
-        let mut schema = Self {
-            has_optional_axes: false,
-            columns: Vec::new(),
-            unlogged: Vec::new(),
-            required: 0,
-            class_suffixes,
-        };
-        schema.add("frame", |row| Some(Cell::Whole(row.frame)));
-        schema.add("time_s", |row| Some(Cell::Rounded(row.time_s?, 6)));
-        schema.add("utc", |row| Some(Cell::Time(row.utc)));
-        schema.add("source", |row| Some(Cell::Text(&row.source)));
+        let mut schema =
+            Self { has_optional_axes: false, columns: Vec::new(), unlogged: Vec::new(), required: 0, class_suffixes };
+        schema.add("frame", Whole, |row| Some(Cell::Whole(row.frame)));
+        schema.add("time_s", Real, |row| Some(Cell::Rounded(row.time_s?, 6)));
+        schema.add("utc", Time, |row| Some(Cell::Time(row.utc)));
+        schema.add("source", Text, |row| Some(Cell::Text(&row.source)));
         for (index, name) in source.columns.iter().enumerate() {
-            schema.add(name, move |row| match row.fields.get(index)? {
+            let mut from_names = settings.source.name_pattern.iter().flat_map(|it| it.columns());
+            let kind = if from_names.any(|own| own == name) { Text } else { Whole };
+            schema.add(name, kind, move |row| match row.fields.get(index)? {
                 Field::Empty => None,
                 Field::Number(number) => Some(Cell::Whole(*number)),
                 Field::Text(text) => Some(Cell::Text(text)),
             });
         }
-        schema.add("status", |row| Some(Cell::Text(row.status.as_str())));
-        schema.add("pixels", |row| row.pixels().map(Cell::Whole));
-        schema.add("objects", |row| row.objects().map(Cell::Whole));
-        schema.add("threshold", |row| row.threshold().map(Cell::Exact));
+        schema.add("status", Text, |row| Some(Cell::Text(row.status.as_str())));
+        schema.add("pixels", Whole, |row| row.pixels().map(Cell::Whole));
+        schema.add("objects", Whole, |row| row.objects().map(Cell::Whole));
+        schema.add("threshold", Real, |row| row.threshold().map(Cell::Exact));
         schema.add_classes(catalog);
         if catalog.line.is_some() {
-            schema.add("crossed", |row| Some(Cell::Whole(row.crossed?.now)));
-            schema.add("crossed_total", |row| Some(Cell::Whole(row.crossed?.total)));
+            schema.add("crossed", Whole, |row| Some(Cell::Whole(row.crossed?.now)));
+            schema.add("crossed_total", Whole, |row| Some(Cell::Whole(row.crossed?.total)));
         }
         if settings.events.when.is_some() {
-            schema.add("event", |row| Some(Cell::Whole(row.event?.into())));
+            schema.add("event", Whole, |row| Some(Cell::Whole(row.event?.into())));
         }
         if settings.events.signal.is_some() {
-            schema.add("signaled", |row| Some(Cell::Whole(row.is_signaled.into())));
+            schema.add("signaled", Whole, |row| Some(Cell::Whole(row.is_signaled.into())));
         }
         if settings.output.record.is_some() {
-            schema.add("recorded", |row| Some(Cell::Whole(row.is_recorded.into())));
+            schema.add("recorded", Whole, |row| Some(Cell::Whole(row.is_recorded.into())));
         }
         if settings.revisions.is_some() {
-            schema.add("settings", |row| Some(Cell::Whole(row.revision as u64)));
+            schema.add("settings", Whole, |row| Some(Cell::Whole(row.revision as u64)));
         }
-        schema.add("latency_us", |row| {
+        schema.add("latency_us", Whole, |row| {
             Some(Cell::Whole(row.latency?.as_nanos().div_ceil(1000) as u64))
         });
         schema.required = schema.columns.len();
         schema.add_diameters(catalog);
         if has_quality {
-            schema.add_optional("area_percent", |row| {
+            schema.add_optional("area_percent", Real, |row| {
                 Some(Cell::Rounded(row.quality()?.area_percent, 4))
             });
-            schema.add_optional("focus", |row| Some(Cell::Rounded(row.quality()?.focus?, 3)));
-            schema.add_optional("saturated_percent", |row| {
+            schema.add_optional("focus", Real, |row| Some(Cell::Rounded(row.quality()?.focus?, 3)));
+            schema.add_optional("saturated_percent", Real, |row| {
                 Some(Cell::Rounded(row.quality()?.saturated_percent?, 4))
             });
-            schema.add_optional("doubt", |row| row.doubts().map(Cell::Doubts));
+            schema.add_optional("doubt", Text, |row| row.doubts().map(Cell::Doubts));
         }
-        schema.add_optional("problem", |row| row.problem().map(Cell::Text));
+        schema.add_optional("problem", Text, |row| row.problem().map(Cell::Text));
         if source.has_series_names {
-            schema.add_optional("series_name", |row| {
+            schema.add_optional("series_name", Text, |row| {
                 row.series_label.name.as_deref().map(Cell::Text)
             });
         }
         if source.has_wells {
-            schema.add_optional("well", |row| row.series_label.well.as_deref().map(Cell::Text));
+            schema
+                .add_optional("well", Text, |row| row.series_label.well.as_deref().map(Cell::Text));
         }
         if settings.live.is_watched() {
             schema.has_optional_axes = true;
-            schema.add_optional("checksum", |row| Some(Cell::Whole(row.checksum?.into())));
+            schema.add_optional("checksum", Whole, |row| Some(Cell::Whole(row.checksum?.into())));
         }
         schema
     }
@@ -129,7 +128,7 @@ impl Schema {
         let of_classes = of_classes.map(|index| (index, self.class_suffixes[index].clone()));
         let plain = with_model().take(1).map(|index| (index, String::new()));
         for (index, suffix) in Vec::from_iter(plain.chain(of_classes)) {
-            self.add_optional(&format!("diameter{suffix}"), move |row| {
+            self.add_optional(&format!("diameter{suffix}"), Whole, move |row| {
                 Some(Cell::Whole(row.classes.get(index)?.diameter?.into()))
             });
         }
@@ -139,24 +138,24 @@ impl Schema {
         let suffixes = self.class_suffixes.clone();
         let classes = || catalog.classes.iter().zip(&suffixes).enumerate();
         for (index, (class, suffix)) in classes().filter(|_| catalog.has_classes()) {
-            self.add(&format!("pixels{suffix}"), move |row| {
+            self.add(&format!("pixels{suffix}"), Whole, move |row| {
                 Some(Cell::Whole(row.classes.get(index)?.pixels))
             });
-            self.add(&format!("objects{suffix}"), move |row| {
+            self.add(&format!("objects{suffix}"), Whole, move |row| {
                 row.classes.get(index)?.objects.map(Cell::Whole)
             });
             if matches!(class.kind, ClassKind::Own { .. }) {
-                self.add(&format!("threshold{suffix}"), move |row| {
+                self.add(&format!("threshold{suffix}"), Real, move |row| {
                     row.classes.get(index)?.threshold.map(Cell::Exact)
                 });
             }
         }
         for (place, region) in catalog.regions.iter().enumerate() {
             for (index, (_, suffix)) in classes() {
-                self.add(&format!("pixels{suffix}_{region}"), move |row| {
+                self.add(&format!("pixels{suffix}_{region}"), Whole, move |row| {
                     Some(Cell::Whole(*row.classes.get(index)?.region_pixels.get(place)?))
                 });
-                self.add(&format!("objects{suffix}_{region}"), move |row| {
+                self.add(&format!("objects{suffix}_{region}"), Whole, move |row| {
                     Some(Cell::Whole(*row.classes.get(index)?.region_objects.get(place)?))
                 });
             }
@@ -174,24 +173,30 @@ impl Schema {
         self.names().find(|name| !seen.insert(*name))
     }
 
-    fn add(&mut self, name: &str, read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static) {
-        self.columns.push((name.to_owned(), Box::new(read)));
+    fn add(
+        &mut self,
+        name: &str,
+        kind: Kind,
+        read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static,
+    ) {
+        self.columns.push((name.to_owned(), Box::new(read), kind));
     }
 
     /// Adds a column that release 0.1 did not have. It gives way to a user's column of that name.
     fn add_optional(
         &mut self,
         name: &str,
+        kind: Kind,
         read: impl Fn(&Row) -> Option<Cell<'_>> + Send + Sync + 'static,
     ) {
         if self.names().all(|taken| taken != name) {
-            self.add(name, read);
+            self.add(name, kind, read);
         }
     }
 
     /// All columns, also those that are not written.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().map(|(name, _)| name.as_str())
+        self.columns.iter().map(|(name, ..)| name.as_str())
     }
 
     /// The cell of the column at this place in [`names`](Self::names).
@@ -209,6 +214,11 @@ impl Schema {
     }
 
     /// One for each name in the [`header`](Self::header).
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.logged().map(|at| self.columns[at].2)
+    }
+
+    /// One for each name in the [`header`](Self::header).
     pub fn cells<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Cell<'a>> {
         self.logged().map(|at| self.cell(at, row))
     }
@@ -216,7 +226,7 @@ impl Schema {
 
 impl Columns for Schema {
     fn number(&self, row: &Row, column: &str) -> Option<f64> {
-        match self.columns.iter().find(|(name, _)| name == column)?.1(row)? {
+        match self.columns.iter().find(|(name, ..)| name == column)?.1(row)? {
             Cell::Whole(number) => Some(number as f64),
             Cell::Doubts(doubts) => Some(doubts.count().into()),
             Cell::Exact(number) | Cell::Rounded(number, _) => Some(number),

@@ -13,8 +13,11 @@ pub(crate) mod recording;
 mod rescue;
 mod syncer;
 
+use std::sync::Arc;
+
 pub(crate) use budget::{FrameBudget, HeldFrame};
 pub(crate) use cell::Cell;
+pub use cell::Kind;
 pub(crate) use claim::{Claims, OutputFile};
 pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};
@@ -26,6 +29,13 @@ pub(crate) use rescue::{DISTURBED, rescue};
 
 use crate::error::Result;
 use crate::result::Row;
+
+/// The columns of the count log and of the object log.
+#[derive(Clone)]
+pub(crate) struct Schemas {
+    pub counts: Arc<Schema>,
+    pub objects: Arc<ObjectSchema>,
+}
 
 /// Receives the rows of a run, in order, one for every frame.
 ///

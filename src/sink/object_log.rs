@@ -1,7 +1,7 @@
 //! `--objects-csv`: a row for each object.
 
 use super::Sink;
-use super::cell::{Cell, write_csv_row};
+use super::cell::{Cell, Kind, write_csv_row};
 use super::line_file::LineFile;
 use crate::count::plan::Catalog;
 use crate::error::Result;
@@ -29,6 +29,17 @@ impl ObjectSchema {
         identity.into_iter().chain(self.properties.iter().map(|(name, _)| name.as_str()))
     }
 
+    /// For each of the [`names`](Self::names).
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        let kind = |(name, place): &(String, usize)| {
+            let is_exact = Object::PROPERTIES.get(*place).is_some_and(|it| it.is_exact);
+            // Those two are of the frame's own type, which may be a float.
+            if is_exact && name != "max" && name != "sum" { Kind::Whole } else { Kind::Real }
+        };
+        let identity = [Kind::Whole, Kind::Text, Kind::Text, Kind::Text, Kind::Whole];
+        identity.into_iter().chain(self.properties.iter().map(kind))
+    }
+
     /// The log's lines for a row's objects. That is most of the log's work, so workers do it.
     pub fn lines(&self, row: &Row) -> ObjectLines {
         let mut lines = ObjectLines::default();
@@ -41,7 +52,7 @@ impl ObjectSchema {
         lines
     }
 
-    fn cells<'a>(
+    pub fn cells<'a>(
         &'a self,
         row: &'a Row,
         class: &'a str,

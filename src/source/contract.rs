@@ -56,6 +56,8 @@ pub struct SourceInfo {
     /// Whether the log gets the columns `series_name` and `well`.
     pub(crate) has_series_names: bool,
     pub(crate) has_wells: bool,
+    /// Whether a program's own source gives whole stacks, or has projected them already.
+    pub(crate) has_joined_planes: bool,
     /// A camera's controls.
     pub(crate) remote_controls: Option<Arc<RemoteControls>>,
 }

@@ -38,8 +38,12 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
 
 /// Applies the source options to a library user's own source, or refuses them.
 pub(crate) fn adopt(source: Box<dyn Source>, settings: &Settings) -> Result<Box<dyn Source>> {
-    refuse_file_options(&settings.source, "this source")?;
-    arrange(source, &settings.source, false)
+    let mut asked = settings.source.clone();
+    if source.info().has_joined_planes {
+        (asked.volume, asked.project) = (None, None);
+    }
+    refuse_file_options(&asked, "this source")?;
+    arrange(source, &asked, false)
 }
 
 /// Adds what works on the frames of any source.

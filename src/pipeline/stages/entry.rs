@@ -48,25 +48,13 @@ impl Entry {
     /// A frame that arrives now. `name` is the source's, and `due` its time in a paced replay.
     pub fn new(frame: u64, origin: Origin, name: &Arc<str>, due: Option<Instant>) -> Self {
         let now = Instant::now();
+        let source = origin.label.unwrap_or_else(|| Arc::clone(name));
         let row = Row {
-            frame,
             time_s: origin.time_s,
-            utc: SystemTime::now(),
-            source: origin.label.unwrap_or_else(|| Arc::clone(name)),
             fields: origin.fields,
             series_label: origin.series_label,
             checksum: origin.checksum,
-            status: Status::Ok,
-            problem: None,
-            classes: Vec::new(),
-            object_lines: Default::default(),
-            crossed: None,
-            columns: None,
-            latency: None,
-            event: None,
-            is_signaled: false,
-            is_recorded: false,
-            revision: 0,
+            ..Row::new(frame, source)
         };
         Self {
             row,

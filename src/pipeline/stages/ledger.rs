@@ -127,6 +127,11 @@ impl Ledger {
         self.pass_on(&mut state);
     }
 
+    /// For a later part of a run, whose first frame is not the run's first.
+    pub fn follow_counted_frames(&self) {
+        self.state.lock().has_counted = true;
+    }
+
     fn pass_on(&self, state: &mut LedgerState) {
         while !state.has_reached_failure()
             && let Some(mut entry) = state.open.front_mut().and_then(Option::take)

@@ -16,4 +16,4 @@ pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats, without_exten
 pub(super) use describe::describe;
 pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};
 pub(crate) use options::FileOptions;
-pub(super) use source::FileSource;
+pub(crate) use source::FileSource;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::capture::Reduction;
 use crate::formats::ReadOptions;
 use crate::notice::Notices;
-use crate::settings::{ChannelFiles, Settings};
+use crate::settings::{ChannelFiles, FileStart, Settings};
 
 /// Which files there are, how each is read, and how their frames are joined.
 #[derive(Default, Clone)]
@@ -19,6 +19,7 @@ pub(crate) struct FileOptions {
     pub stacks: Option<Reduction>,
     /// Whether the run takes each frame for a step in time, which is wrong for z planes.
     pub expects_times: bool,
+    pub known_start: Option<FileStart>,
 }
 
 impl FileOptions {
@@ -38,6 +39,7 @@ impl FileOptions {
             channel_files: source.channel_files.clone(),
             stacks,
             expects_times: settings.scene.count_line.is_some() && reduction.is_none(),
+            known_start: settings.known_start.clone(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Strings the frames of many files together into one source.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::options::FileOptions;
@@ -9,9 +10,10 @@ use crate::capture::{Capture, Feed, Place};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, Lookup};
 use crate::result::Field;
+use crate::settings::FileStart;
 use crate::source::contract::{Source, SourceInfo};
 
-pub(in crate::source) struct FileSource {
+pub(crate) struct FileSource {
     info: SourceInfo,
     walk: Walk,
     /// `None` between two files.
@@ -33,6 +35,23 @@ impl FileSource {
     /// Fails if `--series` names one that none of the files has.
     pub fn with_series_checked(self) -> Result<Self> {
         self.walk.check_series().map(|()| self)
+    }
+
+    /// Opens every file, and gives where each starts and the numbers of all frames.
+    pub fn measure(
+        mut self,
+        feed: &Feed,
+        interrupt: &dyn Fn() -> Result<()>,
+    ) -> Result<(Vec<FileStart>, Range<u64>)> {
+        let (mut starts, mut frames) = (Vec::new(), self.file_start..self.file_start);
+        loop {
+            starts.extend(self.walk.next_start(frames.end));
+            let Some(mut dataset) = self.walk.open_next()? else { return Ok((starts, frames)) };
+            for capture in dataset.frames(feed) {
+                frames.end = frames.end.saturating_add(capture?.count());
+                interrupt()?;
+            }
+        }
     }
 
     fn open_next_file(&mut self) -> Result<()> {
@@ -92,6 +111,13 @@ impl Source for FileSource {
         if self.position < self.file_start {
             (self.walk, self.dataset) = (self.walk.restarted(), None);
             self.file_start = self.info.first_frame;
+        }
+        if let Some(start) = self.walk.options.known_start.clone()
+            && self.file_start < start.frame
+            && start.frame <= self.position
+        {
+            self.walk.jump(&start)?;
+            (self.dataset, self.file_start) = (None, start.frame);
         }
         Ok(true)
     }

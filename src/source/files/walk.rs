@@ -12,6 +12,7 @@ use crate::capture::{Content, Gap};
 use crate::error::{Error, Result};
 use crate::formats::{self, Dataset, FrameLabel, Metadata, SingleFrame};
 use crate::notice::Notices;
+use crate::settings::FileStart;
 use crate::source::stack::StacksOfFile;
 
 /// Goes through the files in order, opening each when its turn comes.
@@ -108,6 +109,22 @@ impl Walk {
             }
             None => Ok(planes),
         }
+    }
+
+    /// The next file, which starts with this frame. `None` once a walk could no longer begin there.
+    pub fn next_start(&self, frame: u64) -> Option<FileStart> {
+        let path = self.files.get(self.next_file).filter(|_| self.covered.is_empty())?;
+        Some(FileStart { index: self.next_file, path: path.clone(), frame })
+    }
+
+    /// Makes the file of [`next_start`](Self::next_start) the next.
+    pub fn jump(&mut self, start: &FileStart) -> Result<()> {
+        if self.files.get(start.index) != Some(&start.path) {
+            let path = start.path.display();
+            return Err(Error::input(format!("files have come or gone before {path}")));
+        }
+        self.next_file = start.index;
+        Ok(())
     }
 
     /// A walk of the same files from the first.

@@ -7,6 +7,7 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
 use crate::error::{Error, Result};
+use crate::platform::keeping_signal_handlers;
 use crate::settings::BackendChoice;
 
 /// From the worst to the best.
@@ -44,6 +45,11 @@ impl Survey {
         // Some drivers crash when several threads are the first to ask at once.
         static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();
+        // Drivers that are built on LLVM take over most signals as they start.
+        keeping_signal_handlers(Self::ask_drivers)
+    }
+
+    fn ask_drivers() -> Self {
         match get_platforms() {
             Ok(platforms) => {
                 Self { devices: platforms.iter().flat_map(devices_of).collect(), ..Self::default() }

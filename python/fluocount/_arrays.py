@@ -1,0 +1,104 @@
+"""Works out what an array's axes are, and brings its values into a form that can be counted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._errors import ArrayError, SettingsError
+
+_COUNTED_TYPES = frozenset(map(np.dtype, ["u1", "i1", "u2", "i2", "u4", "i4", "f4"]))
+_COLOUR_LENGTHS = (3, 4)
+
+
+def check_axes(axes: str | None) -> str | None:
+    if axes is None:
+        return None
+    letters = axes.upper()
+    if sorted(letters.replace("S", "C")) not in map(sorted, ("YX", "CYX", "ZYX", "ZCYX")):
+        raise SettingsError(
+            f"axes={axes!r}: give Y and X, and perhaps Z, and C (channels) or S (colour), once each"
+        )
+    return letters
+
+
+def frames_first(array: Any, axes: str | None) -> tuple[Any, str | None]:
+    """An array of frames with its frames along the first axis, and the axes of one frame."""
+    if axes is not None and "T" in axes.upper():
+        if len(axes) != array.ndim:
+            raise ArrayError(f"axes={axes!r} does not fit the shape {array.shape}")
+        place = axes.upper().index("T")
+        return np.moveaxis(array, place, 0), axes[:place] + axes[place + 1 :]
+    is_one_image = array.ndim < 3 or array.ndim == 3 and array.shape[-1] in _COLOUR_LENGTHS
+    if array.ndim == len(axes) if axes else is_one_image:
+        raise ArrayError(
+            f"the shape {array.shape} is that of one image: give [image], or use `count`"
+        )
+    return array, axes
+
+
+class ArrayReader:
+    """Prepares arrays for the settings of `request`. Z in `axes` stands for `volume=True`."""
+
+    def __init__(self, request: _native.Request, axes: str | None) -> None:
+        self.axes = check_axes(axes)
+        if self.axes and "Z" in self.axes:
+            if request.joins_planes():
+                raise SettingsError("`volume` with a number joins planes, but `axes` has Z already")
+            if not request.is_projected():
+                request = request.for_stacks()
+        self.request = request
+        self._projects = request.is_projected() and not request.joins_planes()
+        self._wants_stacks = self._projects or request.is_volume() and not request.joins_planes()
+
+    def __call__(self, image: ArrayLike) -> tuple[NDArray[Any], str]:
+        if isinstance(image, np.ma.MaskedArray):
+            raise ArrayError("an array's mask would be ignored: give `image.filled(0)`")
+        array = np.asarray(image)
+        if array.dtype not in _COUNTED_TYPES:
+            array = _in_counted_type(array)
+        axes = self.axes or self._usual_axes(array.shape)
+        if len(axes) != array.ndim or not array.size:
+            raise ArrayError(f"the shape {array.shape} is no image with the axes {axes}")
+        if self._wants_stacks and "Z" not in axes:
+            raise ArrayError(f"`volume` and `project` need stacks, but the axes are {axes}")
+        if self._projects:
+            # Like the projection of a file, this passes over NaN.
+            array, axes = np.fmax.reduce(array, axes.index("Z")), axes.replace("Z", "")
+        if axes[-1] == "C" and array.shape[-1] == 3:
+            axes = axes.replace("C", "S")
+        flags = array.flags
+        return (array if flags.forc and flags.aligned else array.copy()), axes
+
+    def _usual_axes(self, shape: tuple[int, ...]) -> str:
+        axes = "ZYX" if self._wants_stacks and len(shape) > 2 else "YX"
+        if len(shape) == len(axes):
+            return axes
+        # A short first axis may as well be the channels, of a very narrow image.
+        if len(shape) == len(axes) + 1 and shape[-1] in _COLOUR_LENGTHS and shape[-3] > 4:
+            return axes + "S"
+        if len(shape) < 2:
+            raise ArrayError(f"an image has at least two axes, but the shape is {shape}")
+        examples = '"CYX", "YXC" or "ZYX"' if len(shape) == 3 else '"CZYX" or "ZCYX"'
+        raise ArrayError(
+            f"the shape {shape} is unclear: say what it means with `axes`, such as {examples}. "
+            "For several frames use `run`"
+        )
+
+
+def _in_counted_type(array: NDArray[Any]) -> NDArray[Any]:
+    """Converts only where no value changes, but for True, which is 255 as in a mask's file."""
+    if array.dtype == np.bool_:
+        return np.where(array, np.uint8(255), np.uint8(0))
+    if array.dtype.kind in "uif":
+        native = array.dtype.newbyteorder("=")
+        if native == np.float16:
+            return array.astype(np.float32)
+        if native in _COUNTED_TYPES:
+            return array.astype(native)
+    wanted = "float32" if array.dtype.kind == "f" else "uint16"
+    raise ArrayError(
+        f"values of type {array.dtype} cannot be counted, only integers of up to 32 bits and "
+        f'float32: convert them, as with `image.astype("{wanted}")`'
+    )

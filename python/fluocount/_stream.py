@@ -1,0 +1,84 @@
+"""Counts frames that a program pushes as its camera gives them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import ArrayReader
+from ._errors import Error
+from ._options import PathName, make_request, takes_options
+from ._running import Running
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keywords import Options
+
+
+class Stream(Running):
+    """A run whose frames are pushed, from any thread. Use it in a `with` block."""
+
+    @takes_options()
+    def __init__(
+        self,
+        *,
+        pipeline: PathName | None = None,
+        axes: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """`pipeline` is a pipeline file, over which the options win. `axes` is as for `count`."""
+        self._reader = ArrayReader(make_request(pipeline, options), axes)
+        self._began: float | None = None
+        self._was_closed = False
+        super().__init__(_native.Run.of_pushed(self._reader.request, None, True), keeps_rows=True)
+
+    def push(self, frame: ArrayLike, time_s: float | None = None) -> bool:
+        """Copies a frame, so its memory can be reused at once. Waits if counting has fallen behind.
+
+        Without `time_s`, its time is the seconds since the first frame. Says False, and does not
+        take the frame, if `limit` or `duration` has ended the run.
+        """
+        now = time.perf_counter()
+        if self._began is None:
+            self._began = now
+        if time_s is None:
+            time_s = now - self._began
+        if not math.isfinite(time_s):
+            raise ValueError(f"`time_s` is {time_s}")
+        return self._checked(self._native.push(self._reader(frame), time_s))
+
+    def lost(self, count: int = 1) -> bool:
+        """Gives `lost` rows to frames that the camera dropped. Says False as `push` does."""
+        if count < 0:
+            raise ValueError(f"{count} frames cannot have been lost")
+        return count == 0 or self._checked(self._native.lost(count))
+
+    def _checked(self, is_taken: bool) -> bool:
+        self._log_notices()
+        if not is_taken:
+            if self._was_closed:
+                raise Error("the stream is closed")
+            super().close()
+        return is_taken
+
+    def rows(self, timeout: float | None = 0) -> Iterator[dict[str, Any]]:
+        """The rows that have not been read yet, also after the stream is closed.
+
+        It waits up to `timeout` seconds for each, and with None until the stream ends. Only the
+        latest 16,384 are kept for it, but the logs have all.
+        """
+        try:
+            while (row := self._native.next(timeout, False)) is not None:
+                yield row
+        except StopIteration:
+            super().close()
+
+    def close(self) -> None:
+        self._was_closed = True
+        super().close()

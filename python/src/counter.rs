@@ -1,0 +1,75 @@
+//! Counts single arrays.
+
+use fluocount::bindings::{self, ImageCounter};
+use numpy::prelude::*;
+use numpy::{Element, PyArray3};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Array, with_image};
+use crate::errors::without_gil;
+use crate::request::Request;
+use crate::table;
+
+#[pyclass(frozen, module = "fluocount._native")]
+pub struct Counter(ImageCounter);
+
+#[pymethods]
+impl Counter {
+    #[new]
+    fn new(py: Python<'_>, request: &Request) -> PyResult<Self> {
+        without_gil(py, |_| ImageCounter::new(&request.0)).map(Self)
+    }
+
+    fn count(&self, py: Python<'_>, array: Array<'_>) -> PyResult<Found> {
+        with_image(&array, |image| without_gil(py, |_| self.0.count(image))).map(Found)
+    }
+
+    fn device(&self) -> String {
+        self.0.device()
+    }
+
+    fn take_notices(&self) -> Vec<String> {
+        self.0.take_notices()
+    }
+}
+
+#[pyclass(frozen, module = "fluocount._native")]
+pub struct Found(bindings::Found);
+
+#[pymethods]
+impl Found {
+    /// The objects and the pixels of each class, and its name.
+    fn counts(&self) -> Vec<(Option<u64>, u64, &str)> {
+        self.0.counted.classes().iter().map(|it| (it.objects(), it.pixels(), it.name())).collect()
+    }
+
+    fn row<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        table::counts(py, &self.0.table, &self.0.row())
+    }
+
+    fn objects<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        table::objects(py, &self.0.table, &self.0.row())
+    }
+
+    fn mask<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Stack<'py, bool>>> {
+        self.stack(py, || self.0.counted.mask(index))
+    }
+
+    fn labels<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Stack<'py, u32>>> {
+        self.stack(py, || self.0.counted.labels(index))
+    }
+}
+
+type Stack<'py, T> = Bound<'py, PyArray3<T>>;
+
+impl Found {
+    fn stack<'py, T: Element>(
+        &self,
+        py: Python<'py>,
+        draw: impl FnOnce() -> Option<Vec<T>> + Send,
+    ) -> PyResult<Option<Stack<'py, T>>> {
+        let values = without_gil(py, |_| Ok(draw()))?;
+        values.map(|values| values.into_pyarray(py).reshape(self.0.shape())).transpose()
+    }
+}

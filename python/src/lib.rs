@@ -1,0 +1,33 @@
+//! `fluocount._native`: turns Python's values into the library's and back, and lets go of the GIL.
+//! What users call is the Python code beside it.
+
+mod arrays;
+mod counter;
+mod errors;
+mod request;
+mod run;
+mod table;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+#[pyfunction]
+fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| fluocount::bindings::command_line(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::command_line;
+    #[pymodule_export]
+    use super::counter::{Counter, Found};
+    #[pymodule_export]
+    use super::request::{Request, nearest_name, options};
+    #[pymodule_export]
+    use super::run::{Part, Run};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,94 @@
+//! The options, and the settings that they make.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use fluocount::bindings;
+use pyo3::prelude::*;
+
+use crate::errors::{exception, without_gil};
+use crate::run::Start;
+
+/// Each option's key, opposite, value's name, heading and help, whether it may be repeated, and
+/// whether a `Counter` takes it.
+type OptionInfo =
+    (&'static str, Option<String>, &'static str, &'static str, &'static str, bool, bool);
+
+#[pyfunction]
+pub fn options() -> Vec<OptionInfo> {
+    Vec::from_iter(bindings::options().into_iter().map(|it| {
+        (it.key, it.opposite, it.value_name, it.heading, it.help, it.is_repeated, it.is_for_counter)
+    }))
+}
+
+#[pyfunction]
+pub fn nearest_name(name: &str, known: Vec<String>) -> Option<String> {
+    bindings::nearest_name(name, &known).map(str::to_owned)
+}
+
+#[pyclass(frozen, module = "fluocount._native")]
+pub struct Request(pub bindings::Request);
+
+#[pymethods]
+impl Request {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        file: Option<PathBuf>,
+        given: Vec<(String, OsString)>,
+    ) -> PyResult<Self> {
+        without_gil(py, |_| bindings::Request::new(file.as_deref(), &given)).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_toml(text: &str) -> PyResult<Self> {
+        bindings::Request::from_toml(text).map(Self).map_err(exception)
+    }
+
+    fn to_toml(&self) -> String {
+        self.0.to_toml()
+    }
+
+    fn keys(&self) -> Vec<&'static str> {
+        self.0.keys()
+    }
+
+    fn uses_first_frame(&self) -> bool {
+        self.0.uses_first_frame()
+    }
+
+    fn is_volume(&self) -> bool {
+        self.0.is_volume()
+    }
+
+    fn is_projected(&self) -> bool {
+        self.0.is_projected()
+    }
+
+    fn joins_planes(&self) -> bool {
+        self.0.joins_planes()
+    }
+
+    fn for_stacks(&self) -> Self {
+        Self(self.0.for_stacks())
+    }
+
+    fn for_one_image(&self) -> Self {
+        Self(self.0.for_one_image())
+    }
+
+    fn frames_among(&self, len: u64) -> PyResult<(u64, u64)> {
+        self.0.frames_among(0..len).map(|frames| (frames.start, frames.end)).map_err(exception)
+    }
+
+    fn parts(
+        &self,
+        py: Python<'_>,
+        frames_each: usize,
+    ) -> PyResult<Vec<(u64, u64, Option<Start>)>> {
+        let parts = without_gil(py, |it| bindings::cut_into_parts(&self.0, frames_each, it))?;
+        Ok(Vec::from_iter(parts.into_iter().map(|(frames, file)| {
+            (frames.start, frames.end, file.map(|file| (file.index, file.path, file.frame)))
+        })))
+    }
+}

@@ -1,0 +1,67 @@
+//! Counts single images, with results in the columns of the logs.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::options::Request;
+use super::table::Table;
+use crate::count::{Counted, Counter};
+use crate::error::Result;
+use crate::frame::Image;
+use crate::result::Row;
+use crate::settings::Settings;
+use crate::sink::{ObjectSchema, Schema, Schemas};
+use crate::source::SourceInfo;
+
+pub struct ImageCounter {
+    counter: Counter,
+    table: Table,
+    notices: Arc<Mutex<Vec<String>>>,
+}
+
+pub struct Found {
+    pub counted: Counted,
+    pub table: Table,
+}
+
+impl ImageCounter {
+    pub fn new(request: &Request) -> Result<Self> {
+        let notices = Arc::<Mutex<Vec<String>>>::default();
+        let heard = Arc::clone(&notices);
+        let counter =
+            Counter::with_notices(&request.0, move |text| heard.lock().push(text.into()))?;
+        let catalog = counter.plan.catalog();
+        let table = Table(Schemas {
+            counts: Schema::new(&SourceInfo::default(), catalog, &Settings::new()).into(),
+            objects: ObjectSchema::new(catalog, counter.plan.scale(None)).into(),
+        });
+        Ok(Self { counter, table, notices })
+    }
+
+    pub fn count(&self, image: &Image<'_>) -> Result<Found> {
+        Ok(Found { counted: self.counter.count_with_masks(image)?, table: self.table.clone() })
+    }
+
+    pub fn device(&self) -> String {
+        self.counter.device()
+    }
+
+    /// Those since the last call.
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.notices.lock())
+    }
+}
+
+impl Found {
+    /// The row that the image would have as a run's first frame.
+    pub fn row(&self) -> Row {
+        Row { classes: self.counted.classes.clone(), ..Row::new(0, "".into()) }
+    }
+
+    /// The planes, rows and columns of the mask and the labels.
+    pub fn shape(&self) -> [usize; 3] {
+        let extent = self.counted.program.layout.extent();
+        [extent.depth, extent.height, extent.width]
+    }
+}

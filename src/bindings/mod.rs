@@ -1,0 +1,39 @@
+//! What the Python module needs beyond the public API. It may change with any release.
+
+#![allow(missing_docs, reason = "it is hidden from the library's users")]
+
+mod counter;
+mod options;
+mod part;
+mod pushed;
+mod run;
+mod table;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+pub use counter::{Found, ImageCounter};
+pub use options::{OptionInfo, Request, nearest_name, options};
+pub use part::{Part, cut_into_parts};
+pub use pushed::Pusher;
+pub use run::{Event, Run};
+pub use table::{Column, Table, Value};
+
+use crate::error::Result;
+pub use crate::settings::FileStart;
+pub use crate::sink::Kind;
+
+/// Is asked during every long wait, and ends it with an error. That is how Ctrl-C gets through.
+pub type Interrupt<'a> = &'a dyn Fn() -> Result<()>;
+
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The `fluocount` command, and its exit status. No other thread may have been started.
+pub fn command_line(arguments: Vec<OsString>) -> u8 {
+    crate::cli::command_line_of(arguments)
+}
+
+/// Turns a panic into an error.
+pub fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    crate::error::contain_panic("fluocount", work)
+}

@@ -1,0 +1,134 @@
+//! The options as keywords, and the settings that they make.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::cli::{arguments, mistakes};
+use crate::error::{Error, Result};
+use crate::settings::{
+    Arity, BackendChoice, Diameter, ImageChoice, Settings, Spec, Volume, nearest,
+};
+
+pub struct OptionInfo {
+    pub key: &'static str,
+    /// The name that turns it off, if it has one.
+    pub opposite: Option<String>,
+    /// Empty for a switch.
+    pub value_name: &'static str,
+    pub heading: &'static str,
+    pub help: &'static str,
+    pub is_repeated: bool,
+    /// Whether it means something for one image alone.
+    pub is_for_counter: bool,
+}
+
+/// All that `fluocount run --help` shows, but for the source and the live view.
+pub fn options() -> Vec<OptionInfo> {
+    let mut settings = Settings::new();
+    let groups = [settings.counting.options(), settings.engine.options()];
+    let mut for_counter = Vec::from_iter(groups.iter().flatten().map(|(spec, _)| spec.key));
+    for_counter.extend(["roi", "pixel-size", "regions", "no-quality", "volume", "project"]);
+    let is_shown =
+        |spec: &Spec| !spec.heading.is_empty() && !["source", "view"].contains(&spec.key);
+    let shown = arguments::specs().into_iter().filter(is_shown);
+    Vec::from_iter(shown.map(|spec| OptionInfo {
+        key: spec.key,
+        opposite: matches!(spec.arity, Arity::Switch | Arity::Optional).then(|| spec.opposite()),
+        value_name: spec.value_name,
+        heading: spec.heading,
+        help: spec.help,
+        is_repeated: spec.arity == Arity::Many,
+        is_for_counter: for_counter.contains(&spec.key),
+    }))
+}
+
+/// The known name that `name` is most likely a slip for.
+pub fn nearest_name<'a>(name: &str, known: &'a [String]) -> Option<&'a str> {
+    nearest(name, known.iter().map(String::as_str))
+}
+
+/// Settings that can be sent to another process.
+#[derive(Clone)]
+pub struct Request(pub(super) Settings);
+
+impl Request {
+    /// `given` has each option's key and text. They win over the file, as a command line does.
+    pub fn new(file: Option<&Path>, given: &[(String, OsString)]) -> Result<Self> {
+        let mut top = Settings::new();
+        given.iter().try_for_each(|(key, text)| top.assign(key, text))?;
+        let settings = arguments::over_file(file, top.clone())?;
+        mistakes::refuse(&top, &settings)?;
+        Ok(Self(settings))
+    }
+
+    pub fn from_toml(text: &str) -> Result<Self> {
+        Settings::from_toml(text).map(Self)
+    }
+
+    /// Its paths are absolute.
+    pub fn to_toml(&self) -> String {
+        self.0.clone().into_table().to_string()
+    }
+
+    /// The keys of the options that are set, and not to `false`.
+    pub fn keys(&self) -> Vec<&'static str> {
+        let mut settings = self.0.clone();
+        let options = settings.options().into_iter();
+        let set = options.filter(|(_, slot)| slot.stored().is_some_and(|it| it != false.into()));
+        set.map(|(spec, _)| spec.key).collect()
+    }
+
+    /// Whether some option is set to `first`.
+    pub fn uses_first_frame(&self) -> bool {
+        let revised = self.0.revisions.iter().flatten().map(|revision| &revision.settings);
+        let mut classes = revised.chain([&self.0]).flat_map(Settings::each_class);
+        classes.any(|(_, class)| {
+            let own = class.counting;
+            own.diameter == Some(Diameter::First)
+                || [own.reference, own.threshold_from].contains(&Some(ImageChoice(None)))
+        })
+    }
+
+    /// What `frames` and `limit` leave of a source's frames.
+    pub fn frames_among(&self, all: Range<u64>) -> Result<Range<u64>> {
+        let (asked, limit) = (self.0.source.frames.unwrap_or_default(), self.0.source.limit);
+        let start = asked.start.max(all.start);
+        let ends = [asked.end, limit.map(|limit| start.saturating_add(limit.0))];
+        let frames = start..ends.into_iter().flatten().fold(all.end, u64::min);
+        if frames.is_empty() {
+            return Err(Error::settings(format!(
+                "no frame to count: the source has frames {all:?}"
+            )));
+        }
+        Ok(frames)
+    }
+
+    pub fn is_volume(&self) -> bool {
+        self.0.source.is_volume()
+    }
+
+    pub fn is_projected(&self) -> bool {
+        self.0.source.project.is_some()
+    }
+
+    /// Whether single planes are joined into stacks, by `volume` with a number.
+    pub fn joins_planes(&self) -> bool {
+        self.0.source.planes().is_some()
+    }
+
+    pub fn for_stacks(&self) -> Self {
+        let mut settings = self.0.clone();
+        settings.source.volume = Some(Volume::ByMetadata);
+        Self(settings)
+    }
+
+    /// A driver takes longer to start than the CPU takes over one image.
+    pub fn for_one_image(&self) -> Self {
+        let mut settings = self.0.clone();
+        if settings.engine.backend.unwrap_or_default() == BackendChoice::Auto {
+            (settings.engine.backend, settings.engine.slots) = (Some(BackendChoice::Cpu), None);
+        }
+        Self(settings)
+    }
+}
