@@ -5,13 +5,16 @@ use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 
-// Included by its path, so that the library need not make it public. Its tests come along, unused.
+// Included by their paths, so that the library need not make them public. Their tests come along, unused.
 #[allow(dead_code, unused_imports)]
 #[path = "../src/track/crossings/mod.rs"]
 mod crossings;
+#[path = "../src/track/grid.rs"]
+mod grid;
 
-use crossings::{CountingLine, Crossings, DEFAULT_MAX_STEP, Sighting};
+use crossings::{CountingLine, Crossings, Sighting};
 
+const DEFAULT_MAX_STEP: f64 = 30.0;
 const OBJECTS: usize = 600;
 const WIDTH: f64 = 1936.0;
 const HEIGHT: f64 = 1456.0;

@@ -34,7 +34,8 @@ impl ImageCounter {
         let catalog = counter.plan.catalog();
         let table = Table(Schemas {
             counts: Schema::new(&SourceInfo::default(), catalog, &Settings::new()).into(),
-            objects: ObjectSchema::new(catalog, counter.plan.scale(None)).into(),
+            objects: ObjectSchema::new(catalog, counter.plan.scale(None), &[], &request.0.source)
+                .into(),
         });
         Ok(Self { counter, table, notices })
     }

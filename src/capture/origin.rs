@@ -15,6 +15,8 @@ pub(crate) struct Origin {
     pub stem: Option<Arc<str>>,
     /// Only for a frame of a hyperstack.
     pub place: Option<Place>,
+    /// With `--frame-interval`: how many intervals its series has had before it.
+    pub step: Option<u64>,
     /// The values of the columns that the source adds to the log.
     pub fields: Vec<Field>,
     pub series_label: SeriesLabel,
@@ -36,6 +38,8 @@ pub(crate) struct Place {
     pub z: u64,
     /// How many planes its z-stack has.
     pub slices: u64,
+    /// How many times its series has, up to the end of this file.
+    pub times: u64,
 }
 
 /// One outage that stands for two, where only one row is there to carry them.

@@ -32,6 +32,9 @@ pub(super) fn render(summary: &Summary) -> String {
     if let Some((total, _)) = tally.crossings {
         let _ = write!(text, "\n{total} crossed the line");
     }
+    if let Some(totals) = &tally.tracks {
+        let _ = write!(text, "\ntracks: {}; divisions: {}", totals.tracks, totals.counts.divisions);
+    }
     if let Some(events) = &tally.events {
         let _ = write!(text, "\n{events}");
     }

@@ -9,6 +9,7 @@ use super::inputs::Inputs;
 use super::resume::earlier::{Earlier, Logs, check_settings};
 use super::resume::provenance::Provenance;
 use super::resume::run_file::RunFile;
+use super::resume::tracks::TrackReplay;
 use super::stages::recorder::Recorder;
 use super::summary::Summary;
 use crate::count::plan::Plan;
@@ -19,15 +20,17 @@ use crate::notice::Notices;
 use crate::settings::Settings;
 use crate::sink::{
     Claims, CountLog, EarlierLog, Format, IntervalLog, LineFile, ObjectLog, ObjectSchema,
-    OutputFile, SavedFrame, Schema, Schemas, Sink, rescue,
+    OutputFile, SavedFrame, Schema, Schemas, Sink, TrackLog, TrackSchema, rescue,
 };
 use crate::source::SourceInfo;
+use crate::track::positions::Positions;
 
 /// Outputs that are locked for this run, and as yet unchanged.
 pub(super) struct Claimed {
     claims: Claims,
     logs: Vec<(OutputFile, Format)>,
     objects: Option<OutputFile>,
+    tracks: Option<(OutputFile, TrackSchema)>,
     run_toml: Option<OutputFile>,
     summaries: Vec<OutputFile>,
     hlog: Option<OutputFile>,
@@ -42,6 +45,7 @@ pub(super) struct Outputs {
     pub schema: Arc<Schema>,
     pub sinks: Vec<Box<dyn Sink>>,
     pub saved_frames: Vec<SavedFrame>,
+    pub track_log: Option<TrackLog>,
     pub hlog: Option<IntervalLog>,
     pub recorder: Option<Recorder>,
     pub run_file: Option<RunFile>,
@@ -64,6 +68,7 @@ impl Claimed {
         inputs: &Inputs<'_>,
         source: &SourceInfo,
         plan: &Plan,
+        positions: Option<&Positions>,
     ) -> Result<Self> {
         let wanted = &settings.output;
         let is_resumed = wanted.earlier_run_file()?.is_some();
@@ -81,6 +86,7 @@ impl Claimed {
         let run_json =
             wanted.beside_log("run.json").filter(|path| Some(path) != wanted.summary.as_ref());
         let (objects, run_toml) = (claim(&wanted.objects_csv)?, claim(&run_toml)?);
+        let tracks = claim(&wanted.tracks_csv)?;
         let summaries = [claim(&run_json)?, claim(&wanted.summary)?];
         let (hlog, record) = (claim(&wanted.hlog)?, claim(&wanted.record)?);
         if let Some(record) = &record {
@@ -112,11 +118,25 @@ impl Claimed {
             true => Calibration { pixel_size: Some([1.0; 2]), plane_spacing: Some(1.0) },
             false => plan.scale(source.layout.as_ref()),
         };
+        let mut object_schema =
+            ObjectSchema::new(plan.catalog(), scale, &source.columns, &settings.source);
+        let earlier_objects = objects.as_ref().filter(|file| is_resumed && file.is_regular);
+        if let Some(header) = earlier_objects.and_then(|it| EarlierLog::header(it, Format::Csv)) {
+            object_schema = object_schema.resumed(&header);
+        }
+        let track_schema = positions.map(|it| {
+            TrackSchema::new(
+                &it.part_names(),
+                scale.pixel_size.is_some(),
+                settings.source.frame_interval,
+            )
+        });
         Ok(Self {
             claims,
+            tracks: tracks.zip(track_schema),
             logs,
             schema: Arc::new(schema),
-            object_schema: ObjectSchema::new(plan.catalog(), scale).into(),
+            object_schema: object_schema.into(),
             objects,
             run_toml,
             summaries: summaries.into_iter().flatten().collect(),
@@ -154,14 +174,17 @@ impl Claimed {
         self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
     }
 
-    /// What the logs hold, if the run is resumed.
+    /// What the logs hold, if the run is resumed. `tracking` is brought to the same point, unless
+    /// the frames can be counted again.
     pub fn earlier(
         &self,
         settings: &Settings,
         provenance: &Provenance,
-        is_live: bool,
+        source: &SourceInfo,
+        tracking: Option<(&mut Positions, &str)>,
         notices: &Notices,
     ) -> Result<Earlier> {
+        let is_live = source.is_live;
         let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
             return Ok(Earlier::new(settings));
         };
@@ -176,7 +199,24 @@ impl Claimed {
             (Vec::from_iter(self.schema.header()), Vec::from_iter(self.object_schema.names()));
         let counts = self.logs.iter().filter(|(file, _)| file.is_regular);
         let objects = self.objects.as_ref().filter(|file| file.is_regular);
+        let tracking = tracking.filter(|_| is_live || settings.live.is_watched());
+        let track_log =
+            self.tracks.as_ref().filter(|(file, _)| file.is_regular && tracking.is_some());
+        let track_log = track_log.map(|(file, schema)| {
+            let names = Vec::from_iter(schema.names());
+            EarlierLog::open(file, Format::Csv, &names).map(|log| (log, names[0]))
+        });
+        let log = track_log.transpose()?;
         let logs = Logs {
+            tracks: tracking.map(|(positions, class)| TrackReplay {
+                positions,
+                class,
+                columns: &source.columns,
+                source: &settings.source,
+                log,
+                kept_bytes: 0,
+                objects: Default::default(),
+            }),
             counts: counts
                 .map(|(file, format)| EarlierLog::open(file, *format, &names))
                 .collect::<Result<_>>()?,
@@ -241,6 +281,7 @@ impl Claimed {
         for (index, file) in self.files_of_rows().enumerate() {
             file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
         }
+        self.tracks.iter().try_for_each(|(file, _)| file.cut(earlier.kept_track_bytes))?;
         self.summaries.iter().chain(&self.record).try_for_each(|file| file.cut(0))?;
         if let Some(hlog) = &self.hlog {
             hlog.cut(if self.is_resumed { hlog.len()? } else { 0 })?;
@@ -262,7 +303,11 @@ impl Claimed {
             sinks.push(Box::new(CountLog::new(log(file)?, Arc::clone(&schema), format)));
         }
         let hlog = self.hlog.map(|file| IntervalLog::new(LineFile::new(file, notices)?));
+        let track_log = self
+            .tracks
+            .map(|(file, schema)| TrackLog::start(LineFile::new(file, notices)?, schema));
         Ok(Outputs {
+            track_log: track_log.transpose()?,
             schema,
             sinks,
             saved_frames,

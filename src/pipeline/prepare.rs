@@ -20,6 +20,7 @@ use super::stages::entry::Entry;
 use super::stages::events::EventStage;
 use super::stages::ledger::Ledger;
 use super::stages::sink::{Progress, SinkStage};
+use super::stages::tracks::TrackStage;
 use super::summary::Summary;
 use super::tuning::compiler::SettingsCompiler;
 use super::tuning::player::Player;
@@ -38,6 +39,7 @@ use crate::settings::{Settings, SourceSettings, is_on};
 use crate::sink::Sink;
 use crate::source::{self, NumberedSource, Preloaded, Source, SourceInfo};
 use crate::stop::StopHandle;
+use crate::track::positions::Positions;
 use crate::workers::Workers;
 
 /// A run that has passed every check, and has not changed a file yet.
@@ -49,6 +51,7 @@ struct CheckedRun {
     earlier: Earlier,
     provenance: Provenance,
     claimed: Claimed,
+    positions: Option<Positions>,
     events: Option<ClaimedEvents>,
     entries: Receiver<Entry>,
 }
@@ -73,8 +76,10 @@ impl Pipeline {
         let finisher = Finisher::with_saving(&plan, &settings)?;
 
         let (provenance, inputs) = (Provenance::of(&settings)?, Inputs::of(&settings));
-        let claimed = Claimed::new(&settings, &inputs, &info, &plan)?;
-        let mut earlier = claimed.earlier(&settings, &provenance, info.is_live, &notices)?;
+        let (mut positions, catalog) = (Positions::new(&settings, &info.columns), plan.catalog());
+        let claimed = Claimed::new(&settings, &inputs, &info, &plan, positions.as_ref())?;
+        let tracking = positions.as_mut().zip(catalog.tracked.map(|it| &*catalog.classes[it].name));
+        let mut earlier = claimed.earlier(&settings, &provenance, &info, tracking, &notices)?;
         let events = claimed.events(&settings, &inputs, &info, &plan, &notices)?;
 
         let workers = Workers::start(settings.engine.thread_count())?;
@@ -103,6 +108,9 @@ impl Pipeline {
             capacity.stock(&program.layout, source.remaining())?;
         }
 
+        if claimed.schemas().counts.is_of_first_release() {
+            source.use_one_clock();
+        }
         let player = Player::new(&settings, &mut source)?.map(Arc::new);
         let pace =
             settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live && player.is_none());
@@ -117,6 +125,7 @@ impl Pipeline {
             workers,
             object_schema: claimed.object_schema(),
             keeps_objects: settings.wants_objects,
+            draws_tails: positions.as_ref().is_some_and(Positions::draws_tails),
             record_budget: capacity.record_budget(),
             clip_budget: capacity.clip_budget(),
             latest_frame: settings.output.view_address().map(|_| Arc::default()),
@@ -143,6 +152,7 @@ impl Pipeline {
             earlier,
             provenance,
             claimed,
+            positions,
             events,
             entries,
         })
@@ -160,6 +170,7 @@ impl CheckedRun {
             mut earlier,
             provenance,
             claimed,
+            positions,
             events,
             entries,
         } = self;
@@ -219,6 +230,12 @@ impl CheckedRun {
             failure: None,
             lacks_images: false,
         };
+        let tracks = positions.zip(summary.catalog.tracked).map(|(positions, class)| TrackStage {
+            positions,
+            class,
+            log: outputs.track_log,
+            stop: stop.stop.clone(),
+        });
         let summaries = outputs.summaries;
         Ok(PreparedRun {
             description,
@@ -226,6 +243,7 @@ impl CheckedRun {
             schemas,
             viewport,
             capture,
+            tracks,
             events,
             sink,
             entries,

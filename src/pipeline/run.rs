@@ -14,6 +14,7 @@ use super::stages::entry::Entry;
 use super::stages::events::EventStage;
 use super::stages::ledger::Ledger;
 use super::stages::sink::{Progress, SinkStage};
+use super::stages::tracks::TrackStage;
 use super::summary::Summary;
 use super::tally::Tally;
 use super::tuning::viewport::Viewport;
@@ -41,6 +42,7 @@ pub(crate) struct PreparedRun {
     /// With `--view`.
     pub viewport: Option<Viewport>,
     pub(super) capture: CaptureStage,
+    pub(super) tracks: Option<TrackStage>,
     pub(super) events: Option<EventStage>,
     pub(super) sink: SinkStage,
     pub(super) entries: Receiver<Entry>,
@@ -61,8 +63,17 @@ impl PreparedRun {
 
     /// Runs to the end. A run that fails on its way still has a summary, with the failure in it.
     pub fn finish(self) -> Result<Summary> {
-        let Self { mut capture, events, sink, mut entries, stop, mut summary, summaries, .. } =
-            self;
+        let Self {
+            mut capture,
+            tracks,
+            events,
+            sink,
+            mut entries,
+            stop,
+            mut summary,
+            summaries,
+            ..
+        } = self;
         let (pool, count_stage) = (capture.feed.pool.clone(), Arc::clone(&capture.count_stage));
         let compiler = Arc::clone(&capture.revisions.compiler);
         let slack = if capture.pace.is_some() { PACED_SLACK } else { Duration::ZERO };
@@ -76,9 +87,10 @@ impl PreparedRun {
         let (began, cpu_before) = (Instant::now(), process_cpu_time());
         summary.started = SystemTime::now();
 
+        let tracks = tracks.map(|stage| stage.insert(&mut entries)).transpose()?;
         let events = events.map(|stage| stage.insert(&mut entries)).transpose()?;
         let (report, delivered) = bounded(1);
-        spawn("sink", move || drop(report.send(sink.run(&entries, events))))?;
+        spawn("sink", move || drop(report.send(sink.run(&entries, events, tracks))))?;
         // The stage comes back to be dropped later: freeing pinned memory stalls the device.
         let (give_back, captured) = bounded(1);
         let started = spawn("capture", move || {

@@ -1,5 +1,6 @@
 //! What a run reports at its end.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -13,10 +14,11 @@ use crate::count::plan::Catalog;
 use crate::error::Error;
 use crate::events::EventTotals;
 use crate::metrics::{Percentiles, Stage};
-use crate::result::Doubt;
+use crate::result::{Doubt, TrackCounts};
 use crate::settings::Method;
 use crate::settings::{Settings, is_ordinary_output};
 use crate::source::SourceInfo;
+use crate::track::positions::TrackTotals;
 
 /// The version of the JSON's layout. Keys may be added without a new one.
 const SCHEMA: u32 = 1;
@@ -28,6 +30,7 @@ pub struct Summary {
     pub(crate) is_live: bool,
     pub(crate) is_recording: bool,
     pub(crate) object_log: Option<String>,
+    pub(crate) track_log: Option<String>,
     pub(crate) pixel_size: Option<[f64; 2]>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) backend: BackendInfo,
@@ -48,13 +51,17 @@ impl Summary {
         counter: &Counter,
         provenance: Provenance,
     ) -> Self {
-        let object_log =
-            settings.output.objects_csv.as_ref().filter(|path| is_ordinary_output(path));
+        let seen_from_log = |path: &Option<PathBuf>| {
+            path.as_ref()
+                .filter(|it| is_ordinary_output(it))
+                .map(|it| settings.output.seen_from_log(it))
+        };
         Self {
             source: source.name.clone(),
             is_live: source.is_live,
             is_recording: settings.output.record.is_some(),
-            object_log: object_log.map(|path| settings.output.seen_from_log(path)),
+            object_log: seen_from_log(&settings.output.objects_csv),
+            track_log: seen_from_log(&settings.output.tracks_csv),
             pixel_size: counter.plan.scale(source.layout.as_ref()).pixel_size,
             catalog: Arc::clone(counter.plan.catalog()),
             backend: counter.engine.backend.info(),
@@ -100,6 +107,7 @@ impl Summary {
         thresholds
             .chain(recounts)
             .chain(doubts)
+            .chain(self.tally.tracks.iter().flat_map(TrackTotals::warnings))
             .chain(self.advice_on_doubts())
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
             .collect()
@@ -210,6 +218,13 @@ impl Summary {
         }
         if let Some((total, _)) = self.tally.crossings {
             summary["crossed_total"] = total.into();
+        }
+        if let Some(TrackTotals { tracks, counts, .. }) = self.tally.tracks {
+            let TrackCounts { divisions, appeared, vanished } = counts;
+            summary["tracks"] = json!({ "total": tracks, "divisions": divisions, "appeared": appeared, "vanished": vanished });
+        }
+        if let Some(path) = &self.track_log {
+            summary["tracks_csv"] = json!(path);
         }
         if let Some(events) = &self.tally.events {
             summary["events"] = json!(events);

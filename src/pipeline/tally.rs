@@ -10,6 +10,7 @@ use crate::events::EventTotals;
 use crate::metrics::Latencies;
 use crate::result::{Doubt, Doubts, Status};
 use crate::source::WatchedNames;
+use crate::track::positions::TrackTotals;
 
 /// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
 const MOST_LISTED_OUTAGES: usize = 1000;
@@ -122,6 +123,7 @@ pub(crate) struct Tally {
     pub outages: Vec<ListedOutage>,
     pub unlisted_outages: u64,
     pub recorded: u64,
+    pub tracks: Option<TrackTotals>,
     pub objects: ObjectTotals,
     /// Frames that got another row, because their file changed.
     pub recounted: u64,

@@ -46,7 +46,7 @@ impl fmt::Display for Status {
 }
 
 /// The value of a column that a source adds to the log.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Field {
     Empty,
     Number(u64),
@@ -160,6 +160,22 @@ pub(crate) struct Crossed {
     pub total: u64,
 }
 
+/// What has become of the tracked cells in a frame, or in many.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct TrackCounts {
+    pub divisions: u64,
+    pub appeared: u64,
+    pub vanished: u64,
+}
+
+/// A track as overlays show it.
+#[derive(Debug, Clone)]
+pub(crate) struct Tail {
+    pub track: u64,
+    /// Its latest centroids, the present one last.
+    pub places: Vec<[f64; 3]>,
+}
+
 /// Finds a row's values by the names of their columns.
 pub(crate) trait Columns: fmt::Debug + Send + Sync {
     fn number(&self, row: &Row, column: &str) -> Option<f64>;
@@ -183,6 +199,7 @@ pub struct Row {
     pub(crate) classes: Vec<ClassCounts>,
     pub(crate) object_lines: ObjectLines,
     pub(crate) crossed: Option<Crossed>,
+    pub(crate) tracked: Option<TrackCounts>,
     pub(crate) latency: Option<Duration>,
     /// Whether `--when` holds; `None` without it, and unless the frame was counted.
     pub(crate) event: Option<bool>,
@@ -210,6 +227,7 @@ impl Row {
             classes: Vec::new(),
             object_lines: ObjectLines::default(),
             crossed: None,
+            tracked: None,
             columns: None,
             latency: None,
             event: None,

@@ -22,6 +22,7 @@ pub struct Object {
     /// The names of the regions that hold its centroid.
     pub(crate) regions: Option<Arc<str>>,
     pub(crate) scale: Calibration,
+    pub(crate) track: Option<u64>,
 }
 
 /// A number that objects have.
@@ -67,6 +68,11 @@ impl Object {
     /// From 1, as in the label image of the class that found it.
     pub fn number(&self) -> u64 {
         self.number
+    }
+
+    /// The number of its track, if `track` follows its class.
+    pub fn track(&self) -> Option<u64> {
+        self.track
     }
 
     /// Its pixels, or in a stack its voxels.

@@ -163,7 +163,7 @@ impl Settings {
     }
 
     pub(crate) fn measures_objects(&self) -> bool {
-        self.wants_objects || self.output.objects_csv.is_some()
+        self.wants_objects || self.output.objects_csv.is_some() || self.scene.tracks()
     }
 
     /// The channels that a source must deliver. None stands for its default.

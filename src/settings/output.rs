@@ -17,6 +17,8 @@ option_group! {
             "jsonl" "FILE" => jsonl: PathBuf,
             /// Write a row for each object, with its position, size, shape and intensity
             "objects-csv" "FILE" => objects_csv: PathBuf,
+            /// Write a row for each track of --track, with its mother, its path and its speed
+            "tracks-csv" "FILE" => tracks_csv: PathBuf,
             /// Leave out the columns area_percent, focus, saturated_percent and doubt
             "no-quality" => no_quality: bool,
             /// Replace outputs that already exist
@@ -48,8 +50,8 @@ impl OutputSettings {
 
     /// The outputs that are no folders.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let Self { csv, jsonl, objects_csv, summary, hlog, record, .. } = self;
-        [csv, jsonl, objects_csv, summary, hlog, record].into_iter().flatten()
+        let Self { csv, jsonl, objects_csv, tracks_csv, summary, hlog, record, .. } = self;
+        [csv, jsonl, objects_csv, tracks_csv, summary, hlog, record].into_iter().flatten()
     }
 
     pub fn writes_anything(&self) -> bool {

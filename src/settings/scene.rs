@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::values::{Positive, whole_numbers};
-use super::{Value, option_group};
+use super::{Arity, Value, option_group};
 use crate::frame::{MAX_SIDE, Window};
 
 option_group! {
@@ -19,6 +19,8 @@ option_group! {
             "regions" "FILE" => regions: PathBuf,
             /// Follow objects from frame to frame, and count each once as it crosses this line
             "count-line" "x=N|y=N" => count_line: CountLine,
+            /// Follow the cells through time, with their divisions: those of this class, or of the first
+            "track" "CLASS" => track: TrackChoice,
             /// How far an object may move from one frame to the next [default: 30]
             "max-step" "PIXELS" => max_step: Positive,
         }
@@ -45,6 +47,43 @@ impl Value for Window {
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{},{},{},{}", self.left, self.top, self.width, self.height)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum TrackChoice {
+    Off,
+    FirstClass,
+    Class(String),
+}
+
+impl Value for TrackChoice {
+    const ARITY: Arity = Arity::Optional;
+
+    fn parse(text: &str, _: &Path) -> Result<Self, String> {
+        Ok(match text.trim() {
+            "true" => Self::FirstClass,
+            "false" => Self::Off,
+            name => Self::Class(name.to_owned()),
+        })
+    }
+
+    fn store(&self) -> toml::Value {
+        match self {
+            Self::Class(name) => name.as_str().into(),
+            switch => (*switch == Self::FirstClass).into(),
+        }
+    }
+}
+
+impl SceneSettings {
+    pub fn tracks(&self) -> bool {
+        self.track.as_ref().is_some_and(|choice| *choice != TrackChoice::Off)
+    }
+
+    /// The option that takes each frame for a step in time, if one is given.
+    pub fn follower(&self) -> Option<&'static str> {
+        self.count_line.map(|_| "--count-line").or(self.tracks().then_some("--track"))
     }
 }
 

@@ -68,6 +68,11 @@ impl SourceSettings {
         self.given_names().iter().map(path).collect()
     }
 
+    /// Whether `--name-pattern` makes a column of this name.
+    pub fn has_field(&self, name: &str) -> bool {
+        self.name_pattern.iter().flat_map(NamePattern::columns).any(|own| own == name)
+    }
+
     pub fn is_looped(&self) -> bool {
         is_on(self.looped)
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::result::Doubts;
+use crate::result::{Doubts, Field};
 
 /// One value of a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,7 +30,27 @@ pub enum Kind {
     Time,
 }
 
+impl<'a> From<&'a Field> for Cell<'a> {
+    fn from(field: &'a Field) -> Self {
+        match field {
+            Field::Empty => Self::Empty,
+            Field::Number(number) => Self::Whole(*number),
+            Field::Text(text) => Self::Text(text),
+        }
+    }
+}
+
 impl Cell<'_> {
+    /// A measurement, with six decimals, and more for a small one so that it keeps six digits.
+    pub fn measured(value: Option<f64>) -> Self {
+        value.map_or(Self::Empty, |value| match value == 0.0 || value.abs() >= 1.0 {
+            true => Self::Rounded(value, 6),
+            false => {
+                Self::Rounded(value, (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize)
+            }
+        })
+    }
+
     pub fn write_csv(self, line: &mut Vec<u8>) {
         let Self::Text(text) = self else { return self.write_plain(line) };
         // Spreadsheets run text that starts like a formula, unless an apostrophe comes first.

@@ -3,7 +3,7 @@
 use super::cell::Cell;
 use super::cell::Kind::{self, Real, Text, Time, Whole};
 use crate::count::plan::{Catalog, ClassKind};
-use crate::result::{Columns, Field, Row};
+use crate::result::{Columns, Row};
 use crate::settings::Settings;
 use crate::source::SourceInfo;
 
@@ -53,20 +53,20 @@ impl Schema {
     ) -> Self {
         let suffix = |name: &str| if name.is_empty() { String::new() } else { format!("_{name}") };
         let class_suffixes = catalog.classes.iter().map(|class| suffix(&class.name)).collect();
-        let mut schema =
-            Self { has_optional_axes: false, columns: Vec::new(), unlogged: Vec::new(), required: 0, class_suffixes };
+        let mut schema = Self {
+            has_optional_axes: false,
+            columns: Vec::new(),
+            unlogged: Vec::new(),
+            required: 0,
+            class_suffixes,
+        };
         schema.add("frame", Whole, |row| Some(Cell::Whole(row.frame)));
         schema.add("time_s", Real, |row| Some(Cell::Rounded(row.time_s?, 6)));
         schema.add("utc", Time, |row| Some(Cell::Time(row.utc)));
         schema.add("source", Text, |row| Some(Cell::Text(&row.source)));
         for (index, name) in source.columns.iter().enumerate() {
-            let mut from_names = settings.source.name_pattern.iter().flat_map(|it| it.columns());
-            let kind = if from_names.any(|own| own == name) { Text } else { Whole };
-            schema.add(name, kind, move |row| match row.fields.get(index)? {
-                Field::Empty => None,
-                Field::Number(number) => Some(Cell::Whole(*number)),
-                Field::Text(text) => Some(Cell::Text(text)),
-            });
+            let kind = if settings.source.has_field(name) { Text } else { Whole };
+            schema.add(name, kind, move |row| row.fields.get(index).map(Cell::from));
         }
         schema.add("status", Text, |row| Some(Cell::Text(row.status.as_str())));
         schema.add("pixels", Whole, |row| row.pixels().map(Cell::Whole));
@@ -118,6 +118,12 @@ impl Schema {
             schema.has_optional_axes = true;
             schema.add_optional("checksum", Whole, |row| Some(Cell::Whole(row.checksum?.into())));
         }
+        if catalog.tracked.is_some() {
+            schema
+                .add_optional("divisions", Whole, |row| Some(Cell::Whole(row.tracked?.divisions)));
+            schema.add_optional("appeared", Whole, |row| Some(Cell::Whole(row.tracked?.appeared)));
+            schema.add_optional("vanished", Whole, |row| Some(Cell::Whole(row.tracked?.vanished)));
+        }
         schema
     }
 
@@ -165,6 +171,11 @@ impl Schema {
     /// The name that a column such as `objects` has for each class.
     pub fn of_each_class(&self, column: &str) -> Vec<String> {
         self.class_suffixes.iter().map(|suffix| format!("{column}{suffix}")).collect()
+    }
+
+    /// Whether the log that is resumed ends where release 0.1 ended its rows.
+    pub fn is_of_first_release(&self) -> bool {
+        !self.unlogged.is_empty() && self.header().last() == Some("latency_us")
     }
 
     /// A name that two columns have, if there is one.

@@ -8,10 +8,12 @@ mod count_log;
 mod earlier;
 mod hlog;
 mod line_file;
+mod object_columns;
 mod object_log;
 pub(crate) mod recording;
 mod rescue;
 mod syncer;
+mod track_log;
 
 use std::sync::Arc;
 
@@ -24,8 +26,10 @@ pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;
 pub(crate) use line_file::{LineFile, SavedFrame};
-pub(crate) use object_log::{ObjectLog, ObjectSchema};
+pub(crate) use object_columns::ObjectSchema;
+pub(crate) use object_log::ObjectLog;
 pub(crate) use rescue::{DISTURBED, rescue};
+pub(crate) use track_log::{TrackLog, TrackSchema};
 
 use crate::error::Result;
 use crate::result::Row;

@@ -2,6 +2,7 @@
 
 mod bookmark;
 mod camera;
+mod clock;
 mod contract;
 mod demo;
 pub(crate) mod files;

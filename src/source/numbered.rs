@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::bookmark::{Bookmark, Continuation, Logged};
+use super::clock::SeriesLaps;
 use super::contract::{Source, SourceInfo};
 use super::name_fields::file_of;
-use crate::capture::{Capture, Content, Feed, Gap};
+use crate::capture::{Capture, Content, Feed, Gap, Origin};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::settings::{FrameRange, SourceSettings};
@@ -37,6 +38,8 @@ pub(crate) struct NumberedSource {
     frames_before: u64,
     seconds_before: f64,
     lap_clock: LapClock,
+    /// `None` if `--frame-interval` goes by the frames' numbers alone.
+    series_laps: Option<SeriesLaps>,
 }
 
 /// Finds the mean time between frames in one lap of `--loop`.
@@ -102,8 +105,14 @@ impl NumberedSource {
             frames_before: 0,
             seconds_before: 0.0,
             lap_clock: LapClock::default(),
+            series_laps: Some(SeriesLaps::default()),
             info,
         })
+    }
+
+    /// Gives all series one clock, as a log of release 0.1 has.
+    pub fn use_one_clock(&mut self) {
+        self.series_laps = None;
     }
 
     /// The number of the first frame.
@@ -203,6 +212,7 @@ impl NumberedSource {
         self.pass_over(bookmark, Continuation::ByPlace, feed)?;
         (self.frames_left, self.frames_before) = (frames_left, 0);
         (self.seconds_before, self.lap_clock) = Default::default();
+        self.series_laps.iter_mut().for_each(|laps| *laps = SeriesLaps::default());
         self.seek(self.range.start)
     }
 
@@ -311,18 +321,22 @@ impl NumberedSource {
             capture.limit_gap(count);
             self.frames_left -= count;
             self.is_before_range = false;
-            let own_time = capture.origin.time_s.filter(|_| first == own_position);
-            capture.origin.time_s = self.time_of(first, own_time);
+            capture.origin.time_s = self.time_of(first, &capture.origin, first == own_position);
             return Ok(Some((self.frames_before + first, capture)));
         }
         Ok(None)
     }
 
-    fn time_of(&mut self, position: u64, own_time: Option<f64>) -> Option<f64> {
+    /// `origin` may be that of an earlier frame of the same gap.
+    fn time_of(&mut self, position: u64, origin: &Origin, is_own: bool) -> Option<f64> {
         if let Some(interval) = self.frame_interval {
-            return Some((self.frames_before + position) as f64 * interval.as_secs_f64());
+            let step = match self.series_laps.as_mut().filter(|_| origin.place.is_some()) {
+                Some(laps) => laps.step_of(origin).filter(|_| is_own)?,
+                None => self.frames_before + position,
+            };
+            return Some(step as f64 * interval.as_secs_f64());
         }
-        let time = own_time?;
+        let time = origin.time_s.filter(|_| is_own)?;
         self.lap_clock.note(position, time);
         Some(self.seconds_before + time)
     }
@@ -334,6 +348,7 @@ impl NumberedSource {
             return Ok(false);
         }
         self.seconds_before += std::mem::take(&mut self.lap_clock).interval() * lap_frames as f64;
+        self.series_laps.iter_mut().for_each(SeriesLaps::end_lap);
         self.ahead.clear();
         self.frames_before += lap_frames;
         (self.position, self.wanted) = (self.range.start, self.range.start);

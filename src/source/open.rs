@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::clock::SeriesClocks;
 use super::contract::Source;
 use super::demo::Demo;
 use super::files::{self, FileOptions, FileSource};
@@ -54,6 +55,9 @@ fn arrange(
 ) -> Result<Box<dyn Source>> {
     if let Some((reduction, planes)) = Reduction::of(settings).zip(settings.planes()) {
         source = Box::new(ConsecutiveStacks::new(source, reduction, planes, reads_files)?);
+    }
+    if settings.frame_interval.is_some() && !source.info().columns.is_empty() {
+        source = Box::new(SeriesClocks::new(source));
     }
     if let Some(pattern) = settings.name_pattern.clone() {
         source = Box::new(NameFields::new(source, pattern, settings.channel_files.clone())?);

@@ -28,3 +28,4 @@ mod resume;
 mod stacks;
 mod teach;
 mod thresholds;
+mod tracks;

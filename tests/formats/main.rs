@@ -4,6 +4,7 @@
 mod common;
 
 mod cases;
+mod clocks;
 mod corpus;
 mod czi;
 mod dialects;

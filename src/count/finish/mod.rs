@@ -1,28 +1,27 @@
 //! Host work on a back end's output, written once for all back ends.
 
 mod objects;
-
 mod picture;
 mod quality;
 mod save;
+mod tails;
 
 use std::sync::Arc;
 
 pub(crate) use save::FrameName;
-use save::Saver;
+use save::{SavedClass, Saver};
 
 use crate::count::backend::{ChainOutput, reference};
 use crate::count::plan::{Catalog, Chain, ClassInfo, ClassKind, Plan, Program, RegionMap};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, Sums};
-use crate::result::{ClassCounts, Object};
+use crate::result::{ClassCounts, Object, Tail};
 use crate::settings::Settings;
 
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
     catalog: Arc<Catalog>,
     verify: bool,
-
     saver: Option<Saver>,
 }
 
@@ -89,13 +88,22 @@ impl Finisher {
         frame: &Frame,
         program: &Program,
         outputs: &[ChainOutput],
+        tails: &[Tail],
         name: FrameName<'_>,
     ) -> Result<()> {
         for class_info in &self.catalog.classes {
             if let (&ClassKind::Own { chain: index }, Some(saver)) = (&class_info.kind, &self.saver)
             {
                 let (chain, output) = (&program.chains[index], &outputs[index]);
-                saver.save(frame, program, chain, output, &class_info.name, name)?;
+                let is_tracked =
+                    self.catalog.tracked.is_some_and(|it| self.catalog.chain_of(it) == index);
+                let class = SavedClass {
+                    name: &class_info.name,
+                    chain,
+                    output,
+                    tails: if is_tracked { tails } else { &[] },
+                };
+                saver.save(frame, program, &class, name)?;
             }
         }
         Ok(())

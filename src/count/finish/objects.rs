@@ -56,6 +56,7 @@ pub(super) fn measure(
             means,
             regions,
             scale: program.scale,
+            track: None,
         }
     });
     measured.collect()

@@ -6,10 +6,12 @@ use bytemuck::cast_slice;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
+use super::tails;
 use crate::count::plan::{Chain, Program};
 use crate::error::{Error, Result};
 use crate::formats::write_imagej_stack;
-use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample};
+use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample, Voxel};
+use crate::result::Tail;
 
 /// Stands out on green and on grey, for colour-blind eyes too.
 const OUTLINE: [u8; 3] = [255, 0, 255];
@@ -29,8 +31,6 @@ enum Samples {
     Signed32(Vec<i32>),
     Float(Vec<f32>),
 }
-
-use crate::frame::Voxel;
 
 /// Each point of the frame, with its place in the window if it has one.
 fn points(program: &Program) -> impl Iterator<Item = (Voxel, Option<Voxel>)> {
@@ -129,6 +129,12 @@ impl Picture {
             false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
         });
         Self { extent: program.layout.extent(), samples: Samples::Rgb8(levels.collect()) }
+    }
+
+    pub fn draw_tails(&mut self, tails: &[Tail]) {
+        if let Samples::Rgb8(levels) = &mut self.samples {
+            tails::draw(tails, self.extent, bytemuck::cast_slice_mut(levels));
+        }
     }
 
     fn as_png(&self) -> Option<(&[u8], ExtendedColorType)> {

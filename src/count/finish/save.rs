@@ -8,6 +8,7 @@ use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
+use crate::result::Tail;
 use crate::settings::{SaveStep, Settings};
 
 /// What a frame's files are named after.
@@ -15,6 +16,14 @@ use crate::settings::{SaveStep, Settings};
 pub(crate) struct FrameName<'a> {
     pub number: u64,
     pub stem: Option<&'a str>,
+}
+
+/// What one class has found in a frame.
+pub(super) struct SavedClass<'a> {
+    pub name: &'a str,
+    pub chain: &'a Chain,
+    pub output: &'a ChainOutput,
+    pub tails: &'a [Tail],
 }
 
 /// Leaves room for the rest of a name within the 255 bytes that file systems allow.
@@ -57,13 +66,11 @@ impl Saver {
         &self,
         frame: &Frame,
         program: &Program,
-        chain: &Chain,
-        output: &ChainOutput,
-        class: &str,
+        &SavedClass { name: class, chain, output, tails }: &SavedClass<'_>,
         name: FrameName<'_>,
     ) -> Result<()> {
         for &step in &self.steps {
-            let picture = match (step, output.tapped(Purpose::Save(step))) {
+            let mut picture = match (step, output.tapped(Purpose::Save(step))) {
                 (SaveStep::Labels, _) => Picture::of_labels(program, &output.objects),
                 (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
                     Picture::overlay(frame, program, chain, |at| mask.get(at).into())
@@ -79,6 +86,9 @@ impl Saver {
                 }
                 (_, None) => Picture::of_frame(frame, program, chain),
             };
+            if step == SaveStep::Overlay {
+                picture.draw_tails(tails);
+            }
             let stem = name
                 .stem
                 .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));

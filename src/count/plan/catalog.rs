@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::expression::Expression;
 use crate::result::Object;
-use crate::settings::{Channel, CountLine, Method, SubsetSettings};
+use crate::settings::{Channel, CountLine, Method, SubsetSettings, TrackChoice};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Catalog {
@@ -13,6 +13,8 @@ pub(crate) struct Catalog {
     /// The channels of all classes' `--measure`, each once.
     pub measured: Vec<Channel>,
     pub line: Option<CountLine>,
+    /// The class that `--track` follows.
+    pub tracked: Option<usize>,
     pub is_volume: bool,
     /// Whether the quality of objects is measured.
     pub has_quality: bool,
@@ -70,6 +72,31 @@ impl ObjectCondition {
 impl Catalog {
     pub fn has_classes(&self) -> bool {
         !self.classes[0].name.is_empty()
+    }
+
+    pub(super) fn class_to_track(&self, choice: Option<&TrackChoice>) -> Result<Option<usize>> {
+        let class = match choice {
+            None | Some(TrackChoice::Off) => return Ok(None),
+            Some(TrackChoice::FirstClass) => {
+                self.classes.iter().position(|it| it.has_objects).unwrap_or(0)
+            }
+            Some(TrackChoice::Class(name)) => {
+                self.classes.iter().position(|it| it.name == *name).ok_or_else(|| {
+                    let names =
+                        Vec::from_iter(self.classes.iter().map(|it| it.name.as_str())).join(", ");
+                    Error::settings(match self.has_classes() {
+                        true => format!("--track={name}: the classes are {names}"),
+                        false => {
+                            format!("--track={name}: there are no classes, so give --track alone")
+                        }
+                    })
+                })?
+            }
+        };
+        match self.classes[class].has_objects {
+            true => Ok(Some(class)),
+            false => Err(Error::settings("--track needs objects, which --no-objects turns off")),
+        }
     }
 
     /// The chain that finds the objects of this class.

@@ -107,6 +107,7 @@ impl Plan {
             });
             classes.push((name.clone(), class));
         }
+        catalog.tracked = catalog.class_to_track(settings.scene.track.as_ref())?;
         check_scene(settings, &catalog)?;
         catalog.has_quality = !is_on(settings.output.no_quality)
             && catalog.classes.iter().any(|class| class.has_objects);
@@ -211,7 +212,14 @@ impl Plan {
 fn check_scene(settings: &Settings, catalog: &Catalog) -> Result<()> {
     let has_line = catalog.line.is_some();
     let faults = [
-        (settings.scene.max_step.is_some() && !has_line, "--max-step works only with --count-line"),
+        (
+            settings.scene.max_step.is_some() && settings.scene.follower().is_none(),
+            "--max-step works only with --count-line or --track",
+        ),
+        (
+            settings.output.tracks_csv.is_some() && catalog.tracked.is_none(),
+            "--tracks-csv needs --track",
+        ),
         (
             has_line && !catalog.classes[0].has_objects,
             "--count-line needs objects, which --no-objects turns off",
@@ -256,6 +264,9 @@ impl fmt::Display for Plan {
         if !self.catalog.regions.is_empty() {
             let count = self.catalog.regions.len();
             write!(f, ", in {count} region{}", if count == 1 { "" } else { "s" })?;
+        }
+        if self.catalog.tracked.is_some() {
+            f.write_str(", tracked")?;
         }
         self.catalog.line.map_or(Ok(()), |line| write!(f, ", crossing {line}"))
     }

@@ -223,7 +223,7 @@ impl<S: PlaneStore> Dataset for PlaneFrames<S> {
     fn frame(&mut self, index: u64, _: &Feed) -> Result<Lookup> {
         let series = self.ends.partition_point(|&end| end <= index);
         let start = series.checked_sub(1).map_or(0, |before| self.ends[before]);
-        let Some(&SeriesSize { slices, .. }) = self.metadata.series.get(series) else {
+        let Some(&SeriesSize { slices, times }) = self.metadata.series.get(series) else {
             return Ok(match self.store.doubt() {
                 Some(doubt) if index == start => {
                     Lookup::Found(FrameLabel::file(&self.path).bad(doubt))
@@ -241,7 +241,8 @@ impl<S: PlaneStore> Dataset for PlaneFrames<S> {
         let mut capture = capture.unwrap_or_else(|cause| name.bad(cause));
         // A file of one frame gets no time, since the next file's clock would start at 0 again.
         capture.origin.time_s.take_if(|_| !has_axes);
-        capture.origin.place = has_axes.then_some(Place { series: series as u64, t, z, slices });
+        capture.origin.place =
+            has_axes.then_some(Place { series: series as u64, t, z, slices, times });
         Ok(Lookup::Found(capture))
     }
 }

@@ -247,7 +247,8 @@ impl HyperstackFrames {
             Err(_) => series.axes.plane([z, 0, time]).unwrap_or(u64::MAX),
         };
         let slices = series.axes.size.slices;
-        let place = Place { series: series.number, t: series.first_time + time, z, slices };
+        let (t, times) = (series.first_time + time, series.first_time + series.axes.size.times);
+        let place = Place { series: series.number, t, z, slices, times };
         let run = series.run_of(plane);
         // A plane that was not taken goes with the file of its neighbours.
         let neighbour = series.run_near(plane).filter(|_| self.schedule.is_some());

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::tracks::TrackReplay;
 use crate::error::{Error, Result};
 use crate::events::History;
 use crate::metrics::{Stage, Timings};
@@ -24,6 +25,7 @@ pub(crate) struct Earlier {
     pub elapsed: Duration,
     /// How many bytes of each count log, and then of the object log, are kept.
     pub kept_bytes: Vec<u64>,
+    pub kept_track_bytes: u64,
     /// A count log that is cut by whole rows, of frames which the source may not give again.
     pub loses_rows_of: Option<usize>,
 }
@@ -38,6 +40,7 @@ pub(crate) struct Logs<'a> {
     /// Whether files are told by their names, rather than by their places.
     pub by_name: bool,
     pub is_live: bool,
+    pub tracks: Option<TrackReplay<'a>>,
 }
 
 impl Earlier {
@@ -84,10 +87,13 @@ impl Logs<'_> {
             bookmark.note_source(source);
             let counts = (row.number("objects"), Doubts::parse(row.text("doubt")));
             tally.objects.add(counts.0, counts.1);
+            let is_recount = self.by_name
+                && bookmark.note_file(source, row.number("checksum"), status == Status::Ok);
             if self.by_name {
-                let is_recount =
-                    bookmark.note_file(source, row.number("checksum"), status == Status::Ok);
                 tally.note_file(source, counts, is_recount);
+            }
+            if let Some(tracks) = self.tracks.as_mut().filter(|_| self.objects.is_some()) {
+                tracks.note_frame(row, frame, status, is_recount)?;
             }
             tally.frames.add(status, 1);
             tally.recorded += u64::from(row.text("recorded") == "1");
@@ -98,6 +104,12 @@ impl Logs<'_> {
                 timings.set(Stage::EndToEnd, Duration::from_micros(micros));
                 tally.latencies.record(&timings);
             }
+        }
+        if let Some(tracks) = &mut self.tracks {
+            if self.objects.is_none() && earlier.bookmark.is_some() {
+                tracks.restart()?;
+            }
+            earlier.kept_track_bytes = tracks.kept_bytes;
         }
         self.refuse_emptied_log(&earlier.kept_bytes, has_ended_well)?;
         let mut logs = self.counts.iter().zip(&earlier.kept_bytes);
@@ -160,6 +172,7 @@ impl Logs<'_> {
                 if !advance(log)? {
                     return Ok(false);
                 }
+                self.tracks.iter_mut().try_for_each(|tracks| tracks.note_object(log))?;
             }
         }
         Ok(true)

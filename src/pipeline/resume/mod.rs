@@ -4,3 +4,4 @@ pub(super) mod earlier;
 pub(super) mod provenance;
 pub(super) mod run_file;
 pub(super) mod start;
+pub(super) mod tracks;

@@ -45,7 +45,7 @@ pub(crate) fn carry_on(
         (_, true) => Continuation::ByName,
         _ => Continuation::ByPlace,
     };
-    if continuation == Continuation::ByPlace && settings.scene.count_line.is_some() {
+    if continuation == Continuation::ByPlace && settings.scene.follower().is_some() {
         source.check_unchanged(bookmark, feed)?;
         start.repeated = logged;
         return Ok(start);

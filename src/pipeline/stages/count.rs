@@ -17,8 +17,10 @@ use crate::frame::{Frame, Loan, Sums};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
+use crate::result::Tail;
 use crate::sink::{FrameBudget, ObjectSchema};
 use crate::track::crossings::Sighting;
+use crate::track::positions::FrameObjects;
 use crate::workers::Workers;
 
 /// No call waits: each hands the frame on, and its receipt is settled later.
@@ -29,6 +31,8 @@ pub(crate) struct CountStage {
     pub object_schema: Option<Arc<ObjectSchema>>,
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
+    /// Whether saved images show tracks.
+    pub draws_tails: bool,
     pub record_budget: Option<FrameBudget>,
     pub clip_budget: Option<FrameBudget>,
     pub latest_frame: Option<Arc<LatestFrame>>,
@@ -119,12 +123,23 @@ impl CountStage {
                 let (report, saved) = bounded(1);
                 let (number, stem) = (entry.row.frame, entry.stem.take());
                 entry.saved = Some(saved);
-                receipt.settle(Ok(entry));
-                let name = FrameName { number, stem: stem.as_deref() };
-                let save = || self.counter.finisher.save(&frame, &program, &outputs, name);
-                let outcome = contain_panic("saving images", save);
-                drop((self, frame));
-                let _ = report.send(outcome);
+                let workers = self.draws_tails.then(|| self.workers.clone());
+                let save = move |tails: Vec<Tail>| {
+                    let name = FrameName { number, stem: stem.as_deref() };
+                    let save =
+                        || self.counter.finisher.save(&frame, &program, &outputs, &tails, name);
+                    let outcome = contain_panic("saving images", save);
+                    drop((self, frame));
+                    let _ = report.send(outcome);
+                };
+                if let Some(workers) = workers {
+                    entry.save_with_tails =
+                        Some(Box::new(move |tails| workers.run(|| save(tails))));
+                    receipt.settle(Ok(entry));
+                } else {
+                    receipt.settle(Ok(entry));
+                    save(Vec::new());
+                }
             }
             (counted, _) => {
                 drop(self);
@@ -148,6 +163,10 @@ impl CountStage {
         entry.row.classes = std::mem::take(&mut counted.classes);
         if let Some(schema) = &self.object_schema {
             entry.row.object_lines = schema.lines(&entry.row);
+        }
+        if let Some(class) = counted.catalog.tracked {
+            entry.to_track =
+                FrameObjects::of(&entry.row.classes[class].measured, counted.program.scale);
         }
         if !self.keeps_objects {
             entry.row.classes.iter_mut().for_each(|counts| counts.measured = Vec::new());

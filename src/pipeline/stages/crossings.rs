@@ -3,7 +3,8 @@
 use super::entry::Entry;
 use crate::result::{Crossed, Field, Status};
 use crate::settings::SceneSettings;
-use crate::track::crossings::{CountingLine, Crossings, DEFAULT_MAX_STEP};
+use crate::track::DEFAULT_MAX_STEP;
+use crate::track::crossings::{CountingLine, Crossings};
 
 pub(crate) struct CrossingCounter {
     line: CountingLine,

@@ -8,10 +8,11 @@ use crossbeam_channel::Receiver;
 use crate::capture::{Gap, Origin};
 use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
-use crate::result::{ClassCounts, Outage, Row, Status};
+use crate::result::{ClassCounts, Outage, Row, Status, Tail};
 use crate::settings::Revision;
 use crate::sink::HeldFrame;
 use crate::track::crossings::Sighting;
+use crate::track::positions::FrameObjects;
 
 pub(crate) struct Entry {
     pub row: Row,
@@ -26,6 +27,11 @@ pub(crate) struct Entry {
     pub misfit: Option<Error>,
     /// The objects that are followed across a line.
     pub sightings: Vec<Sighting>,
+    pub to_track: FrameObjects,
+    /// Saves the frame's images, if they show its tracks and so had to wait for them.
+    pub save_with_tails: Option<Box<dyn FnOnce(Vec<Tail>) + Send>>,
+    /// The [bytes](Self::bytes) that the ledger has counted for it.
+    pub weight: usize,
     /// Settings that were changed by hand, where this is their first frame.
     pub new_revision: Option<Box<Revision>>,
     /// Whether playback has come here from elsewhere than the frame before.
@@ -65,6 +71,9 @@ impl Entry {
             outage: origin.outage,
             misfit: None,
             sightings: Vec::new(),
+            to_track: FrameObjects::default(),
+            save_with_tails: None,
+            weight: 0,
             new_revision: None,
             follows_jump: false,
             saved: None,
@@ -115,6 +124,7 @@ impl Entry {
             size_of_val(&counts.measured[..]) + 2 * size_of_val(&counts.region_pixels[..])
         };
         size_of_val(&self.sightings[..])
+            + size_of_val(&self.to_track.detections[..])
             + self.row.object_lines.text.len()
             + self.row.classes.iter().map(of_class).sum::<usize>()
     }

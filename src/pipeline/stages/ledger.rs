@@ -117,8 +117,9 @@ impl Ledger {
         let mut state = self.state.lock();
         state.in_flight -= 1;
         match outcome {
-            Ok(entry) => {
-                state.unwritten_bytes += entry.bytes();
+            Ok(mut entry) => {
+                entry.weight = entry.bytes();
+                state.unwritten_bytes += entry.weight;
                 let place = (number - state.passed_on) as usize;
                 state.open[place] = Some(entry);
             }

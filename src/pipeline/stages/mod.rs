@@ -8,3 +8,4 @@ pub(super) mod events;
 pub(super) mod ledger;
 pub(super) mod recorder;
 pub(super) mod sink;
+pub(super) mod tracks;

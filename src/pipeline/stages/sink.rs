@@ -14,6 +14,7 @@ use super::entry::Entry;
 use super::events::EventOutcome;
 use super::ledger::Ledger;
 use super::recorder::Recorder;
+use super::tracks::TrackOutcome;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::metrics::Stage;
 use crate::notice::Notices;
@@ -64,11 +65,12 @@ pub(crate) struct SinkStage {
 
 impl SinkStage {
     /// Returns after the last entry. A sink that fails stops the run and gets no more rows; the
-    /// others get all that were finished. `events` is the stage that the entries come through, if any.
+    /// others get all that were finished. `events` and `tracks` are stages that the entries come through.
     pub fn run(
         mut self,
         entries: &Receiver<Entry>,
         events: Option<JoinHandle<EventOutcome>>,
+        tracks: Option<JoinHandle<TrackOutcome>>,
     ) -> (Tally, Option<Error>) {
         let mut flushed = self.flush();
         let mut is_flushed = true;
@@ -102,6 +104,14 @@ impl SinkStage {
             Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
             None => {}
         }
+        match tracks.map(JoinHandle::join) {
+            Some(Ok((totals, outcome))) => {
+                self.tally.tracks = Some(totals);
+                self.note(outcome);
+            }
+            Some(Err(_)) => self.note(Err(Error::internal("the tracks stage broke down"))),
+            None => {}
+        }
         self.name_last_saved_frame();
         self.tally.crossings =
             self.crossings.map(|crossings| (crossings.total(), crossings.doubts()));
@@ -120,7 +130,7 @@ impl SinkStage {
     }
 
     fn deliver(&mut self, mut entry: Entry) {
-        let bytes = entry.bytes();
+        let bytes = entry.weight;
         if self.lacks_images || !self.await_images(&entry) {
             self.lacks_images = true;
             return self.ledger.written(1, bytes);

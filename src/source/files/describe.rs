@@ -21,7 +21,7 @@ const MOST_LAYOUTS: usize = 4;
 
 /// What the files hold, and how `run` will read them.
 pub(crate) fn describe(paths: &[PathBuf], mut options: FileOptions) -> Result<String> {
-    (options.stacks, options.read.joins_planes, options.expects_times) = (None, false, false);
+    (options.stacks, options.read.joins_planes, options.expects_times) = (None, false, None);
     let feed = Feed::detached(options.read.notices.clone());
     let mut walk = Walk::new(paths, options)?;
     walk.check_series()?;

@@ -17,8 +17,8 @@ pub(crate) struct FileOptions {
     pub channel_files: Option<ChannelFiles>,
     /// What becomes of the z-stacks that the metadata describes. With none, each plane is a frame.
     pub stacks: Option<Reduction>,
-    /// Whether the run takes each frame for a step in time, which is wrong for z planes.
-    pub expects_times: bool,
+    /// The option that takes each frame for a step in time, which is wrong for z planes.
+    pub expects_times: Option<&'static str>,
     pub known_start: Option<FileStart>,
 }
 
@@ -38,7 +38,7 @@ impl FileOptions {
             save_folder: settings.output.save.clone(),
             channel_files: source.channel_files.clone(),
             stacks,
-            expects_times: settings.scene.count_line.is_some() && reduction.is_none(),
+            expects_times: settings.scene.follower().filter(|_| reduction.is_none()),
             known_start: settings.known_start.clone(),
         }
     }

@@ -100,8 +100,8 @@ impl Walk {
         if let Some(choice) = &self.options.read.series {
             planes = ChosenSeries::open(planes, choice, &self.options.read.notices);
         }
-        if self.options.expects_times {
-            check_planes_are_times(planes.metadata(), &name, &self.options.read.notices)?;
+        if let Some(option) = self.options.expects_times {
+            check_planes_are_times(planes.metadata(), &name, option, &self.options.read.notices)?;
         }
         match self.options.stacks {
             Some(reduction) => {
@@ -135,17 +135,24 @@ impl Walk {
 }
 
 /// ImageJ calls the planes of any plain stack slices, so only a time axis shows that they are not times.
-fn check_planes_are_times(metadata: &Metadata, name: &FrameLabel, notices: &Notices) -> Result<()> {
+fn check_planes_are_times(
+    metadata: &Metadata,
+    name: &FrameLabel,
+    option: &str,
+    notices: &Notices,
+) -> Result<()> {
     let mut stacks = metadata.series.iter().filter(|series| series.slices > 1).peekable();
     if stacks.peek().is_none() {
         return Ok(());
     }
     if stacks.any(|series| series.times > 1) {
+        let advice =
+            if option == "--track" { "--volume or --project max" } else { "--project max" };
         return Err(Error::settings(format!(
-            "{name}: --count-line would take its z planes for steps in time: add --project max"
+            "{name}: {option} would take its z planes for steps in time: add {advice}"
         )));
     }
-    notices.once("--count-line takes z planes for steps in time, since there is no time axis");
+    notices.once(format!("{option} takes z planes for steps in time, since there is no time axis"));
     Ok(())
 }
 

@@ -1,8 +1,8 @@
 //! Objects that touch, and are seen as one for a while.
 
-use super::grid::{Grid, Spot};
 use super::matching::Matching;
 use super::point::Point;
+use super::spot::{Grid, Spot};
 use super::track::{LEAST_FLOW, Track};
 
 /// Bounds the tracks that one sighting can keep alive.

@@ -1,7 +1,7 @@
 //! How the liquid moves, as a first guess for objects that have no motion of their own yet.
 
-use super::grid::Grid;
 use super::point::Point;
+use super::spot::Grid;
 use super::track::Track;
 
 /// Flow is slower near the walls, so it is kept for strips of this many pixels.

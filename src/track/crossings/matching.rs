@@ -1,6 +1,6 @@
 //! Deciding which sighting is which object.
 
-use super::grid::{Grid, Spot};
+use super::spot::{Grid, Spot};
 use super::track::Track;
 
 /// How often a track looks again after losing its sighting to a better claim.

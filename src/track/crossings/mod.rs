@@ -1,19 +1,18 @@
 //! Counting the objects that cross a line, each once.
 //!
-//! `docs/flow.md` gives the rules. Nothing here imports from the rest of the crate, so that the
-//! benchmark can include it without its being public.
+//! `docs/flow.md` gives the rules.
 
 mod bounds;
 mod clump;
 mod doubts;
 mod flow;
-mod grid;
 mod judging;
 mod matching;
 mod movement;
 mod point;
 #[cfg(test)]
 mod scene;
+mod spot;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -21,14 +20,12 @@ mod track;
 use bounds::Bounds;
 use doubts::{Doubts, Incidents};
 use flow::Flow;
-pub(crate) use grid::Sighting;
-use grid::{Grid, Spot};
 use matching::Matching;
 use point::Point;
+pub(crate) use spot::Sighting;
+use spot::{Grid, Spot};
 use track::Track;
 
-/// In pixels a frame.
-pub(crate) const DEFAULT_MAX_STEP: f64 = 30.0;
 /// Over more missing frames than this, the motion so far says too little.
 const MAX_GAP: u64 = 10;
 /// How many newcomers are compared with an object that has vanished.
@@ -87,11 +84,12 @@ impl Crossings {
     /// is a gap.
     pub fn advance(&mut self, frame: u64, sightings: &[Sighting]) -> u64 {
         let CountingLine { axis, position } = self.line;
-        self.grid.fill(sightings, |[x, y]| match axis {
+        let place = |[x, y]: [f64; 2]| match axis {
             0 => Point { along: x - position, across: y },
             _ => Point { along: y - position, across: x },
-        });
-        self.bounds.include(self.grid.bounds);
+        };
+        self.grid.fill(sightings.iter().filter_map(|sighting| Spot::of(sighting, place)));
+        self.bounds.include(self.grid.bounds.map(|[along, across]| Point { along, across }));
         let previous = self.counted.map(|[_, last]| last);
         self.include_frames(frame, 1);
         let frames = previous.map_or(1, |previous| frame.saturating_sub(previous).max(1));

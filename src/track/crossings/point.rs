@@ -45,6 +45,12 @@ impl Point {
     }
 }
 
+impl From<Point> for [f64; 2] {
+    fn from(point: Point) -> Self {
+        [point.along, point.across]
+    }
+}
+
 impl Add for Point {
     type Output = Self;
 

@@ -1,3 +1,4 @@
+use super::super::DEFAULT_MAX_STEP;
 use super::scene::{Bead, Disc, LINE, Simulation, WIDTH, label};
 use super::*;
 

@@ -1,8 +1,8 @@
 //! One object, followed from frame to frame.
 
-use super::grid::Spot;
 use super::movement::{AGE_OF_DIRT, Movement};
 use super::point::Point;
+use super::spot::Spot;
 
 /// However small an object is, its centre may wander this many pixels without going anywhere.
 const LEAST_SLACK: f64 = 4.0;

@@ -1,0 +1,271 @@
+//! `--track`: keeps a tracker for each position, in whatever order their frames come.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::DEFAULT_MAX_STEP;
+use super::cells::{Detection, Moment, TrackRecord, TrackRules, Tracker};
+use crate::frame::Calibration;
+use crate::result::{Field, Object, Tail, TrackCounts};
+use crate::settings::{SaveStep, Settings};
+
+/// Any position may have more frames to come. Beyond this many objects in all, the position that
+/// has waited longest is ended. An empty one counts as a few.
+const MOST_FOLLOWED: usize = 500_000;
+const LEAST_WEIGHT: usize = 4;
+/// If more than this share of the objects have no predecessor, the tracks are in doubt.
+const MOST_APPEARING: f64 = 0.25;
+
+/// The series, and the fields that are no time.
+type Key = Arc<[Field]>;
+
+/// The objects of one frame, in pixels and planes.
+#[derive(Debug, Default)]
+pub(crate) struct FrameObjects {
+    pub detections: Vec<Detection>,
+    pub scale: Calibration,
+}
+
+impl FrameObjects {
+    pub fn of(objects: &[Object], scale: Calibration) -> Self {
+        let detection =
+            |&Object { centroid, corner: [left, top, _], size, area, sum, .. }| Detection {
+                centre: centroid,
+                bounds: [left, top, left + size[0], top + size[1]],
+                area,
+                brightness: sum / f64::from(area),
+            };
+        Self { detections: objects.iter().map(detection).collect(), scale }
+    }
+}
+
+pub(crate) struct EndedTrack {
+    pub record: TrackRecord,
+    pub position: Key,
+    /// The unit of its lengths, which is a pixel's width.
+    pub pixel_um: Option<f64>,
+}
+
+#[derive(Default)]
+pub(crate) struct TrackedFrame {
+    /// For each object.
+    pub tracks: Vec<u64>,
+    pub counts: TrackCounts,
+    /// Empty unless overlays are saved.
+    pub tails: Vec<Tail>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct TrackTotals {
+    pub tracks: u64,
+    pub counts: TrackCounts,
+    /// Those of each position's frames after its first.
+    later_objects: u64,
+    crowded_frames: u64,
+    ended_early: u64,
+    positions: u64,
+    has_followed: bool,
+    /// Whether a resumed run could not take up its tracks.
+    is_restarted: bool,
+}
+
+struct Position {
+    tracker: Tracker,
+    last_frame: u64,
+    pixel_um: Option<f64>,
+}
+
+pub(crate) struct Positions {
+    rules: TrackRules,
+    /// The parts of a key: their names, and their places among the source's columns.
+    parts: Vec<(String, Option<usize>)>,
+    positions: HashMap<Key, Position>,
+    by_last_frame: BTreeMap<u64, Key>,
+    followed: usize,
+    totals: TrackTotals,
+    /// Since they were last taken.
+    pub ended: Vec<EndedTrack>,
+    /// Whether there is a log for them.
+    keeps_ended: bool,
+}
+
+impl Positions {
+    /// `columns` are those that the source adds to the log. `None` without `--track`.
+    pub fn new(settings: &Settings, columns: &[String]) -> Option<Self> {
+        let series = ("series".to_owned(), columns.iter().position(|name| name == "series"));
+        let is_part = |name: &str| {
+            settings.source.has_field(name) && !["series", "time", "t"].contains(&name)
+        };
+        let fields = columns.iter().cloned().zip((0..).map(Some)).filter(|(name, _)| is_part(name));
+        let rules = TrackRules {
+            max_step: settings.scene.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0),
+            is_volume: settings.source.is_volume(),
+            keeps_tails: settings
+                .output
+                .saved_steps()
+                .is_ok_and(|it| it.contains(&SaveStep::Overlay)),
+        };
+        let parts = [series].into_iter().chain(fields).collect();
+        let (positions, by_last_frame, followed, totals, ended) = Default::default();
+        settings.scene.tracks().then_some(Self {
+            rules,
+            parts,
+            positions,
+            by_last_frame,
+            followed,
+            totals,
+            ended,
+            keeps_ended: settings.output.tracks_csv.is_some(),
+        })
+    }
+
+    pub fn part_names(&self) -> Vec<String> {
+        self.parts.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn draws_tails(&self) -> bool {
+        self.rules.keeps_tails
+    }
+
+    /// Numbers new tracks after those of an earlier run, whose objects are not known.
+    pub fn restart_after(&mut self, last_track: u64) {
+        (self.totals.tracks, self.totals.is_restarted) = (last_track, true);
+    }
+
+    fn key(&self, fields: &[Field]) -> Key {
+        let part = |(index, (_, column)): (usize, &(String, Option<usize>))| {
+            let field = column.and_then(|it| fields.get(it)).filter(|it| **it != Field::Empty);
+            field.cloned().unwrap_or(if index == 0 { Field::Number(0) } else { Field::Empty })
+        };
+        self.parts.iter().enumerate().map(part).collect()
+    }
+
+    /// Notes frames that were not counted.
+    pub fn skip(&mut self, fields: &[Field], frames: u64) {
+        if let Some(position) = self.positions.get_mut(&self.key(fields)) {
+            position.tracker.skip(frames);
+        }
+    }
+
+    pub fn advance(
+        &mut self,
+        moment: Moment,
+        fields: &[Field],
+        objects: FrameObjects,
+    ) -> TrackedFrame {
+        let (key, FrameObjects { mut detections, scale }) = (self.key(fields), objects);
+        let [width, height] = scale.pixel_size.unwrap_or([1.0; 2]);
+        let spacing = scale.plane_spacing.filter(|_| scale.pixel_size.is_some());
+        let units = [1.0, height / width, spacing.map_or(1.0, |it| it / width)];
+        detections
+            .iter_mut()
+            .for_each(|it| it.centre = [0, 1, 2].map(|at| it.centre[at] * units[at]));
+
+        let earlier = self.take(&key);
+        let (totals, earlier_um) = (&mut self.totals, earlier.as_ref().and_then(|it| it.pixel_um));
+        totals.positions += u64::from(earlier.is_none());
+        totals.has_followed |= earlier.is_some();
+        totals.later_objects += earlier.as_ref().map_or(0, |_| detections.len() as u64);
+        let mut tracker = earlier.map_or_else(|| Tracker::new(self.rules), |it| it.tracker);
+        let outcome = tracker.advance(moment, &detections, &mut totals.tracks);
+        let counts = TrackCounts {
+            divisions: outcome.divisions,
+            appeared: outcome.appeared,
+            vanished: outcome.vanished,
+        };
+        totals.counts.divisions += counts.divisions;
+        totals.counts.appeared += counts.appeared;
+        totals.counts.vanished += counts.vanished;
+        totals.crowded_frames += u64::from(outcome.was_crowded);
+
+        let in_pixels = |place: [f64; 3]| [0, 1, 2].map(|at| place[at] / units[at]);
+        let tails = self.rules.keeps_tails.then(|| tracker.tails()).into_iter().flatten();
+        let tails = tails
+            .map(|(track, places)| Tail { track, places: places.map(in_pixels).collect() })
+            .collect();
+        let pixel_um =
+            scale.pixel_size.map(|_| width).filter(|_| !self.rules.is_volume || spacing.is_some());
+        // In a log that is read back, an empty frame has no scale.
+        let pixel_um = pixel_um.or(earlier_um.filter(|_| detections.is_empty()));
+        self.end(outcome.ended, &key, pixel_um);
+        let weight = tracker.followed() + LEAST_WEIGHT;
+        while self.followed + weight > MOST_FOLLOWED && self.end_oldest() {
+            self.totals.ended_early += 1;
+        }
+        self.followed += weight;
+        self.by_last_frame.insert(moment.frame, Arc::clone(&key));
+        self.positions.insert(key, Position { tracker, last_frame: moment.frame, pixel_um });
+        TrackedFrame { tracks: outcome.tracks, counts, tails }
+    }
+
+    fn take(&mut self, key: &Key) -> Option<Position> {
+        let position = self.positions.remove(key)?;
+        self.by_last_frame.remove(&position.last_frame);
+        self.followed -= position.tracker.followed() + LEAST_WEIGHT;
+        Some(position)
+    }
+
+    fn end(&mut self, records: Vec<TrackRecord>, key: &Key, pixel_um: Option<f64>) {
+        let ended = |record| EndedTrack { record, position: Arc::clone(key), pixel_um };
+        self.ended.extend(records.into_iter().filter(|_| self.keeps_ended).map(ended));
+    }
+
+    /// Ends the tracks of the position that has waited longest, and says whether there was one.
+    pub fn end_oldest(&mut self) -> bool {
+        let Some(key) = self.by_last_frame.values().next().cloned() else { return false };
+        if let Some(position) = self.take(&key) {
+            self.end(position.tracker.finish(), &key, position.pixel_um);
+        }
+        true
+    }
+
+    pub fn totals(self) -> TrackTotals {
+        self.totals
+    }
+}
+
+impl TrackTotals {
+    /// Why the tracks may be wrong.
+    pub fn warnings(&self) -> Vec<String> {
+        let appearing = self.counts.appeared as f64 / self.later_objects.max(1) as f64;
+        let warnings = [
+            (
+                appearing > MOST_APPEARING && self.counts.appeared > 20,
+                format!(
+                    "{:.0}% of the objects began a new track: raise --max-step, or if the frames \
+                     show several positions, name them with --name-pattern",
+                    100.0 * appearing
+                ),
+            ),
+            (
+                self.positions > 1 && !self.has_followed,
+                "each frame is of another position, so nothing was tracked: call the field of \
+                 --name-pattern that holds the time {time}"
+                    .to_owned(),
+            ),
+            (
+                self.crowded_frames > 0,
+                format!(
+                    "in {} frames too many objects lay within --max-step, and only the nearest \
+                     were linked: lower it",
+                    self.crowded_frames
+                ),
+            ),
+            (
+                self.ended_early > 0,
+                format!(
+                    "{} positions were ended to keep to {MOST_FOLLOWED} objects in memory: if they \
+                     had later frames, those began new tracks",
+                    self.ended_early
+                ),
+            ),
+            (
+                self.is_restarted,
+                "all tracks began anew when the run was resumed, since there was no --objects-csv \
+                 to take them up from"
+                    .to_owned(),
+            ),
+        ];
+        warnings.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+    }
+}
