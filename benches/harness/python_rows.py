@@ -20,7 +20,9 @@ DASK_FILES_PER_FRAME = 25
 
 
 def flags(options: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(f"--{key}={value}" for key, value in options.items())
+    return tuple(
+        f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items()
+    )
 
 
 def counter(bench: Bench) -> Iterator[Line]:
@@ -36,7 +38,11 @@ def counter(bench: Bench) -> Iterator[Line]:
         found = [own.count(frame) for frame in frames]
         counts = [Count(it.pixels, it.count) for it in found]
         check_counts("Python", counts, bench.tiled_counts(flags(options)))
-        same = ["backend=cpu", "threads=1", *(flag[2:] for flag in flags(options))]
+        same = [
+            "backend=cpu",
+            "threads=1",
+            *(f"{key}={value}".lower() for key, value in options.items()),
+        ]
         rates = in_turns(
             work_turn(own.count, frames, seconds), lambda: float(output_of(rust + same))
         )
@@ -45,7 +51,7 @@ def counter(bench: Bench) -> Iterator[Line]:
         return Line("CPU", work, python_ms, "from Rust", rust_ms, at_most(1.1), "ms")
 
     yield beside_rust("threshold", FIXED)
-    yield beside_rust("`otsu` and `split`", {"threshold": "otsu", "split": "true"})
+    yield beside_rust("`otsu` and `split`", {"threshold": "otsu", "split": True})
 
     own, peer = fluocount.Counter(backend="cpu", threads=1, **PIPELINE), cpu_peers.count_nuclei
     name = closeness("scikit-image", [(bench.tiled_counts(NUCLEI_PIPELINE)[0], peer(frames[0]))])

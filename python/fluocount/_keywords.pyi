@@ -20,6 +20,9 @@ class CounterOptions(TypedDict, total=False):
     diameter: _Value
     """How wide the nuclei are, from 6 to 200; or found in each frame, or in the first [default:
     auto]"""
+    labels: _Value
+    """Take the objects from label images, as Cellpose or StarDist save them, in place of a pixel
+    rule or a model. Each goes with the image whose name is in its own"""
     dark_frame: str | PathLike[str] | None
     """Subtract this image, taken with the shutter closed"""
     flat_field: str | PathLike[str] | None
@@ -80,11 +83,18 @@ class CounterOptions(TypedDict, total=False):
     """Separate touching cells at their necks"""
     no_split: bool | None
     measure: _Value
-    """Also measure each object's mean in these channels, such as r,g or 2"""
+    """Also measure each object's mean, maximum, sum and median in these channels, such as r,g or
+    2"""
+    ring: _Value
+    """Also measure their means in a ring of this many pixels around each object"""
     roi: _Value
     """Count only inside this rectangle"""
     pixel_size: _Value
     """The side of a pixel, which adds columns in micrometres [default: as the file says]"""
+    chamber_depth: _Value
+    """The depth of a counting chamber, which adds objects_per_ml"""
+    dilution: _Value
+    """How many times the sample was diluted before it went into the chamber [default: 1]"""
     regions: str | PathLike[str] | None
     """Also count in each region of this label image, such as the wells of a plate"""
     no_quality: bool | None
@@ -149,6 +159,9 @@ class Options(CounterOptions, total=False):
     """How long to wait for a camera that stalled or was unplugged [default: forever]"""
     count_line: _Value
     """Follow objects from frame to frame, and count each once as it crosses this line"""
+    track: _Value
+    """Follow the cells through time, with their divisions: those of this class, or of the first"""
+    no_track: bool | None
     max_step: _Value
     """How far an object may move from one frame to the next [default: 30]"""
     csv: str | PathLike[str] | None
@@ -157,6 +170,8 @@ class Options(CounterOptions, total=False):
     """Write the same rows as JSON Lines; - is standard output"""
     objects_csv: str | PathLike[str] | None
     """Write a row for each object, with its position, size, shape and intensity"""
+    tracks_csv: str | PathLike[str] | None
+    """Write a row for each track of --track, with its mother, its path and its speed"""
     overwrite: bool | None
     """Replace outputs that already exist"""
     no_overwrite: bool | None
@@ -170,7 +185,8 @@ class Options(CounterOptions, total=False):
     save: str | PathLike[str] | None
     """Save images of each frame's steps in this folder"""
     save_steps: _Value
-    """Which steps to save: plane, classified, eroded, mask, labels, overlay [default: mask]"""
+    """Which steps to save: plane, classified, eroded, mask, labels, overlay, rois [default:
+    mask]"""
     record: str | PathLike[str] | None
     """Record the frames as a BigTIFF that replays to the same counts"""
     when: _Value

@@ -38,7 +38,18 @@ Source: TypeAlias = PathName | Iterable[PathName] | da.Array | NDArray[Any]
 _FRAMES_PER_TASK = 500
 _REFUSED = {
     **dict.fromkeys(
-        ["count-line", "track", "tracks-csv", "holdoff", "signal", "clips", "loop", "duration", "fps", "watch"],
+        [
+            "count-line",
+            "track",
+            "tracks-csv",
+            "holdoff",
+            "signal",
+            "clips",
+            "loop",
+            "duration",
+            "fps",
+            "watch",
+        ],
         "needs all frames in order, so use `fluocount.run`",
     ),
     **dict.fromkeys(

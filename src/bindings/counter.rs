@@ -32,8 +32,9 @@ impl ImageCounter {
         let counter =
             Counter::with_notices(&request.0, move |text| heard.lock().push(text.into()))?;
         let catalog = counter.plan.catalog();
+        let of_one_image = Settings { scene: request.0.scene.clone(), ..Settings::new() };
         let table = Table(Schemas {
-            counts: Schema::new(&SourceInfo::default(), catalog, &Settings::new()).into(),
+            counts: Schema::new(&SourceInfo::default(), catalog, &of_one_image).into(),
             objects: ObjectSchema::new(catalog, counter.plan.scale(None), &[], &request.0.source)
                 .into(),
         });
@@ -57,7 +58,11 @@ impl ImageCounter {
 impl Found {
     /// The row that the image would have as a run's first frame.
     pub fn row(&self) -> Row {
-        Row { classes: self.counted.classes.clone(), ..Row::new(0, "".into()) }
+        Row {
+            classes: self.counted.classes.clone(),
+            area_mm2: self.counted.program.area_mm2(),
+            ..Row::new(0, "".into())
+        }
     }
 
     /// The planes, rows and columns of the mask and the labels.

@@ -28,7 +28,16 @@ pub fn options() -> Vec<OptionInfo> {
     let mut settings = Settings::new();
     let groups = [settings.counting.options(), settings.engine.options()];
     let mut for_counter = Vec::from_iter(groups.iter().flatten().map(|(spec, _)| spec.key));
-    for_counter.extend(["roi", "pixel-size", "regions", "no-quality", "volume", "project"]);
+    for_counter.extend([
+        "roi",
+        "pixel-size",
+        "chamber-depth",
+        "dilution",
+        "regions",
+        "no-quality",
+        "volume",
+        "project",
+    ]);
     let is_shown =
         |spec: &Spec| !spec.heading.is_empty() && !["source", "view"].contains(&spec.key);
     let shown = arguments::specs().into_iter().filter(is_shown);

@@ -13,6 +13,8 @@ pub(crate) struct Origin {
     pub time_s: Option<f64>,
     /// The file's name without its extension, where the frame is a file of its own.
     pub stem: Option<Arc<str>>,
+    /// How many frames its file has given before it.
+    pub index_in_file: Option<u64>,
     /// Only for a frame of a hyperstack.
     pub place: Option<Place>,
     /// With `--frame-interval`: how many intervals its series has had before it.

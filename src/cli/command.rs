@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, Command, value_parser};
 
 use super::arguments::{options, ungrouped_options};
-use super::{manual, report, teach};
+use super::{manual, report, summarize, teach};
 
 const FIRST_STEPS: &str = "\
 Examples:
@@ -85,6 +85,7 @@ pub(super) fn command() -> Command {
         )
         .subcommand(teach::command())
         .subcommand(report::command())
+        .subcommand(summarize::command())
         .subcommand(bench)
         .subcommands(manual::commands())
         .after_help(FIRST_STEPS)

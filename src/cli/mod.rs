@@ -12,6 +12,7 @@ mod out_file;
 mod report;
 mod run;
 mod signals;
+mod summarize;
 mod summary;
 mod teach;
 
@@ -63,6 +64,7 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
         Some(("devices", _)) => print(&devices::list())?,
         Some(("cameras", _)) => print(&crate::camera::list()?)?,
         Some(("teach", matches)) => teach::teach(matches, console)?,
+        Some(("summarize", matches)) => summarize::summarize(matches, console)?,
         Some(("report", matches)) => report::report(matches, console)?,
         Some(("completions", matches)) => {
             print(&manual::completions(command(), matches))?;

@@ -1,4 +1,4 @@
-//! The one file that `teach` or `report` writes.
+//! The one file that `teach`, `report` or `summarize` writes.
 
 use std::fs::File;
 use std::io::{self, Write};

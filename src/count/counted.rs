@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::backend::{ChainOutput, Snapshot};
+use super::finish;
 use super::plan::{Catalog, ClassKind, Program, Purpose};
 use crate::frame::{Mask, Run};
 use crate::result::{ClassCounts, Object};
@@ -82,10 +83,17 @@ impl Counted {
     /// The runs of a class's objects.
     pub(crate) fn runs_of(&self, class: usize) -> impl Iterator<Item = &Run> {
         let objects = &self.outputs[self.catalog.chain_of(class)].objects;
-        let is_subset = matches!(self.catalog.classes[class].kind, ClassKind::Subset { .. });
-        let mut is_member = vec![!is_subset; objects.sums.len()];
-        self.classes[class].measured.iter().for_each(|it| is_member[it.number as usize - 1] = true);
-        objects.runs.iter().filter(move |run| is_member[run.object as usize])
+        let members = self.members(class);
+        objects
+            .runs
+            .iter()
+            .filter(move |run| members.as_ref().is_none_or(|it| it[run.object as usize]))
+    }
+
+    /// For a class that is a part of another, whether each object of its chain is in it.
+    pub(crate) fn members(&self, class: usize) -> Option<Vec<bool>> {
+        let all = &self.outputs[self.catalog.chain_of(class)].objects;
+        finish::members(&self.catalog, class, &self.classes[class], all)
     }
 
     /// Where a row of the counted window starts in the whole image.

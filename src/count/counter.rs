@@ -9,6 +9,7 @@ use super::finish::Finisher;
 use super::loader::{FileCache, RunLoader, TaughtLists};
 use super::plan::{Operand, Plan, Program, Purpose, Step, Tap};
 use crate::error::{Error, Result, contain_panic};
+use crate::formats;
 use crate::frame::{Frame, Image, Layout, Pool};
 use crate::notice::Notices;
 use crate::settings::{OutputSettings, SaveStep, Settings};
@@ -93,7 +94,7 @@ impl Counter {
     /// If the settings do not suit the image, or the device fails.
     pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
         let frame = image.copy_into(self.copies.lend()?)?;
-        self.count_frame(&frame, self.program(&frame)?)
+        self.count_frame(&frame, self.program_alone(&frame)?)
     }
 
     /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask) and
@@ -106,7 +107,7 @@ impl Counter {
     }
 
     pub(crate) fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
-        let mut program = Program::clone(&*self.program(frame)?);
+        let mut program = Program::clone(&*self.program_alone(frame)?);
         let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
         for chain in &mut program.chains {
             chain.steps.push(Step::Tap(tap));
@@ -125,6 +126,11 @@ impl Counter {
     /// The same for one frame, whose colours may have a say.
     pub(crate) fn program(&self, frame: &Frame) -> Result<Arc<Program>> {
         Ok(self.program_for(frame.layout())?.for_frame(frame))
+    }
+
+    /// The same for a frame that has no name, so that `labels` must be its one file.
+    fn program_alone(&self, frame: &Frame) -> Result<Arc<Program>> {
+        self.program(frame)?.with_labels(formats::read_stack)
     }
 
     pub(crate) fn count_frame(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {

@@ -15,18 +15,28 @@ mod token;
 
 pub(crate) use block::{BLOCK, Block, BlockEvaluator, Values};
 use operation::{Instruction, TRUE};
+use parser::Type;
 
-/// A compiled condition over named numbers.
+/// A compiled condition or formula over named numbers.
 #[derive(Debug, Clone)]
 pub(crate) struct Expression {
-    /// In postfix order, and well formed: it leaves exactly one truth value.
+    /// In postfix order, and well formed: it leaves exactly one value.
     program: Vec<Instruction>,
 }
 
 impl Expression {
     /// The error is ready to show, and takes several lines.
     pub fn compile(text: &str, names: &[&str]) -> Result<Self, String> {
-        let program = parser::parse(text, names).map_err(|fault| fault.show(text))?;
+        Self::giving(Type::Condition, text, names)
+    }
+
+    /// The same for a formula that gives a [number](Self::value).
+    pub fn compile_number(text: &str, names: &[&str]) -> Result<Self, String> {
+        Self::giving(Type::Number, text, names)
+    }
+
+    fn giving(wanted: Type, text: &str, names: &[&str]) -> Result<Self, String> {
+        let program = parser::parse(text, names, wanted).map_err(|fault| fault.show(text))?;
         Ok(Self { program })
     }
 
@@ -37,6 +47,11 @@ impl Expression {
 
     /// `values` are in the order of the names. NaN stands for a value that is not known.
     pub fn holds(&self, values: &[f64]) -> bool {
+        self.value(values) == TRUE
+    }
+
+    /// As for [`holds`](Self::holds).
+    pub fn value(&self, values: &[f64]) -> f64 {
         // The top of the stack is kept apart, so a well-formed program never pops an empty one.
         let (mut top, mut below) = (f64::NAN, Vec::with_capacity(self.program.len()));
         for &instruction in &self.program {
@@ -55,6 +70,6 @@ impl Expression {
                 }
             };
         }
-        top == TRUE
+        top
     }
 }

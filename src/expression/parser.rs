@@ -15,7 +15,7 @@ const DECIMAL_COMMA: &str = "a comma within a number: write decimals with a poin
                              thousands with no mark";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Type {
+pub(super) enum Type {
     Number,
     Condition,
 }
@@ -71,7 +71,7 @@ struct Parser<'a> {
     program: Vec<Instruction>,
 }
 
-pub(super) fn parse(text: &str, names: &[&str]) -> Result<Vec<Instruction>, Fault> {
+pub(super) fn parse(text: &str, names: &[&str], wanted: Type) -> Result<Vec<Instruction>, Fault> {
     let tokens = tokens(text)?;
     if tokens[0].kind == TokenKind::End {
         return Err(Fault::new(0..0, "the expression is empty"));
@@ -81,7 +81,7 @@ pub(super) fn parse(text: &str, names: &[&str]) -> Result<Vec<Instruction>, Faul
     if parser.peek().kind != TokenKind::End {
         return Err(parser.unexpected());
     }
-    whole.must_give(Type::Condition)?;
+    whole.must_give(wanted)?;
     Ok(parser.program)
 }
 

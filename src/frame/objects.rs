@@ -1,6 +1,6 @@
 //! Connected objects, as sums over their pixels and as runs.
 
-use super::{Extent, Outline};
+use super::{Extent, Mask, Outline};
 
 /// Set pixels side by side in one row of a mask.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,6 +91,59 @@ impl Objects {
             labels[run.row as usize * extent.width..][run.xs()].fill(run.object + 1);
         }
         labels
+    }
+
+    /// The runs of a row that reach beyond column `x`, or hold it.
+    pub fn runs_from(&self, row: u32, x: usize) -> impl Iterator<Item = &Run> {
+        let first = self.runs.partition_point(|run| (run.row, usize::from(run.end)) <= (row, x));
+        self.runs[first..].iter().take_while(move |run| run.row == row)
+    }
+
+    /// The pixel may lie beyond the edges.
+    pub fn object_at(&self, x: i32, row: i32) -> Option<u32> {
+        let x = usize::try_from(x).ok()?;
+        self.runs_from(row.try_into().ok()?, x)
+            .next()
+            .filter(|run| run.xs().contains(&x))
+            .map(|run| run.object)
+    }
+
+    /// The runs again, object by object, and within each in raster order.
+    pub fn runs_by_object(&self) -> Vec<Run> {
+        let mut runs = self.runs.clone();
+        runs.sort_by_key(|run| run.object);
+        runs
+    }
+
+    /// Joins the runs that touch, whatever their objects. A run's neighbours lie so many rows back,
+    /// and with `rank` 1 a corner is no touch.
+    pub fn pieces(&self, rank: u32, rows_back: &[u32]) -> Sets {
+        let (runs, corner, mut pieces) =
+            (&self.runs, u32::from(rank > 1), Sets::new(self.runs.len()));
+        for (index, run) in (0..).zip(runs) {
+            for row in rows_back.iter().filter_map(|back| run.row.checked_sub(*back)) {
+                let first = runs.partition_point(|it| {
+                    (it.row, u32::from(it.end) + corner) <= (row, run.start.into())
+                });
+                let touches =
+                    |it: &&Run| it.row == row && u32::from(it.start) < u32::from(run.end) + corner;
+                for (other, _) in (first as u32..).zip(runs[first..].iter().take_while(touches)) {
+                    pieces.join(index, other);
+                }
+            }
+        }
+        pieces
+    }
+
+    /// The pixels of all objects.
+    pub fn mask(&self, extent: Extent) -> Mask {
+        let mut mask = Mask::clear(extent);
+        for run in &self.runs {
+            run.xs().for_each(|x| {
+                mask.words[run.row as usize * extent.stride() + x / 64] |= 1 << (x % 64)
+            });
+        }
+        mask
     }
 
     /// Keeps the objects that pass, and numbers them anew.

@@ -14,6 +14,17 @@ impl Outline {
     /// the object. With `rank` 1, pixels that touch only at a corner are apart.
     #[inline]
     pub fn trace(first: [i32; 2], rank: u32, is_inside: impl Fn(i32, i32) -> bool) -> Self {
+        Self::trace_turns(first, rank, is_inside, drop)
+    }
+
+    /// The same, and tells `on_turn` each corner of the pixels' edges at which the outline turns.
+    #[inline]
+    pub fn trace_turns(
+        first: [i32; 2],
+        rank: u32,
+        is_inside: impl Fn(i32, i32) -> bool,
+        mut on_turn: impl FnMut([i32; 2]),
+    ) -> Self {
         // A vertex goes by the pixel that lies below it and to its right. For left, down, right and
         // up: the step to the next vertex, and to the pixel then ahead on the object's side.
         const STEPS: [[i32; 2]; 4] = [[-1, 0], [0, 1], [1, 0], [0, -1]];
@@ -33,6 +44,7 @@ impl Outline {
             outline.edges[heading % 2] += 1;
             side += 1;
             if vertex == start {
+                on_turn(vertex);
                 return outline;
             }
             let (ahead, beyond) = (is_ahead(vertex, heading), is_ahead(vertex, heading + 3));
@@ -41,6 +53,7 @@ impl Outline {
                 (_, true) if ahead || rank > 1 => 3,
                 _ => 1,
             };
+            on_turn(vertex);
             was_corner = side > 1 || !was_corner;
             outline.corners += u32::from(was_corner);
             (heading, side) = ((heading + turn) % 4, 0);

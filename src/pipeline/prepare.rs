@@ -37,6 +37,7 @@ use crate::frame::{Heap, Pool};
 use crate::notice::Notices;
 use crate::settings::{Settings, SourceSettings, is_on};
 use crate::sink::Sink;
+use crate::source::files::LabelFiles;
 use crate::source::{self, NumberedSource, Preloaded, Source, SourceInfo};
 use crate::stop::StopHandle;
 use crate::track::positions::Positions;
@@ -73,6 +74,7 @@ impl Pipeline {
         let mut revisions = compile(&settings, &mut source, whole_run.as_ref(), &early_feed)?;
         let plan = Arc::clone(&revisions.current.plan);
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
+        let label_files = LabelFiles::find(&settings, &notices)?;
         let finisher = Finisher::with_saving(&plan, &settings)?;
 
         let (provenance, inputs) = (Provenance::of(&settings)?, Inputs::of(&settings));
@@ -124,6 +126,7 @@ impl Pipeline {
             counter,
             workers,
             object_schema: claimed.object_schema(),
+            label_files,
             keeps_objects: settings.wants_objects,
             draws_tails: positions.as_ref().is_some_and(Positions::draws_tails),
             record_budget: capacity.record_budget(),

@@ -17,7 +17,7 @@ pub(super) struct Column {
     pub spread: Spread,
     /// Its place among a timeline's columns, if it is about the whole frame and repeats no other.
     pub plotted: Option<usize>,
-    index: usize,
+    pub index: usize,
 }
 
 impl Column {
@@ -103,7 +103,11 @@ struct Suffixes {
 impl Suffixes {
     fn of(names: &[String]) -> Self {
         let mut quantities = BTreeMap::<_, BTreeSet<_>>::new();
-        for (start, suffix) in names.iter().filter_map(|name| name.split_once(['_', ' '])) {
+        for (start, suffix) in names
+            .iter()
+            .filter(|name| !is_density(name))
+            .filter_map(|name| name.split_once(['_', ' ']))
+        {
             if let Some(quantity) = SUFFIXED.into_iter().find(|it| it.eq_ignore_ascii_case(start)) {
                 quantities.entry(suffix.replace(' ', "_")).or_default().insert(quantity);
             }
@@ -133,6 +137,12 @@ impl Suffixes {
             && self.classes.iter().any(|known| known == class)
             && self.classes.iter().all(|class| self.has_pair(&format!("{class}_{region}")))
     }
+}
+
+/// Such as `objects_per_ml` and `objects_per_mm2_live`.
+pub(super) fn is_density(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["objects_per_mm2", "objects_per_ml"].iter().any(|it| name.starts_with(it))
 }
 
 fn is_word(text: &str) -> bool {

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use super::columns::{Column, optional_column};
 use super::distribution::Distribution;
+use super::plate::Plates;
 use super::table::LogTable;
 use super::timeline::{GapKind, Timeline};
+use super::well::Well;
 use crate::error::Result;
 use crate::pipeline::FrameTotals;
 use crate::result::Status;
@@ -28,6 +30,7 @@ pub(super) struct CountDigest {
     pub latency_us: Distribution,
     /// The times of the first row and the last.
     pub utc: Option<[String; 2]>,
+    pub plates: Plates,
     pub by_frame: Timeline,
     /// `None` unless every counted frame has a time, and time never falls back.
     pub by_time: Option<Timeline>,
@@ -58,6 +61,7 @@ impl CountDigest {
         let (time_at, utc_at) = (table.column("time_s")?, table.column("utc")?);
         let (source_at, latency_at) = (table.column("source")?, table.column("latency_us")?);
         let revision_at = optional_column(&table, "settings")?;
+        let (well_at, plate_at) = (table.column("well")?, table.column("plate")?);
         let mut log = Self::new(Column::all(&table, remarks)?);
         let (mut previous, mut plotted) = (None::<u64>, Vec::new());
         while table.advance(remarks)? {
@@ -91,6 +95,13 @@ impl CountDigest {
                 column.spread.add(value);
                 plotted.extend(column.plotted.map(|_| value));
             }
+            if let Some(well) = well_at.and_then(|at| Well::parse(&table.text(at))) {
+                log.plates.add(
+                    plate_at.map(|at| table.text(at)).unwrap_or_default(),
+                    well,
+                    &plotted,
+                );
+            }
             if log.frames.ok <= MOST_LISTED_FRAMES {
                 log.listed.push(ListedFrame { frame, source: source(), values: plotted.clone() });
             } else {
@@ -118,6 +129,7 @@ impl CountDigest {
             listed: Vec::new(),
             latency_us: Distribution::default(),
             utc: None,
+            plates: Plates::default(),
             by_frame: Timeline::new(1.0),
             by_time: Some(Timeline::new(1e-6)),
             last_gap: None,
@@ -173,7 +185,7 @@ impl CountDigest {
     }
 }
 
-fn status(table: &LogTable, column: usize) -> Result<Status> {
+pub(super) fn status(table: &LogTable, column: usize) -> Result<Status> {
     let word = table.bytes(column);
     let known =
         Status::ALL.into_iter().find(|it| word.eq_ignore_ascii_case(it.as_str().as_bytes()));

@@ -7,6 +7,9 @@ use quick_xml::escape::escape;
 
 use super::chart::Svg;
 
+/// A name, the text that is shown, and how dark it is, up to 1.
+pub(super) type HeatCell = Option<(String, String, f64)>;
+
 #[derive(Default)]
 pub(super) struct Html(String);
 
@@ -52,6 +55,39 @@ impl Html {
         row("th", "<div class=table><table>", &mut headings.iter().copied());
         rows.into_iter().for_each(|cells| row("td", "", &mut cells.iter().map(String::as_str)));
         self.markup("</table></div>\n");
+    }
+
+    /// A table of named rows and numbered columns.
+    pub fn heat_map(
+        &mut self,
+        title: &str,
+        RGBColor(red, green, blue): RGBColor,
+        rows: &[(String, Vec<HeatCell>)],
+    ) {
+        self.markup("<figure><figcaption>");
+        self.element("b", title);
+        self.markup("</figcaption><div class=table><table class=plate><tr><th></th>");
+        (1..=rows.first().map_or(0, |row| row.1.len()))
+            .for_each(|it| self.element("th", &it.to_string()));
+        for (letters, cells) in rows {
+            self.markup("</tr>\n<tr>");
+            self.element("th", letters);
+            for cell in cells {
+                let Some((name, text, share)) = cell else {
+                    self.markup("<td></td>");
+                    continue;
+                };
+                let ink = if *share > 0.7 { ";color:#fff" } else { "" };
+                let style = format!("background:rgba({red},{green},{blue},{share:.2}){ink}");
+                let _ = write!(
+                    self.0,
+                    "<td title='{}' style='{style}'>{}</td>",
+                    escape(name),
+                    escape(text)
+                );
+            }
+        }
+        self.markup("</tr></table></div></figure>\n");
     }
 
     /// Names stay out of the picture and go in its key, where the browser lays them out.

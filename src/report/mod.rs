@@ -2,7 +2,7 @@
 //!
 //! `table` reads a log's `header` and `rows`. `counts` and `sizes` reduce them, as they go by, to
 //! what a page can show: a `timeline` of the counted `columns`, and a `distribution` or two. `page`
-//! lays those out, and `chart` draws them.
+//! lays those out, and `chart` draws them. `summarize` reduces the same rows to a table of groups.
 
 mod beside;
 mod chart;
@@ -13,12 +13,15 @@ mod header;
 mod html;
 mod number;
 mod page;
+mod plate;
 mod plots;
 mod revisions;
 mod rows;
 mod sizes;
+pub(crate) mod summarize;
 mod table;
 mod timeline;
+mod well;
 
 use std::path::{Path, PathBuf};
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use object::Object;
+pub(crate) use object::{AddedValues, PropertyPlace};
 pub(crate) use quality::Doubts;
 pub use quality::{Doubt, Quality};
 
@@ -199,6 +200,8 @@ pub struct Row {
     pub(crate) classes: Vec<ClassCounts>,
     pub(crate) object_lines: ObjectLines,
     pub(crate) crossed: Option<Crossed>,
+    /// Of the part that was counted, where it is calibrated.
+    pub(crate) area_mm2: Option<f64>,
     pub(crate) tracked: Option<TrackCounts>,
     pub(crate) latency: Option<Duration>,
     /// Whether `--when` holds; `None` without it, and unless the frame was counted.
@@ -227,6 +230,7 @@ impl Row {
             classes: Vec::new(),
             object_lines: ObjectLines::default(),
             crossed: None,
+            area_mm2: None,
             tracked: None,
             columns: None,
             latency: None,

@@ -19,10 +19,35 @@ pub struct Object {
     pub(crate) perimeters: [Option<f64>; 2],
     /// The means in the run's measured channels.
     pub(crate) means: Vec<Option<f64>>,
+    pub(crate) added: AddedValues,
     /// The names of the regions that hold its centroid.
     pub(crate) regions: Option<Arc<str>>,
     pub(crate) scale: Calibration,
     pub(crate) track: Option<u64>,
+}
+
+/// The measurements that only some settings give.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub(crate) struct AddedValues {
+    /// `None` if the run has none.
+    pub names: Option<Arc<[String]>>,
+    pub values: Vec<Option<f64>>,
+}
+
+/// Where an object keeps one of its numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PropertyPlace {
+    /// Among [`Object::PROPERTIES`].
+    Fixed(usize),
+    Mean(usize),
+    Added(usize),
+}
+
+impl PropertyPlace {
+    pub fn fixed(self) -> Option<&'static Property> {
+        const ALL: &[Property] = &Object::PROPERTIES;
+        if let Self::Fixed(index) = self { ALL.get(index) } else { None }
+    }
 }
 
 /// A number that objects have.
@@ -85,10 +110,14 @@ impl Object {
         self.centroid
     }
 
-    /// The number in a column of the object log, such as `mean`, `circularity` or `area_um2`.
+    /// The number in a column of the object log, such as `mean`, `area_um2` or `median_g`.
     /// `None` if there is no such measurement, or this object lacks it.
     pub fn get(&self, column: &str) -> Option<f64> {
-        self.property(Self::PROPERTIES.iter().position(|property| property.name == column)?)
+        let fixed = Self::PROPERTIES.iter().position(|property| property.name == column);
+        let added = || self.added.names.as_ref()?.iter().position(|name| name == column);
+        self.property(
+            fixed.map(PropertyPlace::Fixed).or_else(|| added().map(PropertyPlace::Added))?,
+        )
     }
 
     /// Its mean in each channel that `measure` names, in the order of the object log's columns.
@@ -132,11 +161,11 @@ impl Object {
         Some(f64::from(self.area) * self.scale.pixel_size?.iter().product::<f64>())
     }
 
-    /// One of [`PROPERTIES`](Self::PROPERTIES), or beyond them one of the means.
-    pub(crate) fn property(&self, place: usize) -> Option<f64> {
-        match Self::PROPERTIES.get(place) {
-            Some(property) => (property.read)(self),
-            None => *self.means.get(place - Self::PROPERTIES.len())?,
+    pub(crate) fn property(&self, place: PropertyPlace) -> Option<f64> {
+        match place {
+            PropertyPlace::Fixed(_) => (place.fixed()?.read)(self),
+            PropertyPlace::Mean(index) => *self.means.get(index)?,
+            PropertyPlace::Added(index) => *self.added.values.get(index)?,
         }
     }
 }

@@ -8,13 +8,15 @@ pub(crate) const MOST_CLASSES: usize = 8;
 pub(crate) const MOST_REGIONS: usize = 384;
 
 option_group! {
-    /// Makes a class a part of another.
+    /// Ties a class to another.
     struct SubsetSettings {
         "" {
             /// The class whose objects are tested
             "parent" "CLASS" => parent: String,
             /// The test that they must pass
             "where" "EXPR" => condition: String,
+            /// The class in whose objects this one's must lie
+            "inside" "CLASS" => inside: String,
         }
     }
 }
@@ -32,7 +34,7 @@ impl ClassSettings {
     }
 
     pub fn is_subset(&self) -> bool {
-        self.subset != SubsetSettings::default()
+        self.subset.parent.is_some() || self.subset.condition.is_some()
     }
 }
 

@@ -19,6 +19,9 @@ option_group! {
             /// How wide the nuclei are, from 6 to 200; or found in each frame, or in the first
             /// [default: auto]
             "diameter" "PIXELS|auto|first" => diameter: Diameter,
+            /// Take the objects from label images, as Cellpose or StarDist save them, in place of a
+            /// pixel rule or a model. Each goes with the image whose name is in its own
+            "labels" "FILE|FOLDER" => labels: PathBuf,
         }
         "Correction" {
             /// Subtract this image, taken with the shutter closed
@@ -81,8 +84,11 @@ option_group! {
             "exclude-edges" => exclude_edges: bool,
             /// Separate touching cells at their necks
             "split" => split: bool,
-            /// Also measure each object's mean in these channels, such as r,g or 2
+            /// Also measure each object's mean, maximum, sum and median in these channels, such as
+            /// r,g or 2
             "measure" "CHANNELS" => measure: Channels,
+            /// Also measure their means in a ring of this many pixels around each object
+            "ring" "PIXELS" => ring: Whole<1, 100>,
         }
     }
 }
@@ -92,7 +98,12 @@ impl CountingSettings {
         self.colors.is_some() || self.threshold.is_some() || self.rule.is_some()
     }
 
-    /// The options that are given and that a model takes the place of.
+    /// Whether a model or label images give the objects.
+    pub fn has_own_objects(&self) -> bool {
+        self.model.is_some() || self.labels.is_some()
+    }
+
+    /// The options that are given and that a model, or label images, take the place of.
     pub fn replaced_by_model(&self) -> Vec<String> {
         let (mut given, mut kept) = (self.clone(), self.clone());
         kept.give_way_to_model();
@@ -119,7 +130,8 @@ impl CountingSettings {
             .into_iter()
             .flatten()
             .flat_map(|control| &control.0);
-        let files = [&self.colors, &self.dark_frame, &self.flat_field].into_iter().flatten();
+        let files =
+            [&self.colors, &self.dark_frame, &self.flat_field, &self.labels].into_iter().flatten();
         files
             .chain(self.model.iter().flat_map(ModelChoice::file))
             .chain(controls)
@@ -132,6 +144,8 @@ impl CountingSettings {
     pub fn fill_in_defaults(&mut self) {
         if self.model.is_some() {
             self.diameter.get_or_insert(Diameter::Auto);
+        }
+        if self.has_own_objects() {
             return;
         }
         if self.morph.is_none() {
@@ -157,11 +171,16 @@ impl CountingSettings {
 
     /// Becomes `own`, with these settings where it has none and they go with those that it has.
     pub fn fill_in_for(&mut self, own: Self) {
-        if own.model.is_some() {
+        if own.has_own_objects() {
             self.give_way_to_model();
         }
-        if own.has_rule() {
+        if own.has_rule() || own.labels.is_some() {
             (self.model, self.diameter) = (None, None);
+        }
+        if own.has_rule() || own.model.is_some() {
+            self.labels = None;
+        }
+        if own.has_rule() {
             (self.colors, self.threshold, self.rule) = (None, None, None);
             if own.colors.is_none() {
                 self.tolerance = None;
@@ -178,7 +197,7 @@ impl CountingSettings {
         }
         if is_on(own.no_objects) {
             (self.connectivity, self.min_size, self.max_size) = (None, None, None);
-            (self.exclude_edges, self.split, self.measure) = (None, None, None);
+            (self.exclude_edges, self.split, self.measure, self.ring) = Default::default();
         }
         if own.open.is_some() || own.morph.is_some() {
             (self.open, self.morph) = (None, None);

@@ -188,6 +188,12 @@ impl Settings {
         used
     }
 
+    /// What the classes' `labels` name, each once.
+    pub(crate) fn label_paths(&self) -> Vec<PathBuf> {
+        let paths = self.each_class().into_iter().filter_map(|(_, class)| class.counting.labels);
+        std::collections::BTreeSet::from_iter(paths).into_iter().collect()
+    }
+
     pub(crate) fn uses_built_in_model(&self) -> bool {
         self.each_class().iter().any(|(_, class)| class.counting.model == Some(ModelChoice::Nuclei))
     }

@@ -31,7 +31,7 @@ option_group! {
             "hlog" "FILE" => hlog: PathBuf,
             /// Save images of each frame's steps in this folder
             "save" "DIR" => save: PathBuf,
-            /// Which steps to save: plane, classified, eroded, mask, labels, overlay
+            /// Which steps to save: plane, classified, eroded, mask, labels, overlay, rois
             /// [default: mask]
             "save-steps" "LIST" => save_steps: SaveSteps,
             /// Record the frames as a BigTIFF that replays to the same counts
@@ -130,6 +130,7 @@ pub(crate) enum SaveStep {
     Mask,
     Labels,
     Overlay,
+    Rois,
 }
 
 word_value!(SaveStep {
@@ -139,6 +140,7 @@ word_value!(SaveStep {
     "mask" => Mask,
     "labels" => Labels,
     "overlay" => Overlay,
+    "rois" => Rois,
 });
 
 #[derive(Debug, Clone, PartialEq)]

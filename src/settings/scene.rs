@@ -15,6 +15,10 @@ option_group! {
             "roi" "X,Y,W,H" => roi: Window,
             /// The side of a pixel, which adds columns in micrometres [default: as the file says]
             "pixel-size" "MICROMETRES" => pixel_size: Positive,
+            /// The depth of a counting chamber, which adds objects_per_ml
+            "chamber-depth" "MICROMETRES" => chamber_depth: Positive,
+            /// How many times the sample was diluted before it went into the chamber [default: 1]
+            "dilution" "FACTOR" => dilution: Positive,
             /// Also count in each region of this label image, such as the wells of a plate
             "regions" "FILE" => regions: PathBuf,
             /// Follow objects from frame to frame, and count each once as it crosses this line

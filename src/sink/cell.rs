@@ -133,8 +133,15 @@ fn write_fixed(scaled: u64, decimals: usize, line: &mut Vec<u8>) {
     }
 }
 
+/// Without the apostrophe that CSV puts before what looks like a formula.
+pub(crate) fn unguarded(text: &str) -> &str {
+    text.strip_prefix('\'')
+        .filter(|it| it.trim_start().starts_with(['=', '+', '-', '@']))
+        .unwrap_or(text)
+}
+
 /// Appends one row of CSV, with its line ending.
-pub(super) fn write_csv_row<'a>(cells: impl IntoIterator<Item = Cell<'a>>, line: &mut Vec<u8>) {
+pub(crate) fn write_csv_row<'a>(cells: impl IntoIterator<Item = Cell<'a>>, line: &mut Vec<u8>) {
     for cell in cells {
         cell.write_csv(line);
         line.push(b',');

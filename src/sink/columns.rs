@@ -124,7 +124,28 @@ impl Schema {
             schema.add_optional("appeared", Whole, |row| Some(Cell::Whole(row.tracked?.appeared)));
             schema.add_optional("vanished", Whole, |row| Some(Cell::Whole(row.tracked?.vanished)));
         }
+        let has_scale =
+            source.layout.as_ref().is_some_and(|it| it.calibration.pixel_size.is_some());
+        // Any file that comes to a watched folder may have a calibration.
+        if has_scale || settings.scene.pixel_size.is_some() || settings.live.is_watched() {
+            schema.add_densities(catalog, "mm2", 1.0);
+        }
+        catalog.per_ml.into_iter().for_each(|factor| schema.add_densities(catalog, "ml", factor));
         schema
+    }
+
+    /// `factor` turns objects on a square millimetre into those in the `unit`.
+    fn add_densities(&mut self, catalog: &Catalog, unit: &str, factor: f64) {
+        let of_classes =
+            self.class_suffixes.clone().into_iter().enumerate().filter(|_| catalog.has_classes());
+        for (index, suffix) in [(0, String::new())].into_iter().chain(of_classes) {
+            if catalog.classes[index].has_objects {
+                self.add_optional(&format!("objects_per_{unit}{suffix}"), Real, move |row| {
+                    let objects = row.classes.get(index)?.objects? as f64;
+                    Some(Cell::measured(Some(objects / row.area_mm2? * factor)))
+                });
+            }
+        }
     }
 
     fn add_diameters(&mut self, catalog: &Catalog) {

@@ -18,8 +18,8 @@ mod track_log;
 use std::sync::Arc;
 
 pub(crate) use budget::{FrameBudget, HeldFrame};
-pub(crate) use cell::Cell;
 pub use cell::Kind;
+pub(crate) use cell::{Cell, unguarded, write_csv_row};
 pub(crate) use claim::{Claims, OutputFile};
 pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};

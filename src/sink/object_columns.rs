@@ -1,9 +1,9 @@
 //! The columns of the object log.
 
 use super::cell::{Cell, Kind, write_csv_row};
-use crate::count::plan::Catalog;
+use crate::count::plan::{AddedProperty, Catalog};
 use crate::frame::Calibration;
-use crate::result::{Object, ObjectLines, Row};
+use crate::result::{Object, ObjectLines, PropertyPlace, Row};
 use crate::settings::SourceSettings;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,8 +13,8 @@ enum Column {
     Class,
     Region,
     Number,
-    /// At this place among the catalog's.
-    Property(usize),
+    /// With whether it is written with all of its digits.
+    Property(PropertyPlace, bool),
     Time,
     /// At this place among the source's columns.
     Field(usize),
@@ -43,15 +43,16 @@ impl ObjectSchema {
         schema.add("class", Column::Class, Kind::Text);
         schema.add("region", Column::Region, Kind::Text);
         schema.add("object", Column::Number, Kind::Whole);
-        for (name, place) in catalog.properties() {
-            let property = Object::PROPERTIES.get(place);
-            if property.is_none_or(|it| it.is_known_with(scale)) {
+        for (name, place) in
+            catalog.properties().filter(|(_, place)| !matches!(place, PropertyPlace::Added(_)))
+        {
+            if place.fixed().is_none_or(|it| it.is_known_with(scale)) {
+                let is_exact = place.fixed().is_some_and(|it| it.is_exact);
                 // Those two are of the frame's own type, which may be a float.
-                let is_whole =
-                    property.is_some_and(|it| it.is_exact) && name != "max" && name != "sum";
+                let is_whole = is_exact && name != "max" && name != "sum";
                 schema.add(
                     &name,
-                    Column::Property(place),
+                    Column::Property(place, is_exact),
                     if is_whole { Kind::Whole } else { Kind::Real },
                 );
             }
@@ -61,6 +62,10 @@ impl ObjectSchema {
         for (index, name) in fields.iter().enumerate() {
             let kind = if source.has_field(name) { Kind::Text } else { Kind::Whole };
             schema.add(name, Column::Field(index), kind);
+        }
+        for (index, AddedProperty { name, kind }) in catalog.added.iter().enumerate() {
+            let column = Column::Property(PropertyPlace::Added(index), kind.is_exact());
+            schema.add(name, column, if kind.is_whole() { Kind::Whole } else { Kind::Real });
         }
         if catalog.tracked.is_some() {
             schema.add(&beside_fields("track", fields), Column::Track, Kind::Whole);
@@ -135,10 +140,8 @@ impl ObjectSchema {
             Column::Class => Cell::Text(class),
             Column::Region => Cell::Text(object.regions.as_deref().unwrap_or("")),
             Column::Number => Cell::Whole(object.number),
-            Column::Property(place) => match object.property(place) {
-                Some(value) if Object::PROPERTIES.get(place).is_some_and(|it| it.is_exact) => {
-                    Cell::Exact(value)
-                }
+            Column::Property(place, is_exact) => match object.property(place) {
+                Some(value) if is_exact => Cell::Exact(value),
                 value => Cell::measured(value),
             },
             Column::Time => row.time_s.map_or(Cell::Empty, |time| Cell::Rounded(time, 6)),

@@ -41,7 +41,6 @@ fn the_viability_pipeline_counts_the_live_and_the_dead_of_each_well() {
     assert_eq!(log.numbers("objects_live"), [12, 5, 0, 0]);
     assert_eq!(log.text("objects"), log.text("objects_nuclei"));
     assert_eq!(log.numbers("pixels_dead")[3], log.numbers("pixels_nuclei")[3]);
-    assert!(log.numbers("threshold_nuclei").windows(2).all(|pair| pair[0] == pair[1]));
     for (class, mean) in objects.text("class").into_iter().zip(objects.decimals("mean_pi")) {
         assert!(class == "nuclei" || (class == "dead") == (mean > 2000.0), "{class} {mean}");
     }

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod assays;
 mod classes;
 mod corpus;
 mod correction;
@@ -15,6 +16,7 @@ mod events;
 mod fixtures;
 mod flow;
 mod help;
+mod labels;
 mod library;
 mod losses;
 mod model;
@@ -26,6 +28,7 @@ mod replay;
 mod report;
 mod resume;
 mod stacks;
+mod summarize;
 mod teach;
 mod thresholds;
 mod tracks;

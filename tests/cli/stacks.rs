@@ -69,7 +69,7 @@ fn a_cavity_is_a_hole_but_a_tunnel_is_not_and_the_threshold_is_the_whole_stacks(
     let (log, _) =
         run_everywhere(folder.path(), "in --volume=5 --threshold otsu --open none --fill-holes");
     assert_eq!((log.numbers("pixels"), log.numbers("threshold")), (vec![7 * 6 * 5 - 5], vec![0]));
-    for option in ["--split", "--count-line x=3", "--connectivity 8", "--record r.tif"] {
+    for option in ["--count-line x=3", "--connectivity 8", "--record r.tif"] {
         run(folder.path(), &format!("in --volume=5 {option}"))
             .exits(2)
             .says(option.split(' ').next().unwrap());

@@ -1,9 +1,13 @@
 //! Host work on a back end's output, written once for all back ends.
 
+mod inside;
 mod objects;
 mod picture;
 mod quality;
+mod ring;
+mod rois;
 mod save;
+mod split_stack;
 mod tails;
 
 use std::sync::Arc;
@@ -12,7 +16,7 @@ pub(crate) use save::FrameName;
 use save::{SavedClass, Saver};
 
 use crate::count::backend::{ChainOutput, reference};
-use crate::count::plan::{Catalog, Chain, ClassInfo, ClassKind, Plan, Program, RegionMap};
+use crate::count::plan::{Catalog, ClassInfo, ClassKind, Plan, Program, RegionMap};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, Sums};
 use crate::result::{ClassCounts, Object, Tail};
@@ -21,6 +25,7 @@ use crate::settings::Settings;
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
     catalog: Arc<Catalog>,
+    added_names: Option<Arc<[String]>>,
     verify: bool,
     saver: Option<Saver>,
 }
@@ -28,7 +33,15 @@ pub(crate) struct Finisher {
 impl Finisher {
     /// One that saves no images.
     pub fn new(plan: &Plan) -> Self {
-        Self { catalog: Arc::clone(plan.catalog()), verify: plan.verifies(), saver: None }
+        let added = &plan.catalog().added;
+        let added_names =
+            (!added.is_empty()).then(|| added.iter().map(|it| it.name.clone()).collect());
+        Self {
+            catalog: Arc::clone(plan.catalog()),
+            added_names,
+            verify: plan.verifies(),
+            saver: None,
+        }
     }
 
     /// One that saves the images which the settings ask for. It writes nothing yet.
@@ -56,13 +69,9 @@ impl Finisher {
         let mut classes: Vec<ClassCounts> = Vec::with_capacity(self.catalog.classes.len());
         for class_info in &self.catalog.classes {
             let counts = match &class_info.kind {
-                &ClassKind::Own { chain: index } => self.count(
-                    class_info,
-                    frame,
-                    program,
-                    &program.chains[index],
-                    &mut outputs[index],
-                ),
+                &ClassKind::Own { chain } => {
+                    self.count(class_info, frame, program, chain, outputs, &mut classes)?
+                }
                 ClassKind::Subset { parent, condition } => {
                     let mut values = Vec::new();
                     let passed = classes[*parent]
@@ -82,43 +91,49 @@ impl Finisher {
         self.saver.is_some()
     }
 
-    /// Writes the images of a frame that is finished.
+    /// Writes the images of a frame that is finished. `members` has, for each class that is a part of
+    /// another, whether each object of its chain is in it.
     pub fn save(
         &self,
         frame: &Frame,
-        program: &Program,
-        outputs: &[ChainOutput],
+        (program, outputs): (&Program, &[ChainOutput]),
+        members: &[Option<Vec<bool>>],
         tails: &[Tail],
         name: FrameName<'_>,
     ) -> Result<()> {
-        for class_info in &self.catalog.classes {
-            if let (&ClassKind::Own { chain: index }, Some(saver)) = (&class_info.kind, &self.saver)
-            {
-                let (chain, output) = (&program.chains[index], &outputs[index]);
-                let is_tracked =
-                    self.catalog.tracked.is_some_and(|it| self.catalog.chain_of(it) == index);
-                let class = SavedClass {
-                    name: &class_info.name,
-                    chain,
-                    output,
-                    tails: if is_tracked { tails } else { &[] },
-                };
-                saver.save(frame, program, &class, name)?;
-            }
+        let Some(saver) = &self.saver else { return Ok(()) };
+        for (index, (info, members)) in self.catalog.classes.iter().zip(members).enumerate() {
+            let chain = self.catalog.chain_of(index);
+            let tails = if self.catalog.tracked == Some(index) { tails } else { &[] };
+            let (chain, output, members) =
+                (&program.chains[chain], &outputs[chain], members.as_deref());
+            saver.save(
+                frame,
+                program,
+                &SavedClass { name: &info.name, chain, output, members, tails },
+                name,
+            )?;
         }
         Ok(())
     }
 
-    /// Leaves the objects that count in `output`.
+    /// Leaves the objects that count in the output of chain `index`. `earlier` are the classes above.
     fn count(
         &self,
         class_info: &ClassInfo,
         frame: Option<&Frame>,
         program: &Program,
-        chain: &Chain,
-        output: &mut ChainOutput,
-    ) -> ClassCounts {
-        let (objects, regions) = (&mut output.objects, program.regions.as_ref());
+        index: usize,
+        outputs: &mut [ChainOutput],
+        earlier: &mut [ClassCounts],
+    ) -> Result<ClassCounts> {
+        let (chain, regions) = (&program.chains[index], program.regions.as_ref());
+        let (above, own) = outputs.split_at_mut(index);
+        let output = &mut own[0];
+        let label_image =
+            chain.objects.as_ref().and_then(|rules| rules.labels.as_ref()?.1.as_ref());
+        label_image.inspect(|image| objects::take_from_labels(image, program, output));
+        let objects = &mut output.objects;
         let mut counts = ClassCounts {
             pixels: output.pixels,
             threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
@@ -126,29 +141,61 @@ impl Finisher {
             region_pixels: regions.map(|map| map.pixels(objects.runs.iter())).unwrap_or_default(),
             ..ClassCounts::default()
         };
-        if let Some(rules) = &chain.objects {
-            let of_model = chain.model().zip(output.diameter);
-            let least_area = of_model.map_or(0, |(step, diameter)| step.model.least_area(diameter));
-            objects::filter(objects, program.extent(), rules, least_area);
-            counts.objects = Some(objects.sums.len() as u64);
-            counts.region_objects =
-                objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
-            if let Some(frame) = frame.filter(|_| rules.is_measured) {
-                counts.measured =
-                    objects::measure(objects, frame, program, chain, (&self.catalog, class_info));
-            }
-            if let Some(frame) = frame.filter(|_| self.catalog.has_quality) {
-                counts.quality = Some(quality::measure(frame, program, chain, output));
-            }
+        let Some(rules) = &chain.objects else { return Ok(counts) };
+        if rules.is_split_by_host {
+            *objects = split_stack::split(objects, program, rules.rank)?;
         }
-        counts
+        let of_model = chain.model().zip(output.diameter);
+        let least_area = of_model.map_or(0, |(step, diameter)| step.model.least_area(diameter));
+        objects::filter(objects, program.extent(), rules, least_area);
+        let holders = class_info.inside.map(|outer| {
+            let all = &above[self.catalog.chain_of(outer)].objects;
+            let members = members(&self.catalog, outer, &earlier[outer], all);
+            inside::keep_inside(objects, all, members.as_deref(), program.extent())
+        });
+        counts.objects = Some(objects.sums.len() as u64);
+        counts.region_objects =
+            objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
+        if let Some(frame) = frame.filter(|_| rules.is_measured) {
+            let names = self.added_names.as_ref();
+            counts.measured = objects::measure(
+                objects,
+                frame,
+                program,
+                chain,
+                (&self.catalog, class_info, names),
+            );
+        }
+        if let Some(holders) = holders {
+            inside::record(&holders, objects, &mut counts.measured, earlier, &self.catalog);
+        }
+        if let Some(frame) = frame.filter(|_| self.catalog.has_quality) {
+            counts.quality = Some(quality::measure(frame, program, chain, output));
+        }
+        Ok(counts)
     }
+}
+
+/// For a class that is a part of another, whether each of `all` the objects of its chain is in it.
+pub(crate) fn members(
+    catalog: &Catalog,
+    class: usize,
+    counts: &ClassCounts,
+    all: &Objects,
+) -> Option<Vec<bool>> {
+    matches!(catalog.classes[class].kind, ClassKind::Subset { .. })
+        .then(|| membership(&counts.measured, all))
+}
+
+fn membership(measured: &[Object], all: &Objects) -> Vec<bool> {
+    let mut is_member = vec![false; all.sums.len()];
+    measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
+    is_member
 }
 
 /// The counts of the `measured` ones among `all`.
 fn count_subset(measured: Vec<Object>, all: &Objects, program: &Program) -> ClassCounts {
-    let mut is_member = vec![false; all.sums.len()];
-    measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
+    let is_member = membership(&measured, all);
     let members =
         all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
     let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);

@@ -23,7 +23,8 @@ pub(super) fn measure(
     let area_percent = 100.0 * output.pixels as f64 / program.extent().pixels() as f64;
     let (focus, saturated_percent) =
         (focus(frame, program, chain, objects), saturated_percent(frame, program, chain));
-    let (sizes, has_rule) = (Sizes::of(objects), chain.model().is_none());
+    let has_labels = chain.objects.as_ref().is_some_and(|rules| rules.labels.is_some());
+    let (sizes, has_rule) = (Sizes::of(objects), chain.model().is_none() && !has_labels);
     // Large nuclei have wide edges even when they are in focus.
     let is_small = program.layout.depth > 1 || sizes.usual < 3200;
     let signs = [

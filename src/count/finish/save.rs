@@ -4,10 +4,11 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use super::picture::Picture;
+use super::rois;
 use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
 use crate::error::{Error, Result};
-use crate::frame::Frame;
+use crate::frame::{Frame, Objects};
 use crate::result::Tail;
 use crate::settings::{SaveStep, Settings};
 
@@ -23,6 +24,8 @@ pub(super) struct SavedClass<'a> {
     pub name: &'a str,
     pub chain: &'a Chain,
     pub output: &'a ChainOutput,
+    /// For a class that is a part of another, which of the output's objects are its.
+    pub members: Option<&'a [bool]>,
     pub tails: &'a [Tail],
 }
 
@@ -66,44 +69,71 @@ impl Saver {
         &self,
         frame: &Frame,
         program: &Program,
-        &SavedClass { name: class, chain, output, tails }: &SavedClass<'_>,
+        class: &SavedClass<'_>,
         name: FrameName<'_>,
     ) -> Result<()> {
-        for &step in &self.steps {
-            let mut picture = match (step, output.tapped(Purpose::Save(step))) {
-                (SaveStep::Labels, _) => Picture::of_labels(program, &output.objects),
-                (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
-                    Picture::overlay(frame, program, chain, |at| mask.get(at).into())
-                }
-                (SaveStep::Overlay, _) => {
-                    let (extent, labels) =
-                        (program.extent(), output.objects.labels(program.extent()));
-                    Picture::overlay(frame, program, chain, |point| labels[extent.index(point)])
-                }
-                (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
-                (_, Some(Snapshot::Plane(plane))) => {
-                    Picture::of_plane(program, plane, chain.sample)
-                }
-                (_, None) => Picture::of_frame(frame, program, chain),
-            };
-            if step == SaveStep::Overlay {
-                picture.draw_tails(tails);
-            }
+        // A part keeps the numbers that its objects have in the whole.
+        let all = &class.output.objects;
+        let part = class.members.map(|members| {
+            let runs = all.runs.iter().copied().filter(|run| members[run.object as usize]);
+            Objects { sums: all.sums.clone(), runs: runs.collect(), ..Objects::default() }
+        });
+        // The steps before the mask are those of the class that it is a part of.
+        for &step in self.steps.iter().filter(|&&step| part.is_none() || step >= SaveStep::Mask) {
+            let (extension, bytes) = self.encode(step, frame, program, class, part.as_ref());
             let stem = name
                 .stem
                 .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));
-            let (number, extension) = (name.number, picture.extension(self.is_volume));
-            let class = if class.is_empty() { String::new() } else { format!("_{class}") };
-            let path = self
-                .folder
-                .join(format!("{step}{class}_{number:06}{}.{extension}", stem.unwrap_or_default()));
+            let class =
+                if class.name.is_empty() { String::new() } else { format!("_{}", class.name) };
+            let path = self.folder.join(format!(
+                "{step}{class}_{:06}{}.{extension}",
+                name.number,
+                stem.unwrap_or_default()
+            ));
             let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
-            let mut file = Cursor::new(Vec::new());
-            picture.encode(&mut file, self.is_volume, program.scale).map_err(failed)?;
-            std::fs::write(&path, file.into_inner())
+            std::fs::write(&path, bytes.map_err(failed)?)
                 .inspect_err(|_| drop(std::fs::remove_file(&path)))
                 .map_err(|why| failed(Error::output(&why)).caused_by(why))?;
         }
         Ok(())
+    }
+
+    /// A file's extension and its bytes.
+    fn encode(
+        &self,
+        step: SaveStep,
+        frame: &Frame,
+        program: &Program,
+        &SavedClass { chain, output, tails, .. }: &SavedClass<'_>,
+        part: Option<&Objects>,
+    ) -> (&'static str, Result<Vec<u8>>) {
+        let (objects, extent) = (part.unwrap_or(&output.objects), program.extent());
+        let mut picture = match (step, output.tapped(Purpose::Save(step))) {
+            (SaveStep::Rois, _) => {
+                let rank = chain.objects.as_ref().map_or(2, |rules| rules.rank);
+                return ("zip", rois::encode(objects, program, rank, self.is_volume));
+            }
+            (SaveStep::Labels, _) => Picture::of_labels(program, objects),
+            (SaveStep::Mask, _) if part.is_some() => {
+                Picture::of_mask(program, &objects.mask(extent))
+            }
+            (SaveStep::Overlay, Some(Snapshot::Mask(mask))) => {
+                Picture::overlay(frame, program, chain, |at| mask.get(at).into())
+            }
+            (SaveStep::Overlay, _) => {
+                let labels = objects.labels(extent);
+                Picture::overlay(frame, program, chain, |point| labels[extent.index(point)])
+            }
+            (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
+            (_, Some(Snapshot::Plane(plane))) => Picture::of_plane(program, plane, chain.sample),
+            (_, None) => Picture::of_frame(frame, program, chain),
+        };
+        if step == SaveStep::Overlay {
+            picture.draw_tails(tails);
+        }
+        let mut file = Cursor::new(Vec::new());
+        let encoded = picture.encode(&mut file, self.is_volume, program.scale);
+        (picture.extension(self.is_volume), encoded.map(|()| file.into_inner()))
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::expression::Expression;
-use crate::result::Object;
-use crate::settings::{Channel, CountLine, Method, SubsetSettings, TrackChoice};
+use crate::result::{Object, PropertyPlace};
+use crate::settings::{Channel, ClassSettings, CountLine, Method, SubsetSettings, TrackChoice};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Catalog {
@@ -12,7 +12,11 @@ pub(crate) struct Catalog {
     pub regions: Vec<String>,
     /// The channels of all classes' `--measure`, each once.
     pub measured: Vec<Channel>,
+    /// The objects' further measurements, in the order of their columns.
+    pub added: Vec<AddedProperty>,
     pub line: Option<CountLine>,
+    /// What turns objects on a square millimetre into those in a millilitre of the sample.
+    pub per_ml: Option<f64>,
     /// The class that `--track` follows.
     pub tracked: Option<usize>,
     pub is_volume: bool,
@@ -31,6 +35,43 @@ pub(crate) struct ClassInfo {
     pub has_model: bool,
     /// Which of [`Catalog::measured`] its objects have.
     pub measures: Vec<usize>,
+    /// The same for [`Catalog::added`].
+    pub added: Vec<usize>,
+    /// The class in whose objects its own must lie.
+    pub inside: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct AddedProperty {
+    pub name: String,
+    pub kind: AddedKind,
+}
+
+/// A number is a place among [`Catalog::measured`], or among the classes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AddedKind {
+    Max(usize),
+    Sum(usize),
+    Median(usize),
+    RingMean(usize),
+    /// The object's value in the label image that it came from.
+    Label,
+    /// The number of the object that it lies in.
+    Inside,
+    /// How many objects of that class lie in it, and their area.
+    Count(usize),
+    Area(usize),
+}
+
+impl AddedKind {
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Label | Self::Inside | Self::Count(_) | Self::Area(_))
+    }
+
+    /// Whether it is written with all of its digits, rather than rounded.
+    pub fn is_exact(self) -> bool {
+        !matches!(self, Self::RingMean(_))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -45,8 +86,8 @@ pub(crate) enum ClassKind {
 #[derive(Debug, Clone)]
 pub(crate) struct ObjectCondition {
     expression: Expression,
-    /// Where each of the expression's names is in `Object::properties`.
-    places: Vec<usize>,
+    /// For each of the expression's names.
+    places: Vec<PropertyPlace>,
 }
 
 impl ObjectCondition {
@@ -59,9 +100,7 @@ impl ObjectCondition {
 
     /// Whether it uses a property that needs the size of a pixel.
     pub(super) fn needs_scale(&self) -> bool {
-        let is_scaled = |place: usize| {
-            Object::PROPERTIES.get(place).is_some_and(|property| property.is_scaled())
-        };
+        let is_scaled = |place: PropertyPlace| place.fixed().is_some_and(|it| it.is_scaled());
         self.places
             .iter()
             .enumerate()
@@ -108,47 +147,109 @@ impl Catalog {
     }
 
     /// The name and the place of each property that objects have in this run.
-    pub fn properties(&self) -> impl Iterator<Item = (String, usize)> {
-        let fixed = Object::PROPERTIES
-            .iter()
-            .enumerate()
-            .filter(|(_, property)| property.applies(self.is_volume));
-        let means = self.measured.iter().zip(Object::PROPERTIES.len()..);
-        (fixed.map(|(place, property)| (property.name.to_owned(), place)))
-            .chain(means.map(|(channel, place)| (format!("mean_{channel}"), place)))
+    pub fn properties(&self) -> impl Iterator<Item = (String, PropertyPlace)> {
+        let fixed =
+            Object::PROPERTIES.iter().enumerate().filter(|(_, it)| it.applies(self.is_volume));
+        let (means, added) = (self.measured.iter().enumerate(), self.added.iter().enumerate());
+        (fixed.map(|(at, property)| (property.name.to_owned(), PropertyPlace::Fixed(at))))
+            .chain(means.map(|(at, channel)| (format!("mean_{channel}"), PropertyPlace::Mean(at))))
+            .chain(added.map(|(at, property)| (property.name.clone(), PropertyPlace::Added(at))))
     }
 
-    /// Gives the channels' places in `measured`.
-    pub(super) fn measure(&mut self, channels: &[Channel]) -> Vec<usize> {
-        let place = |channel: &Channel| {
-            self.measured.iter().position(|known| known == channel).unwrap_or_else(|| {
+    /// The place of a measurement among [`added`](Self::added).
+    pub fn place_of(&self, kind: AddedKind) -> Option<usize> {
+        self.added.iter().position(|property| property.kind == kind)
+    }
+
+    /// Gives a class's objects one more measurement.
+    fn add_property(&mut self, class: usize, name: String, kind: AddedKind) -> Result<()> {
+        if self.place_of(kind).is_none() {
+            if self.properties().any(|(taken, _)| taken == name) {
+                return Err(Error::settings(format!(
+                    "objects would have two columns called `{name}`"
+                )));
+            }
+            self.added.push(AddedProperty { name, kind });
+        }
+        let place = self.place_of(kind);
+        self.classes[class].added.extend(place);
+        Ok(())
+    }
+
+    /// Adds a class that has a rule of its own, with its measurements.
+    pub(super) fn add_own(&mut self, info: ClassInfo, settings: &ClassSettings) -> Result<()> {
+        let (class, name, counting) = (self.classes.len(), info.name.clone(), &settings.counting);
+        let outer =
+            settings.subset.inside.as_deref().map(|it| self.class_above("`inside` class", it));
+        let outer = outer.transpose()?;
+        if outer.is_some() && !info.has_objects {
+            return Err(Error::settings("`inside` needs objects, which --no-objects turns off"));
+        }
+        self.classes.push(ClassInfo { inside: outer, ..info });
+        for channel in counting.measure.iter().flat_map(|list| &list.0) {
+            let at = self.measured.iter().position(|known| known == channel).unwrap_or_else(|| {
                 self.measured.push(channel.clone());
                 self.measured.len() - 1
-            })
-        };
-        channels.iter().map(place).collect()
+            });
+            self.classes[class].measures.push(at);
+            self.add_property(class, format!("max_{channel}"), AddedKind::Max(at))?;
+            self.add_property(class, format!("sum_{channel}"), AddedKind::Sum(at))?;
+            self.add_property(class, format!("median_{channel}"), AddedKind::Median(at))?;
+            if counting.ring.is_some() {
+                self.add_property(class, format!("ring_mean_{channel}"), AddedKind::RingMean(at))?;
+            }
+        }
+        if counting.labels.is_some() {
+            self.add_property(class, "label".into(), AddedKind::Label)?;
+        }
+        if let Some(outer) = outer {
+            self.add_property(class, "inside".into(), AddedKind::Inside)?;
+            for holder in Vec::from_iter((0..class).filter(|&it| self.is_among(it, outer))) {
+                self.add_property(holder, format!("count_{name}"), AddedKind::Count(class))?;
+                self.add_property(holder, format!("area_{name}"), AddedKind::Area(class))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a class is `other`, or takes its objects from those of `other`.
+    pub fn is_among(&self, class: usize, other: usize) -> bool {
+        class == other
+            || matches!(self.classes[class].kind, ClassKind::Subset { parent, .. } if self.is_among(parent, other))
+    }
+
+    /// `role` says what the class is wanted as.
+    fn class_above(&self, role: &str, name: &str) -> Result<usize> {
+        match self.classes.iter().position(|class| class.name == name) {
+            None => Err(Error::settings(format!(
+                "its {role} `{name}` is no class above it in the file"
+            ))),
+            Some(class) if self.classes[class].has_objects => Ok(class),
+            Some(_) => Err(Error::settings(format!("its {role} `{name}` has no objects"))),
+        }
     }
 
     pub(super) fn add_subset(&mut self, name: &str, settings: &SubsetSettings) -> Result<()> {
         let (Some(parent_name), Some(text)) = (&settings.parent, &settings.condition) else {
             return Err(Error::settings("`parent` and `where` go together"));
         };
-        let Some(parent) = self.classes.iter().position(|class| class.name == *parent_name) else {
-            return Err(Error::settings(format!(
-                "its parent `{parent_name}` is no class above it in the file"
-            )));
-        };
-        let ClassInfo { has_objects, measures, .. } = self.classes[parent].clone();
-        if !has_objects {
-            return Err(Error::settings(format!("its parent `{parent_name}` has no objects")));
-        }
-        let is_known = |place: usize| {
-            place.checked_sub(Object::PROPERTIES.len()).is_none_or(|at| measures.contains(&at))
+        let parent = self.class_above("parent", parent_name)?;
+        let ClassInfo { has_objects, measures, added, .. } = self.classes[parent].clone();
+        let is_known = |place| match place {
+            PropertyPlace::Fixed(_) => true,
+            PropertyPlace::Mean(at) => measures.contains(&at),
+            PropertyPlace::Added(at) => added.contains(&at),
         };
         let (names, places): (Vec<_>, Vec<_>) =
             self.properties().filter(|(_, place)| is_known(*place)).unzip();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let expression = Expression::compile(text, &names).map_err(Error::settings)?;
+        let expression =
+            Expression::compile(text, &names).map_err(|why| match text.contains("count_") {
+                true => Error::settings(format!(
+                    "{why}\n`count_NAME` needs a class NAME above this one, with `inside`"
+                )),
+                false => Error::settings(why),
+            })?;
         let is_of_outline = |at: usize| Object::OF_OUTLINE.contains(&names[at]);
         if self.is_volume
             && let Some(at) = (0..names.len()).find(|&at| expression.uses(at) && is_of_outline(at))
@@ -167,6 +268,8 @@ impl Catalog {
             has_color_list: false,
             has_model: false,
             measures,
+            added,
+            inside: None,
         });
         Ok(())
     }

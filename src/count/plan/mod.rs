@@ -7,6 +7,7 @@ mod color_table;
 mod correction;
 mod counterstain;
 mod formula;
+pub(crate) mod label_image;
 mod loader;
 pub(crate) mod model;
 mod morphology;
@@ -24,8 +25,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub(crate) use catalog::{Catalog, ClassInfo, ClassKind};
-use class::Class;
+pub(crate) use catalog::{AddedKind, AddedProperty, Catalog, ClassInfo, ClassKind};
+use class::{Class, Role};
 pub(crate) use color_table::ColorTable;
 pub(crate) use loader::{Colors, Loader, Trial};
 pub(crate) use morphology::spans;
@@ -41,7 +42,7 @@ pub(crate) use threshold::{AutoThreshold, KeyRange};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{CountingSettings, Settings, is_on};
+use crate::settings::{CountingSettings, Settings, SubsetSettings, is_on};
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
@@ -62,7 +63,7 @@ fn in_class(name: &str) -> impl Fn(Error) -> Error {
 
 impl Plan {
     pub fn new(settings: &Settings, loader: &dyn Loader, notices: &Notices) -> Result<Self> {
-        let regions = Regions::new(settings, loader)?;
+        let (regions, scene) = (Regions::new(settings, loader)?, &settings.scene);
         let scope = Scope {
             roi: settings.scene.roi,
             is_volume: settings.source.is_volume(),
@@ -75,13 +76,17 @@ impl Plan {
         let mut catalog = Catalog {
             regions: regions.as_ref().map(Regions::names).unwrap_or_default(),
             line: settings.scene.count_line,
+            // A millilitre is a million square millimetres, one micrometre deep.
+            per_ml: scene
+                .chamber_depth
+                .map(|depth| 1e6 / depth.0 * scene.dilution.map_or(1.0, |it| it.0)),
             is_volume: scope.is_volume,
             ..Catalog::default()
         };
         let (all, mut classes) = (settings.each_class(), Vec::new());
         for (name, own) in &all {
             if own.is_subset() {
-                if own.counting != CountingSettings::default() {
+                if own.counting != CountingSettings::default() || own.subset.inside.is_some() {
                     return Err(in_class(name)(Error::settings(
                         "a class with a `parent` takes only `where`",
                     )));
@@ -89,22 +94,27 @@ impl Plan {
                 catalog.add_subset(name, &own.subset).map_err(in_class(name))?;
                 continue;
             }
-            let is_parent = all.iter().any(|(_, other)| other.subset.parent.as_ref() == Some(name));
-            let class =
-                Class::new(&own.counting, is_parent, &scope, loader).map_err(in_class(name))?;
-            let measures =
-                catalog.measure(own.counting.measure.as_ref().map_or(&[], |list| &list.0));
-            let (kind, has_objects, method) =
-                (ClassKind::Own { chain: classes.len() }, class.has_objects(), class.method());
-            catalog.classes.push(ClassInfo {
+            let is_named = |by: fn(&SubsetSettings) -> &Option<String>| {
+                all.iter().any(|(_, other)| by(&other.subset).as_ref() == Some(name))
+            };
+            let is_parent = is_named(|it| &it.parent);
+            // Objects may also lie in those of a class that is a part of this one.
+            let may_hold = is_named(|it| &it.inside)
+                || is_parent && all.iter().any(|(_, it)| it.subset.inside.is_some());
+            let class = Class::new(&own.counting, Role { is_parent, may_hold }, &scope, loader)
+                .map_err(in_class(name))?;
+            let info = ClassInfo {
                 name: name.clone(),
-                kind,
-                has_objects,
-                method,
+                kind: ClassKind::Own { chain: classes.len() },
+                has_objects: class.has_objects(),
+                method: class.method(),
                 has_color_list: own.counting.colors.is_some(),
                 has_model: own.counting.model.is_some(),
-                measures,
-            });
+                measures: Vec::new(),
+                added: Vec::new(),
+                inside: None,
+            };
+            catalog.add_own(info, own).map_err(in_class(name))?;
             classes.push((name.clone(), class));
         }
         catalog.tracked = catalog.class_to_track(settings.scene.track.as_ref())?;
@@ -148,7 +158,7 @@ impl Plan {
         !scope.saved.is_empty()
             || scope.verify
             || scope.needs_runs
-            || self.classes.iter().any(|(_, class)| class.is_measured())
+            || self.classes.iter().any(|(_, class)| class.is_slow_to_finish())
     }
 
     /// The steps for frames of this layout, or why the settings do not suit them.
@@ -195,6 +205,11 @@ impl Plan {
                 )));
             }
         }
+        if self.catalog.per_ml.is_some() && scale.pixel_size.is_none() {
+            return Err(Error::settings(
+                "--chamber-depth needs the size of a pixel: give --pixel-size",
+            ));
+        }
         let is_scaled =
             scale.pixel_size.is_some() && (!self.scope.is_volume || scale.plane_spacing.is_some());
         for class in &self.catalog.classes {
@@ -223,6 +238,14 @@ fn check_scene(settings: &Settings, catalog: &Catalog) -> Result<()> {
         (
             has_line && !catalog.classes[0].has_objects,
             "--count-line needs objects, which --no-objects turns off",
+        ),
+        (
+            settings.scene.dilution.is_some() && catalog.per_ml.is_none(),
+            "--dilution works only with --chamber-depth",
+        ),
+        (
+            catalog.per_ml.is_some() && !catalog.classes[0].has_objects,
+            "--chamber-depth needs objects, which --no-objects turns off",
         ),
         (has_line && catalog.is_volume, "--count-line does not work with --volume"),
         (

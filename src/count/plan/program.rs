@@ -1,11 +1,14 @@
 //! A plan, fitted to one layout of frame.
 
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::counterstain::has_blue_counterstain;
+use super::label_image::check_labels;
 use super::model::FindDepth;
 use super::{Correct, Label, RegionMap, Select, Step};
+use crate::error::{Error, Result};
 use crate::frame::{Calibration, Extent, Frame, Layout, Pixels, Sample, Voxel, Window};
 
 /// All that is done with a frame of one layout.
@@ -28,6 +31,41 @@ impl Program {
             Some(in_blue) if has_blue_counterstain(frame, &self.window) => Arc::clone(in_blue),
             _ => self,
         }
+    }
+
+    /// The same for one frame, with the image that `read` gives for each path that `--labels` names.
+    pub fn with_labels(
+        self: Arc<Self>,
+        read: impl Fn(&Path) -> Result<Frame>,
+    ) -> Result<Arc<Self>> {
+        if self.label_images().next().is_none() {
+            return Ok(self);
+        }
+        let mut program = Self::clone(&self);
+        for (path, image) in
+            program.chains.iter_mut().filter_map(|it| it.objects.as_mut()?.labels.as_mut())
+        {
+            let labels = read(path)?;
+            let [own, wanted] = [labels.layout(), &self.layout];
+            if own.extent() != wanted.extent() {
+                return Err(Error::input(format!(
+                    "its labels ({own}) do not fit the frame ({wanted})"
+                )));
+            }
+            check_labels(&labels).map_err(|why| Error::input(format!("its labels {why}")))?;
+            *image = Some(labels);
+        }
+        Ok(program.into())
+    }
+
+    pub fn label_images(&self) -> impl Iterator<Item = &(PathBuf, Option<Frame>)> {
+        self.chains.iter().filter_map(|chain| chain.objects.as_ref()?.labels.as_ref())
+    }
+
+    /// The area of the window, where it is calibrated.
+    pub fn area_mm2(&self) -> Option<f64> {
+        let [width, height] = self.scale.pixel_size?;
+        Some((self.window.width * self.window.height) as f64 * width * height / 1e6)
     }
 
     /// Roughly how many times as long as a plain threshold it takes on a CPU.
@@ -97,6 +135,14 @@ pub(crate) struct ObjectRules {
     pub is_measured: bool,
     pub sizes: RangeInclusive<u64>,
     pub exclude_edges: bool,
+    /// Along how many axes at once a pixel's neighbour may be offset.
+    pub rank: u32,
+    /// Whether the host splits the objects, as it does in stacks.
+    pub is_split_by_host: bool,
+    /// The width of `--ring`.
+    pub ring: Option<usize>,
+    /// What `--labels` names, and once a frame is known, its label image.
+    pub labels: Option<(PathBuf, Option<Frame>)>,
 }
 
 /// The value that is measured at a pixel: corrected, but not smoothed.

@@ -1,6 +1,7 @@
 //! The pixel rule: checked once, then fitted to each layout of frame.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::formula::Formula;
@@ -32,6 +33,8 @@ pub(super) enum Rule {
         step: FindDepth,
         choice: ModelChoice,
     },
+    /// The back end's mask is empty, and the host takes the objects from label images.
+    Labels(PathBuf),
 }
 
 impl Rule {
@@ -40,6 +43,21 @@ impl Rule {
         loader: &dyn Loader,
         notices: &Notices,
     ) -> Result<Self> {
+        let mut replaced = settings.replaced_by_model();
+        if settings.labels.is_some() {
+            replaced.extend(settings.model.iter().map(|_| "--model".into()));
+            replaced.extend(settings.diameter.iter().map(|_| "--diameter".into()));
+        }
+        if settings.has_own_objects() && !replaced.is_empty() {
+            let option = if settings.labels.is_some() { "--labels" } else { "--model" };
+            return Err(Error::settings(format!(
+                "{option} takes the place of {}: give one or the other",
+                replaced.join(", ")
+            )));
+        }
+        if let Some(path) = &settings.labels {
+            return Ok(Self::Labels(path.clone()));
+        }
         if let Some(choice) = &settings.model {
             return Self::of_model(choice, settings, loader);
         }
@@ -114,13 +132,6 @@ impl Rule {
         settings: &CountingSettings,
         loader: &dyn Loader,
     ) -> Result<Self> {
-        let replaced = settings.replaced_by_model();
-        if !replaced.is_empty() {
-            return Err(Error::settings(format!(
-                "--model takes the place of {}: give one or the other",
-                replaced.join(", ")
-            )));
-        }
         let diameter = match settings.diameter {
             Some(Diameter::Pixels(pixels)) => Some(pixels),
             _ => None,
@@ -174,6 +185,7 @@ impl Rule {
                 Err(Error::settings(format!("--model needs 8 or 16 bits, not {sample} data")))
             }
             Self::Model { .. } => Ok(Step::Threshold(KeyRange { low: 1, high: u16::MAX.into() })),
+            Self::Labels(_) => Ok(Step::Threshold(KeyRange::EMPTY)),
             Self::Colors { ref table, bits, .. } => {
                 let shift = color_shift(layout, bits, notices)?;
                 Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
@@ -213,6 +225,7 @@ impl fmt::Display for Rule {
         match self {
             Self::Colors { words, .. } => f.write_str(words),
             Self::Values(formula) => formula.fmt(f),
+            Self::Labels(path) => write!(f, "labels from {}", path.display()),
             Self::Model { step, choice } => match step.diameter {
                 Some(pixels) => write!(f, "model {choice}, diameter {pixels}"),
                 None => write!(f, "model {choice}"),

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::frame::Calibration;
 use crate::result::{Field, Status};
 use crate::settings::SourceSettings;
-use crate::sink::EarlierLog;
+use crate::sink::{EarlierLog, unguarded};
 use crate::track::cells::{Detection, Moment};
 use crate::track::positions::{FrameObjects, Positions};
 
@@ -113,11 +113,4 @@ impl TrackReplay<'_> {
         }
         Ok(())
     }
-}
-
-/// Without the apostrophe that CSV puts before what looks like a formula.
-fn unguarded(text: &str) -> &str {
-    text.strip_prefix('\'')
-        .filter(|it| it.trim_start().starts_with(['=', '+', '-', '@']))
-        .unwrap_or(text)
 }

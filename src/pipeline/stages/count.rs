@@ -19,6 +19,7 @@ use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
 use crate::result::Tail;
 use crate::sink::{FrameBudget, ObjectSchema};
+use crate::source::files::LabelFiles;
 use crate::track::crossings::Sighting;
 use crate::track::positions::FrameObjects;
 use crate::workers::Workers;
@@ -31,6 +32,7 @@ pub(crate) struct CountStage {
     pub object_schema: Option<Arc<ObjectSchema>>,
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
+    pub label_files: LabelFiles,
     /// Whether saved images show tracks.
     pub draws_tails: bool,
     pub record_budget: Option<FrameBudget>,
@@ -78,6 +80,14 @@ impl CountStage {
                 return receipt.settle(Ok(entry.uncounted(gap)));
             }
         };
+        let program =
+            match program.with_labels(|path| self.label_files.read(path, &entry.labelled())) {
+                Ok(program) => program,
+                Err(error) => {
+                    let gap = Gap::of_error(error.about(&entry.row.source));
+                    return receipt.settle(gap.map(|gap| entry.uncounted(gap)));
+                }
+            };
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
         entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
         if let Some(latest_frame) = &self.latest_frame {
@@ -119,15 +129,22 @@ impl CountStage {
         // What is sent last may end the run, which must then hold the last reference to the back
         // end. So `self` is dropped first.
         match (counted, frame.filter(|_| self.counter.finisher.saves())) {
-            (Ok(Counted { outputs, program, .. }), Some(frame)) => {
+            (Ok((Counted { outputs, program, .. }, members)), Some(frame)) => {
                 let (report, saved) = bounded(1);
                 let (number, stem) = (entry.row.frame, entry.stem.take());
                 entry.saved = Some(saved);
                 let workers = self.draws_tails.then(|| self.workers.clone());
                 let save = move |tails: Vec<Tail>| {
                     let name = FrameName { number, stem: stem.as_deref() };
-                    let save =
-                        || self.counter.finisher.save(&frame, &program, &outputs, &tails, name);
+                    let save = || {
+                        self.counter.finisher.save(
+                            &frame,
+                            (&program, &outputs),
+                            &members,
+                            &tails,
+                            name,
+                        )
+                    };
                     let outcome = contain_panic("saving images", save);
                     drop((self, frame));
                     let _ = report.send(outcome);
@@ -148,18 +165,21 @@ impl CountStage {
         }
     }
 
-    /// Moves the counts into the entry.
+    /// Moves the counts into the entry. If images are saved, it also gives each class's members.
     fn finish(
         &self,
         frame: Option<&Frame>,
         program: Arc<Program>,
         output: Output,
         entry: &mut Entry,
-    ) -> Result<Counted> {
+    ) -> Result<(Counted, Vec<Option<Vec<bool>>>)> {
         let began = Instant::now();
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
         let mut counted = self.counter.finish(frame, program, output, entry.row.frame)?;
+        let saved = (0..counted.classes.len()).filter(|_| self.counter.finisher.saves());
+        let members = saved.map(|class| counted.members(class)).collect();
+        entry.row.area_mm2 = counted.program.area_mm2();
         entry.row.classes = std::mem::take(&mut counted.classes);
         if let Some(schema) = &self.object_schema {
             entry.row.object_lines = schema.lines(&entry.row);
@@ -183,6 +203,6 @@ impl CountStage {
             entry.sightings = counted.outputs[0].objects.sums.iter().map(sighting).collect();
         }
         entry.timings.set(Stage::Finish, began.elapsed());
-        Ok(counted)
+        Ok((counted, members))
     }
 }

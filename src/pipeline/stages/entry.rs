@@ -11,6 +11,7 @@ use crate::metrics::{Stage, Timings};
 use crate::result::{ClassCounts, Outage, Row, Status, Tail};
 use crate::settings::Revision;
 use crate::sink::HeldFrame;
+use crate::source::files::LabelledFrame;
 use crate::track::crossings::Sighting;
 use crate::track::positions::FrameObjects;
 
@@ -22,6 +23,7 @@ pub(crate) struct Entry {
     /// Whether the frame has an earlier row, from before its file changed.
     pub is_recount: bool,
     pub stem: Option<Arc<str>>,
+    index_in_file: Option<u64>,
     pub outage: Option<Box<Outage>>,
     /// Why the settings do not suit this frame.
     pub misfit: Option<Error>,
@@ -68,6 +70,7 @@ impl Entry {
             timings: Timings::default(),
             is_recount: origin.is_recount,
             stem: origin.stem,
+            index_in_file: origin.index_in_file,
             outage: origin.outage,
             misfit: None,
             sightings: Vec::new(),
@@ -85,6 +88,11 @@ impl Entry {
             driver_stamp: origin.stamp,
             due,
         }
+    }
+
+    pub fn labelled(&self) -> LabelledFrame<'_> {
+        let (source, stem) = (&*self.row.source, self.stem.as_deref());
+        LabelledFrame { number: self.row.frame, source, stem, index_in_file: self.index_in_file }
     }
 
     /// Notes that the frame, whose reading began at `began`, is whole now.

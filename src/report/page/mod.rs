@@ -2,6 +2,7 @@
 
 mod counts;
 mod frames;
+mod plates;
 
 use std::path::Path;
 
@@ -31,6 +32,7 @@ pub(super) fn render(
     let mut page = ReportPage { html: Html::default(), beside, counts };
     page.head(log, remarks);
     page.counts()?;
+    page.plates();
     page.sizes(sizes)?;
     page.latency()?;
     page.frames();

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
+use super::labels::without_labels;
 use super::options::FileOptions;
 use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
@@ -64,7 +65,10 @@ pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec
             some_of(&listing.folders)
         ));
     }
-    Ok(listing.files)
+    options
+        .labels
+        .iter()
+        .try_fold(listing.files, |files, labels| without_labels(files, labels, options))
 }
 
 /// Whether a folder's listing takes this file. One with an image's name is taken whatever it

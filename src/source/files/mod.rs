@@ -6,14 +6,17 @@
 mod channel_files;
 mod chosen_series;
 mod describe;
+mod labels;
 mod listing;
 mod options;
+pub(crate) mod pairing;
 mod source;
 mod survey;
 mod walk;
 
 pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats, without_extension};
 pub(super) use describe::describe;
+pub(crate) use labels::{LabelFiles, LabelledFrame};
 pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};
 pub(crate) use options::FileOptions;
 pub(crate) use source::FileSource;

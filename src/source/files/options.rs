@@ -14,6 +14,8 @@ pub(crate) struct FileOptions {
     pub is_recursive: bool,
     /// Where the run saves images, which are no frames even if they lie inside a source.
     pub save_folder: Option<PathBuf>,
+    /// What `--labels` names. Those files may lie among the images.
+    pub labels: Vec<PathBuf>,
     pub channel_files: Option<ChannelFiles>,
     /// What becomes of the z-stacks that the metadata describes. With none, each plane is a frame.
     pub stacks: Option<Reduction>,
@@ -36,6 +38,7 @@ impl FileOptions {
             },
             is_recursive: source.is_recursive(),
             save_folder: settings.output.save.clone(),
+            labels: settings.label_paths(),
             channel_files: source.channel_files.clone(),
             stacks,
             expects_times: settings.scene.follower().filter(|_| reduction.is_none()),

@@ -89,6 +89,7 @@ impl Source for FileSource {
             let Some(dataset) = &mut self.dataset else { return Ok(None) };
             match dataset.frame(self.position - self.file_start, feed)? {
                 Lookup::Found(mut capture) => {
+                    capture.origin.index_in_file = Some(self.position - self.file_start);
                     self.position = self.position.saturating_add(capture.count());
                     if let Some(label) = dataset.metadata().label_of(&capture.origin) {
                         capture.origin.series_label = label.clone();

@@ -46,7 +46,11 @@ pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>
     let counter = viewport.counter.for_showing(&compiled.plan);
     let counting = match is_as_counted {
         true => Arc::clone(&shown.program),
-        false => counter.program(frame)?,
+        false => counter.program(frame)?.with_labels(|path| {
+            let same = shown.program.label_images().find(|(own, _)| own == path);
+            same.and_then(|(_, image)| image.clone())
+                .ok_or_else(|| Error::input("this frame's labels are gone"))
+        })?,
     };
     let counted = counter.count_frame(frame, for_showing(&counting, catalog, request).into())?;
     let Counted { classes, outputs, program, .. } = &counted;

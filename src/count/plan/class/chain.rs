@@ -1,6 +1,7 @@
 //! Fits a class to one layout of frame, as a chain of steps.
 
 use super::Class;
+use crate::count::plan::rule::Rule;
 use crate::count::plan::scope::Scope;
 use crate::count::plan::{
     Chain, Gather, Intensity, Label, Operand, Purpose, Split, Step, Tap, Test, rule,
@@ -25,21 +26,31 @@ impl Class {
     fn label(&self, layout: &Layout, scope: &Scope) -> Result<Option<Label>> {
         let window = scope.window(layout)?;
         let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
-        let is_drawn =
-            scope.saved.iter().any(|step| matches!(step, SaveStep::Labels | SaveStep::Overlay));
+        if matches!(self.rule, Rule::Labels(_)) {
+            return Ok(None);
+        }
+        let is_drawn = scope.saved.iter().any(|step| match step {
+            SaveStep::Labels | SaveStep::Overlay | SaveStep::Rois => true,
+            SaveStep::Mask => self.role.is_parent,
+            SaveStep::Plane | SaveStep::Classified | SaveStep::Eroded => false,
+        });
         // Sums of 32-bit samples depend on their order, so the host adds those up, from the runs.
-        let (is_measured, is_deep) = (self.is_measured(), layout.sample.bits() > 16);
-        let needs_shapes = scope.verify || is_drawn || (is_measured && is_deep);
+        let is_split_by_host = self.split && scope.is_volume;
+        let (is_measured, is_summed_by_host) =
+            (self.is_measured(), layout.sample.bits() > 16 || is_split_by_host);
+        let needs_pixels = is_measured && (is_summed_by_host || !self.measured.is_empty());
+        let needs_shapes =
+            scope.verify || is_drawn || needs_pixels || is_split_by_host || self.role.may_hold;
         let keep_runs = scope.needs_runs || (self.has_objects() && needs_shapes);
         Ok((self.has_objects() || keep_runs).then(|| Label {
             rank: self.rank,
             keep_runs,
             split: match self.rule.model() {
                 Some(step) => self.has_objects().then_some(Split::Depth(step.model.prominence)),
-                None => self.split.then(|| Split::at_necks(extent)),
+                None => (self.split && !is_split_by_host).then(|| Split::at_necks(extent)),
             },
             outlines: is_measured && !scope.is_volume,
-            brightness: is_measured && !is_deep,
+            brightness: is_measured && !is_summed_by_host,
         }))
     }
 

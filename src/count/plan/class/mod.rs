@@ -16,7 +16,20 @@ use crate::settings::{
     Shape, is_on,
 };
 
+/// The work grows with the square of a ball's radius.
+const WIDEST_RING_IN_STACKS: u64 = 10;
+
+/// What other classes need of a class.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    /// Whether some take their objects from its.
+    pub is_parent: bool,
+    /// Whether the objects of some may have to lie in its.
+    pub may_hold: bool,
+}
+
 pub(super) struct Class {
+    role: Role,
     channel: Option<Channel>,
     /// Those of `--measure`.
     measured: Vec<Channel>,
@@ -39,7 +52,7 @@ pub(super) struct Class {
 impl Class {
     pub fn new(
         settings: &CountingSettings,
-        is_parent: bool,
+        role: Role,
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<Self> {
@@ -48,7 +61,7 @@ impl Class {
         }
         let convention = settings.convention.unwrap_or_default();
         let operations =
-            if settings.model.is_some() { Vec::new() } else { operations(settings, convention)? };
+            if settings.has_own_objects() { Vec::new() } else { operations(settings, convention)? };
         let mut morphs = Vec::new();
         for (operation, shape) in &operations {
             let steps = morphology::compile(*operation, shape, convention, loader)?;
@@ -76,11 +89,16 @@ impl Class {
                 "{option} works on one channel, so not with a rule on colours"
             )));
         }
+        let rank = settings.connectivity.map_or(3, |connectivity| connectivity.rank());
         let objects = (!is_on(settings.no_objects)).then(|| ObjectRules {
             sizes: settings.min_size.map_or(0, |size| size.0)
                 ..=settings.max_size.map_or(u64::MAX, |size| size.0),
             exclude_edges: is_on(settings.exclude_edges),
-            is_measured: is_parent || scope.measures_objects,
+            is_measured: role.is_parent || scope.measures_objects,
+            rank,
+            is_split_by_host: is_on(settings.split) && scope.is_volume,
+            ring: settings.ring.map(|ring| ring.0 as usize),
+            labels: settings.labels.clone().map(|path| (path, None)),
         });
         let mut class = Self {
             channel: settings.channel.clone(),
@@ -89,7 +107,8 @@ impl Class {
             convention,
             fill_holes: is_on(settings.fill_holes),
             split: is_on(settings.split),
-            rank: settings.connectivity.map_or(3, |connectivity| connectivity.rank()),
+            rank,
+            role,
             objects,
             correction,
             rule,
@@ -149,7 +168,15 @@ impl Class {
         self.rule.method()
     }
 
-    pub fn is_measured(&self) -> bool {
+    pub fn is_slow_to_finish(&self) -> bool {
+        let is_made_by_host =
+            |rules: &ObjectRules| rules.is_split_by_host || rules.labels.is_some();
+        self.is_measured()
+            || self.role.may_hold
+            || self.objects.as_ref().is_some_and(is_made_by_host)
+    }
+
+    fn is_measured(&self) -> bool {
         self.objects.as_ref().is_some_and(|rules| rules.is_measured)
     }
 }
@@ -187,8 +214,13 @@ fn check_object_options(settings: &CountingSettings, scope: &Scope) -> Result<()
             if scope.is_volume { "6, 18 or 26 with --volume" } else { "4 or 8 without --volume" };
         return Err(Error::settings(format!("--connectivity {given}: it must be {allowed}")));
     }
-    if scope.is_volume && is_on(settings.split) {
-        return Err(Error::settings("--split does not work with --volume"));
+    if scope.is_volume && settings.ring.is_some_and(|ring| ring.0 > WIDEST_RING_IN_STACKS) {
+        return Err(Error::settings(format!(
+            "--ring is at most {WIDEST_RING_IN_STACKS} with --volume"
+        )));
+    }
+    if settings.ring.is_some() && settings.measure.is_none() && !is_on(settings.no_objects) {
+        return Err(Error::settings("--ring needs --measure, to name its channels"));
     }
     let uses = [
         ("--connectivity", settings.connectivity.is_some()),
@@ -197,6 +229,9 @@ fn check_object_options(settings: &CountingSettings, scope: &Scope) -> Result<()
         ("--exclude-edges", is_on(settings.exclude_edges)),
         ("--split", is_on(settings.split)),
         ("--measure", settings.measure.is_some()),
+        ("--ring", settings.ring.is_some()),
+        ("--labels", settings.labels.is_some()),
+        ("--save-steps rois", scope.saved.contains(&SaveStep::Rois)),
         ("--save-steps labels", scope.saved.contains(&SaveStep::Labels)),
     ];
     match uses.iter().find(|(_, is_used)| *is_used && is_on(settings.no_objects)) {
@@ -217,7 +252,7 @@ impl fmt::Display for Class {
             write!(f, ", {operation} {shape}")?;
         }
         match self.convention {
-            _ if self.rule.model().is_some() => {}
+            _ if matches!(self.rule, Rule::Model { .. } | Rule::Labels(_)) => {}
             _ if self.operations.is_empty() => f.write_str(", no opening")?,
             Convention::Scipy => {}
             other => write!(f, " ({other})")?,

@@ -1,0 +1,43 @@
+//! The section that shows each plate as a heat map.
+
+use super::ReportPage;
+use crate::report::number::rounded;
+use crate::report::plate::shape;
+use crate::report::well::{Well, letters_of};
+
+impl ReportPage<'_> {
+    pub(super) fn plates(&mut self) {
+        let counts = self.counts;
+        if counts.plates.by_name.is_empty() {
+            return;
+        }
+        self.html.element("h2", "Plate");
+        let quantity =
+            if counts.plotted("objects").next().is_some() { "objects" } else { "pixels" };
+        for (name, plate) in &counts.plates.by_name {
+            let (rows, columns) = shape(plate);
+            for column in counts.plotted(quantity) {
+                let mean = |well: &Well| plate.get(well)?[column.plotted?].mean();
+                let greatest = plate.keys().filter_map(mean).fold(0.0, f64::max);
+                let cell = |well: Well| {
+                    mean(&well).map(|it| {
+                        (well.to_string(), rounded(it), it / greatest.max(f64::MIN_POSITIVE))
+                    })
+                };
+                let rows = (1..=rows).map(|row| {
+                    (
+                        letters_of(row),
+                        (1..=columns).map(|column| cell(Well { row, column })).collect(),
+                    )
+                });
+                let whose = if name.is_empty() { String::new() } else { format!("{name}: ") };
+                let title = format!("{whose}{}, the mean of each well's frames", column.name);
+                let color = self.color(column.class());
+                self.html.heat_map(&title, color, &Vec::from_iter(rows));
+            }
+        }
+        if counts.plates.has_more {
+            self.html.element("p class=aside", "The log has more plates.");
+        }
+    }
+}

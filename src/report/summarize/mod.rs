@@ -1,0 +1,207 @@
+//! `fluocount summarize`: a row for each group of a log's frames, such as each condition of a plate.
+
+mod groups;
+mod plate_map;
+mod statistics;
+mod values;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use groups::{Group, Groups, WellKey};
+use statistics::{Moments, z_prime};
+use unicode_normalization::UnicodeNormalization;
+
+use super::well::Well;
+use crate::error::{Error, Result};
+use crate::sink::{Cell, write_csv_row};
+
+/// A whole plate of 96 is still named well by well.
+const MOST_NAMED_WELLS: usize = 96;
+
+pub(crate) struct Request {
+    pub log: PathBuf,
+    pub by: Vec<String>,
+    pub plate_map: Option<PathBuf>,
+    /// Each as `NAME=FORMULA`.
+    pub values: Vec<String>,
+    pub skips_doubted: bool,
+    pub controls: Option<[String; 2]>,
+}
+
+pub(crate) struct GroupTable {
+    pub csv: String,
+    pub remarks: Vec<String>,
+}
+
+/// A name without what people type differently: letter case, spaces or underscores, a full stop at
+/// its end, and which of the alike characters they took, as for µ.
+fn folded(name: &str) -> String {
+    let plain = String::from_iter(name.nfkc()).to_lowercase();
+    Vec::from_iter(plain.split_whitespace()).join("_").trim_end_matches('.').to_owned()
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum WellName {
+    Place(Well),
+    /// Such as a dish's.
+    Other(String),
+}
+
+impl WellName {
+    fn of(text: &str) -> Self {
+        Well::parse(text).map_or_else(|| Self::Other(folded(text)), Self::Place)
+    }
+}
+
+impl fmt::Display for WellName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Place(well) => well.fmt(f),
+            Self::Other(name) if name.is_empty() => f.write_str("(no name)"),
+            Self::Other(name) => name.escape_debug().fmt(f),
+        }
+    }
+}
+
+/// `None` if there are none.
+fn some_of<'a>(wells: impl IntoIterator<Item = &'a WellKey>) -> Option<String> {
+    let name = |(plate, well): &WellKey| {
+        plate.as_ref().map_or(well.to_string(), |it| format!("{} {well}", it.escape_debug()))
+    };
+    let mut names = Vec::from_iter(wells.into_iter().map(name));
+    if let Some(more @ 1..) = names.len().checked_sub(MOST_NAMED_WELLS) {
+        names.splice(MOST_NAMED_WELLS.., [format!("and {more} more")]);
+    }
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+pub(crate) fn summarize(request: &Request) -> Result<GroupTable> {
+    let mut remarks = Vec::new();
+    let all = Groups::read(request, &mut remarks)?;
+    for (at, value) in all.values.iter().enumerate() {
+        let wells = all.groups.iter().flat_map(|group| &group.wells);
+        let lacking =
+            some_of(wells.filter(|(_, sums)| value.of(&sums[at]).is_none()).map(|(well, _)| well));
+        let name = &value.name;
+        remarks.extend(lacking.map(|it| {
+            format!("`{name}` divides by 0 or lacks a number, and is left out, in the wells {it}")
+        }));
+    }
+    let doubted: u64 = all.groups.iter().map(|group| group.doubted).sum();
+    if doubted > 0 && !request.skips_doubted {
+        remarks.push(format!(
+            "doubted frames are in the figures ({doubted}): --skip-doubted leaves them out"
+        ));
+    }
+    let z_primes = request
+        .controls
+        .as_ref()
+        .map(|controls| all.z_primes(controls, &mut remarks))
+        .transpose()?;
+    let z_primes = z_primes.unwrap_or_default();
+
+    let (header, mut csv) = (all.header(!z_primes.is_empty()), Vec::new());
+    if let Some(twice) = header.iter().enumerate().find(|(at, name)| header[..*at].contains(name)) {
+        return Err(Error::settings(format!(
+            "two columns of the table would be called `{}`",
+            twice.1
+        )));
+    }
+    write_csv_row(header.iter().map(|name| Cell::Text(name)), &mut csv);
+    all.groups.iter().for_each(|group| write_csv_row(all.cells(group, &z_primes), &mut csv));
+    Ok(GroupTable { csv: String::from_utf8_lossy(&csv).into_owned(), remarks })
+}
+
+impl Groups {
+    fn header(&self, has_z_primes: bool) -> Vec<String> {
+        let tallies = if self.is_of_objects {
+            &["objects"][..]
+        } else {
+            &["frames", "counted", "doubted", "not_ok"]
+        };
+        let tallies =
+            tallies.iter().chain(self.has_wells.then_some(&"wells")).map(|it| it.to_string());
+        let values = self.values.iter().filter(|it| !it.is_implied).map(|it| &it.name);
+        let figures = self
+            .count_names
+            .iter()
+            .chain(values)
+            .flat_map(|name| ["sum", "mean", "sd"].map(|it| format!("{name}_{it}")));
+        let z_primes =
+            self.values.iter().filter(|_| has_z_primes).map(|it| format!("{}_z_prime", it.name));
+        self.by.iter().cloned().chain(tallies).chain(figures).chain(z_primes).collect()
+    }
+
+    fn cells<'a>(
+        &'a self,
+        group: &'a Group,
+        z_primes: &'a [Option<f64>],
+    ) -> impl Iterator<Item = Cell<'a>> {
+        let tallies = [group.rows, group.counted, group.doubted, group.not_ok];
+        let tallies = tallies.into_iter().take(if self.is_of_objects { 1 } else { 4 });
+        let tallies =
+            tallies.chain(self.has_wells.then_some(group.wells.len() as u64)).map(Cell::Whole);
+        let shown = (0..self.values.len()).filter(|&at| !self.values[at].is_implied);
+        let moments =
+            group.counts.iter().copied().chain(shown.map(|at| self.of_wells(group, at).collect()));
+        let figures = moments.flat_map(|it: Moments| [it.sum(), it.mean(), it.deviation()]);
+        let number = |value: Option<f64>| {
+            value.filter(|it| it.fract() == 0.0).map_or(Cell::measured(value), Cell::Exact)
+        };
+        let names = group.cells.iter().map(|cell| Cell::Text(cell));
+        names.chain(tallies).chain(figures.chain(z_primes.iter().copied()).map(number))
+    }
+
+    /// A value in each of a group's wells that has it.
+    fn of_wells<'a>(&'a self, group: &'a Group, value: usize) -> impl Iterator<Item = f64> {
+        group.wells.values().filter_map(move |sums| self.values[value].of(&sums[value]))
+    }
+
+    /// For each value.
+    fn z_primes(
+        &self,
+        controls: &[String; 2],
+        remarks: &mut Vec<String>,
+    ) -> Result<Vec<Option<f64>>> {
+        let groups_of = |control: &String| {
+            let is_it = |group: &&Group| {
+                group.cells.iter().any(|cell| WellName::of(cell) == WellName::of(control))
+            };
+            let groups = Vec::from_iter(self.groups.iter().filter(is_it));
+            if groups.iter().map(|group| group.wells.len()).sum::<usize>() >= 2 {
+                return Ok(groups);
+            }
+            let names = Vec::from_iter(
+                self.groups.iter().take(MOST_NAMED_WELLS).map(|it| it.cells.join(" ")),
+            );
+            Err(Error::settings(match groups.is_empty() {
+                true => format!(
+                    "--controls: no group is called `{control}`; --by gives {}",
+                    names.join(", ")
+                ),
+                false => format!("--controls: Z′ needs two wells or more of `{control}`"),
+            }))
+        };
+        let groups = [groups_of(&controls[0])?, groups_of(&controls[1])?];
+        let z_prime_of = |(at, value): (usize, &values::Value)| {
+            let z = z_prime(
+                groups
+                    .each_ref()
+                    .map(|it| it.iter().flat_map(|group| self.of_wells(group, at)).collect()),
+            );
+            remarks.push(match z {
+                Some(z) => format!(
+                    "Z′ of {} between {} and {}: {z:.3}",
+                    value.name, controls[0], controls[1]
+                ),
+                None => format!(
+                    "{} has no Z′: the controls have the same mean, or too few wells with it",
+                    value.name
+                ),
+            });
+            z
+        };
+        Ok(self.values.iter().enumerate().map(z_prime_of).collect())
+    }
+}

@@ -1,0 +1,105 @@
+//! `--value`: a formula over the sums of a well's rows.
+
+use super::{Request, folded};
+use crate::error::{Error, Result};
+use crate::expression::Expression;
+use crate::report::table::LogTable;
+
+pub(super) struct Value {
+    pub name: String,
+    /// Whether it stands in for a count column, only to give that a Z′.
+    pub is_implied: bool,
+    formula: Expression,
+    /// How many names it could use. The last is the number of rows.
+    names: usize,
+    /// The places of the columns that it does use.
+    used: Vec<usize>,
+}
+
+impl Value {
+    pub fn all(request: &Request, columns: &[String], is_of_objects: bool) -> Result<Vec<Self>> {
+        let rows = if is_of_objects { "objects" } else { "frames" };
+        let names =
+            Vec::from_iter(columns.iter().map(|it| it.replace(' ', "_")).chain([rows.to_owned()]));
+        let mut values = Vec::<Self>::new();
+        for text in &request.values {
+            let value =
+                Self::new(text, &names).map_err(|why| Error::settings(why).about("--value"))?;
+            if values.iter().any(|it| folded(&it.name) == folded(&value.name)) {
+                return Err(Error::settings(format!("--value: two are called `{}`", value.name)));
+            }
+            values.push(value);
+        }
+        if values.is_empty() && request.controls.is_some() {
+            let formula = if is_of_objects { "objects=objects" } else { "objects=objects/frames" };
+            values.push(Self {
+                is_implied: true,
+                ..Self::new(formula, &names).map_err(Error::settings)?
+            });
+        }
+        Ok(values)
+    }
+
+    fn new(text: &str, names: &[String]) -> Result<Self, String> {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_- %".contains(it))
+        };
+        let Some((name, formula)) = text.split_once('=').filter(|(name, _)| is_name(name.trim()))
+        else {
+            return Err(format!(
+                "expected NAME=FORMULA, such as viability=objects_live/objects_nuclei, not `{text}`"
+            ));
+        };
+        let compile = |text: &str, names: &[String]| {
+            Expression::compile_number(text, &Vec::from_iter(names.iter().map(String::as_str)))
+        };
+        // Letter case counts only where it has to, as between the classes `a` and `A`.
+        let in_any_case =
+            || compile(&formula.to_lowercase(), &Vec::from_iter(names.iter().map(|it| folded(it))));
+        let formula = compile(formula, names).or_else(|why| in_any_case().map_err(|_| why))?;
+        let used = (0..names.len() - 1).filter(|&at| formula.uses(at)).collect();
+        Ok(Self {
+            name: name.trim().to_owned(),
+            is_implied: false,
+            formula,
+            names: names.len(),
+            used,
+        })
+    }
+
+    /// A sum for each column that it uses, and then the number of rows.
+    pub fn no_sums(&self) -> Vec<f64> {
+        vec![0.0; self.used.len() + 1]
+    }
+
+    /// A row that lacks one of its numbers adds none. `numbers` is scratch memory.
+    pub fn add_row(
+        &self,
+        table: &LogTable,
+        sums: &mut [f64],
+        numbers: &mut Vec<f64>,
+    ) -> Result<()> {
+        numbers.clear();
+        for &at in &self.used {
+            numbers.extend(table.decimal(at)?);
+        }
+        if numbers.len() == self.used.len() {
+            sums.iter_mut()
+                .zip(numbers.iter().chain([&1.0]))
+                .for_each(|(sum, number)| *sum += number);
+        }
+        Ok(())
+    }
+
+    /// `None` without a row, and where it divides by 0.
+    pub fn of(&self, sums: &[f64]) -> Option<f64> {
+        let mut numbers = vec![f64::NAN; self.names];
+        self.used
+            .iter()
+            .chain([&(self.names - 1)])
+            .zip(sums)
+            .for_each(|(&at, sum)| numbers[at] = *sum);
+        Some(self.formula.value(&numbers))
+            .filter(|it| it.is_finite() && sums[self.used.len()] > 0.0)
+    }
+}
