@@ -44,13 +44,14 @@ const OUTLIER_ROUNDS: usize = 4;
 impl AutoThreshold {
     pub const UNIT_SCALE: u32 = 1024;
 
-    /// The threshold as a key, from -1 to `bins`. At least one pixel must have been counted.
+    /// The threshold as a key, from -1 to `bins`. At least one pixel must have been counted, and
+    /// `counts` may lack the empty bins at its end.
     pub fn choose(&self, counts: &[u32]) -> i32 {
         let first = counts.iter().position(|&count| count > 0).unwrap_or(0);
         let last = counts.iter().rposition(|&count| count > 0).unwrap_or(0);
         let plain = match self.method {
             Method::Otsu | Method::Auto => otsu(counts, first, last),
-            Method::Triangle => triangle(counts, first, last),
+            Method::Triangle => triangle(counts, first, last, self.bins as i64 - 1),
         };
         if self.method != Method::Auto && self.scale == Self::UNIT_SCALE {
             return plain as i32;
@@ -278,14 +279,13 @@ fn otsu(counts: &[u32], first: usize, last: usize) -> i64 {
 
 /// The level beside the one that lies furthest below the line from the peak to the end of the
 /// longer tail, with OpenCV's choices at the ends and on ties.
-fn triangle(counts: &[u32], first: usize, last: usize) -> i64 {
-    let top = counts.len() as i64 - 1;
+fn triangle(counts: &[u32], first: usize, last: usize, top: i64) -> i64 {
     let (left, right) = ((first as i64 - 1).max(0), (last as i64 + 1).min(top));
     let peak = (first..=last).rev().max_by_key(|&level| counts[level]).unwrap_or(first) as i64;
     let is_flipped = peak - left < right - peak;
     let flip = |level: i64| if is_flipped { top - level } else { level };
     let (tail, peak) = (flip(if is_flipped { right } else { left }), flip(peak));
-    let count = |level| i64::from(counts[flip(level) as usize]);
+    let count = |level| counts.get(flip(level) as usize).map_or(0, |&it| i64::from(it));
     let mut best = (tail, 0);
     for level in tail + 1..=peak {
         let distance = count(peak) * level + (tail - peak) * count(level);

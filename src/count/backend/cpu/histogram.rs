@@ -19,55 +19,65 @@ thread_local! {
 
 /// Neighbours are often equal, and adding to the same count twice in a row stalls. So keys take
 /// turns between two counts.
-pub(super) struct Counts<'a>(&'a mut [[u32; 2]; MOST_BINS]);
+pub(super) struct Counts<'a> {
+    pairs: &'a mut [[u32; 2]; MOST_BINS],
+    keys: usize,
+}
 
 impl Counts<'_> {
     #[inline]
     pub fn add(&mut self, keys: &[u16]) {
+        self.keys += keys.len();
         let (groups, rest) = keys.as_chunks::<8>();
         for group in groups {
             for (turn, &key) in group.iter().enumerate() {
-                self.0[usize::from(key)][turn % 2] += 1;
+                self.pairs[usize::from(key)][turn % 2] += 1;
             }
         }
-        rest.iter().for_each(|&key| self.0[usize::from(key)][0] += 1);
+        rest.iter().for_each(|&key| self.pairs[usize::from(key)][0] += 1);
     }
 }
 
-/// Has `add` count each band of `rows`, with no key beyond `bins`. Also sums what it gives.
+/// Has `add` count each band of `rows`, and sums what it gives. The histogram may end soon after its
+/// greatest key.
 pub(super) fn in_bands(
     bands: &Bands<'_>,
     rows: usize,
-    bins: usize,
     add: impl Fn(Range<usize>, &mut Counts<'_>) -> u64 + Sync,
 ) -> (Vec<u32>, u64) {
     let parts = bands.map_bands(rows, |rows| {
         let mut pairs = SPARE.take();
         pairs.resize(MOST_BINS, [0; 2]);
-        let sum = add(rows, &mut Counts(pairs.first_chunk_mut().expect("it has just been sized")));
+        let mut added =
+            Counts { pairs: pairs.first_chunk_mut().expect("it has just been sized"), keys: 0 };
+        let sum = add(rows, &mut added);
         // Most cameras use few of the bins, and the rest need not be added up or cleared.
-        let is_used =
-            |block: &[[u32; 2]]| block.as_flattened().iter().fold(0, |any, it| any | it) != 0;
-        let used = 256 * pairs[..bins].chunks(256).rposition(is_used).map_or(0, |last| last + 1);
-        let counts = Vec::from_iter(
-            pairs[..used].iter_mut().map(|pair| std::mem::take(pair).iter().sum::<u32>()),
-        );
+        let (mut counts, mut left) = (Vec::new(), added.keys);
+        while left > 0 {
+            let start = counts.len();
+            counts.extend(
+                pairs[start..][..256]
+                    .iter_mut()
+                    .map(|pair| std::mem::take(pair).iter().sum::<u32>()),
+            );
+            left -= counts[start..].iter().sum::<u32>() as usize;
+        }
         SPARE.set(pairs);
         (counts, sum)
     });
-    let mut total = vec![0; bins];
+    let mut total = vec![0; parts.iter().map(|(counts, _)| counts.len()).max().unwrap_or(0)];
     for (counts, _) in &parts {
         total.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
     }
     (total, parts.iter().map(|(_, sum)| sum).sum())
 }
 
-pub(super) fn of_plane(bands: &Bands<'_>, plane: &Plane, bins: usize) -> Vec<u32> {
+pub(super) fn of_plane(bands: &Bands<'_>, plane: &Plane) -> Vec<u32> {
     let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
         rows.for_each(|row| counts.add(plane.row(row)));
         0
     };
-    in_bands(bands, plane.extent.rows(), bins, add).0
+    in_bands(bands, plane.extent.rows(), add).0
 }
 
 /// That of the plane which `select` would extract.
@@ -76,13 +86,12 @@ pub(super) fn of_frame(
     frame: &Frame,
     program: &Program,
     select: Select,
-    bins: usize,
 ) -> Vec<u32> {
     let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
         for_each_row(bands.level, frame, program, select, rows, |keys| counts.add(keys));
         0
     };
-    in_bands(bands, program.extent().rows(), bins, add).0
+    in_bands(bands, program.extent().rows(), add).0
 }
 
 /// The greatest key in these rows of the window, and how many pixels there have it.

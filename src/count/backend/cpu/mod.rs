@@ -168,7 +168,7 @@ fn run_chain(
     if let [Step::Extract(select), Step::AutoThreshold(step), rest @ ..] = steps
         && !rest.iter().any(|step| matches!(step, Step::Tap(Tap { operand: Operand::Plane, .. })))
     {
-        let found = step.choose(&histogram::of_frame(bands, frame, program, *select, step.bins));
+        let found = step.choose(&histogram::of_frame(bands, frame, program, *select));
         let test = Test::Range { select: *select, keys: step.keys(found) };
         classify::classify(bands, frame, program, &test, mask)?;
         (output.threshold, steps) = (Some(found), rest);
@@ -190,7 +190,7 @@ fn run_chain(
             }
             Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask)?,
             Step::AutoThreshold(step) => {
-                let found = step.choose(&histogram::of_plane(bands, plane, step.bins));
+                let found = step.choose(&histogram::of_plane(bands, plane));
                 classify::threshold(bands, plane, step.keys(found), mask)?;
                 output.threshold = Some(found);
             }

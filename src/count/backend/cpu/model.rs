@@ -13,10 +13,9 @@ use crate::frame::Plane;
 
 pub(super) fn normalize(bands: &Bands<'_>, plane: &mut Plane) {
     let width = plane.extent.width;
-    let (minima, gaps) = histogram::in_bands(
+    let (mut minima, gaps) = histogram::in_bands(
         bands,
         plane.extent.height / 2,
-        1 << 16,
         |block_rows, counts| {
             let (mut minima, mut gaps) = (vec![0; width / 2], 0);
             for y in block_rows {
@@ -33,6 +32,7 @@ pub(super) fn normalize(bands: &Bands<'_>, plane: &mut Plane) {
             gaps
         },
     );
+    minima.resize(1 << 16, 0);
     let normalization = Normalization::new(&minima, gaps);
     bands.fill(&mut plane.keys, width, |_, band| {
         dispatch!(bands.level, _ => for key in band {
