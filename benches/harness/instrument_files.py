@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import numpy as np
 
 from .scenes import Pixels
@@ -63,13 +62,21 @@ def write_nd2(path: Path, frames: Frames, is_lossless: bool = False) -> None:
 
 def split_zstd(plane: Pixels) -> bytes:
     """ZEN's default: all low bytes, then all high ones."""
+    import imagecodecs
+
     halves = np.frombuffer(plane.tobytes(), np.uint8).reshape(-1, 2).T
     return b"\x03\x01\x01" + bytes(imagecodecs.zstd_encode(halves.tobytes(), level=1))
 
 
+def jpeg_xr(plane: Pixels) -> bytes:
+    import imagecodecs
+
+    return bytes(imagecodecs.jpegxr_encode(plane, level=1.0))
+
+
 CZI_COMPRESSIONS: dict[str, tuple[int, Callable[[Pixels], bytes]]] = {
     "none": (0, lambda plane: plane.tobytes()),
-    "JPEG XR": (4, lambda plane: bytes(imagecodecs.jpegxr_encode(plane, level=1.0))),
+    "JPEG XR": (4, jpeg_xr),
     "zstd": (6, split_zstd),
 }
 
