@@ -145,7 +145,10 @@ class Options(CounterOptions, total=False):
     """The frame size of a camera, of raw standard input, or of `demo`"""
     pixel_format: _Value
     """The format of a camera or of standard input: gray8, gray10, gray12, gray16, rgb8, bgr8,
-    rgba8, bgra8, rgb16, yuyv, uyvy, nv12, mjpeg, or bayer-rggb8 and its like"""
+    rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p, yv12, mjpeg, or bayer-rggb8 and its like"""
+    yuv_range: _Value
+    """Whether YUV runs from 0 to 255 (full) or from 16 to 235 (limited) [default: what the driver
+    or the stream says, or else limited]"""
     control: _Value
     """Set a camera control, named as `fluocount cameras` lists it; may be repeated"""
     every: str | float | timedelta | None

@@ -36,7 +36,7 @@ pub(super) fn choose(
 
 fn nearest_size(camera: &dyn Camera, format: &CameraFormat, wanted: Size) -> Size {
     // Some drivers grant an odd width for pixels that come in pairs, and then cut the last pair.
-    let is_paired = matches!(format.counted_as, Some(StreamFormat::Raw(it)) if it.row_bytes(1) == it.row_bytes(2));
+    let is_paired = matches!(format.counted_as, Some(StreamFormat::Raw(it)) if it.is_yuv());
     let wanted =
         Size { width: wanted.width.next_multiple_of(1 + usize::from(is_paired)), ..wanted };
     let within = camera.sizes(format).into_iter().map(|range| Size {

@@ -81,7 +81,7 @@ pub(super) fn apply(
         if control.is_inactive {
             return Err(overridden(control, &after));
         }
-        outcome.map_err(|why| Error::input(format!("the camera refused {name}={value}: {why}")))?;
+        outcome.map_err(|why| refused(control, value, &why, &after))?;
         let held = control.value.unwrap_or(value);
         if held != value {
             notices.once(format!(
@@ -174,6 +174,17 @@ fn parse_value(control: &CameraControl, text: &str) -> Result<i64> {
         let (name, allowed) = (&control.name, allowed(control));
         Error::settings(format!("bad value `{text}` for the control `{name}`: it takes {allowed}"))
     })
+}
+
+/// Older USB drivers do not mark a control that an automatic mode holds. They only refuse it.
+fn refused(control: &CameraControl, value: i64, why: &Error, controls: &[CameraControl]) -> Error {
+    let name = &control.name;
+    let hint = running_automatics(controls)
+        .find(|(adjusts, _)| {
+            control.kind == ControlKind::Integer && name.contains(&control_name(adjusts))
+        })
+        .map(|(adjusts, option)| format!("; its automatic {adjusts} is on, so add {option}"));
+    Error::input(format!("the camera refused {name}={value}: {why}{}", hint.unwrap_or_default()))
 }
 
 fn overridden(control: &CameraControl, controls: &[CameraControl]) -> Error {

@@ -7,6 +7,8 @@ use crate::settings::{Channel, ControlValues, Reconnect, Settings, Size, StreamF
 
 pub(super) struct CameraOptions {
     pub mode: WantedMode,
+    /// The range of YUV, where the user knows better than the driver.
+    pub is_full_range: Option<bool>,
     pub controls: ControlValues,
     /// The period of a time-lapse.
     pub every: Option<Duration>,
@@ -34,6 +36,7 @@ impl CameraOptions {
                 rate: settings.source.fps.map(|rate| rate.0),
                 needs_color: tells_colors_apart(settings),
             },
+            is_full_range: live.is_full_range(),
             controls: live.controls.clone().unwrap_or_default(),
             every: live.every,
             settle: live.settle.unwrap_or_default(),

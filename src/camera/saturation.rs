@@ -54,13 +54,21 @@ impl SaturationCheck {
 
 fn saturated_share(frame: &Frame) -> f64 {
     let (layout, pixels) = (frame.layout(), frame.pixels());
-    // The top eight bits decide, since cameras pad fewer bits to sixteen with zeros.
-    let top = 255 << layout.bits.saturating_sub(8);
     let grid =
         |len: usize| (0..SAMPLES_A_SIDE).map(move |at| (2 * at + 1) * len / (2 * SAMPLES_A_SIDE));
-    let saturated = grid(layout.height)
+    let levels: Vec<_> = grid(layout.height)
         .flat_map(|y| grid(layout.width).map(move |x| (x, y)))
-        .filter(|&(x, y)| pixels.color(x, y, 0).iter().any(|&level| level >= top));
+        .filter_map(|(x, y)| pixels.color(x, y, 0).into_iter().max())
+        .collect();
+    // A sensor of fewer than sixteen bits fills either the low ones, which are then all set in its
+    // brightest pixels, or the high ones, of which the top eight then decide.
+    let brightest = levels.iter().copied().max().unwrap_or_default();
+    let fills_low_bits = layout.bits == 16
+        && brightest >= 255
+        && brightest.trailing_ones() == brightest.count_ones();
+    let usual_top = 255 << layout.bits.saturating_sub(8);
+    let top = if fills_low_bits { brightest.min(usual_top) } else { usual_top };
+    let saturated = levels.iter().filter(|&&level| level >= top);
     saturated.count() as f64 / SAMPLES_A_SIDE.pow(2) as f64
 }
 
@@ -79,7 +87,10 @@ mod tests {
         };
         assert_eq!(share(PixelFormat::Gray12, 4095), 5.0);
         assert_eq!(share(PixelFormat::Gray12, 4000), 0.0);
-        assert_eq!(share(PixelFormat::Gray16, 4095), 0.0);
+        assert_eq!(share(PixelFormat::Gray16, 4095), 5.0);
+        assert_eq!(share(PixelFormat::Gray16, 1023), 5.0);
+        assert_eq!(share(PixelFormat::Gray16, 4096), 0.0);
+        assert_eq!(share(PixelFormat::Gray12, 1023), 0.0);
         assert_eq!(share(PixelFormat::Gray16, 4095 << 4), 5.0);
     }
 }

@@ -19,6 +19,8 @@ use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat, Val
 pub(super) struct Setup {
     mode: Mode,
     format: StreamFormat,
+    /// What `--yuv-range` puts in place of the driver's word.
+    is_full_range: Option<bool>,
     /// `None` for MJPEG, where each frame has its own.
     pub layout: Option<Layout>,
     pub rate: Option<f64>,
@@ -40,12 +42,17 @@ impl Setup {
         // A stride belongs to its format: carried into another, it would pad or cut the rows.
         let is_kept = (&format, size) == (&present.format, present.size);
         let row_stride = if is_kept { present.row_stride } else { 0 };
-        set_stream(camera, &Mode { format, size, row_stride, ..present }, wanted.rate)?;
-        let setup = Self::finish(camera, &options.controls, notices)?;
+        // Read first, since USB cameras go back to their default rate when the format is set.
+        let rate = wanted.rate.or_else(|| camera.rate());
+        set_stream(camera, &Mode { format, size, row_stride, ..present }, rate)?;
+        let setup = Self::finish(camera, &options.controls, options.is_full_range, notices)?;
 
         setup.say_differences(wanted, notices);
         if wanted.needs_color && setup.mode.format.is_gray() {
             notices.once("the camera gives grey frames, in which red, green and blue are the same");
+        }
+        if options.is_full_range.is_some() && !setup.is_yuv() {
+            notices.once(format!("--yuv-range does nothing: the camera gives {}", setup.format));
         }
         controls::warn_of_automatics(&setup.all_controls, notices);
         Ok(setup)
@@ -72,7 +79,7 @@ impl Setup {
         if was_unplugged {
             controls::restore(camera, &self.all_controls, notices);
         }
-        let again = Self::finish(camera, &self.named_controls, notices)?;
+        let again = Self::finish(camera, &self.named_controls, self.is_full_range, notices)?;
         if (again.format, again.mode.size) != (self.format, self.mode.size) {
             return Err(Error::input(format!("it now gives {again}, and gave {self} before")));
         }
@@ -83,10 +90,16 @@ impl Setup {
 
     /// Sets the controls, and only then reads the format back: flipping the picture can change the
     /// order of a Bayer mosaic.
-    fn finish(camera: &mut dyn Camera, wanted: &ControlValues, notices: &Notices) -> Result<Self> {
+    fn finish(
+        camera: &mut dyn Camera,
+        wanted: &ControlValues,
+        is_full_range: Option<bool>,
+        notices: &Notices,
+    ) -> Result<Self> {
         let named_controls = controls::apply(camera, wanted, notices)?;
         camera.reserve()?;
-        let mode = camera.mode()?;
+        let mut mode = camera.mode()?;
+        mode.is_full_range = is_full_range.unwrap_or(mode.is_full_range);
         let format = mode.format.counted_as.ok_or_else(|| {
             Error::input(format!(
                 "the driver insists on {}, which cannot be counted",
@@ -96,7 +109,16 @@ impl Setup {
         let (layout, rate) = (layout(&mode, format)?, camera.rate());
         let (all_controls, remote_controls) = (camera.controls(), Arc::<RemoteControls>::default());
         *remote_controls.states.lock() = controls::states(&all_controls);
-        Ok(Self { mode, format, layout, rate, named_controls, all_controls, remote_controls })
+        Ok(Self {
+            mode,
+            format,
+            is_full_range,
+            layout,
+            rate,
+            named_controls,
+            all_controls,
+            remote_controls,
+        })
     }
 
     /// Sets the controls that other threads have asked for. They then outlast a reconnect too.
@@ -121,6 +143,10 @@ impl Setup {
         self.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate))
     }
 
+    fn is_yuv(&self) -> bool {
+        matches!(self.format, StreamFormat::Raw(format) if format.is_yuv())
+    }
+
     fn say_differences(&self, wanted: &WantedMode, notices: &Notices) {
         let say = |key: &str, asked: String, granted: String| {
             notices.once(format!("the camera did not grant --{key} {asked}: it gives {granted}"));
@@ -143,7 +169,7 @@ impl Setup {
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", size_text(self.mode.size), self.format)?;
-        if self.layout.as_ref().is_some_and(|layout| matches!(layout.model, Model::Yuv(_))) {
+        if self.is_yuv() {
             let range = if self.mode.is_full_range { "full" } else { "limited" };
             write!(f, " ({}, {range} range)", self.mode.encoding)?;
         }

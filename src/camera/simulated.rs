@@ -19,6 +19,7 @@ use crate::stop::Latch;
 
 pub(super) const SMALL: Size = Size { width: 8, height: 4 };
 pub(super) const LARGE: Size = Size { width: 16, height: 8 };
+const DEFAULT_RATE: f64 = 10.0;
 
 /// The state of the camera, and what will befall it. Times are seconds from the start.
 pub(super) struct World {
@@ -29,6 +30,8 @@ pub(super) struct World {
     /// The real time between frames, where it is not the rate's.
     pub frame_time: Option<f64>,
     pub controls: Vec<CameraControl>,
+    /// Whether the driver tells which controls an automatic mode holds.
+    pub marks_inactive: bool,
     pub first_sequence: u32,
     pub has_stamps: bool,
     pub level: u8,
@@ -89,9 +92,10 @@ impl Rig {
             epoch: Instant::now(),
             now: 0.0,
             mode,
-            rate: 10.0,
+            rate: DEFAULT_RATE,
             frame_time: None,
             controls: default_controls(),
+            marks_inactive: true,
             first_sequence: 0,
             has_stamps: true,
             level: 100,
@@ -180,8 +184,9 @@ impl Camera for Simulated {
     }
 
     fn set_mode(&mut self, format: &CameraFormat, size: Size, row_stride: usize) -> Result<()> {
-        let mode = &mut self.rig.world().mode;
-        *mode = Mode { format: format.clone(), size, row_stride, ..*mode };
+        let mut world = self.rig.world();
+        world.mode = Mode { format: format.clone(), size, row_stride, ..world.mode };
+        world.rate = DEFAULT_RATE;
         Ok(())
     }
 
@@ -197,17 +202,20 @@ impl Camera for Simulated {
 
     fn controls(&self) -> Vec<CameraControl> {
         let mut controls = self.rig.world().controls.clone();
-        controls[1].is_inactive = controls[2].value != Some(1);
+        let is_automatic = controls[2].value != Some(1);
+        controls[1].is_inactive = is_automatic && self.rig.world().marks_inactive;
         let exposure = |value: i64| Duration::from_micros(100 * value as u64);
         controls[1].effect = controls[1].value.map(exposure).map(ControlEffect::Exposure);
         let automatic = ControlEffect::Automatic { adjusts: "exposure", off: 1 };
-        controls[2].effect = controls[1].is_inactive.then_some(automatic);
+        controls[2].effect = is_automatic.then_some(automatic);
         controls
     }
 
     fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()> {
-        let at = self.controls().iter().position(|it| it.id == control.id && !it.is_inactive);
-        let at = at.ok_or_else(|| Error::input("it is inactive"))?;
+        let at = control.id as usize;
+        if at == 1 && self.controls()[2].effect.is_some() {
+            return Err(Error::input("input/output error"));
+        }
         let value = value.clamp(*control.range.start(), *control.range.end());
         self.rig.world().controls[at].value = Some(value);
         Ok(())

@@ -135,6 +135,22 @@ fn the_drivers_encoding_and_range_reach_the_layout() {
 }
 
 #[test]
+fn the_users_range_outranks_the_drivers_also_after_an_unplug() {
+    let run = CameraRun::of("yuv-range=full", 5, |world| world.unplugged = 0.25..9.0);
+    let Model::Yuv(chroma) = run.camera.layout().unwrap().model else { panic!("not YUV") };
+    assert_eq!((run.statuses.as_str(), chroma.matrix), ("ooloo", YuvMatrix::bt601(true)));
+    assert_eq!((run.times_said("full range"), run.times_said("does nothing")), (1, 0));
+    let run = CameraRun::of("yuv-range=full pixel-format=gray8", 0, |_| {});
+    assert_eq!(run.times_said("--yuv-range does nothing"), 1);
+}
+
+#[test]
+fn the_rate_that_the_camera_had_outlasts_setting_the_format() {
+    let run = CameraRun::of("pixel-format=gray8", 3, |world| world.rate = 2.0);
+    assert_eq!((run.settings.source.fps, run.times), (Some(Positive(2.0)), vec![0.0, 0.5, 1.0]));
+}
+
+#[test]
 fn automatic_modes_are_warned_of_and_are_turned_off_first() {
     assert_eq!(CameraRun::of("", 0, |_| {}).times_said("off with --control auto_exposure=1"), 1);
     let run =
@@ -149,6 +165,8 @@ fn controls_that_cannot_be_set_are_told_why() {
     assert!(refusal("control=gain=high").contains("it takes 0 to 100"));
     assert!(refusal("control=auto_exposure=2").contains("1 (Manual Mode), 3 (Aperture Priority)"));
     assert!(refusal("control=exposure_time=5").contains("add --control auto_exposure=1"));
+    let unmarked = CameraRun::open("control=exposure_time=5", |it| it.marks_inactive = false);
+    assert!(unmarked.err().unwrap().to_string().ends_with("add --control auto_exposure=1"));
 }
 
 #[test]

@@ -43,6 +43,10 @@ pub enum PixelFormat {
     BayerBggr10,
     BayerBggr12,
     BayerBggr16,
+    /// Planes of Y, U and V, the last two half as wide and high. V4L2 calls it YU12.
+    Yuv420p,
+    /// The same with V before U.
+    Yv12,
 }
 
 #[derive(Clone, Copy)]
@@ -54,11 +58,13 @@ enum Arrangement {
     /// The byte of the first luma sample.
     Yuv422(usize),
     Nv12,
+    /// Which of the two chroma planes is U.
+    Yuv420(usize),
     /// The place of red in the 2x2 cell.
     Bayer(usize, usize),
 }
 
-const FORMATS: [(PixelFormat, &str, Arrangement, u32); 28] = {
+const FORMATS: [(PixelFormat, &str, Arrangement, u32); 30] = {
     use PixelFormat::*;
     [
         (Gray8, "gray8", Arrangement::Gray, 8),
@@ -89,6 +95,8 @@ const FORMATS: [(PixelFormat, &str, Arrangement, u32); 28] = {
         (BayerBggr10, "bayer-bggr10", Arrangement::Bayer(1, 1), 10),
         (BayerBggr12, "bayer-bggr12", Arrangement::Bayer(1, 1), 12),
         (BayerBggr16, "bayer-bggr16", Arrangement::Bayer(1, 1), 16),
+        (Yuv420p, "yuv420p", Arrangement::Yuv420(0), 8),
+        (Yv12, "yv12", Arrangement::Yuv420(1), 8),
     ]
 };
 
@@ -115,14 +123,20 @@ impl PixelFormat {
 
     fn pixel_bytes(self) -> usize {
         let samples = match self.packing() {
-            Arrangement::Gray | Arrangement::Nv12 | Arrangement::Bayer(..) => 1,
+            Arrangement::Gray | Arrangement::Bayer(..) => 1,
+            Arrangement::Nv12 | Arrangement::Yuv420(_) => 1,
             Arrangement::Yuv422(_) => 2,
             Arrangement::Rgb(samples) | Arrangement::Bgr(samples) => samples,
         };
         samples * self.sample().bytes()
     }
 
-    /// The bytes in a row without padding. Pixels that share their chroma come in whole pairs.
+    pub(crate) fn is_yuv(self) -> bool {
+        use Arrangement::{Nv12, Yuv420, Yuv422};
+        matches!(self.packing(), Yuv422(_) | Nv12 | Yuv420(_))
+    }
+
+    /// The bytes in a row without padding. Where U and V alternate, pixels come in whole pairs.
     pub(crate) fn row_bytes(self, width: usize) -> usize {
         let is_paired = matches!(self.packing(), Arrangement::Yuv422(_) | Arrangement::Nv12);
         self.pixel_bytes() * if is_paired { width.next_multiple_of(2) } else { width }
@@ -133,8 +147,8 @@ impl PixelFormat {
         let mut layout =
             Layout::unchecked(width, height, Model::Gray, sample, pixel_bytes, row_stride);
         layout.bits = self.bits();
-        let yuv = |u_origin, v_origin, pixel_stride, shift_y| {
-            let (row_stride, matrix) = (row_stride as isize, YuvMatrix::bt601(false));
+        let yuv = |u_origin, v_origin, pixel_stride, chroma_stride: usize, shift_y| {
+            let (row_stride, matrix) = (chroma_stride as isize, YuvMatrix::bt601(false));
             let shift_x = 1;
             Model::Yuv(Chroma {
                 u_origin,
@@ -155,12 +169,19 @@ impl PixelFormat {
                 layout.channel_stride = -1;
             }
             Arrangement::Yuv422(luma) => {
-                layout.model = yuv(1 - luma, 3 - luma, 4, 0);
+                layout.model = yuv(1 - luma, 3 - luma, 4, row_stride, 0);
                 layout.origin = luma;
             }
             Arrangement::Nv12 => {
-                layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, 1);
+                layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, row_stride, 1);
                 layout.byte_len += row_stride * height.div_ceil(2);
+                layout.plane_stride = layout.byte_len as isize;
+            }
+            Arrangement::Yuv420(u_plane) => {
+                let chroma_stride = row_stride.div_ceil(2);
+                let plane = |at| row_stride * height + at * chroma_stride * height.div_ceil(2);
+                layout.model = yuv(plane(u_plane), plane(1 - u_plane), 1, chroma_stride, 1);
+                layout.byte_len = plane(2);
                 layout.plane_stride = layout.byte_len as isize;
             }
             Arrangement::Bayer(red_x, red_y) => layout.model = Model::Bayer { red_x, red_y },
@@ -211,6 +232,9 @@ impl FromStr for PixelFormat {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
+        if name.eq_ignore_ascii_case("yu12") {
+            return Ok(Self::Yuv420p);
+        }
         Self::all().find(|format| format.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names: Vec<_> = Self::all().map(Self::name).collect();
             Error::settings(format!("expected one of {}", names.join(", ")))
@@ -237,5 +261,6 @@ mod tests {
             layout.bottom_up().checked().unwrap();
         }
         assert_eq!(Layout::new(5, 3, PixelFormat::Nv12).unwrap().byte_len(), 30);
+        assert_eq!(Layout::new(5, 3, PixelFormat::Yuv420p).unwrap().byte_len(), 27);
     }
 }

@@ -19,8 +19,12 @@ option_group! {
             /// The frame size of a camera, of raw standard input, or of `demo`
             "size" "WxH" => size: Size,
             /// The format of a camera or of standard input: gray8, gray10, gray12, gray16, rgb8,
-            /// bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, mjpeg, or bayer-rggb8 and its like
+            /// bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p, yv12, mjpeg, or bayer-rggb8 and
+            /// its like
             "pixel-format" "NAME" => pixel_format: StreamFormat,
+            /// Whether YUV runs from 0 to 255 (full) or from 16 to 235 (limited) [default: what the
+            /// driver or the stream says, or else limited]
+            "yuv-range" "RANGE" => yuv_range: YuvRange,
             /// Set a camera control, named as `fluocount cameras` lists it; may be repeated
             "control" "NAME=VALUE" => controls: ControlValues,
             /// Take one fresh frame from the camera this often, such as 60s
@@ -40,6 +44,11 @@ impl LiveSettings {
     pub fn is_watched(&self) -> bool {
         is_on(self.watch)
     }
+
+    /// `None` leaves it to the source.
+    pub fn is_full_range(&self) -> Option<bool> {
+        self.yuv_range.map(|range| range == YuvRange::Full)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +59,14 @@ pub(crate) enum Overload {
 }
 
 word_value!(Overload { "drop" => Drop, "wait" => Wait, "fail" => Fail });
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum YuvRange {
+    Full,
+    Limited,
+}
+
+word_value!(YuvRange { "full" => Full, "limited" => Limited });
 
 /// How a camera or a pipe delivers its frames.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

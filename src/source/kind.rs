@@ -68,6 +68,7 @@ impl SourceKind {
         let options = [
             ("size", live.size.is_some(), sized),
             ("pixel-format", live.pixel_format.is_some(), stream),
+            ("yuv-range", live.yuv_range.is_some(), stream),
             ("control", live.controls.is_some(), camera),
             ("every", live.every.is_some(), camera),
             ("settle", live.settle.is_some(), camera),
@@ -153,6 +154,7 @@ mod tests {
         for (options, words) in [
             ("a.tif size=9x9", "--size is for cameras, standard input and demo, not for recorded"),
             ("demo pixel-format=gray8", "--pixel-format"),
+            ("a.tif yuv-range=full", "--yuv-range is for cameras and standard input"),
             ("- every=1s", "--every is for cameras, not for standard input"),
             ("- control=gain=1", "--control"),
             ("- loop=true", "--loop"),

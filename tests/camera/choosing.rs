@@ -15,7 +15,7 @@ fn cameras_are_listed_with_names_that_pick_them() {
         "640x480 at 1, 2, 4, 5, 10, 12.5",
         "gain_automatic=1",
         "1 (100% Colorbar)",
-        "multi-planar",
+        "/dev/video2: vivid (platform:vivid-002)",
     ] {
         assert!(listing.contains(words), "no {words:?} in:\n{listing}");
     }
@@ -36,7 +36,6 @@ fn each_reason_for_not_getting_a_camera_has_its_message() {
     vivid.run("/dev/video9").exits(1).says("/dev/video9: there is no such camera");
     vivid.run("camera:scope").exits(1).says("no such camera among vivid");
     vivid.run("camera:vivid").exits(2).says("several cameras");
-    vivid.run("/dev/video2").exits(1).says("multi-planar");
     vivid.run("/dev/video0 --pixel-format mjpeg").exits(2).says("it has yuyv, uyvy");
 
     let mut holder = vivid.start(SMALL);

@@ -6,7 +6,7 @@ const VGA: &str = "/dev/video0 --size 640x480 --fps 5";
 #[ignore = "needs the vivid camera: make test-camera"]
 fn one_bar_is_green_in_rgb_and_yuv() {
     let vivid = Vivid::new();
-    for format in ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12"] {
+    for format in ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12", "yuv420p", "yv12"] {
         let tolerance = if format.contains('g') { 0 } else { 2 };
         let args =
             format!("{VGA} --pixel-format {format} --colors green.csv --tolerance {tolerance}");
@@ -18,7 +18,7 @@ fn one_bar_is_green_in_rgb_and_yuv() {
 #[ignore = "needs the vivid camera: make test-camera"]
 fn red_and_blue_are_not_swapped() {
     let vivid = Vivid::new();
-    for format in ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12"] {
+    for format in ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12", "yuv420p", "yv12"] {
         // The left quarter is white and yellow.
         let args =
             format!("{VGA} --pixel-format {format} --roi 0,0,160,480 --threshold 128 --channel b");
@@ -76,7 +76,7 @@ fn the_drivers_encoding_and_range_are_honoured() {
 fn padded_rows_are_honoured_and_not_carried_into_another_format() {
     let vivid = Vivid::new();
     let green = "/dev/video0 --colors green.csv --tolerance 2 --limit 1";
-    for (code, stride) in [("RGB3", 2000), ("NV12", 704), ("YUYV", 1408)] {
+    for (code, stride) in [("RGB3", 2000), ("NV12", 704), ("YU12", 704), ("YUYV", 1408)] {
         shell(&format!(
             "v4l2-ctl -v width=640,height=480,pixelformat={code},bytesperline={stride}"
         ));
@@ -95,4 +95,16 @@ fn an_odd_width_gets_a_format_that_can_have_it_or_the_next_even_one() {
     let grabber = "/dev/video1 --size 641x480 --threshold 128 --limit 1";
     vivid.run(&format!("{grabber} --pixel-format yuyv")).exits(0).says("it gives 642x480");
     vivid.run(grabber).exits(0).says("gives 641x480 rgb8");
+}
+
+#[test]
+#[ignore = "needs the vivid camera: make test-camera"]
+fn a_multi_planar_camera_gives_the_same_counts() {
+    let vivid = Vivid::new();
+    for format in ["rgb8", "yuyv", "nv12", "yuv420p"] {
+        let args = format!(
+            "/dev/video2 --size 640x480 --pixel-format {format} --colors green.csv --tolerance 2"
+        );
+        assert_eq!(vivid.pixels(&args), BAR, "{format}");
+    }
 }

@@ -25,7 +25,7 @@ impl Vivid {
         // This fails where the test before has left them unplugged.
         Command::new("camera-unplug").output().expect("run these tests with tests/camera/run");
         shell(
-            "camera-plug; for n in 0 1; do v4l2-ctl -d $n -c osd_text_mode=2,test_pattern=1; done",
+            "camera-plug; for n in 0 1 2; do v4l2-ctl -d $n -c osd_text_mode=2,test_pattern=1; done",
         );
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("green.csv"), "0,255,0\n").unwrap();

@@ -44,6 +44,19 @@ fn yuv_is_within_one_level_of_opencv() {
 }
 
 #[test]
+fn planes_of_chroma_give_the_colours_of_nv12() {
+    let (luma, [u0, v0, u1, v1]) = (&SAMPLES[..8], SAMPLES[8..12].try_into().unwrap());
+    for backend in common::backends() {
+        let expected = colors(backend, "nv12", 2, &SAMPLES[..12]);
+        for (format, chroma) in
+            [("yuv420p", [u0, u1, v0, v1]), ("YU12", [u0, u1, v0, v1]), ("yv12", [v0, v1, u0, u1])]
+        {
+            assert_eq!(colors(backend, format, 2, &[luma, &chroma].concat()), expected, "{format}");
+        }
+    }
+}
+
+#[test]
 fn luma_below_black_counts_as_black() {
     for backend in common::backends() {
         let ours = colors(backend, "yuyv", 1, &[0, 128, 16, 200, 15, 128, 16, 200]);

@@ -110,7 +110,20 @@ fn the_range_of_y4m_is_honoured() {
         let stream =
             [format!("YUV4MPEG2 W1 H1 C444{range}\nFRAME\n").as_bytes(), &[127, 128, 128]].concat();
         assert_eq!(count("", &stream).exits(0).log().numbers("pixels"), [pixels], "{range}");
+        for (given, pixels) in [("--yuv-range limited", 1), ("--yuv-range full", 0)] {
+            assert_eq!(count(given, &stream).exits(0).log().numbers("pixels"), [pixels], "{range}");
+        }
     }
+}
+
+#[test]
+fn raw_yuv_takes_the_range_that_is_given_and_other_frames_refuse_one() {
+    for (range, pixels) in [("", 1), ("--yuv-range full", 0)] {
+        let run = count(&format!("--size 1x1 --pixel-format yuv420p {range}"), &[127, 128, 128]);
+        assert_eq!(run.exits(0).log().numbers("pixels"), [pixels], "{range}");
+    }
+    count("--size 1x1 --pixel-format gray8 --yuv-range full", &[]).exits(2).says("for gray8");
+    count("--yuv-range full", &jpeg(1)).exits(2).says("does nothing for mjpeg");
 }
 
 #[test]

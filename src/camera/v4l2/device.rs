@@ -12,8 +12,9 @@ use v4l::frameinterval::FrameIntervalEnum;
 use v4l::framesize::FrameSizeEnum;
 use v4l::v4l_sys::*;
 
-use super::ioctl::{self, Ring};
-use super::words::failed;
+use super::ioctl::{self, Api, Format};
+use super::ring::Ring;
+use super::words::{failed, failed_to_start};
 use super::{control, fourcc};
 use crate::camera::contract::{
     Camera, CameraControl, CameraFault, CameraFormat, Delivery, Encoding, Mode,
@@ -32,13 +33,14 @@ pub(super) struct V4l2Camera {
     /// Declared before the file, to be dropped first: the device stays in use until its buffers are unmapped.
     ring: Option<Ring>,
     file: OwnedFd,
+    api: Api,
     /// When the stream started, on the host's clock and as the driver would stamp it.
     started: (Instant, Duration),
 }
 
 impl V4l2Camera {
-    pub fn new(file: OwnedFd) -> Self {
-        Self { ring: None, file, started: both_clocks() }
+    pub fn new(file: OwnedFd, api: Api) -> Self {
+        Self { ring: None, file, api, started: both_clocks() }
     }
 
     fn wait_for_frame(&mut self, timeout: Duration) -> io::Result<Option<Delivery>> {
@@ -97,7 +99,7 @@ fn rate(numerator: u32, denominator: u32) -> Option<f64> {
 impl Camera for V4l2Camera {
     fn formats(&self) -> Vec<CameraFormat> {
         listed(|index| {
-            let capture = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE;
+            let capture = self.api.buffer_type();
             let item = ioctl::list_format(&self.file, |it| (it.index, it.type_) = (index, capture));
             Some(fourcc::describe(item.ok()?.pixelformat))
         })
@@ -135,18 +137,18 @@ impl Camera for V4l2Camera {
     }
 
     fn mode(&self) -> Result<Mode> {
-        let format = ioctl::format(&self.file).map_err(failed("read the format"))?;
+        let format = ioctl::format(&self.file, self.api).map_err(failed("read the format"))?;
         let (encoding, is_full_range) =
-            colorimetry(format.colorspace, ioctl::ycbcr_encoding(&format), format.quantization);
+            colorimetry(format.colorspace, format.encoding, format.quantization);
         let split_fields = [
             v4l2_field_V4L2_FIELD_SEQ_TB,
             v4l2_field_V4L2_FIELD_SEQ_BT,
             v4l2_field_V4L2_FIELD_ALTERNATE,
         ];
         Ok(Mode {
-            format: fourcc::describe(format.pixelformat),
+            format: fourcc::describe(format.code),
             size: size(format.width, format.height),
-            row_stride: format.bytesperline as usize,
+            row_stride: format.row_stride as usize,
             encoding,
             is_full_range,
             has_split_fields: split_fields.contains(&format.field),
@@ -154,22 +156,24 @@ impl Camera for V4l2Camera {
     }
 
     fn set_mode(&mut self, format: &CameraFormat, size: Size, row_stride: usize) -> Result<()> {
-        ioctl::set_format(&self.file, |it| {
-            (it.width, it.height) = (size.width as u32, size.height as u32);
-            it.pixelformat = format.id;
-            it.bytesperline = row_stride as u32;
-            it.field = v4l2_field_V4L2_FIELD_NONE;
-        })
-        .map_err(failed("set the format"))
+        let format = Format {
+            width: size.width as u32,
+            height: size.height as u32,
+            code: format.id,
+            row_stride: row_stride as u32,
+            field: v4l2_field_V4L2_FIELD_NONE,
+            ..Format::default()
+        };
+        ioctl::set_format(&self.file, self.api, &format).map_err(failed("set the format"))
     }
 
     fn rate(&self) -> Option<f64> {
-        let interval = ioctl::stream_parameters(&self.file).ok()?.timeperframe;
+        let interval = ioctl::stream_parameters(&self.file, self.api).ok()?.timeperframe;
         rate(interval.numerator, interval.denominator)
     }
 
     fn set_rate(&mut self, rate: f64) -> Result<()> {
-        let parameters = ioctl::stream_parameters(&self.file).ok();
+        let parameters = ioctl::stream_parameters(&self.file, self.api).ok();
         let Some(parameters) = parameters.filter(|it| it.capability & V4L2_CAP_TIMEPERFRAME != 0)
         else {
             return Ok(());
@@ -179,6 +183,7 @@ impl Camera for V4l2Camera {
             v4l2_fract { numerator: scale as u32, denominator: (rate * scale).round() as u32 };
         match ioctl::set_stream_parameters(
             &self.file,
+            self.api,
             v4l2_captureparm { timeperframe, ..parameters },
         ) {
             // Grabbers claim the capability, and then follow their input's rate.
@@ -196,7 +201,8 @@ impl Camera for V4l2Camera {
     }
 
     fn reserve(&mut self) -> Result<()> {
-        self.ring = Some(Ring::new(&self.file, BUFFERS).map_err(failed("get frame buffers"))?);
+        self.ring =
+            Some(Ring::new(&self.file, self.api, BUFFERS).map_err(failed("get frame buffers"))?);
         Ok(())
     }
 
@@ -204,7 +210,7 @@ impl Camera for V4l2Camera {
         self.started = both_clocks();
         let ring =
             self.ring.as_ref().ok_or_else(|| Error::internal("the camera has no buffers"))?;
-        ring.start(&self.file).map_err(failed("start the stream"))
+        ring.start(&self.file).map_err(failed_to_start)
     }
 
     fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault> {

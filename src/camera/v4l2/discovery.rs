@@ -12,7 +12,7 @@ use v4l::v4l_sys::{
 };
 
 use super::device::V4l2Camera;
-use super::ioctl;
+use super::ioctl::{self, Api};
 use super::words::{failed, text};
 use crate::camera::contract::{AttachedCamera, Camera, Driver};
 use crate::camera::identity::Identity;
@@ -92,12 +92,12 @@ impl VideoNode {
             Err(Error::input(
                 "this device gives no pictures: `fluocount cameras` lists those that do",
             ))
-        } else if !self.can(V4L2_CAP_VIDEO_CAPTURE) {
-            Err(Error::input(format!("multi-planar cameras cannot be read directly: {PIPE}")))
         } else if !self.can(V4L2_CAP_STREAMING) {
             Err(Error::input(format!("this camera's driver cannot stream: {PIPE}")))
         } else {
-            Ok(Box::new(V4l2Camera::new(self.file)))
+            let is_single = self.can(V4L2_CAP_VIDEO_CAPTURE);
+            let api = if is_single { Api::SinglePlanar } else { Api::MultiPlanar };
+            Ok(Box::new(V4l2Camera::new(self.file, api)))
         }
     }
 }

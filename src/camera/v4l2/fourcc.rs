@@ -28,6 +28,8 @@ fn counted_as(code: [u8; 4]) -> Option<StreamFormat> {
         b"YUYV" => Yuyv,
         b"UYVY" => Uyvy,
         b"NV12" => Nv12,
+        b"YU12" => Yuv420p,
+        b"YV12" => Yv12,
         b"RGGB" => BayerRggb8,
         b"RG10" => BayerRggb10,
         b"RG12" => BayerRggb12,

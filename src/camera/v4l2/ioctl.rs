@@ -1,26 +1,52 @@
-//! The V4L2 calls and buffer mappings, made safe to use.
+//! The V4L2 calls, made safe to use.
 //!
 //! The `v4l` crate supplies the kernel's definitions. Its higher layers are passed over: they
 //! panic on unknown control types, on names that are not UTF-8 and in `Drop`, and their stream
 //! cannot go on after a time-out.
-#![allow(unsafe_code, reason = "the kernel is reached through ioctl and mmap")]
+#![allow(unsafe_code, reason = "the kernel is reached through ioctl")]
 
-use std::ffi::c_void;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use v4l::v4l_sys::*;
 use v4l::v4l2::{self, vidioc};
 
-const CAPTURE: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE;
-const MAPPED: u32 = v4l2_memory_V4L2_MEMORY_MMAP;
+/// Which of the kernel's two interfaces for frames a driver has. Of the multi-planar one's formats,
+/// those are read that keep a whole frame in one plane of memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Api {
+    SinglePlanar,
+    MultiPlanar,
+}
+
+impl Api {
+    pub fn buffer_type(self) -> u32 {
+        match self {
+            Self::SinglePlanar => v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE,
+            Self::MultiPlanar => v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE,
+        }
+    }
+}
+
+/// What both interfaces say of a format.
+#[derive(Default)]
+pub(super) struct Format {
+    pub width: u32,
+    pub height: u32,
+    pub code: u32,
+    pub field: u32,
+    pub row_stride: u32,
+    pub colorspace: u32,
+    pub encoding: u32,
+    pub quantization: u32,
+}
 
 /// Makes one call. The argument starts as zeros and is filled in by `prepare`.
 ///
 /// # Safety
 /// `T` must be the plain C type that `request` takes, and any pointer that `prepare` puts in it
 /// must be valid for the call.
-unsafe fn call<T>(
+pub(super) unsafe fn call<T>(
     file: &OwnedFd,
     request: vidioc::_IOC_TYPE,
     prepare: impl FnOnce(&mut T),
@@ -59,41 +85,76 @@ plain_calls! {
     query_menu: VIDIOC_QUERYMENU(v4l2_querymenu);
 }
 
-pub(super) fn format(file: &OwnedFd) -> io::Result<v4l2_pix_format> {
-    // SAFETY: this is the request's type. For capture its union holds `pix`, without pointers.
-    unsafe {
-        call(file, vidioc::VIDIOC_G_FMT, |it: &mut v4l2_format| it.type_ = CAPTURE)
-            .map(|it| it.fmt.pix)
+pub(super) fn format(file: &OwnedFd, api: Api) -> io::Result<Format> {
+    let prepare = |it: &mut v4l2_format| it.type_ = api.buffer_type();
+    // SAFETY: this is the request's type, and for capture it has no pointer.
+    let either = unsafe { call(file, vidioc::VIDIOC_G_FMT, prepare) }?.fmt;
+    macro_rules! read {
+        ($it:expr, $row_stride:expr) => {
+            Format {
+                width: $it.width,
+                height: $it.height,
+                code: $it.pixelformat,
+                field: $it.field,
+                row_stride: $row_stride,
+                colorspace: $it.colorspace,
+                encoding: $it.__bindgen_anon_1.ycbcr_enc as _,
+                quantization: $it.quantization as _,
+            }
+        };
     }
+    // SAFETY: the buffer type decides the union's member. The inner union's members are integers
+    // of one size.
+    Ok(unsafe {
+        match api {
+            Api::SinglePlanar => read!(either.pix, either.pix.bytesperline),
+            Api::MultiPlanar => read!(either.pix_mp, either.pix_mp.plane_fmt[0].bytesperline),
+        }
+    })
 }
 
-pub(super) fn set_format(
-    file: &OwnedFd,
-    prepare: impl FnOnce(&mut v4l2_pix_format),
-) -> io::Result<()> {
+/// Asks for the size, code, field and stride of `format`. The driver chooses the rest.
+pub(super) fn set_format(file: &OwnedFd, api: Api, format: &Format) -> io::Result<()> {
+    let Format { width, height, code: pixelformat, field, row_stride: bytesperline, .. } = *format;
+    let prepare = |it: &mut v4l2_format| {
+        it.type_ = api.buffer_type();
+        // SAFETY: the union is all zeros, which is a valid value of both members.
+        let (single, multi) = unsafe { (it.fmt.pix, it.fmt.pix_mp) };
+        if api == Api::SinglePlanar {
+            it.fmt.pix =
+                v4l2_pix_format { width, height, pixelformat, field, bytesperline, ..single };
+        } else {
+            let mut plane_fmt = multi.plane_fmt;
+            plane_fmt[0].bytesperline = bytesperline;
+            let num_planes = 1;
+            it.fmt.pix_mp = v4l2_pix_format_mplane {
+                width,
+                height,
+                pixelformat,
+                field,
+                plane_fmt,
+                num_planes,
+                ..multi
+            };
+        }
+    };
     // SAFETY: as in `format`.
-    unsafe {
-        call(file, vidioc::VIDIOC_S_FMT, |it: &mut v4l2_format| {
-            it.type_ = CAPTURE;
-            prepare(&mut it.fmt.pix);
-        })
-    }
-    .map(drop)
+    unsafe { call(file, vidioc::VIDIOC_S_FMT, prepare) }.map(drop)
 }
 
-pub(super) fn ycbcr_encoding(format: &v4l2_pix_format) -> u32 {
-    // SAFETY: both members of the union are one `u32`.
-    unsafe { format.__bindgen_anon_1.ycbcr_enc }
-}
-
-pub(super) fn stream_parameters(file: &OwnedFd) -> io::Result<v4l2_captureparm> {
-    let prepare = |it: &mut v4l2_streamparm| it.type_ = CAPTURE;
+pub(super) fn stream_parameters(file: &OwnedFd, api: Api) -> io::Result<v4l2_captureparm> {
+    let prepare = |it: &mut v4l2_streamparm| it.type_ = api.buffer_type();
     // SAFETY: this is the request's type. For capture its union holds `capture`.
     unsafe { call(file, vidioc::VIDIOC_G_PARM, prepare).map(|it| it.parm.capture) }
 }
 
-pub(super) fn set_stream_parameters(file: &OwnedFd, capture: v4l2_captureparm) -> io::Result<()> {
-    let prepare = |it: &mut v4l2_streamparm| (it.type_, it.parm.capture) = (CAPTURE, capture);
+pub(super) fn set_stream_parameters(
+    file: &OwnedFd,
+    api: Api,
+    capture: v4l2_captureparm,
+) -> io::Result<()> {
+    let prepare =
+        |it: &mut v4l2_streamparm| (it.type_, it.parm.capture) = (api.buffer_type(), capture);
     // SAFETY: this is the request's type, and it has no pointer.
     unsafe { call(file, vidioc::VIDIOC_S_PARM, prepare) }.map(drop)
 }
@@ -130,98 +191,4 @@ pub(super) fn control(
     let held = control.__bindgen_anon_1;
     // SAFETY: all of the union's bytes are set, and any bytes are a valid integer.
     Ok(unsafe { if is_wide { held.value64 } else { held.value.into() } })
-}
-
-/// The driver's frame buffers, mapped into memory.
-pub(super) struct Ring {
-    buffers: Vec<Mapping>,
-    /// The one buffer that the driver is not writing to, and how many bytes of it are filled.
-    held: Option<(u32, usize)>,
-}
-
-impl Ring {
-    /// Asks for `count` buffers, of which the driver may grant more or fewer, and queues them.
-    pub fn new(file: &OwnedFd, count: u32) -> io::Result<Self> {
-        let prepare = |it: &mut v4l2_requestbuffers| {
-            (it.count, it.type_, it.memory) = (count, CAPTURE, MAPPED)
-        };
-        // SAFETY: this is the request's type, and it has no pointer.
-        let granted = unsafe { call(file, vidioc::VIDIOC_REQBUFS, prepare) }?.count;
-        if granted < 2 {
-            return Err(io::ErrorKind::OutOfMemory.into());
-        }
-        let buffers = (0..granted).map(|index| {
-            let mapping = Mapping::new(file, &buffer_call(file, vidioc::VIDIOC_QUERYBUF, index)?)?;
-            buffer_call(file, vidioc::VIDIOC_QBUF, index).map(|_| mapping)
-        });
-        Ok(Self { buffers: buffers.collect::<io::Result<_>>()?, held: None })
-    }
-
-    /// There is no call to stop: closing the file does, and cannot fail.
-    pub fn start(&self, file: &OwnedFd) -> io::Result<()> {
-        // SAFETY: the request takes the buffer type as an integer.
-        unsafe { call(file, vidioc::VIDIOC_STREAMON, |it: &mut u32| *it = CAPTURE) }.map(drop)
-    }
-
-    pub fn give_back(&mut self, file: &OwnedFd) -> io::Result<()> {
-        self.held
-            .take()
-            .map_or(Ok(()), |(index, _)| buffer_call(file, vidioc::VIDIOC_QBUF, index).map(drop))
-    }
-
-    /// Takes the oldest filled buffer, or fails with `WouldBlock`.
-    pub fn take(&mut self, file: &OwnedFd) -> io::Result<v4l2_buffer> {
-        self.give_back(file)?;
-        let buffer = buffer_call(file, vidioc::VIDIOC_DQBUF, 0)?;
-        self.held = Some((buffer.index, buffer.bytesused as usize));
-        Ok(buffer)
-    }
-
-    /// The filled part of the buffer that was taken last.
-    pub fn bytes(&self) -> &[u8] {
-        let Some((index, filled)) = self.held else { return &[] };
-        self.buffers.get(index as usize).map_or(&[], |mapping| {
-            // SAFETY: the mapping lives as long as `self`. The driver leaves a taken buffer alone
-            // until it is given back, which needs `&mut self`.
-            unsafe { std::slice::from_raw_parts(mapping.start.cast(), filled.min(mapping.len)) }
-        })
-    }
-}
-
-/// For the three requests that are about one buffer.
-fn buffer_call(file: &OwnedFd, request: vidioc::_IOC_TYPE, index: u32) -> io::Result<v4l2_buffer> {
-    let prepare = |it: &mut v4l2_buffer| (it.index, it.type_, it.memory) = (index, CAPTURE, MAPPED);
-    // SAFETY: this is their type, and for mapped single-plane buffers it has no pointer.
-    unsafe { call(file, request, prepare) }
-}
-
-struct Mapping {
-    start: *mut c_void,
-    len: usize,
-}
-
-// SAFETY: a mapping belongs to the process, not to the thread that made it.
-unsafe impl Send for Mapping {}
-
-impl Mapping {
-    fn new(file: &OwnedFd, buffer: &v4l2_buffer) -> io::Result<Self> {
-        // Some drivers refuse to map for reading only.
-        const PROT_READ_WRITE: i32 = 3;
-        const MAP_SHARED: i32 = 1;
-        let (anywhere, len) = (std::ptr::null_mut(), buffer.length as usize);
-        // SAFETY: for mapped buffers the union holds `offset`, and a mapping at an address of the
-        // kernel's choice replaces nothing.
-        let start = unsafe {
-            let offset = buffer.m.offset as _;
-            v4l2::mmap(anywhere, len, PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), offset)
-        }?;
-        Ok(Self { start, len })
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made, and no borrow of it outlives its ring.
-        let _ = unsafe { v4l2::munmap(self.start, self.len) };
-    }
 }

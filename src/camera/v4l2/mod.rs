@@ -5,6 +5,7 @@ mod device;
 mod discovery;
 mod fourcc;
 mod ioctl;
+mod ring;
 mod words;
 
 pub(super) use discovery::V4l2;

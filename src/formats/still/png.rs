@@ -35,7 +35,7 @@ fn read(input: &InputFile, loan: Loan) -> Result<Frame> {
     if let Some(animation) = reader.info().animation_control.filter(|it| it.num_frames > 1) {
         return Err(Error::input(format!(
             "this is an animated PNG of {} frames; split it with \
-             `ffmpeg -i FILE -fps_mode passthrough frame%06d.png`",
+             `ffmpeg -r 1 -i FILE frame%06d.png`",
             animation.num_frames
         )));
     }

@@ -20,7 +20,7 @@ use super::contract::{Source, SourceInfo};
 use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::formats::jpeg_markers;
-use crate::frame::Layout;
+use crate::frame::{Layout, Model, YuvMatrix};
 use crate::settings::{LiveSettings, StreamFormat};
 
 const NAME: &str = "standard input";
@@ -36,6 +36,8 @@ enum Expected {
     Mjpeg,
     /// A format that describes itself.
     Any,
+    /// YUV4MPEG2, with the user's word on whether its range is full.
+    Y4m(bool),
 }
 
 struct Pipe {
@@ -56,12 +58,21 @@ pub(super) fn open(live: &LiveSettings) -> Result<Box<dyn Source>> {
 
 impl Expected {
     fn from_options(live: &LiveSettings) -> Result<Self> {
+        let is_full_range = live.is_full_range();
+        let is_yuv = |format| matches!(format, StreamFormat::Raw(format) if format.is_yuv());
         match (live.pixel_format, live.size) {
+            (Some(format), _) if is_full_range.is_some() && !is_yuv(format) => {
+                Err(Error::settings(format!("--yuv-range does nothing for {format}")))
+            }
             (Some(StreamFormat::Raw(format)), Some(size)) => {
-                Layout::new(size.width, size.height, format).map(Self::Raw)
+                let mut layout = Layout::new(size.width, size.height, format)?;
+                if let (Model::Yuv(chroma), Some(is_full)) = (&mut layout.model, is_full_range) {
+                    chroma.matrix = YuvMatrix::bt601(is_full);
+                }
+                Ok(Self::Raw(layout))
             }
             (Some(StreamFormat::Mjpeg), None) => Ok(Self::Mjpeg),
-            (None, None) => Ok(Self::Any),
+            (None, None) => Ok(is_full_range.map_or(Self::Any, Self::Y4m)),
             (Some(StreamFormat::Mjpeg), Some(_)) => {
                 Err(Error::settings("--size does nothing here: MJPEG frames tell their own size"))
             }
@@ -91,9 +102,13 @@ impl Expected {
         };
         let framing: Box<dyn Framing> = match self {
             _ if head.is_empty() => return Err(Error::input("it ended before the first frame")),
-            Self::Any if is_y4m => Box::<Y4mStream>::default(),
+            Self::Any if is_y4m => Box::new(Y4mStream::new(None)),
+            &Self::Y4m(is_full_range) if is_y4m => Box::new(Y4mStream::new(Some(is_full_range))),
+            Self::Y4m(_) if is_jpeg => {
+                return Err(Error::settings("--yuv-range does nothing for mjpeg"));
+            }
             Self::Any if is_jpeg => Box::<JpegStream>::default(),
-            Self::Any => {
+            Self::Any | Self::Y4m(_) => {
                 return Err(Error::settings(
                     "this is neither MJPEG nor YUV4MPEG2; raw frames need --size and --pixel-format",
                 ));

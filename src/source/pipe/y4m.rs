@@ -11,8 +11,9 @@ use crate::frame::{Chroma, Layout, Model, PixelFormat, YuvMatrix};
 pub(super) const SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 const LONGEST_LINE: u64 = 4096;
 
-#[derive(Default)]
 pub(super) struct Y4mStream {
+    /// What `--yuv-range` puts in place of the header's word.
+    is_full_range: Option<bool>,
     header: Option<Y4mHeader>,
     /// The time at which the latest header took effect, and the frames since.
     start_s: f64,
@@ -26,6 +27,10 @@ struct Y4mHeader {
 }
 
 impl Y4mStream {
+    pub fn new(is_full_range: Option<bool>) -> Self {
+        Self { is_full_range, header: None, start_s: 0.0, frames: 0 }
+    }
+
     fn time_s(&self) -> Option<f64> {
         let (frames, seconds) = self.header.as_ref()?.rate?;
         Some(self.start_s + self.frames as f64 * seconds / frames)
@@ -43,7 +48,8 @@ impl Framing for Y4mStream {
                 // Streams that were joined end to end each bring their own header.
                 _ if line.starts_with(SIGNATURE) && is_whole => {
                     (self.start_s, self.frames) = (self.time_s().unwrap_or(self.start_s), 0);
-                    self.header = Some(Y4mHeader::parse(&String::from_utf8_lossy(&line))?);
+                    let line = String::from_utf8_lossy(&line);
+                    self.header = Some(Y4mHeader::parse(&line, self.is_full_range)?);
                     continue;
                 }
                 None => return Err(Error::input("the YUV4MPEG2 header has no end")),
@@ -68,7 +74,7 @@ impl Framing for Y4mStream {
 }
 
 impl Y4mHeader {
-    fn parse(line: &str) -> Result<Self> {
+    fn parse(line: &str, is_full_range: Option<bool>) -> Result<Self> {
         let tag = |name| line.split_whitespace().skip(1).find_map(|word| word.strip_prefix(name));
         let side = |name| {
             tag(name).and_then(|digits| digits.parse().ok()).ok_or_else(|| {
@@ -76,7 +82,7 @@ impl Y4mHeader {
             })
         };
         let (width, height) = (side("W")?, side("H")?);
-        let matrix = YuvMatrix::bt601(tag("XCOLORRANGE=") == Some("FULL"));
+        let matrix = YuvMatrix::bt601(is_full_range.unwrap_or(tag("XCOLORRANGE=") == Some("FULL")));
         let gray = |format| Layout::new(width, height, format);
         let yuv =
             |shifts, alpha_planes| planar(gray(PixelFormat::Gray8)?, shifts, alpha_planes, matrix);
