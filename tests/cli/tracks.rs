@@ -45,7 +45,7 @@ fn the_logs_tell_what_became_of_each_cell() {
     let folder = movie();
     let options = "--tracks-csv t.csv --pixel-size 0.5 --frame-interval 10s --summary s.json";
     let (counts, objects) = run_everywhere(folder.path(), &format!("in {TRACK} {options}"));
-    assert_eq!(counts.header[counts.header.len() - 3..], ["divisions", "appeared", "vanished"]);
+    assert!(counts.header.join(",").ends_with(",divisions,appeared,vanished,objects_per_mm2"));
     assert_eq!(counts.numbers("divisions"), [0, 0, 0, 0, 1, 0, 0, 0]);
     assert_eq!(counts.numbers("appeared"), [0, 0, 0, 0, 0, 0, 1, 0]);
     assert_eq!(counts.numbers("vanished"), [0, 0, 0, 0, 1, 0, 0, 0]);
