@@ -1,7 +1,7 @@
 # `make demo` and `make test` need only Rust. On Debian and Ubuntu they install the rest.
 
 BUILD_PACKAGES := build-essential libclang-dev
-TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg python3-venv
+TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg libaravis-0.8-0 python3-venv
 VENV := target/venv/bin
 PIP := $(VENV)/pip install --quiet --disable-pip-version-check
 
@@ -37,8 +37,11 @@ python-package: test-packages
 	$(PIP) -r python/tests/requirements.txt
 	PATH="$(CURDIR)/$(VENV):$$PATH" MATURIN_PEP517_ARGS='--profile dev' $(PIP) --no-build-isolation .
 
-# Boots a kernel with the vivid camera driver in QEMU. Needs Debian on x86-64.
-test-camera: build-packages
+# Boots a kernel with the vivid camera driver in QEMU, and runs a simulated GigE camera.
+# Needs Debian on x86-64.
+test-camera: test-packages
+	@.ci/install-packages aravis-tools aravis-tools-cli iproute2
+	tests/camera/gige
 	tests/camera/run
 
 # Drives the live view in headless Chromium.

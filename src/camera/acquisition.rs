@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::choice::RATE_TOLERANCE;
 use super::connection::{Arrival, CameraEvent, Connection, Host};
 use super::contract::Camera;
+use super::frame_clock::FrameClock;
 use super::options::CameraOptions;
 use super::remote_controls::RemoteControls;
 use super::saturation::SaturationWatch;
@@ -26,7 +27,7 @@ pub(crate) struct Acquisition {
     sequence: Sequence,
     /// With `--every` there is a row for each tick, and not for each frame.
     time_lapse: Option<TimeLapse>,
-    first_frame: Option<Instant>,
+    clock: FrameClock,
     saturation: SaturationWatch,
     /// One delivery can give several captures: the gap before it, and itself.
     ready: VecDeque<Capture>,
@@ -62,7 +63,7 @@ impl Acquisition {
             connection: Connection::new(host, camera, setup, name, &options),
             sequence: Sequence::default(),
             time_lapse: options.every.map(TimeLapse::new),
-            first_frame: None,
+            clock: FrameClock::default(),
             saturation: SaturationWatch::new(notices.clone()),
             ready: VecDeque::new(),
             unlisted_outage: None,
@@ -119,6 +120,7 @@ impl Acquisition {
     /// least one if the camera did not come back.
     fn account_for_outage(&mut self, outage: Outage, end: Instant) {
         self.sequence = Sequence::default();
+        self.clock.note_outage();
         let interval = self.connection.interval();
         let rows = self.time_lapse.as_mut().map_or(1, |ticks| ticks.take_missed(end, interval));
         let rows = rows.max((!outage.recovered).into());
@@ -153,7 +155,7 @@ impl Acquisition {
         };
         // Stamps can lie slightly in the future.
         capture.origin.stamp = delivery.stamp.map(|stamp| stamp.min(self.connection.now()));
-        let since_first = time.saturating_duration_since(*self.first_frame.get_or_insert(time));
+        let since_first = self.clock.since_first(time, delivery.camera_clock);
         self.push(capture.at(since_first.as_secs_f64()));
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::acquisition::Acquisition;
 use super::connection::Host;
 use super::contract::{Camera, ControlKind, Delivery};
-use super::discovery::{Attached, ThisMachine};
+use super::discovery::{Attached, Family, ThisMachine};
 use super::simulated::Rig;
 use crate::capture::Feed;
 use crate::error::ErrorKind;
@@ -22,14 +22,32 @@ fn the_simulated_camera_complies() {
 
 #[test]
 fn every_attached_camera_complies() {
-    let attached = Attached::now().unwrap_or_default();
+    check_family(Family::V4l2, "FLUOCOUNT_NEEDS_CAMERA");
+}
+
+#[test]
+fn the_fake_genicam_camera_complies() {
+    check_family(Family::FakeGenICam, "CI");
+}
+
+#[test]
+#[ignore = "searches the network: tests/camera/gige"]
+fn every_genicam_camera_complies() {
+    check_family(Family::GenICam, "FLUOCOUNT_NEEDS_CAMERA");
+}
+
+/// Finding none is a failure where the environment has the variable `needed_if`.
+fn check_family(family: Family, needed_if: &str) {
+    let attached = Attached::now(family).unwrap_or_default();
     let (neighbours, mut checked) = (attached.identities(), 0);
     for found in attached.cameras {
         // Reserving its buffers shows whether another program is using it.
         match (found.open)().and_then(|mut camera| camera.reserve()) {
-            Ok(()) => {
-                check(ThisMachine { identity: found.identity, neighbours: neighbours.clone() })
-            }
+            Ok(()) => check(ThisMachine {
+                family,
+                identity: found.identity,
+                neighbours: neighbours.clone(),
+            }),
             Err(why) => {
                 skip(&format!("{}: {why}", found.address));
                 continue;
@@ -38,7 +56,7 @@ fn every_attached_camera_complies() {
         checked += 1;
     }
     if checked == 0 {
-        assert!(std::env::var_os("FLUOCOUNT_NEEDS_CAMERA").is_none(), "there is no camera");
+        assert!(std::env::var_os(needed_if).is_none(), "there is no camera");
         skip("no camera is plugged in");
     }
 }

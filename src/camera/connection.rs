@@ -161,8 +161,11 @@ impl Connection {
             };
             if is_overdue(claimed) {
                 // Asked only now, since the exposure may have been changed during the run.
-                claimed = claimed.max(controls::exposure(&camera.controls()).unwrap_or_default());
-                if is_overdue(claimed) {
+                let all = camera.controls();
+                claimed = claimed.max(controls::exposure(&all).unwrap_or_default());
+                if controls::is_triggered(&all) {
+                    stream.heard = now;
+                } else if is_overdue(claimed) {
                     self.stall_timer.note_stall();
                     return Err(CameraFault::Stalled(silence));
                 }

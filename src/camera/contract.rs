@@ -6,17 +6,19 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::identity::Identity;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::{PixelFormat, YuvMatrix};
 use crate::settings::{Size, StreamFormat};
 
 /// One kind of camera.
 pub(super) trait Driver {
-    /// The cameras that are plugged in. An error stands for one that cannot be looked at.
-    fn attached(&self) -> Vec<Result<AttachedCamera>>;
+    /// The cameras that are plugged in. An error among them stands for one that cannot be looked at.
+    fn attached(&self) -> Result<Vec<Result<AttachedCamera>>>;
 
-    /// The camera at a device's path; `None` if such paths are not this driver's.
-    fn at(&self, path: &Path) -> Option<Result<AttachedCamera>>;
+    /// The camera at a device's path.
+    fn at(&self, _: &Path) -> Result<AttachedCamera> {
+        Err(Error::internal("these cameras have no paths"))
+    }
 }
 
 pub(super) struct AttachedCamera {
@@ -46,6 +48,8 @@ pub(super) trait Camera: Send {
     fn set_rate(&mut self, rate: f64) -> Result<()>;
     /// The controls that hold one number, with their present values.
     fn controls(&self) -> Vec<CameraControl>;
+    /// Has `controls` list one more, on a camera that has too many to list them all.
+    fn include_control(&mut self, _name: &str) {}
     fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()>;
     /// Gets the buffers for the stream, which also keeps other programs from it.
     fn reserve(&mut self) -> Result<()>;
@@ -147,6 +151,8 @@ pub(super) struct Delivery {
     pub sequence: u32,
     /// `None` where the driver's stamp is not on the host's monotonic clock.
     pub stamp: Option<Instant>,
+    /// When the frame was taken, on the camera's own clock.
+    pub camera_clock: Option<Duration>,
     pub is_corrupt: bool,
 }
 
@@ -154,11 +160,11 @@ pub(super) struct Delivery {
 pub(super) struct CameraControl {
     /// The driver's own number for it.
     pub id: u32,
-    /// In lower case, with `_` between the words.
+    /// As the tools of its kind of camera spell it.
     pub name: String,
     pub kind: ControlKind,
     pub range: RangeInclusive<i64>,
-    pub default: i64,
+    pub default: Option<i64>,
     /// `None` where it cannot be read.
     pub value: Option<i64>,
     pub is_read_only: bool,
@@ -178,12 +184,34 @@ pub(super) enum ControlEffect {
         off: i64,
     },
     Exposure(Duration),
+    /// Frames come only when a trigger does, so that silence is no fault.
+    Triggered,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum ControlKind {
     Integer,
+    /// Its values count thousandths.
+    Decimal,
     Switch,
     Button,
     Menu(Vec<(i64, String)>),
+}
+
+pub(super) fn to_thousandths(number: f64) -> i64 {
+    (number * 1e3).round() as i64
+}
+
+pub(super) fn from_thousandths(value: i64) -> f64 {
+    value as f64 / 1e3
+}
+
+impl CameraControl {
+    /// One of its values as the user writes it.
+    pub fn text(&self, value: i64) -> String {
+        match self.kind {
+            ControlKind::Decimal => from_thousandths(value).to_string(),
+            _ => value.to_string(),
+        }
+    }
 }

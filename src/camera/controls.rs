@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::contract::{Camera, CameraControl, ControlEffect, ControlKind};
+use super::contract::{Camera, CameraControl, ControlEffect, ControlKind, to_thousandths};
 use super::remote_controls::ControlState;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
@@ -14,7 +14,7 @@ fn running_automatics(controls: &[CameraControl]) -> impl Iterator<Item = (&'sta
         ControlEffect::Automatic { adjusts, off } => {
             Some((adjusts, format!("--control {}={off}", control.name)))
         }
-        ControlEffect::Exposure(_) => None,
+        _ => None,
     })
 }
 
@@ -31,8 +31,12 @@ pub(super) fn warn_of_automatics(controls: &[CameraControl], notices: &Notices) 
 pub(super) fn exposure(controls: &[CameraControl]) -> Option<Duration> {
     controls.iter().find_map(|control| match control.effect? {
         ControlEffect::Exposure(time) => Some(time),
-        ControlEffect::Automatic { .. } => None,
+        _ => None,
     })
+}
+
+pub(super) fn is_triggered(controls: &[CameraControl]) -> bool {
+    controls.iter().any(|control| matches!(control.effect, Some(ControlEffect::Triggered)))
 }
 
 /// The controls that hold a value which can be set.
@@ -43,11 +47,13 @@ pub(super) fn states(controls: &[CameraControl]) -> Vec<ControlState> {
             ControlKind::Menu(items) => items.clone(),
             _ => Vec::new(),
         };
+        // The view's sliders take whole numbers.
+        let unit = if control.kind == ControlKind::Decimal { to_thousandths(1.0) } else { 1 };
         Some(ControlState {
             name: control.name.clone(),
-            value: control.value?,
-            least: *control.range.start(),
-            most: *control.range.end(),
+            value: control.value? / unit,
+            least: control.range.start() / unit,
+            most: control.range.end() / unit,
             is_switch: control.kind == ControlKind::Switch,
             is_inactive: control.is_inactive,
             menu,
@@ -63,6 +69,7 @@ pub(super) fn apply(
     wanted: &ControlValues,
     notices: &Notices,
 ) -> Result<ControlValues> {
+    wanted.0.iter().for_each(|(name, _)| camera.include_control(name));
     let before = camera.controls();
     let mut changes = Vec::new();
     for (name, text) in &wanted.0 {
@@ -82,14 +89,14 @@ pub(super) fn apply(
             return Err(overridden(control, &after));
         }
         outcome.map_err(|why| refused(control, value, &why, &after))?;
-        let held = control.value.unwrap_or(value);
+        let [held, value] = [control.value.unwrap_or(value), value].map(|it| control.text(it));
         if held != value {
             notices.once(format!(
                 "the camera set {name} to {held}, not {value} (it takes {})",
                 allowed(control)
             ));
         }
-        granted.0.push((name.clone(), held.to_string()));
+        granted.0.push((name.clone(), held));
     }
     Ok(granted)
 }
@@ -119,7 +126,11 @@ pub(super) fn restore(camera: &mut dyn Camera, earlier: &[CameraControl], notice
         }
     }
     for (control, value) in changed(camera) {
-        notices.once(format!("the camera did not take {}={value} again", control.name));
+        notices.once(format!(
+            "the camera did not take {}={} again",
+            control.name,
+            control.text(value)
+        ));
     }
 }
 
@@ -127,23 +138,27 @@ pub(super) fn restore(camera: &mut dyn Camera, earlier: &[CameraControl], notice
 fn setting_order(control: &CameraControl) -> u8 {
     match control.kind {
         ControlKind::Switch | ControlKind::Menu(_) => 0,
-        ControlKind::Integer => 1,
+        ControlKind::Integer | ControlKind::Decimal => 1,
         ControlKind::Button => 2,
     }
 }
 
 fn find<'a>(controls: &'a [CameraControl], name: &str) -> Result<&'a CameraControl> {
     let spelled = control_name(name);
-    if let Some(control) = controls.iter().find(|control| control.name == spelled) {
+    if let Some(control) = controls.iter().find(|control| letters(&control.name) == letters(name)) {
         if control.is_read_only {
-            return Err(Error::settings(format!("the control `{spelled}` can only be read")));
+            return Err(Error::settings(format!(
+                "the control `{}` can only be read",
+                control.name
+            )));
         }
         return Ok(control);
     }
     let names = || controls.iter().map(|control| control.name.as_str());
-    let mut alike: Vec<_> = names().filter(|known| known.contains(&spelled)).collect();
+    let mut alike: Vec<_> =
+        names().filter(|known| letters(known).contains(&letters(name))).collect();
     if alike.is_empty() {
-        alike.extend(nearest(&spelled, names()));
+        alike.extend(nearest(&spelled, names()).or_else(|| nearest(name, names())));
     }
     let hint = match alike[..] {
         [] => "`fluocount cameras` lists its controls".to_owned(),
@@ -160,6 +175,9 @@ fn parse_value(control: &CameraControl, text: &str) -> Result<i64> {
     let word = control_name(text);
     let value = match &control.kind {
         ControlKind::Integer => number,
+        ControlKind::Decimal => {
+            text.parse().ok().filter(|it: &f64| it.is_finite()).map(to_thousandths)
+        }
         ControlKind::Switch | ControlKind::Button => match word.as_str() {
             "true" | "on" => Some(1),
             "false" | "off" => Some(0),
@@ -178,11 +196,10 @@ fn parse_value(control: &CameraControl, text: &str) -> Result<i64> {
 
 /// Older USB drivers do not mark a control that an automatic mode holds. They only refuse it.
 fn refused(control: &CameraControl, value: i64, why: &Error, controls: &[CameraControl]) -> Error {
-    let name = &control.name;
+    let (name, value) = (&control.name, control.text(value));
+    let is_number = matches!(control.kind, ControlKind::Integer | ControlKind::Decimal);
     let hint = running_automatics(controls)
-        .find(|(adjusts, _)| {
-            control.kind == ControlKind::Integer && name.contains(&control_name(adjusts))
-        })
+        .find(|(adjusts, _)| is_number && letters(name).contains(&letters(adjusts)))
         .map(|(adjusts, option)| format!("; its automatic {adjusts} is on, so add {option}"));
     Error::input(format!("the camera refused {name}={value}: {why}{}", hint.unwrap_or_default()))
 }
@@ -200,8 +217,12 @@ fn overridden(control: &CameraControl, controls: &[CameraControl]) -> Error {
 /// The values that a control takes, in words.
 pub(super) fn allowed(control: &CameraControl) -> String {
     match &control.kind {
-        ControlKind::Integer => {
-            format!("{} to {}", control.range.start(), control.range.end())
+        ControlKind::Integer | ControlKind::Decimal => {
+            format!(
+                "{} to {}",
+                control.text(*control.range.start()),
+                control.text(*control.range.end())
+            )
         }
         ControlKind::Switch => "0 or 1".to_owned(),
         ControlKind::Button => "1, to press it".to_owned(),
@@ -216,4 +237,9 @@ pub(super) fn allowed(control: &CameraControl) -> String {
 pub(super) fn control_name(label: &str) -> String {
     let words = label.split(|letter: char| !letter.is_ascii_alphanumeric());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_ascii_lowercase()
+}
+
+/// What `ExposureTime` and `exposure_time` have in common.
+fn letters(name: &str) -> String {
+    control_name(name).replace('_', "")
 }

@@ -4,21 +4,35 @@ use std::ops::RangeInclusive;
 
 use super::contract::{Camera, CameraControl, CameraFormat};
 use super::controls::allowed;
-use super::discovery::Attached;
+use super::discovery::{Attached, Family};
 use super::setup::{rate_text, size_text};
 use crate::error::Result;
 
 const LINE_WIDTH: usize = 100;
 
 /// The text of `fluocount cameras`.
-pub(crate) fn list() -> Result<String> {
-    let attached = Attached::now()?;
+pub(crate) fn list(family: Family) -> Result<String> {
+    let attached = Attached::now(family)?;
+    let (prefix, if_none) = match family {
+        Family::V4l2 => (
+            "camera",
+            "No V4L2 camera is plugged in. `fluocount cameras --genicam` looks for USB3 Vision and \
+             GigE Vision cameras.\nOthers can pipe their frames to `fluocount run -`, or save them \
+             to a folder for `fluocount run FOLDER --watch`.\n",
+        ),
+        Family::GenICam | Family::FakeGenICam => (
+            "genicam",
+            "No GenICam camera was found. One on USB needs Aravis's udev rule, and one on Ethernet \
+             an address\nin this computer's subnet. `genicam:Fake_1` is a simulated one to try.\n",
+        ),
+    };
     let all = attached.identities();
     let mut entries = Vec::new();
     for found in attached.cameras {
         let identity = &found.identity;
         let mut lines = vec![format!("{}: {identity}", found.address)];
-        let short_name = identity.short_name(&all).map(|name| shell_word(format!("camera:{name}")));
+        let short_name =
+            identity.short_name(&all).map(|name| shell_word(format!("{prefix}:{name}")));
         let links = identity.links.iter().map(|link| link.display().to_string());
         lines.extend(
             short_name.into_iter().chain(links).map(|name| format!("  stable name: {name}")),
@@ -31,9 +45,7 @@ pub(crate) fn list() -> Result<String> {
     }
     entries.extend(attached.closed.iter().map(|why| format!("{why}\n")));
     if entries.is_empty() {
-        return Ok("No V4L2 camera is plugged in. Other cameras can pipe their frames to \
-                   `fluocount run -`,\nor save them to a folder for `fluocount run FOLDER --watch`.\n"
-            .to_owned());
+        return Ok(if_none.to_owned());
     }
     Ok(entries.join("\n"))
 }
@@ -104,9 +116,9 @@ fn span<T: Copy + PartialEq>(range: &RangeInclusive<T>, text: fn(T) -> String) -
 }
 
 fn control_lines(control: &CameraControl) -> Vec<String> {
-    let value = control.value.map(|value| format!("={value}")).unwrap_or_default();
+    let value = control.value.map(|value| format!("={}", control.text(value))).unwrap_or_default();
     let mut about = vec![allowed(control)];
-    about.extend(control.value.map(|_| format!("default {}", control.default)));
+    about.extend(control.value.and(control.default).map(|default| format!("default {default}")));
     about.extend(control.is_read_only.then(|| "read-only".to_owned()));
     about.extend(control.is_inactive.then(|| "overridden by another control".to_owned()));
     wrapped(&format!("    {:34}", format!("{}{value}", control.name)), &about.join("; "))

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 pub(crate) enum CameraName {
     Device(PathBuf),
     PartOfName(String),
+    /// Part of the name of a GenICam camera.
+    GenICam(String),
 }
 
 impl fmt::Display for CameraName {
@@ -14,6 +16,7 @@ impl fmt::Display for CameraName {
         match self {
             Self::Device(path) => path.display().fmt(f),
             Self::PartOfName(part) => write!(f, "camera:{part}"),
+            Self::GenICam(part) => write!(f, "genicam:{part}"),
         }
     }
 }

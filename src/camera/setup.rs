@@ -42,9 +42,14 @@ impl Setup {
         // A stride belongs to its format: carried into another, it would pad or cut the rows.
         let is_kept = (&format, size) == (&present.format, present.size);
         let row_stride = if is_kept { present.row_stride } else { 0 };
-        // Read first, since USB cameras go back to their default rate when the format is set.
-        let rate = wanted.rate.or_else(|| camera.rate());
-        set_stream(camera, &Mode { format, size, row_stride, ..present }, rate)?;
+        let rate_before = camera.rate();
+        set_stream(camera, &Mode { format, size, row_stride, ..present }, wanted.rate)?;
+        // USB cameras go back to their default rate when the format is set.
+        if let (None, Some(rate)) = (wanted.rate, rate_before)
+            && camera.rate() != rate_before
+        {
+            camera.set_rate(rate)?;
+        }
         let setup = Self::finish(camera, &options.controls, options.is_full_range, notices)?;
 
         setup.say_differences(wanted, notices);
@@ -53,6 +58,9 @@ impl Setup {
         }
         if options.is_full_range.is_some() && !setup.is_yuv() {
             notices.once(format!("--yuv-range does nothing: the camera gives {}", setup.format));
+        }
+        if controls::is_triggered(&setup.all_controls) {
+            notices.once("the camera takes a frame only when it is triggered");
         }
         controls::warn_of_automatics(&setup.all_controls, notices);
         Ok(setup)
@@ -76,6 +84,8 @@ impl Setup {
         notices: &Notices,
     ) -> Result<()> {
         set_stream(camera, &self.mode, self.rate)?;
+        // The controls must be listed as they were, for their ids to be the same.
+        self.all_controls.iter().for_each(|control| camera.include_control(&control.name));
         if was_unplugged {
             controls::restore(camera, &self.all_controls, notices);
         }

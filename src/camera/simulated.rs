@@ -63,7 +63,7 @@ fn default_controls() -> Vec<CameraControl> {
         name: name.to_owned(),
         kind,
         range,
-        default,
+        default: Some(default),
         value: Some(default),
         is_read_only: false,
         is_inactive: false,
@@ -262,6 +262,7 @@ impl Camera for Simulated {
             return Ok(Some(Delivery {
                 sequence: world.first_sequence.wrapping_add(index),
                 stamp: world.has_stamps.then(|| world.instant(time)),
+                camera_clock: None,
                 is_corrupt: world.flagged.contains(&index),
             }));
         }

@@ -180,6 +180,27 @@ fn every_frame_has_a_row_also_across_the_wrap() {
 }
 
 #[test]
+fn a_hundred_thousand_frames_with_faults_each_get_the_right_row() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut some = || Vec::from_iter((0..200).map(|_| rng.u32(1..99_999)));
+    let (dropped, flagged, short) = (some(), some(), some());
+    let status = |frame| match (
+        dropped.contains(&frame),
+        flagged.contains(&frame) || short.contains(&frame),
+    ) {
+        (true, _) => 'l',
+        (_, true) => 'b',
+        _ => 'o',
+    };
+    let expected = String::from_iter((0..100_000).map(status));
+    let run = CameraRun::of("", 100_000, |world| {
+        world.first_sequence = u32::MAX - 50_000;
+        (world.dropped, world.flagged, world.short) = (dropped, flagged, short);
+    });
+    assert!(run.statuses == expected);
+}
+
+#[test]
 fn mjpeg_that_does_not_decode_is_bad() {
     let run = CameraRun::of("pixel-format=mjpeg", 2, |_| {});
     assert_eq!(run.settings.live.pixel_format, Some(StreamFormat::Mjpeg));

@@ -81,7 +81,11 @@ pub(super) fn command() -> Command {
             Command::new("devices").about("List the back ends, and say which one `auto` picks"),
         )
         .subcommand(
-            Command::new("cameras").about("List the cameras with their formats and controls"),
+            Command::new("cameras").about("List the cameras with their formats and controls").arg(
+                clap::Arg::new("genicam").long("genicam").action(clap::ArgAction::SetTrue).help(
+                    "List USB3 Vision and GigE Vision cameras instead, which searches the network",
+                ),
+            ),
         )
         .subcommand(teach::command())
         .subcommand(report::command())

@@ -62,7 +62,11 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
             )?)?;
         }
         Some(("devices", _)) => print(&devices::list())?,
-        Some(("cameras", _)) => print(&crate::camera::list()?)?,
+        Some(("cameras", matches)) => {
+            use crate::camera::{Family, list};
+            let family = if matches.get_flag("genicam") { Family::GenICam } else { Family::V4l2 };
+            print(&list(family)?)?;
+        }
         Some(("teach", matches)) => teach::teach(matches, console)?,
         Some(("summarize", matches)) => summarize::summarize(matches, console)?,
         Some(("report", matches)) => report::report(matches, console)?,

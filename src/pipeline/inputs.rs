@@ -81,7 +81,7 @@ impl<'a> Inputs<'a> {
         let named = self.source_names().filter_map(|name| match name {
             SourceName::Path(path) => Some(path.clone()),
             SourceName::StandardInput => Some("/dev/stdin".into()),
-            SourceName::Demo | SourceName::Camera(_) => None,
+            SourceName::Demo | SourceName::Camera(_) | SourceName::GenICam(_) => None,
         });
         let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
         let of_settings = std::iter::once(settings).chain(revised).flat_map(Settings::input_files);

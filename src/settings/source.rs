@@ -15,7 +15,8 @@ option_group! {
     /// Which frames are counted, and at what pace.
     struct SourceSettings {
         "Source" {
-            /// `demo`; files, folders and globs; /dev/videoN or camera:NAME; or - for standard input
+            /// `demo`; files, folders and globs; /dev/videoN, camera:NAME or genicam:NAME; or - for
+            /// standard input
             "source" "SOURCE" => names: SourceNames,
             /// Count only these frames: positions from 0, B excluded, either end optional
             "frames" "A..B" => frames: FrameRange,
@@ -111,6 +112,8 @@ pub(crate) enum SourceName {
     StandardInput,
     /// `camera:` and part of a camera's name.
     Camera(String),
+    /// `genicam:` and the same.
+    GenICam(String),
     /// A file, a folder, a glob or a video device.
     Path(PathBuf),
 }
@@ -121,6 +124,7 @@ impl fmt::Display for SourceName {
             Self::Demo => f.write_str("demo"),
             Self::StandardInput => f.write_str("-"),
             Self::Camera(name) => write!(f, "camera:{name}"),
+            Self::GenICam(name) => write!(f, "genicam:{name}"),
             Self::Path(path) => path.display().fmt(f),
         }
     }
@@ -142,6 +146,9 @@ impl Value for SourceNames {
             Some("-") => SourceName::StandardInput,
             Some(text) if text.starts_with("camera:") => {
                 SourceName::Camera(text["camera:".len()..].to_owned())
+            }
+            Some(text) if text.starts_with("genicam:") => {
+                SourceName::GenICam(text["genicam:".len()..].to_owned())
             }
             _ => SourceName::Path(PathBuf::parse_os(text, base)?),
         };

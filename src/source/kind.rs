@@ -43,6 +43,7 @@ impl SourceKind {
             SourceName::Demo => Self::Demo,
             SourceName::StandardInput => Self::StandardInput,
             SourceName::Camera(part) => Self::Camera(CameraName::PartOfName(part.clone())),
+            SourceName::GenICam(part) => Self::Camera(CameraName::GenICam(part.clone())),
             SourceName::Path(path) if is_video_device(path) => {
                 Self::Camera(CameraName::Device(path.clone()))
             }

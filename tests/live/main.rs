@@ -1,9 +1,10 @@
-//! Standard input and watched folders, through the command.
+//! Standard input, GenICam cameras and watched folders, through the command.
 #![cfg(unix)]
 
 #[path = "../common/mod.rs"]
 mod common;
 mod conversion;
+mod genicam;
 mod pipe;
 mod plates;
 mod running;

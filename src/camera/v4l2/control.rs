@@ -82,7 +82,7 @@ fn describe(file: &OwnedFd, query: &v4l2_query_ext_ctrl) -> Option<CameraControl
         id: query.id,
         name: control_name(&text(bytemuck::cast_slice(&query.name))),
         range: query.minimum..=query.maximum,
-        default: query.default_value,
+        default: Some(query.default_value),
         value,
         effect: value.and_then(|value| effect(query.id, value)),
         is_read_only: has(V4L2_CTRL_FLAG_READ_ONLY),

@@ -56,6 +56,7 @@ impl V4l2Camera {
             Ok(buffer) => Ok(Some(Delivery {
                 sequence: buffer.sequence,
                 stamp: self.stamp(&buffer),
+                camera_clock: None,
                 is_corrupt: buffer.flags & V4L2_BUF_FLAG_ERROR != 0,
             })),
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),

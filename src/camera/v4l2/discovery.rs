@@ -22,15 +22,15 @@ use crate::error::{Error, Result};
 pub(in crate::camera) struct V4l2;
 
 impl Driver for V4l2 {
-    fn attached(&self) -> Vec<Result<AttachedCamera>> {
+    fn attached(&self) -> Result<Vec<Result<AttachedCamera>>> {
         let paths = entries("/dev").into_iter().filter(|path| is_video_node(path));
         let nodes = paths.map(|path| VideoNode::open(&path).map_err(|it| it.about(path.display())));
         let cameras = nodes.filter(|node| node.as_ref().map_or(true, VideoNode::is_camera));
-        cameras.map(|node| node.map(VideoNode::into_attached)).collect()
+        Ok(cameras.map(|node| node.map(VideoNode::into_attached)).collect())
     }
 
-    fn at(&self, path: &Path) -> Option<Result<AttachedCamera>> {
-        Some(VideoNode::open(path).map(VideoNode::into_attached))
+    fn at(&self, path: &Path) -> Result<AttachedCamera> {
+        VideoNode::open(path).map(VideoNode::into_attached)
     }
 }
 

@@ -1,0 +1,144 @@
+//! Aravis's two simulated cameras. Their pixels are `(x + y + frame id) % 255`, times the exposure
+//! in units of 10 ms.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use crate::common::{self, Finished, Table};
+use crate::running::Running;
+
+const COUNT: &str = "--backend cpu --threshold 127 --open none";
+
+/// `None`, with a note, where Aravis is missing.
+fn fake(folder: &Path, args: &str) -> Option<Finished> {
+    let run = Running::start(folder, &format!("genicam:Fake_1 {COUNT} {args}")).finish();
+    if run.stderr.contains("need Aravis") && std::env::var_os("CI").is_none() {
+        let _ = writeln!(std::io::stderr(), "SKIPPED a test of GenICam: Aravis is missing");
+        return None;
+    }
+    Some(run)
+}
+
+#[test]
+fn what_is_asked_is_set_read_back_recorded_and_repeated() {
+    let folder = tempfile::tempdir().unwrap();
+    let args = "--size 255x3 --fps 50 --pixel-format gray8 --control exposure_time=5000.4 \
+                --control GainRaw=0 --control TestRegister=7 --limit 4 --on-overload wait";
+    let Some(run) = fake(folder.path(), &format!("{args} --csv a.csv --record a.tif")) else {
+        return;
+    };
+    run.exits(0)
+        .says("255x3 gray8 at 50 frames/s")
+        .says("set ExposureTime to 5000, not 5000.4")
+        .says("TestRegister=7");
+    // At half the exposure no pixel passes the middle.
+    for source in ["-p a.run.toml", &format!("a.tif {COUNT}")] {
+        let log = Running::start(folder.path(), source).finish().exits(0).log();
+        assert_eq!(log.numbers("pixels"), [0; 4], "{source}");
+    }
+    let log = fake(folder.path(), "--size 255x3 --limit 2 --every 200ms").unwrap().exits(0).log();
+    assert_eq!(log.numbers("pixels")[0], 3 * 127);
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (args, words) in [
+        ("--control ExposureTme=5", "did you mean `ExposureTime`?"),
+        ("--control ExposureTime=long", "it takes 10 to 10000000"),
+        ("--control TriggerMode=Maybe", "0 (Off), 1 (On)"),
+        ("--control SensorWidth=9", "can only be read"),
+        ("--pixel-format yuyv", "it has gray8"),
+    ] {
+        let Some(run) = fake(Path::new("."), args) else { return };
+        run.exits(2).says(words);
+    }
+}
+
+#[test]
+fn frame_ids_wrap_without_a_lost_row() {
+    let args = "--size 100x1 --fps 500 --limit 600 --on-overload wait";
+    let Some(run) = fake(Path::new("."), args) else { return };
+    let log = run.exits(0).log();
+    assert_eq!(log.text("status"), ["ok"; 600]);
+    assert_rows_follow_the_ids(&log);
+}
+
+/// Frames 255 apart look the same, so a row too many or too few would put them out of step.
+fn assert_rows_follow_the_ids(log: &Table) {
+    let mut seen = HashMap::new();
+    for (row, pixels) in log.text("pixels").into_iter().enumerate().filter(|it| !it.1.is_empty()) {
+        assert_eq!(*seen.entry(row % 255).or_insert(pixels), pixels, "row {row}");
+    }
+    assert!(seen.values().any(|&it| it == "0") && seen.values().any(|&it| it == "100"));
+}
+
+/// A simulated camera on the loopback address.
+struct GigE(Child);
+
+impl GigE {
+    fn start(lost_per_thousand: u32) -> Self {
+        let interfaces = std::fs::read_to_string("/proc/net/route").unwrap();
+        assert_eq!(interfaces.lines().skip(1).count(), 0, "run these tests with tests/camera/gige");
+        let lost = lost_per_thousand.to_string();
+        let mut command = Command::new("arv-fake-gv-camera-0.8");
+        let camera = Self(command.args(["-i", "127.0.0.1", "-r", &lost]).spawn().unwrap());
+        assert!((0..60).any(|_| listing().contains("GV01")), "it did not start");
+        camera
+    }
+}
+
+impl Drop for GigE {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+fn listing() -> String {
+    common::fluocount(Path::new("."), ["cameras", "--genicam"]).exits(0).stdout
+}
+
+fn gige(args: &str) -> Running {
+    Running::start(Path::new("."), &format!("genicam:gv01 {COUNT} {args}"))
+}
+
+#[test]
+#[ignore = "searches the network: tests/camera/gige"]
+fn a_gige_camera_is_listed_and_each_frame_has_a_row_though_packets_are_lost() {
+    let _camera = GigE::start(300);
+    let listing = listing();
+    for words in ["stable name: genicam:Aravis-Fake-GV01", "gray16", "ExposureTime=10000"] {
+        assert!(listing.contains(words), "no {words:?} in:\n{listing}");
+    }
+    let log = gige("--size 100x1 --fps 200 --limit 1500").finish().exits(0).log();
+    for status in ["ok", "bad", "lost"] {
+        assert!(log.text("status").contains(&status), "no row is {status}");
+    }
+    assert_rows_follow_the_ids(&log);
+}
+
+#[test]
+#[ignore = "searches the network: tests/camera/gige"]
+fn a_gige_camera_that_is_switched_off_and_on_is_set_up_again() {
+    let camera = GigE::start(0);
+    let mut run = gige("--size 255x3 --control ExposureTime=5000");
+    run.await_rows(2);
+    drop(camera);
+    run.await_words("waiting for it");
+    let (before, _camera) = (run.log().rows.len(), GigE::start(0));
+    run.await_rows(before + 3);
+    let log = run.interrupt().exits(0).says("back after").log();
+    assert_eq!(log.text("status")[before..before + 2], ["lost", "ok"]);
+    assert!(log.text("pixels").iter().all(|pixels| ["", "0"].contains(pixels)));
+}
+
+#[test]
+#[ignore = "searches the network: tests/camera/gige"]
+fn waiting_for_a_trigger_is_no_stall() {
+    let _camera = GigE::start(0);
+    let args = "--control TriggerSource=Software --control TriggerMode=On --duration 5s";
+    let run = gige(args).finish().says("only when it is triggered");
+    assert!(!run.stderr.contains("stalled") && !run.stdout.contains(",ok,"), "{}", run.stderr);
+}
