@@ -1,6 +1,8 @@
 """Prints the type stubs of the keywords. After changing an option, with the package installed:
 
-python python/write_keywords.py > python/fluocount/_keywords.pyi
+python -I python/write_keywords.py > python/fluocount/_keywords.pyi
+
+`-I` keeps the source beside this file from hiding the installed package.
 """
 
 import textwrap

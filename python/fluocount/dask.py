@@ -127,8 +127,8 @@ class _Task:
         values: Any = [row[name] for row in rows]
         if self.of_objects:
             values = np.concatenate(values)
-            if kind != "text":
-                return pd.Series(values)
+            if kind == "whole":
+                return pd.Series(pd.arrays.IntegerArray(values, mask=values < 0))
         if name in ("source", "problem"):
             typed = {label: self._as_typed(label) for label in set(values) if label}
             values = [typed.get(label, label) for label in values]

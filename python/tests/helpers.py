@@ -49,5 +49,7 @@ def assert_same_row(row, logged, but=HOST_COLUMNS):
             continue
         if value is None or isinstance(value, str):
             assert (value or "") == logged[name], name
+        elif logged[name] == "":
+            assert np.isnan(value) or value == -1, name
         else:
             assert value == pytest.approx(float(logged[name]), rel=1e-5, abs=1e-6), name

@@ -23,7 +23,7 @@ def test_every_option_of_the_command_is_a_keyword_with_its_help():
 
 def test_the_stubs_are_current():
     written = subprocess.check_output(
-        [sys.executable, ROOT / "python/write_keywords.py"], text=True
+        [sys.executable, "-I", ROOT / "python/write_keywords.py"], text=True
     )
     assert (ROOT / "python/fluocount/_keywords.pyi").read_text() == written
 

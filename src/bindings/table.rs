@@ -17,6 +17,7 @@ pub enum Value {
 }
 
 pub enum Column {
+    /// -1 where the cell is empty, since 0 is a series or a time point like any other.
     Whole(Vec<i64>),
     /// NaN where the cell is empty.
     Real(Vec<f64>),
@@ -72,6 +73,7 @@ impl Column {
             _ => f64::NAN,
         };
         match (self, cell) {
+            (Self::Whole(values), Cell::Empty) => values.push(-1),
             (Self::Whole(values), _) => values.push(number as i64),
             (Self::Real(values), _) => values.push(number),
             (Self::Text(values), Cell::Text(text)) => values.push(text.to_owned()),
