@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from accuracy import ROOT, Image, score
 from scipy import ndimage
 from skimage.feature import peak_local_max
 from skimage.segmentation import watershed
+
+from accuracy import ROOT, Image, score
 
 MASKS = [
     "--threshold otsu",

@@ -18,12 +18,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import tifffile
-from harness.movies import THRESHOLD, Movie, Picture, simulate
 from laptrack import LapTrack
+
+from harness.movies import THRESHOLD, Movie, Picture, simulate
 
 ROOT = Path(__file__).resolve().parent.parent
 # The tracker's limits were chosen on seeds from 100 on.
@@ -91,7 +93,9 @@ def by_laptrack(objects: pd.DataFrame, cutoff: float) -> Tracks:
     )
     table = objects[["frame", "x", "y"]].assign(row=range(len(objects)))
     tracked, splits, _ = tracker.predict_dataframe(table, ["x", "y"])
-    parents = {row.child_track_id + 1: row.parent_track_id + 1 for row in splits.itertuples()}
+    parents = {
+        it["child_track_id"] + 1: it["parent_track_id"] + 1 for it in splits.to_dict("records")
+    }
     return list(tracked.sort_values("row")["track_id"] + 1), parents
 
 
@@ -137,7 +141,10 @@ def tally(found: Tracks, cells: list[int], truths: list[Lineage]) -> list[int]:
             (tracks[it], *sorted(cells[row] for row in two)) for it, *two in divisions.divisions
         }
 
-    kinds = [(own.links, *(it.links for it in truths)), (named(own), *map(named, truths))]
+    kinds: list[list[set[Any]]] = [
+        [it.links for it in (own, *truths)],
+        [named(it) for it in (own, *truths)],
+    ]
     return [len(it) for own, whole, seen in kinds for it in (own & seen, seen, own & whole, own)]
 
 
@@ -167,7 +174,7 @@ def score_simulated(command: Path, folder: Path) -> None:
                 peers[cutoff].append(tally(by_laptrack(objects, cutoff), cells, truth))
         links, divisions = np.sum(own, axis=0)[[1, 5]]
         print_row(f"{name} ({links:,} links, {divisions} divisions)", "fluocount", *shares(own))
-        best = max(CUTOFFS, key=lambda it: sum(shares(peers[it])))  # noqa: B023
+        best = max(CUTOFFS, key=lambda it: sum(shares(peers[it])))
         print_row("", f"LapTrack, {best} pixels", *shares(peers[best]))
 
 
@@ -184,10 +191,9 @@ def compare_real(command: Path, corpus: Path) -> None:
     for name, options in REAL_MOVIES.items():
         objects, tracks = by_fluocount(command, corpus / "timelapse" / name, options)
         own, peer = lineage(*tracks), lineage(*by_laptrack(objects, 30))
-        sets = [own.links & peer.links, own.links, peer.links]
-        print_row(
-            name, *map(len, [*sets, own.divisions & peer.divisions, own.divisions, peer.divisions])
-        )
+        links = map(len, [own.links & peer.links, own.links, peer.links])
+        divisions = map(len, [own.divisions & peer.divisions, own.divisions, peer.divisions])
+        print_row(name, *links, *divisions)
 
 
 def time_linking(command: Path, folder: Path) -> None:
