@@ -5,7 +5,7 @@ TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg libaravis-0.
 VENV := target/venv/bin
 PIP := $(VENV)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-kernels test-python test-model test-camera test-browser lint python-package build-packages test-packages
+.PHONY: demo install test test-kernels test-python test-model test-camera test-browser test-arm lint python-package build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -47,6 +47,11 @@ test-camera: test-packages
 # Drives the live view in headless Chromium.
 test-browser: build-packages
 	tests/browser/run
+
+# Cross-compiles for ARM64, and runs in QEMU. Needs Debian on x86-64, and rustup.
+test-arm: build-packages
+	@.ci/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	tests/arm
 
 lint: build-packages
 	cargo fmt --all --check

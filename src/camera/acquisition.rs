@@ -156,7 +156,8 @@ impl Acquisition {
         // Stamps can lie slightly in the future.
         capture.origin.stamp = delivery.stamp.map(|stamp| stamp.min(self.connection.now()));
         let since_first = self.clock.since_first(time, delivery.camera_clock);
-        self.push(capture.at(since_first.as_secs_f64()));
+        capture.origin.time_s = since_first.map(|time| time.as_secs_f64());
+        self.push(capture);
         Ok(())
     }
 

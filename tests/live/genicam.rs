@@ -1,5 +1,5 @@
-//! Aravis's two simulated cameras. Their pixels are `(x + y + frame id) % 255`, times the exposure
-//! in units of 10 ms.
+//! Aravis's two simulated cameras. Their pixels are `(x + y + frame id) % 255`, times
+//! `1 + log10(exposure / 10 ms)`.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -33,10 +33,10 @@ fn what_is_asked_is_set_read_back_recorded_and_repeated() {
         .says("255x3 gray8 at 50 frames/s")
         .says("set ExposureTime to 5000, not 5000.4")
         .says("TestRegister=7");
-    // At half the exposure no pixel passes the middle.
+    // At half the exposure, the 71 levels from 184 on pass the threshold.
     for source in ["-p a.run.toml", &format!("a.tif {COUNT}")] {
         let log = Running::start(folder.path(), source).finish().exits(0).log();
-        assert_eq!(log.numbers("pixels"), [0; 4], "{source}");
+        assert_eq!(log.numbers("pixels"), [3 * 71; 4], "{source}");
     }
     let log = fake(folder.path(), "--size 255x3 --limit 2 --every 200ms").unwrap().exits(0).log();
     assert_eq!(log.numbers("pixels")[0], 3 * 127);
@@ -71,6 +71,8 @@ fn assert_rows_follow_the_ids(log: &Table) {
     for (row, pixels) in log.text("pixels").into_iter().enumerate().filter(|it| !it.1.is_empty()) {
         assert_eq!(*seen.entry(row % 255).or_insert(pixels), pixels, "row {row}");
     }
+    let times = log.text("time_s").into_iter().filter_map(|time| time.parse::<f64>().ok());
+    assert!(times.is_sorted());
     assert!(seen.values().any(|&it| it == "0") && seen.values().any(|&it| it == "100"));
 }
 
@@ -131,7 +133,7 @@ fn a_gige_camera_that_is_switched_off_and_on_is_set_up_again() {
     run.await_rows(before + 3);
     let log = run.interrupt().exits(0).says("back after").log();
     assert_eq!(log.text("status")[before..before + 2], ["lost", "ok"]);
-    assert!(log.text("pixels").iter().all(|pixels| ["", "0"].contains(pixels)));
+    assert!(log.text("pixels").iter().all(|pixels| ["", "213"].contains(pixels)));
 }
 
 #[test]
