@@ -133,7 +133,9 @@ fn frames_come_whole_and_in_order(camera: &mut dyn Camera) {
     for _ in 0..20 {
         let frame = next_frame(camera);
         assert!(frame.is_corrupt || camera.bytes().len() >= least_bytes);
-        assert!((1..1 << 31).contains(&frame.sequence.wrapping_sub(before.sequence)));
+        // A corrupt frame may have lost its number, and then repeats the one before.
+        let least = u32::from(!frame.is_corrupt);
+        assert!((least..1 << 31).contains(&frame.sequence.wrapping_sub(before.sequence)));
         assert!(frame.stamp >= before.stamp);
         before = frame;
     }

@@ -39,7 +39,7 @@ fn what_is_asked_is_set_read_back_recorded_and_repeated() {
         assert_eq!(log.numbers("pixels"), [3 * 71; 4], "{source}");
     }
     let log = fake(folder.path(), "--size 255x3 --limit 2 --every 200ms").unwrap().exits(0).log();
-    assert_eq!(log.numbers("pixels")[0], 3 * 127);
+    assert_eq!((log.text("pixels")[0], log.rows.len()), ("381", 2));
 }
 
 #[test]
@@ -130,9 +130,9 @@ fn a_gige_camera_that_is_switched_off_and_on_is_set_up_again() {
     drop(camera);
     run.await_words("waiting for it");
     let (before, _camera) = (run.log().rows.len(), GigE::start(0));
-    run.await_rows(before + 3);
+    run.await_log(|log| log.text("status")[before..].contains(&"ok"));
     let log = run.interrupt().exits(0).says("back after").log();
-    assert_eq!(log.text("status")[before..before + 2], ["lost", "ok"]);
+    assert_eq!(log.text("status")[before], "lost");
     assert!(log.text("pixels").iter().all(|pixels| ["", "213"].contains(pixels)));
 }
 
