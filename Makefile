@@ -51,7 +51,12 @@ test-browser: build-packages
 # Cross-compiles for ARM64, and runs in QEMU. Needs Debian on x86-64, and rustup.
 test-arm: build-packages
 	@.ci/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-	tests/arm
+	tests/systems/arm
+
+# Cross-compiles for Windows, and runs in Wine. Needs Debian on x86-64, and rustup.
+test-windows: test-packages
+	@.ci/install-packages gcc-mingw-w64-x86-64-win32 wine wine64
+	tests/systems/windows
 
 lint: build-packages
 	cargo fmt --all --check

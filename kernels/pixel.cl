@@ -3,6 +3,7 @@
 // A key is an unsigned number that sorts as the stored value does. See src/frame/sample.rs.
 
 enum { MODEL_GRAY, MODEL_RGB, MODEL_BAYER, MODEL_YUV };
+enum { UNPACKED, MONO10P, MONO12P, MONO12PACKED };
 enum { SELECT_MAX = -1, SELECT_LUMA = -2 };
 
 // The frame's layout, and the corner of the window that is counted. Offsets are in bytes.
@@ -14,6 +15,7 @@ typedef struct {
     int model, sample_bytes, sign_bit, is_float;
     int red_x, red_y;
     int black, luma_gain, red_v, green_u, green_v, blue_u;
+    int bit_packing, padding;
 } FrameView;
 
 // One row of the frame.
@@ -32,11 +34,24 @@ Line line_of(global const uchar *frame, const FrameView *view, Extent extent, ui
     return line;
 }
 
+// Pixel x of a row whose pixels share bytes. See src/frame/bit_packing.rs.
+uint unpacked(global const uchar *row, int x, int packing) {
+    uint bits = packing == MONO10P ? 10 : 12, bit = x * bits;
+    uint first = row[bit >> 3], second = row[(bit >> 3) + 1];
+    if (packing == MONO12PACKED && (x & 1) == 0) {
+        return (first << 4) | (second & 15);
+    }
+    return ((first | (second << 8)) >> (bit & 7)) & ((1u << bits) - 1);
+}
+
 // The key of the sample `offset` bytes from the first of pixel x.
 uint key_at(const FrameView *view, const Line *line, int x, long offset) {
     global const uchar *at = line->frame + line->start + (long)x * view->pixel_stride + offset;
     if (view->sample_bytes == 1) {
         return *at ^ (uint)view->sign_bit;
+    }
+    if (view->bit_packing != UNPACKED) {
+        return unpacked(at, x, view->bit_packing);
     }
     if (view->sample_bytes == 2) {
         return *(global const ushort *)at ^ (uint)view->sign_bit;

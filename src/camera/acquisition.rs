@@ -198,20 +198,18 @@ impl Acquisition {
         }
     }
 
-    /// Copies the frame out, so that the driver never runs short of buffers while it is counted.
     fn fetch(&mut self, time: Instant, feed: &Feed) -> Result<Capture> {
-        let (check, bytes) = (self.saturation.due(time), self.connection.bytes());
+        let check = self.saturation.due(time);
         let checked = move |frame: Frame| {
             check.inspect(|check| check.look_at(&frame));
             frame
         };
         let Some(layout) = &self.connection.setup.layout else {
-            let jpeg = bytes.to_vec();
+            let jpeg = self.connection.bytes().to_vec();
             return Ok(Capture::ticket(move |loan| read_jpeg_frame(&jpeg, loan).map(checked)));
         };
         let mut buffer = feed.buffer(layout.clone())?;
-        let len = bytes.len().min(layout.byte_len);
-        buffer.bytes_mut()[..len].copy_from_slice(&bytes[..len]);
+        self.connection.hand_over(&mut buffer);
         Ok(Capture::frame(checked(buffer.into())))
     }
 }

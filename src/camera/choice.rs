@@ -36,9 +36,9 @@ pub(super) fn choose(
 
 fn nearest_size(camera: &dyn Camera, format: &CameraFormat, wanted: Size) -> Size {
     // Some drivers grant an odd width for pixels that come in pairs, and then cut the last pair.
-    let is_paired = matches!(format.counted_as, Some(StreamFormat::Raw(it)) if it.is_yuv());
-    let wanted =
-        Size { width: wanted.width.next_multiple_of(1 + usize::from(is_paired)), ..wanted };
+    let step = format.counted_as.and_then(StreamFormat::raw);
+    let step = step.map_or(1, |format| if format.is_yuv() { 2 } else { format.width_step() });
+    let wanted = Size { width: wanted.width.next_multiple_of(step), ..wanted };
     let within = camera.sizes(format).into_iter().map(|range| Size {
         width: wanted.width.max(range.start().width).min(range.end().width),
         height: wanted.height.max(range.start().height).min(range.end().height),

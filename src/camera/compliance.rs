@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::acquisition::Acquisition;
 use super::connection::Host;
-use super::contract::{Camera, ControlKind, Delivery};
+use super::contract::{Camera, ControlKind, Delivery, Mode};
 use super::discovery::{Attached, Family, ThisMachine};
 use super::simulated::Rig;
-use crate::capture::Feed;
+use crate::capture::{Feed, scratch_pool};
 use crate::error::ErrorKind;
 use crate::frame::Layout;
 use crate::notice::Notices;
@@ -72,6 +72,7 @@ fn check(mut host: impl Host + 'static) {
         modes_read_back,
         controls_read_back,
         frames_come_whole_and_in_order,
+        |camera: &mut dyn Camera| _ = exchanged_frames(camera),
         an_empty_wait_is_no_fault,
     ];
     for check in checks {
@@ -112,7 +113,7 @@ fn controls_read_back(camera: &mut dyn Camera) {
 
 fn start(camera: &mut dyn Camera) {
     camera.reserve().unwrap();
-    camera.start().unwrap();
+    camera.start(&scratch_pool()).unwrap();
 }
 
 fn next_frame(camera: &mut dyn Camera) -> Delivery {
@@ -139,6 +140,36 @@ fn frames_come_whole_and_in_order(camera: &mut dyn Camera) {
         assert!(frame.stamp >= before.stamp);
         before = frame;
     }
+}
+
+#[test]
+fn genicam_frames_are_not_copied() {
+    let Ok(attached) = Attached::now(Family::FakeGenICam) else {
+        assert!(std::env::var_os("CI").is_none(), "there is no Aravis");
+        return skip("there is no Aravis");
+    };
+    let fake = attached.cameras.into_iter().next().unwrap();
+    assert_eq!(exchanged_frames(&mut *(fake.open)().unwrap()), 40);
+}
+
+/// Of 40 frames, how many came by an exchange. Each of those must lie where it was delivered.
+fn exchanged_frames(camera: &mut dyn Camera) -> usize {
+    start(camera);
+    let Mode { format, size, .. } = camera.mode().unwrap();
+    let Some(format) = format.counted_as.and_then(StreamFormat::raw) else { return 0 };
+    let (layout, pool) = (Layout::new(size.width, size.height, format).unwrap(), scratch_pool());
+    let mut exchanged = 0;
+    for _ in 0..40 {
+        next_frame(camera);
+        let (place, pixels) = (camera.bytes().as_ptr(), camera.bytes().to_vec());
+        let mut buffer = pool.lend().unwrap().buffer(layout.clone()).unwrap();
+        if !camera.exchange(&mut buffer) {
+            break;
+        }
+        assert!(buffer.bytes_mut().as_ptr() == place && pixels.starts_with(buffer.bytes_mut()));
+        exchanged += 1;
+    }
+    exchanged
 }
 
 fn an_empty_wait_is_no_fault(camera: &mut dyn Camera) {

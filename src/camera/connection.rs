@@ -9,6 +9,7 @@ use super::setup::Setup;
 use super::stall::StallTimer;
 use crate::capture::Feed;
 use crate::error::Result;
+use crate::frame::Buffer;
 use crate::result::Outage;
 use crate::settings::Reconnect;
 
@@ -105,6 +106,15 @@ impl Connection {
         self.camera.as_ref().map_or(&[], |camera| camera.bytes())
     }
 
+    /// Puts the latest frame into `buffer`, so that the driver never runs short of buffers while it
+    /// is counted.
+    pub fn hand_over(&mut self, buffer: &mut Buffer) {
+        if !self.camera.as_mut().is_some_and(|camera| camera.exchange(buffer)) {
+            let len = self.bytes().len().min(buffer.layout().byte_len);
+            buffer.bytes_mut()[..len].copy_from_slice(&self.bytes()[..len]);
+        }
+    }
+
     /// Waits for the next frame, through an outage if there is one.
     ///
     /// The first stream starts only here, so that no frames grow old while the run gets ready.
@@ -123,7 +133,7 @@ impl Connection {
     fn start(&mut self, feed: &Feed) -> Result<()> {
         if let Some(camera) = &mut self.camera {
             self.setup.serve_remote_controls(&mut **camera, &feed.notices);
-            camera.start()?;
+            camera.start(&feed.pool)?;
         }
         self.stall_timer.note_new_stream();
         self.stream = Some(StreamTimes { heard: self.host.now(), settled: None });

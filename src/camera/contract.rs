@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::identity::Identity;
 use crate::error::{Error, Result};
-use crate::frame::{PixelFormat, YuvMatrix};
+use crate::frame::{Buffer, PixelFormat, Pool, YuvMatrix};
 use crate::settings::{Size, StreamFormat};
 
 /// One kind of camera.
@@ -53,11 +53,17 @@ pub(super) trait Camera: Send {
     fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()>;
     /// Gets the buffers for the stream, which also keeps other programs from it.
     fn reserve(&mut self) -> Result<()>;
-    fn start(&mut self) -> Result<()>;
+    /// A driver that can fill memory of ours takes it from `pool`.
+    fn start(&mut self, pool: &Pool) -> Result<()>;
     /// Gives up the previous frame's buffer, and waits for the next frame. `None` after `timeout`.
     fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault>;
     /// The filled part of the latest frame's buffer, which belongs to the camera.
     fn bytes(&self) -> &[u8];
+    /// Puts the latest frame into `buffer` by exchanging their memory, and says whether it could.
+    /// `bytes` is then empty.
+    fn exchange(&mut self, _buffer: &mut Buffer) -> bool {
+        false
+    }
 }
 
 /// Why a stream has ended.
@@ -91,8 +97,7 @@ pub(super) struct CameraFormat {
 
 impl CameraFormat {
     pub fn is_gray(&self) -> bool {
-        use PixelFormat::{Gray8, Gray10, Gray12, Gray16};
-        matches!(self.counted_as, Some(StreamFormat::Raw(Gray8 | Gray10 | Gray12 | Gray16)))
+        self.counted_as.and_then(StreamFormat::raw).is_some_and(PixelFormat::is_gray)
     }
 }
 

@@ -56,7 +56,7 @@ impl Setup {
         if wanted.needs_color && setup.mode.format.is_gray() {
             notices.once("the camera gives grey frames, in which red, green and blue are the same");
         }
-        if options.is_full_range.is_some() && !setup.is_yuv() {
+        if options.is_full_range.is_some() && !setup.format.is_yuv() {
             notices.once(format!("--yuv-range does nothing: the camera gives {}", setup.format));
         }
         if controls::is_triggered(&setup.all_controls) {
@@ -153,10 +153,6 @@ impl Setup {
         self.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate))
     }
 
-    fn is_yuv(&self) -> bool {
-        matches!(self.format, StreamFormat::Raw(format) if format.is_yuv())
-    }
-
     fn say_differences(&self, wanted: &WantedMode, notices: &Notices) {
         let say = |key: &str, asked: String, granted: String| {
             notices.once(format!("the camera did not grant --{key} {asked}: it gives {granted}"));
@@ -179,7 +175,7 @@ impl Setup {
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", size_text(self.mode.size), self.format)?;
-        if self.is_yuv() {
+        if self.format.is_yuv() {
             let range = if self.mode.is_full_range { "full" } else { "limited" };
             write!(f, " ({}, {range} range)", self.mode.encoding)?;
         }

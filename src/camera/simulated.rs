@@ -13,7 +13,7 @@ use super::contract::{
 };
 use crate::capture::Feed;
 use crate::error::{Error, Result};
-use crate::frame::{Layout, PixelFormat};
+use crate::frame::{Layout, PixelFormat, Pool};
 use crate::settings::{Size, StreamFormat};
 use crate::stop::Latch;
 
@@ -225,7 +225,7 @@ impl Camera for Simulated {
         Ok(())
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, _: &Pool) -> Result<()> {
         let mut world = self.rig.world();
         world.streams += 1;
         self.started = world.now;

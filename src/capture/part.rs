@@ -48,7 +48,7 @@ impl FramePart {
 pub(super) fn is_arranged_alike(a: &Layout, b: &Layout) -> bool {
     let arrangement = |it: &Layout| {
         let channel_stride = if it.channels() > 1 { it.channel_stride } else { 0 };
-        (it.origin, it.pixel_stride, it.row_stride, channel_stride, it.byte_len)
+        (it.origin, it.pixel_stride, it.row_stride, channel_stride, it.byte_len, it.bit_packing)
     };
     arrangement(a) == arrangement(b)
 }
@@ -56,6 +56,13 @@ pub(super) fn is_arranged_alike(a: &Layout, b: &Layout) -> bool {
 /// Copies plane `z` of a frame sample by sample.
 pub(super) fn copy_plane(frame: &Frame, z: usize, target: &Layout, bytes: &mut [u8]) {
     let (layout, size) = (frame.layout(), target.sample.bytes());
+    if let Some(packing) = layout.bit_packing {
+        for (x, y) in (0..layout.height).flat_map(|y| (0..layout.width).map(move |x| (x, y))) {
+            let value = packing.value(&frame.bytes()[layout.offset(0, y, z, 0)..], x);
+            bytes[target.offset(x, y, 0, 0)..][..2].copy_from_slice(&value.to_le_bytes());
+        }
+        return;
+    }
     let is_packed = [layout, target].iter().all(|it| it.pixel_stride == size as isize);
     let (runs, len) = if is_packed { (1, layout.width * size) } else { (layout.width, size) };
     for channel in 0..layout.channels() {

@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use crate::error::Result;
 use crate::platform::{copy_owner, is_same_file, survive_file_size_limit};
 use crate::settings::Replaceable;
-use crate::sink::{Claims, OutputFile};
+use crate::sink::{Claims, OutputFile, cannot_write};
 
 /// `help` is that of `--out`.
 pub(super) fn arguments(help: &'static str) -> [Arg; 2] {
@@ -28,8 +28,9 @@ pub(super) fn arguments(help: &'static str) -> [Arg; 2] {
 
 /// Checked and locked before the work, and left as it was unless the work succeeds.
 pub(super) struct OutFile {
-    claims: Claims,
     file: OutputFile,
+    /// Dropped last, since Windows removes no file that is open.
+    claims: Claims,
 }
 
 impl OutFile {
@@ -40,26 +41,26 @@ impl OutFile {
             Claims::new(if may_replace { Replaceable::All } else { Replaceable::Nothing(None) });
         let is_input = |path: &Path| inputs.iter().any(|input| is_same_file(input, path));
         let file = claims.claim(path, is_input)?;
-        Ok(Self { claims, file })
+        Ok(Self { file, claims })
     }
 
     /// Gives the file's path, unless it is a stream.
     pub fn write(self, text: &str) -> Result<Option<PathBuf>> {
         // So that the temporary file is removed again.
         survive_file_size_limit();
-        if self.file.is_regular {
-            replace_whole(&self.file.path, &self.file.file, text)
-                .map_err(|why| self.file.failure(why))?;
-        } else {
-            self.file.replace(text)?;
+        let path = self.file.is_regular.then(|| self.file.path.clone());
+        match &path {
+            Some(path) => replace_whole(path, self.file.file, text)
+                .map_err(|why| cannot_write(path, &why).caused_by(why))?,
+            None => self.file.replace(text)?,
         }
         self.claims.keep();
-        Ok(self.file.is_regular.then_some(self.file.path))
+        Ok(path)
     }
 }
 
 /// Writes a file beside `old`, and gives it the name only once it is whole.
-fn replace_whole(path: &Path, old: &File, text: &str) -> io::Result<()> {
+fn replace_whole(path: &Path, old: File, text: &str) -> io::Result<()> {
     let (target, metadata) = (path.canonicalize()?, old.metadata()?);
     let folder = target.parent().unwrap_or(&target);
     let new = tempfile::Builder::new().prefix(".fluocount").tempfile_in(folder).map_err(|why| {
@@ -71,6 +72,8 @@ fn replace_whole(path: &Path, old: &File, text: &str) -> io::Result<()> {
     let _ = file.set_permissions(metadata.permissions());
     file.write_all(text.as_bytes())?;
     file.sync_all()?;
+    // Windows replaces no file that is open.
+    drop(old);
     new.persist(target)?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use super::exit_status::{FAILED, SOME_FRAMES_BAD, SUCCEEDED};
 use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
-use crate::platform::standard_output_is_kept;
+use crate::platform::{request_fine_timers, standard_output_is_kept};
 use crate::settings::{STANDARD_STREAM, Settings, is_on};
 use crate::stop::Latch;
 use crate::view::{NoticeBoard, ViewListener};
@@ -37,6 +37,7 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<u8> {
     });
     let (stop, is_prepared) = (pipeline.stop_handle(), Latch::default());
     signals::stop_on_signals(stop.clone(), is_prepared.clone())?;
+    request_fine_timers();
     let run = pipeline.prepare();
     is_prepared.raise();
     let mut run = run?;

@@ -1,12 +1,11 @@
 //! `--signal`: a line to a serial port or a FIFO, written at once or not at all.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::notice::Notices;
-use crate::platform::{PortKind, is_own_terminal, open_port};
+use crate::platform::{Port, PortKind, port_kind};
 
 const DEFAULT_BAUD: u32 = 115_200;
 
@@ -15,11 +14,11 @@ pub(super) struct Signal {
     baud: u32,
     kind: PortKind,
     /// `None` while nobody listens. Each signal then tries to open it anew.
-    port: Option<Port>,
+    port: Option<LineWriter>,
 }
 
-struct Port {
-    file: File,
+struct LineWriter {
+    port: Port,
     /// The end of a line of which a full port took only the start.
     rest: Vec<u8>,
 }
@@ -30,25 +29,17 @@ impl Signal {
         let refuse = |why: &str| Err(Error::settings(format!("--signal {} {why}", path.display())));
         let failure =
             |why| Error::output(format!("cannot open {} for --signal: {why}", path.display()));
-        let kind = match path.metadata() {
-            Err(why) if why.kind() == ErrorKind::NotFound => {
-                return refuse("does not exist: name a serial port, or make a FIFO with `mkfifo`");
-            }
-            metadata => PortKind::of(metadata.map_err(failure)?.file_type()),
+        let kind = match port_kind(path).map_err(failure)? {
+            Ok(kind) => kind,
+            Err(why) => return refuse(why),
         };
-        let Some(kind) = kind else { return refuse("is neither a serial port nor a FIFO") };
-        if is_own_terminal(path) {
-            return refuse(
-                "is this terminal, where a serial port's settings would turn off Ctrl-C",
-            );
-        }
         let mut signal =
             Self { path: path.to_owned(), baud: baud.unwrap_or(DEFAULT_BAUD), kind, port: None };
         signal.port = match signal.connect() {
             Err(why) if why.kind() == ErrorKind::BrokenPipe => None,
             port => Some(port.map_err(failure)?),
         };
-        if baud.is_some() && !signal.port.as_ref().is_some_and(|port| port.file.is_terminal()) {
+        if baud.is_some() && !signal.port.as_ref().is_some_and(|it| it.port.is_serial()) {
             return refuse("is not a serial port, so it has no --baud");
         }
         if signal.port.is_none() {
@@ -60,8 +51,8 @@ impl Signal {
         Ok(signal)
     }
 
-    fn connect(&self) -> io::Result<Port> {
-        Ok(Port { file: open_port(&self.path, self.kind, self.baud)?, rest: Vec::new() })
+    fn connect(&self) -> io::Result<LineWriter> {
+        Ok(LineWriter { port: Port::open(&self.path, self.kind, self.baud)?, rest: Vec::new() })
     }
 
     /// The error is a notice, which is the same for the same cause.
@@ -95,7 +86,7 @@ impl Signal {
 
     /// Ends a line that was begun, if there is room by now.
     pub fn catch_up(&mut self) {
-        let _ = self.port.as_mut().map(Port::end_line);
+        let _ = self.port.as_mut().map(LineWriter::end_line);
     }
 
     pub fn close(mut self) {
@@ -107,17 +98,17 @@ impl Signal {
     }
 }
 
-impl Port {
+impl LineWriter {
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
         self.end_line()?;
-        let taken = self.file.write(line)?;
+        let taken = self.port.write(line)?;
         self.rest.extend(&line[taken..]);
         Ok(())
     }
 
     fn end_line(&mut self) -> io::Result<()> {
         if !self.rest.is_empty() {
-            let taken = self.file.write(&self.rest)?;
+            let taken = self.port.write(&self.rest)?;
             self.rest.drain(..taken);
         }
         if self.rest.is_empty() { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Extent, Model, Sample};
+use super::{BitPacking, Extent, Model, Sample};
 use crate::error::{Error, Result};
 
 /// The most pixels along one side of a frame.
@@ -32,6 +32,8 @@ pub struct Layout {
     pub(crate) sample: Sample,
     /// How many of each sample's bits the camera uses.
     pub(crate) bits: u32,
+    /// Where pixels share bytes. `sample` is then what they unpack to, and `pixel_stride` is 0.
+    pub(crate) bit_packing: Option<BitPacking>,
     /// The byte at which the first channel of the top-left pixel starts. Strides are bytes too.
     pub(crate) origin: usize,
     pub(crate) pixel_stride: isize,
@@ -133,6 +135,7 @@ impl Layout {
             model,
             sample,
             bits: sample.bits(),
+            bit_packing: None,
             origin: 0,
             pixel_stride: pixel_stride as isize,
             row_stride: row_stride as isize,
@@ -167,7 +170,7 @@ impl Layout {
             )));
         }
         let steps = [self.pixel_stride, self.row_stride, self.plane_stride, self.channel_stride];
-        let size = self.sample.bytes();
+        let size = if self.bit_packing.is_some() { 1 } else { self.sample.bytes() };
         if steps.iter().chain([&(self.origin as isize)]).any(|step| step % size as isize != 0) {
             return Err(Error::input(format!("the stride is no multiple of {size}-byte samples")));
         }
@@ -184,8 +187,9 @@ impl Layout {
 
     /// The bytes from the first to the last that these rows of these channels use.
     fn reach(&self, rows: Range<usize>, channels: Range<usize>) -> Range<i128> {
+        let len = self.bit_packing.map_or(self.sample.bytes(), |it| self.width * it.bits() / 8);
         let extent = |origin: usize, axes: &[(Range<usize>, isize)]| {
-            let first = origin as i128..origin as i128 + self.sample.bytes() as i128;
+            let first = origin as i128..origin as i128 + len as i128;
             axes.iter().fold(first, |so_far, (indices, stride)| {
                 let ends = [indices.start, indices.end - 1].map(|at| at as i128 * *stride as i128);
                 so_far.start + ends[0].min(ends[1])..so_far.end + ends[0].max(ends[1])
@@ -247,7 +251,7 @@ impl Layout {
         Window { left: 0, top: 0, width: self.width, height: self.height }
     }
 
-    /// The byte at which a sample starts.
+    /// The byte at which a sample starts, or its row does if the bits are packed.
     #[inline(always)]
     pub(crate) fn offset(&self, x: usize, y: usize, z: usize, channel: usize) -> usize {
         self.origin.wrapping_add_signed(

@@ -1,5 +1,6 @@
 //! Frames: how their pixels are laid out, and the memory that holds them.
 
+mod bit_packing;
 mod color;
 mod image;
 mod layout;
@@ -15,6 +16,7 @@ mod sample;
 
 use std::sync::Arc;
 
+pub(crate) use bit_packing::BitPacking;
 pub(crate) use color::{ChannelId, Chroma, Model, YuvMatrix};
 pub use image::{Dimension, Image, PixelValue};
 pub use layout::Layout;

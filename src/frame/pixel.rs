@@ -14,6 +14,9 @@ impl Pixels<'_> {
     #[inline]
     pub fn key(&self, x: usize, y: usize, z: usize, channel: usize) -> u32 {
         let at = &self.bytes[self.layout.offset(x, y, z, channel)..];
+        if let Some(packing) = self.layout.bit_packing {
+            return packing.value(at, x).into();
+        }
         let stored = match self.layout.sample.bytes() {
             1 => at[0].into(),
             2 => u16::from_le_bytes([at[0], at[1]]).into(),

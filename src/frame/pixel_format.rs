@@ -3,14 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Chroma, Layout, Model, Sample, YuvMatrix};
+use super::{BitPacking, Chroma, Layout, Model, Sample, YuvMatrix};
 use crate::error::{Error, Result};
 
 /// How the bytes of a row of pixels are arranged.
 ///
-/// Formats of more than 8 bits hold each sample in the low bits of a little-endian 16-bit word.
-/// Alpha is ignored. YUV is BT.601 with limited range. Bayer formats are named after the colours
-/// of their top-left 2x2 pixels.
+/// Unless they are packed, formats of more than 8 bits hold each sample in the low bits of a
+/// little-endian 16-bit word. Alpha is ignored. YUV is BT.601 with limited range. Bayer formats
+/// are named after the colours of their top-left 2x2 pixels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names are the documentation")]
@@ -47,11 +47,18 @@ pub enum PixelFormat {
     Yuv420p,
     /// The same with V before U.
     Yv12,
+    /// GenICam's Mono10p: four pixels packed in five bytes.
+    Gray10p,
+    /// GenICam's Mono12p: two pixels packed in three bytes, the lowest bits first.
+    Gray12p,
+    /// GenICam's Mono12Packed: two pixels packed in three bytes, with their low bits in the middle.
+    Gray12Packed,
 }
 
 #[derive(Clone, Copy)]
 enum Arrangement {
     Gray,
+    PackedGray(BitPacking),
     /// Samples per pixel.
     Rgb(usize),
     Bgr(usize),
@@ -64,7 +71,7 @@ enum Arrangement {
     Bayer(usize, usize),
 }
 
-const FORMATS: [(PixelFormat, &str, Arrangement, u32); 30] = {
+const FORMATS: [(PixelFormat, &str, Arrangement, u32); 33] = {
     use PixelFormat::*;
     [
         (Gray8, "gray8", Arrangement::Gray, 8),
@@ -97,6 +104,9 @@ const FORMATS: [(PixelFormat, &str, Arrangement, u32); 30] = {
         (BayerBggr16, "bayer-bggr16", Arrangement::Bayer(1, 1), 16),
         (Yuv420p, "yuv420p", Arrangement::Yuv420(0), 8),
         (Yv12, "yv12", Arrangement::Yuv420(1), 8),
+        (Gray10p, "gray10p", Arrangement::PackedGray(BitPacking::Mono10p), 10),
+        (Gray12p, "gray12p", Arrangement::PackedGray(BitPacking::Mono12p), 12),
+        (Gray12Packed, "gray12packed", Arrangement::PackedGray(BitPacking::Mono12Packed), 12),
     ]
 };
 
@@ -109,7 +119,7 @@ impl PixelFormat {
         FORMATS[self as usize].1
     }
 
-    fn packing(self) -> Arrangement {
+    fn arrangement(self) -> Arrangement {
         FORMATS[self as usize].2
     }
 
@@ -122,7 +132,8 @@ impl PixelFormat {
     }
 
     fn pixel_bytes(self) -> usize {
-        let samples = match self.packing() {
+        let samples = match self.arrangement() {
+            Arrangement::PackedGray(_) => 0,
             Arrangement::Gray | Arrangement::Bayer(..) => 1,
             Arrangement::Nv12 | Arrangement::Yuv420(_) => 1,
             Arrangement::Yuv422(_) => 2,
@@ -133,13 +144,27 @@ impl PixelFormat {
 
     pub(crate) fn is_yuv(self) -> bool {
         use Arrangement::{Nv12, Yuv420, Yuv422};
-        matches!(self.packing(), Yuv422(_) | Nv12 | Yuv420(_))
+        matches!(self.arrangement(), Yuv422(_) | Nv12 | Yuv420(_))
+    }
+
+    pub(crate) fn is_gray(self) -> bool {
+        matches!(self.arrangement(), Arrangement::Gray | Arrangement::PackedGray(_))
+    }
+
+    /// What a width must be a multiple of, for each row to start on a whole byte.
+    pub(crate) fn width_step(self) -> usize {
+        if let Arrangement::PackedGray(packing) = self.arrangement() { packing.group() } else { 1 }
     }
 
     /// The bytes in a row without padding. Where U and V alternate, pixels come in whole pairs.
     pub(crate) fn row_bytes(self, width: usize) -> usize {
-        let is_paired = matches!(self.packing(), Arrangement::Yuv422(_) | Arrangement::Nv12);
-        self.pixel_bytes() * if is_paired { width.next_multiple_of(2) } else { width }
+        match self.arrangement() {
+            Arrangement::PackedGray(packing) => width * packing.bits() / 8,
+            Arrangement::Yuv422(_) | Arrangement::Nv12 => {
+                self.pixel_bytes() * width.next_multiple_of(2)
+            }
+            _ => self.pixel_bytes() * width,
+        }
     }
 
     fn layout(self, width: usize, height: usize, row_stride: usize) -> Layout {
@@ -160,8 +185,9 @@ impl PixelFormat {
                 matrix,
             })
         };
-        match self.packing() {
+        match self.arrangement() {
             Arrangement::Gray => {}
+            Arrangement::PackedGray(packing) => layout.bit_packing = Some(packing),
             Arrangement::Rgb(_) => layout.model = Model::Rgb,
             Arrangement::Bgr(_) => {
                 layout.model = Model::Rgb;
@@ -194,7 +220,8 @@ impl Layout {
     /// Rows from top to bottom, with no padding between them.
     ///
     /// # Errors
-    /// If a side is 0 or over 65,535, or there are more than 2³⁰ pixels.
+    /// If a side is 0 or over 65,535, there are more than 2³⁰ pixels, or a row of packed pixels ends
+    /// within a byte.
     pub fn new(width: usize, height: usize, format: PixelFormat) -> Result<Self> {
         Self::check_size(width, height, 1)?;
         Self::with_row_stride(width, height, format, format.row_bytes(width))
@@ -211,7 +238,12 @@ impl Layout {
         row_stride: usize,
     ) -> Result<Self> {
         Self::check_size(width, height, 1)?;
-        let row_bytes = format.row_bytes(width);
+        let (row_bytes, step) = (format.row_bytes(width), format.width_step());
+        if !width.is_multiple_of(step) {
+            return Err(Error::input(format!(
+                "a row of {width} {format} pixels ends within a byte: the width must divide by {step}"
+            )));
+        }
         if !(row_bytes..=u32::MAX as usize).contains(&row_stride) {
             return Err(Error::input(format!(
                 "rows of {width} {format} pixels take {row_bytes} bytes, \
@@ -257,7 +289,7 @@ mod tests {
     #[test]
     fn every_format_fits_its_buffer_at_odd_sizes() {
         for format in PixelFormat::all() {
-            let layout = Layout::new(5, 3, format).unwrap();
+            let layout = Layout::new(5 * format.width_step(), 3, format).unwrap();
             layout.bottom_up().checked().unwrap();
         }
         assert_eq!(Layout::new(5, 3, PixelFormat::Nv12).unwrap().byte_len(), 30);

@@ -93,6 +93,11 @@ impl Pool {
         buffers.collect::<Result<Vec<_>>>().map(drop)
     }
 
+    /// Memory like that of the frames, but outside the budget, for a driver to fill.
+    pub fn allocate(&self, len: usize) -> Result<Box<dyn HostMemory>> {
+        self.0.allocator.allocate(len)
+    }
+
     /// Whether [`lend`](Self::lend) would have to wait.
     pub fn is_exhausted(&self) -> bool {
         let state = self.0.state.lock();
@@ -177,6 +182,15 @@ impl Buffer {
         self.memory
             .as_mut()
             .map_or(&mut [], |memory| &mut memory.bytes_mut()[..self.layout.byte_len])
+    }
+
+    /// Swaps its memory with `other`, which came from [`Pool::allocate`], if both hold a frame and
+    /// `least_len` bytes. Says whether it did.
+    pub(crate) fn exchange(&mut self, other: &mut Box<dyn HostMemory>, least_len: usize) -> bool {
+        let len = least_len.max(self.layout.byte_len);
+        let own =
+            self.memory.as_mut().filter(|own| own.bytes().len().min(other.bytes().len()) >= len);
+        own.map(|own| std::mem::swap(own, other)).is_some()
     }
 
     pub(super) fn bytes(&self) -> &[u8] {

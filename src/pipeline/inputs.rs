@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::platform::{FileIdentity, is_same_file};
+use crate::platform::{FileIdentity, is_same_file, standard_input_identity};
 use crate::settings::{Settings, SourceName};
 use crate::source::{self, files};
 
@@ -72,7 +72,11 @@ impl<'a> Inputs<'a> {
 
     /// Whether the source or a setting leads to this file, by whatever name or link.
     fn is_listed(&self, path: &Path) -> bool {
-        let list = || self.list().iter().filter_map(|path| FileIdentity::of(path)).collect();
+        let list = || {
+            let is_piped = self.source_names().any(|it| matches!(it, SourceName::StandardInput));
+            let piped = is_piped.then(standard_input_identity).flatten();
+            self.list().iter().filter_map(|path| FileIdentity::of(path)).chain(piped).collect()
+        };
         FileIdentity::of(path).is_some_and(|file| self.existing.get_or_init(list).contains(&file))
     }
 
@@ -80,8 +84,7 @@ impl<'a> Inputs<'a> {
         let settings = self.settings;
         let named = self.source_names().filter_map(|name| match name {
             SourceName::Path(path) => Some(path.clone()),
-            SourceName::StandardInput => Some("/dev/stdin".into()),
-            SourceName::Demo | SourceName::Camera(_) | SourceName::GenICam(_) => None,
+            _ => None,
         });
         let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
         let of_settings = std::iter::once(settings).chain(revised).flat_map(Settings::input_files);

@@ -27,7 +27,6 @@ use crate::track::positions::Positions;
 
 /// Outputs that are locked for this run, and as yet unchanged.
 pub(super) struct Claimed {
-    claims: Claims,
     logs: Vec<(OutputFile, Format)>,
     objects: Option<OutputFile>,
     tracks: Option<(OutputFile, TrackSchema)>,
@@ -39,6 +38,8 @@ pub(super) struct Claimed {
     schema: Arc<Schema>,
     object_schema: Arc<ObjectSchema>,
     is_resumed: bool,
+    /// Dropped last, since Windows removes no file that is open.
+    claims: Claims,
 }
 
 pub(super) struct Outputs {

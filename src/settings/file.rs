@@ -241,6 +241,11 @@ mod tests {
             let settings = parse(&format!("source = {written}\n"), Path::new("lab/p.toml"));
             assert_eq!(settings.unwrap().source.names.unwrap().0, [SourceName::Path(meant.into())]);
         }
+    }
+
+    #[test]
+    #[cfg(not(windows))]
+    fn a_drive_is_refused_where_there_are_none() {
         let drive = fault(r#"colors = "C:\Users\me\green.csv""#);
         assert!(drive.contains("p.toml:1:10") && drive.contains("a Windows machine"), "{drive}");
     }

@@ -18,9 +18,9 @@ option_group! {
         "Camera and raw input" {
             /// The frame size of a camera, of raw standard input, or of `demo`
             "size" "WxH" => size: Size,
-            /// The format of a camera or of standard input: gray8, gray10, gray12, gray16, rgb8,
-            /// bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p, yv12, mjpeg, or bayer-rggb8 and
-            /// its like
+            /// The format of a camera or of standard input: gray8, gray10, gray12, gray16, gray10p,
+            /// gray12p, gray12packed, rgb8, bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p,
+            /// yv12, mjpeg, or bayer-rggb8 and its like
             "pixel-format" "NAME" => pixel_format: StreamFormat,
             /// Whether YUV runs from 0 to 255 (full) or from 16 to 235 (limited) [default: what the
             /// driver or the stream says, or else limited]
@@ -81,6 +81,16 @@ impl fmt::Display for StreamFormat {
             Self::Raw(format) => format.fmt(f),
             Self::Mjpeg => f.write_str("mjpeg"),
         }
+    }
+}
+
+impl StreamFormat {
+    pub fn raw(self) -> Option<PixelFormat> {
+        if let Self::Raw(format) = self { Some(format) } else { None }
+    }
+
+    pub fn is_yuv(self) -> bool {
+        self.raw().is_some_and(PixelFormat::is_yuv)
     }
 }
 

@@ -112,12 +112,8 @@ impl OutputSettings {
 
 /// Whether an output is a file of our own, rather than a pipe, a device or standard output.
 pub(crate) fn is_ordinary_output(path: &Path) -> bool {
-    // Such as /dev/stdout, when that is redirected to a file.
-    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-        .iter()
-        .any(|known| path.starts_with(known));
     path != Path::new(STANDARD_STREAM)
-        && !is_descriptor
+        && !crate::platform::is_stream_name(path)
         && path.metadata().map_or(true, |kind| kind.is_file())
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn stored_path(path: &Path) -> String {
         let absolute =
             std::path::absolute(path).ok().filter(|_| path != Path::new(STANDARD_STREAM))?;
         let in_real_folder =
-            || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+            || Some(dunce::canonicalize(absolute.parent()?).ok()?.join(absolute.file_name()?));
         Some(in_real_folder().unwrap_or(absolute))
     };
     escaped(resolved().as_deref().unwrap_or(path))
@@ -73,7 +73,7 @@ fn unescaped(text: &str) -> OsString {
     name_from_bytes(bytes)
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

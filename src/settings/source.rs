@@ -339,7 +339,8 @@ impl Value for NamePattern {
                 "expected up to {LONGEST} characters with fields, such as {{well}}_s{{site}}"
             ));
         }
-        let levels = text.split('/').map(Self::level).collect::<Result<_, _>>()?;
+        let levels =
+            text.split(std::path::is_separator).map(Self::level).collect::<Result<_, _>>()?;
         Ok(Self { text: text.to_owned(), levels })
     }
 

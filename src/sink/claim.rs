@@ -1,12 +1,12 @@
 //! Opens a run's outputs so that nothing is lost: all are checked and locked before any is changed.
 
 use std::fmt::Display;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::File;
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::platform::{FileIdentity, is_same_file, standard_output};
+use crate::platform::{FileIdentity, is_same_file, open_locked, open_stream, standard_output};
 use crate::settings::{Replaceable, STANDARD_STREAM, is_ordinary_output};
 
 /// An output that this run alone writes. Writes go to its end.
@@ -64,7 +64,7 @@ impl OutputFile {
     }
 }
 
-fn cannot_write(path: &Path, why: impl Display) -> Error {
+pub(crate) fn cannot_write(path: &Path, why: impl Display) -> Error {
     let is_stream = path == Path::new(STANDARD_STREAM);
     let name = if is_stream { Path::new("standard output") } else { path };
     Error::output(format!("cannot write {}: {why}", name.display()))
@@ -96,27 +96,18 @@ impl Claims {
         }
         self.claimed.push(path.to_owned());
         if !is_regular {
-            let file = if is_stream {
-                standard_output()
-            } else {
-                OpenOptions::new().append(true).open(path)
-            };
+            let file = if is_stream { standard_output() } else { open_stream(path) };
             return Ok(OutputFile::new(file.map_err(failed)?, path, is_regular));
         }
         if is_input(path) {
             return refuse("is among the inputs, so it cannot be an output");
         }
-        let open = |is_new| OpenOptions::new().read(true).write(true).create_new(is_new).open(path);
-        let (file, is_new) = match open(true) {
+        let (file, is_new) = match open_locked(path, true) {
             Err(why) if why.kind() == ErrorKind::AlreadyExists => {
-                (open(false).map_err(failed)?, false)
+                (open_locked(path, false).map_err(failed)?, false)
             }
             created => (created.map_err(failed)?, true),
         };
-        // A file system without locks is no reason to refuse the run.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(cannot_write(path, "another run is writing it"));
-        }
         let output = OutputFile::new(file, path, is_regular);
         if is_new {
             self.created.push(path.to_owned());

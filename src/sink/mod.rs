@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub(crate) use budget::{FrameBudget, HeldFrame};
 pub use cell::Kind;
 pub(crate) use cell::{Cell, unguarded, write_csv_row};
-pub(crate) use claim::{Claims, OutputFile};
+pub(crate) use claim::{Claims, OutputFile, cannot_write};
 pub(crate) use columns::Schema;
 pub(crate) use count_log::{CountLog, Format};
 pub(crate) use earlier::EarlierLog;

@@ -51,7 +51,10 @@ pub(crate) enum Logged {
 
 /// The last `parts` of a row's `source`. The folders before them depend on where the run is started.
 fn ending(source: &str, parts: usize) -> &str {
-    let start = source.rmatch_indices('/').nth(parts.max(1) - 1).map_or(0, |(at, _)| at + 1);
+    let start = source
+        .rmatch_indices(std::path::is_separator)
+        .nth(parts.max(1) - 1)
+        .map_or(0, |(at, _)| at + 1);
     source[start..].trim_start_matches('\'')
 }
 
@@ -95,7 +98,8 @@ impl WatchedNames {
             .strip_prefix(given)
             .ok()
             .or_else(|| others.iter().find_map(|it| names.strip_prefix(it).ok()));
-        below.unwrap_or(&names).to_string_lossy().into_owned()
+        // Windows has two separators, and either may have been typed.
+        PathBuf::from_iter(below.unwrap_or(&names)).to_string_lossy().into_owned()
     }
 }
 
@@ -165,7 +169,8 @@ mod tests {
     fn a_file_in_a_subfolder_has_one_name_wherever_the_run_was_started() {
         let names = WatchedNames::below(Path::new("/data/screen/in"));
         for root in ["/data/screen/in", "in", "./in", "../screen/in", ".", ".."] {
-            assert_eq!(names.of(&format!("{root}/day1/a.tif#2")), "day1/a.tif#2", "{root}");
+            let name = names.of(&format!("{root}/day1/a.tif#2"));
+            assert_eq!(Path::new(&name), Path::new("day1/a.tif#2"), "{root}");
         }
     }
 }

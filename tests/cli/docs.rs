@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rustix::process::Signal;
-
+use crate::common::process::interrupt;
 use crate::common::{Finished, Table, command, in_disc, run, write_gray};
 use crate::demo::green_pixels;
-use crate::ending::{end, signal, wait_until};
+use crate::ending::{end, wait_until};
 use crate::report::Page;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -44,7 +43,7 @@ fn open_and_interrupt(folder: &Path, line: &str) {
     let text = || fs::read_to_string(said.path()).unwrap();
     wait_until(|| text().contains("View it at http://") || child.try_wait().unwrap().is_some());
     assert!(text().contains("View it at http://"), "{}", text());
-    signal(&child, Signal::INT);
+    interrupt(&child);
     end(child).exits(0);
 }
 

@@ -1,9 +1,7 @@
 //! `--help`, the manual page, the completions, and the advice on slips.
 
+use crate::common::subcommand;
 use std::path::Path;
-use std::process::Command;
-
-use crate::common::{Finished, subcommand};
 
 const COMMANDS: [&str; 5] = ["run", "info", "teach", "report", "bench"];
 
@@ -36,14 +34,16 @@ fn the_manual_page_and_the_completions_have_every_option() {
 }
 
 #[test]
+#[cfg(unix)]
 fn bash_completes_an_option() {
     let script = output("completions", "bash")
         + "COMP_WORDS=(fluocount run --fill); COMP_CWORD=2\n\
            _fluocount fluocount --fill run; echo \"${COMPREPLY[@]}\"";
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("script"), script).unwrap();
-    let bash = Command::new("bash").arg(folder.path().join("script")).output().unwrap();
-    assert_eq!(Finished::from(bash).exits(0).stdout, "--fill-holes\n");
+    let bash =
+        std::process::Command::new("bash").arg(folder.path().join("script")).output().unwrap();
+    assert_eq!(crate::common::Finished::from(bash).exits(0).stdout, "--fill-holes\n");
 }
 
 #[test]

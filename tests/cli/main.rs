@@ -9,7 +9,10 @@ mod corpus;
 mod correction;
 mod counting;
 mod demo;
+#[cfg(unix)]
 mod docs;
+#[cfg(target_os = "linux")]
+mod drivers;
 mod ending;
 mod engine;
 mod events;
@@ -26,9 +29,15 @@ mod pipelines;
 mod quality;
 mod replay;
 mod report;
+#[cfg(unix)]
+mod rescue;
 mod resume;
 mod stacks;
 mod summarize;
 mod teach;
 mod thresholds;
 mod tracks;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;

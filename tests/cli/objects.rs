@@ -147,22 +147,6 @@ fn touching_discs_are_split_and_an_ellipse_is_not() {
     }
 }
 
-#[test]
-fn a_split_that_does_not_fit_in_memory_is_a_clear_error() {
-    let folder = tempfile::tempdir().unwrap();
-    write_gray(folder.path().join("1.pgm"), (40, 40), |x, y| 200 * u8::from(x > 9 && y > 9));
-    write_gray(folder.path().join("2.pgm"), (12_000, 12_000), |x, y| {
-        200 * u8::from(x > 9 && y > 9)
-    });
-    let limited =
-        "ulimit -v 1000000; exec \"$0\" run 1.pgm 2.pgm --split --backend cpu --threads 2";
-    let mut shell = std::process::Command::new("sh");
-    shell.current_dir(folder.path()).args(["-c", limited, env!("CARGO_BIN_EXE_fluocount")]);
-    let finished =
-        crate::common::Finished::from(shell.output().unwrap()).exits(1).says("out of memory");
-    assert_eq!(finished.log().numbers("pixels"), [900]);
-}
-
 /// These have distances beyond a short search, climbs of many steps, and more basins than expected.
 #[test]
 fn back_ends_split_one_huge_blob_a_full_frame_and_a_checkerboard_alike() {

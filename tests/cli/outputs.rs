@@ -2,13 +2,12 @@
 
 use std::fs;
 
-use hdrhistogram::serialization::interval_log::{IntervalLogIterator, LogEntry};
-use rustix::process::Signal;
-
+use crate::common::process::interrupt;
 use crate::common::{Table, backends, read_json, run, write_gray};
 use crate::counting::{draw, drawing};
-use crate::ending::{end, signal, start, wait_for_rows};
+use crate::ending::{end, start, wait_for_rows};
 use crate::replay::{EVERY_BRIGHT_PIXEL, numbered_files};
+use hdrhistogram::serialization::interval_log::{IntervalLogIterator, LogEntry};
 
 #[test]
 fn the_summary_and_the_interval_log_cover_every_frame() {
@@ -59,6 +58,7 @@ fn the_summary_and_the_interval_log_cover_every_frame() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no file can have such a name")]
 fn json_lines_hold_the_same_rows_with_names_as_they_are() {
     let folder = tempfile::tempdir().unwrap();
     write_gray(folder.path().join("=a,\"b\".pgm"), (2, 2), |_, _| 9);
@@ -127,7 +127,10 @@ fn an_input_is_never_an_output() {
     for inner in ["links", "day[1]", "saved"] {
         fs::create_dir(folder.path().join(inner)).unwrap();
     }
+    #[cfg(unix)]
     std::os::unix::fs::symlink("../in/3.pgm", folder.path().join("links/a.pgm")).unwrap();
+    #[cfg(windows)]
+    fs::hard_link(folder.path().join("in/3.pgm"), folder.path().join("links/a.pgm")).unwrap();
     for copy in ["day[1]/a.pgm", "saved/mask_000000_0.png"] {
         fs::copy(folder.path().join("in/3.pgm"), folder.path().join(copy)).unwrap();
     }
@@ -160,7 +163,7 @@ fn two_runs_cannot_write_one_log() {
     let first = start(folder.path(), "demo --fps 50 --loop --csv log.csv");
     wait_for_rows(&folder.path().join("log.csv"), 2);
     run(folder.path(), "demo --csv log.csv --overwrite").exits(1).says("another run is writing it");
-    signal(&first, Signal::INT);
+    interrupt(&first);
     end(first).exits(0);
     let frames = Table::read(folder.path().join("log.csv")).numbers("frame");
     assert_eq!(frames, (0..frames.len() as u64).collect::<Vec<_>>());

@@ -2,9 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::process::Command;
 
 use crate::common::{Finished, run, subcommand, write_gray};
 use crate::demo::beads;
@@ -15,8 +13,9 @@ fn report(folder: &Path, args: &str) -> Finished {
 }
 
 /// Runs a script in which `$0` is the command.
+#[cfg(unix)]
 pub fn shell(folder: &Path, script: &str) -> Finished {
-    let mut shell = Command::new("sh");
+    let mut shell = std::process::Command::new("sh");
     shell.args(["-c", script, env!("CARGO_BIN_EXE_fluocount")]);
     shell.current_dir(folder).output().unwrap().into()
 }
@@ -74,6 +73,7 @@ fn the_demos_report_has_its_known_counts_and_sizes_and_needs_no_other_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no file can have such a name")]
 fn gaps_break_the_line_and_names_are_text() {
     let folder = numbered_files();
     fs::write(folder.path().join("in/4<img src=x>&.pgm"), "P5").unwrap();
@@ -267,6 +267,7 @@ fn fields_of_names_are_not_taken_for_counts() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_log_is_read_once_in_any_encoding() {
     let folder = tempfile::tempdir().unwrap();
     let windows = LOG.replace('\n', "\r\n");
@@ -303,7 +304,9 @@ fn a_damaged_object_log_fails_only_if_it_was_asked_for() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_page_replaces_the_old_one_whole_or_not_at_all() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = tempfile::tempdir().unwrap();
     let (old, link) = (folder.path().join("old.html"), folder.path().join("link.html"));
     fs::write(folder.path().join("c.csv"), LOG).unwrap();
@@ -331,6 +334,7 @@ fn a_damaged_first_row_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no file can have such a name")]
 fn a_log_with_line_breaks_and_commas_in_its_names_is_read() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("in")).unwrap();

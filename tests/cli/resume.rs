@@ -4,10 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use rustix::process::Signal;
-
 use crate::common::{Table, read_json, run, write_gray};
-use crate::ending::{end, signal, start, wait_for_rows};
+use crate::ending::{end, start, wait_for_rows};
 use crate::replay::{EVERY_BRIGHT_PIXEL, numbered_files};
 
 fn outputs(name: &str) -> String {
@@ -44,9 +42,9 @@ fn a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
         run(folder.path(), &format!("{options} {}", outputs("whole"))).exits(0);
         let resumed = format!("{options} --resume {}", outputs("torn"));
         for rows in [1, 150, 400] {
-            let child = start(folder.path(), &resumed);
+            let mut child = start(folder.path(), &resumed);
             wait_for_rows(&folder.path().join("torn.csv"), rows);
-            signal(&child, Signal::KILL);
+            child.kill().unwrap();
             end(child);
             assert!(fs::read(folder.path().join("torn.csv")).unwrap().ends_with(b"\n"));
         }
@@ -60,7 +58,8 @@ fn a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
 #[test]
 fn it_goes_on_from_the_last_frame_that_every_log_holds_whole() {
     let folder = numbered_files();
-    write_gray(folder.path().join("in/6\n\"x\".pgm"), (20, 1), |x, _| (x % 2) as u8);
+    let quoted = if cfg!(windows) { "in/6,x.pgm" } else { "in/6\n\"x\".pgm" };
+    write_gray(folder.path().join(quoted), (20, 1), |x, _| (x % 2) as u8);
     fs::write(folder.path().join("in/4.pgm"), "P5").unwrap();
     let options =
         format!("{EVERY_BRIGHT_PIXEL} --frames 1..9 --loop --limit 20 --reference in/1.pgm");

@@ -7,9 +7,8 @@ use tiff::encoder::TiffEncoder;
 use tiff::encoder::colortype::Gray8;
 use tiff::tags::Tag;
 
-use crate::common::{Finished, Table, run, skip_outside_ci, subcommand, write_gray, write_gray16};
+use crate::common::{Finished, Table, run, subcommand, write_gray, write_gray16};
 use crate::demo::green_pixels;
-use crate::report::shell;
 
 fn teach(folder: &Path, args: &str) -> Finished {
     subcommand(folder, "teach", args)
@@ -87,7 +86,7 @@ fn masks_find_their_images_by_name_or_else_by_order() {
     }
     write_row(folder.path(), "in/mask_12.pgm", &[0, 0, 1]);
     write_row(folder.path(), "in/MASK_1_B.pgm", &[0, 1, 0]);
-    let list = teach(folder.path(), "in --mask in/mask_12.pgm in/MASK*").exits(0);
+    let list = teach(folder.path(), "in --mask in/mask_12.pgm in/MASK*B*").exits(0);
     assert_eq!(list.says("for want of a mask: 1.pgm").log().numbers("red"), [20, 30]);
 
     write_row(folder.path(), "first.pgm", &[0, 0, 1]);
@@ -160,7 +159,10 @@ fn a_mask_with_jpeg_in_any_page_is_refused() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_video_is_read_only_as_far_as_its_mask_and_is_a_mask_only_if_lossless() {
+    use crate::common::skip_outside_ci;
+    use crate::report::shell;
     let folder = tempfile::tempdir().unwrap();
     if shell(folder.path(), "command -v ffmpeg").code != Some(0) {
         return skip_outside_ci("there is no ffmpeg");

@@ -220,5 +220,6 @@ fn options_that_cannot_work_are_refused() {
     run(folder.path(), "in --tracks-csv t.csv").exits(2).says("--tracks-csv needs --track");
     run(folder.path(), "in --track --no-objects").exits(2).says("--track needs objects");
     run(folder.path(), "in --track=cells").exits(2).says("there are no classes");
+    #[cfg(target_os = "linux")]
     run(folder.path(), "in --track --tracks-csv /dev/full").exits(1).says("cannot write /dev/full");
 }

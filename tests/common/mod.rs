@@ -1,6 +1,8 @@
 //! Drives the `fluocount` command as a user does.
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
+pub mod process;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,10 +10,15 @@ use std::process::{Command, Output, Stdio};
 
 /// The command, with a kernel cache of the tests' own.
 pub fn command() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_fluocount"));
+    let mut command = Command::new(process::program());
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.stdin(Stdio::null());
     command
+}
+
+/// Text as Unix has it, so that tests can name paths in one way.
+pub fn with_slashes(text: &str) -> String {
+    text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Runs `fluocount ARGS` in `folder`.
@@ -44,7 +51,7 @@ impl From<Output> for Finished {
         Self {
             code: output.status.code(),
             stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
+            stderr: with_slashes(&text(&output.stderr)),
         }
     }
 }
@@ -78,7 +85,7 @@ pub struct Table {
 
 impl Table {
     pub fn parse(text: &str) -> Self {
-        let cells = |record: &csv::StringRecord| record.iter().map(str::to_owned).collect();
+        let cells = |record: &csv::StringRecord| record.iter().map(with_slashes).collect();
         let mut reader = csv::Reader::from_reader(text.as_bytes());
         let header = cells(reader.headers().unwrap());
         Self { header, rows: reader.records().map(|record| cells(&record.unwrap())).collect() }

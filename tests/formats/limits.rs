@@ -1,4 +1,5 @@
-//! Headers that claim too much, loops and bombs.
+//! Headers that claim too much, and bombs.
+#![cfg(target_os = "linux")]
 
 use std::process::Command;
 
@@ -7,7 +8,7 @@ use tempfile::TempDir;
 use crate::common::Finished;
 use crate::hyperstacks::{image, ome};
 use crate::tiff_file::*;
-use crate::{count, folder, outcome, stills, write};
+use crate::{folder, outcome, stills, write};
 
 /// Counts the folder with 1 GB of address space, and so little processor time that a file which
 /// keeps a decoder busy ends the run by a signal.
@@ -28,7 +29,6 @@ fn png_header(width: u32, height: u32, data: &[u8]) -> Vec<u8> {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn oversized_claims_are_refused_before_memory_is_taken() {
     let zeros = deflate(&vec![0; 8 << 20]);
     let mut jpeg = stills::jpeg();
@@ -63,27 +63,4 @@ fn oversized_claims_are_refused_before_memory_is_taken() {
         write(&folder, "a.tif", file);
         assert_eq!(outcome(&count_capped(&folder, 2).exits(3).says(cause)), "bad");
     }
-}
-
-#[test]
-fn a_directory_loop_gives_each_page_once_and_a_bad_row() {
-    let folder = folder();
-    for (pages, back_to) in [(1, 0), (3, 0), (3, 2), (600, 100)] {
-        let (mut file, directories) = Writer::default().write(&vec![Page::lit(7); pages]);
-        relink(&mut file, directories[pages - 1], directories[back_to]);
-        write(&folder, "a.tif", file);
-        let run = count(&folder, "a.tif").exits(3).says("form a loop");
-        assert_eq!(outcome(&run), "7 ".repeat(pages) + "bad");
-    }
-}
-
-#[test]
-fn directories_may_lie_in_any_order() {
-    let (mut file, directories) = Writer::default().write(&stack("", 1..4));
-    for (from, to) in [(0, directories[2]), (2, directories[1]), (1, 0)] {
-        relink(&mut file, directories[from], to);
-    }
-    let folder = folder();
-    write(&folder, "a.tif", file);
-    assert_eq!(outcome(&count(&folder, "a.tif").exits(0)), "1 3 2");
 }

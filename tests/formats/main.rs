@@ -8,6 +8,7 @@ mod clocks;
 mod corpus;
 mod czi;
 mod dialects;
+mod directories;
 mod encodings;
 mod file_sets;
 mod folders;

@@ -1,9 +1,6 @@
 //! Files that release 0.1 counted wrongly without a word. Their right answers are known by construction.
 
-use std::process::Command;
-
 use crate::cases::{beside_corpus, check_cases};
-use crate::common::Finished;
 use crate::video::has_ffmpeg;
 
 #[test]
@@ -20,10 +17,10 @@ fn the_manuals_ffmpeg_recipe_keeps_the_colours_of_hd_video() {
     let recipe = &manual[manual.find("ffmpeg -loglevel").unwrap()..];
     let recipe = recipe.split_once('|').unwrap().0.replace("INPUT", "bt709.mp4");
     let script = format!("{recipe} | \"$0\" run - --backend cpu --rule 'g>192&&g<208'");
-    let mut shell = Command::new("sh");
+    let mut shell = std::process::Command::new("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_fluocount")]).current_dir(folder);
     assert_eq!(
-        Finished::from(shell.output().unwrap()).exits(0).log().numbers("objects"),
+        crate::common::Finished::from(shell.output().unwrap()).exits(0).log().numbers("objects"),
         [3, 5, 4]
     );
 }

@@ -80,3 +80,35 @@ fn bayer_equals_opencv_away_from_the_border() {
         }
     }
 }
+
+#[test]
+fn packed_pixels_are_unpacked_as_genicam_lays_them_out() {
+    let cases: [(_, &[u8], _); 3] = [
+        ("gray10p", &[0x23, 0x15, 0x7d, 0x36, 0xe2], [0x123, 0x345, 0x367, 0x388]),
+        ("gray12p", &[0xbc, 0x3a, 0x12, 0x01, 0xe0, 0xff], [0xabc, 0x123, 0x001, 0xffe]),
+        ("gray12packed", &[0xab, 0x3c, 0x12, 0x00, 0xe1, 0xff], [0xabc, 0x123, 0x001, 0xffe]),
+    ];
+    for backend in common::backends() {
+        for (format, row, values) in cases {
+            // The second row is at an odd byte in gray10p. A stack's maximum is that of the values.
+            for options in ["", "--volume=2 --project max"] {
+                let folder = tempfile::tempdir().unwrap();
+                let save = "--threshold 0 --save-steps plane --verify --save";
+                let args = format!(
+                    "--size 4x3 --pixel-format {format} --backend {backend} {options} \
+                     --record a.tif {save} piped"
+                );
+                let stream = [row.repeat(3), vec![0; 3 * row.len()]].concat();
+                crate::piped(folder.path(), &args, &stream).exits(0);
+                common::run(folder.path(), &format!("a.tif {save} replayed")).exits(0);
+                for saved in ["piped", "replayed"] {
+                    let files = std::fs::read_dir(folder.path().join(saved)).unwrap();
+                    let plane = image::open(files.map(|it| it.unwrap().path()).min().unwrap());
+                    assert_eq!(plane.unwrap().into_luma16().into_raw(), values.repeat(3), "{args}");
+                }
+            }
+        }
+    }
+    let odd = crate::piped(".".as_ref(), "--size 6x2 --pixel-format gray10p", &[0; 15]);
+    odd.exits(1).says("the width must divide by 4");
+}

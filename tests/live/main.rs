@@ -1,5 +1,4 @@
 //! Standard input, GenICam cameras and watched folders, through the command.
-#![cfg(unix)]
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -8,6 +7,7 @@ mod genicam;
 mod pipe;
 mod plates;
 mod running;
+#[cfg(unix)]
 mod signals;
 mod watch;
 

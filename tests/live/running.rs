@@ -6,7 +6,6 @@ use std::path::Path;
 use std::process::{Child, ChildStdin, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::common::{self, Finished, Table};
@@ -65,17 +64,18 @@ impl Running {
 
     #[track_caller]
     pub fn await_words(&mut self, words: &str) {
-        self.wait(|run| run.output("stderr").contains(words));
+        self.wait(|run| common::with_slashes(&run.output("stderr")).contains(words));
     }
 
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    #[cfg(unix)]
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        common::process::signal(&self.child, signal);
     }
 
     /// Presses Ctrl-C.
     #[track_caller]
     pub fn interrupt(self) -> Finished {
-        self.signal(Signal::INT);
+        common::process::interrupt(&self.child);
         self.finish()
     }
 
@@ -83,7 +83,11 @@ impl Running {
     pub fn finish(mut self) -> Finished {
         self.wait(Self::has_ended);
         let code = self.child.wait().unwrap().code();
-        Finished { code, stdout: self.output("stdout"), stderr: self.output("stderr") }
+        Finished {
+            code,
+            stdout: self.output("stdout"),
+            stderr: common::with_slashes(&self.output("stderr")),
+        }
     }
 
     fn has_ended(&mut self) -> bool {

@@ -64,7 +64,7 @@ fn a_file_that_was_closed_half_written_waits_for_its_rest() {
 
 /// Such a file decodes well at any time, to a count that is too low.
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 fn a_file_that_has_its_full_size_waits_until_its_writer_closes_it() {
     let folder = tempfile::tempdir().unwrap();
     let begin = |name| {

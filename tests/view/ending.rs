@@ -48,7 +48,12 @@ fn bad_frames_and_failures_are_shown_and_keep_their_exit_status() {
     );
     assert!(state["notices"].to_string().contains("2.pgm"), "{state}");
     run.interrupt().exits(3);
+}
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_failure_is_shown_until_ctrl_c() {
+    let folder = tempdir().unwrap();
     let (run, page) = view(folder.path(), "demo --csv /dev/full");
     let state = page.await_state(|state| state["phase"] == "failed");
     assert!(state["failure"].as_str().unwrap().contains("/dev/full"), "{state}");

@@ -1,5 +1,4 @@
 //! `--view`, through the requests that its page makes. `tests/browser` tests the page itself.
-#![cfg(unix)]
 
 mod access;
 #[path = "../common/mod.rs"]

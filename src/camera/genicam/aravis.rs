@@ -1,14 +1,14 @@
-//! Aravis's search, devices and streams, made safe to use.
+//! Aravis's search and devices, made safe to use.
 #![allow(unsafe_code, reason = "Aravis is a C library")]
 
 use std::ffi::{CStr, CString, c_int};
 use std::ops::RangeInclusive;
 use std::ptr::{null, null_mut};
-use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::library::{Failure, Library, Object, Text, library};
+use super::library::{Failure, Library, Owned, Text, library};
+use super::stream::Stream;
 use crate::error::{Error, Result};
 
 /// Makes a call that ends with a `GError`, and puts that error into words.
@@ -91,28 +91,6 @@ pub(super) fn search(interfaces: &[&str]) -> Result<Vec<FoundDevice>> {
             interface: text((library.arv_get_device_protocol)(index)),
         });
         Ok(found.collect())
-    }
-}
-
-/// One reference to an object.
-struct Owned {
-    library: &'static Library,
-    object: Object,
-}
-
-// SAFETY: Aravis ties no object to the thread that made it.
-unsafe impl Send for Owned {}
-
-impl Owned {
-    fn new(library: &'static Library, object: Object) -> Option<Self> {
-        (!object.is_null()).then(|| Self { library, object })
-    }
-}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        // SAFETY: this is the reference that `new` was given.
-        unsafe { (self.library.g_object_unref)(self.object) }
     }
 }
 
@@ -277,27 +255,19 @@ impl Device {
 
     /// A stream with buffers for the frames that the camera is now set to send.
     pub fn stream(&self) -> Result<Stream> {
-        const MOST_BYTES: usize = 256 << 20;
         const SOCKET_BUFFER_AUTO: c_int = 1;
         let (library, bytes) = (self.0.library, ask!(self, arv_camera_get_payload())? as usize);
         let stream = Owned::new(library, ask!(self, arv_camera_create_stream(null(), null()))?)
             .ok_or_else(|| Error::input("the camera gives no stream"))?;
-        // SAFETY: a GigE camera's stream has this property, and the list ends with null. The
-        // stream takes over each buffer.
+        // SAFETY: a GigE camera's stream has this property, and the list ends with null.
         unsafe {
             if (library.arv_camera_is_gv_device)(self.0.object) != 0 {
                 // The system's usual socket buffer holds only a part of a frame.
                 let (property, end) = (c"socket-buffer".as_ptr(), null::<u8>());
                 (library.g_object_set)(stream.object, property, SOCKET_BUFFER_AUTO, end);
             }
-            for _ in 0..(MOST_BYTES / bytes.max(1)).clamp(4, 16) {
-                (library.arv_stream_push_buffer)(
-                    stream.object,
-                    (library.arv_buffer_new_allocate)(bytes),
-                );
-            }
         }
-        Ok(Stream { held: None, stream })
+        Ok(Stream::new(stream, bytes))
     }
 
     pub fn start(&self) -> Result<()> {
@@ -306,84 +276,5 @@ impl Device {
 
     pub fn stop(&self) -> Result<()> {
         ask!(self, arv_camera_stop_acquisition())
-    }
-}
-
-pub(super) struct Stream {
-    /// The one buffer that Aravis is not writing to.
-    held: Option<Owned>,
-    stream: Owned,
-}
-
-pub(super) struct Received {
-    /// 0 for an incomplete frame whose first packet is missing.
-    pub id: u64,
-    /// `None` for an incomplete frame.
-    pub image: Option<ReceivedImage>,
-}
-
-pub(super) struct ReceivedImage {
-    pub width: usize,
-    pub height: usize,
-    pub format: u32,
-    pub is_padded: bool,
-    pub camera_clock: Duration,
-    pub arrived: SystemTime,
-}
-
-impl Stream {
-    /// Gives the previous frame's buffer back, and waits for the next. `None` after `timeout`.
-    pub fn next(&mut self, timeout: Duration) -> Option<Received> {
-        let Owned { library, object: stream } = self.stream;
-        // SAFETY: the stream and the buffers are alive. Pushing hands our reference over, and
-        // popping gives us one.
-        unsafe {
-            if let Some(held) = self.held.take().map(std::mem::ManuallyDrop::new) {
-                // A frame that lacks its first packet would otherwise show the earlier one's id.
-                (library.arv_buffer_set_frame_id)(held.object, 0);
-                (library.arv_stream_push_buffer)(stream, held.object);
-            }
-            let buffer =
-                (library.arv_stream_timeout_pop_buffer)(stream, timeout.as_micros() as u64);
-            self.held = Some(Owned::new(library, buffer)?);
-            let image = self.whole_buffer().map(|buffer| {
-                let (mut row_padding, mut end_padding) = (0, 0);
-                (library.arv_buffer_get_image_padding)(
-                    buffer,
-                    &raw mut row_padding,
-                    &raw mut end_padding,
-                );
-                let since_1970 = (library.arv_buffer_get_system_timestamp)(buffer);
-                ReceivedImage {
-                    width: (library.arv_buffer_get_image_width)(buffer) as usize,
-                    height: (library.arv_buffer_get_image_height)(buffer) as usize,
-                    format: (library.arv_buffer_get_image_pixel_format)(buffer),
-                    is_padded: row_padding != 0,
-                    camera_clock: Duration::from_nanos((library.arv_buffer_get_timestamp)(buffer)),
-                    arrived: SystemTime::UNIX_EPOCH + Duration::from_nanos(since_1970),
-                }
-            });
-            Some(Received { id: (library.arv_buffer_get_frame_id)(buffer), image })
-        }
-    }
-
-    fn whole_buffer(&self) -> Option<Object> {
-        const SUCCESS: c_int = 0;
-        let held = self.held.as_ref()?;
-        // SAFETY: the buffer is alive.
-        let status = unsafe { (held.library.arv_buffer_get_status)(held.object) };
-        (status == SUCCESS).then_some(held.object)
-    }
-
-    /// The pixels of the latest frame. Empty if that was incomplete.
-    pub fn bytes(&self) -> &[u8] {
-        let Some(buffer) = self.whole_buffer() else { return &[] };
-        let mut len = 0;
-        // SAFETY: the buffer holds `len` bytes there, and is left alone until it is given back,
-        // which needs `&mut self`.
-        unsafe {
-            let start = (self.stream.library.arv_buffer_get_image_data)(buffer, &raw mut len);
-            if start.is_null() { &[] } else { std::slice::from_raw_parts(start, len) }
-        }
     }
 }

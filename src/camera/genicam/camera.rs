@@ -3,13 +3,15 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use super::aravis::{Device, Stream};
+use super::aravis::Device;
 use super::frame_ids::FrameIds;
+use super::stream::Stream;
 use super::{controls, formats};
 use crate::camera::contract::{
     Camera, CameraControl, CameraFault, CameraFormat, Delivery, Encoding, Mode,
 };
 use crate::error::{Error, Result};
+use crate::frame::{Buffer, Pool};
 use crate::settings::{Size, StreamFormat};
 
 pub(super) struct GenICamCamera {
@@ -142,7 +144,8 @@ impl Camera for GenICamCamera {
         Ok(())
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, pool: &Pool) -> Result<()> {
+        self.stream.as_mut().map_or(Ok(()), |(stream, _)| stream.add_buffers(pool))?;
         // A camera that lacks the choice is always continuous.
         let _ = self.device.set_entry("AcquisitionMode", "Continuous");
         self.device.start().map_err(|why| why.about("cannot start the stream"))?;
@@ -178,6 +181,10 @@ impl Camera for GenICamCamera {
 
     fn bytes(&self) -> &[u8] {
         self.stream.as_ref().map_or(&[], |(stream, _)| stream.bytes())
+    }
+
+    fn exchange(&mut self, buffer: &mut Buffer) -> bool {
+        self.stream.as_mut().is_some_and(|(stream, _)| stream.exchange(buffer))
     }
 }
 

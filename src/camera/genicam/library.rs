@@ -6,8 +6,22 @@ use std::sync::LazyLock;
 
 use crate::error::{Error, Result};
 
-const FILE: &str =
-    if cfg!(target_os = "macos") { "libaravis-0.8.0.dylib" } else { "libaravis-0.8.so.0" };
+/// Windows finds a function only in the file that defines it, so GLib's files are named too.
+const FILES: &[&str] = if cfg!(windows) {
+    &["libaravis-0.8-0.dll", "libgobject-2.0-0.dll", "libglib-2.0-0.dll"]
+} else if cfg!(target_os = "macos") {
+    &["libaravis-0.8.0.dylib"]
+} else {
+    &["libaravis-0.8.so.0"]
+};
+
+const PACKAGE: &str = if cfg!(windows) {
+    "MSYS2's package mingw-w64-ucrt-x86_64-aravis, with its `bin` folder on the PATH"
+} else if cfg!(target_os = "macos") {
+    "Homebrew's package aravis"
+} else {
+    "on Debian and Ubuntu, the package libaravis-0.8-0"
+};
 
 /// A `GObject` of any class.
 pub(super) type Object = *mut c_void;
@@ -26,15 +40,25 @@ macro_rules! functions {
     ($($name:ident $arguments:tt $(-> $result:ty)?;)+) => {
         pub(super) struct Library {
             $(pub $name: unsafe extern "C" fn $arguments $(-> $result)?,)+
-            _loaded: libloading::Library,
+            _loaded: Vec<libloading::Library>,
         }
 
         fn load() -> Result<Library, libloading::Error> {
             // SAFETY: each type below is the one in the library's headers. The functions stay
             // valid, since the library is kept with them.
             unsafe {
-                let loaded = libloading::Library::new(FILE)?;
-                Ok(Library { $($name: *loaded.get(stringify!($name).as_bytes())?,)+ _loaded: loaded })
+                let loaded = FILES.iter().map(|file| libloading::Library::new(file));
+                let loaded = loaded.collect::<Result<Vec<_>, _>>()?;
+                let home = |name: &[u8]| {
+                    loaded.iter().find(|file| file.get::<Object>(name).is_ok()).unwrap_or(&loaded[0])
+                };
+                Ok(Library {
+                    $($name: {
+                        let name = stringify!($name).as_bytes();
+                        *home(name).get(name)?
+                    },)+
+                    _loaded: loaded,
+                })
             }
         }
     };
@@ -95,7 +119,7 @@ functions! {
 
     arv_stream_push_buffer(Object, Object);
     arv_stream_timeout_pop_buffer(Object, u64) -> Object;
-    arv_buffer_new_allocate(usize) -> Object;
+    arv_buffer_new(usize, *mut u8) -> Object;
     arv_buffer_get_status(Object) -> c_int;
     arv_buffer_get_frame_id(Object) -> u64;
     arv_buffer_set_frame_id(Object, u64);
@@ -108,12 +132,33 @@ functions! {
     arv_buffer_get_image_padding(Object, *mut c_int, *mut c_int);
 }
 
+/// One reference to an object.
+pub(super) struct Owned {
+    pub library: &'static Library,
+    pub object: Object,
+}
+
+// SAFETY: Aravis ties no object to the thread that made it.
+unsafe impl Send for Owned {}
+
+impl Owned {
+    pub fn new(library: &'static Library, object: Object) -> Option<Self> {
+        (!object.is_null()).then(|| Self { library, object })
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that `new` was given.
+        unsafe { (self.library.g_object_unref)(self.object) }
+    }
+}
+
 pub(super) fn library() -> Result<&'static Library> {
     static LIBRARY: LazyLock<Result<Library, libloading::Error>> = LazyLock::new(load);
     LIBRARY.as_ref().map_err(|why| {
         Error::input(format!(
-            "GenICam cameras need Aravis 0.8 (on Debian and Ubuntu, the package libaravis-0.8-0), \
-             which cannot be loaded: {why}"
+            "GenICam cameras need Aravis 0.8 ({PACKAGE}), which cannot be loaded: {why}"
         ))
     })
 }

@@ -6,6 +6,7 @@ mod controls;
 mod formats;
 mod frame_ids;
 mod library;
+mod stream;
 
 use self::aravis::Device;
 use self::camera::GenICamCamera;

@@ -20,6 +20,7 @@ use crate::camera::contract::{
     Camera, CameraControl, CameraFault, CameraFormat, Delivery, Encoding, Mode,
 };
 use crate::error::{Error, Result};
+use crate::frame::Pool;
 use crate::settings::Size;
 
 /// Enough to ride out a busy moment of the host, and few enough that no frame in them is old.
@@ -207,7 +208,7 @@ impl Camera for V4l2Camera {
         Ok(())
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, _: &Pool) -> Result<()> {
         self.started = both_clocks();
         let ring =
             self.ring.as_ref().ok_or_else(|| Error::internal("the camera has no buffers"))?;

@@ -40,7 +40,7 @@ impl Reduction {
                 layout.byte_len = stride.saturating_mul(depth);
             }
             Self::Maximum => {
-                if plane.is_converted() || plane.depth > 1 {
+                if plane.is_converted() || plane.bit_packing.is_some() || plane.depth > 1 {
                     let model = if plane.is_converted() { Model::Rgb } else { plane.model.clone() };
                     layout = Layout::planar(plane.width, plane.height, model, plane.sample)?;
                     (layout.bits, layout.calibration) = (plane.bits, plane.calibration);

@@ -95,7 +95,9 @@ fn discs(rng: &mut Rng, layout: &Layout) -> Frame {
         for (x, y, z) in extent.points() {
             if x.abs_diff(centre_x).pow(2) + y.abs_diff(centre_y).pow(2) <= radius * radius {
                 for channel in 0..layout.channels() {
-                    bytes[layout.offset(x, y, z, channel)..][..layout.sample.bytes()].fill(level);
+                    let within_row = layout.bit_packing.map_or(0, |it| x * it.bits() / 8);
+                    let start = layout.offset(x, y, z, channel) + within_row;
+                    bytes[start..][..layout.sample.bytes()].fill(level);
                 }
             }
         }
@@ -141,9 +143,14 @@ fn layout(rng: &mut Rng, is_small: bool) -> Layout {
         ),
         _ => {
             let formats: Vec<_> = PixelFormat::all().collect();
-            // The first dozen would otherwise be outnumbered by the Bayer formats.
-            let among = if rng.bool() { 12 } else { formats.len() };
-            let format = pick(rng, &formats[..among]);
+            // The others would be outnumbered by the Bayer formats.
+            let format = match pick(rng, &formats) {
+                bayer if bayer.to_string().starts_with("bayer") && rng.bool() => {
+                    pick(rng, &formats)
+                }
+                format => format,
+            };
+            let width = width.next_multiple_of(format.width_step());
             let stride = format.row_bytes(width) + pick(rng, &[0, 0, 2, 6, 64]);
             Layout::with_row_stride(width, height, format, stride)
         }

@@ -1,10 +1,11 @@
 //! The folder of `--clips`, and what becomes of the clips that are in it already.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::platform::lock_folder;
 use crate::settings::Settings;
 
 pub(in crate::events) struct ClipFolder {
@@ -47,12 +48,7 @@ impl ClipFolder {
     }
 
     fn lock(&mut self) -> Result<()> {
-        let folder = File::open(&self.path).map_err(|why| self.failure(why))?;
-        // A file system without locks is no reason to refuse the run.
-        if let Err(TryLockError::WouldBlock) = folder.try_lock() {
-            return Err(self.failure("another run is writing there"));
-        }
-        self.lock = Some(folder);
+        self.lock = Some(lock_folder(&self.path).map_err(|why| self.failure(why))?);
         Ok(())
     }
 

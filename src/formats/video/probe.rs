@@ -47,7 +47,8 @@ pub(super) fn cannot_start(name: &str, error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::NotFound => Error::input(format!(
             "reading video needs ffmpeg, and `{name}` was not found. Install it with \
-             `sudo apt install ffmpeg` or `brew install ffmpeg`, or from ffmpeg.org"
+             `sudo apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`, or from \
+             ffmpeg.org"
         )),
         _ => Error::input(format!("cannot start {name}: {error}")),
     }

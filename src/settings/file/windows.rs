@@ -47,7 +47,7 @@ fn is_windows_path(quoted: &str, after: &str) -> bool {
 
 /// A value with the folders of any path in it separated as this system does it.
 pub(super) fn with_own_separators(value: String, base: &Path) -> Result<String, String> {
-    if value.starts_with('/') {
+    if std::path::is_separator('\\') || value.starts_with('/') {
         return Ok(value);
     }
     let has_drive = matches!(value.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic());

@@ -81,6 +81,12 @@ impl Strip {
                 let start = self
                     .origin
                     .wrapping_add_signed((y >> self.shifts.1) as isize * self.row_stride);
+                if let Some(packing) = layout.bit_packing {
+                    for (x, sample) in row.as_chunks_mut().0.iter_mut().enumerate() {
+                        *sample = packing.value(&bytes[start..], x).to_le_bytes();
+                    }
+                    continue;
+                }
                 match size {
                     _ if has_plain_rows => row.copy_from_slice(&bytes[start..][..row_len]),
                     1 => self.gather::<1>(bytes, start, row),

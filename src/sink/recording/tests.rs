@@ -22,8 +22,9 @@ fn gaps(runs: &[(Status, u64)]) -> RecordedGaps {
 fn every_layout() -> Vec<Layout> {
     let mut layouts = Vec::new();
     for format in PixelFormat::all() {
-        let padded = Layout::with_row_stride(6, 4, format, format.row_bytes(6) + 10).unwrap();
-        layouts.extend([Layout::new(7, 5, format).unwrap(), padded.clone(), padded.bottom_up()]);
+        let padded = Layout::with_row_stride(8, 4, format, format.row_bytes(8) + 10).unwrap();
+        let odd = Layout::new(7 * format.width_step(), 5, format).unwrap();
+        layouts.extend([odd, padded.clone(), padded.bottom_up()]);
     }
     let channel = |number, name: &str| ChannelId { number, name: Some(name.into()) };
     let channels = Model::Channels([channel(3, "GFP 5 µM"), channel(1, "DAPI")].into());

@@ -11,6 +11,7 @@ use super::labels::without_labels;
 use super::options::FileOptions;
 use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
+use crate::platform::NAMES_HAVE_CASE;
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
 const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html index ini json \
@@ -223,7 +224,10 @@ fn has_wildcards(text: &OsStr) -> bool {
 /// Adds what one part of a pattern matches in `folder`. A name that exists is no pattern.
 fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<FolderEntry>) -> Result<()> {
     let literal = folder.join(part);
-    if literal.symlink_metadata().is_ok() {
+    if let Component::Prefix(_) = part {
+        // A drive or a share is a folder only together with the `\` after it.
+        found.push(FolderEntry { is_folder: true, path: literal });
+    } else if literal.symlink_metadata().is_ok() {
         found.push(FolderEntry { is_folder: literal.is_dir(), path: literal });
     } else if part.as_os_str() == "**" {
         found.push(FolderEntry { path: folder.to_owned(), is_folder: true });
@@ -237,7 +241,10 @@ fn add_matching(folder: &Path, part: Component<'_>, found: &mut Vec<FolderEntry>
         })?;
         found.extend(entries(folder)?.into_iter().filter(|entry| {
             let name = entry.path.file_name().unwrap_or_default().to_string_lossy();
-            pattern.matches_with(&name, MatchOptions { case_sensitive: true, ..Default::default() })
+            pattern.matches_with(
+                &name,
+                MatchOptions { case_sensitive: NAMES_HAVE_CASE, ..Default::default() },
+            )
         }));
     }
     Ok(())

@@ -59,9 +59,8 @@ pub(super) fn open(live: &LiveSettings) -> Result<Box<dyn Source>> {
 impl Expected {
     fn from_options(live: &LiveSettings) -> Result<Self> {
         let is_full_range = live.is_full_range();
-        let is_yuv = |format| matches!(format, StreamFormat::Raw(format) if format.is_yuv());
         match (live.pixel_format, live.size) {
-            (Some(format), _) if is_full_range.is_some() && !is_yuv(format) => {
+            (Some(format), _) if is_full_range.is_some() && !format.is_yuv() => {
                 Err(Error::settings(format!("--yuv-range does nothing for {format}")))
             }
             (Some(StreamFormat::Raw(format)), Some(size)) => {

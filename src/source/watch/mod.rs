@@ -20,7 +20,7 @@ use super::files::{self, FileOptions, FileSource};
 use crate::capture::{Capture, Content, Feed, Gap, Place};
 use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notices;
-use crate::platform::{files_being_written, is_same_file};
+use crate::platform::{OpenFiles, is_same_file};
 use crate::result::{Field, Status};
 use crate::settings::Settings;
 
@@ -181,9 +181,8 @@ impl WatchedFolder {
             self.note(path.clone(), version, FileSign::Listed, now);
             let is_held = writer != WriterState::Done
                 && open_files
-                    .get_or_insert_with(|| files_being_written(&self.tree.root))
-                    .iter()
-                    .any(|open| open.starts_with(&path));
+                    .get_or_insert_with(|| OpenFiles::in_folder(&self.tree.root))
+                    .include(&path);
             if self.arrivals.is_finished(&path, is_held, now) {
                 self.finished.push_back((path, version));
             }

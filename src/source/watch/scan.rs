@@ -35,7 +35,7 @@ impl FileVersion {
         } else {
             return None;
         };
-        let inode = crate::platform::inode(&metadata);
+        let inode = crate::platform::inode(path, &metadata);
         Some(Self { len, modified, inode, is_folder: metadata.is_dir() })
     }
 }

@@ -175,7 +175,14 @@ impl<'a> FrameRow<'a> {
     /// Fills `keys` with the selected value of each pixel of an 8-bit or 16-bit frame.
     #[inline(always)]
     pub fn select(&self, select: Select, scratch: &mut Scratch, keys: &mut [u16]) {
-        if self.pixels.layout.sample.bytes() == 1 {
+        if let Some(packing) = self.pixels.layout.bit_packing {
+            // The three colours of a grey pixel are alike, and so is whatever is selected of them.
+            packing.unpack(
+                &self.pixels.bytes[self.offset(0)..],
+                self.left,
+                &mut keys[..self.width],
+            );
+        } else if self.pixels.layout.sample.bytes() == 1 {
             self.select_as(select, &mut scratch.narrow, keys);
         } else {
             self.select_as(select, &mut scratch.wide, keys);
@@ -238,7 +245,12 @@ impl<'a> FrameRow<'a> {
         let [red, green, blue] = rows.each_mut().map(|row| &mut row[..self.width]);
         match &layout.model {
             Model::Gray | Model::Channels(_) => {
-                self.channel::<T, T>(0, red);
+                if let Some(packing) = layout.bit_packing {
+                    let row = &self.pixels.bytes[self.offset(0)..];
+                    packing.unpack(row, self.left, bytemuck::cast_slice_mut(red));
+                } else {
+                    self.channel::<T, T>(0, red);
+                }
                 green.copy_from_slice(red);
                 blue.copy_from_slice(red);
             }

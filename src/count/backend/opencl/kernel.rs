@@ -117,6 +117,8 @@ pub(super) struct FrameView {
     is_float: i32,
     red_place: [i32; 2],
     yuv_matrix: [i32; 6],
+    bit_packing: i32,
+    _padding: i32,
 }
 
 impl From<&Program> for FrameView {
@@ -137,6 +139,7 @@ impl From<&Program> for FrameView {
             sample_bytes: layout.sample.bytes() as i32,
             sign_bit: layout.sample.sign_bit(),
             is_float: (layout.sample == Sample::F32).into(),
+            bit_packing: layout.bit_packing.map_or(0, |packing| packing as i32),
             ..Self::default()
         };
         view.model = match layout.model {

@@ -16,5 +16,8 @@ pub(crate) fn available_memory() -> Option<u64> {
 }
 
 pub(crate) fn host_name() -> Option<String> {
-    read_to_string("/proc/sys/kernel/hostname").ok().map(|name| name.trim().to_owned())
+    rustix::system::uname().nodename().to_str().ok().map(str::to_owned)
 }
+
+/// Asks that timed waits end within a millisecond of their time, as they do here anyway.
+pub(crate) fn request_fine_timers() {}

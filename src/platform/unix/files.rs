@@ -8,6 +8,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
+/// Whether `a.tif` and `A.TIF` are different names to a pattern.
+pub(crate) const NAMES_HAVE_CASE: bool = true;
+
 /// What all the names of one file or folder have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct FileIdentity {
@@ -22,13 +25,8 @@ impl FileIdentity {
     }
 }
 
-/// Whether both paths lead to one existing file or folder, by whatever links.
-pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
-    FileIdentity::of(a).is_some_and(|a| Some(a) == FileIdentity::of(b))
-}
-
 /// A number that stays with a file when it is renamed; 0 where the file system has none.
-pub(crate) fn inode(metadata: &Metadata) -> u64 {
+pub(crate) fn inode(_: &Path, metadata: &Metadata) -> u64 {
     metadata.ino()
 }
 
@@ -37,7 +35,7 @@ pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<
     file.read_at(bytes, offset)
 }
 
-/// As [`read_at`], but fails unless it fills `bytes`.
+/// As [`read_at`], but fails unless it fills `bytes`, and never moves the file's position.
 pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(bytes, offset)
 }
@@ -54,9 +52,22 @@ pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     OsString::from_vec(bytes)
 }
 
-/// The files in `folder` that programs on this machine have open for writing, as far as Linux shows
-/// them to this user. Other systems show none.
-pub(crate) fn files_being_written(folder: &Path) -> HashSet<PathBuf> {
+/// Tells which files in a folder programs on this machine have open for writing, as far as Linux
+/// shows them to this user. macOS shows none.
+pub(crate) struct OpenFiles(HashSet<PathBuf>);
+
+impl OpenFiles {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self(files_being_written(folder))
+    }
+
+    /// Whether this file is one of them, or this folder holds one.
+    pub fn include(&self, path: &Path) -> bool {
+        self.0.iter().any(|open| open.starts_with(path))
+    }
+}
+
+fn files_being_written(folder: &Path) -> HashSet<PathBuf> {
     let entries = |path: PathBuf| fs::read_dir(path).into_iter().flatten().flatten();
     let real_folder = folder.canonicalize().unwrap_or_default();
     let descriptors =

@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
-use std::path::Path;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::files::is_same_file;
+use crate::platform::{FileIdentity, is_same_file};
 
 /// A pipe holds 64 KiB at first, which makes both ends sleep many times for each frame.
 pub(crate) fn enlarge_standard_input() {
@@ -26,6 +25,11 @@ pub(crate) fn read_standard_input(bytes: &mut [u8], timeout: Duration) -> io::Re
     }
 }
 
+/// The file that standard input is redirected from.
+pub(crate) fn standard_input_identity() -> Option<FileIdentity> {
+    FileIdentity::of("/dev/stdin".as_ref())
+}
+
 /// Standard output without Rust's line buffer, which would split our writes.
 pub(crate) fn standard_output() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
@@ -35,15 +39,4 @@ pub(crate) fn standard_output() -> io::Result<File> {
 pub(crate) fn standard_output_is_kept() -> bool {
     let is_same = |other: &str| is_same_file("/dev/stdout".as_ref(), other.as_ref());
     !(io::stdout().is_terminal() || is_same("/dev/null") || is_same("/dev/stderr"))
-}
-
-/// Whether `path` is the terminal that this process runs in.
-pub(crate) fn is_own_terminal(path: &Path) -> bool {
-    let own = [
-        ("/dev/tty", true),
-        ("/dev/stdin", io::stdin().is_terminal()),
-        ("/dev/stdout", io::stdout().is_terminal()),
-        ("/dev/stderr", io::stderr().is_terminal()),
-    ];
-    own.iter().any(|(name, is_terminal)| *is_terminal && is_same_file(path, Path::new(name)))
 }

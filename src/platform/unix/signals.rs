@@ -10,13 +10,7 @@ use std::process::Command;
 use nix::libc;
 use nix::sys::signal::{SigSet, Signal};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum StopSignal {
-    /// Ctrl-C or SIGTERM.
-    Request,
-    /// The terminal has closed. That is often signalled twice, by the shell and by the system.
-    HangUp,
-}
+use crate::platform::StopSignal;
 
 /// `next` waits for a signal.
 pub(crate) struct StopSignals(SigSet);
