@@ -40,7 +40,8 @@ fn ctrl_c_ends_the_run_with_the_log_and_the_summary_whole() {
 }
 
 pub fn check_ending_by(send: impl Fn(&Child)) {
-    for backend in backends() {
+    // In Wine, PoCL takes over the signal by which Wine delivers Ctrl-C.
+    for backend in if cfg!(windows) { vec!["cpu"] } else { backends() } {
         let folder = tempfile::tempdir().unwrap();
         let child = start(folder.path(), &format!("demo --loop --csv log.csv --backend {backend}"));
         wait_for_rows(&folder.path().join("log.csv"), 20);

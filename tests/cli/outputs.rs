@@ -160,7 +160,7 @@ fn an_input_is_never_an_output() {
 #[test]
 fn two_runs_cannot_write_one_log() {
     let folder = tempfile::tempdir().unwrap();
-    let first = start(folder.path(), "demo --fps 50 --loop --csv log.csv");
+    let first = start(folder.path(), "demo --fps 50 --loop --backend cpu --csv log.csv");
     wait_for_rows(&folder.path().join("log.csv"), 2);
     run(folder.path(), "demo --csv log.csv --overwrite").exits(1).says("another run is writing it");
     interrupt(&first);

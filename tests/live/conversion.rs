@@ -83,6 +83,7 @@ fn bayer_equals_opencv_away_from_the_border() {
 
 #[test]
 fn packed_pixels_are_unpacked_as_genicam_lays_them_out() {
+    use tiff::decoder::{Decoder, DecodingResult};
     let cases: [(_, &[u8], _); 3] = [
         ("gray10p", &[0x23, 0x15, 0x7d, 0x36, 0xe2], [0x123, 0x345, 0x367, 0x388]),
         ("gray12p", &[0xbc, 0x3a, 0x12, 0x01, 0xe0, 0xff], [0xabc, 0x123, 0x001, 0xffe]),
@@ -103,8 +104,9 @@ fn packed_pixels_are_unpacked_as_genicam_lays_them_out() {
                 common::run(folder.path(), &format!("a.tif {save} replayed")).exits(0);
                 for saved in ["piped", "replayed"] {
                     let files = std::fs::read_dir(folder.path().join(saved)).unwrap();
-                    let plane = image::open(files.map(|it| it.unwrap().path()).min().unwrap());
-                    assert_eq!(plane.unwrap().into_luma16().into_raw(), values.repeat(3), "{args}");
+                    let first = std::fs::File::open(files.map(|it| it.unwrap().path()).min().unwrap());
+                    let plane = Decoder::new(first.unwrap()).unwrap().read_image().unwrap();
+                    assert!(matches!(plane, DecodingResult::U16(it) if it == values.repeat(3)), "{args}");
                 }
             }
         }

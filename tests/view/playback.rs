@@ -29,7 +29,7 @@ fn a_recording_is_paused_stepped_scrubbed_and_played_again() {
         for position in [3, 9, 8, 2, 11] {
             let drawn = page.seek(position);
             assert_eq!(drawn.objects(0), position + 1);
-            assert_eq!(drawn.facts["source"], format!("./{position}.pgm"));
+            assert_eq!(drawn.facts["file"], format!("{position}.pgm"));
         }
         // Nothing was counted but what was asked for.
         let state = page.await_state(|state| state["frames"]["ok"].as_u64() >= Some(6));
