@@ -12,7 +12,7 @@ use crate::report::RunFiles;
 pub(super) fn command() -> Command {
     let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
     Command::new("report")
-        .about("Plot a run's counts, sizes, latency and gaps in one HTML file")
+        .about("Plot a run's counts, growth, sizes, speeds, latency and gaps in one HTML file")
         .override_usage("fluocount report LOG [OPTIONS]")
         .arg(path("log").value_name("LOG").required(true).help("What --csv or --jsonl wrote"))
         .args(out_file::arguments("Write the page here [default: the log's name with .html]"))
@@ -21,6 +21,12 @@ pub(super) fn command() -> Command {
                 .long("objects-csv")
                 .value_name("FILE")
                 .help("Read the sizes from this object log [default: the run's own]"),
+        )
+        .arg(
+            path("speeds")
+                .long("tracks-csv")
+                .value_name("FILE")
+                .help("Read the speeds from this track log [default: the run's own]"),
         )
         .after_help(
             "Examples:
@@ -31,7 +37,7 @@ pub(super) fn command() -> Command {
 
 pub(super) fn report(matches: &ArgMatches, console: &Console) -> Result<()> {
     let log = matches.get_one::<PathBuf>("log").expect("clap requires the log");
-    let run = RunFiles::find(log, matches.get_one::<PathBuf>("sizes").map(PathBuf::as_path))?;
+    let run = RunFiles::find(log, matches.get_one("sizes"), matches.get_one("speeds"))?;
     let out = OutFile::claim(matches, &log.with_extension("html"), &Vec::from_iter(run.files()))?;
     let report = run.report()?;
     if let Some(path) = out.write(&report.html)? {

@@ -29,7 +29,8 @@ pub(crate) use stages::sink::Progress;
 pub use summary::Summary;
 pub use tally::FrameTotals;
 pub(crate) use tuning::compiler::CompiledSettings;
-pub(crate) use tuning::viewport::{RowSample, ShownFrame, Viewport};
+pub(crate) use tuning::latest_frame::ShownFrame;
+pub(crate) use tuning::viewport::{RowSample, Viewport};
 
 use crate::count::backend::Backend;
 use crate::error::{Error, Result};

@@ -213,6 +213,7 @@ impl CheckedRun {
                 Viewport::new(info, Arc::clone(compiler), player, latest_frame, counter.clone())
             })
             .unzip();
+        earlier.tally.visits = capture.player.as_ref().map(|_| Default::default());
         let sink = SinkStage {
             sinks: outputs.sinks.into_iter().chain(own_sinks).collect(),
             saved_frames: outputs.saved_frames,

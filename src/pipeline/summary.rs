@@ -149,27 +149,6 @@ impl Summary {
 
     /// For each doubt that some frames have: how many they are, and what to try.
     fn advice_on_doubts(&self) -> impl Iterator<Item = String> {
-        let has_rule = self.catalog.classes.iter().all(|class| !class.has_model);
-        let is_volume = self.catalog.is_volume;
-        let advice = move |doubt| match doubt {
-            Doubt::Clumped if is_volume => {
-                "try a higher threshold, or --project max with --model nuclei"
-            }
-            Doubt::Fragmented if is_volume => "try --smooth with --min-size",
-            Doubt::Full if is_volume => {
-                "try --top-hat for uneven light, or --invert for dark objects"
-            }
-            Doubt::Blurred => "check the focus, or leave those frames out",
-            Doubt::Saturated => "shorten the exposure, or lower the gain",
-            Doubt::Clumped => "try --model nuclei, or --split",
-            Doubt::Fragmented if has_rule => {
-                "try --model nuclei, or --smooth with --fill-holes and --min-size"
-            }
-            Doubt::Fragmented => "give --diameter, or leave out debris with --min-size",
-            Doubt::Full => {
-                "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
-            }
-        };
         let counts = Doubt::ALL
             .into_iter()
             .zip(self.tally.objects.doubts)
@@ -179,7 +158,7 @@ impl Summary {
             format!(
                 "{frames} of {ok} frames {} {word}: {}",
                 if frames == 1 { "looks" } else { "look" },
-                advice(doubt)
+                self.catalog.advice_on(doubt)
             )
         })
     }

@@ -1,6 +1,6 @@
 //! The totals of a run, kept as its rows go by.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -34,12 +34,21 @@ pub struct FrameTotals {
 impl FrameTotals {
     pub(crate) fn add(&mut self, status: Status, count: u64) {
         self.total += count;
-        *match status {
+        *self.of(status) += count;
+    }
+
+    fn remove(&mut self, status: Status, count: u64) {
+        self.total -= count;
+        *self.of(status) -= count;
+    }
+
+    fn of(&mut self, status: Status) -> &mut u64 {
+        match status {
             Status::Ok => &mut self.ok,
             Status::Lost => &mut self.lost,
             Status::Dropped => &mut self.dropped,
             Status::Bad => &mut self.bad,
-        } += count;
+        }
     }
 }
 
@@ -116,6 +125,15 @@ impl ObjectTotals {
     }
 }
 
+/// What playback's latest visit to a frame, or to a gap, has added to the totals.
+#[derive(Debug, Clone)]
+pub(crate) struct Visit {
+    status: Status,
+    frames: u64,
+    objects: Option<u64>,
+    doubts: Doubts,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tally {
     pub frames: FrameTotals,
@@ -140,14 +158,17 @@ pub(crate) struct Tally {
     /// How many objects crossed the line, and why that may be wrong.
     pub crossings: Option<(u64, Vec<String>)>,
     pub events: Option<EventTotals>,
-    /// The frames that this process counted, and from when until when.
-    counted: u64,
+    /// Only in playback. They are by their last frame, which is the same wherever a gap is entered.
+    pub visits: Option<BTreeMap<u64, Visit>>,
+    /// How often this process has counted a frame, and from when until when.
+    pub counted: u64,
     span: Option<(Instant, Instant)>,
 }
 
 impl Tally {
     pub(super) fn add(&mut self, entry: &Entry) {
-        self.frames.add(entry.row.status, entry.count);
+        let frames = self.replace_visit(entry).unwrap_or(entry.count);
+        self.frames.add(entry.row.status, frames);
         self.recorded += u64::from(entry.row.is_recorded);
         if entry.row.checksum.is_some() {
             let counts = (entry.row.objects(), entry.row.doubts().unwrap_or_default());
@@ -178,6 +199,20 @@ impl Tally {
             }),
             None => {}
         }
+    }
+
+    /// In playback, takes an earlier visit out of the totals, and says how many frames this one has.
+    fn replace_visit(&mut self, Entry { row, count, .. }: &Entry) -> Option<u64> {
+        let visits = self.visits.as_mut()?;
+        let (last, mut frames) = (row.frame.saturating_add(count.saturating_sub(1)), *count);
+        if let Some(earlier) = visits.remove(&last) {
+            self.frames.remove(earlier.status, earlier.frames);
+            self.objects.remove(earlier.objects, earlier.doubts);
+            frames = frames.max(earlier.frames);
+        }
+        let (objects, doubts) = (row.objects(), row.doubts().unwrap_or_default());
+        visits.insert(last, Visit { status: row.status, frames, objects, doubts });
+        Some(frames)
     }
 
     /// Takes a row of a watched file. One that counts the file again takes the earlier row's
@@ -222,7 +257,7 @@ impl Tally {
 
     /// Whether frames were counted, and this class is known to have had no pixel in any of them.
     pub(super) fn is_empty(&self, class: usize) -> bool {
-        self.counted == self.frames.ok && self.has_pixels.get(class) == Some(&false)
+        self.counted >= self.frames.ok && self.has_pixels.get(class) == Some(&false)
     }
 
     /// From the first counted frame's arrival to the last result.

@@ -57,12 +57,15 @@ impl SideFiles {
         }
     }
 
-    /// The object log that the summary names, if it is still there.
-    pub fn object_log(&self, log: &Path, remarks: &mut Vec<String>) -> Option<PathBuf> {
-        let path = named_path(self.summary["objects_csv"].as_str()?, log.parent()?);
+    /// The log that the summary names under `key`, if it is still there.
+    pub fn other_log(&self, key: &str, log: &Path, remarks: &mut Vec<String>) -> Option<PathBuf> {
+        let path = named_path(self.summary[key].as_str()?, log.parent()?);
         if !path.is_file() {
-            let path = path.display();
-            remarks.push(format!("the object log {path} is gone: name it with --objects-csv"));
+            let (kind, option) = (key.trim_end_matches("s_csv"), key.replace('_', "-"));
+            remarks.push(format!(
+                "the {kind} log {} is gone: name it with --{option}",
+                path.display()
+            ));
             return None;
         }
         Some(path)

@@ -101,7 +101,7 @@ pub(super) enum Mark {
 pub(super) struct Chart {
     pub x: ChartAxis,
     pub y: ChartAxis,
-    pub x_title: &'static str,
+    pub x_title: String,
     pub y_title: &'static str,
     pub height: u32,
     /// Later ones are drawn over earlier ones.

@@ -1,7 +1,9 @@
 //! Tells the columns that a run counted from those that a name pattern or a user added.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
+use super::distribution::Numbers;
 use super::table::LogTable;
 use super::timeline::Spread;
 use crate::error::Result;
@@ -15,6 +17,8 @@ pub(super) struct Column {
     /// `pixels` for `pixels_nuclei_A1`.
     pub quantity: &'static str,
     pub spread: Spread,
+    /// Empty for a running total.
+    pub numbers: Numbers,
     /// Its place among a timeline's columns, if it is about the whole frame and repeats no other.
     pub plotted: Option<usize>,
     pub index: usize,
@@ -29,17 +33,24 @@ impl Column {
         let mut columns = Vec::new();
         let mut add = |name: String, quantity, index: Option<usize>, is_plotted: bool| {
             let (spread, plotted) = (Spread::NONE, is_plotted.then_some(0));
-            columns.extend(index.map(|index| Self { name, quantity, spread, plotted, index }));
+            columns.extend(index.map(|index| Self {
+                name,
+                quantity,
+                spread,
+                numbers: Numbers::default(),
+                plotted,
+                index,
+            }));
         };
         for quantity in SUFFIXED {
             add(quantity.into(), quantity, table.column(quantity)?, !has_classes);
         }
-        for quantity in ["crossed", "crossed_total", "event"] {
+        for quantity in ["crossed", "crossed_total", "event", "divisions", "appeared", "vanished"] {
             add(
                 quantity.into(),
                 quantity,
                 optional_column(table, quantity)?,
-                quantity != "crossed",
+                ["crossed_total", "event", "divisions"].contains(&quantity),
             );
         }
         let mut unread = Vec::new();
@@ -71,27 +82,32 @@ impl Column {
         self.name.get(self.quantity.len() + 1..).unwrap_or_default()
     }
 
-    pub fn read(&self, table: &LogTable) -> Result<Option<f64>> {
-        match self.quantity {
-            "threshold" => table.decimal(self.index),
-            "pixels" => Ok(Some(table.needed_whole(self.index)? as f64)),
-            _ => Ok(table.whole(self.index)?.map(|count| count as f64)),
-        }
+    /// Takes in the value of the table's row, and gives it.
+    pub fn read(&mut self, table: &LogTable) -> Result<Option<f64>> {
+        let value = match self.quantity {
+            "threshold" => table.decimal(self.index)?,
+            "pixels" => Some(table.needed_whole(self.index)? as f64),
+            _ => table.whole(self.index)?.map(|count| count as f64),
+        };
+        self.spread.add(value);
+        value.filter(|_| self.quantity != "crossed_total").inspect(|it| self.numbers.add(*it));
+        Ok(value)
     }
 }
 
 /// Finds a column that only some runs write. One of this name between `source` and `status` is a
 /// field of `--name-pattern` instead, and is passed over.
 pub(super) fn optional_column(table: &LogTable, name: &str) -> Result<Option<usize>> {
+    let fields = field_columns(table);
+    Ok(table.column(name)?.filter(|at| !fields.contains(at)))
+}
+
+/// The places of `series`, `t`, `z` and the fields of `--name-pattern`, unless columns were moved.
+pub(super) fn field_columns(table: &LogTable) -> Range<usize> {
     let place_of = |run: [&str; 4]| table.names().windows(4).position(|names| names == run);
-    let fields = place_of(["frame", "time_s", "utc", "source"]).zip(place_of([
-        "status",
-        "pixels",
-        "objects",
-        "threshold",
-    ]));
-    let is_field = |at: &usize| fields.is_some_and(|(start, end)| (start..end).contains(at));
-    Ok(table.column(name)?.filter(|at| !is_field(at)))
+    let start = place_of(["frame", "time_s", "utc", "source"]).map(|at| at + 4);
+    let ends = start.zip(place_of(["status", "pixels", "objects", "threshold"]));
+    ends.map_or(0..0, |(start, end)| start..end)
 }
 
 /// What follows `pixels_`, `objects_` and `threshold_` in the names of a log's columns.

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use super::columns::{Column, optional_column};
 use super::distribution::Distribution;
+use super::flagged::FlaggedFrames;
+use super::growth::Growth;
 use super::plate::Plates;
 use super::table::LogTable;
 use super::timeline::{GapKind, Timeline};
@@ -31,6 +33,8 @@ pub(super) struct CountDigest {
     /// The times of the first row and the last.
     pub utc: Option<[String; 2]>,
     pub plates: Plates,
+    pub flagged: FlaggedFrames,
+    pub growth: Growth,
     pub by_frame: Timeline,
     /// `None` unless every counted frame has a time, and time never falls back.
     pub by_time: Option<Timeline>,
@@ -63,6 +67,7 @@ impl CountDigest {
         let revision_at = optional_column(&table, "settings")?;
         let (well_at, plate_at) = (table.column("well")?, table.column("plate")?);
         let mut log = Self::new(Column::all(&table, remarks)?);
+        (log.flagged, log.growth) = (FlaggedFrames::new(&table)?, Growth::new(&table)?);
         let (mut previous, mut plotted) = (None::<u64>, Vec::new());
         while table.advance(remarks)? {
             let (frame, status) = (table.needed_whole(frame_at)?, status(&table, status_at)?);
@@ -85,6 +90,7 @@ impl CountDigest {
             }
             let time = time_at.map_or(Ok(None), |at| table.decimal(at))?;
             let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
+            log.flagged.add(&table, frame, status, source);
             if let Some(gap) = GapKind::of(status) {
                 log.add_gap(gap, [frame; 2], time, source);
                 continue;
@@ -92,9 +98,9 @@ impl CountDigest {
             plotted.clear();
             for column in &mut log.columns {
                 let value = column.read(&table)?;
-                column.spread.add(value);
                 plotted.extend(column.plotted.map(|_| value));
             }
+            log.growth.add(&table, time)?;
             if let Some(well) = well_at.and_then(|at| Well::parse(&table.text(at))) {
                 log.plates.add(
                     plate_at.map(|at| table.text(at)).unwrap_or_default(),
@@ -130,6 +136,8 @@ impl CountDigest {
             latency_us: Distribution::default(),
             utc: None,
             plates: Plates::default(),
+            flagged: FlaggedFrames::default(),
+            growth: Growth::default(),
             by_frame: Timeline::new(1.0),
             by_time: Some(Timeline::new(1e-6)),
             last_gap: None,
@@ -172,6 +180,11 @@ impl CountDigest {
                 timeline.revisions.extend(revision.map(|revision| (place, revision)));
             }
         }
+    }
+
+    /// The column of exactly this name, if it has any number.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
     }
 
     /// The columns of this quantity that are plotted: one for each class.

@@ -26,7 +26,21 @@ impl Distribution {
 
     /// The least value that at least so many thousandths of all do not exceed.
     pub fn quantile(&self, thousandths: u64) -> u64 {
-        let (rank, mut passed) = ((self.count * thousandths).div_ceil(1000), 0);
+        self.ranked((self.count * thousandths).div_ceil(1000))
+    }
+
+    /// The middle value twice, or the two middle values.
+    pub fn middle(&self) -> [u64; 2] {
+        [self.count.div_ceil(2), self.count / 2 + 1].map(|rank| self.ranked(rank))
+    }
+
+    pub fn median(&self) -> f64 {
+        self.middle().into_iter().map(|value| value as f64).sum::<f64>() / 2.0
+    }
+
+    /// The least value is the first.
+    fn ranked(&self, rank: u64) -> u64 {
+        let mut passed = 0;
         let reached = self.times.iter().find(|&(_, times)| {
             passed += times;
             passed >= rank
@@ -36,5 +50,25 @@ impl Distribution {
 
     pub fn count_in(&self, values: Range<u64>) -> u64 {
         self.times.range(values).map(|(_, times)| times).sum()
+    }
+}
+
+/// The same for any numbers, of which only the median is asked.
+#[derive(Default)]
+pub(super) struct Numbers(Distribution);
+
+impl Numbers {
+    const SIGN: u64 = 1 << 63;
+
+    pub fn add(&mut self, number: f64) {
+        // Changed like this, the bits of numbers sort as the numbers do.
+        let bits = number.to_bits();
+        self.0.add(if bits & Self::SIGN == 0 { bits | Self::SIGN } else { !bits });
+    }
+
+    pub fn median(&self) -> Option<f64> {
+        let number =
+            |key: u64| f64::from_bits(if key & Self::SIGN == 0 { !key } else { key ^ Self::SIGN });
+        (self.0.count > 0).then(|| self.0.middle().into_iter().map(number).sum::<f64>() / 2.0)
     }
 }

@@ -13,11 +13,12 @@ pub(super) struct LogHeader {
     pub names: Vec<String>,
     /// `None` for JSON Lines, whose first row is the header too.
     pub separator: Option<u8>,
+    frame_column: &'static str,
 }
 
 impl LogHeader {
-    /// The first line that names a column `frame`. What stands above it is taken for titles.
-    pub fn find(head: &[u8]) -> Option<Self> {
+    /// The first line that names the column of frame numbers. What stands above it is taken for titles.
+    pub fn find(head: &[u8], frame_column: &'static str) -> Option<Self> {
         const MOST_TITLES: u64 = 50;
         let mut start = 0;
         for (line, lines_above) in head.split_inclusive(|&byte| byte == b'\n').zip(0..MOST_TITLES) {
@@ -29,15 +30,21 @@ impl LogHeader {
                 Some((Some(separator), Vec::from_iter(names)))
             });
             let found = json.into_iter().chain(csv).find(|(_, names)| {
-                names.len() > 1 && names.iter().any(|name| is_respelled(name, "frame"))
+                names.len() > 1 && names.iter().any(|name| is_respelled(name, frame_column))
             });
             match found {
                 // JSON Lines have no titles, so any line above is a damaged row.
                 Some((None, names)) => {
-                    return Some(Self { start: 0, lines_above: 0, names, separator: None });
+                    return Some(Self {
+                        start: 0,
+                        lines_above: 0,
+                        names,
+                        separator: None,
+                        frame_column,
+                    });
                 }
                 Some((separator, names)) => {
-                    return Some(Self { start, lines_above, names, separator });
+                    return Some(Self { start, lines_above, names, separator, frame_column });
                 }
                 None => {}
             }
@@ -58,9 +65,9 @@ impl LogHeader {
         head[..self.start].split(|&byte| byte == b'\n').position(is_row).map(|index| index + 1)
     }
 
-    /// Whether these cells have a number in the column `frame`.
+    /// Whether these cells have a number in the column of frame numbers.
     pub fn has_frame_number(&self, cells: &[&[u8]]) -> bool {
-        let cell = self.column("frame").ok().flatten().and_then(|at| cells.get(at));
+        let cell = self.column(self.frame_column).ok().flatten().and_then(|at| cells.get(at));
         cell.is_some_and(|cell| !cell.is_empty() && cell.iter().all(u8::is_ascii_digit))
     }
 

@@ -1,7 +1,7 @@
 //! One self-contained HTML page about a run, from its count log and the files beside it.
 //!
-//! `table` reads a log's `header` and `rows`. `counts` and `sizes` reduce them, as they go by, to
-//! what a page can show: a `timeline` of the counted `columns`, and a `distribution` or two. `page`
+//! `table` reads a log's `header` and `rows`. `counts`, `sizes` and `tracks` reduce them, as they go
+//! by, to what a page can show: a `timeline` of the counted `columns`, and a `distribution` or two. `page`
 //! lays those out, and `chart` draws them. `summarize` reduces the same rows to a table of groups.
 
 mod beside;
@@ -9,6 +9,8 @@ mod chart;
 mod columns;
 mod counts;
 mod distribution;
+mod flagged;
+mod growth;
 mod header;
 mod html;
 mod number;
@@ -21,6 +23,7 @@ mod sizes;
 pub(crate) mod summarize;
 mod table;
 mod timeline;
+mod tracks;
 mod well;
 
 use std::path::{Path, PathBuf};
@@ -28,18 +31,43 @@ use std::path::{Path, PathBuf};
 use beside::SideFiles;
 use counts::CountDigest;
 use sizes::Sizes;
+use tracks::Tracks;
 
 use crate::error::{Error, Result};
 
 /// What a report is made from.
 pub(crate) struct RunFiles {
     log: PathBuf,
-    object_log: Option<PathBuf>,
-    /// Whether the user named the object log, rather than the summary.
-    needs_sizes: bool,
+    object_log: Option<OtherLog>,
+    track_log: Option<OtherLog>,
     beside: SideFiles,
     /// What is missing or amiss. The page shows these too.
     remarks: Vec<String>,
+}
+
+struct OtherLog {
+    path: PathBuf,
+    /// Whether the user named it, rather than the summary. It must then be readable.
+    is_needed: bool,
+}
+
+impl OtherLog {
+    /// `what` is what the page lacks without it.
+    fn read<T>(
+        log: Option<&Self>,
+        what: &str,
+        read: fn(&Path, &mut Vec<String>) -> Result<T>,
+        remarks: &mut Vec<String>,
+    ) -> Result<Option<T>> {
+        let Some(log) = log else { return Ok(None) };
+        match read(&log.path, remarks) {
+            Err(why) if !log.is_needed => {
+                remarks.push(format!("the {what} are not shown: {why}"));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
 }
 
 pub(crate) struct Report {
@@ -49,37 +77,48 @@ pub(crate) struct Report {
 }
 
 impl RunFiles {
-    /// `object_log` takes the place of the one that the run's summary names.
-    pub fn find(log: &Path, object_log: Option<&Path>) -> Result<Self> {
+    /// The other two logs take the place of those that the run's summary names.
+    pub fn find(
+        log: &Path,
+        object_log: Option<&PathBuf>,
+        track_log: Option<&PathBuf>,
+    ) -> Result<Self> {
         let fault = |why: &dyn std::fmt::Display| Error::input(why).about(log.display());
         if log.metadata().map_err(|why| fault(&why))?.is_dir() {
             return Err(fault(&"this is a folder: name the log that `run --csv` wrote"));
         }
         let mut remarks = Vec::new();
         let beside = SideFiles::read(log, &mut remarks);
-        let needs_sizes = object_log.is_some();
-        let object_log =
-            object_log.map(Path::to_owned).or_else(|| beside.object_log(log, &mut remarks));
-        Ok(Self { log: log.to_owned(), object_log, needs_sizes, beside, remarks })
+        let mut other = |given: Option<&PathBuf>, key| {
+            let path = given.cloned().or_else(|| beside.other_log(key, log, &mut remarks))?;
+            Some(OtherLog { path, is_needed: given.is_some() })
+        };
+        let (object_log, track_log) =
+            (other(object_log, "objects_csv"), other(track_log, "tracks_csv"));
+        Ok(Self { log: log.to_owned(), object_log, track_log, beside, remarks })
     }
 
     /// The run's own files, which no report may replace.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.beside.files.iter().chain(&self.object_log).chain([&self.log])
+        let others = self.object_log.iter().chain(&self.track_log).map(|log| &log.path);
+        self.beside.files.iter().chain(others).chain([&self.log])
     }
 
     pub fn report(mut self) -> Result<Report> {
         let counts = CountDigest::read(&self.log, &mut self.remarks)?;
-        let sizes = self.object_log.as_ref().map(|path| Sizes::read(path, &mut self.remarks));
-        let sizes = match sizes.transpose() {
-            Err(why) if !self.needs_sizes => {
-                self.remarks.push(format!("the sizes are not shown: {why}"));
-                None
-            }
-            sizes => sizes?,
-        };
+        let sizes =
+            OtherLog::read(self.object_log.as_ref(), "sizes", Sizes::read, &mut self.remarks)?;
+        let tracks =
+            OtherLog::read(self.track_log.as_ref(), "speeds", Tracks::read, &mut self.remarks)?;
         self.cross_check(&counts, sizes.as_ref());
-        let html = page::render(&self.log, &self.beside, &self.remarks, &counts, sizes.as_ref())?;
+        let html = page::render(
+            &self.log,
+            &self.beside,
+            &self.remarks,
+            &counts,
+            sizes.as_ref(),
+            tracks.as_ref(),
+        )?;
         Ok(Report { html, frames: counts.frames.total, remarks: self.remarks })
     }
 

@@ -52,6 +52,20 @@ pub(super) fn rounded(number: f64) -> String {
     }
 }
 
+/// The seconds in the unit of time that suits them, and the unit's name.
+pub(super) fn time_unit(seconds: f64) -> (f64, &'static str) {
+    match seconds {
+        ..600.0 => (1.0, "s"),
+        ..10_800.0 => (60.0, "min"),
+        _ => (3600.0, "h"),
+    }
+}
+
+pub(super) fn duration(seconds: f64) -> String {
+    let (unit, name) = time_unit(seconds);
+    format!("{} {name}", with_decimals(seconds / unit, 3))
+}
+
 /// To six decimals, or to seven digits if that is finer, as for the thresholds of float images.
 pub(super) fn precise(number: f64) -> String {
     let magnitude = number.abs().log10().floor();

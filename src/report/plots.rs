@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use plotters::style::{Color, RGBColor};
 
-use super::chart::{Chart, ChartAxis, Mark, Svg};
+use super::chart::{Chart, ChartAxis, Mark, PlotPoint, Svg};
 use super::distribution::Distribution;
+use super::number::time_unit;
 use super::timeline::{Bin, GapKind, GapKinds, Spread, Timeline};
 use crate::error::Result;
 
@@ -25,6 +26,7 @@ const COLOR_NAMES: [&str; 3] = ["blue", "red", "green"];
 /// Few enough frames get a dot each.
 const MOST_DOTS: usize = 120;
 const BARS: u64 = 60;
+const MOST_CURVE_POINTS: usize = 20_000;
 
 /// The colour of one of the `classes`.
 pub(super) fn class_color(class: &str, classes: &[&str]) -> RGBColor {
@@ -48,7 +50,7 @@ pub(super) fn gap_color(gap: GapKind) -> RGBColor {
 /// The x axis that the charts of one timeline share.
 pub(super) struct TimeAxis<'a> {
     timeline: &'a Timeline,
-    title: &'static str,
+    title: String,
     /// How many of the timeline's units make one of the axis's.
     unit: f64,
     axis: ChartAxis,
@@ -56,18 +58,15 @@ pub(super) struct TimeAxis<'a> {
 
 impl<'a> TimeAxis<'a> {
     pub fn by_frame(timeline: &'a Timeline) -> Self {
-        Self::new(timeline, "frame", 1.0)
+        Self::new(timeline, "frame".into(), 1.0)
     }
 
     pub fn by_time(timeline: &'a Timeline) -> Self {
-        match timeline.span.most - timeline.span.least {
-            ..600.0 => Self::new(timeline, "time (s)", 1.0),
-            ..10_800.0 => Self::new(timeline, "time (min)", 60.0),
-            _ => Self::new(timeline, "time (h)", 3600.0),
-        }
+        let (unit, name) = time_unit(timeline.span.most - timeline.span.least);
+        Self::new(timeline, format!("time ({name})"), unit)
     }
 
-    fn new(timeline: &'a Timeline, title: &'static str, unit: f64) -> Self {
+    fn new(timeline: &'a Timeline, title: String, unit: f64) -> Self {
         let (first, last) = (timeline.span.least / unit, timeline.span.most / unit);
         // The margins give room to the gaps at either end, which may have no time.
         let margin = if last > first { (last - first) / 100.0 } else { 0.9 };
@@ -94,7 +93,8 @@ impl<'a> TimeAxis<'a> {
             let label = if has_room { revision.to_string() } else { String::new() };
             marks.push(Mark::Rule { at, label, line: 0 });
         }
-        Chart { x: self.axis.clone(), y, x_title: self.title, y_title: "", height, marks }.draw()
+        Chart { x: self.axis.clone(), y, x_title: self.title.clone(), y_title: "", height, marks }
+            .draw()
     }
 
     /// Every gap has a mark at the top. Those between two bins are shaded too.
@@ -149,20 +149,46 @@ impl<'a> TimeAxis<'a> {
     }
 }
 
-/// Gives the chart, and how many objects are too large for it. A few clumps would squeeze all else
-/// into one bar.
-pub(super) fn sizes(
-    sizes: &Distribution,
-    unit: &'static str,
+/// A line through each list of points. Also gives their colours, unless they are too many to tell
+/// apart.
+pub(super) fn curves(lines: &[Vec<PlotPoint>], is_timed: bool) -> Result<(Svg, Vec<RGBColor>)> {
+    let (mut xs, mut ys) = (Spread::NONE, Spread::NONE);
+    for &(x, y) in lines.iter().flatten() {
+        xs.add(Some(x));
+        ys.add(Some(y));
+    }
+    let (unit, x_title) = match time_unit(xs.most - xs.least) {
+        (unit, name) if is_timed => (unit, format!("time ({name})")),
+        _ => (1.0, "step in time".into()),
+    };
+    // Many lines have fewer points each, which keeps the page small.
+    let stride = (lines.iter().map(Vec::len).sum::<usize>() / MOST_CURVE_POINTS) + 1;
+    let marks = lines.iter().zip(CLASS_COLORS.into_iter().cycle()).map(|(points, color)| {
+        let kept = points.iter().step_by(stride).chain(points.last().filter(|_| stride > 1));
+        Mark::Line(kept.map(|&(x, y)| (x / unit, y)).collect(), color)
+    });
+    let x = ChartAxis::linear(xs.least / unit..xs.most / unit, 12, !is_timed);
+    let y = ChartAxis::linear(0.0..ys.most * 1.1, 6, true);
+    let chart = Chart { x, y, x_title, y_title: "", height: 300, marks: marks.collect() };
+    let colors = CLASS_COLORS.get(..lines.len()).unwrap_or_default();
+    Ok((chart.draw()?, colors.into()))
+}
+
+/// Gives the chart, and how many values are too large for it. A few clumps would squeeze all else
+/// into one bar. So many `parts` of the values make one on the axis.
+pub(super) fn histogram(
+    values: &Distribution,
+    parts: f64,
+    titles: [&'static str; 2],
     color: RGBColor,
 ) -> Result<(Svg, u64)> {
-    let largest = sizes.quantile(1000).min(2 * sizes.quantile(990));
+    let largest = values.quantile(1000).min(2 * values.quantile(990));
     let step = (largest + 1).div_ceil(BARS);
     let edges = Vec::from_iter((0..=largest / step + 1).map(|bar| bar * step));
     let end = edges[edges.len() - 1];
-    let x = ChartAxis::linear(0.0..end as f64, 12, true);
-    let chart = bars(sizes, &edges, x, [unit, "objects"], color);
-    Ok((chart.draw()?, sizes.count_in(end..u64::MAX)))
+    let x = ChartAxis::linear(0.0..end as f64 / parts, 12, parts == 1.0);
+    let chart = bars(values, &edges, parts, x, titles, color);
+    Ok((chart.draw()?, values.count_in(end..u64::MAX)))
 }
 
 pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
@@ -171,7 +197,7 @@ pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
     let mut edges = Vec::from_iter((0..=BARS).map(edge));
     edges.dedup();
     let x = ChartAxis::logarithmic(start..end + (end - start) * 0.2);
-    let mut chart = bars(micros, &edges, x, ["latency (µs)", "frames"], CLASS_COLORS[0]);
+    let mut chart = bars(micros, &edges, 1.0, x, ["latency (µs)", "frames"], CLASS_COLORS[0]);
     for (line, (label, share)) in (0..).zip([("p50", 500), ("p99", 990)]) {
         let at = (micros.quantile(share) as f64).max(start);
         chart.marks.push(Mark::Rule { at, label: label.into(), line });
@@ -182,6 +208,7 @@ pub(super) fn latency(micros: &Distribution) -> Result<Svg> {
 fn bars(
     values: &Distribution,
     edges: &[u64],
+    parts: f64,
     x: ChartAxis,
     [x_title, y_title]: [&'static str; 2],
     color: RGBColor,
@@ -192,12 +219,15 @@ fn bars(
     let filled = edges.windows(2).zip(heights).filter(|(_, height)| *height > 0.0);
     // One slow frame among a million must still show.
     let marks = filled.map(|(bar, height)| {
-        Mark::Box([(bar[0] as f64, height.max(top / 80.0)), (bar[1] as f64, 0.0)], color.mix(0.75))
+        Mark::Box(
+            [(bar[0] as f64 / parts, height.max(top / 80.0)), (bar[1] as f64 / parts, 0.0)],
+            color.mix(0.75),
+        )
     });
     Chart {
         x,
         y: ChartAxis::linear(0.0..top, 6, true),
-        x_title,
+        x_title: x_title.into(),
         y_title,
         height: 240,
         marks: marks.collect(),

@@ -26,15 +26,22 @@ pub(super) struct LogTable {
 
 impl LogTable {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_by(path, "frame")
+    }
+
+    /// For a log that has another name for its column of frame numbers.
+    pub fn open_by(path: &Path, frame_column: &'static str) -> Result<Self> {
         let fault = |why: &dyn Display| Error::input(why).about(path.display());
         let mut text = File::open(path).and_then(text_stream).map_err(|why| fault(&why))?;
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|why| fault(&why))?;
-        let Some(header) = LogHeader::find(&head) else {
+        let Some(header) = LogHeader::find(&head, frame_column) else {
+            let unknown =
+                format!("this is not a log of `fluocount run`: it has no column `{frame_column}`");
             return Err(fault(&match head.trim_ascii() {
                 [] => "the file is empty",
                 bytes if bytes.iter().any(|&byte| byte < b'\t') => NOT_TEXT,
-                _ => "this is not a log of `fluocount run`: it has no column `frame`",
+                _ => &unknown,
             }));
         };
         if let Some(line) = header.row_above(&head) {

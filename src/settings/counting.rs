@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::model::{Diameter, ModelChoice};
 use super::shape::{MorphList, Opening, Shape};
 use super::values::{Decimal, NO_LIMIT, Whole};
-use super::{Arity, Value, ValueSlot, is_on, option_group, word_value};
+use super::{Arity, ColorList, Value, ValueSlot, is_on, option_group, word_value};
 
 option_group! {
     /// The pixel rule and what is done to its mask.
@@ -36,8 +36,9 @@ option_group! {
             "top-hat" "RADIUS" => top_hat: Whole<0, 32_767>,
         }
         "Pixel rule" {
-            /// Set the pixels whose colour is in this list of red,green,blue rows
-            "colors" "FILE" => colors: PathBuf,
+            /// Set the pixels whose colour is in this list of red,green,blue rows, or among colours
+            /// such as '#20c040 #22c848'
+            "colors" "FILE" => colors: ColorList,
             /// Also set colours within N of a listed one, on each channel [default: 0]
             "tolerance" "N" => tolerance: Whole<0, 255>,
             /// Set the pixels above N, or above a level found in each frame: auto, otsu or
@@ -130,9 +131,9 @@ impl CountingSettings {
             .into_iter()
             .flatten()
             .flat_map(|control| &control.0);
-        let files =
-            [&self.colors, &self.dark_frame, &self.flat_field, &self.labels].into_iter().flatten();
-        files
+        let files = [&self.dark_frame, &self.flat_field, &self.labels].into_iter().flatten();
+        (self.colors.iter().flat_map(ColorList::file))
+            .chain(files)
             .chain(self.model.iter().flat_map(ModelChoice::file))
             .chain(controls)
             .chain(elements)

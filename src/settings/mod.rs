@@ -1,6 +1,7 @@
 //! What the user asked for: every option, parsed but not yet checked against the others.
 
 mod class;
+mod color_list;
 mod counting;
 mod engine;
 mod events;
@@ -24,6 +25,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub(crate) use class::*;
+pub(crate) use color_list::ColorList;
 pub(crate) use counting::*;
 pub(crate) use engine::*;
 pub(crate) use events::*;
@@ -164,6 +166,14 @@ impl Settings {
 
     pub(crate) fn measures_objects(&self) -> bool {
         self.wants_objects || self.output.objects_csv.is_some() || self.scene.tracks()
+    }
+
+    /// Whether the run has a view, and keeps nothing.
+    pub(crate) fn is_only_watched(&self) -> bool {
+        self.output.view_address().is_some()
+            && !self.output.writes_anything()
+            && self.events.signal.is_none()
+            && self.events.clips.is_none()
     }
 
     /// The channels that a source must deliver. None stands for its default.

@@ -61,6 +61,8 @@ pub(crate) trait ValueSlot {
 
     /// `None` where the option was not given.
     fn stored(&self) -> Option<toml::Value>;
+
+    fn clear(&mut self);
 }
 
 impl<T: Value> ValueSlot for Option<T> {
@@ -75,6 +77,10 @@ impl<T: Value> ValueSlot for Option<T> {
 
     fn stored(&self) -> Option<toml::Value> {
         self.as_ref().map(T::store)
+    }
+
+    fn clear(&mut self) {
+        *self = None;
     }
 }
 

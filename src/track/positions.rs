@@ -51,7 +51,7 @@ pub(crate) struct TrackedFrame {
     /// For each object.
     pub tracks: Vec<u64>,
     pub counts: TrackCounts,
-    /// Empty unless overlays are saved.
+    /// Empty unless overlays are saved, or there is a view.
     pub tails: Vec<Tail>,
 }
 
@@ -100,10 +100,8 @@ impl Positions {
         let rules = TrackRules {
             max_step: settings.scene.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0),
             is_volume: settings.source.is_volume(),
-            keeps_tails: settings
-                .output
-                .saved_steps()
-                .is_ok_and(|it| it.contains(&SaveStep::Overlay)),
+            keeps_tails: settings.output.view_address().is_some()
+                || settings.output.saved_steps().is_ok_and(|it| it.contains(&SaveStep::Overlay)),
         };
         let parts = [series].into_iter().chain(fields).collect();
         let (positions, by_last_frame, followed, totals, ended) = Default::default();

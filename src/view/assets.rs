@@ -9,9 +9,16 @@ const FILES: &[(&str, &str)] = &embedded![
     "charts.js",
     "controls.css",
     "counts.js",
+    "display.js",
     "dom.js",
+    "downloads.js",
+    "fields.js",
+    "focus.js",
+    "history.js",
     "icon.svg",
     "index.html",
+    "inspector.js",
+    "kept.js",
     "layout.css",
     "main.js",
     "picture.js",
@@ -22,6 +29,7 @@ const FILES: &[(&str, &str)] = &embedded![
     "tools.js",
     "transport.js",
     "tuning.js",
+    "warnings.js",
 ];
 
 /// A file's media type and text.

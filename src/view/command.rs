@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::history::CountHistory;
 use super::state::Watched;
 use crate::error::{Error, Result};
 use crate::settings::ControlValues;
@@ -35,6 +36,13 @@ pub(super) enum Command {
     Seek {
         position: u64,
     },
+    /// By frames, or to the neighbouring value of an axis.
+    Step {
+        by: i64,
+        axis: Option<usize>,
+    },
+    /// To the next doubted frame.
+    Search,
     Speed {
         fps: f64,
     },
@@ -62,17 +70,28 @@ impl Command {
     pub fn execute(self, watched: &Watched) -> Result<()> {
         let compiled = watched.viewport.compiler.latest().id;
         self.dispatch(watched)?;
-        // The frame that is paused at may suit the new settings, though it did not the old.
-        if watched.viewport.compiler.latest().id != compiled
-            && watched.statistics.lock().uncounted.is_some()
-        {
-            watched.viewport.player.iter().for_each(|player| player.retake());
+        if watched.viewport.compiler.latest().id == compiled {
+            return Ok(());
+        }
+        watched.survey.find_kinds();
+        if let Some(player) = &watched.viewport.player {
+            watched.gather_samples();
+            let mut statistics = watched.statistics.lock();
+            statistics.history = CountHistory::default();
+            // The frame that is paused at may suit the new settings, though it did not the old.
+            // And the other way round, after an undo.
+            let layout = watched.viewport.layout();
+            let plan = &watched.viewport.compiler.latest().plan;
+            if statistics.uncounted.is_some() || layout.is_some_and(|it| plan.program(&it).is_err())
+            {
+                player.retake();
+            }
         }
         Ok(())
     }
 
     fn dispatch(self, watched: &Watched) -> Result<()> {
-        let editor = Editor::new(&watched.viewport, &watched.undo);
+        let editor = Editor::new(&watched.viewport, &watched.edits);
         let player = || {
             let player = watched.viewport.player.as_ref().filter(|_| watched.is_running());
             player.ok_or_else(|| {
@@ -90,6 +109,13 @@ impl Command {
             Self::Play => player().map(|player| player.play()),
             Self::Pause => player().map(|player| player.pause()),
             Self::Seek { position } => player().map(|player| player.seek(position)),
+            Self::Step { by, axis: None } => player().map(|player| player.step(by)),
+            Self::Step { by, axis: Some(axis) } => player().map(|player| {
+                let from = player.playback().position;
+                let to = watched.survey.index.lock().neighbour(from, axis, by > 0);
+                to.map_or_else(|| player.pause(), |to| player.seek(to));
+            }),
+            Self::Search => player().map(|player| player.search()),
             Self::Speed { fps } if (1e-6..=1e9).contains(&fps) => {
                 player().map(|player| player.set_fps(fps))
             }

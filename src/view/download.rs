@@ -3,6 +3,7 @@
 use crate::count::plan::color_list::to_csv;
 use crate::error::{Error, Result};
 use crate::pipeline::Viewport;
+use crate::settings::ColorList;
 
 pub(super) struct Download {
     /// Letters, digits, dashes and a dot.
@@ -14,22 +15,20 @@ fn list_name(class: &str) -> String {
     if class.is_empty() { "colors.csv".into() } else { format!("colors-{class}.csv") }
 }
 
-/// It looks for taught lists beside itself, under the names that they are downloaded with.
+/// It holds the colours that were taught, so it needs no other download.
 pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
     let compiled = viewport.compiler.latest();
-    let mut table = compiled.settings.resolved();
+    let mut settings = compiled.settings.clone();
+    let classes = settings.classes.iter_mut().map(|(_, class)| &mut class.counting);
+    for list in classes.chain([&mut settings.counting]).flat_map(|own| &mut own.colors) {
+        if let Some(colors) = list.file().and_then(|path| compiled.taught.get(path)) {
+            *list = ColorList::Listed(colors.clone());
+        }
+    }
+    let mut table = settings.resolved();
     // The pace and the loop of playback do not belong in a file for counting.
     let playback: &[&str] = if viewport.player.is_some() { &["fps", "loop"] } else { &[] };
     table.retain(|key, _| key != "sha256" && !playback.contains(&key));
-    for (name, class) in compiled.settings.each_class() {
-        if class.counting.colors.is_some_and(|path| compiled.taught.contains_key(&path)) {
-            let own = match name.as_str() {
-                "" => &mut table["colors"],
-                name => &mut table["class"][name]["colors"],
-            };
-            *own = list_name(&name).into();
-        }
-    }
     let text =
         format!("# From the live view. `fluocount run -p THIS_FILE` counts with it.\n{table}");
     Download { name: "pipeline.toml".into(), text }
@@ -39,7 +38,7 @@ pub(super) fn color_list(viewport: &Viewport, class: usize) -> Result<Download> 
     let compiled = viewport.compiler.latest();
     let listed = (compiled.settings.each_class().into_iter().nth(class))
         .and_then(|(name, class)| Some((name, class.counting.colors?)));
-    let (name, path) = listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
-    let colors = viewport.compiler.colors(&compiled, &path)?;
+    let (name, list) = listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
+    let colors = viewport.compiler.colors(&list, &compiled.taught)?;
     Ok(Download { name: list_name(&name), text: to_csv(colors.iter().copied()) })
 }

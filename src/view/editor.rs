@@ -1,35 +1,51 @@
 //! Changes the settings as the page asks, and takes changes back.
 
-use std::collections::VecDeque;
-use std::path::Path;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::set_aside::SetAside;
+use super::values::{self, parse};
 use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
+use crate::frame::Layout;
 use crate::pipeline::{CompiledSettings, TaughtLists, Viewport};
-use crate::settings::{
-    ControlValues, CountingSettings, ModelChoice, Opening, Settings, Shape, Value, Whole,
-};
+use crate::settings::{ColorList, ControlValues, CountingSettings, ModelChoice, Settings, Whole};
 
 const MOST_UNDONE: usize = 100;
 
 /// Settings that have not been checked yet, or that were in use earlier.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Draft {
     settings: Settings,
     taught: TaughtLists,
+    /// By class.
+    set_aside: BTreeMap<usize, SetAside>,
 }
 
 impl Draft {
     /// Each class gets settings of its own, so that a change to one leaves the others alone.
-    fn of(compiled: &CompiledSettings) -> Self {
+    fn of(compiled: &CompiledSettings, edits: &Edits) -> Self {
         let mut settings = compiled.settings.clone();
         if !settings.classes.is_empty() {
             (settings.classes, settings.counting) = (settings.each_class(), Default::default());
         }
-        Self { settings, taught: compiled.taught.clone() }
+        Self { settings, taught: compiled.taught.clone(), set_aside: edits.set_aside.clone() }
+    }
+
+    fn change_rule(&mut self, class: usize, rule: CountingSettings) -> Result<()> {
+        let mut own = self.class(class)?.clone();
+        self.set_aside.entry(class).or_default().change_rule(&mut own, rule, &mut self.taught);
+        *self.class(class)? = own;
+        Ok(())
+    }
+
+    /// Whether the two differ only in what `undo` leaves alone.
+    fn counts_as(&self, other: &Self) -> bool {
+        let [own, other] = [self, other]
+            .map(|it| (&it.settings.counting, &it.settings.classes, it.settings.scene.roi));
+        own == other
     }
 
     fn class(&mut self, index: usize) -> Result<&mut CountingSettings> {
@@ -46,38 +62,41 @@ impl Draft {
     }
 }
 
-/// The settings before each change, the latest last.
+/// What is kept from one change to the next.
 #[derive(Default)]
-pub(super) struct Undo {
+pub(super) struct Edits {
+    /// The settings before each change, the latest last.
     drafts: VecDeque<Draft>,
     /// Whether the latest is that of the drag that is under way. Its start may have changed nothing.
     is_of_this_drag: bool,
+    pub set_aside: BTreeMap<usize, SetAside>,
 }
 
-impl Undo {
-    pub fn is_empty(&self) -> bool {
-        self.drafts.is_empty()
+impl Edits {
+    pub fn can_undo(&self) -> bool {
+        !self.drafts.is_empty()
     }
 }
 
 /// Makes one change. Changes must take turns.
 pub(super) struct Editor<'a> {
     viewport: &'a Viewport,
-    undo: &'a Mutex<Undo>,
+    edits: &'a Mutex<Edits>,
     compiled: Arc<CompiledSettings>,
     draft: Draft,
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(viewport: &'a Viewport, undo: &'a Mutex<Undo>) -> Self {
+    pub fn new(viewport: &'a Viewport, edits: &'a Mutex<Edits>) -> Self {
         let compiled = viewport.compiler.latest();
-        Self { viewport, undo, draft: Draft::of(&compiled), compiled }
+        let draft = Draft::of(&compiled, &edits.lock());
+        Self { viewport, edits, draft, compiled }
     }
 
-    /// Only the options that name no file can be set.
+    /// Only the options that name no file can be set. `earlier-rule` brings one back, by its key.
     pub fn set(mut self, class: usize, key: &str, text: Option<String>, amend: bool) -> Result<()> {
-        let text = text.as_deref();
-        self.undo.lock().is_of_this_drag &= amend;
+        let (text, layout) = (text.as_deref(), self.layout()?);
+        self.edits.lock().is_of_this_drag &= amend;
         if key == "roi" {
             self.draft.settings.scene.roi = parse(key, text)?;
             return self.commit(amend);
@@ -85,22 +104,37 @@ impl<'a> Editor<'a> {
         let own = self.draft.class(class)?;
         match key {
             "threshold" => {
-                let threshold = parse(key, text.or(Some("auto")))?;
-                own.fill_in_for(CountingSettings { threshold, ..Default::default() });
+                // A correction may widen the values.
+                let program = self.compiled.plan.program(&layout);
+                let chain = self.compiled.plan.catalog().chain_of(class);
+                let sample = match own.has_own_objects() {
+                    true => layout.sample,
+                    false => program.map_or(layout.sample, |it| it.chains[chain].sample),
+                };
+                let threshold = Some(values::threshold(text.unwrap_or("auto"), sample)?);
+                self.draft
+                    .change_rule(class, CountingSettings { threshold, ..Default::default() })?;
             }
             "model" if text == Some("nuclei") => {
-                own.fill_in_for(CountingSettings {
-                    model: Some(ModelChoice::Nuclei),
-                    ..Default::default()
-                });
+                let model = Some(ModelChoice::Nuclei);
+                self.draft.change_rule(class, CountingSettings { model, ..Default::default() })?;
             }
+            "earlier-rule" => {
+                let rule = self.draft.set_aside.get(&class).and_then(|it| it.rule(text?));
+                let rule = rule.ok_or_else(|| Error::settings("no such rule was set aside"))?;
+                self.draft.change_rule(class, rule)?;
+            }
+            "threshold-scale" => own.threshold_scale = parse(key, text)?,
             "diameter" => own.diameter = parse(key, text)?,
-            "open" => (own.open, own.morph) = (parse_opening(text)?, None),
+            "smooth" => own.smooth = parse(key, text)?,
+            "top-hat" => own.top_hat = parse(key, text)?,
+            "open" => (own.open, own.morph) = (values::opening(text)?, None),
             "channel" => own.channel = parse(key, text)?,
             "invert" => own.invert = parse(key, text)?,
             "tolerance" => own.tolerance = parse(key, text)?,
-            "min-size" => own.min_size = parse(key, text)?,
-            "max-size" => own.max_size = parse(key, text)?,
+            "min-size" => own.min_size = values::size(key, text, &layout)?,
+            "max-size" => own.max_size = values::size(key, text, &layout)?,
+            "fill-holes" => own.fill_holes = parse(key, text)?,
             "split" => own.split = parse(key, text)?,
             _ => return Err(Error::settings(format!("`{key}` cannot be changed from the page"))),
         }
@@ -109,6 +143,14 @@ impl<'a> Editor<'a> {
 
     /// Adds to the class's list, or makes a list its rule.
     pub fn teach(mut self, class: usize, mut colors: Vec<[u8; 3]>, tolerance: u8) -> Result<()> {
+        let shift = values::teaching_shift(&self.layout()?, self.draft.class(class)?)?;
+        if shift > 0 && colors.as_flattened().iter().all(|&level| level <= tolerance) {
+            return Err(Error::settings(format!(
+                "all under the brush is as good as black, once {} bits are brought down to 8. If \
+                 the camera uses fewer, start again with --bits",
+                shift + 8
+            )));
+        }
         colors.extend(self.list_of(class)?.iter().flat_map(|listed| listed.iter()));
         self.replace_list(class, colors, tolerance)
     }
@@ -127,27 +169,32 @@ impl<'a> Editor<'a> {
         self.replace_list(class, kept, tolerance)
     }
 
-    /// The camera's controls stay as they are.
+    /// The camera's controls stay as they are. Settings that were in use are taken back even if they
+    /// do not suit the present frame, or no earlier change could be undone.
     pub fn undo(mut self) -> Result<()> {
-        let earlier = self.undo.lock().drafts.back().cloned();
-        self.draft = earlier.ok_or_else(|| Error::settings("there is nothing to undo"))?;
+        let mut edits = self.edits.lock();
+        edits.is_of_this_drag = false;
+        self.draft =
+            edits.drafts.pop_back().ok_or_else(|| Error::settings("there is nothing to undo"))?;
+        drop(edits);
         self.draft.settings.live.controls.clone_from(&self.compiled.settings.live.controls);
-        self.propose()?;
-        let mut undo = self.undo.lock();
-        undo.drafts.pop_back();
-        undo.is_of_this_drag = false;
-        Ok(())
+        self.propose(self.compile()?)
     }
 
-    /// Makes a revision of what the camera has been set to.
+    /// Makes a revision of what the camera has been set to, unless that is as before.
     pub fn note_controls(mut self, controls: ControlValues) -> Result<()> {
-        self.draft.settings.live.controls = Some(controls);
-        self.propose()
+        if self.draft.settings.live.controls.replace(controls.clone()) == Some(controls) {
+            return Ok(());
+        }
+        self.propose(self.compile()?)
     }
 
+    /// The list in use, or else the one that was set aside.
     fn list_of(&mut self, class: usize) -> Result<Option<Colors>> {
-        let path = self.draft.class(class)?.colors.as_deref();
-        path.map(|path| self.viewport.compiler.colors(&self.compiled, path)).transpose()
+        let own = self.draft.class(class)?.colors.clone().map(|list| (list, &self.draft.taught));
+        let aside = self.draft.set_aside.get(&class);
+        let list = own.or_else(|| Some((aside?.options.colors.clone()?, &aside?.taught)));
+        list.map(|(list, taught)| self.viewport.compiler.colors(&list, taught)).transpose()
     }
 
     fn replace_list(mut self, class: usize, mut colors: Vec<[u8; 3]>, tolerance: u8) -> Result<()> {
@@ -159,56 +206,48 @@ impl<'a> Editor<'a> {
         colors.dedup();
         let path = self.viewport.compiler.new_list_path();
         self.draft.taught.insert(path.clone(), colors.into());
-        self.draft.class(class)?.fill_in_for(CountingSettings {
-            colors: Some(path),
-            tolerance: Some(Whole(tolerance.into())),
-            ..Default::default()
-        });
+        let (colors, tolerance) = (Some(ColorList::File(path)), Some(Whole(tolerance.into())));
+        self.draft
+            .change_rule(class, CountingSettings { colors, tolerance, ..Default::default() })?;
         self.commit(false)
     }
 
+    /// Settings that do not suit the frame are refused here, and never reach the run.
     fn commit(self, amend: bool) -> Result<()> {
-        let before = Draft::of(&self.compiled);
-        if before.settings == self.draft.settings {
+        let before = Draft::of(&self.compiled, &self.edits.lock());
+        if before.counts_as(&self.draft) {
             return Ok(());
         }
-        self.propose()?;
-        let mut undo = self.undo.lock();
-        if !(amend && undo.is_of_this_drag) {
-            undo.drafts.push_back(before);
+        let compiled = self.compile()?;
+        self.viewport.counter.with_plan(&compiled.plan).program_for(&self.layout()?)?;
+        self.propose(compiled)?;
+        let mut edits = self.edits.lock();
+        if !(amend && edits.is_of_this_drag) {
+            edits.drafts.push_back(before);
         }
-        undo.is_of_this_drag = true;
-        if undo.drafts.len() > MOST_UNDONE {
-            undo.drafts.pop_front();
+        // A drag that is back where it began leaves nothing to undo.
+        let is_back = edits.drafts.back().is_some_and(|start| start.counts_as(&self.draft));
+        edits.is_of_this_drag = !is_back;
+        if is_back {
+            edits.drafts.pop_back();
+        }
+        if edits.drafts.len() > MOST_UNDONE {
+            edits.drafts.pop_front();
         }
         Ok(())
     }
 
-    /// Settings that do not suit the frames are refused here, and never reach the run.
-    fn propose(&self) -> Result<()> {
-        let Draft { settings, taught } = self.draft.clone();
-        let compiled = self.viewport.compiler.compile(settings, taught)?;
-        let layout = self.viewport.layout();
-        let layout = layout.ok_or_else(|| Error::settings("wait for the first frame"))?;
-        self.viewport.counter.with_plan(&compiled.plan).program_for(&layout)?;
-        self.viewport.compiler.propose(compiled)
+    fn layout(&self) -> Result<Layout> {
+        self.viewport.layout().ok_or_else(|| Error::settings("wait for the first frame"))
     }
-}
 
-fn parse<T: Value>(key: &str, text: Option<&str>) -> Result<Option<T>> {
-    let parse = |text| {
-        T::parse(text, Path::new(""))
-            .map_err(|why| Error::settings(format!("bad value `{text}` for {key}: {why}")))
-    };
-    text.map(parse).transpose()
-}
+    fn compile(&self) -> Result<CompiledSettings> {
+        self.viewport.compiler.compile(self.draft.settings.clone(), self.draft.taught.clone())
+    }
 
-/// The answer is the same whether a file of that name exists or not.
-fn parse_opening(text: Option<&str>) -> Result<Option<Opening>> {
-    match parse("open", text) {
-        Ok(Some(Opening(Some(Shape::File(_))))) | Err(_) => Err(Error::settings(
-            "the page can open with WxH, diskR, crossR, WxHxD or ballR, up to 63 a side, or none",
-        )),
-        named => named,
+    fn propose(&self, compiled: CompiledSettings) -> Result<()> {
+        self.viewport.compiler.propose(compiled)?;
+        self.edits.lock().set_aside.clone_from(&self.draft.set_aside);
+        Ok(())
     }
 }

@@ -5,15 +5,22 @@
 
 mod access;
 mod assets;
+mod axes;
 mod command;
 mod connections;
 mod download;
 mod draw;
 mod editor;
 mod history;
+mod inspector;
+mod notices;
 mod routes;
+mod set_aside;
 mod state;
 mod statistics;
+mod survey;
+mod values;
+mod wording;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -24,8 +31,10 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use self::access::Access;
-pub(crate) use self::state::NoticeBoard;
+use self::axes::Axes;
+pub(crate) use self::notices::NoticeBoard;
 use self::state::{Ending, Watched};
+use self::survey::Survey;
 use crate::error::{Error, Result};
 use crate::pipeline::{Summary, Viewport};
 use crate::settings::ViewAddress;
@@ -68,13 +77,17 @@ impl ViewListener {
             let _in_runtime = runtime.enter();
             tokio::net::TcpListener::from_std(listener).map_err(cannot_serve)?
         };
+        let axes = Axes::of(&viewport.source);
         let watched = Arc::new(Watched {
+            survey: Survey::start(&viewport, &axes),
+            axes,
+            inspector: Mutex::default(),
             id: access::random_word()?,
             viewport,
             notices,
             statistics: Mutex::default(),
             ending: Mutex::default(),
-            undo: Mutex::default(),
+            edits: Mutex::default(),
         });
         let link = access.link();
         runtime.spawn(connections::serve(listener, routes::router(&watched, access)));

@@ -19,7 +19,9 @@ use super::command::Command;
 use super::download::{self, Download};
 use super::draw::{self, DrawRequest};
 use super::history::FrameSpan;
+use super::inspector::Pointer;
 use super::state::Watched;
+use super::wording::with_control_names;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Room for a stroke over some 400,000 different colours.
@@ -62,6 +64,7 @@ pub(super) fn router(watched: &Arc<Watched>, access: Access) -> Router {
         .route(&at("page/{name}"), get(asset))
         .route(&at("state"), get(state))
         .route(&at("frame"), get(frame))
+        .route(&at("objects"), get(objects))
         .route(&at("command"), post(command))
         .route(&at("pipeline.toml"), get(pipeline_file))
         .route(&at("colors.csv"), get(color_list))
@@ -90,14 +93,21 @@ async fn asset(Path(name): Path<String>) -> Response {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct ClassChoice {
+struct Choices {
     span: FrameSpan,
     class: usize,
+    /// How many the page has.
+    notices: usize,
 }
 
-async fn state(State(server): State<Server>, Query(choice): Query<ClassChoice>) -> Response {
+async fn state(State(server): State<Server>, Query(choice): Query<Choices>) -> Response {
     server.watched.viewport.player.iter().for_each(|player| player.begin());
-    Json(server.watched.state(choice.span)).into_response()
+    aside(move || Ok(Json(server.watched.state(choice.span, choice.notices)))).await
+}
+
+async fn objects(State(server): State<Server>, Query(pointer): Query<Pointer>) -> Response {
+    let Server { watched, .. } = server;
+    aside(move || watched.inspector.lock().inspect(&watched.viewport, pointer).map(Json)).await
 }
 
 async fn frame(State(server): State<Server>, Query(request): Query<DrawRequest>) -> Response {
@@ -112,7 +122,7 @@ async fn frame(State(server): State<Server>, Query(request): Query<DrawRequest>)
     sleep_until((*next_turn).into()).await;
     aside(move || {
         let began = Instant::now();
-        let drawn = draw::draw(&server.watched.viewport, &request);
+        let drawn = draw::draw(&server.watched.viewport, &server.watched.axes, &request);
         *next_turn = match server.watched.fps() > FAST_FPS {
             // Large frames are drawn more seldom, so as to take a third of a core at most.
             true => began + SPARING_INTERVAL.max(3 * began.elapsed()),
@@ -131,7 +141,7 @@ async fn pipeline_file(State(server): State<Server>) -> Response {
     server.in_turn(|watched| Ok(download::pipeline_file(&watched.viewport))).await
 }
 
-async fn color_list(State(server): State<Server>, Query(choice): Query<ClassChoice>) -> Response {
+async fn color_list(State(server): State<Server>, Query(choice): Query<Choices>) -> Response {
     server.in_turn(move |watched| download::color_list(&watched.viewport, choice.class)).await
 }
 
@@ -155,7 +165,8 @@ async fn aside<T: IntoResponse + Send + 'static>(
     match tokio::task::spawn_blocking(work).await.unwrap_or_else(|why| Err(Error::internal(why))) {
         Ok(answer) => answer.into_response(),
         Err(error) if matches!(error.kind(), ErrorKind::Settings | ErrorKind::Input) => {
-            (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()).into_response()
+            (StatusCode::UNPROCESSABLE_ENTITY, with_control_names(&error.to_string()))
+                .into_response()
         }
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

@@ -1,34 +1,20 @@
 //! All that the page shows of a run, apart from its frames.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 use ringbuf::traits::Consumer;
 use serde_json::{Value, json};
 
+use super::axes::Axes;
 use super::draw::class_color;
-use super::editor::Undo;
-use super::history::FrameSpan;
+use super::editor::Edits;
+use super::history::{CountHistory, FrameSpan};
+use super::inspector::Inspector;
+use super::notices::NoticeBoard;
 use super::statistics::Statistics;
+use super::survey::Survey;
+use super::wording::with_control_names;
 use crate::pipeline::{CompiledSettings, FrameTotals, Viewport};
 use crate::settings::{OutputSettings, STANDARD_STREAM, table_of};
-
-const MOST_NOTICES: usize = 20;
-
-/// The latest notices. Any thread may use a clone.
-#[derive(Clone, Default)]
-pub(crate) struct NoticeBoard(Arc<Mutex<VecDeque<String>>>);
-
-impl NoticeBoard {
-    pub fn post(&self, notice: &str) {
-        let mut notices = self.0.lock();
-        if notices.len() == MOST_NOTICES {
-            notices.pop_front();
-        }
-        notices.push_back(notice.to_owned());
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct Ending {
@@ -44,7 +30,10 @@ pub(super) struct Watched {
     pub notices: NoticeBoard,
     pub statistics: Mutex<Statistics>,
     pub ending: Mutex<Option<Ending>>,
-    pub undo: Mutex<Undo>,
+    pub edits: Mutex<Edits>,
+    pub axes: Axes,
+    pub survey: Survey,
+    pub inspector: Mutex<Inspector>,
 }
 
 impl Watched {
@@ -58,16 +47,34 @@ impl Watched {
 
     pub fn gather_samples(&self) {
         let mut statistics = self.statistics.lock();
-        self.viewport.samples.lock().pop_iter().for_each(|sample| statistics.add(&sample));
+        for sample in self.viewport.samples.lock().pop_iter() {
+            if let Some(player) = &self.viewport.player {
+                let last = sample.frame.saturating_add(sample.count.saturating_sub(1));
+                player.note_rows(sample.frame..=last, sample.is_doubted);
+                // Playback's chart is of the present settings alone.
+                if sample.is_revised {
+                    statistics.history = CountHistory::default();
+                }
+            }
+            statistics.add(&sample, &self.axes);
+        }
     }
 
-    /// `State` in `page/types.d.ts`.
-    pub fn state(&self, span: FrameSpan) -> Value {
+    /// `State` in `page/types.d.ts`. The page has the first `known_notices` already.
+    pub fn state(&self, span: FrameSpan, known_notices: usize) -> Value {
         let ending = self.ending.lock().clone();
         self.gather_samples();
-        let notices = self.notices.0.lock().clone();
-        let (viewport, statistics) = (&self.viewport, self.statistics.lock());
-        let compiled = viewport.compiler.latest();
+        let (notices, all_notices) = self.notices.since(known_notices);
+        let (viewport, compiled) = (&self.viewport, self.viewport.compiler.latest());
+        let (misfit, is_checking) = self.survey.misfit(&compiled);
+        let tuning = json!({
+            "can_undo": self.edits.lock().can_undo(),
+            "roi": compiled.settings.scene.roi.map(|roi| roi.to_string()),
+            "classes": self.classes(&compiled),
+            "misfit": misfit.as_deref().map(with_control_names),
+            "is_checking": is_checking,
+        });
+        let statistics = self.statistics.lock();
         let (phase, frames, fps) = match &ending {
             None => ("running", statistics.frames, statistics.fps()),
             Some(Ending { frames, fps, failure: None }) => ("ended", *frames, *fps),
@@ -85,16 +92,18 @@ impl Watched {
             "fps": fps,
             "crossed": statistics.crossed,
             "uncounted": statistics.uncounted,
+            "problem": statistics.problem.as_deref().map(with_control_names),
+            "doubted": compiled.plan.catalog().has_quality.then_some(statistics.doubted),
             "latency": statistics.latency(),
             "stages": statistics.stages(),
             "history": statistics.history.points(span),
-            "tuning": {
-                "can_undo": !self.undo.lock().is_empty(),
-                "roi": compiled.settings.scene.roi.map(|roi| roi.to_string()),
-                "classes": self.classes(&compiled),
-            },
+            "has_positions": statistics.history.has_positions(),
+            "positions": statistics.history.positions(span),
+            "axes": self.survey.index.lock().describe(),
+            "tuning": tuning,
             "controls": viewport.remote_controls().map(|remote_controls| remote_controls.states.lock().clone()).unwrap_or_default(),
             "notices": notices,
+            "all_notices": all_notices,
         })
     }
 
@@ -105,10 +114,12 @@ impl Watched {
             if !class.is_subset() {
                 class.counting.fill_in_defaults();
             }
-            let list = class.counting.colors.take().and_then(|path| {
-                let colors = self.viewport.compiler.colors(compiled, &path).ok()?.len();
-                Some(json!({ "colors": colors, "is_taught": compiled.taught.contains_key(&path) }))
+            let list = class.counting.colors.take().and_then(|list| {
+                let colors = self.viewport.compiler.colors(&list, &compiled.taught).ok()?.len();
+                let is_taught = list.file().is_some_and(|path| compiled.taught.contains_key(path));
+                Some(json!({ "colors": colors, "is_taught": is_taught }))
             });
+            let set_aside = self.edits.lock().set_aside.get(&index).cloned().unwrap_or_default();
             let [red, green, blue] = class_color(index);
             json!({
                 "name": name,
@@ -116,6 +127,7 @@ impl Watched {
                 "has_objects": info.has_objects,
                 "options": table_of(class.options()),
                 "list": list,
+                "set_aside": set_aside.describe(),
             })
         });
         described.collect()

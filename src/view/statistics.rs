@@ -1,10 +1,12 @@
 //! The rate, totals and latencies of the rows that the view has seen.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::axes::Axes;
 use super::history::CountHistory;
 use crate::metrics::{Latencies, Percentiles, Stage};
 use crate::pipeline::{FrameTotals, RowSample};
@@ -18,9 +20,11 @@ const LATENCY_BINS: usize = 60;
 #[derive(Default)]
 pub(super) struct Statistics {
     pub frames: FrameTotals,
+    pub doubted: u64,
     pub crossed: Option<u64>,
     /// The latest row's frame and status, unless it was counted.
     pub uncounted: Option<(u64, &'static str)>,
+    pub problem: Option<Arc<str>>,
     pub history: CountHistory,
     latencies: Latencies,
     /// How many frames had been counted by when.
@@ -28,9 +32,11 @@ pub(super) struct Statistics {
 }
 
 impl Statistics {
-    pub fn add(&mut self, sample: &RowSample) {
-        self.frames = sample.totals;
-        self.history.add(sample);
+    pub fn add(&mut self, sample: &RowSample, axes: &Axes) {
+        (self.frames, self.doubted) = (sample.totals, sample.doubted);
+        self.problem.clone_from(&sample.problem);
+        let values = axes.values(&sample.fields, &sample.series_label);
+        self.history.add(sample, axes.position_and_step(&values));
         self.uncounted =
             (sample.status != Status::Ok).then(|| (sample.frame, sample.status.as_str()));
         if self.uncounted.is_some() {
@@ -40,7 +46,7 @@ impl Statistics {
         self.latencies.record(&sample.timings);
         let progress = &mut self.progress;
         if progress.back().is_none_or(|(time, _)| sample.known >= *time + RATE_STEP) {
-            progress.push_back((sample.known, sample.totals.ok));
+            progress.push_back((sample.known, sample.counted));
             while progress.len() > 2 && sample.known > progress[0].0 + RATE_WINDOW {
                 progress.pop_front();
             }

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
-import { View, count, folderFor, launchBrowser } from "./view.js";
+import { test } from "node:test";
+import { count, folderFor, sharedBrowser } from "./view.js";
 
 const OUTLINE = [255, 110, 230];
 const MASK_OPACITY = 80 / 255;
@@ -15,12 +15,10 @@ const GREEN_BEAD = { centre: [295, 20], radius: 7 };
 const RED_BEAD = { centre: [230, 100], radius: 12 };
 const BACKGROUND = [170, 100];
 
-let browser;
-before(async () => (browser = await launchBrowser()));
-after(() => browser.close());
+const open = sharedBrowser();
 
 async function openDemo(context) {
-  const view = await View.open(context, browser, folderFor(context), "demo --loop");
+  const view = await open(context, folderFor(context), "demo --loop");
   await view.scrubTo(FRAME);
   await view.awaitCounts(count(view.folder, "demo", FRAME));
   return view;
@@ -119,7 +117,7 @@ test("a taught colour changes the count, and the downloads count the same", asyn
   await view.download("Colour list");
   await view.download("Pipeline file");
   const pipeline = readFileSync(join(folder, "pipeline.toml"), "utf8");
-  assert.match(pipeline, /^colors = "colors.csv"$/m);
+  assert.equal(count(folder, "demo --colors colors.csv --tolerance 28", FRAME).pixels, red.pixels);
   assert.doesNotMatch(pipeline, /loop/);
   const repeated = count(folder, "-p pipeline.toml", FRAME);
   assert.deepEqual([repeated.objects, repeated.pixels], [red.objects, red.pixels]);
@@ -166,7 +164,7 @@ test("fields never make up a value, and a frame that is not shown is named", asy
   const folder = folderFor(context);
   const halves = (low, high) => Buffer.concat([Buffer.from("P5 8 8 65535\n"), Buffer.alloc(64, low), Buffer.alloc(64, high)]);
   [halves(4, 8), halves(0, 1), "P5 8 8 255\n"].forEach((bytes, index) => writeFileSync(join(folder, `${index}.pgm`), bytes));
-  const view = await View.open(context, browser, folder, ". --threshold otsu --threshold-from first");
+  const view = await open(context, folder, ". --threshold otsu --threshold-from first");
   const { page } = view;
   await view.awaitText("#banner", /^Frame 2 is bad: .*2\.pgm.* another frame's\.$/);
   await page.locator("#scrub").fill("1");
@@ -179,7 +177,7 @@ test("fields never make up a value, and a frame that is not shown is named", asy
   await page.getByLabel("Teach").check();
   await page.locator("#tolerance").fill("2,5");
   await page.locator("#tolerance").press("Enter");
-  await view.awaitText("#refusal", /`2,5` for tolerance/);
+  await view.awaitText("#refusal", /“Tolerance” cannot be `2,5`/);
   assert.equal(await page.locator("#tolerance-slider").inputValue(), "6");
 });
 
@@ -205,7 +203,7 @@ test("dim 16-bit data is stretched, names stay text, and the end is clear", asyn
   const values = Buffer.alloc(2 * 64 * 48);
   for (let index = 0; index < 64 * 48; index++) values.writeUInt16BE(index % 64 < 32 ? 100 : 140, 2 * index);
   writeFileSync(join(folder, name), Buffer.concat([Buffer.from("P5 64 48 65535\n"), values]));
-  const view = await View.open(context, browser, folder, `${name} --threshold 120 --invert --csv a.csv`);
+  const view = await open(context, folder, `${name} --threshold 120 --invert --csv a.csv`);
   await view.awaitText("#source", name);
   await view.awaitText("#caption", /64x48 16-bit grey · <b>A&amp;1/);
   await view.awaitText("#phase", "Ended");

@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { after, before } from "node:test";
 import { chromium } from "playwright-core";
 
 const { CHROMIUM, FLUOCOUNT } = process.env;
@@ -14,6 +15,17 @@ const HANG_MS = 90_000;
 
 export const launchBrowser = () =>
   chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+
+/** Gives a function that opens a view, in a browser that the file's tests share. */
+export function sharedBrowser() {
+  let browser;
+  before(async () => (browser = await launchBrowser()));
+  after(() => browser.close());
+  return Object.assign((test, folder, args, input) => View.open(test, browser, folder, args, input), { newPage: () => browser.newPage() });
+}
+
+/** Runs `fluocount ARGS`, and gives its standard output. */
+export const fluocount = (folder, args) => execFileSync(FLUOCOUNT, args.split(" "), { cwd: folder, stdio: "pipe", encoding: "utf8" });
 
 /** A folder that is removed after the test. */
 export function folderFor(test) {
@@ -24,15 +36,15 @@ export function folderFor(test) {
 
 /** The one row that `fluocount run ARGS` gives for a frame. */
 export function count(folder, args, frame) {
-  const words = `run ${args} --backend cpu --frames ${frame}..${frame + 1} --jsonl -`.split(" ");
-  return JSON.parse(execFileSync(FLUOCOUNT, words, { cwd: folder, stdio: "pipe" }));
+  return JSON.parse(fluocount(folder, `run ${args} --backend cpu --frames ${frame}..${frame + 1} --jsonl -`));
 }
 
 export class View {
-  /** Ends with the test, which fails if the page has thrown an error. */
-  static async open(test, browser, folder, args) {
+  /** Ends with the test, which fails if the page has thrown an error. `input` is piped to the run. */
+  static async open(test, browser, folder, args, input = "") {
     const words = `run ${args} --backend cpu --view=127.0.0.1:0`.split(" ");
-    const run = spawn(FLUOCOUNT, words, { cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
+    const run = spawn(FLUOCOUNT, words, { cwd: folder, stdio: ["pipe", "ignore", "pipe"] });
+    run.stdin.write(input);
     test.after(() => run.kill("SIGKILL"));
     const link = await new Promise((resolve, reject) => {
       let said = "";
@@ -71,6 +83,28 @@ export class View {
   async awaitCounts({ objects, pixels }) {
     await this.awaitText(".class small", `${pixels.toLocaleString("en-US")} px`);
     await this.awaitText(".class b", objects);
+  }
+
+  /** Types into a field, and presses Enter. */
+  async enter(selector, text) {
+    await this.page.locator(selector).fill(text);
+    await this.page.locator(selector).press("Enter");
+  }
+
+  awaitValue(selector, value) {
+    return this.page.waitForFunction(([selector, value]) => document.querySelector(selector).value === value, [selector, value]);
+  }
+
+  /** Waits until the chart's description for screen readers matches. */
+  awaitChart(words) {
+    return this.page.getByRole("img", { name: words }).waitFor();
+  }
+
+  /** Waits until a recording has played through, and goes to a frame. */
+  async rewindTo(frame) {
+    await this.awaitText("#phase", "End of recording");
+    await this.page.locator("#scrub").fill(String(frame));
+    await this.awaitFrame(frame);
   }
 
   awaitFrame(frame) {
@@ -119,11 +153,11 @@ export class View {
     }, point);
   }
 
-  async download(label) {
+  async download(label, name) {
     const started = this.page.waitForEvent("download");
     await this.page.getByRole("link", { name: label }).click();
     const file = await started;
-    await file.saveAs(join(this.folder, file.suggestedFilename()));
+    await file.saveAs(join(this.folder, name ?? file.suggestedFilename()));
   }
 
   /** Presses Ctrl-C, and gives the exit status. */

@@ -59,7 +59,7 @@ fn the_run_is_reported() {
     for log in ["counts.csv", "counts.jsonl"] {
         let page = Page::of(folder.path(), log);
         assert_eq!(page.row("ok"), ["4", "100%"]);
-        assert_eq!(page.row("objects_large"), ["2", "2", "2", "8"]);
+        assert_eq!(page.row("objects_large"), ["2", "2", "2", "8", "2"]);
         assert_eq!(page.row("large")[..4], ["8", "177", "177", "225"]);
         page.shows("[region.left]");
         page.shows("<dt>Source</dt>\n<dd>demo</dd>");

@@ -16,6 +16,7 @@ mod drivers;
 mod ending;
 mod engine;
 mod events;
+mod findings;
 mod fixtures;
 mod flow;
 mod help;

@@ -60,7 +60,8 @@ fn the_demos_report_has_its_known_counts_and_sizes_and_needs_no_other_file() {
     let mut areas = Vec::from_iter((0..30).flat_map(|frame| beads(frame, false)));
     areas.sort();
     let count = areas.len();
-    let expected = [count as u64, areas[0], areas[(count - 1) / 2], areas[count - 1]];
+    let median = (areas[(count - 1) / 2] + areas[count / 2]) as f64 / 2.0;
+    let expected = [count as f64, areas[0] as f64, median, areas[count - 1] as f64];
     assert_eq!(page.row("All objects")[..4], expected.map(|number| number.to_string()));
     assert_eq!(page.row("objects")[3], count.to_string());
     assert_eq!((page.row("ok"), page.lines("Pixels")), (vec!["30", "100%"], vec![30]));
@@ -82,7 +83,7 @@ fn gaps_break_the_line_and_names_are_text() {
     let page = Page::of(folder.path(), "<b>.csv");
     assert_eq!(page.lines("Pixels"), [4, 9]);
     assert_eq!(page.row("bad"), ["1", "7.143%"]);
-    assert_eq!(page.row("pixels"), ["0", "6", "12", "78"]);
+    assert_eq!(page.row("pixels"), ["0", "6", "12", "78", "6"]);
     page.shows("<td>4</td><td>4</td><td>1</td><td class=text>in/4&lt;img src=x&gt;&amp;.pgm");
     assert_eq!(page.row("5"), ["5", "1", "0", "in/5.pgm"]);
     page.shows("<h1>&lt;b&gt;.csv");
@@ -263,7 +264,7 @@ fn fields_of_names_are_not_taken_for_counts() {
     let pattern = "--name-pattern {Status}_{Pixels}_{Event}_{Settings}";
     run(folder.path(), &format!("a_b_c_d.pgm --threshold 9 --open none {pattern} --csv c.csv"))
         .exits(0);
-    assert_eq!(Page::of(folder.path(), "c.csv").row("pixels"), ["3"; 4]);
+    assert_eq!(Page::of(folder.path(), "c.csv").row("pixels"), ["3"; 5]);
 }
 
 #[test]
@@ -288,7 +289,7 @@ fn a_log_is_read_once_in_any_encoding() {
 fn a_small_threshold_is_not_shown_as_zero() {
     let log = "frame,source,status,pixels,threshold\n0,a,ok,1,0.00000002\n1,b,ok,1,0.00000004\n";
     let page = Page(report_of(log).exits(0).stdout);
-    assert_eq!(page.row("threshold"), ["2e-8", "3.000e-8", "4e-8", ""]);
+    assert_eq!(page.row("threshold"), ["2e-8", "3.000e-8", "4e-8", "", "3e-8"]);
     assert_eq!(page.row("1"), ["1", "4e-8", "b"]);
 }
 

@@ -104,9 +104,13 @@ fn packed_pixels_are_unpacked_as_genicam_lays_them_out() {
                 common::run(folder.path(), &format!("a.tif {save} replayed")).exits(0);
                 for saved in ["piped", "replayed"] {
                     let files = std::fs::read_dir(folder.path().join(saved)).unwrap();
-                    let first = std::fs::File::open(files.map(|it| it.unwrap().path()).min().unwrap());
+                    let first =
+                        std::fs::File::open(files.map(|it| it.unwrap().path()).min().unwrap());
                     let plane = Decoder::new(first.unwrap()).unwrap().read_image().unwrap();
-                    assert!(matches!(plane, DecodingResult::U16(it) if it == values.repeat(3)), "{args}");
+                    assert!(
+                        matches!(plane, DecodingResult::U16(it) if it == values.repeat(3)),
+                        "{args}"
+                    );
                 }
             }
         }

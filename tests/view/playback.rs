@@ -14,6 +14,11 @@ fn recording(frames: usize) -> tempfile::TempDir {
     folder
 }
 
+/// How often a frame has been counted, for the first time or again.
+fn visits(state: &serde_json::Value) -> u64 {
+    state["latency"]["bins"].as_array().into_iter().flatten().filter_map(|it| it.as_u64()).sum()
+}
+
 fn play_to_the_end(page: &Page) -> serde_json::Value {
     page.command(json!({ "do": "speed", "fps": 1000 }));
     page.command(json!({ "do": "play" }));
@@ -32,18 +37,18 @@ fn a_recording_is_paused_stepped_scrubbed_and_played_again() {
             assert_eq!(drawn.facts["file"], format!("{position}.pgm"));
         }
         // Nothing was counted but what was asked for.
-        let state = page.await_state(|state| state["frames"]["ok"].as_u64() >= Some(6));
-        assert_eq!(state["frames"]["ok"], 6);
+        let state = page.await_state(|state| state["history"].as_array().unwrap().len() == 5);
+        assert_eq!(state["frames"]["ok"], 5);
         assert_eq!(state["playback"]["is_playing"], false);
         page.command(json!({ "do": "seek", "position": 0 }));
         page.await_frame("frame", 2);
         page.seek(11);
 
         assert_eq!(play_to_the_end(&page)["phase"], "running");
-        let state = page.await_state(|state| state["frames"]["ok"] == 18);
+        let state = page.await_state(|state| state["frames"]["ok"] == 10);
         let counts = state["history"].as_array().unwrap().iter().map(|it| &it["objects"][0][0]);
         assert!(counts.eq(&Vec::from_iter((3..=12).map(|count| json!(count)))), "{state}");
-        run.interrupt().exits(0);
+        run.interrupt().exits(0).says("10 frames: 10 ok").says("75 objects");
     }
 }
 
@@ -53,7 +58,8 @@ fn playback_waits_for_a_page_and_keeps_to_the_limit_and_the_loop() {
     let (_run, page) = view(folder.path(), ". --threshold 9 --limit 3 --loop --fps 500");
     let stamp = page.frame().facts["stamp"].as_str().unwrap().to_owned();
     assert_eq!(page.get(&format!("frame?after={stamp}")).status, 204);
-    let state = page.await_state(|state| state["frames"]["ok"].as_u64() > Some(9));
+    let state = page.await_state(|state| visits(state) > 9);
+    assert_eq!(state["frames"]["ok"], 3);
     assert_eq!(state["history"].as_array().unwrap().len(), 3);
     assert_eq!((&state["playback"]["last"], &state["playback"]["fps"]), (&json!(2), &json!(500.0)));
     page.command(json!({ "do": "pause" }));
@@ -69,7 +75,7 @@ fn crossings_are_counted_afresh_after_a_jump() {
     let (_run, page) = view(folder.path(), args);
     for lap in 1..=2 {
         play_to_the_end(&page);
-        let state = page.await_state(|state| state["frames"]["ok"] == 60 * lap);
+        let state = page.await_state(|state| visits(state) == 60 * lap);
         assert_eq!(state["crossed"], total);
     }
 }
@@ -99,4 +105,25 @@ fn a_frame_that_was_bad_is_named_and_taken_again_when_the_settings_change() {
     page.set("roi", "0,0,4,4");
     assert_eq!(page.await_frame("frame", 1).objects(0), 1);
     page.await_state(|state| state["uncounted"].is_null());
+}
+
+#[test]
+fn channels_that_are_only_shown_change_no_frames_status() {
+    let Some(folder) = crate::common::corpus().map(|it| it.with_file_name("misread")) else {
+        return;
+    };
+    let cases = crate::common::read_json(folder.join("cases.json"));
+    let files = cases.as_array().unwrap().iter().map(|case| case["args"][0].as_str().unwrap());
+    let files = std::collections::BTreeSet::from_iter(files.filter(|it| it.contains(".tif")));
+    assert!(files.len() > 5, "{files:?}");
+    for file in files {
+        let log = run(&folder, &format!("{file} --backend cpu")).log();
+        let (_run, page) = view(&folder, file);
+        play_to_the_end(&page);
+        let state = page.await_state(|state| state["frames"]["total"] == log.rows.len());
+        let points =
+            state["history"].as_array().unwrap().iter().filter(|it| it["has_gap"] == false);
+        let counted = log.text("objects").into_iter().filter(|it| !it.is_empty());
+        assert!(points.map(|it| it["objects"][0][0].to_string()).eq(counted), "{file}: {state}");
+    }
 }

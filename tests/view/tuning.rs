@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::common::{Table, run};
+use crate::common::{Table, run, write_gray};
 use crate::page::{Page, view};
 
 /// A stroke over the red beads of the demo, from their rims to their middles.
@@ -12,15 +12,11 @@ pub fn teach_red(class: usize) -> Value {
     json!({ "do": "teach", "class": class, "colors": colors, "tolerance": 20 })
 }
 
-/// The row that the downloads give for one frame, when they are used from another folder.
-fn count_with_downloads(page: &Page, lists: &[usize], frame: u64) -> Table {
+/// The row that the downloaded file gives for one frame, when it is used from another folder.
+fn count_with_download(page: &Page, frame: u64) -> Table {
     let folder = tempdir().unwrap();
-    let paths = lists.iter().map(|class| format!("colors.csv?class={class}"));
-    for answer in paths.chain(["pipeline.toml".into()]).map(|path| page.get(&path)) {
-        let name = answer.head.split('"').nth(1).unwrap();
-        std::fs::write(folder.path().join(name), &answer.body).unwrap();
-    }
     let pipeline = folder.path().join("pipeline.toml");
+    std::fs::write(&pipeline, page.get("pipeline.toml").body).unwrap();
     let args = format!("-p {} --frames {frame}.. --limit 1", pipeline.display());
     run(Path::new("/"), &args).exits(0).log()
 }
@@ -50,7 +46,7 @@ fn each_change_counts_as_its_option_does_and_can_be_undone() {
         assert_ne!(Some(&shown), counts.last(), "{key} changed nothing");
         counts.push(shown);
     }
-    assert_eq!(counts[7][0]["pixels"], count_with_downloads(&page, &[], 40).numbers("pixels")[0]);
+    assert_eq!(counts[7][0]["pixels"], count_with_download(&page, 40).numbers("pixels")[0]);
 
     page.command(
         json!({ "do": "set", "class": 0, "key": "threshold", "value": "9", "amend": true }),
@@ -58,8 +54,8 @@ fn each_change_counts_as_its_option_does_and_can_be_undone() {
     let set =
         |key: &str, value: &str| json!({ "do": "set", "class": 0, "key": key, "value": value });
     page.refuses(set("roi", "600,0,100,100"), "outside the frame");
-    page.refuses(set("min-size", "300"), "more than --max-size");
-    page.refuses(set("threshold", "high"), "bad value `high`");
+    page.refuses(set("min-size", "300"), "more than “Greatest size”");
+    page.refuses(set("threshold", "high"), "cannot be `high`: expected a number from 0 to 255");
     for earlier in counts.iter().rev().skip(1) {
         page.command(json!({ "do": "undo" }));
         assert_eq!(page.frame().facts["classes"], *earlier);
@@ -104,7 +100,7 @@ fn colours_are_taught_erased_and_downloaded_for_one_class_only() {
     let shown = page.frame();
     assert_eq!([shown.objects(0), shown.objects(1)], [green, red]);
 
-    let log = count_with_downloads(&page, &[1], 0);
+    let log = count_with_download(&page, 0);
     assert_eq!([log.numbers("objects_green"), log.numbers("objects_red")], [[green], [red]]);
     assert_eq!(shown.facts["classes"][1]["pixels"], log.numbers("pixels_red")[0]);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1, "nothing is written");
@@ -120,4 +116,43 @@ fn a_change_keeps_the_first_frame_as_the_reference() {
     let pixels = run(folder.path(), args).exits(0).log().numbers("pixels")[50];
     assert_eq!(page.frame().facts["classes"][0]["pixels"], pixels);
     page.refuses(teach_red(0), "--reference");
+}
+
+#[test]
+fn undo_passes_over_nothing_and_works_on_a_frame_that_the_settings_do_not_suit() {
+    let folder = tempdir().unwrap();
+    write_gray(folder.path().join("1.pgm"), (40, 40), |x, _| 5 * x as u8);
+    write_gray(folder.path().join("2.pgm"), (20, 20), |x, _| 5 * x as u8);
+    let (_run, page) = view(folder.path(), ". --threshold 9");
+    page.seek(0);
+    page.set("roi", "0,0,30,30");
+    page.set("roi", "0,0,10,10");
+    for (value, amend) in [("50", false), ("9", true)] {
+        page.command(
+            json!({ "do": "set", "class": 0, "key": "threshold", "value": value, "amend": amend }),
+        );
+    }
+    page.seek(1);
+    page.command(json!({ "do": "undo" }));
+    assert!(
+        page.frame().facts["hints"][0].as_str().unwrap().contains("“Region” 0,0,30,30 reaches")
+    );
+    page.await_state(|state| state["uncounted"] == json!([1, "bad"]));
+    page.command(json!({ "do": "undo" }));
+    let state = page.await_state(|state| state["uncounted"].is_null());
+    assert_eq!((&state["tuning"]["can_undo"], &state["frames"]["bad"]), (&json!(false), &json!(0)));
+}
+
+#[test]
+fn a_formula_and_what_a_model_replaces_come_back() {
+    let (_run, page) =
+        view(Path::new("."), "demo --size 160x120 --rule g>90&&g>r --split --open disk2");
+    page.seek(0);
+    let options = || page.state()["tuning"]["classes"][0]["options"].take();
+    let first = options();
+    page.set("model", "nuclei");
+    page.set("channel", "g");
+    page.set("earlier-rule", "rule");
+    assert_eq!(options(), first);
+    assert_eq!(page.state()["tuning"]["classes"][0]["set_aside"]["words"], json!(["“Channel” g"]));
 }

@@ -38,7 +38,7 @@ pub(super) fn bench(asked: &Settings) -> Result<()> {
     let time = asked.source.duration.unwrap_or(Duration::from_secs(1));
     let mut settings = Settings::new();
     (settings.counting.colors, settings.counting.tolerance) =
-        (Some(list), Some(Whole(tolerance.into())));
+        (Some(crate::settings::ColorList::File(list)), Some(Whole(tolerance.into())));
     (settings.output.csv, settings.output.overwrite) =
         (Some(folder.path().join("counts.csv")), Some(true));
     (settings.source.looped, settings.source.duration) = (Some(true), Some(time));

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::expression::Expression;
-use crate::result::{Object, PropertyPlace};
+use crate::result::{Doubt, Object, PropertyPlace};
 use crate::settings::{Channel, ClassSettings, CountLine, Method, SubsetSettings, TrackChoice};
 
 #[derive(Debug, Clone, Default)]
@@ -135,6 +135,30 @@ impl Catalog {
         match self.classes[class].has_objects {
             true => Ok(Some(class)),
             false => Err(Error::settings("--track needs objects, which --no-objects turns off")),
+        }
+    }
+
+    /// What to try for frames that have this doubt.
+    pub fn advice_on(&self, doubt: Doubt) -> &'static str {
+        let has_rule = self.classes.iter().all(|class| !class.has_model);
+        match doubt {
+            Doubt::Clumped if self.is_volume => {
+                "try a higher threshold, or --project max with --model nuclei"
+            }
+            Doubt::Fragmented if self.is_volume => "try --smooth with --min-size",
+            Doubt::Full if self.is_volume => {
+                "try --top-hat for uneven light, or --invert for dark objects"
+            }
+            Doubt::Blurred => "check the focus, or leave those frames out",
+            Doubt::Saturated => "shorten the exposure, or lower the gain",
+            Doubt::Clumped => "try --model nuclei, or --split",
+            Doubt::Fragmented if has_rule => {
+                "try --model nuclei, or --smooth with --fill-holes and --min-size"
+            }
+            Doubt::Fragmented => "give --diameter, or leave out debris with --min-size",
+            Doubt::Full => {
+                "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
+            }
         }
     }
 

@@ -33,7 +33,7 @@ pub(crate) use morphology::spans;
 pub(crate) use program::*;
 pub(crate) use region_map::RegionMap;
 use regions::Regions;
-pub(crate) use rule::{color_shift, has_color_rule};
+pub(crate) use rule::{NOTHING_IS_COUNTED, color_shift, has_color_rule};
 use scope::Scope;
 pub(crate) use split::{Prominence, Split};
 pub(crate) use step::*;

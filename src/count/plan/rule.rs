@@ -11,7 +11,12 @@ use crate::error::{Error, Result};
 use crate::formats::find_channel;
 use crate::frame::{ChannelId, Layout, Model, Sample};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, Diameter, Method, ModelChoice, Threshold, is_on};
+use crate::settings::{
+    Channel, ColorList, CountingSettings, Diameter, Method, ModelChoice, Threshold, is_on,
+};
+
+/// How a notice ends that holds only until the settings are changed.
+pub(crate) const NOTHING_IS_COUNTED: &str = "so nothing is counted";
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
@@ -64,19 +69,23 @@ impl Rule {
         let invert = is_on(settings.invert);
         let bits = settings.bits.map(|bits| bits.0 as u32);
         let rule = match (&settings.colors, &settings.rule, settings.threshold) {
-            (Some(file), None, None) => {
+            (Some(list), None, None) => {
                 let tolerance = settings.tolerance.map_or(0, |tolerance| tolerance.0 as u8);
-                let table = ColorTable::from_list(&loader.colors(file, notices)?, tolerance).into();
+                let (colors, place) = match list {
+                    ColorList::File(file) => {
+                        (loader.colors(file, notices)?, file.display().to_string())
+                    }
+                    ColorList::Listed(colors) => {
+                        (Arc::clone(colors), format!("a list of {}", colors.len()))
+                    }
+                };
+                let table = ColorTable::from_list(&colors, tolerance).into();
                 let within = if tolerance > 0 {
                     format!(" within {tolerance} of those")
                 } else {
                     String::new()
                 };
-                Self::Colors {
-                    table,
-                    bits,
-                    words: format!("colours{within} in {}", file.display()),
-                }
+                Self::Colors { table, bits, words: format!("colours{within} in {place}") }
             }
             (None, Some(text), None) => match Formula::compile(text)? {
                 formula if formula.reads_colors() => Self::Colors {
@@ -199,7 +208,7 @@ impl Rule {
                 let keys = keys_beyond(limit, invert, sample);
                 if keys == KeyRange::EMPTY {
                     notices.once(format!(
-                        "no {sample} value passes the threshold {limit}, so nothing is counted"
+                        "no {sample} value passes the threshold {limit}, {NOTHING_IS_COUNTED}"
                     ));
                 }
                 Ok(Step::Threshold(keys))

@@ -16,7 +16,7 @@ use crate::error::{Result, contain_panic};
 use crate::frame::{Frame, Loan, Sums};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
-use crate::pipeline::tuning::viewport::{LatestFrame, ShownFrame};
+use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::Tail;
 use crate::sink::{FrameBudget, ObjectSchema};
 use crate::source::files::LabelFiles;
@@ -33,7 +33,7 @@ pub(crate) struct CountStage {
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
     pub label_files: LabelFiles,
-    /// Whether saved images show tracks.
+    /// Whether saved images or the view show tracks.
     pub draws_tails: bool,
     pub record_budget: Option<FrameBudget>,
     pub clip_budget: Option<FrameBudget>,
@@ -91,7 +91,7 @@ impl CountStage {
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
         entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
         if let Some(latest_frame) = &self.latest_frame {
-            latest_frame.update(ShownFrame {
+            let shown = ShownFrame {
                 sequence: receipt.number(),
                 frame: frame.clone(),
                 number: entry.row.frame,
@@ -100,7 +100,14 @@ impl CountStage {
                 revision: entry.row.revision,
                 compiled: compiled.id,
                 program: Arc::clone(&program),
-            });
+                fields: entry.row.fields.clone(),
+                series_label: entry.row.series_label.clone(),
+                tails: Arc::default(),
+            };
+            match self.draws_tails {
+                true => entry.to_show = Some(Box::new((Arc::clone(latest_frame), shown))),
+                false => latest_frame.update(shown),
+            }
         }
         let kept = compiled.plan.needs_frame().then(|| frame.clone());
         let (count_stage, kept_program) = (Arc::clone(self), Arc::clone(&program));

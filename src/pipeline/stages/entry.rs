@@ -8,6 +8,7 @@ use crossbeam_channel::Receiver;
 use crate::capture::{Gap, Origin};
 use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
+use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::{ClassCounts, Outage, Row, Status, Tail};
 use crate::settings::Revision;
 use crate::sink::HeldFrame;
@@ -32,6 +33,8 @@ pub(crate) struct Entry {
     pub to_track: FrameObjects,
     /// Saves the frame's images, if they show its tracks and so had to wait for them.
     pub save_with_tails: Option<Box<dyn FnOnce(Vec<Tail>) + Send>>,
+    /// The frame for the live view, if that has to wait for its tracks too.
+    pub to_show: Option<Box<(Arc<LatestFrame>, ShownFrame)>>,
     /// The [bytes](Self::bytes) that the ledger has counted for it.
     pub weight: usize,
     /// Settings that were changed by hand, where this is their first frame.
@@ -76,6 +79,7 @@ impl Entry {
             sightings: Vec::new(),
             to_track: FrameObjects::default(),
             save_with_tails: None,
+            to_show: None,
             weight: 0,
             new_revision: None,
             follows_jump: false,

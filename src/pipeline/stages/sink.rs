@@ -200,7 +200,7 @@ impl SinkStage {
         }
         self.tally.add(&entry);
         if let Some(samples) = &mut self.samples {
-            let _ = samples.try_push(RowSample::of(&entry, self.tally.frames));
+            let _ = samples.try_push(RowSample::of(&entry, &self.tally));
         }
     }
 

@@ -70,6 +70,10 @@ impl TrackStage {
             ObjectSchema::add_tracks(row, self.class, &tracks);
             row.tracked = Some(counts);
         }
+        if let Some((latest_frame, mut shown)) = entry.to_show.take().map(|it| *it) {
+            shown.tails = tails.as_slice().into();
+            latest_frame.update(shown);
+        }
         if let Some(save) = entry.save_with_tails.take() {
             save(tails);
         }

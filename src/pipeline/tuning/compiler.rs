@@ -1,6 +1,6 @@
 //! Compiles settings, and keeps those that the next frame is to be counted with.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -13,7 +13,7 @@ use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::pipeline::resume::provenance::{checksums, model_checksum};
 use crate::pipeline::resume::run_file::write_color_list;
-use crate::settings::Settings;
+use crate::settings::{ColorList, Settings};
 
 /// Settings with their plan.
 pub(crate) struct CompiledSettings {
@@ -89,14 +89,13 @@ impl SettingsCompiler {
         })
     }
 
-    /// The colour list that `compiled` calls `path`.
-    pub fn colors(&self, compiled: &CompiledSettings, path: &Path) -> Result<Colors> {
-        RunLoader {
-            cache: &self.cache,
-            taught: &compiled.taught,
-            first_frame: &first_frame_is_gone,
+    /// `taught` stands in for the files of the same names.
+    pub fn colors(&self, list: &ColorList, taught: &TaughtLists) -> Result<Colors> {
+        let loader = RunLoader { cache: &self.cache, taught, first_frame: &first_frame_is_gone };
+        match list {
+            ColorList::File(path) => loader.colors(path, &self.notices),
+            ColorList::Listed(colors) => Ok(Arc::clone(colors)),
         }
-        .colors(path, &self.notices)
     }
 
     /// A path for a taught list that nothing else has: beside the log, if there is one.

@@ -1,6 +1,7 @@
 //! What the live view can see and change while a run goes on.
 
 pub(super) mod compiler;
+pub(super) mod latest_frame;
 pub(super) mod player;
 pub(super) mod schedule;
 pub(super) mod viewport;

@@ -1,5 +1,6 @@
 //! Plays a recording in the live view, which says which frame comes next, and when.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, bounded, never, select};
@@ -20,11 +21,15 @@ pub(crate) struct Playback {
     is_at_end: bool,
     fps: f64,
     /// The frame that was taken last, or is about to be.
-    position: u64,
+    pub position: u64,
     first: u64,
     /// While the length is unknown, one beyond the furthest frame so far.
     last: u64,
     is_length_known: bool,
+    /// Whether it is running on to the next doubted frame.
+    is_searching: bool,
+    /// Whether the latest order was such a search, and there was no such frame.
+    has_found_nothing: bool,
 }
 
 /// Any thread may give orders. The capture thread follows them.
@@ -41,16 +46,14 @@ struct PlayerState {
     has_had_order: bool,
     /// When the latest frame was due.
     beat: Instant,
+    /// During a search: where it began, and the last frame that is known to have no doubt.
+    searched: [u64; 2],
 }
 
 impl Player {
     /// `None` unless the run has a view, keeps nothing, and can go back in its source.
     pub(crate) fn new(settings: &Settings, source: &mut NumberedSource) -> Result<Option<Self>> {
-        let is_only_watched = settings.output.view_address().is_some()
-            && !settings.output.writes_anything()
-            && settings.events.signal.is_none()
-            && settings.events.clips.is_none();
-        if !is_only_watched || source.info.is_live || !source.cue()? {
+        if !settings.is_only_watched() || source.info.is_live || !source.cue()? {
             return Ok(None);
         }
         let usual_fps = if settings.source.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
@@ -63,9 +66,16 @@ impl Player {
             first,
             last: first + frames.unwrap_or(1).saturating_sub(1),
             is_length_known: frames.is_some(),
+            is_searching: false,
+            has_found_nothing: false,
         };
-        let state =
-            PlayerState { playback, is_sought: true, has_had_order: false, beat: Instant::now() };
+        let state = PlayerState {
+            playback,
+            is_sought: true,
+            has_had_order: false,
+            beat: Instant::now(),
+            searched: [0; 2],
+        };
         let is_looped = settings.source.is_looped();
         Ok(Some(Self { state: state.into(), is_looped, changed: bounded(1) }))
     }
@@ -97,10 +107,35 @@ impl Player {
 
     /// Pauses at the nearest frame that there is.
     pub fn seek(&self, position: u64) {
+        self.order(|state| state.pause_at(position));
+    }
+
+    /// Pauses so many frames on, or back. The page's own idea of the position may be out of date.
+    pub fn step(&self, frames: i64) {
+        self.order(|state| state.pause_at(state.playback.position.saturating_add_signed(frames)));
+    }
+
+    /// Plays at full speed until [`note_rows`](Self::note_rows) hears of a doubt, or another order comes.
+    pub fn search(&self) {
         self.order(|state| {
-            state.go_to(position.clamp(state.playback.first, state.playback.last));
-            state.playback.is_playing = false;
+            state.searched = [state.playback.position; 2];
+            (state.playback.is_searching, state.playback.is_playing) = (true, true);
+            state.end_vain_search();
         });
+    }
+
+    /// Takes a row, or a gap, that has been through the pipeline.
+    pub fn note_rows(&self, frames: RangeInclusive<u64>, is_doubted: bool) {
+        let mut state = self.state.lock();
+        if !state.playback.is_searching || !frames.contains(&state.searched[1].saturating_add(1)) {
+            return;
+        }
+        state.searched[1] = *frames.end();
+        if is_doubted {
+            state.pause_at(*frames.start());
+        }
+        state.end_vain_search();
+        let _ = self.changed.0.try_send(());
     }
 
     /// Takes the present frame once more, if it is paused there.
@@ -114,6 +149,8 @@ impl Player {
 
     fn order(&self, change: impl FnOnce(&mut PlayerState)) {
         let mut state = self.state.lock();
+        state.playback.is_playing &= !std::mem::take(&mut state.playback.is_searching);
+        state.playback.has_found_nothing = false;
         change(&mut state);
         (state.has_had_order, state.beat) = (true, Instant::now());
         let _ = self.changed.0.try_send(());
@@ -150,9 +187,10 @@ impl Player {
 
     /// The source has no frame at `end`, which is not the first.
     pub(crate) fn ended_at(&self, end: u64) {
-        let playback = &mut self.state.lock().playback;
-        (playback.last, playback.is_length_known) = (end - 1, true);
-        playback.position = playback.position.min(playback.last);
+        let state = &mut *self.state.lock();
+        (state.playback.last, state.playback.is_length_known) = (end - 1, true);
+        state.playback.position = state.playback.position.min(end - 1);
+        state.end_vain_search();
     }
 }
 
@@ -162,10 +200,31 @@ impl PlayerState {
         self.is_sought = true;
     }
 
+    fn pause_at(&mut self, position: u64) {
+        self.go_to(position.clamp(self.playback.first, self.playback.last));
+        (self.playback.is_playing, self.playback.is_searching) = (false, false);
+    }
+
+    /// Goes back to where a search began, if it has seen the last frame.
+    fn end_vain_search(&mut self) {
+        let (Playback { is_searching, is_length_known, last, .. }, [start, end]) =
+            (self.playback, self.searched);
+        if is_searching && is_length_known && end >= last {
+            self.pause_at(start);
+            self.playback.has_found_nothing = true;
+        }
+    }
+
     /// Goes on to the next frame if that is due, or else says when it will be.
     fn advance(&mut self, is_looped: bool) -> Option<Instant> {
         let Playback { is_playing, position, first, last, fps, .. } = self.playback;
         if self.is_sought || !is_playing {
+            return None;
+        }
+        if self.playback.is_searching {
+            if position < last {
+                self.go_to(position + 1);
+            }
             return None;
         }
         if position >= last && !is_looped {

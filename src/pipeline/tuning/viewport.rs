@@ -8,15 +8,15 @@ use ringbuf::traits::Split;
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
 use super::compiler::SettingsCompiler;
+use super::latest_frame::{LatestFrame, ShownFrame};
 use super::player::Player;
 use crate::camera::RemoteControls;
 use crate::count::Counter;
-use crate::count::plan::Program;
-use crate::frame::{Frame, Layout};
+use crate::frame::Layout;
 use crate::metrics::Timings;
 use crate::pipeline::stages::entry::Entry;
-use crate::pipeline::tally::FrameTotals;
-use crate::result::Status;
+use crate::pipeline::tally::{FrameTotals, Tally};
+use crate::result::{Field, SeriesLabel, Status};
 use crate::settings::MOST_CLASSES;
 use crate::source::SourceInfo;
 
@@ -53,7 +53,7 @@ impl Viewport {
     }
 
     pub fn latest(&self) -> Option<ShownFrame> {
-        self.latest_frame.0.lock().clone()
+        self.latest_frame.get()
     }
 
     /// Of the latest frame, or else of the first.
@@ -67,54 +67,33 @@ impl Viewport {
     }
 }
 
-/// A frame that went to be counted.
-#[derive(Clone)]
-pub(crate) struct ShownFrame {
-    /// Rises from frame to frame, even where playback goes back.
-    pub sequence: u64,
-    pub frame: Frame,
-    pub number: u64,
-    pub source: Arc<str>,
-    pub time_s: Option<f64>,
-    pub revision: usize,
-    /// The id of the settings that it was counted with.
-    pub compiled: u64,
-    pub program: Arc<Program>,
-}
-
-/// Always holds the latest frame, since any frame may be the last for a long time.
-#[derive(Default)]
-pub(crate) struct LatestFrame(Mutex<Option<ShownFrame>>);
-
-impl LatestFrame {
-    pub fn update(&self, shown: ShownFrame) {
-        let mut latest = self.0.lock();
-        // Frames that are read side by side come out of order.
-        let is_newer = latest.as_ref().is_none_or(|latest| latest.sequence < shown.sequence);
-        let _older = is_newer.then(|| latest.replace(shown));
-        drop(latest);
-    }
-}
-
 /// The numbers of one row, or of one gap.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct RowSample {
     pub frame: u64,
     pub count: u64,
     pub status: Status,
+    pub problem: Option<Arc<str>>,
+    pub is_doubted: bool,
+    pub fields: Vec<Field>,
+    pub series_label: SeriesLabel,
     pub revision: usize,
+    /// Whether the settings were changed by hand just before it.
+    pub is_revised: bool,
     /// Objects and pixels, for the first `classes` classes.
     pub counts: [[u64; 2]; MOST_CLASSES],
     pub classes: usize,
     pub crossed: Option<u64>,
     pub timings: Timings,
     pub known: Instant,
-    /// With this one.
+    /// These three are with this one. A frame that is played again adds only to `counted`.
     pub totals: FrameTotals,
+    pub doubted: u64,
+    pub counted: u64,
 }
 
 impl RowSample {
-    pub(crate) fn of(entry: &Entry, totals: FrameTotals) -> Self {
+    pub(crate) fn of(entry: &Entry, tally: &Tally) -> Self {
         let (row, mut counts) = (&entry.row, [[0; 2]; MOST_CLASSES]);
         for (place, class) in counts.iter_mut().zip(&row.classes) {
             *place = [class.objects.unwrap_or(0), class.pixels];
@@ -123,13 +102,20 @@ impl RowSample {
             frame: row.frame,
             count: entry.count,
             status: row.status,
+            problem: row.problem.clone(),
+            is_doubted: row.doubts().is_some_and(|doubts| doubts.count() > 0),
+            fields: row.fields.clone(),
+            series_label: row.series_label.clone(),
             revision: row.revision,
+            is_revised: entry.new_revision.is_some(),
             counts,
             classes: row.classes.len(),
             crossed: row.crossed.map(|crossed| crossed.total),
             timings: entry.timings,
             known: entry.known,
-            totals,
+            totals: tally.frames,
+            doubted: tally.objects.doubted,
+            counted: tally.counted,
         }
     }
 }

@@ -28,6 +28,7 @@ impl ReportPage<'_> {
             ("threshold", "Threshold", 190),
             ("crossed_total", "Crossed the line", 190),
             ("event", "Event", 150),
+            ("divisions", "Divisions", 150),
         ] {
             let columns = Vec::from_iter(counts.plotted(quantity));
             let is_steady = columns.iter().all(|it| it.spread.least == it.spread.most);
@@ -67,11 +68,12 @@ impl ReportPage<'_> {
             let [least, most] = [spread.least, spread.most].map(precise);
             let mean = rounded(spread.mean().unwrap_or_default());
             let sum = if is_count { rounded(spread.sum) } else { String::new() };
-            vec![column.name.clone(), least, mean, most, sum]
+            let median = column.numbers.median().map(precise).unwrap_or_default();
+            vec![column.name.clone(), least, mean, most, sum, median]
         });
         self.long_table(
             "columns",
-            &["Column", "Least", "Mean", "Greatest", "Sum"],
+            &["Column", "Least", "Mean", "Greatest", "Sum", "Median"],
             0,
             rows.collect(),
         );

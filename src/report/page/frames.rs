@@ -1,10 +1,37 @@
-//! The section that accounts for every frame.
+//! The sections that account for every frame.
 
 use super::{ReportPage, clock, items, number};
-use crate::report::number::{grouped, rounded};
+use crate::report::flagged::FlaggedFrame;
+use crate::report::number::{grouped, rounded, with_decimals};
 use crate::report::timeline::GapKind;
+use crate::result::Doubt;
 
 impl ReportPage<'_> {
+    pub(super) fn flagged_frames(&mut self) {
+        let (flagged, bad) = (&self.counts.flagged, self.counts.frames.bad);
+        if bad > 0 {
+            self.html.element("h2", "Bad frames");
+            self.list_frames("bad frames", "Reason", &flagged.bad, bad);
+        }
+        if let Some(doubted) = flagged.all_doubted.filter(|&frames| frames > 0) {
+            self.html.element("h2", "Doubted frames");
+            let each = Doubt::ALL.into_iter().zip(flagged.doubts).filter(|(_, frames)| *frames > 0);
+            self.html.definitions(each.map(|(doubt, frames)| (doubt.as_str(), grouped(frames))));
+            self.list_frames("doubted frames", "Doubt", &flagged.doubted, doubted);
+        }
+    }
+
+    fn list_frames(&mut self, what: &str, reason: &str, listed: &[FlaggedFrame], all: u64) {
+        let row = |it: &FlaggedFrame| {
+            vec![format!("Frame {}", it.frame), it.source.clone(), it.reason.clone()]
+        };
+        self.long_table(what, &["", "Source", reason], 2, listed.iter().map(row).collect());
+        if all > listed.len() as u64 {
+            let more = format!("The log has {} more {what}.", grouped(all - listed.len() as u64));
+            self.html.element("p class=aside", &more);
+        }
+    }
+
     pub(super) fn frames(&mut self) {
         let (counts, summary) = (self.counts, &self.beside.summary);
         self.html.element("h2", "Frames");
@@ -42,7 +69,7 @@ impl ReportPage<'_> {
             vec![
                 clock(&text("began")),
                 number(&outage["frame"]),
-                number(&outage["duration_s"]),
+                outage["duration_s"].as_f64().map(|it| with_decimals(it, 3)).unwrap_or_default(),
                 text("cause"),
             ]
         });

@@ -2,7 +2,9 @@
 
 mod counts;
 mod frames;
+mod growth;
 mod plates;
+mod tracks;
 
 use std::path::Path;
 
@@ -13,10 +15,11 @@ use super::beside::SideFiles;
 use super::columns::Column;
 use super::counts::CountDigest;
 use super::html::Html;
-use super::number::{grouped, rounded};
+use super::number::{grouped, precise, rounded};
 use super::plots;
 use super::sizes::Sizes;
 use super::timeline::GapKind;
+use super::tracks::Tracks;
 use crate::error::Result;
 
 /// Longer tables start folded.
@@ -28,11 +31,15 @@ pub(super) fn render(
     remarks: &[String],
     counts: &CountDigest,
     sizes: Option<&Sizes>,
+    tracks: Option<&Tracks>,
 ) -> Result<String> {
     let mut page = ReportPage { html: Html::default(), beside, counts };
     page.head(log, remarks);
     page.counts()?;
+    page.flagged_frames();
     page.plates();
+    page.growth()?;
+    page.tracks(tracks)?;
     page.sizes(sizes)?;
     page.latency()?;
     page.frames();
@@ -67,12 +74,18 @@ impl ReportPage<'_> {
         let text = |key: &str| summary[key].as_str().map(str::to_owned);
         let fps = summary["fps"].as_f64().filter(|&fps| fps > 0.0);
         let frames = counts.frames;
+        let objects = counts.column("objects").map(|column| column.spread);
         let definitions = [
             ("Source", text("source")),
             (
                 "Frames counted",
                 Some(format!("{} of {}", grouped(frames.ok), grouped(frames.total))),
             ),
+            ("Doubted", counts.flagged.all_doubted.map(grouped)),
+            ("Objects in all", objects.map(|spread| precise(spread.sum))),
+            ("Objects a frame", objects.and_then(|spread| spread.mean()).map(rounded)),
+            ("Divisions", counts.column("divisions").map(|column| precise(column.spread.sum))),
+            ("Crossed the line", counts.column("crossed_total").map(|it| precise(it.spread.most))),
             ("First frame", counts.utc.as_ref().map(|[first, _]| clock(first))),
             ("Last frame", counts.utc.as_ref().map(|[_, last]| clock(last))),
             ("Rate", fps.map(|fps| format!("{} frames/s", rounded(fps)))),
@@ -105,14 +118,16 @@ impl ReportPage<'_> {
         let mut rows = Vec::new();
         for class in &sizes.classes {
             let name = if class.name.is_empty() { "All objects" } else { &class.name };
-            let (picture, beyond) = plots::sizes(&class.pixels, axis, self.color(&class.name))?;
+            let (picture, beyond) =
+                plots::histogram(&class.pixels, 1.0, [axis, "objects"], self.color(&class.name))?;
             let title = match beyond {
                 0 => name.to_owned(),
                 _ => format!("{name}, without the largest {}", grouped(beyond)),
             };
             self.html.figure(&title, &[], picture);
             let mut row = vec![name.to_owned(), grouped(class.pixels.count())];
-            row.extend([0, 500, 1000].map(|share| grouped(class.pixels.quantile(share))));
+            let [least, most] = [0, 1000].map(|share| grouped(class.pixels.quantile(share)));
+            row.extend([least, precise(class.pixels.median()), most]);
             row.extend([class.pixels.mean()].into_iter().chain(class.scaled.mean()).map(rounded));
             rows.push(row);
         }

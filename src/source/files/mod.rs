@@ -6,6 +6,7 @@
 mod channel_files;
 mod chosen_series;
 mod describe;
+mod every_channel;
 mod labels;
 mod listing;
 mod options;

@@ -22,6 +22,8 @@ pub(crate) struct FileOptions {
     /// The option that takes each frame for a step in time, which is wrong for z planes.
     pub expects_times: Option<&'static str>,
     pub known_start: Option<FileStart>,
+    /// Whether channels that are not counted are read too.
+    pub shows_every_channel: bool,
 }
 
 impl FileOptions {
@@ -43,6 +45,7 @@ impl FileOptions {
             stacks,
             expects_times: settings.scene.follower().filter(|_| reduction.is_none()),
             known_start: settings.known_start.clone(),
+            shows_every_channel: settings.is_only_watched(),
         }
     }
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::channel_files::ChannelSets;
 use super::chosen_series::{ChosenSeries, Unmatched};
+use super::every_channel::EveryChannel;
 use super::listing::list_files;
 use super::options::FileOptions;
 use crate::capture::{Content, Gap};
 use crate::error::{Error, Result};
-use crate::formats::{self, Dataset, FrameLabel, Metadata, SingleFrame};
+use crate::formats::{self, Dataset, FrameLabel, Metadata, ReadOptions, SingleFrame};
 use crate::notice::Notices;
 use crate::settings::FileStart;
 use crate::source::stack::StacksOfFile;
@@ -47,7 +48,7 @@ impl Walk {
         let mut unmatched = Unmatched::new(choice);
         for path in self.files.iter() {
             // A file that cannot be opened gets its row later.
-            let Ok((dataset, name)) = self.open_whole(path) else { continue };
+            let Ok((dataset, name)) = self.open_whole(path, &self.options.read) else { continue };
             if unmatched.is_settled_by(dataset.metadata(), &name) {
                 break;
             }
@@ -88,25 +89,37 @@ impl Walk {
         Ok(Some(dataset))
     }
 
-    fn open_whole(&self, path: &Path) -> Result<(Box<dyn Dataset>, FrameLabel)> {
+    fn open_whole(
+        &self,
+        path: &Path,
+        read: &ReadOptions,
+    ) -> Result<(Box<dyn Dataset>, FrameLabel)> {
         Ok(match &self.sets {
-            Some(sets) => (sets.open(path, &self.options.read)?, sets.name(path)),
-            None => (formats::open(path, &self.options.read)?, FrameLabel::file(path)),
+            Some(sets) => (sets.open(path, read)?, sets.name(path)),
+            None => (formats::open(path, read)?, FrameLabel::file(path)),
         })
     }
 
     fn open(&self, path: &Path) -> Result<Box<dyn Dataset>> {
-        let (mut planes, name) = self.open_whole(path)?;
-        if let Some(choice) = &self.options.read.series {
-            planes = ChosenSeries::open(planes, choice, &self.options.read.notices);
+        let open = |read: &ReadOptions| self.open_with(path, read);
+        let used = open(&self.options.read)?;
+        // A set of `--channel-files` has all its channels anyway.
+        Ok(match self.options.shows_every_channel && self.sets.is_none() {
+            true => EveryChannel::open(used, &self.options.read, open),
+            false => used,
+        })
+    }
+
+    fn open_with(&self, path: &Path, read: &ReadOptions) -> Result<Box<dyn Dataset>> {
+        let (mut planes, name) = self.open_whole(path, read)?;
+        if let Some(choice) = &read.series {
+            planes = ChosenSeries::open(planes, choice, &read.notices);
         }
         if let Some(option) = self.options.expects_times {
-            check_planes_are_times(planes.metadata(), &name, option, &self.options.read.notices)?;
+            check_planes_are_times(planes.metadata(), &name, option, &read.notices)?;
         }
         match self.options.stacks {
-            Some(reduction) => {
-                StacksOfFile::open(planes, name, reduction, &self.options.read.notices)
-            }
+            Some(reduction) => StacksOfFile::open(planes, name, reduction, &read.notices),
             None => Ok(planes),
         }
     }

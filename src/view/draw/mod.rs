@@ -1,6 +1,8 @@
 //! Draws the latest frame for the page. The frame is counted again for this, so that its picture,
 //! its overlay and its numbers cannot belong to different frames or settings.
 
+mod channels;
+mod hints;
 mod histogram;
 mod overlay;
 mod picture;
@@ -15,15 +17,18 @@ use self::overlay::Overlay;
 pub(super) use self::overlay::class_color;
 use self::picture::Preview;
 pub(super) use self::request::DrawRequest;
-use crate::count::Counted;
-use crate::count::plan::{Catalog, ClassKind, Program, Step, color_shift};
+use super::axes::Axes;
+use super::values::teaching_shift;
+use super::wording::with_control_names;
+use crate::count::plan::{Catalog, ClassKind, Program, Step};
+use crate::count::{Counted, Counter};
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::notice::Notices;
 use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
-use crate::result::ClassCounts;
+use crate::result::{ClassCounts, Tail};
 
-fn stamp(shown: &ShownFrame, compiled: &CompiledSettings) -> String {
+/// Differs whenever the frame or the settings do.
+pub(super) fn stamp(shown: &ShownFrame, compiled: &CompiledSettings) -> String {
     format!("{}.{}", shown.sequence, compiled.id)
 }
 
@@ -35,7 +40,7 @@ pub(super) fn has_news(viewport: &Viewport, request: &DrawRequest) -> bool {
 
 /// The length of `FrameFacts` (see `page/types.d.ts`) in four bytes, those as JSON, the picture's
 /// values, and the overlay as PNG.
-pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>> {
+pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> Result<Vec<u8>> {
     let shown = viewport.latest().ok_or_else(|| Error::input("there is no frame yet"))?;
     let (compiled, frame) = (viewport.compiler.latest(), &shown.frame);
     let catalog = compiled.plan.catalog();
@@ -44,31 +49,43 @@ pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>
     }
     let is_as_counted = shown.compiled == compiled.id;
     let counter = viewport.counter.for_showing(&compiled.plan);
-    let counting = match is_as_counted {
-        true => Arc::clone(&shown.program),
-        false => counter.program(frame)?.with_labels(|path| {
-            let same = shown.program.label_images().find(|(own, _)| own == path);
-            same.and_then(|(_, image)| image.clone())
-                .ok_or_else(|| Error::input("this frame's labels are gone"))
-        })?,
+    // After an undo, the settings may be those of other frames.
+    let (counting, misfit) = match (!is_as_counted).then(|| program_for(&counter, &shown)) {
+        Some(Ok(program)) => (program, None),
+        other => (Arc::clone(&shown.program), other.and_then(Result::err)),
     };
     let counted = counter.count_frame(frame, for_showing(&counting, catalog, request).into())?;
     let Counted { classes, outputs, program, .. } = &counted;
 
     let chosen = catalog.chain_of(request.class);
-    let picture = Preview::new(frame, &program.chains[chosen]);
-    let picture_id = format!("{}.{}", shown.sequence, picture.kind());
+    let picture = Preview::new(frame, &program.chains[chosen], &request.channel);
+    let picture_id = format!("{}.{}", shown.number, picture.kind());
     let values = if picture_id == request.have { Vec::new() } else { picture.values()? };
     let mut overlay = Overlay::new(program, picture.step);
     overlay.draw(&counted, request);
 
-    let bits = compiled.settings.each_class().swap_remove(request.class).1.counting.bits;
-    let teaching = color_shift(frame.layout(), bits.map(|bits| bits.0 as u32), &Notices::default());
+    let own = compiled.settings.each_class().swap_remove(request.class).1.counting;
+    let misfit =
+        misfit.map(|why| format!("These are the counts of earlier settings, since {why}."));
+    let hints = misfit.as_deref().map(with_control_names).into_iter();
+    let hints = hints.chain(hints::of(&counted, request.class, &own));
+    let (place, channels) =
+        (axes.values(&shown.fields, &shown.series_label), channels::of(frame.layout()));
+    let counted_channel =
+        channels.iter().find(|it| it.select == program.chains[chosen].intensity.select);
+    let tails = shown.tails.iter().filter(|_| is_as_counted).map(describe_tail);
     let Window { left, top, width, height } = program.window;
     let facts = json!({
         "stamp": stamp(&shown, &compiled),
         "frame": shown.number,
         "source": *shown.source,
+        "file": shown.source.rsplit(std::path::is_separator).next(),
+        "place": place,
+        "position": axes.position_and_step(&place),
+        "channels": Vec::from_iter(channels.iter().map(|it| [&it.key, &it.label])),
+        "counted_channel": counted_channel.map(|it| &it.key),
+        "hints": Vec::from_iter(hints),
+        "tracks": catalog.tracked.map(|class| json!({ "class": class, "tails": Vec::from_iter(tails) })),
         "time_s": shown.time_s,
         "revision": is_as_counted.then_some(shown.revision),
         "picture": picture.facts(&picture_id, values.len()),
@@ -78,12 +95,21 @@ pub(super) fn draw(viewport: &Viewport, request: &DrawRequest) -> Result<Vec<u8>
         "histogram": histogram::of(frame, program, &program.chains[chosen], &outputs[chosen]),
         "regions": regions(program, catalog),
         "line": catalog.line.map(|line| json!({ "axis": line.axis, "position": line.position })),
-        "teaching": teaching.map_err(|why| why.to_string()),
+        "teaching": teaching_shift(frame.layout(), &own).map_err(|why| with_control_names(&why.to_string())),
     });
     let mut facts = facts.to_string().into_bytes();
     // The page reads the values in place, so they must be aligned.
     facts.resize(facts.len().next_multiple_of(4), b' ');
     Ok([&(facts.len() as u32).to_le_bytes()[..], &facts, &values, &overlay.to_png()?].concat())
+}
+
+/// The steps for a frame that was counted with other settings. It keeps its label images.
+pub(super) fn program_for(counter: &Counter, shown: &ShownFrame) -> Result<Arc<Program>> {
+    counter.program(&shown.frame)?.with_labels(|path| {
+        let same = shown.program.label_images().find(|(own, _)| own == path);
+        same.and_then(|(_, image)| image.clone())
+            .ok_or_else(|| Error::input("this frame's labels are gone"))
+    })
 }
 
 /// The same counts, with what it takes to draw them, and without what is only saved or verified.
@@ -111,7 +137,14 @@ fn describe(counts: &ClassCounts) -> Value {
         "objects": objects, "threshold": threshold,
         "diameter": diameter,
         "in_regions": in_regions,
+        "focus": counts.quality.and_then(|quality| quality.focus),
+        "doubts": Vec::from_iter(counts.quality.iter().flat_map(|it| it.doubts()).map(|it| it.as_str())),
     })
+}
+
+fn describe_tail(Tail { track, places }: &Tail) -> Value {
+    let places = places.iter().map(|[x, y, _]| [x, y].map(|it| (it * 10.0).round() / 10.0));
+    json!({ "track": track, "places": Vec::from_iter(places) })
 }
 
 /// Each region's name, and where its label goes: above its middle, if any of it is counted.

@@ -30,15 +30,16 @@ pub(crate) fn class_color(index: usize) -> [u8; 3] {
     CLASS_COLORS[index % MOST_CLASSES]
 }
 
-fn tint(class: usize, opacity: u8) -> [u8; 4] {
-    let [red, green, blue] = class_color(class);
+fn tint(request: &DrawRequest, class: usize, opacity: u8) -> [u8; 4] {
+    let [red, green, blue] = request.color(class).unwrap_or(class_color(class));
     [red, green, blue, opacity]
 }
 
 /// How a class's mask is painted, if any of it is shown. Without objects, its edge is the outline.
 pub(super) fn paint(class: usize, info: &ClassInfo, request: &DrawRequest) -> Option<Paint> {
-    let fill = if request.mask { tint(class, MASK_OPACITY) } else { [0; 4] };
-    let edge = if request.outlines && !info.has_objects { tint(class, u8::MAX) } else { fill };
+    let fill = if request.mask { tint(request, class, MASK_OPACITY) } else { [0; 4] };
+    let edge =
+        if request.outlines && !info.has_objects { tint(request, class, u8::MAX) } else { fill };
     (request.shows(class) && edge[3] > 0).then_some(Paint { fill, edge })
 }
 
@@ -70,11 +71,11 @@ impl<'a> Overlay<'a> {
             let is_subset = matches!(info.kind, ClassKind::Subset { .. });
             let runs = counted.runs_of(class);
             let runs = runs.map(|run| (run.row as usize % height, run.xs(), run.object));
-            let fill = (is_subset && request.mask).then(|| tint(class, MASK_OPACITY));
+            let fill = (is_subset && request.mask).then(|| tint(request, class, MASK_OPACITY));
             self.outline(
                 &Vec::from_iter(runs),
                 fill,
-                request.outlines.then(|| tint(class, u8::MAX)),
+                request.outlines.then(|| tint(request, class, u8::MAX)),
             );
         }
         if let Some(map) = &self.program.regions {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::plane;
+use super::{channels, plane};
 use crate::count::backend::cpu;
 use crate::count::plan::{Chain, Program, Select, Step};
 use crate::error::Result;
@@ -12,33 +12,49 @@ use crate::frame::{Frame, Sample};
 const MOST_PIXELS: usize = 1 << 25;
 const MOST_SIDE: usize = 16_384;
 
-/// Red, green and blue, or else the one channel that `chain` reads. Of a stack, it shows at each
-/// place the plane in which that is brightest.
+/// Red, green and blue, or else the channels that the page asks for. Of a stack, it shows at each
+/// place the plane in which those are brightest.
 pub(super) struct Preview<'a> {
     frame: &'a Frame,
     chain: &'a Chain,
+    /// With their labels.
+    shown: Vec<(Select, String)>,
     pub step: usize,
 }
 
 impl<'a> Preview<'a> {
-    pub fn new(frame: &'a Frame, chain: &'a Chain) -> Self {
+    /// `wanted` is [`DrawRequest::channel`](super::DrawRequest::channel).
+    pub fn new(frame: &'a Frame, chain: &'a Chain, wanted: &str) -> Self {
+        let mut all = channels::of(frame.layout());
+        let is_offered = all.iter().any(|it| it.key == wanted);
+        all.retain(|it| match wanted {
+            _ if frame.layout().is_color() => matches!(it.select, Select::Channel(_)),
+            "all" => true,
+            _ if is_offered => it.key == wanted,
+            _ => it.select == chain.intensity.select,
+        });
+        let mut shown = Vec::from_iter(all.into_iter().map(|it| (it.select, it.label)));
+        if shown.is_empty() {
+            shown.push((chain.intensity.select, "value".into()));
+        }
         let fits = |step: &usize| {
             let [columns, rows] =
                 [frame.layout().width, frame.layout().height].map(|side| side.div_ceil(*step));
             columns * rows <= MOST_PIXELS && columns.max(rows) <= MOST_SIDE
         };
-        Self { frame, chain, step: (1..).find(fits).unwrap_or(1) }
+        Self { frame, chain, shown, step: (1..).find(fits).unwrap_or(1) }
     }
 
     /// Tells the pictures of one frame apart.
     pub fn kind(&self) -> String {
         let layout = self.frame.layout();
-        let is_whole = layout.is_color() && layout.depth == 1;
-        if is_whole { String::new() } else { format!("{:?}", self.chain.intensity.select) }
+        let by = (layout.is_color() && layout.depth > 1).then_some(self.chain.intensity.select);
+        let selects = self.shown.iter().map(|(select, _)| *select).chain(by);
+        selects.map(|select| format!("{select:?}")).collect()
     }
 
     fn channels(&self) -> usize {
-        if self.frame.layout().is_color() { 3 } else { 1 }
+        self.shown.len()
     }
 
     /// `PictureFacts` in `page/types.d.ts`.
@@ -50,6 +66,8 @@ impl<'a> Preview<'a> {
             "height": layout.height,
             "step": self.step,
             "channels": self.channels(),
+            "labels": Vec::from_iter(self.shown.iter().map(|(_, label)| label)),
+            "is_color": layout.is_color(),
             "sample": format!("{:?}", layout.sample).to_lowercase(),
             "bits": layout.bits,
             "words": layout.to_string(),
@@ -72,14 +90,10 @@ impl<'a> Preview<'a> {
     /// The fast way, through the CPU back end's row loaders.
     fn interleave<T: Copy + Default>(&self, narrow: impl Fn(u16) -> T) -> Result<Vec<T>> {
         let (layout, channels) = (self.frame.layout(), self.channels());
-        let chains = (0..channels).map(|channel| {
-            let select =
-                if channels == 1 { self.chain.intensity.select } else { Select::Channel(channel) };
-            Chain {
-                steps: vec![Step::Extract(select), plane::TAP],
-                label: None,
-                ..self.chain.clone()
-            }
+        let chains = self.shown.iter().map(|&(select, _)| Chain {
+            steps: vec![Step::Extract(select), plane::TAP],
+            label: None,
+            ..self.chain.clone()
         });
         let program = Program {
             layout: layout.clone(),
@@ -113,12 +127,13 @@ impl<'a> Preview<'a> {
         let mut values = Vec::with_capacity(len);
         for y in (0..layout.height).step_by(step) {
             for x in (0..layout.width).step_by(step) {
-                let key = |&z: &usize| self.chain.intensity.select.key(&pixels, (x, y, z));
-                let z = if layout.depth > 1 { (0..layout.depth).max_by_key(key) } else { None };
-                let z = z.unwrap_or(0);
-                match layout.is_color() {
-                    true => values.extend(pixels.color(x, y, z).map(stored)),
-                    false => values.push(stored(key(&z))),
+                let key = |select: Select, z| select.key(&pixels, (x, y, z));
+                if layout.is_color() {
+                    let z = (0..layout.depth).max_by_key(|&z| key(self.chain.intensity.select, z));
+                    values.extend(pixels.color(x, y, z.unwrap_or(0)).map(stored));
+                } else {
+                    let brightest = |select| (0..layout.depth).map(|z| key(select, z)).max();
+                    values.extend(self.shown.iter().map(|it| stored(brightest(it.0).unwrap_or(0))));
                 }
             }
         }

@@ -16,9 +16,19 @@ pub(crate) struct DrawRequest {
     pub hidden: u8,
     pub mask: bool,
     pub outlines: bool,
+    /// Of a recording's channels: one's number, `all`, or else the one that the class counts in.
+    pub channel: String,
+    /// For each class six hexadecimal digits, or nothing for its usual colour; with commas between.
+    pub colors: String,
 }
 
 impl DrawRequest {
+    pub fn color(&self, class: usize) -> Option<[u8; 3]> {
+        let number = u32::from_str_radix(self.colors.split(',').nth(class)?, 16).ok()?;
+        let [_, color @ ..] = number.to_be_bytes();
+        Some(color)
+    }
+
     pub fn shows(&self, class: usize) -> bool {
         self.hidden >> class & 1 == 0
     }

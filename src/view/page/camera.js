@@ -1,7 +1,8 @@
 // A field for each of the camera's controls.
 
 /** @import { Command, Control } from "./types.js" */
-import { element, make, rebuild, setText, setValue } from "./dom.js";
+import { element, make, rebuild, setText } from "./dom.js";
+import { followSlider, setValue } from "./fields.js";
 
 /**
  * @param {Control} control
@@ -13,8 +14,9 @@ function fieldOf({ name, least, most, is_switch, menu }, send) {
   const field = menu.length ? make("select", {}, ...choices) : make("input", range);
   const shownValue = make("output", { hidden: is_switch || menu.length > 0 });
   field.id = `control-${name}`;
-  field.oninput = () => setText(shownValue, field.value);
-  field.onchange = () => send({ do: "control", name, value: Number(is_switch ? field.matches(":checked") : field.value) });
+  const settle = () => send({ do: "control", name, value: Number(is_switch ? field.matches(":checked") : field.value) });
+  if (field instanceof HTMLInputElement && !is_switch) followSlider(field, (isLast) => (isLast ? settle() : setText(shownValue, field.value)));
+  else field.onchange = settle;
   return [make("label", { htmlFor: field.id }, name.replaceAll("_", " ")), make("div", {}, field, shownValue)];
 }
 

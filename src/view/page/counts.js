@@ -1,18 +1,39 @@
 // The numbers of the frame that is shown, with a row for each class.
 
 /** @import { Class, FrameFacts } from "./types.js" */
-import { element, grouped, make, rebuild, rounded, setText } from "./dom.js";
+import { element, grouped, make, rebuild, seconds, setText } from "./dom.js";
+import { keep, recall } from "./kept.js";
 
 export class Counts {
   /** The class that is tuned. */
-  chosen = 0;
+  chosen = recall("chosen", 0);
   /** A bit for each class that is left out of the overlay. */
-  hidden = 0;
+  hidden = recall("hidden", 0);
+  /** @type {string[]} For each class, as #rrggbb. */
+  colors;
   #changed;
 
-  /** @param {() => void} changed */
-  constructor(changed) {
-    this.#changed = changed;
+  /**
+   * @param {Class[]} classes
+   * @param {() => void} changed
+   */
+  constructor(classes, changed) {
+    this.colors = recall("colors", classes.map(({ color }) => color));
+    this.#changed = () => {
+      for (const key of /** @type {const} */ (["chosen", "hidden", "colors"])) keep(key, this[key]);
+      changed();
+    };
+    element("classes").replaceChildren(...classes.map((own, index) => this.#row(own, index)));
+  }
+
+  /** @param {number} index */
+  shows(index) {
+    return !((this.hidden >> index) & 1);
+  }
+
+  /** @param {number} index */
+  color(index) {
+    return this.colors[index];
   }
 
   /**
@@ -21,18 +42,19 @@ export class Counts {
    * @param {boolean} hasLog
    */
   show(facts, classes, hasLog) {
-    const list = element("classes");
-    rebuild(list, classes.length, () => classes.map((own, index) => this.#row(own, index)));
     facts.classes.forEach(({ pixels, objects }, index) => {
-      const row = list.children[index];
-      const [count, , area] = row.querySelectorAll("button > *");
+      const row = element("classes").children[index];
+      const [count, label, area] = row.querySelectorAll("button > *");
+      const [{ name }, noun] = [classes[index], objects === null ? "pixel" : "object"];
       setText(count, grouped(objects ?? pixels));
-      setText(area, objects === null && !classes[index].name ? "" : `${grouped(pixels)} px`);
+      setText(label, name || ((objects ?? pixels) === 1 ? noun : `${noun}s`));
+      setText(area, objects === null && !name ? "" : `${grouped(pixels)} px`);
       row.querySelector("button")?.setAttribute("aria-pressed", String(index === this.chosen));
     });
-    setText("frame-title", `Frame ${facts.frame}${facts.time_s === null ? "" : ` · ${rounded(facts.time_s, 4)} s`}`);
+    setText("frame-title", `Frame ${facts.frame}${facts.time_s === null ? "" : ` · ${seconds(facts.time_s)}`}`);
     setText("revision", !hasLog ? "" : facts.revision === null ? "preview, not logged" : `settings ${facts.revision}`);
-    setText("caption", `${facts.picture.words} · ${facts.source.split("/").at(-1)}`);
+    setText("caption", `${facts.picture.words} · ${facts.file}`);
+    rebuild(element("hints"), facts.hints, () => facts.hints.map((hint) => make("li", { className: "advice" }, hint)));
     element("waiting").hidden = true;
   }
 
@@ -40,19 +62,23 @@ export class Counts {
    * @param {Class} own
    * @param {number} index
    */
-  #row({ name, color, has_objects }, index) {
+  #row({ name, has_objects }, index) {
     const label = name || (has_objects ? "objects" : "pixels");
-    const shown = make("input", { type: "checkbox", checked: true, ariaLabel: `Show ${label}` });
-    shown.style.accentColor = color;
+    const shown = make("input", { type: "checkbox", checked: this.shows(index), ariaLabel: `Show ${label}` });
     shown.onchange = () => {
       this.hidden ^= 1 << index;
       this.#changed();
     };
-    const choose = make("button", {}, make("b"), make("span", { className: "clipped" }, label), make("small"));
+    const color = make("input", { type: "color", value: this.colors[index], ariaLabel: `Colour of ${label}` });
+    color.oninput = () => {
+      this.colors[index] = color.value;
+      this.#changed();
+    };
+    const choose = make("button", {}, make("b"), make("span"), make("small"));
     choose.onclick = () => {
       this.chosen = index;
       this.#changed();
     };
-    return make("div", { className: "class" }, shown, choose);
+    return make("div", { className: "class" }, shown, color, choose);
   }
 }

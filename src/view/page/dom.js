@@ -62,22 +62,6 @@ export function rebuild(parent, facts, build) {
   parent.replaceChildren(...build());
 }
 
-/** The fields that the user is in the middle of changing. */
-const inUse = new WeakSet();
-addEventListener("input", ({ target }) => target && inUse.add(target), true);
-for (const ending of ["change", "focusout", "pointerup"]) {
-  addEventListener(ending, ({ target }) => target && inUse.delete(target), true);
-}
-
-/**
- * Gives a field the server's value, unless the user is changing it.
- * @param {HTMLInputElement | HTMLSelectElement} field
- * @param {string | number} value
- */
-export function setValue(field, value) {
-  if (!inUse.has(field) && field.value !== String(value)) field.value = String(value);
-}
-
 /**
  * A canvas's context, cleared, sharp on any screen, and in CSS pixels.
  * @param {HTMLCanvasElement} target
@@ -117,3 +101,19 @@ export function duration(micros) {
   if (micros >= 1e6) return `${rounded(micros / 1e6, 3)} s`;
   return micros >= 1e3 ? `${rounded(micros / 1e3, 3)} ms` : `${rounded(micros, 3)} µs`;
 }
+
+/**
+ * Such as "1 object" and "2 objects".
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${grouped(count)} ${count === 1 ? noun : `${noun}s`}`;
+
+/**
+ * To the millisecond however long the run is, and to four digits if that is finer.
+ * @param {number} time
+ */
+export const seconds = (time) => `${Math.abs(time) < 1 ? rounded(time, 4) : time.toLocaleString("en-US", { maximumFractionDigits: 3 })} s`;
+
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -3,9 +3,15 @@
 
 /** @import { Command, State } from "./types.js" */
 import { showCamera } from "./camera.js";
-import { drawHistory, drawIntensities, drawLatencies } from "./charts.js";
+import { drawIntensities, drawLatencies } from "./charts.js";
 import { Counts } from "./counts.js";
-import { button, element, input, select } from "./dom.js";
+import { Display } from "./display.js";
+import { button, element, input } from "./dom.js";
+import { downloadAfter, showDownloads } from "./downloads.js";
+import { showFocus } from "./focus.js";
+import { History } from "./history.js";
+import { Inspector } from "./inspector.js";
+import { recallRun } from "./kept.js";
 import { Picture } from "./picture.js";
 import { Commands, Refusal, fetchFrame, fetchState } from "./server.js";
 import { Stage } from "./stage.js";
@@ -13,12 +19,27 @@ import { showOffline, showRefusal, showStatus } from "./status.js";
 import { Tools } from "./tools.js";
 import { Transport } from "./transport.js";
 import { Tuning } from "./tuning.js";
+import { Warnings } from "./warnings.js";
 
 const STATE_INTERVAL_MS = 250;
 const RETRY_MS = 1000;
+/** The commands whose success makes an earlier refusal out of date. */
+const CHANGES = ["set", "teach", "erase", "undo", "control"];
 
-/** @type {State | null} */
-let state = null;
+/** @param {number} milliseconds */
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** @returns {Promise<State>} */
+async function firstState() {
+  for (;;) {
+    const first = await fetchState("all", 0).catch(showOffline);
+    if (first) return first;
+    await sleep(RETRY_MS);
+  }
+}
+
+let state = await firstState();
+recallRun(state.run);
 /** The turn of the commands at which `state` was asked for. */
 let stateTurn = 0;
 /** Ends the wait for the next state. */
@@ -26,19 +47,20 @@ let hurry = () => {};
 /** Aborted when the frame that is being asked for would be drawn the wrong way, or was not shown. */
 let wish = new AbortController();
 
-const commands = new Commands((refusal) => {
-  showRefusal(refusal);
+const commands = new Commands((command, refusal) => {
+  if (refusal || CHANGES.includes(command.do)) showRefusal(refusal);
   hurry();
 });
 const send = (/** @type {Command} */ command) => commands.send(command);
 const stage = new Stage();
+const display = new Display(askAgain, () => stage.redraw());
+const inspector = new Inspector(stage);
 const tools = new Tools(stage, send, showRefusal);
-const counts = new Counts(askAgain);
+const counts = new Counts(state.tuning.classes, askAgain);
 const tuning = new Tuning(send);
 const transport = new Transport(send);
-
-/** @param {number} milliseconds */
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const history = new History(send);
+const warnings = new Warnings();
 
 function askAgain() {
   wish.abort();
@@ -47,30 +69,35 @@ function askAgain() {
 
 function showFields() {
   // A state from before a command would put the old value back into its field.
-  if (!state || commands.isBusy || stateTurn !== commands.turn) return;
+  if (commands.isBusy || stateTurn !== commands.turn) return;
   tuning.show(state, stage.shown?.facts, counts.chosen, tools.isBrush);
+  showDownloads(state.tuning);
   const isRunning = state.phase === "running";
   transport.show(isRunning ? state.playback : null);
   showCamera(isRunning ? state.controls : [], send);
 }
 
 function showNumbers() {
-  if (!state || !stage.shown) return;
+  if (!stage.shown) return;
   const [{ facts }, { classes }] = [stage.shown, state.tuning];
+  inspector.classes = classes;
   counts.show(facts, classes, state.log !== null);
-  drawIntensities(facts, classes[facts.class]);
+  transport.showPlace(state.axes, facts.place);
+  showFocus(facts, state.phase === "running" && !state.playback && state.doubted !== null);
+  history.draw(state, facts, counts);
+  drawIntensities(facts, classes[facts.class], counts.color(facts.class));
 }
 
 async function updateState() {
   const turn = commands.turn;
-  const fresh = await fetchState(select("span").value).catch(() => null);
-  if (!fresh) return showOffline();
-  if (state && state.run !== fresh.run) return location.reload();
+  const fresh = await fetchState(history.span(state), warnings.received).catch(showOffline);
+  if (!fresh) return;
+  if (state.run !== fresh.run) return location.reload();
   [state, stateTurn] = [fresh, turn];
   showStatus(fresh);
+  warnings.show(fresh);
   showFields();
   showNumbers();
-  drawHistory(fresh, (index) => !((counts.hidden >> index) & 1));
   drawLatencies(fresh);
 }
 
@@ -92,22 +119,25 @@ async function updateFrame(isRedrawn) {
     hidden: String(counts.hidden),
     mask: String(input("show-mask").checked),
     outlines: String(input("show-outlines").checked),
+    channel: display.channel,
+    colors: counts.colors.join().replaceAll("#", ""),
   };
   const frame = await fetchFrame(query, wish.signal);
   if (!frame) return;
   if (tools.stroke) return wish.abort();
   const { facts, body, start, overlay } = frame;
   const picture = before && facts.picture.bytes === 0 ? before.picture : new Picture(facts.picture, body, start);
-  stage.show({ facts, picture, overlay });
-  showNumbers();
+  display.show(facts);
+  stage.show({ facts, picture, overlay, channel: query.channel, colors: counts.colors });
   showFields();
+  showNumbers();
 }
 
 async function followFrames() {
   for (;;) {
     // No frames are drawn in a hidden tab, so this also waits for it to be seen.
     await new Promise(requestAnimationFrame);
-    if (!state || tools.stroke) continue;
+    if (tools.stroke) continue;
     const isRedrawn = wish.signal.aborted;
     wish = new AbortController();
     try {
@@ -125,7 +155,7 @@ async function followFrames() {
 function useShortcut(event) {
   const { key, target } = event;
   const isIn = (/** @type {string} */ selector) => target instanceof Element && target.matches(selector);
-  if (isIn("input:not([type]), select") || (key === " " && isIn("button, a, [type=checkbox]"))) return;
+  if (isIn("input:not([type]), select") || (key === " " && isIn("button, a, [type=checkbox], [type=color]"))) return;
   /** @type {Record<string, (() => void) | undefined>} */
   const actions = event.ctrlKey || event.metaKey ? { z: () => button("undo").click() } : { ...tools.shortcuts, ...transport.shortcuts };
   if (!actions[key] || event.altKey) return;
@@ -134,7 +164,9 @@ function useShortcut(event) {
 }
 
 addEventListener("keydown", useShortcut);
-for (const id of ["show-mask", "show-outlines"]) input(id).onchange = askAgain;
+downloadAfter(commands);
+stage.drawn = () => void inspector.update();
+button("dismiss").onclick = () => showRefusal(null);
 for (const id of ["measure", "span", "tools"]) element(id).addEventListener("change", () => hurry());
 void followState();
 void followFrames();

@@ -13,14 +13,18 @@ const ARRAYS = {
   f32: Float32Array,
 };
 
+/** For a composite, in the order of its channels. The first is most often a stain of nuclei. */
+const TINTS = [[0.2, 0.4, 1], [0, 1, 0], [1, 0, 0], [1, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0.5, 0], [1, 1, 1]];
+const [RED, GREEN, BLUE, WHITE] = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]];
+
 /** Automatic contrast looks at about this many values. */
 const SAMPLED = 60_000;
 
 export class Picture {
   #values;
   #surface = make("canvas");
-  /** @type {boolean | null} */
-  #isStretched = null;
+  /** How the surface was rendered. */
+  #look = "";
 
   /**
    * @param {PictureFacts} facts
@@ -35,7 +39,7 @@ export class Picture {
   }
 
   /**
-   * One value, or red, green and blue. None outside the frame.
+   * A value for each channel. None outside the frame.
    * @param {Place} place
    */
   at([x, y]) {
@@ -45,47 +49,69 @@ export class Picture {
     return Array.from(this.#values.subarray(index, index + channels));
   }
 
-  /** @param {boolean} isStretched */
-  surface(isStretched) {
-    if (this.#isStretched !== isStretched) this.#render(...this.#range(isStretched));
-    this.#isStretched = isStretched;
+  /**
+   * @param {boolean} isStretched
+   * @param {string} channel Of a colour picture, "r", "g" or "b" shows that one alone.
+   */
+  surface(isStretched, channel) {
+    const look = `${isStretched} ${channel}`;
+    if (this.#look !== look) this.#render(this.#layers(isStretched, channel));
+    this.#look = look;
     return this.#surface;
+  }
+
+  /**
+   * The channels that are added up. Those of a colour picture share a range, so that hues stay true.
+   * @param {boolean} isStretched
+   * @param {string} channel
+   */
+  #layers(isStretched, channel) {
+    const { channels, is_color } = this.facts;
+    const alone = is_color ? ["r", "g", "b"].indexOf(channel) : -1;
+    if (is_color && alone < 0) {
+      const range = this.#range(isStretched, [0, 1, 2]);
+      return [RED, GREEN, BLUE].map((tint, index) => ({ index, tint, range }));
+    }
+    const shown = is_color ? [alone] : [...Array(channels).keys()];
+    return shown.map((index) => ({ index, tint: shown.length > 1 ? TINTS[index % TINTS.length] : WHITE, range: this.#range(isStretched, [index]) }));
   }
 
   /**
    * The values that are shown as black and as white.
    * @param {boolean} isStretched
+   * @param {number[]} among The channels.
    * @returns {[number, number]}
    */
-  #range(isStretched) {
+  #range(isStretched, among) {
     const { sample, bits, channels } = this.facts;
     if (!isStretched && sample.startsWith("u")) return [0, 2 ** bits - 1];
-    const stride = Math.ceil(this.#values.length / channels / SAMPLED) * channels + 1;
+    // An odd step does not keep to the same columns of the usual widths.
+    const stride = (Math.floor((this.columns * this.rows * among.length) / SAMPLED) | 1) * channels;
     const sampled = [];
-    for (let index = 0; index < this.#values.length; index += stride) {
-      if (Number.isFinite(this.#values[index])) sampled.push(this.#values[index]);
+    for (let pixel = 0; pixel < this.#values.length; pixel += stride) {
+      for (const index of among) sampled.push(this.#values[pixel + index]);
     }
-    const sorted = Float64Array.from(sampled).sort();
+    const sorted = Float64Array.from(sampled.filter(Number.isFinite)).sort();
     // A few hot or dead pixels must not decide the contrast.
     const spared = isStretched ? Math.floor(sorted.length / 2000) : 0;
     const [low, high] = [sorted[spared] ?? 0, sorted.at(-1 - spared) ?? 0];
     return high > low ? [low, high] : [low - 1, low + 1];
   }
 
-  /**
-   * @param {number} black
-   * @param {number} white
-   */
-  #render(black, white) {
+  /** @param {{ index: number, tint: number[], range: [number, number] }[]} layers */
+  #render(layers) {
     const image = new ImageData(this.columns, this.rows);
     const [levels, values, { channels }] = [image.data, this.#values, this.facts];
-    const gain = 255 / (white - black);
-    const next = channels === 1 ? 0 : 1;
-    for (let from = 0, to = 0; to < levels.length; from += channels, to += 4) {
-      levels[to] = (values[from] - black) * gain;
-      levels[to + 1] = (values[from + next] - black) * gain;
-      levels[to + 2] = (values[from + 2 * next] - black) * gain;
-      levels[to + 3] = 255;
+    for (const { index, tint: [red, green, blue], range: [black, white] } of layers) {
+      const gain = 255 / (white - black);
+      for (let from = index, to = 0; to < levels.length; from += channels, to += 4) {
+        const level = Math.min((values[from] - black) * gain, 255);
+        levels[to + 3] = 255;
+        if (!(level > 0)) continue;
+        if (red) levels[to] += level * red;
+        if (green) levels[to + 1] += level * green;
+        if (blue) levels[to + 2] += level * blue;
+      }
     }
     Object.assign(this.#surface, { width: this.columns, height: this.rows });
     contextOf(this.#surface).putImageData(image, 0, 0);

@@ -44,6 +44,23 @@ export class Plot {
     return this.left + (this.width * (value - this.xs[0])) / (this.xs[1] - this.xs[0]);
   }
 
+  /** @param {number} x On the canvas. */
+  valueAt(x) {
+    return this.xs[0] + ((x - this.left) * (this.xs[1] - this.xs[0])) / this.width;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @param {string} color
+   */
+  dot(x, y, color) {
+    this.context.fillStyle = color;
+    this.context.beginPath();
+    this.context.arc(this.x(x), this.y(y), 3.5, 0, 2 * Math.PI);
+    this.context.fill();
+  }
+
   /** @param {number} value */
   y(value) {
     return this.bottom - ((this.bottom - this.top) * (value - this.ys[0])) / (this.ys[1] - this.ys[0]);

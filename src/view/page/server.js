@@ -1,6 +1,6 @@
 // All requests. Addresses are relative, so they keep the token that the page's own holds.
 
-/** @import { Command, FrameFacts, State } from "./types.js" */
+/** @import { Command, FrameFacts, Inspection, Place, State } from "./types.js" */
 
 /** The server answers every request sooner, unless it is stuck. */
 const PATIENCE_MS = 5000;
@@ -20,10 +20,19 @@ async function ask(address, options) {
 
 /**
  * @param {string} span
+ * @param {number} notices How many the page has.
  * @returns {Promise<State>}
  */
-export async function fetchState(span) {
-  return (await ask(`state?span=${span}`, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+export async function fetchState(span, notices) {
+  return (await ask(`state?span=${span}&notices=${notices}`, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+}
+
+/**
+ * @param {Place} pixel
+ * @returns {Promise<Inspection>}
+ */
+export async function fetchObjects([x, y]) {
+  return (await ask(`objects?x=${x}&y=${y}`, {})).json();
 }
 
 /**
@@ -50,8 +59,9 @@ export class Commands {
   #done;
   /** Rises as commands are given and answered, which tells whether a state may be older. */
   turn = 0;
+  allSent = Promise.resolve();
 
-  /** @param {(refusal: string | null) => void} done */
+  /** @param {(command: Command, refusal: string | null) => void} done */
   constructor(done) {
     this.#done = done;
   }
@@ -69,22 +79,23 @@ export class Commands {
       (last?.do === "seek" && command.do === "seek") ||
       (last?.do === "set" && command.do === "set" && last.amend && command.amend);
     if (isPassed) this.#waiting.pop();
-    if (this.#waiting.push(command) === 1) void this.#sendAll();
+    if (this.#waiting.push(command) === 1) this.allSent = this.#sendAll();
   }
 
   async #sendAll() {
     while (this.isBusy) {
+      const [command] = this.#waiting;
       const refusal = await ask("command", {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify(this.#waiting[0]),
+        body: JSON.stringify(command),
       }).then(
         () => null,
         (error) => (error instanceof Refusal ? error.message : "fluocount does not answer"),
       );
       this.#waiting.shift();
       this.turn += 1;
-      this.#done(refusal);
+      this.#done(command, refusal);
     }
   }
 }

@@ -1,13 +1,18 @@
 // Draws the frame with all that lies over it, at any zoom.
 
-/** @import { FrameFacts, Place, Rectangle } from "./types.js" */
+/** @import { FrameFacts, Place, Rectangle, Tail } from "./types.js" */
 /** @import { Picture } from "./picture.js" */
-/** @typedef {{ facts: FrameFacts, picture: Picture, overlay: ImageBitmap }} Shown */
+/** @typedef {{ facts: FrameFacts, picture: Picture, overlay: ImageBitmap, channel: string, colors: string[] }} Shown */
 import { canvas, clamp, freshContext, grouped, input, rounded, setText } from "./dom.js";
+import { keep, recall } from "./kept.js";
 
 const GREATEST_ZOOM = 64;
 /** From this zoom on, the pixel under the cursor is framed. */
 const PIXEL_ZOOM = 6;
+const MOST_NUMBERED_TRACKS = 300;
+
+/** @param {Shown} shown */
+const sizeOf = ({ facts: { picture } }) => `${picture.width}x${picture.height}`;
 
 export class Stage {
   canvas = canvas("picture");
@@ -17,6 +22,8 @@ export class Stage {
   cursor = null;
   /** @type {(context: CanvasRenderingContext2D) => void} Draws in the frame's coordinates. */
   drawTool = () => {};
+  /** Is called after each drawing. */
+  drawn = () => {};
   zoom = 1;
   /** @type {Place} Where the frame's corner is on the canvas. */
   #corner = [0, 0];
@@ -25,21 +32,26 @@ export class Stage {
 
   constructor() {
     new ResizeObserver(() => this.redraw()).observe(this.canvas);
-    input("contrast").addEventListener("change", () => this.redraw());
   }
 
   /** @param {Shown} shown */
   show(shown) {
-    const [before, now] = [this.shown?.picture.facts, shown.picture.facts];
-    if (before?.sample !== now.sample) input("contrast").checked = now.sample !== "u8";
-    if (before?.width !== now.width || before.height !== now.height) this.#isFitted = true;
+    // A zoom lasts for as long as the frames have its size.
+    const view = recall("view", /** @type {{ size: string, zoom: number, corner: Place } | null} */ (null));
+    this.#isFitted = view?.size !== sizeOf(shown);
+    if (view) [this.zoom, this.#corner] = [view.zoom, view.corner];
     this.shown?.overlay.close();
     this.shown = shown;
     // At once, so that the picture never lags behind its numbers.
     this.#draw();
   }
 
+  get isCursorOnLeft() {
+    return this.#focus()[0] < this.canvas.clientWidth / 2;
+  }
+
   fit() {
+    keep("view", null);
     this.#isFitted = true;
     this.redraw();
   }
@@ -60,6 +72,7 @@ export class Stage {
   panBy([dx, dy]) {
     this.#corner = [this.#corner[0] + dx, this.#corner[1] + dy];
     this.#isFitted = false;
+    if (this.shown) keep("view", { size: sizeOf(this.shown), zoom: this.zoom, corner: this.#corner });
     this.redraw();
   }
 
@@ -115,7 +128,7 @@ export class Stage {
 
   #draw() {
     if (!this.shown) return;
-    const { facts, picture, overlay } = this.shown;
+    const { facts, picture, overlay, channel, colors } = this.shown;
     const { width, height, step } = picture.facts;
     const { context, ...room } = freshContext(this.canvas);
     if (this.#isFitted) {
@@ -130,19 +143,39 @@ export class Stage {
     context.imageSmoothingQuality = "medium";
     /** @type {Rectangle} */
     const whole = [0, 0, picture.columns * step, picture.rows * step];
-    context.drawImage(picture.surface(input("contrast").checked), ...whole);
+    context.drawImage(picture.surface(input("contrast").checked, channel), ...whole);
     // Thin outlines fade as they shrink, so they are laid on more than once.
     const coats = !context.imageSmoothingEnabled ? 1 : input("show-mask").checked ? 2 : 3;
     for (let coat = 0; coat < coats; coat++) context.drawImage(overlay, ...whole);
     this.#drawGuides(context, facts);
     this.drawTool(context);
     context.restore();
+    if (facts.tracks && input("show-tracks").checked) this.#drawTracks(context, facts.tracks.tails, colors[facts.tracks.class]);
     this.#nameRegions(context, facts);
     setText("zoom-fit", this.#isFitted ? "Fit" : `${Math.round(this.zoom * 100)}%`);
     const values = this.cursor ? picture.at(this.cursor) : [];
-    const names = values.length > 1 ? ["R", "G", "B"] : ["value"];
+    const names = picture.facts.is_color ? ["R", "G", "B"] : picture.facts.labels;
     const parts = values.map((value, index) => `${names[index]} ${rounded(value, 7)}`);
     setText("readout", parts.length ? `x ${this.cursor?.[0]}  y ${this.cursor?.[1]}    ${parts.join("  ")}` : "");
+    this.drawn();
+  }
+
+  /**
+   * The numbers are left out where they would be too many to read.
+   * @param {CanvasRenderingContext2D} context
+   * @param {Tail[]} tails
+   * @param {string} color
+   */
+  #drawTracks(context, tails, color) {
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const paths = tails.map(({ track, places }) => ({ track, points: places.map((place) => this.#pointOf(place)) }));
+    const inSight = paths.filter(({ points }) => points.some(([x, y]) => x > 0 && y > 0 && x < width && y < height));
+    Object.assign(context, { strokeStyle: color, fillStyle: "#fff", lineWidth: 1.5, lineJoin: "round" });
+    for (const { track, points } of inSight) {
+      context.stroke(new Path2D(`M${points.join("L")}`));
+      const [x, y] = points[points.length - 1];
+      if (inSight.length <= MOST_NUMBERED_TRACKS) context.fillText(String(track), x + 4, y - 4);
+    }
   }
 
   /**

@@ -1,10 +1,7 @@
 // How the run is doing, in words and totals.
 
 /** @import { State } from "./types.js" */
-import { element, grouped, make, rebuild, setText } from "./dom.js";
-
-const REFUSAL_SHOWN_MS = 8000;
-let refusalTimer = 0;
+import { element, grouped, sentence, setText } from "./dom.js";
 
 /**
  * @param {string} phase
@@ -18,23 +15,20 @@ function announce(phase, tone, explanation = "") {
   element("banner").hidden = !explanation;
 }
 
-/** @param {string} text */
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
 /** @param {State} state */
-function whyNotShown({ uncounted, notices }) {
+function whyNotShown({ uncounted, problem }) {
   if (!uncounted) return "";
   const [frame, status] = uncounted;
-  const notice = notices.findLast((text) => text.startsWith(`frame ${frame} `)) ?? `frame ${frame} is ${status}`;
-  return `${sentence(notice)}. The picture and its counts are another frame's.`;
+  return `Frame ${frame} is ${status}${problem ? `: ${problem}` : ""}. The picture and its counts are another frame's.`;
 }
 
-/** @param {string | null} why */
+/**
+ * It stays until it is dismissed, or a later change succeeds.
+ * @param {string | null} why
+ */
 export function showRefusal(why) {
   setText("refusal", sentence(why ?? ""));
-  element("refusal").hidden = !why;
-  clearTimeout(refusalTimer);
-  if (why) refusalTimer = setTimeout(() => showRefusal(null), REFUSAL_SHOWN_MS);
+  element("refusal-box").hidden = !why;
 }
 
 export function showOffline() {
@@ -50,6 +44,8 @@ export function showStatus(state) {
   if (phase === "failed") announce("Failed", "warning", `The run has failed: ${state.failure}`);
   else if (phase === "ended") announce("Ended", "calm", "The run has ended. Changes now show on its last frame only.");
   else if (!playback) announce("Counting", "active");
+  else if (playback.is_searching) announce("Searching", "active");
+  else if (playback.has_found_nothing) announce("Paused", "calm", "No later frame has a doubt.");
   else if (playback.is_playing) announce("Playing", "active");
   else announce(playback.is_at_end ? "End of recording" : "Paused", state.uncounted ? "warning" : "calm", whyNotShown(state));
 
@@ -59,11 +55,12 @@ export function showStatus(state) {
     setText(status, grouped(frames[status]));
     element(status).parentElement?.classList.toggle("warning", status !== "ok" && frames[status] > 0);
   }
+  setText("doubted", grouped(state.doubted ?? 0));
+  element("doubted").parentElement?.classList.toggle("warning", Boolean(state.doubted));
+  element("doubted").parentElement?.toggleAttribute("hidden", state.doubted === null);
+  element("next-doubt").hidden = state.doubted === null;
   element("crossed").hidden = state.crossed === null;
-  setText("crossed", `${grouped(state.crossed ?? 0)} have crossed the line so far`);
+  setText("crossed", `${grouped(state.crossed ?? 0)} ${state.crossed === 1 ? "has" : "have"} crossed the line so far`);
   setText("device", state.device);
   setText("log", state.log ? `Log: ${state.log}` : "No log is written.");
-  rebuild(element("notices"), state.notices, () =>
-    state.notices.toReversed().map((notice) => make("li", { className: "hint" }, notice)),
-  );
 }

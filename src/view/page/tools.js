@@ -4,6 +4,7 @@
 /** @import { Stage } from "./stage.js" */
 /** @import { Picture } from "./picture.js" */
 import { button, clamp, element, input } from "./dom.js";
+import { keepValue } from "./kept.js";
 
 const TOOLS = ["pan", "roi", "teach", "erase"];
 /** @type {Record<string, Place | undefined>} */
@@ -39,6 +40,7 @@ export class Tools {
     this.#listenToPointer(stage.canvas);
     stage.canvas.onkeydown = (event) => this.#pressOnPicture(event);
     stage.canvas.onblur = () => this.#cancel();
+    keepValue(input("brush"));
     this.#choose("pan");
   }
 
@@ -51,7 +53,10 @@ export class Tools {
       "=": () => button("zoom-in").click(),
       "-": () => button("zoom-out").click(),
       0: () => this.#stage.fit(),
-      Escape: () => this.#cancel(),
+      Escape: () => {
+        this.#cancel();
+        button("dismiss").click();
+      },
     };
   }
 

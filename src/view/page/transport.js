@@ -1,7 +1,8 @@
-// Play, pause, step and scrub, for a recording that writes no log.
+// Play, pause, step and scrub, for a recording that writes no log; and the frame's place along its axes.
 
-/** @import { Command, Playback } from "./types.js" */
-import { button, element, input, make, rebuild, select, setText, setValue } from "./dom.js";
+/** @import { Axis, Command, Playback } from "./types.js" */
+import { button, element, input, make, rebuild, select, setText } from "./dom.js";
+import { setValue } from "./fields.js";
 
 const SPEEDS = [1, 2, 5, 10, 30, 60];
 
@@ -9,7 +10,7 @@ export class Transport {
   /** @type {Playback | null} */
   #playback = null;
   #send;
-  shortcuts = { " ": () => this.#toggle(), ",": () => this.#step(-1), ".": () => this.#step(1) };
+  shortcuts = { " ": () => this.#toggle(), ",": () => this.#step(-1), ".": () => this.#step(1), d: () => this.#playback && this.#send({ do: "search" }) };
 
   /** @param {(command: Command) => void} send */
   constructor(send) {
@@ -17,7 +18,8 @@ export class Transport {
     button("play").onclick = () => this.#toggle();
     button("back").onclick = () => this.#step(-1);
     button("forward").onclick = () => this.#step(1);
-    input("scrub").oninput = () => this.#seek(input("scrub").valueAsNumber);
+    input("scrub").oninput = () => send({ do: "seek", position: input("scrub").valueAsNumber });
+    button("next-doubt").onclick = this.shortcuts.d;
     select("speed").onchange = () => send({ do: "speed", fps: Number(select("speed").value) });
   }
 
@@ -27,17 +29,33 @@ export class Transport {
     this.#send({ do: this.#playback.is_playing ? "play" : "pause" });
   }
 
-  /** @param {number} frames */
-  #step(frames) {
-    if (this.#playback) this.#seek(this.#playback.position + frames);
+  /**
+   * @param {number} by
+   * @param {number} [axis]
+   */
+  #step(by, axis) {
+    if (!this.#playback) return;
+    this.#playback.is_playing = false;
+    this.#send({ do: "step", by, axis });
   }
 
-  /** @param {number} position */
-  #seek(position) {
-    if (!this.#playback || position < this.#playback.first || position > this.#playback.last) return;
-    // Noted at once, so that quick steps add up.
-    Object.assign(this.#playback, { position, is_playing: false });
-    this.#send({ do: "seek", position });
+  /**
+   * @param {Axis[]} axes
+   * @param {string[]} place
+   */
+  showPlace(axes, place) {
+    const shown = axes.flatMap(({ name, can_step }, axis) => (place[axis] ? [{ name, axis, can_step: can_step && this.#playback !== null }] : []));
+    element("axes").hidden = shown.length === 0;
+    rebuild(element("axes"), shown, () =>
+      shown.map(({ name, axis, can_step }) => {
+        const [back, on] = [-1, 1].map((by) => {
+          const ariaLabel = `${by > 0 ? "Next" : "Previous"} ${name}`;
+          return make("button", { ariaLabel, hidden: !can_step, onclick: () => this.#step(by, axis) }, by > 0 ? "›" : "‹");
+        });
+        return make("div", {}, make("span", {}, name), back, make("output", { ariaLive: "off" }), on);
+      }),
+    );
+    element("axes").querySelectorAll("output").forEach((output, index) => setText(output, place[shown[index].axis]));
   }
 
   /** @param {Playback | null} playback */

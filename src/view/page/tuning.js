@@ -1,23 +1,17 @@
-// The fields that change the settings, and the downloads that keep them.
+// The fields that change the settings.
 
 /** @import { Class, Command, FrameFacts, State } from "./types.js" */
 import { intensityRange } from "./charts.js";
-import { button, canvas, element, grouped, input, make, rebuild, rounded, select, setText, setValue } from "./dom.js";
+import { button, canvas, counted, element, input, rounded, select, setText } from "./dom.js";
+import { AS_GIVEN, followSlider, isHeld, offer, setValue } from "./fields.js";
 
 const RULES = [["nuclei", "Nuclei model"], ["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
 const OPENINGS = ["none", "2x2", "3x3", "4x4", "5x5", "cross1", "disk2", "disk3", "disk4", "disk5", "disk7", "disk10"];
-/** The value of a choice that the page can show but not make. */
-const AS_GIVEN = "as-given";
-
-/**
- * @param {string} id
- * @param {string[][]} choices Each a value and its label.
- * @param {string} chosen
- */
-function offer(id, choices, chosen) {
-  rebuild(select(id), choices, () => choices.map(([value, label]) => make("option", { value, disabled: value === AS_GIVEN }, label)));
-  setValue(select(id), chosen);
-}
+/** The options that are typed and shown as they are, and those that are on or off. */
+const TYPED = ["threshold-scale", "smooth", "top-hat", "min-size", "max-size"];
+const SWITCHES = ["split", "fill-holes", "invert"];
+/** Starts the value of a rule that was set aside. */
+const EARLIER = "earlier ";
 
 export class Tuning {
   #send;
@@ -30,21 +24,19 @@ export class Tuning {
   /** @param {(command: Command) => void} send */
   constructor(send) {
     this.#send = send;
-    for (const key of ["threshold", "diameter", "min-size", "max-size", "roi"]) {
+    for (const key of [...TYPED, "threshold", "diameter", "roi"]) {
       input(key).onchange = () => this.#set(key, input(key).value.trim() || null);
     }
     for (const key of ["channel", "open"]) select(key).onchange = () => this.#set(key, select(key).value);
-    for (const key of ["split", "invert"]) input(key).onchange = () => this.#set(key, input(key).checked ? "true" : null);
+    for (const key of SWITCHES) input(key).onchange = () => this.#set(key, input(key).checked ? "true" : null);
     select("rule").onchange = () => {
       const { value } = select("rule");
+      if (value.startsWith(EARLIER)) return this.#set("earlier-rule", value.slice(EARLIER.length));
       // The slider reaches only as far as this frame's values.
       const level = input("threshold").value || input("threshold-slider").value;
       this.#set(value === "nuclei" ? "model" : "threshold", value === "fixed" ? level : value);
     };
-    for (const key of ["threshold", "tolerance"]) {
-      input(`${key}-slider`).oninput = () => this.#slide(key, false);
-      input(`${key}-slider`).onchange = () => this.#slide(key, true);
-    }
+    for (const key of ["threshold", "tolerance"]) followSlider(input(`${key}-slider`), (isLast) => this.#slide(key, isLast));
     input("tolerance").onchange = () => {
       const [text, slider] = [input("tolerance").value.trim(), input("tolerance-slider")];
       if (/^\d+$/.test(text) && Number(text) <= 255) {
@@ -113,7 +105,8 @@ export class Tuning {
     button("undo").disabled = !tuning.can_undo;
     setValue(input("roi"), tuning.roi ?? "");
     button("roi-clear").disabled = tuning.roi === null;
-    showDownloads(tuning.classes);
+    const { words } = own.set_aside;
+    setText("set-aside", words.length ? `Set aside until the rule is changed back: ${words.join(", ")}.` : "");
 
     element("options").hidden = "parent" in options;
     element("subset").hidden = !("parent" in options);
@@ -122,8 +115,11 @@ export class Tuning {
     const applies = {
       colors: this.#hasList || isBrushing,
       threshold: "threshold" in options,
+      automatic: typeof options.threshold === "string",
+      channel: !this.#hasList && !("rule" in options) && (facts?.channels.length ?? 0) > 1,
+      correction: !this.#hasList,
       model: "model" in options,
-      mask: !("model" in options),
+      mask: !("model" in options || "labels" in options),
     };
     for (const field of element("options").querySelectorAll("[data-for]")) {
       field.toggleAttribute("hidden", !applies[field.getAttribute("data-for") ?? ""]);
@@ -132,48 +128,34 @@ export class Tuning {
     const opening = "morph" in options ? AS_GIVEN : String(options.open);
     const others = OPENINGS.includes(opening) ? [] : [[opening, String(options.morph ?? opening)]];
     offer("open", [...others, ...OPENINGS.map((shape) => [shape, shape])], opening);
-    for (const key of ["min-size", "max-size"]) setValue(input(key), String(options[key] ?? ""));
+    for (const key of TYPED) setValue(input(key), String(options[key] ?? ""));
     for (const key of ["min-size", "max-size", "split"]) input(key).disabled = !own.has_objects;
-    for (const key of ["split", "invert"]) input(key).checked = Boolean(options[key]);
+    for (const key of SWITCHES) input(key).checked = Boolean(options[key]);
   }
 
   /**
    * @param {Class} own
    * @param {FrameFacts | undefined} facts
    */
-  #showRule({ options, list }, facts) {
-    const { threshold, tolerance, model, diameter, channel = "max" } = options;
-    const given = String(options.rule ?? String(model).split("/").at(-1));
-    const words = list ? `${grouped(list.colors)} colour${list.colors === 1 ? "" : "s"}` : given;
-    if (model === "nuclei") offer("rule", RULES, model);
-    else if (threshold === undefined) offer("rule", [[AS_GIVEN, words], ...RULES], AS_GIVEN);
-    else offer("rule", RULES, typeof threshold === "number" ? "fixed" : String(threshold));
-    select("channel").hidden = (threshold ?? model) === undefined || facts?.picture.channels !== 3;
+  #showRule({ options, list, set_aside }, facts) {
+    const { threshold, tolerance, model, diameter } = options;
+    const given = String(options.rule ?? String(model ?? options.labels).split(/[/\\]/).at(-1));
+    const rules = [...RULES, ...set_aside.rules.map(([key, name]) => [EARLIER + key, `The earlier ${name}`])];
+    if (model === "nuclei") offer("rule", rules, model);
+    else if (threshold === undefined) offer("rule", [[AS_GIVEN, list ? counted(list.colors, "colour") : given], ...rules], AS_GIVEN);
+    else offer("rule", rules, typeof threshold === "number" ? "fixed" : String(threshold));
+    if (facts) offer("channel", facts.channels, facts.counted_channel ?? "");
     setValue(input("diameter"), typeof diameter === "number" ? diameter : "");
     input("diameter").placeholder = `${diameter}: ${facts?.classes[facts.class].diameter ?? "…"}`;
-    setValue(select("channel"), ["r", "g", "b"][Number(channel) - 1] ?? String(channel));
-    if (typeof tolerance === "number" && !input("tolerance-slider").matches(":active")) {
+    if (typeof tolerance === "number" && !isHeld(input("tolerance-slider"))) {
       input("tolerance-slider").max = String(Math.max(tolerance, 40));
       for (const id of ["tolerance", "tolerance-slider"]) setValue(input(id), tolerance);
     }
     const slider = input("threshold-slider");
-    if (!facts || slider.matches(":active") || canvas("intensity").matches(":active")) return;
+    if (!facts || isHeld(slider) || canvas("intensity").matches(":active")) return;
     const [min, max] = intensityRange(facts).map(String);
     Object.assign(slider, { min, max, step: facts.histogram.is_whole ? "1" : "any" });
     const level = typeof threshold === "number" ? threshold : facts.classes[facts.class].threshold;
     if (level !== null) for (const field of [slider, input("threshold")]) setValue(field, level);
   }
-}
-
-/** @param {Class[]} classes */
-function showDownloads(classes) {
-  const listed = [...classes.keys()].filter((index) => classes[index].list);
-  rebuild(element("color-lists"), listed, () =>
-    listed.map((index) => {
-      const label = classes[index].name ? `Colours of ${classes[index].name}` : "Colour list";
-      return make("a", { className: "button", href: `colors.csv?class=${index}`, download: "" }, label);
-    }),
-  );
-  const isTaught = classes.some(({ list }) => list?.is_taught);
-  setText("download-hint", isTaught ? "Keep them in one folder, and count with" : "Count with");
 }

@@ -14,12 +14,32 @@ export interface State {
   crossed: number | null;
   /** Of the latest row, unless it was counted. */
   uncounted: [frame: number, status: string] | null;
+  /** Why that frame was not counted. */
+  problem: string | null;
+  /** How many frames have a doubt. Null if they are not judged. */
+  doubted: number | null;
   latency: Latency | null;
   stages: { name: string; p50: number; p99: number }[];
   history: Point[];
+  has_positions: boolean;
+  /** In place of `history`, if they were asked for. Their points are at steps in time. */
+  positions: Position[];
+  axes: Axis[];
   tuning: Tuning;
   controls: Control[];
+  /** Those that the page does not have yet. */
   notices: string[];
+  all_notices: number;
+}
+
+export interface Position {
+  name: string;
+  points: Point[];
+}
+
+export interface Axis {
+  name: string;
+  can_step: boolean;
 }
 
 export interface Playback {
@@ -31,6 +51,9 @@ export interface Playback {
   /** While the length is unknown, one beyond the furthest frame so far. */
   last: number;
   is_length_known: boolean;
+  /** For the next doubted frame. */
+  is_searching: boolean;
+  has_found_nothing: boolean;
 }
 
 /** Microseconds. The bins are evenly spaced on a logarithmic axis from `low` to `high`. */
@@ -48,6 +71,7 @@ export interface Point {
   last: number;
   revision: number;
   has_gap: boolean;
+  has_doubt: boolean;
   objects: [number, number][];
   pixels: [number, number][];
 }
@@ -56,6 +80,9 @@ export interface Tuning {
   can_undo: boolean;
   roi: string | null;
   classes: Class[];
+  /** Why the settings would not count one of the files. */
+  misfit: string | null;
+  is_checking: boolean;
 }
 
 export interface Class {
@@ -66,6 +93,13 @@ export interface Class {
   options: Record<string, string | number | boolean | undefined>;
   /** The colour list, where there is one. */
   list: { colors: number; is_taught: boolean } | null;
+  set_aside: SetAside;
+}
+
+/** What the present rule has no use for. */
+export interface SetAside {
+  words: string[];
+  rules: [key: string, name: string][];
 }
 
 export interface Control {
@@ -87,6 +121,8 @@ export interface PictureFacts {
   height: number;
   step: number;
   channels: number;
+  labels: string[];
+  is_color: boolean;
   sample: SampleType;
   bits: number;
   words: string;
@@ -109,12 +145,34 @@ export interface Counts {
   diameter: number | null;
   /** Objects, or else pixels. */
   in_regions: number[];
+  focus: number | null;
+  doubts: string[];
+}
+
+/** A track's latest places, the present one last. */
+export interface Tail {
+  track: number;
+  places: Place[];
+}
+
+/** The objects at one pixel. */
+export interface Inspection {
+  frame: number;
+  objects: { class: number; number: number; track: number | null; values: [name: string, value: number][] }[];
 }
 
 export interface FrameFacts {
   stamp: string;
   frame: number;
   source: string;
+  file: string;
+  /** A value for each of the state's axes, which is empty where the frame has none. */
+  place: string[];
+  position: [name: string, step: number] | null;
+  channels: [key: string, label: string][];
+  counted_channel: string | null;
+  hints: string[];
+  tracks: { class: number; tails: Tail[] } | null;
   time_s: number | null;
   /** Null if the frame is shown with newer settings than it was counted with. */
   revision: number | null;
@@ -139,4 +197,5 @@ export type Command =
   | { do: "control"; name: string; value: number }
   | { do: "seek"; position: number }
   | { do: "speed"; fps: number }
-  | { do: "undo" | "play" | "pause" };
+  | { do: "step"; by: number; axis?: number }
+  | { do: "undo" | "play" | "pause" | "search" };

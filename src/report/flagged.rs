@@ -1,0 +1,66 @@
+//! What a report keeps of the frames to look at: the bad ones, and the doubted.
+
+use super::columns::optional_column;
+use super::table::LogTable;
+use crate::error::Result;
+use crate::result::{Doubt, Doubts, Status};
+
+/// Of each kind. Further ones are only counted.
+const MOST_LISTED: usize = 2000;
+
+pub(super) struct FlaggedFrame {
+    pub frame: u64,
+    pub source: String,
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub(super) struct FlaggedFrames {
+    pub bad: Vec<FlaggedFrame>,
+    pub doubted: Vec<FlaggedFrame>,
+    /// `None` if the log has no column for doubts.
+    pub all_doubted: Option<u64>,
+    /// How many frames have each.
+    pub doubts: [u64; Doubt::ALL.len()],
+    problem_at: Option<usize>,
+    doubt_at: Option<usize>,
+}
+
+impl FlaggedFrames {
+    pub fn new(table: &LogTable) -> Result<Self> {
+        let (problem_at, doubt_at) =
+            (optional_column(table, "problem")?, optional_column(table, "doubt")?);
+        Ok(Self { problem_at, doubt_at, all_doubted: doubt_at.map(|_| 0), ..Self::default() })
+    }
+
+    pub fn add(
+        &mut self,
+        table: &LogTable,
+        frame: u64,
+        status: Status,
+        source: impl Fn() -> String,
+    ) {
+        let text = |at: Option<usize>| at.map(|at| table.text(at)).unwrap_or_default();
+        if status == Status::Bad && self.bad.len() < MOST_LISTED {
+            let (source, problem) = (source(), text(self.problem_at));
+            let reason =
+                problem.strip_prefix(&format!("{source}: ")).unwrap_or(&problem).to_owned();
+            self.bad.push(FlaggedFrame { frame, source, reason });
+        }
+        if status != Status::Ok || self.doubt_at.is_none_or(|at| table.bytes(at).is_empty()) {
+            return;
+        }
+        let doubts = Doubts::parse(&text(self.doubt_at).to_lowercase());
+        if doubts.count() > 0 {
+            self.all_doubted = self.all_doubted.map(|frames| frames + 1);
+            doubts.iter().for_each(|doubt| self.doubts[doubt as usize] += 1);
+            if self.doubted.len() < MOST_LISTED {
+                self.doubted.push(FlaggedFrame {
+                    frame,
+                    source: source(),
+                    reason: doubts.to_string(),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The run's warnings and notices, for the page.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::wording::with_control_names;
+use crate::count::plan::NOTHING_IS_COUNTED;
+
+/// Older ones are forgotten, so that a camera's week takes no more memory than its hour.
+const MOST_NOTICES: usize = 10_000;
+
+/// Any thread may use a clone.
+#[derive(Clone, Default)]
+pub(crate) struct NoticeBoard(Arc<Mutex<Board>>);
+
+#[derive(Default)]
+struct Board {
+    latest: VecDeque<String>,
+    posted: usize,
+}
+
+impl NoticeBoard {
+    pub fn post(&self, notice: &str) {
+        // Each frame's hints say this for as long as it is true.
+        if notice.ends_with(NOTHING_IS_COUNTED) {
+            return;
+        }
+        let mut board = self.0.lock();
+        if board.latest.len() == MOST_NOTICES {
+            board.latest.pop_front();
+        }
+        board.latest.push_back(with_control_names(notice));
+        board.posted += 1;
+    }
+
+    /// Those after the first `known`, and how many there have been in all.
+    pub(super) fn since(&self, known: usize) -> (Vec<String>, usize) {
+        let Board { latest, posted } = &*self.0.lock();
+        let skipped = latest.len().saturating_sub(posted.saturating_sub(known));
+        (latest.iter().skip(skipped).cloned().collect(), *posted)
+    }
+}
