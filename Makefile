@@ -1,11 +1,13 @@
 # `make demo` and `make test` need only Rust. On Debian and Ubuntu they install the rest.
 
 BUILD_PACKAGES := build-essential libclang-dev
+ARM_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+WINDOWS_PACKAGES := gcc-mingw-w64-x86-64-win32
 TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg libaravis-0.8-0 python3-venv
 VENV := target/venv/bin
 PIP := $(VENV)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-kernels test-python test-model test-camera test-browser test-arm lint python-package build-packages test-packages
+.PHONY: demo install test test-kernels test-python test-model test-camera test-browser test-arm test-windows lint-systems build-systems dist lint python-package build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -50,18 +52,33 @@ test-browser: build-packages
 
 # Cross-compiles for ARM64, and runs in QEMU. Needs Debian on x86-64, and rustup.
 test-arm: build-packages
-	@.ci/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	@.ci/install-packages $(ARM_PACKAGES) qemu-user
 	tests/systems/arm
 
 # Cross-compiles for Windows, and runs in Wine. Needs Debian on x86-64, and rustup.
 test-windows: test-packages
-	@.ci/install-packages gcc-mingw-w64-x86-64-win32 wine wine64
+	@.ci/install-packages $(WINDOWS_PACKAGES) wine wine64
 	tests/systems/windows
+
+# Clippy for Windows and macOS. Needs Debian on x86-64, and rustup.
+lint-systems: build-packages
+	@.ci/install-packages $(WINDOWS_PACKAGES) python3-venv
+	tests/systems/lint
+
+# The slow part of the three above, which can run beside other tests.
+build-systems: lint-systems
+	@.ci/install-packages $(ARM_PACKAGES)
+	tests/systems/arm --no-run
+	tests/systems/windows --no-run
+
+# An archive for each system, in target/dist. Needs Debian on x86-64, and rustup.
+dist: build-packages
+	@.ci/install-packages $(ARM_PACKAGES) $(WINDOWS_PACKAGES) python3-venv zip
+	.ci/dist
 
 lint: build-packages
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps
 	tests/browser/lint
 

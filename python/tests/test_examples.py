@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import tifffile
 from helpers import ROOT, read_log, squares
 
@@ -27,3 +28,15 @@ def test_a_local_dask_cluster(tmp_path):
         tifffile.imwrite(tmp_path / f"plate/{name}.tif", squares(count))
     output = run_example("dask_cluster.py", "plate", folder=tmp_path)
     assert output.split() == ["well,objects", "A1,5", "B1,7"]
+
+
+def test_the_readmes_python_runs(tmp_path, monkeypatch, capsys):
+    readme = (ROOT / "README.md").read_text()
+    y, x = np.mgrid[:60, :120]
+    image = np.where(np.hypot(x % 40 - 20, y - 30) <= 12, 180, 10).astype(np.uint8)
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images" / "a.pgm").write_bytes(b"P5 120 60 255\n" + image.tobytes())
+    monkeypatch.chdir(tmp_path)
+    exec(readme.split("```python\n")[1].split("```")[0], {"image": image})
+    first, second = capsys.readouterr().out.splitlines()
+    assert first.startswith("3 ") and second.endswith("a.pgm 3")

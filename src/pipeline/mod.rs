@@ -24,6 +24,7 @@ mod tuning;
 use std::sync::Arc;
 
 pub(crate) use crate::count::loader::TaughtLists;
+pub(crate) use prepare::A_PIXEL_IS;
 pub use rows::Rows;
 pub(crate) use stages::sink::Progress;
 pub use summary::Summary;

@@ -43,6 +43,9 @@ use crate::stop::StopHandle;
 use crate::track::positions::Positions;
 use crate::workers::Workers;
 
+/// How the notice of the calibration starts.
+pub(crate) const A_PIXEL_IS: &str = "a pixel is";
+
 /// A run that has passed every check, and has not changed a file yet.
 struct CheckedRun {
     settings: Settings,
@@ -205,7 +208,7 @@ impl CheckedRun {
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };
-            notices.say(format!("a pixel is {width} x {height} µm, as {origin} says"));
+            notices.say(format!("{A_PIXEL_IS} {width} x {height} µm, as {origin} says"));
         }
         let (samples, viewport) = (capture.count_stage.latest_frame.clone())
             .map(|latest_frame| {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::wording::with_control_names;
 use crate::count::plan::NOTHING_IS_COUNTED;
+use crate::pipeline::A_PIXEL_IS;
 
 /// Older ones are forgotten, so that a camera's week takes no more memory than its hour.
 const MOST_NOTICES: usize = 10_000;
@@ -23,8 +24,8 @@ struct Board {
 
 impl NoticeBoard {
     pub fn post(&self, notice: &str) {
-        // Each frame's hints say this for as long as it is true.
-        if notice.ends_with(NOTHING_IS_COUNTED) {
+        // The page says these of each frame, for as long as they are true.
+        if notice.ends_with(NOTHING_IS_COUNTED) || notice.starts_with(A_PIXEL_IS) {
             return;
         }
         let mut board = self.0.lock();

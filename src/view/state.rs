@@ -116,8 +116,7 @@ impl Watched {
             }
             let list = class.counting.colors.take().and_then(|list| {
                 let colors = self.viewport.compiler.colors(&list, &compiled.taught).ok()?.len();
-                let is_taught = list.file().is_some_and(|path| compiled.taught.contains_key(path));
-                Some(json!({ "colors": colors, "is_taught": is_taught }))
+                Some(json!({ "colors": colors }))
             });
             let set_aside = self.edits.lock().set_aside.get(&index).cloned().unwrap_or_default();
             let [red, green, blue] = class_color(index);

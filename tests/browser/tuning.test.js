@@ -84,7 +84,7 @@ test("what a new rule has no use for is named, and comes back", async (context) 
   await rule.selectOption("fixed");
   await view.awaitText("#set-aside", /“Scale” 0\.5/);
   await rule.selectOption("auto");
-  await view.awaitText("#set-aside", "");
+  await view.page.locator("#set-aside").waitFor({ state: "hidden" });
   await view.awaitValue("#threshold-scale", "0.5");
 
   const taught = await teach(view, BEADS[0]);
@@ -109,7 +109,7 @@ test("a frame in which nothing is counted says what to try, until something is",
   await view.awaitText("#hints li", /^Nothing is counted.* try the rule “Otsu”/);
   await view.page.locator("#rule").selectOption("otsu");
   await view.awaitText(".class b", "82");
-  assert.doesNotMatch(await view.page.locator("aside").innerText(), /nothing is counted|--/i);
+  assert.doesNotMatch(await view.page.locator("main").innerText(), /nothing is counted|--/i);
 });
 
 test("twenty arrows on a slider make one revision", async (context) => {

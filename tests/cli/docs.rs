@@ -35,16 +35,33 @@ fn succeed(shell: &mut Command) {
     Finished::from(shell.output().unwrap()).exits(0);
 }
 
-/// For a command whose page stays up until Ctrl-C.
-fn open_and_interrupt(folder: &Path, line: &str) {
+/// For a command that goes on until Ctrl-C. That is pressed once it has said `words`.
+fn start_and_interrupt(folder: &Path, line: &str, words: &str) {
     let said = tempfile::NamedTempFile::new().unwrap();
     let mut shell = shell(folder, &format!("exec {line}"));
     let mut child = shell.stdout(Stdio::null()).stderr(said.reopen().unwrap()).spawn().unwrap();
     let text = || fs::read_to_string(said.path()).unwrap();
-    wait_until(|| text().contains("View it at http://") || child.try_wait().unwrap().is_some());
-    assert!(text().contains("View it at http://"), "{}", text());
+    wait_until(|| text().contains(words) || child.try_wait().unwrap().is_some());
+    assert!(text().contains(words), "{}", text());
     interrupt(&child);
     end(child).exits(0);
+}
+
+/// Runs each line of a page's scripts, in a folder that has the project's examples and pipelines.
+fn follow(page: &str, folder: &Path) {
+    for name in ["examples", "pipelines"] {
+        std::os::unix::fs::symlink(Path::new(ROOT).join(name), folder.join(name)).unwrap();
+    }
+    for line in scripts(page).concat().replace("\\\n", " ").lines() {
+        println!("{line}");
+        match line {
+            _ if line.contains(" --view") => {
+                start_and_interrupt(folder, line, "View it at http://")
+            }
+            _ if line.contains(" --watch") => start_and_interrupt(folder, line, "Counting "),
+            _ => succeed(&mut shell(folder, line)),
+        }
+    }
 }
 
 /// Writes `images/1.pgm` and so on, each with as many nuclei as its name says, and their `masks`.
@@ -64,19 +81,23 @@ fn write_nuclei(folder: &Path, images: usize) {
 fn every_command_in_the_readme_works() {
     let folder = tempfile::tempdir().unwrap();
     write_nuclei(folder.path(), 3);
-    std::os::unix::fs::symlink(Path::new(ROOT).join("pipelines"), folder.path().join("pipelines"))
-        .unwrap();
-    let script = scripts("README.md").concat().replace("\\\n", " ");
-    let commands = Vec::from_iter(script.lines().filter(|line| line.starts_with("fluocount ")));
-    assert_eq!(commands.len(), script.lines().filter(|line| !line.is_empty()).count(), "{script}");
-    for line in commands {
-        println!("{line}");
-        match line.contains(" --view") {
-            true => open_and_interrupt(folder.path(), line),
-            false => succeed(&mut shell(folder.path(), line)),
-        }
-    }
+    follow("README.md", folder.path());
     assert_eq!(Table::read(folder.path().join("counts.csv")).numbers("objects"), [1, 2, 3]);
+}
+
+#[test]
+fn the_walkthrough_ends_with_the_table_that_it_shows() {
+    let folder = tempfile::tempdir().unwrap();
+    follow("docs/walkthrough.md", folder.path());
+    let table = Table::read(folder.path().join("conditions.csv"));
+    assert_eq!(table.rows.len(), 4);
+    for row in 0..4 {
+        let [name, counted, doubted] =
+            ["condition", "counted", "doubted"].map(|it| table.text(it)[row]);
+        let [mean, deviation] = ["objects_mean", "objects_sd"].map(|it| table.decimals(it)[row]);
+        let line = format!("| {name} | {counted} | {doubted} | {mean:.1} | {deviation:.1} |");
+        assert!(include_str!("../../docs/walkthrough.md").contains(&line), "{line}");
+    }
 }
 
 /// A second build would take minutes, so the command under test stands in for `cargo run`.
@@ -95,7 +116,8 @@ fn make_demo_counts_the_demo_and_can_be_repeated() {
 #[test]
 fn the_live_view_opens_as_its_page_says() {
     let script = scripts("docs/live-view.md").concat();
-    open_and_interrupt(Path::new(ROOT), script.lines().find(|it| it.contains(" demo ")).unwrap());
+    let line = script.lines().find(|it| it.contains(" demo ")).unwrap();
+    start_and_interrupt(Path::new(ROOT), line, "View it at http://");
 }
 
 #[test]

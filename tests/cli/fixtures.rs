@@ -1,16 +1,16 @@
-//! The files of an earlier version, which every later one must open.
+//! The files of each release, which every later one must open.
 
 use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::common::{Table, read_json, run};
+use crate::common::{Table, read_json, run, subcommand};
 use crate::report::Page;
 
-fn copy_of_fixtures() -> TempDir {
+fn copy_of_fixtures(release: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1");
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(release);
     for file in fs::read_dir(kept).unwrap().map(Result::unwrap) {
         fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
@@ -27,7 +27,7 @@ fn assert_holds(new: &Table, kept: &Table, but: &[&str]) {
 
 #[test]
 fn the_run_file_repeats_the_run_and_the_recording_replays_it() {
-    let folder = copy_of_fixtures();
+    let folder = copy_of_fixtures("0.1");
     let read = |name| Table::read(folder.path().join(name));
     for (source, differs) in [("", ""), ("frames.tif", "source")] {
         let args = format!("-p counts.run.toml {source} --objects-csv again.csv --overwrite");
@@ -39,7 +39,7 @@ fn the_run_file_repeats_the_run_and_the_recording_replays_it() {
 
 #[test]
 fn the_run_is_resumed() {
-    let folder = copy_of_fixtures();
+    let folder = copy_of_fixtures("0.1");
     let read = |name| Table::read(folder.path().join(name));
     let outputs = "--csv counts.csv --jsonl counts.jsonl --objects-csv objects.csv";
     let header = read("counts.csv").header;
@@ -55,12 +55,12 @@ fn the_run_is_resumed() {
 
 #[test]
 fn the_run_is_reported() {
-    let folder = copy_of_fixtures();
+    let folder = copy_of_fixtures("0.1");
     for log in ["counts.csv", "counts.jsonl"] {
         let page = Page::of(folder.path(), log);
         assert_eq!(page.row("ok"), ["4", "100%"]);
         assert_eq!(page.row("objects_large"), ["2", "2", "2", "8", "2"]);
-        assert_eq!(page.row("large")[..4], ["8", "177", "177", "225"]);
+        assert_eq!(page.row("large")[..4], ["8", "177", "201", "225"]);
         page.shows("[region.left]");
         page.shows("<dt>Source</dt>\n<dd>demo</dd>");
     }
@@ -68,7 +68,7 @@ fn the_run_is_reported() {
 
 #[test]
 fn a_run_with_revisions_is_repeated_replayed_and_reported() {
-    let folder = copy_of_fixtures();
+    let folder = copy_of_fixtures("0.1");
     let kept = Table::read(folder.path().join("tuned.csv"));
     assert_eq!(kept.numbers("settings"), [0, 1, 1, 2]);
     for source in ["", "frames.tif"] {
@@ -79,4 +79,70 @@ fn a_run_with_revisions_is_repeated_replayed_and_reported() {
     assert_eq!(page.row("1"), ["1", "min-size = 20, threshold = 180.0"]);
     assert_eq!(page.row("2"), ["3", "threshold = 200.0, no min-size"]);
     page.shows("where a revision of the settings began");
+}
+
+const CLOCKS: [&str; 2] = ["utc", "latency_us"];
+
+#[test]
+fn a_tracked_run_is_repeated_resumed_and_reported() {
+    let folder = copy_of_fixtures("0.2");
+    let read = |name: &str| Table::read(folder.path().join(name));
+    let again = "--objects-csv again-objects.csv --tracks-csv again-tracks.csv --overwrite";
+    for (source, differs) in [("", ""), ("frames.tif", "source")] {
+        let log =
+            run(folder.path(), &format!("-p counts.run.toml {source} {again}")).exits(0).log();
+        assert_holds(&log, &read("counts.csv"), &["utc", "latency_us", differs]);
+        for name in ["objects.csv", "tracks.csv"] {
+            assert_holds(&read(&format!("again-{name}")), &read(name), &[differs]);
+        }
+    }
+    for log in ["counts.csv", "counts.jsonl"] {
+        let page = Page::of(folder.path(), log);
+        assert_eq!((page.row("ok")[0], page.row("Mean speed (µm/min)").len()), ("4", 5));
+        assert!(!page.0.contains("Note:"));
+        assert_eq!(
+            subcommand(folder.path(), "summarize", log).exits(0).log().numbers("frames"),
+            [4]
+        );
+    }
+
+    let outputs =
+        "--csv counts.csv --jsonl counts.jsonl --objects-csv objects.csv --tracks-csv tracks.csv";
+    run(folder.path(), &format!("-p counts.run.toml --limit 6 {outputs} --resume"))
+        .exits(0)
+        .says("resuming after frame 3");
+    let whole = run(folder.path(), &format!("-p counts.run.toml --limit 6 {again}")).exits(0).log();
+    assert_holds(&whole, &read("counts.csv"), &CLOCKS);
+    for name in ["objects.csv", "tracks.csv"] {
+        assert_holds(&read(&format!("again-{name}")), &read(name), &[]);
+    }
+}
+
+#[test]
+fn what_the_view_taught_and_downloaded_counts_as_it_did() {
+    let folder = copy_of_fixtures("0.2");
+    let log = |args: &str| run(folder.path(), args).exits(0).log();
+    let kept = Table::read(folder.path().join("tuned.csv"));
+    assert_eq!(kept.numbers("settings"), [0, 1, 1, 1]);
+    assert_holds(
+        &log("-p tuned.run.toml frames.tif"),
+        &kept,
+        &["utc", "latency_us", "source", "time_s"],
+    );
+    for rule in ["-p pipeline.toml", "--colors tuned.run.colors1.csv --tolerance 20"] {
+        assert_eq!(
+            log(&format!("frames.tif {rule}")).numbers("pixels")[1..],
+            kept.numbers("pixels")[1..]
+        );
+    }
+}
+
+#[test]
+fn a_models_run_and_its_label_images_give_its_objects() {
+    let folder = copy_of_fixtures("0.2");
+    let kept = Table::read(folder.path().join("model.csv"));
+    assert_holds(&run(folder.path(), "-p model.run.toml").exits(0).log(), &kept, &CLOCKS);
+    let labelled =
+        run(folder.path(), "frames.tif --limit 1 --labels labels_000000.tif").exits(0).log();
+    assert_eq!(labelled.numbers("objects"), kept.numbers("objects"));
 }

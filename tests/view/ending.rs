@@ -27,7 +27,7 @@ fn the_page_stays_up_at_the_end_and_tunes_the_last_frame() {
         assert_eq!(point["objects"], json!([[objects.iter().min(), objects.iter().max()]]));
     }
     assert_eq!(page.await_frame("frame", 1999).objects(0), plain.numbers("objects")[1999]);
-    page.set("min-size", "9999");
+    page.set("min-size", "6000");
     let preview = page.frame();
     assert!(preview.objects(0) == 0 && preview.facts["revision"].is_null());
     page.refuses(json!({ "do": "play" }), "writes no log");

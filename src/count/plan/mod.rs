@@ -70,6 +70,7 @@ impl Plan {
             saved: settings.output.saved_steps()?,
             verify: is_on(settings.engine.verify),
             measures_objects: settings.measures_objects(),
+            has_view: settings.output.view_address().is_some(),
             needs_runs: regions.is_some(),
             notices: notices.clone(),
         };

@@ -80,6 +80,7 @@ pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> R
         "frame": shown.number,
         "source": *shown.source,
         "file": shown.source.rsplit(std::path::is_separator).next(),
+        "pixel_um": program.scale.pixel_size.map(|[width, _]| width),
         "place": place,
         "position": axes.position_and_step(&place),
         "channels": Vec::from_iter(channels.iter().map(|it| [&it.key, &it.label])),
@@ -138,7 +139,6 @@ fn describe(counts: &ClassCounts) -> Value {
         "diameter": diameter,
         "in_regions": in_regions,
         "focus": counts.quality.and_then(|quality| quality.focus),
-        "doubts": Vec::from_iter(counts.quality.iter().flat_map(|it| it.doubts()).map(|it| it.as_str())),
     })
 }
 

@@ -1,7 +1,7 @@
 // The numbers of the frame that is shown, with a row for each class.
 
 /** @import { Class, FrameFacts } from "./types.js" */
-import { element, grouped, make, rebuild, seconds, setText } from "./dom.js";
+import { element, grouped, make, rebuild, rounded, seconds, setText } from "./dom.js";
 import { keep, recall } from "./kept.js";
 
 export class Counts {
@@ -53,7 +53,7 @@ export class Counts {
     });
     setText("frame-title", `Frame ${facts.frame}${facts.time_s === null ? "" : ` · ${seconds(facts.time_s)}`}`);
     setText("revision", !hasLog ? "" : facts.revision === null ? "preview, not logged" : `settings ${facts.revision}`);
-    setText("caption", `${facts.picture.words} · ${facts.file}`);
+    setText("caption", [facts.picture.words, facts.pixel_um && `${rounded(facts.pixel_um, 4)} µm a pixel`, facts.file].filter(Boolean).join(" · "));
     rebuild(element("hints"), facts.hints, () => facts.hints.map((hint) => make("li", { className: "advice" }, hint)));
     element("waiting").hidden = true;
   }

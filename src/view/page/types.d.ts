@@ -92,7 +92,7 @@ export interface Class {
   /** As a pipeline file holds them. */
   options: Record<string, string | number | boolean | undefined>;
   /** The colour list, where there is one. */
-  list: { colors: number; is_taught: boolean } | null;
+  list: { colors: number } | null;
   set_aside: SetAside;
 }
 
@@ -146,7 +146,6 @@ export interface Counts {
   /** Objects, or else pixels. */
   in_regions: number[];
   focus: number | null;
-  doubts: string[];
 }
 
 /** A track's latest places, the present one last. */
@@ -166,6 +165,7 @@ export interface FrameFacts {
   frame: number;
   source: string;
   file: string;
+  pixel_um: number | null;
   /** A value for each of the state's axes, which is empty where the frame has none. */
   place: string[];
   position: [name: string, step: number] | null;

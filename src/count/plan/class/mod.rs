@@ -145,7 +145,8 @@ impl Class {
             ),
             (
                 self.objects.as_ref().is_some_and(|rules| !rules.is_measured)
-                    && !self.measured.is_empty(),
+                    && !self.measured.is_empty()
+                    && !scope.has_view,
                 "--measure shows only in --objects-csv",
             ),
         ];
