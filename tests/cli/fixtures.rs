@@ -124,14 +124,10 @@ fn what_the_view_taught_and_downloaded_counts_as_it_did() {
     let log = |args: &str| run(folder.path(), args).exits(0).log();
     let kept = Table::read(folder.path().join("tuned.csv"));
     assert_eq!(kept.numbers("settings"), [0, 1, 1, 1]);
-    assert_holds(
-        &log("-p tuned.run.toml frames.tif"),
-        &kept,
-        &["utc", "latency_us", "source", "time_s"],
-    );
-    for rule in ["-p pipeline.toml", "--colors tuned.run.colors1.csv --tolerance 20"] {
+    assert_holds(&log("-p tuned.run.toml --fps 1000"), &kept, &["utc", "latency_us", "time_s"]);
+    for rule in ["-p pipeline.toml", "--colors tuned.run.colors1.csv --tolerance 6"] {
         assert_eq!(
-            log(&format!("frames.tif {rule}")).numbers("pixels")[1..],
+            log(&format!("frames.tif --fps 1000 {rule}")).numbers("pixels")[1..],
             kept.numbers("pixels")[1..]
         );
     }

@@ -20,7 +20,7 @@ pub fn shell(folder: &Path, script: &str) -> Finished {
     shell.current_dir(folder).output().unwrap().into()
 }
 
-pub struct Page(String);
+pub struct Page(pub String);
 
 impl Page {
     #[track_caller]
