@@ -34,7 +34,8 @@ class CounterOptions(TypedDict, total=False):
     top_hat: _Value
     """Remove background that is wider than this; make it more than a cell's radius"""
     colors: str | PathLike[str] | None
-    """Set the pixels whose colour is in this list of red,green,blue rows"""
+    """Set the pixels whose colour is in this list of red,green,blue rows, or among colours such as
+    '#20c040 #22c848'"""
     tolerance: _Value
     """Also set colours within N of a listed one, on each channel [default: 0]"""
     threshold: _Value
@@ -144,8 +145,9 @@ class Options(CounterOptions, total=False):
     size: _Value
     """The frame size of a camera, of raw standard input, or of `demo`"""
     pixel_format: _Value
-    """The format of a camera or of standard input: gray8, gray10, gray12, gray16, rgb8, bgr8,
-    rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p, yv12, mjpeg, or bayer-rggb8 and its like"""
+    """The format of a camera or of standard input: gray8, gray10, gray12, gray16, gray10p, gray12p,
+    gray12packed, rgb8, bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p, yv12, mjpeg, or bayer-
+    rggb8 and its like"""
     yuv_range: _Value
     """Whether YUV runs from 0 to 255 (full) or from 16 to 235 (limited) [default: what the driver
     or the stream says, or else limited]"""

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 
@@ -31,12 +32,13 @@ def test_a_local_dask_cluster(tmp_path):
 
 
 def test_the_readmes_python_runs(tmp_path, monkeypatch, capsys):
-    readme = (ROOT / "README.md").read_text()
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
     y, x = np.mgrid[:60, :120]
     image = np.where(np.hypot(x % 40 - 20, y - 30) <= 12, 180, 10).astype(np.uint8)
     (tmp_path / "images").mkdir()
     (tmp_path / "images" / "a.pgm").write_bytes(b"P5 120 60 255\n" + image.tobytes())
     monkeypatch.chdir(tmp_path)
-    exec(readme.split("```python\n")[1].split("```")[0], {"image": image})
+    (tmp_path / "readme.py").write_text(readme.split("```python\n")[1].split("```")[0])
+    runpy.run_path("readme.py", {"image": image})
     first, second = capsys.readouterr().out.splitlines()
     assert first.startswith("3 ") and second.endswith("a.pgm 3")
