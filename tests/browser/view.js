@@ -82,7 +82,7 @@ export class View {
   /** Waits until the page shows the counts of this row of a log. */
   async awaitCounts({ objects, pixels }) {
     await this.awaitText(".class small", `${pixels.toLocaleString("en-US")} px`);
-    await this.awaitText(".class b", objects);
+    await this.awaitText(".class b", objects.toLocaleString("en-US"));
   }
 
   /** Types into a field, and presses Enter. */
