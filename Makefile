@@ -55,9 +55,10 @@ test-arm: build-packages
 	@.ci/install-packages $(ARM_PACKAGES) qemu-user
 	tests/systems/arm
 
-# Cross-compiles for Windows, and runs in Wine. Needs Debian on x86-64, and rustup.
+# Cross-compiles for Windows, and runs in Wine. Needs Debian on x86-64, and rustup. Without the
+# preloader, one process in some thousands finds its heap at an address that Wine needs, and fails.
 test-windows: test-packages
-	@.ci/install-packages $(WINDOWS_PACKAGES) wine wine64
+	@.ci/install-packages $(WINDOWS_PACKAGES) wine wine64 wine64-preloader
 	tests/systems/windows
 
 # Clippy for Windows and macOS. Needs Debian on x86-64, and rustup.
