@@ -121,6 +121,24 @@ fn a_resumed_run_goes_on_with_its_revisions() {
 }
 
 #[test]
+fn a_run_with_taught_colours_is_repeated_and_resumed_after_its_folder_has_moved() {
+    let folder = tempdir().unwrap();
+    let places = ["first", "second", "third"].map(|name| folder.path().join(name));
+    std::fs::create_dir(&places[0]).unwrap();
+    let args = format!("{SOURCE} --csv a.csv --backend cpu --resume");
+    run_with_changes(&places[0], &args, 0, &[teach_red(0)]);
+
+    // Resuming writes the run file again, so it moves twice.
+    for pair in places.windows(2) {
+        std::fs::rename(&pair[0], &pair[1]).unwrap();
+        let limit = Table::read(pair[1].join("a.csv")).rows.len() + 2;
+        run(&pair[1], &format!("{args} --fps 300 --limit {limit}")).exits(0);
+        let log = repeated(&pair[1], "a");
+        assert_eq!((log.rows.len(), log.numbers("settings").last()), (limit, Some(&1)));
+    }
+}
+
+#[test]
 fn a_log_keeps_its_columns_when_the_view_comes_or_goes() {
     let folder = tempdir().unwrap();
     let folder = folder.path();

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::count::plan::model::built_in_checksum;
 use crate::error::{Error, Result};
-use crate::settings::{Checksums, Settings};
+use crate::settings::{Checksums, Settings, stored_path};
 
 const REVISION: &str = "revision";
 
@@ -30,7 +30,7 @@ impl Provenance {
     }
 
     /// A pipeline file that repeats the run, in parts: its start, and then each revision.
-    pub fn to_toml(&self) -> Vec<String> {
+    pub fn to_toml(&self, run_file: &Path) -> Vec<String> {
         let (version, mut table) = (env!("CARGO_PKG_VERSION"), self.settings.clone());
         if !self.written.is_empty() {
             table.insert("written".into(), self.written.clone().into());
@@ -40,7 +40,8 @@ impl Provenance {
         let start = format!(
             "# Written by fluocount {version}. `fluocount run -p THIS_FILE` repeats the run.\n{table}"
         );
-        let revisions = revisions.map(|((_, table), number)| revision_toml(number, table));
+        let revisions =
+            revisions.map(|((_, table), number)| revision_toml(number, table, run_file));
         std::iter::once(start).chain(revisions).collect()
     }
 
@@ -58,9 +59,31 @@ impl Provenance {
 }
 
 /// The text that a revision adds to a run file.
-pub(crate) fn revision_toml(number: usize, table: impl Into<toml::Value>) -> String {
+pub(crate) fn revision_toml(
+    number: usize,
+    table: impl Into<toml::Value>,
+    run_file: &Path,
+) -> String {
+    let (mut table, run_file) = (table.into(), stored_path(run_file));
+    let folder = run_file.trim_end_matches(|letter| !std::path::is_separator(letter));
+    make_taught_lists_relative(&mut table, folder);
     let under = |key: String, value| toml::Table::from_iter([(key, value)]);
-    format!("\n{}", under(REVISION.into(), under(number.to_string(), table.into()).into()))
+    format!("\n{}", under(REVISION.into(), under(number.to_string(), table).into()))
+}
+
+/// They are outputs of the run, and so move with its run file.
+fn make_taught_lists_relative(value: &mut toml::Value, folder: &str) {
+    let within = |value| make_taught_lists_relative(value, folder);
+    match value {
+        toml::Value::Table(table) => table.iter_mut().map(|(_, value)| value).for_each(within),
+        toml::Value::Array(values) => values.iter_mut().for_each(within),
+        toml::Value::String(path) => {
+            if let Some(name) = path.strip_prefix(folder).filter(|it| it.contains(".run.colors")) {
+                *path = name.to_owned();
+            }
+        }
+        _ => {}
+    }
 }
 
 pub(crate) fn checksums(files: Vec<PathBuf>) -> Result<Option<Checksums>> {

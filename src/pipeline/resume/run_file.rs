@@ -19,7 +19,7 @@ pub(crate) struct RunFile {
 impl RunFile {
     pub fn start(output: OutputFile, provenance: &Provenance) -> Result<Self> {
         let (mut text, mut ends) = (String::new(), Vec::new());
-        for part in provenance.to_toml() {
+        for part in provenance.to_toml(&output.path) {
             text += &part;
             ends.push(text.len() as u64);
         }
@@ -33,7 +33,8 @@ impl RunFile {
     /// Makes this the last revision. It is on the disk before any row that names it.
     pub fn add(&mut self, number: usize, revision: &Revision) -> Result<()> {
         self.ends.truncate(number);
-        let (start, text) = (self.ends[number - 1], revision_toml(number, revision.table()));
+        let start = self.ends[number - 1];
+        let text = revision_toml(number, revision.table(), &self.output.path);
         self.output.cut(start)?;
         if let Err(why) = (&self.output.file).write_all(text.as_bytes()) {
             // Half a revision would keep the run from being resumed.
