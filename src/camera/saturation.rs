@@ -60,15 +60,8 @@ fn saturated_share(frame: &Frame) -> f64 {
         .flat_map(|y| grid(layout.width).map(move |x| (x, y)))
         .filter_map(|(x, y)| pixels.color(x, y, 0).into_iter().max())
         .collect();
-    // A sensor of fewer than sixteen bits fills either the low ones, which are then all set in its
-    // brightest pixels, or the high ones, of which the top eight then decide.
-    let brightest = levels.iter().copied().max().unwrap_or_default();
-    let fills_low_bits = layout.bits == 16
-        && brightest >= 255
-        && brightest.trailing_ones() == brightest.count_ones();
-    let usual_top = 255 << layout.bits.saturating_sub(8);
-    let top = if fills_low_bits { brightest.min(usual_top) } else { usual_top };
-    let saturated = levels.iter().filter(|&&level| level >= top);
+    let ceiling = levels.iter().max().filter(|&&brightest| layout.is_ceiling(brightest));
+    let saturated = levels.iter().filter(|&level| Some(level) == ceiling);
     saturated.count() as f64 / SAMPLES_A_SIDE.pow(2) as f64
 }
 
@@ -86,6 +79,7 @@ mod tests {
             (saturated_share(&Frame::copy_of(layout, bytemuck::cast_slice(&levels))) * 10.0).round()
         };
         assert_eq!(share(PixelFormat::Gray12, 4095), 5.0);
+        assert_eq!(share(PixelFormat::Gray12, 4094), 5.0);
         assert_eq!(share(PixelFormat::Gray12, 4000), 0.0);
         assert_eq!(share(PixelFormat::Gray16, 4095), 5.0);
         assert_eq!(share(PixelFormat::Gray16, 1023), 5.0);

@@ -243,6 +243,20 @@ impl Layout {
         matches!(self.model, Model::Bayer { .. } | Model::Yuv(_))
     }
 
+    /// Whether a frame's greatest key is the greatest that a camera can give, which is all ones.
+    /// Only the first eight are asked for: a sensor may fill the low bits of its words or the high
+    /// ones, and may clip a few levels early.
+    pub(crate) fn is_ceiling(&self, key: u32) -> bool {
+        let value = key.saturating_sub(self.sample.sign_bit());
+        let least_bits = if self.bits < self.sample.bits() {
+            self.bits
+        } else {
+            7 + u32::from(self.sample.is_unsigned())
+        };
+        let bits = u32::BITS - value.leading_zeros();
+        bits >= least_bits.max(1) && (value << value.leading_zeros()).leading_ones() >= bits.min(8)
+    }
+
     pub(crate) fn extent(&self) -> Extent {
         Extent { width: self.width, height: self.height, depth: self.depth }
     }

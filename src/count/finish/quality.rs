@@ -138,14 +138,5 @@ fn saturated_percent(frame: &Frame, program: &Program, chain: &Chain) -> Option<
     let rows = (step / 2..extent.rows()).step_by(step);
     let seen = rows.len() * extent.width;
     let (key, count) = cpu::brightest(frame, program, chain.intensity.select, rows);
-    // A camera's greatest value is all ones, in the low bits of its words or in the high ones.
-    let value = key.saturating_sub(layout.sample.sign_bit());
-    let least_bits = if layout.bits < layout.sample.bits() {
-        layout.bits
-    } else {
-        7 + u32::from(layout.sample.is_unsigned())
-    };
-    let is_ceiling = ((value + 1).is_power_of_two() && value + 1 >= 1 << least_bits)
-        || [0xffc0, 0xfff0, 0xfffc].contains(&value);
-    Some(if is_ceiling { 100.0 * count as f64 / seen as f64 } else { 0.0 })
+    Some(if layout.is_ceiling(key) { 100.0 * count as f64 / seen as f64 } else { 0.0 })
 }
