@@ -8,7 +8,7 @@ use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{
     AddedKind, Catalog, Chain, ClassInfo, Intensity, ObjectRules, Program, label_image,
 };
-use crate::frame::{Brightness, Extent, Frame, Objects, Outline, Run, Sums};
+use crate::frame::{Brightness, Extent, Frame, Objects, Outline, Pixels, Run, Sums, Window};
 use crate::result::{AddedValues, Object};
 
 /// Puts a label image's objects in the place of the back end's empty mask.
@@ -59,12 +59,8 @@ pub(super) fn measure(
     let rules = chain.objects.as_ref();
     let ring = rules.and_then(|it| it.ring).map(|width| Ring::new(width, program.extent()));
     let by_object = if others.is_empty() { Vec::new() } else { objects.runs_by_object() };
-    let (mut runs_of_each, mut keys) =
-        (by_object.chunk_by(|a, b| a.object == b.object), Vec::new());
-    let (pixels, window) = (frame.pixels(), &program.window);
-    let points = |row: usize, xs: Range<usize>| {
-        xs.map(move |x| (x, row % window.height, row / window.height))
-    };
+    let mut runs_of_each = by_object.chunk_by(|a, b| a.object == b.object);
+    let mut reader = Reader { pixels: frame.pixels(), window: &program.window, keys: Vec::new() };
     let measured = objects.sums.iter().enumerate().map(|(index, sums)| {
         let (centroid, outline) = (sums.centroid(), objects.outlines.get(index));
         let mut means = vec![None; catalog.measured.len()];
@@ -72,18 +68,9 @@ pub(super) fn measure(
             means[place] = Some(other[index].sum / f64::from(sums.area));
         }
         let runs: &[Run] = runs_of_each.next().unwrap_or_default();
-        let mut ring_sums = vec![0.0; ring.as_ref().map_or(0, |_| others.len())];
-        let mut ring_area = 0;
-        ring.iter().for_each(|ring| {
-            ring.around(runs, objects, |row, xs| {
-                ring_area += xs.len();
-                for (sum, intensity) in ring_sums.iter_mut().zip(&chain.other_intensities) {
-                    *sum += points(row, xs.clone())
-                        .map(|at| intensity.at(&pixels, window, at))
-                        .sum::<f64>();
-                }
-            });
-        });
+        let ring_means = ring
+            .as_ref()
+            .and_then(|it| reader.means_in(it, runs, objects, &chain.other_intensities));
         let mut value_of = |kind| {
             let own = |channel| class_info.measures.iter().position(|&it| it == channel);
             match kind {
@@ -93,29 +80,11 @@ pub(super) fn measure(
                     Some(f64::NAN)
                 }
                 AddedKind::Median(channel) => {
-                    let intensity = &chain.other_intensities[own(channel)?];
-                    keys.clear();
-                    for run in runs {
-                        keys.extend(
-                            points(run.row as usize, run.xs())
-                                .map(|at| intensity.key(&pixels, window, at)),
-                        );
-                    }
-                    Some(median(&mut keys, intensity))
+                    Some(reader.median(runs, &chain.other_intensities[own(channel)?]))
                 }
-                AddedKind::RingMean(channel) => {
-                    Some(ring_sums.get(own(channel)?)? / ring_area as f64).filter(|_| ring_area > 0)
-                }
+                AddedKind::RingMean(channel) => Some(ring_means.as_ref()?[own(channel)?]),
                 AddedKind::Label => {
-                    let (image, first) = (rules?.labels.as_ref()?.1.as_ref()?, sums.first as usize);
-                    let (x, y, z) =
-                        points(first / window.width, first % window.width..window.width).next()?;
-                    Some(image.layout().sample.value(image.pixels().key(
-                        window.left + x,
-                        window.top + y,
-                        z,
-                        0,
-                    )))
+                    Some(label_of(sums, rules?.labels.as_ref()?.1.as_ref()?, &program.window))
                 }
                 AddedKind::Inside | AddedKind::Count(_) | AddedKind::Area(_) => None,
             }
@@ -150,12 +119,62 @@ pub(super) fn measure(
     measured.collect()
 }
 
-/// Of an even number of keys, this is the mean of the middle two.
-fn median(keys: &mut [u32], intensity: &Intensity) -> f64 {
-    let is_even = keys.len().is_multiple_of(2);
-    let (below, &mut middle, _) = keys.select_nth_unstable(keys.len() / 2);
-    let lower = below.iter().max().filter(|_| is_even).map_or(middle, |key| *key);
-    intensity.sample.value(lower).midpoint(intensity.sample.value(middle))
+/// An object's value in the label image that it came from.
+fn label_of(sums: &Sums, image: &Frame, window: &Window) -> f64 {
+    let (row, x) = (sums.first as usize / window.width, sums.first as usize % window.width);
+    let (y, z) = (row % window.height, row / window.height);
+    image.layout().sample.value(image.pixels().key(window.left + x, window.top + y, z, 0))
+}
+
+fn points(
+    window: &Window,
+    row: usize,
+    xs: Range<usize>,
+) -> impl Iterator<Item = (usize, usize, usize)> {
+    xs.map(move |x| (x, row % window.height, row / window.height))
+}
+
+/// Takes the measures that need an object's own pixels, or those around it.
+struct Reader<'a> {
+    pixels: Pixels<'a>,
+    window: &'a Window,
+    /// Kept for its memory.
+    keys: Vec<u32>,
+}
+
+impl Reader<'_> {
+    /// Of an even number of pixels, this is the mean of the middle two.
+    fn median(&mut self, runs: &[Run], intensity: &Intensity) -> f64 {
+        let Self { pixels, window, keys } = self;
+        keys.clear();
+        for run in runs {
+            let points = points(window, run.row as usize, run.xs());
+            keys.extend(points.map(|at| intensity.key(pixels, window, at)));
+        }
+        let (is_even, half) = (keys.len().is_multiple_of(2), keys.len() / 2);
+        let (below, &mut middle, _) = keys.select_nth_unstable(half);
+        let lower = below.iter().max().filter(|_| is_even).map_or(middle, |key| *key);
+        intensity.sample.value(lower).midpoint(intensity.sample.value(middle))
+    }
+
+    /// `None` if the ring around `runs` has no pixel.
+    fn means_in(
+        &self,
+        ring: &Ring,
+        runs: &[Run],
+        objects: &Objects,
+        intensities: &[Intensity],
+    ) -> Option<Vec<f64>> {
+        let (mut sums, mut area) = (vec![0.0; intensities.len()], 0);
+        ring.around(runs, objects, |row, xs| {
+            area += xs.len();
+            for (sum, intensity) in sums.iter_mut().zip(intensities) {
+                let points = points(self.window, row, xs.clone());
+                *sum += points.map(|at| intensity.at(&self.pixels, self.window, at)).sum::<f64>();
+            }
+        });
+        (area > 0).then(|| sums.into_iter().map(|sum| sum / area as f64).collect())
+    }
 }
 
 /// The sum and the greatest of an object's values.
@@ -178,12 +197,12 @@ impl Values {
         program: &Program,
         intensity: &Intensity,
     ) -> Vec<Self> {
-        let (pixels, height) = (frame.pixels(), program.window.height);
+        let (pixels, window) = (frame.pixels(), &program.window);
         let mut all = vec![Self { sum: 0.0, max: f64::NEG_INFINITY }; objects.sums.len()];
         for run in &objects.runs {
-            let (own, row) = (&mut all[run.object as usize], run.row as usize);
-            let (y, z) = (row % height, row / height);
-            for value in run.xs().map(|x| intensity.at(&pixels, &program.window, (x, y, z))) {
+            let own = &mut all[run.object as usize];
+            for at in points(window, run.row as usize, run.xs()) {
+                let value = intensity.at(&pixels, window, at);
                 own.sum += value;
                 own.max = own.max.max(value);
             }
