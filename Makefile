@@ -7,7 +7,7 @@ TEST_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd oclgrind ffmpeg libaravis-0.
 VENV := target/venv/bin
 PIP := $(VENV)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-kernels test-python test-model test-camera test-browser test-arm test-windows lint-systems build-systems dist lint python-package build-packages test-packages
+.PHONY: demo install test test-kernels test-python test-model test-camera test-browser test-arm test-windows lint-systems build-systems dist lint python-package build-packages test-packages cross-packages
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -17,9 +17,10 @@ demo: build-packages
 install: build-packages
 	cargo install --locked --path .
 
+# With --workspace, dependencies get the features that the Python module needs, so it shares this build.
 test: test-packages
-	cargo test --locked --no-fail-fast --lib --tests --examples
-	cargo test --locked --doc
+	cargo test --locked --workspace --no-fail-fast --tests --examples
+	cargo test --locked --workspace --doc
 	$(MAKE) test-kernels test-python
 
 # Runs the kernels in a simulator that reports data races and stray accesses.
@@ -67,14 +68,13 @@ lint-systems: build-packages
 	tests/systems/lint
 
 # The slow part of the three above, which can run beside other tests.
-build-systems: lint-systems
-	@.ci/install-packages $(ARM_PACKAGES)
+build-systems: cross-packages lint-systems
 	tests/systems/arm --no-run
 	tests/systems/windows --no-run
 
 # An archive for each system, in target/dist. Needs Debian on x86-64, and rustup.
-dist: build-packages
-	@.ci/install-packages $(ARM_PACKAGES) $(WINDOWS_PACKAGES) python3-venv zip
+dist: cross-packages
+	@.ci/install-packages zip
 	.ci/dist
 
 lint: build-packages
@@ -89,3 +89,6 @@ build-packages:
 
 test-packages:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+cross-packages: build-packages
+	@.ci/install-packages $(ARM_PACKAGES) $(WINDOWS_PACKAGES) python3-venv

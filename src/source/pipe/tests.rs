@@ -1,5 +1,3 @@
-use proptest::prelude::*;
-
 use super::*;
 use crate::capture::Content;
 use crate::frame::{Loan, PixelFormat};
@@ -98,25 +96,24 @@ fn streams_that_cannot_be_read_are_told_why() {
     }
 }
 
-proptest! {
-    #[test]
-    fn damaged_streams_end_and_give_only_input_errors(
-        is_y4m: bool,
-        changes in prop::collection::vec((0..400usize, prop_oneof![Just(0xffu8), Just(0xd8), any::<u8>()]), 1..8),
-    ) {
+#[test]
+fn damaged_streams_end_and_give_only_input_errors() {
+    for seed in 0..512 {
+        let mut rng = fastrand::Rng::with_seed(seed);
         let y4m = b"YUV4MPEG2 W3 H3 F1:1 C422\nFRAME\n012345678901234567890".to_vec();
-        let mut stream = if is_y4m { y4m } else { jpeg_shell(&[]) }.repeat(3);
-        for (at, byte) in changes {
-            let at = 10 + at % (stream.len() - 10);
-            stream[at] = byte;
+        let mut stream = if rng.bool() { y4m } else { jpeg_shell(&[]) }.repeat(3);
+        for _ in 0..rng.usize(1..8) {
+            let at = rng.usize(10..stream.len());
+            stream[at] = [0xff, 0xd8, rng.u8(..)][rng.usize(..3)];
         }
+        let error_of = |capture: Capture| match capture.content {
+            Content::Ticket(ticket) => ticket.read(Loan::unpooled()).err(),
+            _ => None,
+        };
         let errors = match captures(&Expected::Any, &stream) {
             Err(error) => vec![error],
-            Ok(captures) => captures
-                .into_iter()
-                .filter_map(|it| if let Content::Ticket(ticket) = it.content { ticket.read(Loan::unpooled()).err() } else { None })
-                .collect(),
+            Ok(captures) => captures.into_iter().filter_map(error_of).collect(),
         };
-        prop_assert!(errors.iter().all(|error| error.kind() == crate::ErrorKind::Input));
+        assert!(errors.iter().all(|error| error.kind() == crate::ErrorKind::Input), "seed {seed}");
     }
 }
