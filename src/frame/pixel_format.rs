@@ -199,8 +199,9 @@ impl PixelFormat {
                 layout.origin = luma;
             }
             Arrangement::Nv12 => {
-                layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, row_stride, 1);
-                layout.byte_len += row_stride * height.div_ceil(2);
+                let chroma_stride = row_stride.max(self.row_bytes(width));
+                layout.model = yuv(layout.byte_len, layout.byte_len + 1, 2, chroma_stride, 1);
+                layout.byte_len += chroma_stride * height.div_ceil(2);
                 layout.plane_stride = layout.byte_len as isize;
             }
             Arrangement::Yuv420(u_plane) => {
@@ -225,6 +226,17 @@ impl Layout {
     pub fn new(width: usize, height: usize, format: PixelFormat) -> Result<Self> {
         Self::check_size(width, height, 1)?;
         Self::with_row_stride(width, height, format, format.row_bytes(width))
+    }
+
+    /// A frame as ffmpeg writes it. That differs from [`new`](Self::new) in NV12 of an odd width,
+    /// whose rows of Y are then a byte shorter than those of U and V.
+    pub(crate) fn of_raw_video(width: usize, height: usize, format: PixelFormat) -> Result<Self> {
+        let usual = Self::new(width, height, format)?;
+        if format == PixelFormat::Nv12 {
+            format.layout(width, height, width).checked()
+        } else {
+            Ok(usual)
+        }
     }
 
     /// Rows that start `row_stride` bytes apart.

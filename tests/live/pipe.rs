@@ -117,6 +117,18 @@ fn the_range_of_y4m_is_honoured() {
 }
 
 #[test]
+fn raw_nv12_of_odd_size_has_no_padding() {
+    let frame = |bright| [samples(5 * 3, bright), vec![128; 6 * 2]].concat();
+    for backend in crate::common::backends() {
+        let args = format!(
+            "--size 5x3 --pixel-format nv12 --threshold 128 --open none --verify --backend {backend}"
+        );
+        let run = crate::piped(Path::new("."), &args, &[frame(7), frame(15), frame(1)].concat());
+        assert_eq!(run.exits(0).log().numbers("pixels"), [7, 15, 1]);
+    }
+}
+
+#[test]
 fn raw_yuv_takes_the_range_that_is_given_and_other_frames_refuse_one() {
     for (range, pixels) in [("", 1), ("--yuv-range full", 0)] {
         let run = count(&format!("--size 1x1 --pixel-format yuv420p {range}"), &[127, 128, 128]);

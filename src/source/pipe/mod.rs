@@ -64,7 +64,7 @@ impl Expected {
                 Err(Error::settings(format!("--yuv-range does nothing for {format}")))
             }
             (Some(StreamFormat::Raw(format)), Some(size)) => {
-                let mut layout = Layout::new(size.width, size.height, format)?;
+                let mut layout = Layout::of_raw_video(size.width, size.height, format)?;
                 if let (Model::Yuv(chroma), Some(is_full)) = (&mut layout.model, is_full_range) {
                     chroma.matrix = YuvMatrix::bt601(is_full);
                 }
