@@ -189,13 +189,8 @@ impl Acquisition {
 
     fn flaw(&self, arrival: &Arrival) -> Option<&'static str> {
         let needed = self.connection.setup.layout.as_ref().map_or(1, |it| it.span(&it.whole()).end);
-        if arrival.delivery.is_corrupt {
-            Some("the driver flagged the frame as corrupt")
-        } else if self.connection.bytes().len() < needed {
-            Some("the driver delivered only part of the frame")
-        } else {
-            None
-        }
+        let is_short = self.connection.bytes().len() < needed;
+        arrival.delivery.flaw.or(is_short.then_some("the driver delivered only part of the frame"))
     }
 
     fn fetch(&mut self, time: Instant, feed: &Feed) -> Result<Capture> {

@@ -34,7 +34,7 @@ pub(super) fn choose(
         .ok_or_else(|| no_format(&offered, wanted.format))
 }
 
-fn nearest_size(camera: &dyn Camera, format: &CameraFormat, wanted: Size) -> Size {
+pub(super) fn nearest_size(camera: &dyn Camera, format: &CameraFormat, wanted: Size) -> Size {
     // Some drivers grant an odd width for pixels that come in pairs, and then cut the last pair.
     let step = format.counted_as.and_then(StreamFormat::raw);
     let step = step.map_or(1, |format| if format.is_yuv() { 2 } else { format.width_step() });

@@ -133,9 +133,9 @@ fn frames_come_whole_and_in_order(camera: &mut dyn Camera) {
     // More frames than a driver has buffers, so that those must be given back.
     for _ in 0..20 {
         let frame = next_frame(camera);
-        assert!(frame.is_corrupt || camera.bytes().len() >= least_bytes);
+        assert!(frame.flaw.is_some() || camera.bytes().len() >= least_bytes);
         // A corrupt frame may have lost its number, and then repeats the one before.
-        let least = u32::from(!frame.is_corrupt);
+        let least = u32::from(frame.flaw.is_none());
         assert!((least..1 << 31).contains(&frame.sequence.wrapping_sub(before.sequence)));
         assert!(frame.stamp >= before.stamp);
         before = frame;

@@ -51,6 +51,10 @@ pub(super) trait Camera: Send {
     /// Has `controls` list one more, on a camera that has too many to list them all.
     fn include_control(&mut self, _name: &str) {}
     fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()>;
+    /// Whether a short loss of power, which resets the controls, can look like a stall.
+    fn can_restart_unnoticed(&self) -> bool {
+        false
+    }
     /// Gets the buffers for the stream, which also keeps other programs from it.
     fn reserve(&mut self) -> Result<()>;
     /// A driver that can fill memory of ours takes it from `pool`.
@@ -158,7 +162,8 @@ pub(super) struct Delivery {
     pub stamp: Option<Instant>,
     /// When the frame was taken, on the camera's own clock.
     pub camera_clock: Option<Duration>,
-    pub is_corrupt: bool,
+    /// Why its pixels cannot be trusted.
+    pub flaw: Option<&'static str>,
 }
 
 #[derive(Debug, Clone)]

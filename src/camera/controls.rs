@@ -71,10 +71,20 @@ pub(super) fn apply(
 ) -> Result<ControlValues> {
     wanted.0.iter().for_each(|(name, _)| camera.include_control(name));
     let before = camera.controls();
-    let mut changes = Vec::new();
+    let mut changes: Vec<(&CameraControl, i64)> = Vec::new();
     for (name, text) in &wanted.0 {
         let control = find(&before, name)?;
-        changes.push((control, parse_value(control, text)?));
+        let value = parse_value(control, text)?;
+        let is_selector = letters(name).ends_with("selector");
+        if is_selector
+            && changes.iter().any(|&(it, earlier)| it.id == control.id && earlier != value)
+        {
+            return Err(Error::settings(format!(
+                "the control `{name}` is given twice, and a run sets each control once: \
+                 set the rest beforehand, in the camera's own program or with arv-tool"
+            )));
+        }
+        changes.push((control, value));
     }
     changes.sort_by_key(|(control, _)| setting_order(control));
     let outcomes: Vec<_> =
@@ -161,7 +171,7 @@ fn find<'a>(controls: &'a [CameraControl], name: &str) -> Result<&'a CameraContr
         alike.extend(nearest(&spelled, names()).or_else(|| nearest(name, names())));
     }
     let hint = match alike[..] {
-        [] => "`fluocount cameras` lists its controls".to_owned(),
+        [] => "`fluocount cameras` lists the controls, for GenICam with --genicam".to_owned(),
         _ => format!("did you mean `{}`?", alike.join("` or `")),
     };
     Err(Error::settings(format!("the camera has no control `{name}`: {hint}")))

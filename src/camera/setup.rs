@@ -12,7 +12,7 @@ use super::remote_controls::RemoteControls;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
 use crate::notice::Notices;
-use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat, Value};
+use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat};
 
 /// How a camera is set, as read back from it.
 #[derive(Debug)]
@@ -42,15 +42,9 @@ impl Setup {
         // A stride belongs to its format: carried into another, it would pad or cut the rows.
         let is_kept = (&format, size) == (&present.format, present.size);
         let row_stride = if is_kept { present.row_stride } else { 0 };
-        let rate_before = camera.rate();
         set_stream(camera, &Mode { format, size, row_stride, ..present }, wanted.rate)?;
-        // USB cameras go back to their default rate when the format is set.
-        if let (None, Some(rate)) = (wanted.rate, rate_before)
-            && camera.rate() != rate_before
-        {
-            camera.set_rate(rate)?;
-        }
-        let setup = Self::finish(camera, &options.controls, options.is_full_range, notices)?;
+        let setup =
+            Self::finish(camera, wanted, &options.controls, options.is_full_range, notices)?;
 
         setup.say_differences(wanted, notices);
         if wanted.needs_color && setup.mode.format.is_gray() {
@@ -86,14 +80,17 @@ impl Setup {
         set_stream(camera, &self.mode, self.rate)?;
         // The controls must be listed as they were, for their ids to be the same.
         self.all_controls.iter().for_each(|control| camera.include_control(&control.name));
-        if was_unplugged {
+        if was_unplugged || camera.can_restart_unnoticed() {
             controls::restore(camera, &self.all_controls, notices);
         }
-        let again = Self::finish(camera, &self.named_controls, self.is_full_range, notices)?;
+        let wanted =
+            WantedMode { size: Some(self.mode.size), rate: self.rate, ..WantedMode::default() };
+        let again =
+            Self::finish(camera, &wanted, &self.named_controls, self.is_full_range, notices)?;
         if (again.format, again.mode.size) != (self.format, self.mode.size) {
             return Err(Error::input(format!("it now gives {again}, and gave {self} before")));
         }
-        again.say_differences(&WantedMode { rate: self.rate, ..WantedMode::default() }, notices);
+        again.say_differences(&wanted, notices);
         (self.mode, self.layout, self.rate) = (again.mode, again.layout, again.rate);
         Ok(())
     }
@@ -102,11 +99,13 @@ impl Setup {
     /// order of a Bayer mosaic.
     fn finish(
         camera: &mut dyn Camera,
-        wanted: &ControlValues,
+        wanted: &WantedMode,
+        wanted_controls: &ControlValues,
         is_full_range: Option<bool>,
         notices: &Notices,
     ) -> Result<Self> {
-        let named_controls = controls::apply(camera, wanted, notices)?;
+        let named_controls = controls::apply(camera, wanted_controls, notices)?;
+        ask_again(camera, wanted)?;
         camera.reserve()?;
         let mut mode = camera.mode()?;
         mode.is_full_range = is_full_range.unwrap_or(mode.is_full_range);
@@ -138,7 +137,7 @@ impl Setup {
             let granted = controls::apply(camera, wanted, notices);
             *all_controls = camera.controls();
             *remote_controls.states.lock() = controls::states(all_controls);
-            named_controls.extend(granted?);
+            named_controls.overrule(granted?);
             // A control that an automatic mode now overrides could not be set again.
             let is_active =
                 |name: &str| all_controls.iter().any(|it| it.name == name && !it.is_inactive);
@@ -192,8 +191,24 @@ impl fmt::Display for Setup {
 }
 
 fn set_stream(camera: &mut dyn Camera, mode: &Mode, rate: Option<f64>) -> Result<()> {
+    let before = camera.rate();
     camera.set_mode(&mode.format, mode.size, mode.row_stride)?;
+    // USB cameras go back to their default rate when the format is set.
+    let rate = rate.or_else(|| before.filter(|_| camera.rate() != before));
     rate.map_or(Ok(()), |rate| camera.set_rate(rate))
+}
+
+/// Binning and offsets limit the size, and the exposure the rate. So with its new controls the
+/// camera may grant what it did not before.
+fn ask_again(camera: &mut dyn Camera, wanted: &WantedMode) -> Result<()> {
+    let (present, rate) = (camera.mode()?, camera.rate());
+    // A camera that waits for triggers has no rate, and setting one would turn them off.
+    let wanted_rate = rate.and(wanted.rate);
+    let size = choice::nearest_size(camera, &present.format, wanted.size.unwrap_or(present.size));
+    if size != present.size {
+        return set_stream(camera, &Mode { size, row_stride: 0, ..present }, wanted_rate);
+    }
+    wanted_rate.filter(|_| rate != wanted_rate).map_or(Ok(()), |rate| camera.set_rate(rate))
 }
 
 fn layout(mode: &Mode, format: StreamFormat) -> Result<Option<Layout>> {

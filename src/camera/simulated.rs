@@ -119,6 +119,29 @@ impl Rig {
 }
 
 impl World {
+    /// Adds two controls that limit the mode, as those of a GenICam camera do: the first leaves
+    /// only the small size, and the second, in milliseconds, only five frames a second.
+    pub fn limit_mode(&mut self) {
+        for (id, name, value) in [(3, "binning", 2), (4, "shutter", 200)] {
+            let (name, value, range) = (name.to_owned(), Some(value), 1..=1000);
+            self.controls.push(CameraControl {
+                id,
+                name,
+                value,
+                range,
+                ..self.controls[0].clone()
+            });
+        }
+    }
+
+    fn binning(&self) -> i64 {
+        self.controls.get(3).and_then(|it| it.value).unwrap_or(1)
+    }
+
+    fn rate_limit(&self) -> f64 {
+        1000.0 / self.controls.get(4).and_then(|it| it.value).unwrap_or(1) as f64
+    }
+
     fn wait_until(&mut self, time: f64) {
         self.now = self.now.max(time);
         assert!(self.now < 1e6, "the source would wait for ever");
@@ -172,7 +195,8 @@ impl Camera for Simulated {
     }
 
     fn sizes(&self, _: &CameraFormat) -> Vec<RangeInclusive<Size>> {
-        vec![SMALL..=SMALL, LARGE..=LARGE]
+        let is_binned = self.rig.world().binning() > 1;
+        if is_binned { vec![SMALL..=SMALL] } else { vec![SMALL..=SMALL, LARGE..=LARGE] }
     }
 
     fn rates(&self, format: &CameraFormat, size: Size) -> Vec<RangeInclusive<f64>> {
@@ -196,7 +220,8 @@ impl Camera for Simulated {
 
     fn set_rate(&mut self, rate: f64) -> Result<()> {
         let mut world = self.rig.world();
-        world.rate = rate.min(best_rate(&world.mode.format, world.mode.size));
+        world.rate =
+            rate.min(best_rate(&world.mode.format, world.mode.size)).min(world.rate_limit());
         Ok(())
     }
 
@@ -263,7 +288,10 @@ impl Camera for Simulated {
                 sequence: world.first_sequence.wrapping_add(index),
                 stamp: world.has_stamps.then(|| world.instant(time)),
                 camera_clock: None,
-                is_corrupt: world.flagged.contains(&index),
+                flaw: world
+                    .flagged
+                    .contains(&index)
+                    .then_some("the driver flagged the frame as corrupt"),
             }));
         }
     }

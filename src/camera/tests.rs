@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use super::acquisition::Acquisition;
 use super::contract::Encoding;
-use super::simulated::{LARGE, Rig, World, format_named};
+use super::simulated::{LARGE, Rig, SMALL, World, format_named};
 use crate::capture::{Content, Feed};
 use crate::error::{ErrorKind, Result};
 use crate::frame::{Loan, Model, PixelFormat, YuvMatrix};
@@ -113,6 +113,18 @@ fn what_was_granted_is_said_and_kept() {
     for words in ["--size 15x9: it gives 16x8", "--fps 25: it gives 20", "gain to 100, not 500"] {
         assert_eq!(run.times_said(words), 1, "{words}");
     }
+}
+
+#[test]
+fn size_and_rate_are_limited_by_the_new_controls_and_not_by_the_old() {
+    let granted = |options: &str| {
+        let settings = CameraRun::of(options, 0, World::limit_mode).settings;
+        (settings.live.size.unwrap(), settings.source.fps.unwrap().0)
+    };
+    assert_eq!(granted("size=16x8 fps=10"), (SMALL, 5.0));
+    assert_eq!(granted("size=16x8 fps=10 control=binning=1"), (LARGE, 5.0));
+    assert_eq!(granted("size=16x8 fps=10 control=shutter=20"), (SMALL, 10.0));
+    assert_eq!(granted("size=16x8 fps=10 control=binning=1,shutter=20"), (LARGE, 10.0));
 }
 
 #[test]

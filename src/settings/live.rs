@@ -139,9 +139,23 @@ impl Value for ControlValues {
         toml::Value::Table(entries.collect())
     }
 
+    /// A selector that is given twice stays so, to be refused: it was meant to select two things.
     fn extend(&mut self, more: Self) {
-        self.0.retain(|(name, _)| more.0.iter().all(|(later, _)| later != name));
+        let is_selector = |name: &str| name.to_lowercase().ends_with("selector");
+        self.0.retain(|(name, _)| is_selector(name) || !more.has(name));
         self.0.extend(more.0);
+    }
+}
+
+impl ControlValues {
+    fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(own, _)| own == name)
+    }
+
+    /// The values of `later` take the place of earlier ones for the same controls.
+    pub fn overrule(&mut self, later: Self) {
+        self.0.retain(|(name, _)| !later.has(name));
+        self.0.extend(later.0);
     }
 }
 

@@ -289,7 +289,7 @@ impl Settings {
         }
         // Controls are set one by one, so those that `top` does not name stay.
         if let Some(controls) = &mut self.live.controls {
-            top.live.controls.take().into_iter().for_each(|more| controls.extend(more));
+            top.live.controls.take().into_iter().for_each(|more| controls.overrule(more));
         }
         self.replace_options(top);
     }

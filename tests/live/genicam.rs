@@ -49,6 +49,7 @@ fn mistakes_are_named() {
         ("--control ExposureTime=long", "it takes 10 to 10000000"),
         ("--control TriggerMode=Maybe", "0 (Off), 1 (On)"),
         ("--control SensorWidth=9", "can only be read"),
+        ("--control TriggerSelector=0,TriggerMode=On --control TriggerSelector=1", "given twice"),
         ("--pixel-format yuyv", "it has gray8"),
     ] {
         let Some(run) = fake(Path::new("."), args) else { return };
@@ -125,14 +126,14 @@ fn a_gige_camera_is_listed_and_each_frame_has_a_row_though_packets_are_lost() {
 #[ignore = "searches the network: tests/camera/gige"]
 fn a_gige_camera_that_is_switched_off_and_on_is_set_up_again() {
     let camera = GigE::start(0);
-    let mut run = gige("--size 255x3 --control ExposureTime=5000");
+    // The exposure is not this run's own, as if the maker's program had set it.
+    gige("--control ExposureTime=5000 --limit 1").finish().exits(0);
+    let mut run = gige("--size 255x3");
     run.await_rows(2);
     drop(camera);
-    run.await_words("waiting for it");
-    let (before, _camera) = (run.log().rows.len(), GigE::start(0));
-    run.await_log(|log| log.text("status")[before..].contains(&"ok"));
+    let _camera = GigE::start(0);
+    run.await_log(|log| log.text("status").windows(2).any(|pair| pair == ["lost", "ok"]));
     let log = run.interrupt().exits(0).says("back after").log();
-    assert_eq!(log.text("status")[before], "lost");
     assert!(log.text("pixels").iter().all(|pixels| ["", "213"].contains(pixels)));
 }
 
@@ -140,7 +141,24 @@ fn a_gige_camera_that_is_switched_off_and_on_is_set_up_again() {
 #[ignore = "searches the network: tests/camera/gige"]
 fn waiting_for_a_trigger_is_no_stall() {
     let _camera = GigE::start(0);
-    let args = "--control TriggerSource=Software --control TriggerMode=On --duration 5s";
+    let args = "--fps 10 --control TriggerSource=Software --control TriggerMode=On --duration 5s";
     let run = gige(args).finish().says("only when it is triggered");
     assert!(!run.stderr.contains("stalled") && !run.stdout.contains(",ok,"), "{}", run.stderr);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "searches the network: tests/camera/gige"]
+fn a_triggered_camera_that_has_dropped_its_host_is_an_outage() {
+    use rustix::process::Signal;
+    let _camera = GigE::start(0);
+    let mut run = gige("--control TriggerSource=Software --control TriggerMode=On");
+    run.await_words("only when it is triggered");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    // The camera waits for three seconds to hear from its host.
+    run.signal(Signal::STOP);
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    run.signal(Signal::CONT);
+    run.await_words("dropped the connection");
+    assert_eq!(run.interrupt().log().text("status"), ["lost"]);
 }

@@ -250,7 +250,22 @@ impl Device {
 
     /// This also turns all triggers off.
     pub fn set_rate(&self, rate: f64) -> Result<()> {
-        ask!(self, arv_camera_set_frame_rate(rate))
+        // Aravis selects each trigger in turn, and would leave the last one selected.
+        let selected = self.entry("TriggerSelector");
+        ask!(self, arv_camera_set_frame_rate(rate))?;
+        selected.map_or(Ok(()), |trigger| self.set_entry("TriggerSelector", &trigger))
+    }
+
+    /// A GigE camera that has not heard from its host for some seconds stops sending, though it
+    /// still answers. This asks nothing of the camera: Aravis looks once a second.
+    pub fn has_dropped_host(&self) -> bool {
+        let Owned { library, object: camera } = self.0;
+        // SAFETY: the camera is alive, and owns its device, which is of GigE if the camera is.
+        unsafe {
+            (library.arv_camera_is_gv_device)(camera) != 0
+                && (library.arv_gv_device_is_controller)((library.arv_camera_get_device)(camera))
+                    == 0
+        }
     }
 
     /// A stream with buffers for the frames that the camera is now set to send.

@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 use crate::frame::{Buffer, Pool};
 use crate::settings::{Size, StreamFormat};
 
+const INCOMPLETE: &str = "packets of the frame are missing; if that is common, lower --fps, \
+                          or on GigE space them with --control GevSCPD=...";
+
 pub(super) struct GenICamCamera {
     /// With the mode that its buffers were made for. Declared first, to be dropped before the device.
     stream: Option<(Stream, Mode)>,
@@ -21,7 +24,6 @@ pub(super) struct GenICamCamera {
     is_started: bool,
     /// The features that are shown as controls. A control's id is its place here.
     features: Vec<String>,
-    wanted_size: Option<Size>,
     ids: FrameIds,
     latest_stamp: Instant,
 }
@@ -33,7 +35,6 @@ impl GenICamCamera {
             device,
             is_started: false,
             features: controls::LISTED.map(String::from).into(),
-            wanted_size: None,
             ids: FrameIds::default(),
             latest_stamp: Instant::now(),
         }
@@ -94,7 +95,6 @@ impl Camera for GenICamCamera {
     }
 
     fn set_mode(&mut self, format: &CameraFormat, size: Size, _: usize) -> Result<()> {
-        self.wanted_size = Some(size);
         let outcome =
             self.device.set_entry("PixelFormat", &format.name).and_then(|()| self.set_size(size));
         outcome.map_err(|why| {
@@ -132,10 +132,11 @@ impl Camera for GenICamCamera {
     }
 
     fn set_control(&mut self, control: &CameraControl, value: i64) -> Result<()> {
-        controls::set(&self.device, control, value)?;
-        // Binning scales the size, which is meant in pixels as they are delivered.
-        let size = self.wanted_size.filter(|_| control.name.starts_with("Binning"));
-        size.map_or(Ok(()), |size| self.set_size(size))
+        controls::set(&self.device, control, value)
+    }
+
+    fn can_restart_unnoticed(&self) -> bool {
+        true
     }
 
     fn reserve(&mut self) -> Result<()> {
@@ -155,7 +156,12 @@ impl Camera for GenICamCamera {
 
     fn next_frame(&mut self, timeout: Duration) -> Result<Option<Delivery>, CameraFault> {
         let Some((stream, mode)) = &mut self.stream else { return Err(CameraFault::Unplugged) };
-        let Some(frame) = stream.next(timeout) else { return Ok(None) };
+        let Some(frame) = stream.next(timeout) else {
+            return match self.device.has_dropped_host() {
+                true => Err(CameraFault::Failed("it has dropped the connection".into())),
+                false => Ok(None),
+            };
+        };
         let (now, image) = (Instant::now(), frame.image.as_ref());
         if let Some(image) = image {
             let size = Size { width: image.width, height: image.height };
@@ -175,7 +181,7 @@ impl Camera for GenICamCamera {
             sequence: self.ids.sequence(Some(frame.id).filter(|&id| id != 0 || image.is_some())),
             stamp: Some(self.latest_stamp),
             camera_clock: image.map(|it| it.camera_clock).filter(|clock| !clock.is_zero()),
-            is_corrupt: image.is_none(),
+            flaw: image.is_none().then_some(INCOMPLETE),
         }))
     }
 

@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 const FILES: &[&str] = if cfg!(windows) {
     &["libaravis-0.8-0.dll", "libgobject-2.0-0.dll", "libglib-2.0-0.dll"]
 } else if cfg!(target_os = "macos") {
-    &["libaravis-0.8.0.dylib"]
+    // Homebrew's folder is searched only if it is named. `DYLD_LIBRARY_PATH` still comes first.
+    &["/opt/homebrew/lib/libaravis-0.8.0.dylib"]
 } else {
     &["libaravis-0.8.so.0"]
 };
@@ -20,7 +21,7 @@ const PACKAGE: &str = if cfg!(windows) {
 } else if cfg!(target_os = "macos") {
     "Homebrew's package aravis"
 } else {
-    "on Debian and Ubuntu, the package libaravis-0.8-0"
+    "from Debian 12 and Ubuntu 24.04 on, the package libaravis-0.8-0"
 };
 
 /// A `GObject` of any class.
@@ -108,6 +109,7 @@ functions! {
     arv_camera_start_acquisition(Object, Failure);
     arv_camera_stop_acquisition(Object, Failure);
 
+    arv_gv_device_is_controller(Object) -> c_int;
     arv_device_get_feature(Object, Text) -> Object;
     arv_gc_feature_node_get_actual_access_mode(Object) -> c_int;
     arv_gc_feature_node_is_locked(Object, Failure) -> c_int;
@@ -158,7 +160,7 @@ pub(super) fn library() -> Result<&'static Library> {
     static LIBRARY: LazyLock<Result<Library, libloading::Error>> = LazyLock::new(load);
     LIBRARY.as_ref().map_err(|why| {
         Error::input(format!(
-            "GenICam cameras need Aravis 0.8 ({PACKAGE}), which cannot be loaded: {why}"
+            "GenICam cameras need Aravis 0.8, from 0.8.25 on ({PACKAGE}), which cannot be loaded: {why}"
         ))
     })
 }

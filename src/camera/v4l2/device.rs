@@ -58,7 +58,8 @@ impl V4l2Camera {
                 sequence: buffer.sequence,
                 stamp: self.stamp(&buffer),
                 camera_clock: None,
-                is_corrupt: buffer.flags & V4L2_BUF_FLAG_ERROR != 0,
+                flaw: (buffer.flags & V4L2_BUF_FLAG_ERROR != 0)
+                    .then_some("the driver flagged the frame as corrupt"),
             })),
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
             Err(_) if waits[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => {
