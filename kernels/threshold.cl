@@ -188,14 +188,19 @@ int adjusted(Levels levels, int start, int scale, bool clears_noise) {
 }
 
 bool has_border(Levels levels, int limit) {
-    uint dark = pixels_up_to(levels, limit);
-    if (3 * dark >= 2 * pixels_above(levels, limit)) {
+    ulong dark = pixels_up_to(levels, limit), bright = pixels_above(levels, limit);
+    if (dark >= 2 * bright) {
         return false;
     }
-    int median = percentile_above(levels, 50, limit);
-    return percentile(levels, 50, limit) == lowest_level(levels) &&
-           percentile_above(levels, 16, limit) < median &&
-           contrast_at(levels, limit) >= 4 * (median - level_at(levels, dark + dark / 4));
+    int low = percentile_above(levels, 16, limit), median = percentile_above(levels, 50, limit);
+    int contrast = contrast_at(levels, limit);
+    if (3 * dark < 2 * bright) {
+        return percentile(levels, 50, limit) == lowest_level(levels) && low < median &&
+               contrast >= 4 * (median - level_at(levels, dark + dark / 4));
+    }
+    int third = percentile_above(levels, 33, limit);
+    return percentile(levels, 98, limit) == lowest_level(levels) && low < third && third < median &&
+           contrast >= 4 * (median - percentile_above(levels, 5, limit));
 }
 
 bool has_thin_border(Levels levels, int limit) {

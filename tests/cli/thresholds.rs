@@ -165,6 +165,23 @@ fn auto_is_not_thrown_by_hot_pixels_a_scale_bar_or_a_border() {
 }
 
 #[test]
+fn auto_is_not_thrown_by_an_empty_tile_beside_the_field() {
+    let folder = tempfile::tempdir().unwrap();
+    for (polarity, options) in [(0, ""), (u16::MAX, "--invert")] {
+        for width in [340, 400, 580] {
+            let mut rng = fastrand::Rng::with_seed(1);
+            write_gray16(folder.path().join(format!("{width}.pgm")), (width, 160), |x, y| {
+                let glow = if in_disc((x % 40, y % 40), (22, 20), 6) { 400 + x } else { 0 };
+                let level = ((2000 + glow) as f64 + 12.0 * normal(&mut rng)) as u16;
+                polarity ^ if x < 200 { level } else { 0 }
+            });
+        }
+        let (log, _) = run_everywhere(folder.path(), &format!("*.pgm {options}"));
+        assert_eq!(log.numbers("objects"), [20; 3], "{options}");
+    }
+}
+
+#[test]
 fn auto_takes_neither_a_crowd_for_a_border_nor_even_cells_for_a_scale_bar() {
     let folder = tempfile::tempdir().unwrap();
     let mut rng = fastrand::Rng::with_seed(1);

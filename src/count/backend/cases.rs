@@ -113,7 +113,7 @@ fn outliers(rng: &mut Rng, layout: &Layout) -> Frame {
     );
     let (hot, len) = (rng.u8(200..), bytes.len());
     (0..pick(rng, &[0, 1, 1 + len / 200])).for_each(|_| bytes[rng.usize(..len)] = hot);
-    bytes[..pick(rng, &[0, len / 8, len / 3])].fill(pick(rng, &[0, 0, 255]));
+    bytes[..pick(rng, &[0, len / 8, len / 3, len / 2])].fill(pick(rng, &[0, 0, 255]));
     frame_of(layout, &bytes)
 }
 

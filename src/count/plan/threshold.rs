@@ -174,14 +174,23 @@ impl Levels {
         self.percentile_above(50, limit) >= self.noise_floor(limit)
     }
 
-    /// Whether the pixels up to `limit` may be a border, as aligning and stitching leave: a minority
-    /// that is mostly of one level, far below others that have noise.
+    /// Whether the pixels up to `limit` may be a border, as aligning and stitching leave: they are
+    /// mostly of one level, far below others that have noise.
     fn has_border(&self, limit: i64) -> bool {
-        let (dark, median) = (self.pixels_up_to(limit), self.percentile_above(50, limit));
-        self.percentile(50, limit) == self.lowest
-            && 3 * dark < 2 * self.pixels_above(limit)
-            && self.percentile_above(16, limit) < median
-            && self.contrast(limit) >= 4 * (median - self.level_at(dark + dark / 4))
+        let (dark, bright) = (self.pixels_up_to(limit), self.pixels_above(limit));
+        let [edge, low, third, median] = [5, 16, 33, 50].map(|it| self.percentile_above(it, limit));
+        let is_far = |level: i64| self.contrast(limit) >= 4 * (median - level);
+        if 3 * dark < 2 * bright {
+            self.percentile(50, limit) == self.lowest
+                && low < median
+                && is_far(self.level_at(dark + dark / 4))
+        } else {
+            // So wide a border could be a black background, so more is asked of it.
+            dark < 2 * bright
+                && self.percentile(98, limit) == self.lowest
+                && (low < third && third < median)
+                && is_far(edge)
+        }
     }
 
     /// Whether that is so even if the rest shows no objects. Otherwise the rest may itself be
