@@ -23,6 +23,14 @@ pub(crate) fn reserve<T>(list: &mut Vec<T>, len: usize) -> Result<()> {
     list.try_reserve(len.saturating_sub(list.len())).map_err(|_| out_of_memory::<T>(len))
 }
 
+/// Collects about `len` items, or says that there is no memory for them.
+pub(crate) fn collected<T>(len: usize, items: impl Iterator<Item = T>) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    reserve(&mut list, len)?;
+    list.extend(items);
+    Ok(list)
+}
+
 /// Zeros, which take no real memory until they are written.
 pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))

@@ -22,7 +22,7 @@ pub use image::{Dimension, Image, PixelValue};
 pub use layout::Layout;
 pub(crate) use layout::{Calibration, MAX_SIDE, Window};
 pub(crate) use mask::{Extent, Mask, Voxel};
-pub(crate) use memory::{Allocator, Heap, HostMemory, reserve, zeros};
+pub(crate) use memory::{Allocator, Heap, HostMemory, collected, reserve, zeros};
 pub(crate) use objects::{Brightness, Objects, Run, Sets, Sums};
 pub(crate) use outline::Outline;
 pub(crate) use pixel::{Pixels, mirrored_neighbours};

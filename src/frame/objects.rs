@@ -1,6 +1,7 @@
 //! Connected objects, as sums over their pixels and as runs.
 
-use super::{Extent, Mask, Outline};
+use super::{Extent, Mask, Outline, zeros};
+use crate::error::Result;
 
 /// Set pixels side by side in one row of a mask.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,12 +86,12 @@ impl Objects {
     }
 
     /// For each pixel, the number of its object from 1, or 0.
-    pub fn labels(&self, extent: Extent) -> Vec<u32> {
-        let mut labels = vec![0; extent.pixels()];
+    pub fn labels(&self, extent: Extent) -> Result<Vec<u32>> {
+        let mut labels = zeros(extent.pixels())?;
         for run in &self.runs {
             labels[run.row as usize * extent.width..][run.xs()].fill(run.object + 1);
         }
-        labels
+        Ok(labels)
     }
 
     /// The runs of a row that reach beyond column `x`, or hold it.

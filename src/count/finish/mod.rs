@@ -164,7 +164,7 @@ impl Finisher {
                 program,
                 chain,
                 (&self.catalog, class_info, names),
-            );
+            )?;
         }
         if let Some(holders) = holders {
             inside::record(&holders, objects, &mut counts.measured, earlier, &self.catalog);

@@ -8,7 +8,10 @@ use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{
     AddedKind, Catalog, Chain, ClassInfo, Intensity, ObjectRules, Program, label_image,
 };
-use crate::frame::{Brightness, Extent, Frame, Objects, Outline, Pixels, Run, Sums, Window};
+use crate::error::Result;
+use crate::frame::{
+    Brightness, Extent, Frame, Objects, Outline, Pixels, Run, Sums, Window, collected,
+};
 use crate::result::{AddedValues, Object};
 
 /// Puts a label image's objects in the place of the back end's empty mask.
@@ -48,7 +51,7 @@ pub(super) fn measure(
     program: &Program,
     chain: &Chain,
     (catalog, class_info, added_names): (&Catalog, &ClassInfo, Option<&Arc<[String]>>),
-) -> Vec<Object> {
+) -> Result<Vec<Object>> {
     let corner = [program.window.left as u32, program.window.top as u32, 0];
     let values_of = |(index, intensity): (usize, &Intensity)| match objects.brightness.get(index) {
         Some(keys) => objects.sums.iter().zip(keys).map(|it| Values::of(it, intensity)).collect(),
@@ -116,7 +119,7 @@ pub(super) fn measure(
             track: None,
         }
     });
-    measured.collect()
+    collected(objects.sums.len(), measured)
 }
 
 /// An object's value in the label image that it came from.

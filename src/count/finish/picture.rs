@@ -10,7 +10,7 @@ use super::tails;
 use crate::count::plan::{Chain, Program};
 use crate::error::{Error, Result};
 use crate::formats::write_imagej_stack;
-use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample, Voxel};
+use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample, Voxel, collected};
 use crate::result::Tail;
 
 /// Stands out on green and on grey, for colour-blind eyes too.
@@ -40,17 +40,16 @@ fn points(program: &Program) -> impl Iterator<Item = (Voxel, Option<Voxel>)> {
 }
 
 impl Picture {
-    pub fn of_mask(program: &Program, mask: &Mask) -> Self {
+    pub fn of_mask(program: &Program, mask: &Mask) -> Result<Self> {
         let level = |(_, inside): (Voxel, Option<Voxel>)| {
             255 * u8::from(inside.is_some_and(|at| mask.get(at)))
         };
-        Self {
-            extent: program.layout.extent(),
-            samples: Samples::Gray8(points(program).map(level).collect()),
-        }
+        let extent = program.layout.extent();
+        let levels = collected(extent.pixels(), points(program).map(level))?;
+        Ok(Self { extent, samples: Samples::Gray8(levels) })
     }
 
-    pub fn of_plane(program: &Program, plane: &Plane, sample: Sample) -> Self {
+    pub fn of_plane(program: &Program, plane: &Plane, sample: Sample) -> Result<Self> {
         Self::of_keys(
             program,
             sample,
@@ -59,15 +58,15 @@ impl Picture {
     }
 
     /// Each object's number, in 16 bits where they are enough.
-    pub fn of_labels(program: &Program, objects: &Objects) -> Self {
-        let labels = objects.labels(program.extent());
+    pub fn of_labels(program: &Program, objects: &Objects) -> Result<Self> {
+        let labels = objects.labels(program.extent())?;
         let label = |point| labels[program.extent().index(point)];
         let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
         Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
     }
 
     /// What the rule looks at, where that is no plane: colours, or 32-bit values.
-    pub fn of_frame(frame: &Frame, program: &Program, chain: &Chain) -> Self {
+    pub fn of_frame(frame: &Frame, program: &Program, chain: &Chain) -> Result<Self> {
         let pixels = frame.pixels();
         if program.layout.sample.bits() > 16 {
             let select = chain.intensity.select;
@@ -76,27 +75,43 @@ impl Picture {
         }
         let keys = points(program)
             .flat_map(|((x, y, z), inside)| inside.map_or([0; 3], |_| pixels.color(x, y, z)));
+        let extent = program.layout.extent();
         let samples = match program.layout.sample {
-            Sample::U8 => Samples::Rgb8(keys.map(|key| key as u8).collect()),
-            _ => Samples::Rgb16(keys.map(|key| key as u16).collect()),
+            Sample::U8 => Samples::Rgb8(collected(3 * extent.pixels(), keys.map(|key| key as u8))?),
+            _ => Samples::Rgb16(collected(3 * extent.pixels(), keys.map(|key| key as u16))?),
         };
-        Self { extent: program.layout.extent(), samples }
+        Ok(Self { extent, samples })
     }
 
     /// Pixels without a key are 0.
-    fn of_keys(program: &Program, sample: Sample, keys: impl Iterator<Item = Option<u32>>) -> Self {
+    fn of_keys(
+        program: &Program,
+        sample: Sample,
+        keys: impl Iterator<Item = Option<u32>>,
+    ) -> Result<Self> {
         let values = keys.map(|key| key.map_or(0.0, |key| sample.value(key)));
+        let extent = program.layout.extent();
         let samples = match sample {
-            Sample::U8 => Samples::Gray8(values.map(|value| value as u8).collect()),
-            Sample::U16 => Samples::Gray16(values.map(|value| value as u16).collect()),
-            Sample::I8 | Sample::I16 => {
-                Samples::Signed16(values.map(|value| value as i16).collect())
+            Sample::U8 => {
+                Samples::Gray8(collected(extent.pixels(), values.map(|value| value as u8))?)
             }
-            Sample::U32 => Samples::Unsigned32(values.map(|value| value as u32).collect()),
-            Sample::I32 => Samples::Signed32(values.map(|value| value as i32).collect()),
-            Sample::F32 => Samples::Float(values.map(|value| value as f32).collect()),
+            Sample::U16 => {
+                Samples::Gray16(collected(extent.pixels(), values.map(|value| value as u16))?)
+            }
+            Sample::I8 | Sample::I16 => {
+                Samples::Signed16(collected(extent.pixels(), values.map(|value| value as i16))?)
+            }
+            Sample::U32 => {
+                Samples::Unsigned32(collected(extent.pixels(), values.map(|value| value as u32))?)
+            }
+            Sample::I32 => {
+                Samples::Signed32(collected(extent.pixels(), values.map(|value| value as i32))?)
+            }
+            Sample::F32 => {
+                Samples::Float(collected(extent.pixels(), values.map(|value| value as f32))?)
+            }
         };
-        Self { extent: program.layout.extent(), samples }
+        Ok(Self { extent, samples })
     }
 
     /// The frame, stretched to full contrast, with an outline round each label but 0.
@@ -105,7 +120,7 @@ impl Picture {
         program: &Program,
         chain: &Chain,
         label: impl Fn(Voxel) -> u32,
-    ) -> Self {
+    ) -> Result<Self> {
         let (pixels, layout) = (frame.pixels(), &program.layout);
         let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
         let values = |at: Voxel| {
@@ -128,7 +143,8 @@ impl Picture {
             true => OUTLINE,
             false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
         });
-        Self { extent: program.layout.extent(), samples: Samples::Rgb8(levels.collect()) }
+        let extent = program.layout.extent();
+        Ok(Self { extent, samples: Samples::Rgb8(collected(3 * extent.pixels(), levels)?) })
     }
 
     pub fn draw_tails(&mut self, tails: &[Tail]) {
@@ -149,6 +165,25 @@ impl Picture {
         if self.as_png().is_some() && !is_stack { "png" } else { "tif" }
     }
 
+    /// The kind of samples, how many a pixel has, and their bytes.
+    fn stored(&self) -> (Sample, usize, &[u8]) {
+        match &self.samples {
+            Samples::Gray8(values) => (Sample::U8, 1, &values[..]),
+            Samples::Rgb8(values) => (Sample::U8, 3, &values[..]),
+            Samples::Gray16(values) => (Sample::U16, 1, cast_slice(values)),
+            Samples::Rgb16(values) => (Sample::U16, 3, cast_slice(values)),
+            Samples::Signed16(values) => (Sample::I16, 1, cast_slice(values)),
+            Samples::Unsigned32(values) => (Sample::U32, 1, cast_slice(values)),
+            Samples::Signed32(values) => (Sample::I32, 1, cast_slice(values)),
+            Samples::Float(values) => (Sample::F32, 1, cast_slice(values)),
+        }
+    }
+
+    /// Enough for its file, unless compression makes it larger.
+    pub fn most_file_bytes(&self) -> usize {
+        self.stored().2.len() + 1024 * (self.extent.depth + 1)
+    }
+
     /// In the format that [`extension`](Self::extension) names.
     pub fn encode(
         &self,
@@ -162,16 +197,7 @@ impl Picture {
                 .write_image(levels, width, height, color)
                 .map_err(Error::output);
         }
-        let (sample, samples_per_pixel, bytes) = match &self.samples {
-            Samples::Gray8(values) => (Sample::U8, 1, &values[..]),
-            Samples::Rgb8(values) => (Sample::U8, 3, &values[..]),
-            Samples::Gray16(values) => (Sample::U16, 1, cast_slice(values)),
-            Samples::Rgb16(values) => (Sample::U16, 3, cast_slice(values)),
-            Samples::Signed16(values) => (Sample::I16, 1, cast_slice(values)),
-            Samples::Unsigned32(values) => (Sample::U32, 1, cast_slice(values)),
-            Samples::Signed32(values) => (Sample::I32, 1, cast_slice(values)),
-            Samples::Float(values) => (Sample::F32, 1, cast_slice(values)),
-        };
+        let (sample, samples_per_pixel, bytes) = self.stored();
         write_imagej_stack(file, self.extent, sample, samples_per_pixel, bytes, scale)
     }
 }

@@ -8,7 +8,7 @@ use super::rois;
 use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Objects};
+use crate::frame::{Frame, Objects, reserve};
 use crate::result::Tail;
 use crate::settings::{SaveStep, Settings};
 
@@ -80,7 +80,7 @@ impl Saver {
         });
         // The steps before the mask are those of the class that it is a part of.
         for &step in self.steps.iter().filter(|&&step| part.is_none() || step >= SaveStep::Mask) {
-            let (extension, bytes) = self.encode(step, frame, program, class, part.as_ref());
+            let (extension, bytes) = self.encode(step, frame, program, class, part.as_ref())?;
             let stem = name
                 .stem
                 .map(|stem| format!("_{}", &stem[..stem.floor_char_boundary(LONGEST_STEM)]));
@@ -107,12 +107,12 @@ impl Saver {
         program: &Program,
         &SavedClass { chain, output, tails, .. }: &SavedClass<'_>,
         part: Option<&Objects>,
-    ) -> (&'static str, Result<Vec<u8>>) {
+    ) -> Result<(&'static str, Result<Vec<u8>>)> {
         let (objects, extent) = (part.unwrap_or(&output.objects), program.extent());
         let mut picture = match (step, output.tapped(Purpose::Save(step))) {
             (SaveStep::Rois, _) => {
                 let rank = chain.objects.as_ref().map_or(2, |rules| rules.rank);
-                return ("zip", rois::encode(objects, program, rank, self.is_volume));
+                return Ok(("zip", rois::encode(objects, program, rank, self.is_volume)));
             }
             (SaveStep::Labels, _) => Picture::of_labels(program, objects),
             (SaveStep::Mask, _) if part.is_some() => {
@@ -122,18 +122,19 @@ impl Saver {
                 Picture::overlay(frame, program, chain, |at| mask.get(at).into())
             }
             (SaveStep::Overlay, _) => {
-                let labels = objects.labels(extent);
+                let labels = objects.labels(extent)?;
                 Picture::overlay(frame, program, chain, |point| labels[extent.index(point)])
             }
             (_, Some(Snapshot::Mask(mask))) => Picture::of_mask(program, mask),
             (_, Some(Snapshot::Plane(plane))) => Picture::of_plane(program, plane, chain.sample),
             (_, None) => Picture::of_frame(frame, program, chain),
-        };
+        }?;
         if step == SaveStep::Overlay {
             picture.draw_tails(tails);
         }
         let mut file = Cursor::new(Vec::new());
+        reserve(file.get_mut(), picture.most_file_bytes())?;
         let encoded = picture.encode(&mut file, self.is_volume, program.scale);
-        (picture.extension(self.is_volume), encoded.map(|()| file.into_inner()))
+        Ok((picture.extension(self.is_volume), encoded.map(|()| file.into_inner())))
     }
 }
