@@ -232,7 +232,8 @@ impl Claimed {
         let summary = settings.output.beside_log("run.json").and_then(|it| std::fs::read(it).ok());
         let summary = serde_json::from_slice(&summary.unwrap_or_default()).unwrap_or(Value::Null);
         let has_ended_well = summary.get("error").is_some_and(Value::is_null);
-        let mut earlier = logs.read(settings, has_ended_well)?;
+        let final_frames = summary["frames"]["total"].as_u64().filter(|_| has_ended_well);
+        let mut earlier = logs.read(settings, final_frames)?;
         earlier.tally.recall_outages(&summary);
         Ok(earlier)
     }
@@ -261,6 +262,28 @@ impl Claimed {
         }))
     }
 
+    /// Rows are cut without a copy only where a crash explains it, and they are made again.
+    fn copy_logs_that_lose_rows(&self, earlier: &Earlier, notices: &Notices) -> Result<()> {
+        let counts = self.logs.iter().map(|(file, format)| (file, *format));
+        let logs = counts.chain(self.objects.iter().map(|file| (file, Format::Csv)));
+        let logs = logs.filter(|(file, _)| file.is_regular).zip(&earlier.kept_bytes);
+        // Every resumed run cuts the tracks that were open at the end, to go on with them.
+        let tracks = self.tracks.iter().filter(|(file, _)| file.is_regular && earlier.is_shortened);
+        let tracks = tracks.map(|(file, _)| ((file, Format::Csv), &earlier.kept_track_bytes));
+        for ((log, format), &kept) in
+            logs.filter(|_| earlier.is_fleeting || earlier.is_shortened).chain(tracks)
+        {
+            if EarlierLog::goes_beyond(log, format, kept)? {
+                notices.say(format!(
+                    "{} goes further than the other logs and is cut back: a copy of all its rows is in {}",
+                    log.path.display(),
+                    rescue(log, &log.file)?.path.display()
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Empties the outputs, or cuts them back to what `earlier` keeps.
     pub fn start(
         self,
@@ -272,13 +295,7 @@ impl Claimed {
             std::fs::create_dir_all(folder)
                 .map_err(|why| Error::output(format!("cannot make {}: {why}", folder.display())))?;
         }
-        if let Some(log) = earlier.loses_rows_of.and_then(|index| self.files_of_rows().nth(index)) {
-            notices.say(format!(
-                "{} goes further than the other logs and is cut back: a copy of all its rows is in {}",
-                log.path.display(),
-                rescue(log, &log.file)?.path.display()
-            ));
-        }
+        self.copy_logs_that_lose_rows(earlier, notices)?;
         for (index, file) in self.files_of_rows().enumerate() {
             file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
         }

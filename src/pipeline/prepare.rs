@@ -204,7 +204,14 @@ impl CheckedRun {
         let mut summary = Summary::new(&settings, &info, counter, provenance);
         // The earlier rows of a resumed log may not have been judged.
         Arc::make_mut(&mut summary.catalog).has_quality &=
-            schemas.counts.header().any(|name| name == "doubt");
+            schemas.counts.header().any(|name| name == "doubt")
+                && !(settings.source.has_field("doubt") && logged > 0);
+        for name in ["doubt", "problem"].into_iter().filter(|it| settings.source.has_field(it)) {
+            notices.say(format!(
+                "the field `{name}` of --name-pattern takes the place of the log's own column \
+                 `{name}`: rename the field to have both"
+            ));
+        }
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };

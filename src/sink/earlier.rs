@@ -51,6 +51,15 @@ impl<'a> EarlierLog<'a> {
         log.read().ok()?.then(|| log.cells().map(str::to_owned).collect())
     }
 
+    /// Whether a log has a whole row after its first `len` bytes.
+    pub fn goes_beyond(file: &'a OutputFile, format: Format, len: u64) -> Result<bool> {
+        let mut log = Self::at_start(file, format)?;
+        if format == Format::Csv {
+            log.read()?;
+        }
+        Ok(log.has_rows_after(len.max(log.end)))
+    }
+
     fn at_start(file: &'a OutputFile, format: Format) -> Result<Self> {
         let unreadable = |why| Error::input(why).about(file.path.display());
         let len = file.len()?;

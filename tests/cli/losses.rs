@@ -56,6 +56,32 @@ fn rows_that_cannot_be_counted_again_are_copied_before_they_are_cut() {
 }
 
 #[test]
+fn no_log_loses_rows_to_another_that_was_shortened() {
+    let outputs = "--track --csv c.csv --objects-csv o.csv --tracks-csv t.csv --resume";
+    for (source, name, kept_lines, has_crashed, copied) in [
+        ("--watch", "c.csv", 0, true, ["o", "t"]),
+        ("--watch", "c.csv", 2, false, ["o", "t"]),
+        ("", "o.csv", 3, false, ["c", "t"]),
+    ] {
+        let folder = numbered_files();
+        let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
+        let options = format!("{EVERY_BRIGHT_PIXEL} --backend cpu {source} {outputs}");
+        run(folder.path(), &format!("{options} --limit 5")).exits(0);
+        let before = copied.map(|log| read(&format!("{log}.csv")));
+        let shortened = String::from_iter(read(name).split_inclusive('\n').take(kept_lines));
+        fs::write(folder.path().join(name), shortened).unwrap();
+        if has_crashed {
+            fs::write(folder.path().join("c.run.json"), "").unwrap();
+        }
+        run(folder.path(), &format!("{options} --limit 3")).exits(0).says("a copy of all its rows");
+        assert_eq!(copied.map(|log| read(&format!("{log}.rescued.csv"))), before);
+
+        let again = run(folder.path(), &format!("{options} --limit 5")).exits(0);
+        assert!(!again.stderr.contains("a copy"), "{}", again.stderr);
+    }
+}
+
+#[test]
 fn logs_that_were_saved_with_crlf_are_resumed_whole() {
     let folder = numbered_files();
     let path = |name| folder.path().join(name);

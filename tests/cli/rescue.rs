@@ -53,7 +53,7 @@ fn the_other_outputs_outlive_their_removal_too() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().join(name);
     let remove = || {
-        ["o.csv", "r.tif", "c.run.json"]
+        ["o.csv", "r.tif", "c.run.json", "c.run.toml"]
             .into_iter()
             .for_each(|it| fs::remove_file(path(it)).unwrap())
     };
@@ -63,5 +63,22 @@ fn the_other_outputs_outlive_their_removal_too() {
         .says("r.rescued.tif");
     assert_eq!(Table::read(path("o.rescued.csv")).rows.len(), 15);
     assert_eq!(read_json(path("c.run.json"))["frames"]["ok"], 15);
+    assert!(fs::read_to_string(path("c.run.toml")).unwrap().contains("gray8"));
     assert_eq!(run(folder.path(), "r.rescued.tif --backend cpu").exits(0).log().rows.len(), 15);
+}
+
+#[test]
+fn a_recording_that_is_cut_fails_the_run() {
+    for (len, later) in [(0, 0), (0, 5), (20, 5)] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("r.tif");
+        let cut = || {
+            // The recorder may be behind the log.
+            while run(folder.path(), "r.tif --backend cpu").log().rows.len() < 10 {}
+            fs::File::options().write(true).open(&path).unwrap().set_len(len).unwrap();
+        };
+        disturbed_run(folder.path(), "--csv c.csv --record r.tif", later, cut)
+            .exits(1)
+            .says("r.tif: another program has changed it");
+    }
 }

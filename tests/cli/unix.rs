@@ -110,16 +110,33 @@ fn the_last_frame_saved_is_the_last_that_every_output_has() {
 }
 
 #[test]
-fn a_split_that_does_not_fit_in_memory_is_a_clear_error() {
+fn a_recording_that_fills_the_disk_is_summed_up_as_it_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let full = run_on_a_small_disk(
+        folder.path(),
+        "demo --size 160x40 --loop --record r.tif --summary s.json",
+    );
+    assert!(!full.stderr.contains("too slow"), "{}", full.stderr);
+    let frames = crate::common::run(folder.path(), "r.tif --backend cpu").log();
+    let recorded = frames.text("status").iter().filter(|it| **it == "ok").count();
+    full.says(&format!("the last frame recorded is {}", recorded - 1));
+    assert_eq!(crate::common::read_json(folder.path().join("s.json"))["recorded"], recorded);
+}
+
+#[test]
+fn work_that_does_not_fit_in_memory_is_a_clear_error() {
     let folder = tempfile::tempdir().unwrap();
     write_gray(folder.path().join("1.pgm"), (40, 40), |x, y| 200 * u8::from(x > 9 && y > 9));
     write_gray(folder.path().join("2.pgm"), (12_000, 12_000), |x, y| {
         200 * u8::from(x > 9 && y > 9)
     });
-    let limited =
-        "ulimit -v 1000000; exec \"$0\" run 1.pgm 2.pgm --split --backend cpu --threads 2";
-    let mut shell = Command::new("sh");
-    shell.current_dir(folder.path()).args(["-c", limited, env!("CARGO_BIN_EXE_fluocount")]);
-    let finished = Finished::from(shell.output().unwrap()).exits(1).says("out of memory");
-    assert_eq!(finished.log().numbers("pixels"), [900]);
+    for work in ["--split", "--save a --save-steps overlay", "--save b --save-steps labels"] {
+        let limited = format!(
+            "ulimit -v 1000000; exec \"$0\" run 1.pgm 2.pgm {work} --backend cpu --threads 2"
+        );
+        let mut shell = Command::new("sh");
+        shell.current_dir(folder.path()).args(["-c", &limited, env!("CARGO_BIN_EXE_fluocount")]);
+        let finished = Finished::from(shell.output().unwrap()).exits(1).says("out of memory");
+        assert_eq!(finished.log().numbers("pixels"), [900]);
+    }
 }

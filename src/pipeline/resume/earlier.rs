@@ -26,8 +26,10 @@ pub(crate) struct Earlier {
     /// How many bytes of each count log, and then of the object log, are kept.
     pub kept_bytes: Vec<u64>,
     pub kept_track_bytes: u64,
-    /// A count log that is cut by whole rows, of frames which the source may not give again.
-    pub loses_rows_of: Option<usize>,
+    /// Whether frames that are cut from the logs may be gone for good.
+    pub is_fleeting: bool,
+    /// Whether the logs hold no frame, or fewer than a run that ended well left in them.
+    pub is_shortened: bool,
 }
 
 /// The logs of a run, and what is needed to make sense of them.
@@ -53,8 +55,8 @@ impl Earlier {
 }
 
 impl Logs<'_> {
-    /// `has_ended_well` says whether the earlier run wrote a summary without an error.
-    pub fn read(mut self, settings: &Settings, has_ended_well: bool) -> Result<Earlier> {
+    /// `final_frames` is the earlier run's total, if it wrote a summary without an error.
+    pub fn read(mut self, settings: &Settings, final_frames: Option<u64>) -> Result<Earlier> {
         let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
         let mut first_utc: Option<SystemTime> = None;
         while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
@@ -85,7 +87,8 @@ impl Logs<'_> {
             bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
             let (source, tally) = (row.text("source"), &mut earlier.tally);
             bookmark.note_source(source);
-            let counts = (row.number("objects"), Doubts::parse(row.text("doubt")));
+            let doubts = if settings.source.has_field("doubt") { "" } else { row.text("doubt") };
+            let counts = (row.number("objects"), Doubts::parse(doubts));
             tally.objects.add(counts.0, counts.1);
             let is_recount = self.by_name
                 && bookmark.note_file(source, row.number("checksum"), status == Status::Ok);
@@ -111,14 +114,12 @@ impl Logs<'_> {
             }
             earlier.kept_track_bytes = tracks.kept_bytes;
         }
-        self.refuse_emptied_log(&earlier.kept_bytes, has_ended_well)?;
-        let mut logs = self.counts.iter().zip(&earlier.kept_bytes);
-        earlier.loses_rows_of =
-            logs.position(|(log, &kept)| log.has_rows_after(kept)).filter(|_| self.is_fleeting());
+        self.refuse_emptied_log(&earlier.kept_bytes, final_frames.is_some())?;
+        earlier.is_fleeting = self.is_fleeting();
+        earlier.is_shortened = earlier.tally.frames.total < final_frames.unwrap_or(1);
         Ok(earlier)
     }
 
-    /// Whether frames that are cut from the logs may be gone for good.
     fn is_fleeting(&self) -> bool {
         self.is_live || self.by_name
     }

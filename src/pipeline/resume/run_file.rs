@@ -1,7 +1,7 @@
 //! What is kept beside the log to repeat a run: `NAME.run.toml`, and the colour lists it was taught.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::Path;
 
 use super::provenance::{Provenance, revision_toml};
@@ -44,6 +44,14 @@ impl RunFile {
         let _ = self.output.file.sync_data();
         self.ends.push(start + text.len() as u64);
         Ok(())
+    }
+
+    /// Puts the file back if another program has removed it, since no run can be resumed without it.
+    pub fn close(&self) -> Result<()> {
+        let Ok(mut copy) = File::create_new(&self.output.path) else { return Ok(()) };
+        let mut own = &self.output.file;
+        let copied = own.rewind().and_then(|()| std::io::copy(&mut own, &mut copy));
+        copied.map(drop).map_err(|why| self.output.failure(why))
     }
 }
 

@@ -1,5 +1,7 @@
 //! `--record`: hands frames to a thread that writes them, within a budget of its own.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -28,6 +30,8 @@ pub(crate) struct Recorder {
     orders: Sender<RecorderMessage>,
     thread: Option<JoinHandle<Result<()>>>,
     gaps: RecordedGaps,
+    /// How many frames were taken, and are not in the file.
+    unwritten: Arc<AtomicU64>,
 }
 
 impl Recorder {
@@ -35,23 +39,24 @@ impl Recorder {
         let file = output.file.try_clone().map_err(|why| output.error(why))?;
         let recording = Recording::create(file).map_err(|why| output.error(why))?;
         let (orders, queue) = bounded(BUDGET_FRAMES);
+        let unwritten = Arc::<AtomicU64>::default();
+        let waiting = Arc::clone(&unwritten);
         let thread = spawn("record", move || {
             let mut last = None;
-            contain_panic("the recorder", || write(recording, &queue, &mut last)).map_err(
-                |why| match last {
+            contain_panic("the recorder", || write(recording, &queue, &mut last, &waiting))
+                .map_err(|why| match last {
                     Some(frame) => {
                         output.error(format!("{why}; the last frame recorded is {frame}"))
                     }
                     None => output.error(format!("{why}; no frame was recorded")),
-                },
-            )?;
+                })?;
             if !output.is_displaced() {
                 return Ok(());
             }
             let (asked, kept) = (output.path.display(), rescue(&output, &output.file)?.path);
             Err(Error::output(format!("{asked} {DISTURBED}: it is kept in {}", kept.display())))
         })?;
-        Ok(Self { orders, thread: Some(thread), gaps: RecordedGaps::default() })
+        Ok(Self { orders, thread: Some(thread), gaps: RecordedGaps::default(), unwritten })
     }
 
     /// Takes the entry's frame, and sets its row's `recorded`.
@@ -62,8 +67,18 @@ impl Recorder {
         };
         let (number, time_s) = (entry.row.frame, entry.row.time_s);
         let order = RecorderMessage::Append { held, number, time_s, gaps_before: self.gaps.take() };
+        self.unwritten.fetch_add(1, Ordering::Relaxed);
         entry.row.is_recorded = self.orders.send(order).is_ok();
-        if entry.row.is_recorded { Ok(()) } else { self.join() }
+        if entry.row.is_recorded {
+            return Ok(());
+        }
+        self.unwritten.fetch_sub(1, Ordering::Relaxed);
+        self.join()
+    }
+
+    /// Once it is closed: how many frames that rows call recorded were lost to a failure.
+    pub fn unwritten(&self) -> u64 {
+        self.unwritten.load(Ordering::Relaxed)
     }
 
     /// Waits until all frames are on the disk.
@@ -84,6 +99,7 @@ fn write(
     mut recording: Recording,
     queue: &Receiver<RecorderMessage>,
     last: &mut Option<u64>,
+    unwritten: &AtomicU64,
 ) -> Result<()> {
     let mut unsynced_since: Option<Instant> = None;
     loop {
@@ -94,6 +110,7 @@ fn write(
             Ok(RecorderMessage::Append { held, number, time_s, gaps_before }) => {
                 recording.append(&held.frame, number, time_s, gaps_before)?;
                 *last = Some(number);
+                unwritten.fetch_sub(1, Ordering::Relaxed);
                 unsynced_since.get_or_insert_with(Instant::now);
             }
             Ok(RecorderMessage::Finish { gaps_after }) => return recording.finish(gaps_after),

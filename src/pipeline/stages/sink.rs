@@ -94,8 +94,10 @@ impl SinkStage {
         let closed = [
             self.hlog.as_mut().map(IntervalLog::close),
             self.recorder.as_mut().map(Recorder::close),
+            self.run_file.as_ref().map(RunFile::close),
         ];
         closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
+        self.tally.recorded -= self.recorder.as_ref().map_or(0, Recorder::unwritten);
         match events.map(JoinHandle::join) {
             Some(Ok(EventOutcome { totals, outcome, crossings })) => {
                 (self.tally.events, self.crossings) = (Some(totals), crossings);
@@ -214,6 +216,7 @@ impl SinkStage {
     fn tell_user(&self, row: &Row) {
         match (row.status, &row.problem) {
             (Status::Bad, Some(problem)) => self.notices.say(format!("frame {} is bad: {problem}", row.frame)),
+            _ if self.failure.is_some() => {}
             (Status::Ok, _) if self.recorder.is_some() && !row.is_recorded => self.notices.once(
                 "the disk is too slow to record every frame: the `recorded` column says which are in the recording",
             ),

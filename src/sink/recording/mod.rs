@@ -19,6 +19,7 @@ use crate::formats::recording_notes::{
 };
 use crate::formats::tiff_writer::{DirectoryWriter, FIRST_LINK_AT};
 use crate::frame::{Frame, Layout, Model};
+use crate::platform::read_exact_at;
 
 /// A recording that is being written. After an error it still holds the frames before it.
 pub(crate) struct Recording {
@@ -59,6 +60,7 @@ impl Recording {
         if self.next_number.is_some() {
             gaps_before.prepend_lost(number - least);
         }
+        self.check_unchanged()?;
         let description = json(&note(frame.layout(), number, time_s, gaps_before))?;
         self.write_pages(frame, &description).map_err(fault)?;
         self.next_number = Some(number + 1);
@@ -87,6 +89,18 @@ impl Recording {
         Ok(())
     }
 
+    /// A file that is emptied just before a write gets its length back, but not its first bytes.
+    fn check_unchanged(&self) -> Result<()> {
+        let mut start = [b'I'];
+        let _ = read_exact_at(&self.file, &mut start, 0);
+        if start != [0] && self.file.metadata().map_err(fault)?.len() == self.end {
+            return Ok(());
+        }
+        Err(Error::output(
+            "another program has changed it during the run, so frames may be missing",
+        ))
+    }
+
     /// Waits until the frames so far are on the disk.
     pub fn sync(&mut self) -> Result<()> {
         self.file.sync_data().map_err(fault)
@@ -96,6 +110,7 @@ impl Recording {
     pub fn finish(mut self, gaps_after: RecordedGaps) -> Result<()> {
         let ending = json(&EndNote { gaps_after })?;
         let link = [self.end, ending.len() as u64].map(u64::to_le_bytes);
+        self.check_unchanged()?;
         write_at(&self.file, self.end, ending.as_bytes()).map_err(fault)?;
         write_at(&self.file, ENDING_LINK_AT, link.as_flattened()).map_err(fault)?;
         self.sync()
