@@ -60,6 +60,38 @@ fn each_fault_gets_its_word_and_its_advice_on_every_back_end() {
 }
 
 #[test]
+fn a_frame_too_blurred_for_objects_and_a_field_taken_for_one_object_are_doubted() {
+    let lights: [fn(usize, usize) -> f64; 4] = [
+        |x, _| 1.0 - 0.2 * (x as f64 / 400.0 - 0.5).abs(),
+        |x, y| 1.0 + cells(x, y, 12.0),
+        |x, y| if x.min(y) < 10 || x.max(y) >= 390 { 30.0 } else { 1.0 },
+        |x, y| if x.min(y) > 70 && x.max(y) < 340 { 30.0 } else { 1.0 },
+    ];
+    let (folder, mut rng) = (tempdir().unwrap(), Rng::with_seed(1));
+    for (number, light) in lights.iter().enumerate() {
+        write_gray16(folder.path().join(format!("{number}.pgm")), (400, 400), |x, y| {
+            let photons = 1000.0 * light(x, y);
+            (photons + photons.sqrt() * normal(&mut rng)) as u16
+        });
+    }
+    let (log, _) = run_everywhere(folder.path(), "*.pgm --threshold 5000");
+    assert_eq!(log.numbers("objects"), [0, 0, 1, 1]);
+    assert_eq!(log.text("doubt"), ["", "blurred", "full", "full"]);
+    assert_eq!(log.text("focus")[0], "");
+}
+
+#[test]
+fn a_field_called_doubt_is_not_read_as_doubts() {
+    let folder = one_of_each();
+    fs::rename(folder.path().join("0.pgm"), folder.path().join("a_full.pgm")).unwrap();
+    let options = "a_full.pgm --loop --name-pattern {well}_{doubt} --csv c.csv --resume --limit";
+    run(folder.path(), &format!("{options} 1")).exits(0).says("rename the field to have both");
+    let resumed = run(folder.path(), &format!("{options} 2")).exits(0);
+    assert!(!resumed.stderr.contains("to look at"), "{}", resumed.stderr);
+    assert_eq!(Table::read(folder.path().join("c.csv")).text("doubt"), ["full"; 2]);
+}
+
+#[test]
 fn focus_falls_with_blur_and_does_not_follow_brightness() {
     let folder = tempdir().unwrap();
     for (number, (gain, blur)) in

@@ -3,9 +3,11 @@
 //! It looks at the objects' sizes and at a sample of the frame, so it takes little time and is the
 //! same for every back end. The limits were chosen on the images that the model was trained on.
 
+use std::ops::Range;
+
 use crate::count::backend::{ChainOutput, cpu};
 use crate::count::plan::{Chain, Program};
-use crate::frame::{Frame, Sums};
+use crate::frame::{Extent, Frame, Sums};
 use crate::result::{Doubt, Quality};
 
 /// Focus compares the differences between pixels that are this near and this far apart.
@@ -37,7 +39,7 @@ pub(super) fn measure(
         // A model separates what touches, so a shape or a full frame says nothing against it.
         (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
         (Doubt::Fragmented, is_many(sizes.fragments, objects)),
-        (Doubt::Full, has_rule && area_percent > 60.0),
+        (Doubt::Full, has_rule && (area_percent > 60.0 || has_sprawling_object(objects, program))),
     ];
     let doubts = signs.into_iter().filter_map(|(doubt, is_so)| is_so.then_some(doubt)).collect();
     Quality { area_percent, focus, saturated_percent, doubts }
@@ -71,6 +73,14 @@ fn is_many(count: usize, objects: &[Sums]) -> bool {
     count > 2 && 5 * count > objects.len()
 }
 
+/// A threshold that has split a border from the field leaves one object, which is either of the two.
+fn has_sprawling_object(objects: &[Sums], program: &Program) -> bool {
+    let Extent { width, height, .. } = program.extent();
+    let side = |sums: &Sums, axis: usize| (sums.high[axis] - sums.low[axis] + 1) as usize;
+    let most = (width * height / 5).max(256 * 256);
+    objects.iter().any(|sums| side(sums, 0) * side(sums, 1) > most)
+}
+
 /// A disc fills 79% of its box, and a ball two thirds of that. Objects that touch fill less.
 fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
     let (mut all, mut ragged, mut hidden) = (0, 0, 0);
@@ -88,13 +98,48 @@ fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
 }
 
 /// Along rows through some of the objects, how much of the change over `FAR` pixels happens within
-/// `NEAR`. Each difference is multiplied by that of the next row, which the noise does not share.
+/// `NEAR`. A frame may be too blurred to give objects, so one without any is sampled all over.
 fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> Option<f64> {
     let (extent, pixels) = (program.extent(), frame.pixels());
+    if extent.height < 2 {
+        return None;
+    }
+    let samples = (extent.pixels() >> 14).clamp(16, 32);
+    let stretches = match objects {
+        [] => stretches_all_over(extent, samples),
+        _ => stretches_through(objects, extent, samples as u64),
+    };
+    // Each difference is multiplied by that of the next row, which the noise does not share.
+    let (mut shared, mut with_noise, mut rows) = ([0.0; 2], 0.0, [Vec::new(), Vec::new()]);
+    for (xs, y, z) in stretches {
+        for (row, y) in rows.iter_mut().zip(y.min(extent.height - 2)..) {
+            row.clear();
+            row.extend(xs.clone().map(|x| chain.intensity.at(&pixels, &program.window, (x, y, z))));
+        }
+        let product = |[upper, lower]: [&[f64]; 2], apart: usize| {
+            let [upper, lower] =
+                [upper, lower].map(|row| row.windows(apart + 1).map(move |it| it[apart] - it[0]));
+            upper.zip(lower).map(|(a, b)| a * b).sum::<f64>() / apart as f64
+        };
+        for (sum, apart) in shared.iter_mut().zip([NEAR, FAR]) {
+            *sum += product([&rows[0], &rows[1]], apart);
+        }
+        if objects.is_empty() {
+            with_noise += product([&rows[0], &rows[0]], FAR);
+        }
+    }
+    // An empty field shows little but noise.
+    let focus = shared[0] / shared[1];
+    (2.0 * shared[1] > with_noise && focus.is_finite()).then_some(focus.max(0.0))
+}
+
+/// Some columns of a row, with its y and z.
+type Stretch = (Range<usize>, usize, usize);
+
+fn stretches_through(objects: &[Sums], extent: Extent, samples: u64) -> Vec<Stretch> {
     let total: u64 = objects.iter().map(|sums| u64::from(sums.area)).sum();
-    let samples = (extent.pixels() as u64 >> 14).clamp(16, 32);
-    let (mut passed, mut products, mut rows) = (0, [0.0; 2], [Vec::new(), Vec::new()]);
-    for sums in objects.iter().filter(|_| extent.height > 1) {
+    let (mut passed, mut stretches) = (0, Vec::new());
+    for sums in objects {
         // Objects are chosen by their area, so that specks have no say.
         let marks = |pixels: u64| (2 * samples * pixels + total) / (2 * total);
         passed += u64::from(sums.area);
@@ -105,24 +150,24 @@ fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> O
         let (left, right) = (sums.low[0] as usize, sums.high[0] as usize + 1);
         let whole = left.saturating_sub(2 * FAR)..extent.width.min(right + 2 * FAR);
         // Of a wide object only the ends are read.
-        let ends = [whole.start..left + 4 * FAR, right.saturating_sub(4 * FAR)..whole.end];
-        for xs in if right - left > 8 * FAR { &ends[..] } else { std::slice::from_ref(&whole) } {
-            for (row, y) in rows.iter_mut().zip(y.min(extent.height - 2)..) {
-                row.clear();
-                row.extend(
-                    xs.clone().map(|x| chain.intensity.at(&pixels, &program.window, (x, y, z))),
-                );
-            }
-            for (product, apart) in products.iter_mut().zip([NEAR, FAR]) {
-                let [upper, lower] = rows
-                    .each_ref()
-                    .map(|row| row.iter().zip(row.iter().skip(apart)).map(|(a, b)| a - b));
-                *product += upper.zip(lower).map(|(a, b)| a * b).sum::<f64>() / apart as f64;
-            }
+        if right - left > 8 * FAR {
+            stretches.push((whole.start..left + 4 * FAR, y, z));
+            stretches.push((right - 4 * FAR..whole.end, y, z));
+        } else {
+            stretches.push((whole, y, z));
         }
     }
-    let focus = products[0] / products[1];
-    (products[1] > 0.0 && focus.is_finite()).then_some(focus.max(0.0))
+    stretches
+}
+
+fn stretches_all_over(extent: Extent, samples: usize) -> Vec<Stretch> {
+    let len = extent.width.min(10 * FAR);
+    let stretch = |at: usize| {
+        // Seven steps across for each step down scatter them.
+        let left = (extent.width - len) * (7 * at % samples) / samples;
+        (left..left + len, (2 * at + 1) * extent.height / (2 * samples), extent.depth / 2)
+    };
+    (0..samples).map(stretch).collect()
 }
 
 fn saturated_percent(frame: &Frame, program: &Program, chain: &Chain) -> Option<f64> {
