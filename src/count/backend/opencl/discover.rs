@@ -46,7 +46,7 @@ impl Survey {
         static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();
         // Drivers that are built on LLVM take over most signals as they start.
-        keeping_signal_handlers(Self::ask_drivers)
+        keeping_signal_handlers(|| keeping_variable("OCL_ICD_FILENAMES", Self::ask_drivers))
     }
 
     fn ask_drivers() -> Self {
@@ -96,6 +96,19 @@ impl Survey {
             Error::settings(format!("there is no OpenCL device {number}: they go from 0 to {last}"))
         })
     }
+}
+
+/// The loader that comes with CUDA cuts its list of drivers after the first, in the environment
+/// itself. Programs that are started later, such as Dask's workers, would then miss the GPU.
+fn keeping_variable<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    let before = std::env::var_os(name);
+    let outcome = work();
+    if let Some(before) = before.filter(|it| std::env::var_os(name).is_some_and(|now| now != *it)) {
+        // SAFETY: the variable exists, so the C library exchanges one pointer, and neither moves
+        // the table nor frees a string that another thread may be reading.
+        unsafe { std::env::set_var(name, before) };
+    }
+    outcome
 }
 
 fn devices_of(platform: &Platform) -> Vec<DeviceInfo> {
@@ -164,5 +177,16 @@ mod tests {
         survey.devices.push(device("card", DeviceKind::Gpu, false, 20));
         survey.devices.push(device("its twin", DeviceKind::Gpu, false, 20));
         assert_eq!(survey.best_gpu().unwrap().name, "card");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_variable_that_the_loader_cuts_is_put_back() {
+        // Cargo or a shell sets these, and no other test reads them.
+        let known = ["CARGO_PKG_LICENSE", "PWD"].map(|it| Some((it, std::env::var_os(it)?)));
+        let (name, before) = known.into_iter().flatten().next().unwrap();
+        // SAFETY: as above.
+        keeping_variable(name, || unsafe { std::env::set_var(name, "cut") });
+        assert_eq!(std::env::var_os(name), Some(before));
     }
 }
