@@ -28,7 +28,7 @@ pub(crate) use hlog::IntervalLog;
 pub(crate) use line_file::{LineFile, SavedFrame};
 pub(crate) use object_columns::ObjectSchema;
 pub(crate) use object_log::ObjectLog;
-pub(crate) use rescue::{DISTURBED, rescue};
+pub(crate) use rescue::{DISTURBED, put_back, rescue};
 pub(crate) use track_log::{TrackLog, TrackSchema};
 
 use crate::error::Result;

@@ -29,6 +29,12 @@ pub(crate) fn rescue(output: &OutputFile, contents: &File) -> Result<OutputFile>
     })
 }
 
+/// Writes a removed file again under its own name. One that was replaced is left alone.
+pub(crate) fn put_back(output: &OutputFile) -> Result<()> {
+    let copy = output.is_displaced().then(|| File::create_new(&output.path).ok()).flatten();
+    copy.map_or(Ok(()), |copy| copy_all(&output.file, &copy)).map_err(|why| output.failure(why))
+}
+
 fn copy_beside(path: &Path, contents: &File) -> io::Result<OutputFile> {
     let extension = path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
     for number in 1..1000 {

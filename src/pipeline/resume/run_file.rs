@@ -1,14 +1,14 @@
 //! What is kept beside the log to repeat a run: `NAME.run.toml`, and the colour lists it was taught.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::Path;
 
 use super::provenance::{Provenance, revision_toml};
 use crate::count::plan::color_list;
 use crate::error::{Error, Result};
 use crate::settings::Revision;
-use crate::sink::OutputFile;
+use crate::sink::{OutputFile, put_back};
 
 pub(crate) struct RunFile {
     output: OutputFile,
@@ -48,10 +48,7 @@ impl RunFile {
 
     /// Puts the file back if another program has removed it, since no run can be resumed without it.
     pub fn close(&self) -> Result<()> {
-        let Ok(mut copy) = File::create_new(&self.output.path) else { return Ok(()) };
-        let mut own = &self.output.file;
-        let copied = own.rewind().and_then(|()| std::io::copy(&mut own, &mut copy));
-        copied.map(drop).map_err(|why| self.output.failure(why))
+        put_back(&self.output)
     }
 }
 
