@@ -171,8 +171,10 @@ impl Claimed {
     }
 
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
-    fn files_of_rows(&self) -> impl Iterator<Item = &OutputFile> {
-        self.logs.iter().map(|(file, _)| file).chain(&self.objects).filter(|file| file.is_regular)
+    fn files_of_rows(&self) -> impl Iterator<Item = (&OutputFile, Format)> {
+        let counts = self.logs.iter().map(|(file, format)| (file, *format));
+        let objects = self.objects.iter().map(|file| (file, Format::Csv));
+        counts.chain(objects).filter(|(file, _)| file.is_regular)
     }
 
     /// What the logs hold, if the run is resumed. `tracking` is brought to the same point, unless
@@ -243,9 +245,11 @@ impl Claimed {
         let replaceable = settings.replaceable()?;
         let is_added = |file: &OutputFile| replaceable.objection(&file.path).is_some();
         let is_new = |file: &OutputFile| self.claims.has_created(&file.path) || is_added(file);
-        let Some(new) = self.files_of_rows().find(|file| is_new(file)) else { return Ok(()) };
+        let Some((new, _)) = self.files_of_rows().find(|(file, _)| is_new(file)) else {
+            return Ok(());
+        };
         let path = new.path.display();
-        if self.files_of_rows().all(is_new) {
+        if self.files_of_rows().all(|(file, _)| is_new(file)) {
             notices.say(format!(
                 "there is no {path} to resume, so counting starts from the beginning"
             ));
@@ -264,9 +268,7 @@ impl Claimed {
 
     /// Rows are cut without a copy only where a crash explains it, and they are made again.
     fn copy_logs_that_lose_rows(&self, earlier: &Earlier, notices: &Notices) -> Result<()> {
-        let counts = self.logs.iter().map(|(file, format)| (file, *format));
-        let logs = counts.chain(self.objects.iter().map(|file| (file, Format::Csv)));
-        let logs = logs.filter(|(file, _)| file.is_regular).zip(&earlier.kept_bytes);
+        let logs = self.files_of_rows().zip(&earlier.kept_bytes);
         // Every resumed run cuts the tracks that were open at the end, to go on with them.
         let tracks = self.tracks.iter().filter(|(file, _)| file.is_regular && earlier.is_shortened);
         let tracks = tracks.map(|(file, _)| ((file, Format::Csv), &earlier.kept_track_bytes));
@@ -296,7 +298,7 @@ impl Claimed {
                 .map_err(|why| Error::output(format!("cannot make {}: {why}", folder.display())))?;
         }
         self.copy_logs_that_lose_rows(earlier, notices)?;
-        for (index, file) in self.files_of_rows().enumerate() {
+        for (index, (file, _)) in self.files_of_rows().enumerate() {
             file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
         }
         self.tracks.iter().try_for_each(|(file, _)| file.cut(earlier.kept_track_bytes))?;
