@@ -56,6 +56,11 @@ impl Sums {
     pub fn centroid(&self) -> [f64; 3] {
         self.moments.map(|moment| moment as f64 / f64::from(self.area))
     }
+
+    /// The sides of its box.
+    pub fn size(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.high[axis] - self.low[axis] + 1)
+    }
 }
 
 /// The sum and the greatest of the keys of an object's pixels.

@@ -10,7 +10,7 @@ use crate::count::plan::{
 };
 use crate::error::Result;
 use crate::frame::{
-    Brightness, Extent, Frame, Objects, Outline, Pixels, Run, Sums, Window, collected,
+    Brightness, Extent, Frame, Objects, Outline, Pixels, Run, Sums, Voxel, Window, collected,
 };
 use crate::result::{AddedValues, Object};
 
@@ -107,7 +107,7 @@ pub(super) fn measure(
             area: sums.area,
             centroid: [0, 1, 2].map(|axis| centroid[axis] + f64::from(corner[axis])),
             corner: [0, 1, 2].map(|axis| sums.low[axis] + corner[axis]),
-            size: [0, 1, 2].map(|axis| sums.high[axis] - sums.low[axis] + 1),
+            size: sums.size(),
             sum: own[index].sum,
             max: own[index].max,
             perimeters: [Some([1.0; 2]), program.scale.pixel_size]
@@ -129,11 +129,7 @@ fn label_of(sums: &Sums, image: &Frame, window: &Window) -> f64 {
     image.layout().sample.value(image.pixels().key(window.left + x, window.top + y, z, 0))
 }
 
-fn points(
-    window: &Window,
-    row: usize,
-    xs: Range<usize>,
-) -> impl Iterator<Item = (usize, usize, usize)> {
+fn points(window: &Window, row: usize, xs: Range<usize>) -> impl Iterator<Item = Voxel> {
     xs.map(move |x| (x, row % window.height, row / window.height))
 }
 

@@ -76,16 +76,15 @@ fn is_many(count: usize, objects: &[Sums]) -> bool {
 /// A threshold that has split a border from the field leaves one object, which is either of the two.
 fn has_sprawling_object(objects: &[Sums], program: &Program) -> bool {
     let Extent { width, height, .. } = program.extent();
-    let side = |sums: &Sums, axis: usize| (sums.high[axis] - sums.low[axis] + 1) as usize;
     let most = (width * height / 5).max(256 * 256);
-    objects.iter().any(|sums| side(sums, 0) * side(sums, 1) > most)
+    objects.iter().map(Sums::size).any(|[across, down, _]| across as usize * down as usize > most)
 }
 
 /// A disc fills 79% of its box, and a ball two thirds of that. Objects that touch fill less.
 fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
     let (mut all, mut ragged, mut hidden) = (0, 0, 0);
     for sums in objects {
-        let sides = [0, 1, 2].map(|axis| f64::from(sums.high[axis] - sums.low[axis] + 1));
+        let sides = sums.size().map(f64::from);
         let fill =
             f64::from(sums.area) / sides.iter().product::<f64>() * if is_stack { 1.5 } else { 1.0 };
         all += u64::from(sums.area);
