@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::origin::Origin;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
-use crate::frame::{Frame, Layout, Loan, Pool};
+use crate::frame::{Completeness, Frame, Layout, Loan, Pool};
 use crate::result::Status;
 
 /// What a [`Source`](crate::Source) yields: a frame, a promise of one, or word that frames are missing.
@@ -103,7 +103,7 @@ impl Ticket {
             Self::Decode(decode) => decode(loan),
             Self::Stored(pixels) => {
                 let mut buffer = loan.buffer(pixels.layout()?)?;
-                pixels.fill(buffer.bytes_mut())?;
+                buffer.completeness = pixels.fill(buffer.bytes_mut())?;
                 Ok(buffer.into())
             }
         }
@@ -124,7 +124,7 @@ pub(crate) trait StoredPixels: Send + Sync {
     fn layout(&self) -> Result<Layout>;
 
     /// `bytes` has the layout's length.
-    fn fill(&self, bytes: &mut [u8]) -> Result<()>;
+    fn fill(&self, bytes: &mut [u8]) -> Result<Completeness>;
 }
 
 /// Consecutive frames that have no pixels, all for one reason.

@@ -2,7 +2,7 @@
 
 use super::content::{Content, StoredPixels, Ticket};
 use crate::error::Result;
-use crate::frame::{Frame, Layout, Pool};
+use crate::frame::{Completeness, Frame, Layout, Pool};
 
 /// A plane or a channel whose layout is known, so that it can be given its place.
 pub(crate) enum FramePart {
@@ -34,13 +34,17 @@ impl FramePart {
     }
 
     /// Writes the pixels to `bytes` in the layout `target`, which may have other strides than theirs.
-    pub fn write(self, target: &Layout, bytes: &mut [u8], scratch: &Pool) -> Result<()> {
-        match (is_arranged_alike(self.layout(), target), self) {
-            (true, Self::Stored(_, pixels)) => pixels.fill(bytes)?,
-            (true, Self::Frame(frame)) => bytes.copy_from_slice(frame.bytes()),
-            (false, other) => copy_plane(&other.into_frame(scratch)?, 0, target, bytes),
+    pub fn write(self, target: &Layout, bytes: &mut [u8], scratch: &Pool) -> Result<Completeness> {
+        let is_alike = is_arranged_alike(self.layout(), target);
+        let frame = match self {
+            Self::Stored(_, pixels) if is_alike => return pixels.fill(bytes),
+            other => other.into_frame(scratch)?,
+        };
+        match is_alike {
+            true => bytes.copy_from_slice(frame.bytes()),
+            false => copy_plane(&frame, 0, target, bytes),
         }
-        Ok(())
+        Ok(frame.completeness())
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::input::decoding;
 use crate::capture::{Capture, Content, Origin, StoredPixels, Ticket};
 use crate::error::Result;
-use crate::frame::{Frame, Layout, Loan};
+use crate::frame::{Completeness, Frame, Layout, Loan};
 
 /// The frame's file, and its page if the file has several.
 #[derive(Clone)]
@@ -73,7 +73,7 @@ impl<P: StoredPixels> StoredPixels for NamedPixels<P> {
         self.pixels.layout().map_err(|it| it.about(&self.label))
     }
 
-    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
+    fn fill(&self, bytes: &mut [u8]) -> Result<Completeness> {
         decoding(|| self.pixels.fill(bytes)).map_err(|it| it.about(&self.label))
     }
 }

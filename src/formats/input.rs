@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result, contain_panic};
+use crate::frame::Completeness;
 
 pub(super) const CUT_SHORT: &str = "the file is cut short";
 
@@ -18,6 +20,7 @@ struct OpenFile {
     file: File,
     path: PathBuf,
     len: u64,
+    zero_tail: OnceLock<u64>,
 }
 
 impl InputFile {
@@ -33,7 +36,8 @@ impl InputFile {
             ));
         }
         let file = File::open(path).map_err(io_fault)?;
-        Ok(Self(Arc::new(OpenFile { file, path: path.to_owned(), len: metadata.len() })))
+        let (path, len) = (path.to_owned(), metadata.len());
+        Ok(Self(Arc::new(OpenFile { file, path, len, zero_tail: OnceLock::new() })))
     }
 
     pub fn path(&self) -> &Path {
@@ -73,6 +77,46 @@ impl InputFile {
     /// As much of the start as it takes to tell the format.
     pub fn signature(&self) -> Result<Vec<u8>> {
         self.head(32)
+    }
+
+    /// Where the zeros at the end of the file begin.
+    fn zero_tail(&self) -> u64 {
+        *self.0.zero_tail.get_or_init(|| {
+            let (mut end, mut step) = (self.len(), 256);
+            while end > 0 {
+                let start = end.saturating_sub(step);
+                let Ok(block) = self.bytes(start, end - start) else { break };
+                if let Some(last) = block.iter().rposition(|&byte| byte != 0) {
+                    return start + last as u64 + 1;
+                }
+                (end, step) = (start, (4 * step).min(1 << 20));
+            }
+            end
+        })
+    }
+
+    /// Whether the file holds only zeros from the last row of a plane on, although more should
+    /// follow that plane. An interrupted copy looks so, since copiers set the length first.
+    pub fn breaks_off_before(&self, plane_end: u64, row_len: u64) -> bool {
+        // Formats pad their last block with fewer bytes than this.
+        const MOST_PADDING: u64 = 64;
+        self.len().saturating_sub(plane_end) >= MOST_PADDING
+            && self.zero_tail() + row_len <= plane_end
+    }
+
+    /// Whether a plane of so many rows, at these bytes, was copied to its end. The last plane of a
+    /// file may really end in blank rows, which is believed if it has other blank rows too.
+    pub fn completeness_of(&self, plane: Range<u64>, rows: usize) -> Completeness {
+        let row_len = ((plane.end - plane.start) / rows as u64).max(16);
+        let is_blank = |row: u64| {
+            let row = self.bytes(plane.start + row * row_len, row_len);
+            row.is_ok_and(|row| row.iter().all(|&byte| byte == 0))
+        };
+        let written_rows = self.zero_tail().saturating_sub(plane.start) / row_len;
+        Completeness::incomplete_if(
+            self.breaks_off_before(plane.end, row_len)
+                || self.zero_tail() + row_len <= plane.end && !(0..written_rows).any(is_blank),
+        )
     }
 
     pub fn cursor(&self, position: u64) -> FileCursor {
@@ -155,6 +199,7 @@ pub(super) fn swap_bytes(bytes: &mut [u8], size: usize) {
         4 => bytes.as_chunks_mut().0.iter_mut().for_each(|sample| {
             *sample = u32::from_be_bytes(*sample).to_le_bytes();
         }),
+        8 => bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|sample| sample.reverse()),
         _ => {}
     }
 }

@@ -11,6 +11,7 @@ mod lif;
 mod nd2;
 mod planes;
 mod registry;
+mod samples;
 mod schedule;
 mod sequential;
 mod still;

@@ -6,11 +6,13 @@ pub(super) fn micrometres(length: f64, unit: &str) -> Option<f64> {
         "µm" | "μm" | "\\u00b5m" | "\\u03bcm" | "um" | "micron" | "micrometer" | "micrometre" => {
             1.0
         }
-        "pm" => 1e-6,
-        "å" | "\\u00c5" => 1e-4,
+        "fm" | "femtometer" | "femtometre" => 1e-9,
+        "pm" | "picometer" | "picometre" => 1e-6,
+        "å" | "\\u00c5" | "angstrom" | "ångström" => 1e-4,
         "nm" | "nanometer" | "nanometre" => 1e-3,
         "mm" | "millimeter" | "millimetre" => 1e3,
         "cm" | "centimeter" | "centimetre" => 1e4,
+        "dm" | "decimeter" | "decimetre" => 1e5,
         "m" | "meter" | "metre" => 1e6,
         _ => return None,
     };
@@ -18,14 +20,23 @@ pub(super) fn micrometres(length: f64, unit: &str) -> Option<f64> {
 }
 
 pub(super) fn seconds(time: f64, unit: &str) -> Option<f64> {
-    let seconds = match unit.trim().to_lowercase().as_str() {
-        "ns" => time / 1e9,
-        "µs" | "μs" | "\\u00b5s" | "us" | "usec" => time / 1e6,
-        "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => time / 1e3,
-        "s" | "sec" | "secs" | "second" | "seconds" => time,
-        "min" | "mins" | "minute" | "minutes" => time * 60.0,
-        "h" | "hr" | "hrs" | "hour" | "hours" => time * 3600.0,
-        "d" | "day" | "days" => time * 86_400.0,
+    let unit = unit.trim().to_lowercase();
+    let prefix =
+        ["seconds", "second", "secs", "sec", "s"].iter().find_map(|it| unit.strip_suffix(it));
+    let seconds = match (prefix, unit.trim_end_matches('s')) {
+        (_, "min" | "minute") => time * 60.0,
+        (None, "h") | (_, "hr" | "hour") => time * 3600.0,
+        (None, "d") | (_, "day") => time * 86_400.0,
+        (Some("f" | "femto"), _) => time / 1e15,
+        (Some("p" | "pico"), _) => time / 1e12,
+        (Some("n" | "nano"), _) => time / 1e9,
+        (Some("µ" | "μ" | "\\u00b5" | "u" | "micro"), _) => time / 1e6,
+        (Some("m" | "milli"), _) => time / 1e3,
+        (Some("c" | "centi"), _) => time / 1e2,
+        (Some("d" | "deci"), _) => time / 1e1,
+        (Some(""), _) => time,
+        (Some("h" | "hecto"), _) => time * 1e2,
+        (Some("k" | "kilo"), _) => time * 1e3,
         _ => return None,
     };
     Some(seconds).filter(|seconds| seconds.is_finite())

@@ -28,8 +28,8 @@ pub(crate) use outline::Outline;
 pub(crate) use pixel::{Pixels, mirrored_neighbours};
 pub use pixel_format::PixelFormat;
 pub(crate) use plane::Plane;
-pub(crate) use pool::Pool;
 pub use pool::{Buffer, Loan};
+pub(crate) use pool::{Completeness, Pool};
 pub(crate) use sample::Sample;
 
 /// A filled [`Buffer`]. Clones share the pixels, which return to their pool with the last clone.
@@ -50,6 +50,10 @@ impl Frame {
     /// The pixels and the spare bytes after them, up to a whole cache line.
     pub(crate) fn padded_bytes(&self) -> &[u8] {
         self.0.padded_bytes()
+    }
+
+    pub(crate) fn completeness(&self) -> Completeness {
+        self.0.completeness
     }
 
     pub(crate) fn pixels(&self) -> Pixels<'_> {

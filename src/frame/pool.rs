@@ -152,7 +152,7 @@ impl Loan {
     pub fn buffer(self, layout: Layout) -> Result<Buffer> {
         let layout = layout.checked()?;
         let memory = Some(self.pool.memory(layout.byte_len)?);
-        Ok(Buffer { layout, memory, loan: self })
+        Ok(Buffer { layout, memory, completeness: Completeness::Whole, loan: self })
     }
 }
 
@@ -163,11 +163,33 @@ impl Drop for Loan {
     }
 }
 
+/// Whether a file held all the pixels of a frame, or some were never written and are only filler.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub(crate) enum Completeness {
+    Whole,
+    Incomplete,
+}
+
+impl Completeness {
+    pub fn incomplete_if(lacks_pixels: bool) -> Self {
+        if lacks_pixels { Self::Incomplete } else { Self::Whole }
+    }
+}
+
+/// A frame is whole only if all its parts are.
+impl std::ops::BitAndAssign for Completeness {
+    fn bitand_assign(&mut self, part: Self) {
+        *self = if part == Self::Whole { *self } else { part };
+    }
+}
+
 /// Lent memory for a source to write one frame into: pinned, where the device gains by it.
 pub struct Buffer {
     layout: Layout,
     /// `None` only while the buffer is being dropped.
     memory: Option<Box<dyn HostMemory>>,
+    pub(crate) completeness: Completeness,
     loan: Loan,
 }
 

@@ -16,11 +16,19 @@ pub enum Doubt {
     Fragmented,
     /// Most of the frame is set.
     Full,
+    /// Some of the pixels were never written to the file.
+    Incomplete,
 }
 
 impl Doubt {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Blurred, Self::Saturated, Self::Clumped, Self::Fragmented, Self::Full];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Blurred,
+        Self::Saturated,
+        Self::Clumped,
+        Self::Fragmented,
+        Self::Full,
+        Self::Incomplete,
+    ];
 
     /// The word in the log's `doubt` column.
     pub fn as_str(self) -> &'static str {
@@ -30,11 +38,12 @@ impl Doubt {
             Self::Clumped => "clumped",
             Self::Fragmented => "fragmented",
             Self::Full => "full",
+            Self::Incomplete => "incomplete",
         }
     }
 }
 
-/// A set of them.
+/// A set of doubts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) struct Doubts(u8);
 

@@ -110,8 +110,25 @@ fn labels_that_are_missing_or_do_not_fit_make_a_bad_row() {
     assert!(problem().contains("several label images"));
 }
 
+#[test]
+fn cells_far_apart_that_share_a_value_are_counted_each() {
+    let folder = tempdir().unwrap();
+    write_gray(folder.path().join("a.pgm"), (60, 3), |_, _| 9);
+    let objects = |row: &str, options: &str| {
+        let value = |x: usize| row.as_bytes().get(x).map_or(0, |digit| digit.saturating_sub(b'0'));
+        write_gray(folder.path().join("labels.pgm"), (60, 3), |x, _| value(x));
+        let run = run(folder.path(), &format!("a.pgm --labels labels.pgm {options}"));
+        run.exits(0).log().numbers("objects")[0]
+    };
+    // A colouring only keeps neighbours apart, so even the near cells with a 2 are two.
+    assert_eq!(objects("111222111222......111", ""), 5);
+    assert_eq!(objects("111222111222......111", "--roi 1,0,10,3"), 4);
+    // These numbers have wrapped round, and the cell with a 2 is only cut by a gap.
+    assert_eq!(objects("11122.22333444555111", ""), 6);
+}
+
 /// Each ROI's name, and its corners.
-fn rois(path: impl AsRef<Path>) -> Vec<(String, Vec<[u16; 2]>)> {
+fn rois(path: impl AsRef<Path>) -> Vec<(String, Vec<[i32; 2]>)> {
     let mut zip = zip::ZipArchive::new(fs::File::open(path).unwrap()).unwrap();
     let names = Vec::from_iter(zip.file_names().map(|name| name.unwrap().into_owned()));
     let read = |name: String| {
@@ -120,9 +137,25 @@ fn rois(path: impl AsRef<Path>) -> Vec<(String, Vec<[u16; 2]>)> {
         assert_eq!(bytes[..4], *b"Iout");
         let word = |index: usize| u16::from_be_bytes([bytes[2 * index], bytes[2 * index + 1]]);
         let (top, left, count) = (word(4), word(5), usize::from(word(8)));
-        (name, (32..32 + count).map(|at| [left + word(at), top + word(at + count)]).collect())
+        // ImageJ takes the corners from floats if an option says so, and otherwise wraps round.
+        let float = |at: usize| f32::from_be_bytes(bytes[64 + 4 * (count + at)..].as_chunks().0[0]);
+        let short = |value: u16| i32::from(value) - if value > 60_535 { 65_536 } else { 0 };
+        let corner = |at| match word(25) & 128 {
+            0 => [short(left) + short(word(32 + at)), short(top) + short(word(32 + at + count))],
+            _ => [float(at) as i32, float(at + count) as i32],
+        };
+        (name, (0..count).map(corner).collect())
     };
     names.into_iter().map(read).collect()
+}
+
+#[test]
+fn rois_keep_their_place_in_the_widest_frames() {
+    let folder = tempdir().unwrap();
+    write_gray(folder.path().join("a.pgm"), (65_000, 2), |x, _| 200 * u8::from(x >= 64_990));
+    run(folder.path(), "a.pgm --threshold 100 --open none --save s --save-steps rois").exits(0);
+    let corners = vec![[64_990, 0], [64_990, 2], [65_000, 2], [65_000, 0]];
+    assert_eq!(rois(folder.path().join("s/rois_000000_a.zip")), [("0001.roi".into(), corners)]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ fn the_micro_manager_stack_comes_position_by_position() {
     let log =
         common::run(&corpus, &format!("{stack} --threshold 9000 --backend cpu")).exits(0).log();
     assert_eq!(log.numbers("series"), [[0; 10], [1; 10]].concat());
+    assert_eq!(log.text("series_name"), [["Pos0"; 10], ["Pos1"; 10]].concat());
     assert_eq!(log.numbers("t"), (0..10).chain(0..10).collect::<Vec<_>>());
     assert_eq!(log.text("source")[1], format!("{stack}#2"));
     let times = log.decimals("time_s");

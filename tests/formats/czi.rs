@@ -1,6 +1,8 @@
 //! Zeiss CZI files, made here.
 
-use crate::{assert_has, count, folder, from_hex, info, interleave, lit, lit16, outcome, write};
+use crate::incomplete::broken_off;
+use crate::{assert_has, count, folder, from_hex, incomplete, info, interleave};
+use crate::{lit, lit16, outcome, write};
 
 /// `lit16(7)`, as jxrlib codes it without loss.
 const JPEG_XR: &str = "4949bc012000000024c3dd6f034efe4bb1853d77768dc90b0000000000000000080001bc01001000000008000000\
@@ -242,4 +244,17 @@ fn scans_of_one_line_are_refused_by_name() {
         write(&folder, "a.czi", czi("", &lines));
         assert_eq!(outcome(&count(&folder, "a.czi").exits(3).says(name)), "bad");
     }
+}
+
+#[test]
+fn a_plane_that_lacks_tiles_or_breaks_off_is_doubted() {
+    let folder = folder();
+    let tile = |count, t, x| plane(count, &[(b'T', t), (b'M', x / 20), (b'X', x)]);
+    // At the second time the stage comes back a pixel further on.
+    let tiles = [tile(1, 0, 0), tile(2, 0, 20), tile(3, 1, 1), tile(4, 1, 21), tile(5, 2, 0)];
+    write(&folder, "a.czi", czi("", &tiles));
+    let run = count(&folder, "a.czi").exits(0);
+    assert_eq!((outcome(&run), incomplete(&run)), ("3 7 5".into(), vec![2]));
+    write(&folder, "a.czi", broken_off(czi("", &tiles[..4]), &lit16(4)));
+    assert_eq!(incomplete(&count(&folder, "a.czi")), [1]);
 }

@@ -261,7 +261,10 @@ fn a_renamed_ome_file_reads_its_own_pages() {
 /// Two positions, channels and times, with Micro-Manager's index and no OME-XML.
 pub fn crashed_acquisition() -> Vec<u8> {
     let page = |index: usize| {
-        let notes = format!(r#"{{"ElapsedTime-ms": "{}", "BitDepth": 12}}"#, 250 * index);
+        let (time, position) = (250 * index, index / 2 % 2);
+        let notes = format!(
+            r#"{{"ElapsedTime-ms": "{time}", "BitDepth": 12, "PositionName": "Pos{position}"}}"#
+        );
         let pixels = lit(index + 1).into_iter().flat_map(|value| [value, 0]).collect();
         Page::of([pixels]).with(BITS, 16).with_text(51_123, notes)
     };
@@ -286,6 +289,7 @@ fn micro_managers_index_serves_where_it_crashed_before_writing_ome() {
     let run = count(&folder, "a.ome.tif --channel GFP").exits(0);
     assert_eq!(outcome(&run), "2 6 4 8");
     assert_eq!(run.log().decimals("time_s"), [0.0, 1.0, 0.5, 1.5]);
+    assert_eq!(run.log().text("series_name"), ["Pos0", "Pos0", "Pos1", "Pos1"]);
     let wanted = ["depth: 12-bit, stored as 16-bit", "pixel size: 0.65 x 0.65 µm"];
     assert_has(&info(folder.path(), "a.ome.tif"), &wanted);
 }

@@ -85,6 +85,12 @@ fn lif(images: &[Image]) -> Vec<u8> {
     file
 }
 
+/// A series of times, with these 8-bit pixels.
+pub fn times(pixels: Vec<u8>) -> Vec<u8> {
+    let counts = vec![0; pixels.len() / 200];
+    lif(&[Image { pixels, ..planes("Times", TIME, &counts) }])
+}
+
 /// A stack, a smaller picture, and two tiles of two times in two channels that were scanned line by line.
 pub fn project() -> Vec<u8> {
     let small = Image {

@@ -12,8 +12,11 @@ mod directories;
 mod encodings;
 mod file_sets;
 mod folders;
+mod hard;
 mod hyperstacks;
+mod incomplete;
 mod instruments;
+mod labels;
 mod lif;
 mod limits;
 mod misread;
@@ -88,6 +91,13 @@ fn outcome(run: &Finished) -> String {
     let rows = log.text("status").into_iter().zip(log.text("pixels"));
     let cells = rows.map(|(status, pixels)| if status == "ok" { pixels } else { status });
     cells.collect::<Vec<_>>().join(" ")
+}
+
+/// The numbers of the frames that have the doubt `incomplete`.
+fn incomplete(run: &Finished) -> Vec<usize> {
+    let log = run.log();
+    let doubts = log.text("doubt").into_iter().enumerate();
+    doubts.filter_map(|(frame, doubt)| doubt.contains("incomplete").then_some(frame)).collect()
 }
 
 /// The lines of `fluocount info`, each with single spaces.

@@ -20,6 +20,8 @@ pub struct Nd2 {
     pub is_lossless: bool,
     /// As in version 2.
     pub has_xml: bool,
+    /// What differs from that in the image's attributes.
+    pub attributes: Value,
 }
 
 /// Two times, within each two positions, within each two slices. In frame n, n + 1 pixels are lit in
@@ -38,6 +40,7 @@ pub fn positions() -> Nd2 {
         frames: (0..8).map(|frame| vec![frame + 1, frame + 11]).collect(),
         is_lossless: false,
         has_xml: false,
+        attributes: json!({}),
     }
 }
 
@@ -86,11 +89,12 @@ impl Nd2 {
     pub fn bytes(&self) -> Vec<u8> {
         // Rows are padded.
         let (samples, row_len) = (self.frames[0].len(), 40 * self.frames[0].len());
-        let attributes = json!({
+        let mut attributes = json!({
             "uiWidth": 20, "uiHeight": 10, "uiWidthBytes": row_len + 4, "uiComp": samples,
             "uiBpcInMemory": 16, "uiBpcSignificant": 12, "uiSequenceCount": self.frames.len(),
             "eCompression": if self.is_lossless { 0 } else { 2 },
         });
+        attributes.as_object_mut().unwrap().extend(self.attributes.as_object().unwrap().clone());
         let mut chunks = vec![("ND2 FILE SIGNATURE CHUNK NAME01!".to_owned(), b"Ver3.0".to_vec())];
         for (name, end, document) in [
             ("ImageAttributes", "!", &attributes),
@@ -234,4 +238,60 @@ fn the_oldest_files_have_a_jpeg_2000_picture_for_each_channel() {
     let run = count(&folder, "a.nd2 --channel GFP").exits(0);
     assert_eq!((outcome(&run), run.log().decimals("time_s")), ("7 7".into(), vec![0.0, 0.5]));
     assert_eq!(outcome(&count(&folder, "a.nd2").exits(3).says("JPEG 2000")), "7 bad");
+}
+
+#[test]
+fn the_type_of_pixel_tells_signed_and_whole_numbers_from_others() {
+    let folder = folder();
+    // The first row's bytes are 200, 0, 200, 0, 9, 0, 9, 0 and so on.
+    for (kind, bits, threshold, pixels) in [
+        (1, 8, 100, "2"),
+        (0, 8, 100, "0"),
+        (0, 16, 100, "2"),
+        (1, 32, 1_000_000, "1"),
+        (0, 32, 1_000_000, "1"),
+        (2, 32, 1_000_000, "0"),
+    ] {
+        let attributes = json!({
+            "ePixelType": kind, "uiBpcInMemory": bits, "uiBpcSignificant": bits, "uiWidth": 320 / bits,
+        });
+        let file = Nd2 { loops: vec![], frames: vec![vec![2]], attributes, ..positions() };
+        write(&folder, "a.nd2", file.bytes());
+        let run = count(&folder, &format!("a.nd2 --threshold {threshold}")).exits(0);
+        assert_eq!(outcome(&run), pixels, "{kind} {bits}");
+    }
+}
+
+#[test]
+fn pixels_need_not_be_square() {
+    let (folder, mut file) = (folder(), positions());
+    file.picture["dAspect"] = 2.0.into();
+    write(&folder, "a.nd2", file.bytes());
+    assert_has(&info(folder.path(), "a.nd2"), &["pixel size: 0.25 x 0.5 µm, planes 1.5 µm apart"]);
+}
+
+#[test]
+fn time_phases_may_have_loops_of_their_own() {
+    let folder = folder();
+    // Each phase has two times. The second is switched off.
+    let places = |slices: [u32; 3], frames: usize| {
+        let sub_loop = |slices| {
+            let stack = experiment(&[(4, json!({"uiCount": slices, "dZStep": 1.0}))]);
+            let inner = if slices > 1 { json!({"a": {"SLxExperiment": stack}}) } else { json!({}) };
+            json!({"uiNextLevelCount": 1, "ppNextLevelEx": inner})
+        };
+        let ([a, b, c], period) = (slices.map(sub_loop), json!({"uiCount": 2, "dPeriod": 1.0}));
+        let phases = json!({
+            "pPeriod": {"a": period, "b": period, "c": period},
+            "pPeriodValid": {"a": 1, "b": 0, "c": 1},
+            "pSubLoops": {"a": a, "b": b, "c": c},
+        });
+        let frames = (1..=frames).map(|count| vec![count]).collect();
+        write(&folder, "a.nd2", Nd2 { loops: vec![(8, phases)], frames, ..positions() }.bytes());
+        let run = count(&folder, "a.nd2 --volume").exits(0);
+        (outcome(&run), run.log().numbers("series"))
+    };
+    assert_eq!(places([2, 5, 2], 8), ("3 7 11 15".into(), vec![0; 4]));
+    assert_eq!(places([3, 5, 1], 8), ("6 15 7 8".into(), vec![0, 0, 1, 1]));
+    assert_eq!(places([3, 5, 1], 6), ("6 15".into(), vec![0, 0]));
 }

@@ -90,6 +90,10 @@ impl Recording {
     }
 }
 
+pub fn times(count: usize) -> Files {
+    Recording::of((0..count).map(|it| json!({"time": it}))).files()
+}
+
 fn saved(path: &str, files: &Files) -> TempDir {
     let folder = folder();
     files.iter().for_each(|(name, bytes)| write(&folder, format!("{path}/{name}"), bytes));

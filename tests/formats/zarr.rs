@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::tiff_file::deflate;
-use crate::{assert_has, count, folder, info, interleave, lit, lit16, outcome, pgm, write};
+use crate::{assert_has, count, folder, incomplete, info, interleave};
+use crate::{lit, lit16, outcome, pgm, write};
 
 /// Each file's path and content.
 type Store = Vec<(String, Vec<u8>)>;
@@ -195,14 +196,16 @@ fn a_store_can_be_the_image_of_a_correction() {
 fn what_cannot_be_read_is_named() {
     let mut escaping = field(1);
     escaping[0].1 = br#"{"multiscales": [{"datasets": [{"path": "../b"}]}]}"#.to_vec();
-    let five = json!({"shape": [2, 2, 10, 20], "chunks": [1, 1, 10, 20]});
+    let mut newer = field(1);
+    newer[0] =
+        file(".zattrs", json!({"version": "0.9", "multiscales": [{"datasets": [{"path": "0"}]}]}));
     for (store, words) in [
         (image("yx", json!({"dtype": "<f8"}), &[]), "its samples are <f8"),
         (image("yx", json!({"filters": [{"id": "delta"}]}), &[]), "the codec \"delta\""),
         (image("yx", json!({"chunks": [90_000, 90_000]}), &[]), "over the limit"),
         (image("yx", json!({}), &[("0.0", vec![1; 7])]), "it holds 7 bytes, where 200"),
         (image("zx", json!({}), &[]), "an xz scan"),
-        (image("qcyx", five, &[]), "its axis `q`"),
+        (newer, "it is OME-Zarr 0.9"),
         (escaping, "no path inside it"),
     ] {
         let folder = folder();
@@ -212,4 +215,102 @@ fn what_cannot_be_read_is_named() {
     let folder = folder();
     write_store(&folder, "a.zarr", &image("yx", json!({}), &[]));
     assert_eq!(outcome(&count(&folder, "a.zarr").exits(0).says("have no chunks")), "0");
+}
+
+#[test]
+fn each_pyramid_of_a_group_is_a_series_unless_it_shares_an_array() {
+    let folder = folder();
+    let pyramid = |paths: &[&str]| {
+        let levels = Vec::from_iter(paths.iter().map(|path| json!({"path": path})));
+        json!({"name": paths[0], "axes": ["y", "x"], "datasets": levels})
+    };
+    for (name, count) in [("p0", 1), ("p1", 2), ("small", 3)] {
+        write_store(&folder, &format!("a.zarr/{name}"), &field(count));
+    }
+    let pyramids = [pyramid(&["p0/0"]), pyramid(&["p1/0"]), pyramid(&["p0/0", "small/0"])];
+    write_store(&folder, "a.zarr", &vec![file(".zattrs", json!({"multiscales": pyramids}))]);
+    let run = count(&folder, "a.zarr").exits(0);
+    assert_eq!(outcome(&run), "1 2");
+    assert_eq!(run.log().text("series_name"), ["p0/0", "p1/0"]);
+}
+
+#[test]
+fn further_axes_give_series() {
+    let folder = folder();
+    let array = json!({"shape": [2, 2, 2, 10, 20], "chunks": [1, 1, 2, 10, 20]});
+    let chunks = [
+        ("0.0.0.0.0", [1, 3]),
+        ("0.1.0.0.0", [5, 7]),
+        ("1.0.0.0.0", [2, 4]),
+        ("1.1.0.0.0", [6, 8]),
+    ];
+    let chunks = chunks.map(|(key, counts)| (key, counts.map(lit).concat()));
+    write_store(&folder, "a.zarr", &image("tpgyx", array, &chunks));
+    let run = count(&folder, "a.zarr").exits(0);
+    assert_eq!(outcome(&run), "1 2 3 4 5 6 7 8");
+    assert_eq!(run.log().text("series_name")[3..5], ["p=0 g=1", "p=1 g=0"]);
+}
+
+#[test]
+fn version_0_6_and_all_units_give_the_calibration() {
+    for (length, time, [t, xy]) in [
+        ("picometer", "nanosecond", [2e9, 5e5]),
+        ("angstrom", "microsecond", [2e6, 5e3]),
+        ("nanometer", "millisecond", [2e3, 5e2]),
+        ("millimeter", "centisecond", [2e2, 5e-4]),
+    ] {
+        let axis = |name, unit| json!({"name": name, "unit": unit});
+        let systems = json!([
+            {"name": "stage", "axes": ["t", "y", "x"]},
+            {"name": "own", "axes": [axis("t", time), axis("y", length), axis("x", length)]},
+        ]);
+        let steps = json!([{"type": "scale", "scale": [t, xy, xy]}, {"type": "translation"}]);
+        let mapping =
+            json!({"type": "sequence", "output": {"name": "own"}, "transformations": steps});
+        let pyramid = json!({
+            "coordinateSystems": systems,
+            "datasets": [{"path": "0", "coordinateTransformations": [mapping]}],
+            "coordinateTransformations": [{"type": "scale", "scale": [7, 7, 7]}],
+        });
+        let mut store = image("tyx", json!({"shape": [2, 10, 20], "chunks": [1, 10, 20]}), &[]);
+        store[0] = file(".zattrs", json!({"ome": {"version": "0.6", "multiscales": [pyramid]}}));
+        let folder = folder();
+        write_store(&folder, "a.zarr", &store);
+        let wanted = ["pixel size: 0.5 x 0.5 µm", "frame interval: 2 s"];
+        assert_has(&info(folder.path(), "a.zarr"), &wanted);
+    }
+}
+
+#[test]
+fn missing_chunks_are_doubted_where_they_cannot_have_been_blank() {
+    // The first time is whole, the second lacks its lower half, and the third has no chunk.
+    let doubted = |background: u8, fill: u8| {
+        let half = Vec::from_iter((0..100).map(|at| if at < 7 { 200 } else { background }));
+        let array = json!({"shape": [3, 10, 20], "chunks": [1, 5, 20], "fill_value": fill});
+        let chunks = ["0.0.0", "0.1.0", "1.0.0"].map(|key| (key, half.clone()));
+        let folder = folder();
+        write_store(&folder, "a.zarr", &image("tyx", array, &chunks));
+        let run = count(&folder, "a.zarr").exits(0);
+        assert_eq!(outcome(&run), "14 7 0");
+        incomplete(&run)
+    };
+    assert_eq!(doubted(9, 0), [1, 2]);
+    assert_eq!([doubted(0, 0), doubted(9, 9)], [[0; 0]; 2]);
+}
+
+#[test]
+fn an_image_without_chunks_is_judged_by_the_others_of_its_store() {
+    let folder = folder();
+    write_store(&folder, "a.zarr", &vec![file(".zgroup", json!({}))]);
+    write_store(&folder, "a.zarr/0", &field(1));
+    write_store(&folder, "a.zarr/1", &image("yx", json!({}), &[]));
+    assert_eq!(incomplete(&count(&folder, "a.zarr").exits(0)), [1]);
+}
+
+#[test]
+fn integers_of_64_bits_are_read() {
+    let folder = folder();
+    let wide = lit(7).into_iter().flat_map(|value| i64::from(value).to_be_bytes()).collect();
+    write_store(&folder, "a.zarr", &image("yx", json!({"dtype": ">i8"}), &[("0.0", wide)]));
+    assert_eq!(outcome(&count(&folder, "a.zarr").exits(0)), "7");
 }

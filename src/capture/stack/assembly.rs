@@ -100,14 +100,16 @@ impl Assembly {
                 let stride = (layout.plane_stride as usize).max(plane.byte_len);
                 let places = self.buffer.bytes_mut().chunks_mut(stride).skip(self.placed);
                 let pairs: Vec<_> = planes.into_iter().zip(places).collect();
-                map_in_order(pairs, least, |(it, bytes)| {
+                let written = map_in_order(pairs, least, |(it, bytes)| {
                     it.write(plane, &mut bytes[..plane.byte_len], scratch)
                 })?;
+                written.into_iter().for_each(|plane| self.buffer.completeness &= plane);
             }
             Reduction::Maximum => {
                 let flat =
                     |it: FramePart| projection::flat(it.into_frame(scratch)?, &layout, scratch);
                 for (index, frame) in self.side_by_side(planes, flat)?.iter().enumerate() {
+                    self.buffer.completeness &= frame.completeness();
                     let bytes = self.buffer.bytes_mut();
                     match self.placed + index {
                         0 => bytes.copy_from_slice(frame.bytes()),

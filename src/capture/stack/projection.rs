@@ -20,6 +20,7 @@ pub(super) fn flat(frame: Frame, target: &Layout, scratch: &Pool) -> Result<Fram
     for z in 1..layout.depth {
         keep_larger(target.sample, largest.bytes_mut(), plane(z)?.bytes_mut());
     }
+    largest.completeness = frame.completeness();
     Ok(largest.into())
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::count::backend::{ChainOutput, cpu};
 use crate::count::plan::{Chain, Program};
-use crate::frame::{Extent, Frame, Sums};
+use crate::frame::{Completeness, Extent, Frame, Sums};
 use crate::result::{Doubt, Quality};
 
 /// Focus compares the differences between pixels that are this near and this far apart.
@@ -40,6 +40,7 @@ pub(super) fn measure(
         (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
         (Doubt::Fragmented, is_many(sizes.fragments, objects)),
         (Doubt::Full, has_rule && (area_percent > 60.0 || has_sprawling_object(objects, program))),
+        (Doubt::Incomplete, frame.completeness() == Completeness::Incomplete),
     ];
     let doubts = signs.into_iter().filter_map(|(doubt, is_so)| is_so.then_some(doubt)).collect();
     Quality { area_percent, focus, saturated_percent, doubts }

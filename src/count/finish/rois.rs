@@ -13,6 +13,10 @@ const HEADER_BYTES: usize = 64;
 const VERSION: u16 = 228;
 /// The kind of ROI that ImageJ's wand makes. ImageJ gives it the perimeter that the object log has.
 const TRACED: u8 = 8;
+/// ImageJ reads a greater 16-bit coordinate as a negative one.
+const MOST_SHORT_COORDINATE: i32 = 60_535;
+/// The option that has ImageJ take the corners from floats, which follow the 16-bit ones.
+const SUB_PIXEL_RESOLUTION: u16 = 128;
 
 /// An ROI for each piece of each object, in each plane. It is named after the object's number.
 pub(super) fn encode(
@@ -69,7 +73,14 @@ fn roi(corners: &[[i32; 2]], position: u32) -> Vec<u8> {
         Err(_) => put(18, &(corners.len() as u32).to_be_bytes()),
     }
     put(56, &position.to_be_bytes());
+    let needs_floats = right.max(bottom) > MOST_SHORT_COORDINATE;
+    if needs_floats {
+        put(50, &SUB_PIXEL_RESOLUTION.to_be_bytes());
+    }
     let offsets = along(0).map(|x| x - left).chain(along(1).map(|y| y - top));
     file.extend(offsets.flat_map(|at| (at as u16).to_be_bytes()));
+    if needs_floats {
+        file.extend(along(0).chain(along(1)).flat_map(|at| (at as f32).to_be_bytes()));
+    }
     file
 }

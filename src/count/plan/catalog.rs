@@ -151,6 +151,7 @@ impl Catalog {
             }
             Doubt::Blurred => "check the focus, or leave those frames out",
             Doubt::Saturated => "shorten the exposure, or lower the gain",
+            Doubt::Incomplete => "copy the recording again, or leave those frames out",
             Doubt::Clumped => "try --model nuclei, or --split",
             Doubt::Fragmented if has_rule => {
                 "try --model nuclei, or --smooth with --fill-holes and --min-size"

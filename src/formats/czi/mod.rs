@@ -24,6 +24,7 @@ use super::dataset::{Dataset, FileFormat, Metadata, ReadOptions};
 use super::input::InputFile;
 use super::planes::{self, PlaneAt, PlaneReader, PlaneStore};
 use crate::error::{Error, Result};
+use crate::frame::Completeness;
 
 pub(super) const FORMAT: FileFormat = FileFormat {
     is_known_by_extension: true,
@@ -164,6 +165,7 @@ impl PlaneStore for Subblocks {
     fn reader(&mut self, at: PlaneAt, channels: &[usize]) -> Result<Option<PlaneReader>> {
         let (scene, mut mosaics) = (&self.scenes[at.series], Vec::new());
         let places = Vec::from_iter(channels.iter().map(|&it| self.channels.places[it]));
+        let mut lacks_tiles = false;
         // The colours of one picture are decoded together.
         for colors in places.chunk_by(|a, b| a.c == b.c) {
             let mut tiles = Vec::new();
@@ -180,18 +182,23 @@ impl PlaneStore for Subblocks {
                     "the file lacks this plane: it is cut short, or the acquisition was stopped";
                 return if self.is_finished { Ok(None) } else { Err(Error::input(missing)) };
             }
+            lacks_tiles |= scene.lacks_tiles(scene.tiles(at, colors[0].c));
             let colors = colors.iter().map(|place| place.color).collect();
             mosaics.push(Mosaic { size: scene.size, tiles, colors });
         }
         let count = channels.len();
         Ok(Some(Box::new(move |mut planes| {
             let plane_len = planes.len() / count;
+            let mut completeness = Completeness::incomplete_if(lacks_tiles);
             for mosaic in &mosaics {
                 let (own, rest) = planes.split_at_mut(plane_len * mosaic.colors.len());
                 mosaic.read(own)?;
+                for tile in &mosaic.tiles {
+                    completeness &= tile.subblock.completeness()?;
+                }
                 planes = rest;
             }
-            Ok(())
+            Ok(completeness)
         })))
     }
 

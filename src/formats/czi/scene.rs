@@ -86,6 +86,8 @@ pub(super) struct TileEntry {
     pub entry: usize,
     /// Which of the subblock's planes it is. Most have one.
     pub plane: usize,
+    /// How many pixels it has.
+    area: u64,
 }
 
 /// The subblocks of one series.
@@ -101,6 +103,8 @@ pub(super) struct Scene {
     scale: [f64; 2],
     /// Sorted by plane, and within a plane with the topmost last.
     tiles: Vec<TileEntry>,
+    /// How many tiles the best covered plane has, and how many pixels they hold.
+    full_plane: (usize, u64),
 }
 
 /// What tells one series from another: the scene, the places on further axes, and the stored size
@@ -189,10 +193,14 @@ impl Scene {
                     "a subblock claims {planes} planes, more than the file can hold"
                 ))
             })?;
-            let tile = |plane| TileEntry { place: place_of(entry, plane), entry: index, plane };
+            let area = stored_size(entry).iter().map(|&side| side as u64).product();
+            let tile =
+                |plane| TileEntry { place: place_of(entry, plane), entry: index, plane, area };
             scene.tiles.extend((0..planes).map(tile));
         }
         scene.tiles.sort_by_key(|tile| (tile.place, file.entries[tile.entry].index('M')));
+        let planes = scene.tiles.chunk_by(|a, b| a.place == b.place).map(coverage);
+        scene.full_plane = planes.max_by_key(|&(_, area)| area).unwrap_or_default();
         Ok(scene)
     }
 
@@ -235,11 +243,22 @@ impl Scene {
         [0, 1].map(|axis| (self.position(entry)[axis] - self.origin[axis]) as usize)
     }
 
+    /// Whether a plane lacks tiles that others have, as where the acquisition was stopped. Their
+    /// places are not compared, since a stage does not come back to the same pixel.
+    pub fn lacks_tiles(&self, plane: &[TileEntry]) -> bool {
+        let (tiles, area) = coverage(plane);
+        tiles < self.full_plane.0 && area < self.full_plane.1
+    }
+
     pub fn tiles(&self, at: PlaneAt, c: i64) -> &[TileEntry] {
         let place = [self.first_t + at.t as i64, self.first_z + at.z as i64, c];
         let from = &self.tiles[self.tiles.partition_point(|tile| tile.place < place)..];
         &from[..from.partition_point(|tile| tile.place == place)]
     }
+}
+
+fn coverage(plane: &[TileEntry]) -> (usize, u64) {
+    (plane.len(), plane.iter().map(|tile| tile.area).fold(0, u64::saturating_add))
 }
 
 /// The t, z and c of one of a subblock's planes. The axis that is listed first is the fastest.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::compression::{self, damaged};
 use crate::formats::input::{InputFile, check_ratio, with_scratch, zeroed};
 use crate::formats::planes::StoredSample;
-use crate::frame::Sample;
+use crate::frame::{Completeness, Sample};
 
 const SEGMENT_HEADER_LEN: u64 = 32;
 /// The most that is read of a subblock's XML or of its mask.
@@ -101,6 +101,12 @@ impl Subblock {
         let data = (xml.0 + xml.1, data_len);
         self.input.require(data.0, data.1)?;
         Ok(Sections { xml, data, attachment: (data.0 + data.1, word(36)) })
+    }
+
+    /// Whether its data was copied to its end.
+    pub fn completeness(&self) -> Result<Completeness> {
+        let (start, len) = self.sections()?.data;
+        Ok(self.input.completeness_of(start..start + len, (self.size[1] * self.planes).max(1)))
     }
 
     /// When it was taken, in seconds from the year 2001, from which a float keeps microseconds.

@@ -12,6 +12,7 @@ use super::dataset::{Dataset, FileFormat, Metadata, ReadOptions};
 use super::input::InputFile;
 use super::planes::{self, MOST_SERIES, PlaneAt, PlaneReader, PlaneStore, Series};
 use crate::error::{Error, Result};
+use crate::frame::Completeness;
 use crate::result::SeriesLabel;
 
 pub(super) const FORMAT: FileFormat = FileFormat {
@@ -93,8 +94,11 @@ impl PlaneStore for Images {
             (self.images[image].pictures(part, at, channels)?, self.input.clone());
         Ok(Some(Box::new(move |planes| {
             let shares = planes.chunks_mut(planes.len() / pictures.len());
-            let mut pairs = pictures.iter().zip(shares);
-            pairs.try_for_each(|((start, pixels), share)| pixels.read(&input, *start, share))
+            let mut completeness = Completeness::Whole;
+            for ((start, pixels), share) in pictures.iter().zip(shares) {
+                completeness &= pixels.read(&input, *start, share)?;
+            }
+            Ok(completeness)
         })))
     }
 

@@ -11,6 +11,7 @@ use crate::formats::compression::{damaged, zlib};
 use crate::formats::dataset::{Dataset, Metadata, ReadOptions};
 use crate::formats::input::{InputFile, check_ratio, with_scratch};
 use crate::formats::planes::{self, Interleaved, PlaneAt, PlaneReader, PlaneStore};
+use crate::frame::Completeness;
 
 const MOST_METADATA_BYTES: u64 = 256 << 20;
 /// Each frame begins with its time in milliseconds.
@@ -148,7 +149,8 @@ impl PlaneStore for Frames {
                     pixels.split(frame, 0, planes);
                     Ok(())
                 })
-            })
+            })?;
+            Ok(Completeness::Whole)
         })))
     }
 

@@ -1,9 +1,10 @@
 //! Turns an ND2 file's metadata into series, the same way for all its versions.
 
-use openreadout_nd2::meta::{loops_from_lv, planes_from_lv, unwrap_root};
+use openreadout_nd2::meta::{planes_from_lv, unwrap_root};
 use openreadout_nd2::{Attributes, FrameLayout, Loop, LoopKind};
 use serde_json::Value;
 
+use super::phases::loops_of_parts;
 use crate::error::{Error, Result};
 use crate::formats::dataset::SeriesSize;
 use crate::formats::planes::{
@@ -38,11 +39,52 @@ pub(super) struct Component {
 }
 
 pub(super) struct Experiment {
-    layout: FrameLayout,
-    loops: Vec<Loop>,
+    parts: Vec<Part>,
+    /// What all series have in common. Each part has its own size, spacing and interval.
     form: SeriesForm,
     /// One for each channel.
     pub components: Vec<Component>,
+}
+
+/// Consecutive frames that one nest of loops places. Each of its positions is a series.
+struct Part {
+    loops: Vec<Loop>,
+    layout: FrameLayout,
+    first_frame: u32,
+    first_series: usize,
+}
+
+impl Part {
+    fn size(&self) -> SeriesSize {
+        SeriesSize { slices: self.layout.z_count.into(), times: self.layout.t_count.into() }
+    }
+}
+
+fn parts(experiment: &Value, frame_count: u32, notices: &Notices) -> Result<Vec<Part>> {
+    let (mut parts, mut first_frame, mut first_series) = (Vec::new(), 0u32, 0);
+    for loops in loops_of_parts(experiment)? {
+        let planned = loops.iter().try_fold(1, |frames: u32, it| frames.checked_mul(it.count));
+        let end = planned.and_then(|planned| first_frame.checked_add(planned));
+        let end = end.ok_or_else(|| Error::input("its loops claim over 2^32 frames"))?;
+        // A stopped run may not have begun its later parts.
+        if first_frame < frame_count.max(1) {
+            let layout = FrameLayout::from_loops(&loops, frame_count - first_frame);
+            let next_series = first_series + layout.p_count as usize;
+            parts.push(Part { loops, layout, first_frame, first_series });
+            first_series = next_series;
+        }
+        first_frame = end;
+    }
+    if first_series as u64 > MOST_SERIES {
+        return Err(Error::input(format!("it claims {first_series} positions")));
+    }
+    if !parts[0].loops.is_empty() && first_frame != frame_count {
+        notices.once(match first_frame > frame_count {
+            true => "an ND2 file has fewer frames than were planned, as after a stop",
+            false => "an ND2 file has more frames than its loops place; those are left out",
+        });
+    }
+    Ok(parts)
 }
 
 impl Experiment {
@@ -54,37 +96,25 @@ impl Experiment {
             [_, Some(3)] => return Err(scan_refusal("an xz scan")),
             _ => {}
         }
-        let loops = loops_from_lv(experiment);
-        let planned = loops.iter().try_fold(1, |frames: u32, it| frames.checked_mul(it.count));
-        let planned = planned.ok_or_else(|| Error::input("its loops claim over 2^32 frames"))?;
-        if !loops.is_empty() && planned != attributes.frame_count {
-            notices.once(match planned > attributes.frame_count {
-                true => "an ND2 file has fewer frames than were planned, as after a stop",
-                false => "an ND2 file has more frames than its loops place; those are left out",
-            });
-        }
-        let layout = FrameLayout::from_loops(&loops, attributes.frame_count);
-        if u64::from(layout.p_count) > MOST_SERIES {
-            return Err(Error::input(format!("it claims {} positions", layout.p_count)));
-        }
-
+        let parts = parts(experiment, attributes.frame_count, notices)?;
         let pixel_size = [first, calibration].into_iter().find_map(|document| {
-            let side = document["dCalibration"].as_f64();
-            micrometres(side.filter(|_| document["bCalibrated"] != false)?, "um")
+            let width = document["dCalibration"].as_f64();
+            let width = micrometres(width.filter(|_| document["bCalibrated"] != false)?, "um")?;
+            let height = document["dAspect"].as_f64().and_then(|it| micrometres(width * it, "um"));
+            Some([width, height.unwrap_or(width)])
         });
-        let plane_spacing = loops.iter().find_map(|it| micrometres(it.z_step_um?, "um"));
         let (channels, components) = channels(attributes, picture)?;
         let form = SeriesForm {
             width: attributes.width as usize,
             height: attributes.height as usize,
-            size: SeriesSize { slices: layout.z_count.into(), times: layout.t_count.into() },
+            size: parts[0].size(),
             stored_frames: 0,
             is_color: channels.len() == 3 && components[0].color.is_some(),
             channels,
-            calibration: Calibration { pixel_size: pixel_size.map(|it| [it; 2]), plane_spacing },
-            interval_s: loops.iter().find_map(interval_s),
+            calibration: Calibration { pixel_size, plane_spacing: None },
+            interval_s: None,
         };
-        Ok(Self { layout, loops, form: form.checked()?, components })
+        Ok(Self { parts, form: form.checked()?, components })
     }
 
     pub fn sample_bytes(&self) -> usize {
@@ -93,25 +123,40 @@ impl Experiment {
 
     /// The frame's place in the file.
     pub fn frame_number(&self, at: PlaneAt) -> u32 {
-        self.layout.frame_index(at.series as u32, at.t as u32, at.z as u32)
+        let part = &self.parts[self.parts.partition_point(|it| it.first_series <= at.series) - 1];
+        let position = (at.series - part.first_series) as u32;
+        part.first_frame + part.layout.frame_index(position, at.t as u32, at.z as u32)
     }
 
     /// `stored` has the numbers of the frames that the file holds.
     pub fn series(&self, stored: impl ExactSizeIterator<Item = u32>) -> Vec<Series> {
-        let end = self.layout.frames().min((stored.len() + MOST_MISSING_FRAMES) as u64);
-        let mut stored_frames = vec![0; self.layout.p_count as usize];
-        for number in stored.filter(|&number| u64::from(number) < end) {
-            let (position, t, z) = self.layout.coords(number);
-            let known = &mut stored_frames[position as usize];
-            *known = (u64::from(t) * self.form.size.slices + u64::from(z) + 1).max(*known);
+        let most_frames = stored.len() + MOST_MISSING_FRAMES;
+        let count = self.parts.iter().map(|part| part.layout.p_count as usize).sum();
+        let mut stored_frames = vec![0; count];
+        for number in stored.filter(|&number| (number as usize) < most_frames) {
+            let part = &self.parts[self.parts.partition_point(|it| it.first_frame <= number) - 1];
+            if u64::from(number - part.first_frame) < part.layout.frames() {
+                let (position, t, z) = part.layout.coords(number - part.first_frame);
+                let known = &mut stored_frames[part.first_series + position as usize];
+                *known = (u64::from(t) * part.size().slices + u64::from(z) + 1).max(*known);
+            }
         }
-        let positions = self.loops.iter().find(|it| it.kind == LoopKind::XyPositionLoop);
-        let name = |index: usize| positions?.positions.get(index)?.pos_name.as_deref();
-        let series = stored_frames.into_iter().enumerate().map(|(index, stored_frames)| Series {
-            label: SeriesLabel::new(name(index), None),
-            form: Ok(SeriesForm { stored_frames, ..self.form.clone() }),
-        });
-        series.collect()
+        let mut series = Vec::new();
+        for part in &self.parts {
+            let loops = || part.loops.iter();
+            let mut form = SeriesForm { size: part.size(), ..self.form.clone() };
+            form.calibration.plane_spacing =
+                loops().find_map(|it| micrometres(it.z_step_um?, "um"));
+            form.interval_s = loops().find_map(interval_s);
+            let positions = loops().find(|it| it.kind == LoopKind::XyPositionLoop);
+            for index in 0..part.layout.p_count as usize {
+                let name = positions.and_then(|it| it.positions.get(index)?.pos_name.as_deref());
+                let form =
+                    SeriesForm { stored_frames: stored_frames[series.len()], ..form.clone() };
+                series.push(Series { label: SeriesLabel::new(name, None), form: Ok(form) });
+            }
+        }
+        series
     }
 }
 
@@ -122,16 +167,29 @@ fn interval_s(time_loop: &Loop) -> Option<f64> {
     seconds(period, "ms").filter(|_| is_even)
 }
 
+/// `ePixelType` has the values of Nikon's own library, `limnd2`. Old files lack it.
+fn sample(attributes: &Attributes) -> Result<StoredSample> {
+    const SIGNED: i64 = 0;
+    const UNSIGNED: i64 = 1;
+    const FLOAT: i64 = 2;
+    Ok(StoredSample::Plain(match (attributes.pixel_kind, attributes.bits_in_memory) {
+        (Some(SIGNED), 8) => Sample::I8,
+        (Some(SIGNED), 16) => Sample::I16,
+        (Some(SIGNED), 32) => Sample::I32,
+        (Some(UNSIGNED), 32) => Sample::U32,
+        (Some(FLOAT), 16) => return Ok(StoredSample::Half),
+        (_, 8) => Sample::U8,
+        (_, 16) => Sample::U16,
+        (_, 32) => Sample::F32,
+        (_, bits) => return Err(StoredSample::refusal(format_args!("{bits}-bit"))),
+    }))
+}
+
 fn channels(
     attributes: &Attributes,
     picture: &Value,
 ) -> Result<(Vec<StoredChannel>, Vec<Component>)> {
-    let sample = StoredSample::Plain(match attributes.bits_in_memory {
-        8 => Sample::U8,
-        16 => Sample::U16,
-        32 => Sample::F32,
-        bits => return Err(StoredSample::refusal(format_args!("{bits}-bit"))),
-    });
+    let sample = sample(attributes)?;
     let count = attributes.components as usize;
     if count > 4096 {
         return Err(Error::input(format!("it claims {count} samples in each pixel")));

@@ -10,6 +10,7 @@ use crate::formats::compression::damaged;
 use crate::formats::dataset::{Dataset, Metadata, ReadOptions};
 use crate::formats::input::InputFile;
 use crate::formats::planes::{self, PlaneAt, PlaneReader, PlaneStore, copy_samples};
+use crate::frame::Completeness;
 
 const CODEC: &str = "JPEG 2000";
 
@@ -139,7 +140,7 @@ impl PlaneStore for Pictures {
                     copy_samples(&data[sample * bytes..], samples * bytes, bytes, plane);
                 }
             }
-            Ok(())
+            Ok(Completeness::Whole)
         })))
     }
 

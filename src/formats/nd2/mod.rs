@@ -7,6 +7,7 @@
 mod chunked;
 mod experiment;
 mod legacy;
+mod phases;
 
 use super::dataset::{Dataset, FileFormat, ReadOptions};
 use super::input::InputFile;

@@ -8,8 +8,10 @@ use crate::error::{Error, Result};
 use crate::formats::channels::{ChannelChoice, find_channel, numbered};
 use crate::formats::dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize};
 use crate::formats::frame_label::FrameLabel;
-use crate::formats::input::decoding;
-use crate::frame::{ChannelId, Layout, Model};
+use crate::formats::input::{decoding, with_scratch};
+use crate::formats::samples::{narrow_integers, widen_floats};
+use crate::frame::{ChannelId, Completeness, Layout, Model};
+use crate::notice::Notices;
 use crate::settings::Channel;
 
 /// The planes of one frame, in all its channels. `series` is a place in the list of series.
@@ -21,7 +23,8 @@ pub(in crate::formats) struct PlaneAt {
 }
 
 /// Fills a buffer with an unpadded little-endian plane for each channel, on any thread.
-pub(in crate::formats) type PlaneReader = Box<dyn Fn(&mut [u8]) -> Result<()> + Send + Sync>;
+pub(in crate::formats) type PlaneReader =
+    Box<dyn Fn(&mut [u8]) -> Result<Completeness> + Send + Sync>;
 
 /// Finds planes. It is asked only about those inside a series that can be read.
 pub(in crate::formats) trait PlaneStore: Send {
@@ -201,7 +204,8 @@ impl<S: PlaneStore> PlaneFrames<S> {
 
         let mut capture = match self.store.reader(at, channels) {
             Ok(Some(reader)) => {
-                name.clone().stored(FramePlanes { layout: layout.clone(), sample: *sample, reader })
+                let (layout, notices) = (layout.clone(), self.options.notices.clone());
+                name.clone().stored(FramePlanes { layout, sample: *sample, reader, notices })
             }
             Ok(None) => name.on(Capture::lost(1)),
             Err(cause) => name.clone().bad(cause),
@@ -251,6 +255,7 @@ struct FramePlanes {
     layout: Layout,
     sample: StoredSample,
     reader: PlaneReader,
+    notices: Notices,
 }
 
 impl StoredPixels for FramePlanes {
@@ -258,17 +263,26 @@ impl StoredPixels for FramePlanes {
         Ok(self.layout.clone())
     }
 
-    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
-        if self.sample != StoredSample::Half {
-            return (self.reader)(bytes);
+    fn fill(&self, bytes: &mut [u8]) -> Result<Completeness> {
+        let stored_len = bytes.len() / self.layout.sample.bytes() * self.sample.bytes();
+        let completeness = match self.sample {
+            StoredSample::Plain(_) => (self.reader)(bytes)?,
+            other => with_scratch(stored_len, |stored| {
+                let completeness = (self.reader)(stored)?;
+                match other {
+                    StoredSample::Half => widen_floats(stored, bytes),
+                    _ => narrow_integers(stored, bytes)?,
+                }
+                Ok(completeness)
+            })?,
+        };
+        // A run that counts no objects, or has `--no-quality`, has no column for the doubt.
+        if completeness == Completeness::Incomplete {
+            self.notices.once(
+                "some frames are incomplete: parts of them were never written, as after a stopped \
+                 acquisition or an interrupted copy",
+            );
         }
-        let count = bytes.len() / 4;
-        (self.reader)(&mut bytes[..2 * count])?;
-        // From the end, so that no sample is overwritten before it is read.
-        for index in (0..count).rev() {
-            let half = half::f16::from_le_bytes([bytes[2 * index], bytes[2 * index + 1]]);
-            bytes[4 * index..][..4].copy_from_slice(&half.to_f32().to_le_bytes());
-        }
-        Ok(())
+        Ok(completeness)
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::formats::input::{InputFile, with_scratch};
+use crate::frame::Completeness;
 
 /// So much is read at a time, so that it is still in the cache when it is taken apart.
 const BAND_BYTES: usize = 256 << 10;
@@ -33,9 +34,11 @@ impl Interleaved {
     }
 
     /// Fills a plane for each of the offsets, from the picture at `start` in a file.
-    pub fn read(&self, input: &InputFile, start: u64, planes: &mut [u8]) -> Result<()> {
+    pub fn read(&self, input: &InputFile, start: u64, planes: &mut [u8]) -> Result<Completeness> {
+        let end = input.len().min(start + (self.height * self.row_stride) as u64);
+        let completeness = || input.completeness_of(start..end, self.height);
         if self.is_plain() {
-            return input.fill(start, planes);
+            return input.fill(start, planes).map(|()| completeness());
         }
         let band_rows = (BAND_BYTES / self.row_stride).clamp(1, self.height);
         with_scratch(self.span(band_rows), |band| {
@@ -45,7 +48,7 @@ impl Interleaved {
                 input.fill(start + (top * self.row_stride) as u64, band)?;
                 self.split(band, top, planes);
             }
-            Ok(())
+            Ok(completeness())
         })
     }
 
@@ -78,6 +81,7 @@ pub(in crate::formats) fn copy_samples(
         (2, 6) => gather::<2>(source, 6, target),
         (2, 8) => gather::<2>(source, 8, target),
         (2, _) => gather::<2>(source, stride, target),
+        (8, _) => gather::<8>(source, stride, target),
         _ => gather::<4>(source, stride, target),
     }
 }

@@ -84,6 +84,8 @@ pub(in crate::formats) enum StoredSample {
     Plain(Sample),
     /// A 16-bit float, which is widened to 32 bits.
     Half,
+    /// A 64-bit integer, which is narrowed to 32 bits.
+    WideInteger,
 }
 
 impl StoredSample {
@@ -91,6 +93,7 @@ impl StoredSample {
         match self {
             Self::Plain(sample) => sample.bytes(),
             Self::Half => 2,
+            Self::WideInteger => 8,
         }
     }
 
@@ -99,6 +102,7 @@ impl StoredSample {
         match self {
             Self::Plain(sample) => sample,
             Self::Half => Sample::F32,
+            Self::WideInteger => Sample::U32,
         }
     }
 

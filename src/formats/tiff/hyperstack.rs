@@ -51,8 +51,10 @@ struct SeriesChannels {
 
 impl HyperstackFrames {
     pub fn new(hyperstack: Hyperstack, chain: PageChain, options: &ReadOptions) -> Result<Self> {
-        let Hyperstack { format, files: paths, series, schedule, page_time_s, has_other_pages } =
+        let Hyperstack { format, files: paths, mut series, schedule, page_time_s, has_other_pages } =
             hyperstack;
+        let mut files = OpenFiles::new(paths.clone(), chain);
+        files.name_positions(&mut series);
         // A lone series is mostly named after its file, which the log has already.
         let label =
             |it: &Series| SeriesLabel::new(it.name.as_deref().filter(|_| series.len() > 1), None);
@@ -73,7 +75,7 @@ impl HyperstackFrames {
         let mut stack = Self {
             metadata,
             options: options.clone(),
-            files: OpenFiles::new(paths, chain),
+            files,
             series,
             schedule,
             page_time_s,

@@ -42,11 +42,6 @@ pub(super) fn is_blank(directory: &Directory) -> bool {
         && directory.text(PAGE_JSON).starts_with("NULL")
 }
 
-/// When the page was taken, from the start of the acquisition.
-pub(super) fn elapsed_s(directory: &Directory) -> Option<f64> {
-    JsonNotes::of_page(directory)?.elapsed_s()
-}
-
 /// The camera's depth and the calibration, from the first page or else the summary.
 pub(super) fn details(directory: &Directory) -> PixelDetails {
     if !wrote(directory) {

@@ -1,9 +1,10 @@
 //! The files of a hyperstack, and the page that holds each plane.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 
 use super::directory::{Directory, Tiff};
+use super::json_notes::JsonNotes;
 use super::micromanager;
 use super::page::Page;
 use super::page_chain::PageChain;
@@ -47,6 +48,22 @@ impl OpenFiles {
         self.open.push_front(entry);
         let name = self.paths[file].file_name().unwrap_or_default();
         self.open[0].1.as_mut().map_err(|error| error.clone().about(name.display()))
+    }
+
+    /// Some versions of Micro-Manager give all positions the first one's name in the OME-XML, and
+    /// a run that crashed has no XML. Each page's own notes have the right name.
+    pub fn name_positions(&mut self, all: &mut [Series]) {
+        let names = HashSet::<_>::from_iter(all.iter().filter_map(|series| series.name.as_ref()));
+        let first = self.chain(0).and_then(|chain| chain.directory(0)).ok().flatten();
+        if names.len() == all.len() || !first.is_some_and(|it| micromanager::wrote(&it)) {
+            return;
+        }
+        for series in all {
+            let mut pages = series.runs.iter().take(16);
+            let directory = pages.find_map(|run| self.page(series, run.first_plane).ok()?.1);
+            let notes = directory.and_then(|it| JsonNotes::of_page(&it)).unwrap_or_default();
+            series.name = notes.position_name().map(Into::into).or(series.name.take());
+        }
     }
 
     pub fn page(

@@ -266,7 +266,7 @@ fn sample(format: u64, bits: usize) -> Result<Sample> {
     Ok(match (format, bits) {
         (1 | 4, 1..=8) => Sample::U8,
         (1 | 4, 9..=16) => Sample::U16,
-        (1 | 4, 32) => Sample::U32,
+        (1 | 4, 32) | (1 | 2 | 4, 64) => Sample::U32,
         (2, 8) => Sample::I8,
         (2, 16) => Sample::I16,
         (2, 32) => Sample::I32,

@@ -1,6 +1,5 @@
 //! Reads the pixels of pages into frames.
 
-use half::f16;
 use rayon::prelude::*;
 use tiff::tags::CompressionMethod;
 
@@ -12,8 +11,9 @@ use crate::error::Result;
 use crate::formats::channels::ChannelChoice;
 use crate::formats::dataset::ReadOptions;
 use crate::formats::input::{swap_bytes, with_scratch};
+use crate::formats::samples::{narrow_integers, widen_floats};
 use crate::formats::still::jpeg::{Jpeg, JpegColors};
-use crate::frame::{Calibration, ChannelId, Layout, Model, Sample};
+use crate::frame::{Calibration, ChannelId, Completeness, Layout, Model, Sample};
 use crate::workers;
 
 /// A thread is worth waking to decode this many bytes of pixels.
@@ -72,6 +72,24 @@ impl FramePages {
     fn is_as_stored(&self) -> bool {
         !matches!(self.model, Model::Channels(_)) && !self.parts[0].0.is_planar
     }
+
+    /// Fills `bytes`, which has the length of the layout.
+    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        let first = &self.parts[0].0;
+        if self.is_as_stored() {
+            return read_plane(first, 0, bytes);
+        }
+        let channel_len = first.width * first.height * first.sample.bytes();
+        for (index, channel) in bytes.chunks_mut(channel_len).enumerate() {
+            let (page, sample) = self.parts.get(index).map_or((first, index), |it| (&it.0, it.1));
+            let form = |page: &Page| (page.width, page.height, page.sample);
+            if form(page) != form(first) || sample >= page.samples {
+                return Err(damaged("the channels of a frame differ in size or depth"));
+            }
+            read_sample(page, sample, channel)?;
+        }
+        Ok(())
+    }
 }
 
 impl StoredPixels for FramePages {
@@ -89,21 +107,15 @@ impl StoredPixels for FramePages {
         Ok(layout)
     }
 
-    fn fill(&self, bytes: &mut [u8]) -> Result<()> {
-        let first = &self.parts[0].0;
-        if self.is_as_stored() {
-            return read_plane(first, 0, bytes);
-        }
-        let channel_len = first.width * first.height * first.sample.bytes();
-        for (index, channel) in bytes.chunks_mut(channel_len).enumerate() {
-            let (page, sample) = self.parts.get(index).map_or((first, index), |it| (&it.0, it.1));
-            let form = |page: &Page| (page.width, page.height, page.sample);
-            if form(page) != form(first) || sample >= page.samples {
-                return Err(damaged("the channels of a frame differ in size or depth"));
-            }
-            read_sample(page, sample, channel)?;
-        }
-        Ok(())
+    fn fill(&self, bytes: &mut [u8]) -> Result<Completeness> {
+        self.read(bytes)?;
+        // A sound file may end with a blank page, so only zeros that go on beyond the page count.
+        let breaks_off = |(page, _): &(Page, usize)| {
+            let (end, row_len) = (|it: Chunk| it.offset + it.len, page.row_bytes(page.width));
+            page.stretch()
+                .is_some_and(|it| page.tiff.input.breaks_off_before(end(it), row_len as u64))
+        };
+        Ok(Completeness::incomplete_if(self.parts.iter().any(breaks_off)))
     }
 }
 
@@ -132,6 +144,7 @@ fn read_plane(page: &Page, plane: usize, samples: &mut [u8]) -> Result<()> {
         let wide_rows = samples.chunks_mut(samples.len() / page.height);
         for (stored, wide) in rows.chunks(row_bytes).zip(wide_rows) {
             match page.sample {
+                Sample::U32 => narrow_integers(stored, wide)?,
                 Sample::F32 => widen_floats(stored, wide),
                 Sample::U16 => widen_packed::<2>(stored, page.stored_bits, wide),
                 _ => widen_packed::<1>(stored, page.stored_bits, wide),
@@ -139,12 +152,6 @@ fn read_plane(page: &Page, plane: usize, samples: &mut [u8]) -> Result<()> {
         }
         Ok(())
     })
-}
-
-fn widen_floats(halves: &[u8], floats: &mut [u8]) {
-    for (half, float) in halves.as_chunks().0.iter().zip(floats.as_chunks_mut().0) {
-        *float = f16::from_le_bytes(*half).to_f32().to_le_bytes();
-    }
 }
 
 /// Packed samples have their highest bit first, whatever the file's byte order.

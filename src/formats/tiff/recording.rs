@@ -279,7 +279,7 @@ fn read(note: &FrameNote, planes: &[FramePages], loan: Loan) -> Result<Frame> {
     }
     let mut buffer = loan.buffer(layout)?;
     for (pages, bytes) in planes.iter().zip(buffer.bytes_mut().chunks_mut(plane.byte_len)) {
-        pages.fill(bytes)?;
+        pages.read(bytes)?;
     }
     Ok(buffer.into())
 }

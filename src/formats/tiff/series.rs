@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::directory::Directory;
-use super::micromanager;
+use super::json_notes::JsonNotes;
 use super::page::Page;
 use super::pixels::PixelDetails;
 use crate::error::{Error, Result};
 use crate::formats::dataset::SeriesSize;
-
 use crate::formats::schedule::Schedule;
 
 const MOST_CHANNELS: u64 = 4096;
@@ -30,7 +29,7 @@ pub(super) struct Hyperstack {
 
 impl Hyperstack {
     pub fn new(format: &'static str, files: Vec<PathBuf>, series: Vec<Series>) -> Self {
-        let page_time_s = micromanager::elapsed_s;
+        let page_time_s = |page: &Directory| JsonNotes::of_page(page)?.elapsed_s();
         Self { format, files, series, schedule: None, page_time_s, has_other_pages: false }
     }
 }

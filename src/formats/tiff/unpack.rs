@@ -113,7 +113,7 @@ fn describe(
     compression: CompressionMethod,
     chunks: &[Chunk],
 ) -> Result<DirectoryWriter> {
-    let is_packed = !matches!(page.stored_bits, 8 | 16 | 32);
+    let is_packed = !matches!(page.stored_bits, 8 | 16 | 32 | 64);
     if is_packed && page.predictor != 1 {
         return Err(unsupported(format_args!("a predictor on {}-bit samples", page.stored_bits)));
     }

@@ -14,7 +14,7 @@ const MOST_CHUNK_BYTES: u64 = 2 << 30;
 const MOST_CHUNKS_IN_SHARD: u64 = 1 << 24;
 
 /// Each type's name in version 2, after its byte order, and in version 3.
-const TYPES: [(&str, &str, StoredSample); 9] = [
+const TYPES: [(&str, &str, StoredSample); 11] = [
     ("b1", "bool", StoredSample::Plain(Sample::U8)),
     ("u1", "uint8", StoredSample::Plain(Sample::U8)),
     ("i1", "int8", StoredSample::Plain(Sample::I8)),
@@ -22,6 +22,8 @@ const TYPES: [(&str, &str, StoredSample); 9] = [
     ("i2", "int16", StoredSample::Plain(Sample::I16)),
     ("u4", "uint32", StoredSample::Plain(Sample::U32)),
     ("i4", "int32", StoredSample::Plain(Sample::I32)),
+    ("u8", "uint64", StoredSample::WideInteger),
+    ("i8", "int64", StoredSample::WideInteger),
     ("f2", "float16", StoredSample::Half),
     ("f4", "float32", StoredSample::Plain(Sample::F32)),
 ];
@@ -180,7 +182,7 @@ fn numbers(list: &Value) -> Option<Vec<u64>> {
 
 fn fill(value: &Value, sample: StoredSample) -> Option<Vec<u8>> {
     let bits = match value.as_str().and_then(|text| text.strip_prefix("0x")) {
-        Some(hex) => u32::from_str_radix(hex, 16).ok()?,
+        Some(hex) => u64::from_str_radix(hex, 16).ok()?,
         None => {
             let number = match value {
                 Value::Null => 0.0,
@@ -190,8 +192,8 @@ fn fill(value: &Value, sample: StoredSample) -> Option<Vec<u8>> {
             };
             match sample {
                 StoredSample::Half => half::f16::from_f64(number).to_bits().into(),
-                StoredSample::Plain(Sample::F32) => (number as f32).to_bits(),
-                StoredSample::Plain(_) => number as i64 as u32,
+                StoredSample::Plain(Sample::F32) => (number as f32).to_bits().into(),
+                _ => number as i64 as u64,
             }
         }
     };

@@ -1,5 +1,6 @@
 //! Finds the images of an OME-Zarr store: one, the fields of a plate or a well, or a collection.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -32,11 +33,14 @@ pub(super) fn images(folder: &Path) -> Result<Vec<(SeriesLabel, Result<ZarrImage
 /// One level of an image's pyramid, or else an array that has only the names of its axes.
 fn lone_array(array: &Node) -> Result<ZarrImage> {
     let folder = array.folder.canonicalize().map_err(io_fault)?;
-    let in_pyramid = folder.parent().and_then(|parent| Node::read(parent).ok()).and_then(|group| {
-        let levels = items(&group.attributes["multiscales"][0]["datasets"]);
-        let name = folder.file_name()?.to_str()?;
-        let level = levels.iter().position(|level| level["path"] == name)?;
-        Some(ZarrImage::of_group(&group, level))
+    let in_pyramid = folder.ancestors().skip(1).take(2).find_map(|parent| {
+        let group = Node::read(parent).ok()?;
+        items(&group.attributes["multiscales"]).iter().find_map(|pyramid| {
+            let is_meant =
+                |it: &&Value| it["path"].as_str().is_some_and(|it| parent.join(it) == folder);
+            let level = items(&pyramid["datasets"]).iter().find(is_meant)?;
+            Some(ZarrImage::of_level(&group, pyramid, level))
+        })
     });
     in_pyramid.unwrap_or_else(|| ZarrImage::of_array(array))
 }
@@ -63,7 +67,14 @@ impl Search<'_> {
         };
         let attributes = &group.attributes;
         if let Some(pyramids) = attributes.get("multiscales") {
-            self.add_image(&group, pyramids[0]["name"].as_str(), well);
+            // Pyramids are images of their own, such as positions, unless they share an array.
+            let mut arrays = HashSet::new();
+            for pyramid in items(pyramids) {
+                let paths = items(&pyramid["datasets"]).iter().map(|it| it["path"].as_str());
+                if paths.filter(|&path| !arrays.insert(path)).count() == 0 {
+                    self.add_image(&group, pyramid, well);
+                }
+            }
         } else if let Some(plate) = attributes.get("plate") {
             for path in items(&plate["wells"]).iter().map(|well| &well["path"]) {
                 let name = path.as_str().map(|path| path.replace('/', ""));
@@ -86,12 +97,15 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn add_image(&mut self, group: &Node, name: Option<&str>, well: Option<&str>) {
+    fn add_image(&mut self, group: &Node, pyramid: &Value, well: Option<&str>) {
         let path = group.folder.strip_prefix(self.root).unwrap_or(&group.folder);
         let path = Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/");
         // Some writers give the group's path as its name, which for the root is `/`.
-        let name = name.map(|name| name.trim_matches('/')).filter(|name| !name.is_empty());
-        let image = ZarrImage::of_group(group, 0)
+        let name = pyramid["name"]
+            .as_str()
+            .map(|name| name.trim_matches('/'))
+            .filter(|name| !name.is_empty());
+        let image = ZarrImage::of_level(group, pyramid, &pyramid["datasets"][0])
             .map_err(|error| if path.is_empty() { error } else { error.about(&path) });
         self.found.push((SeriesLabel::new(name.or(Some(&path)), well), image));
     }

@@ -19,26 +19,35 @@ pub(super) struct ZarrImage {
     z: Option<usize>,
     c: Option<usize>,
     t: Option<usize>,
+    /// The name and the place of each further axis, such as that of stage positions. Each index
+    /// along these is a series.
+    others: Vec<(String, usize)>,
 }
 
 impl ZarrImage {
-    /// One level of the group's pyramid. Level 0 is the finest.
-    pub fn of_group(group: &Node, level: usize) -> Result<Self> {
-        let pyramid = &group.attributes["multiscales"][0];
-        let level = &pyramid["datasets"][level];
+    /// One level of one of the group's pyramids.
+    pub fn of_level(group: &Node, pyramid: &Value, level: &Value) -> Result<Self> {
         let array = Array::new(&group.child(&level["path"])?)?;
+        let transformations = &level["coordinateTransformations"];
+        // From version 0.6 on, the axes are those of the coordinate system that the level maps to.
+        let systems = items(&pyramid["coordinateSystems"]);
+        let output = &transformations[0]["output"];
+        let system = systems.iter().find(|it| it["name"] == *output.get("name").unwrap_or(output));
         // Before version 0.3 there were always these five.
         let usual = json!(["t", "c", "z", "y", "x"]);
-        let axes = items(pyramid.get("axes").unwrap_or(&usual));
-        let scale = |axis: usize| {
-            let steps = |it: &Value| {
-                let scale =
-                    items(&it["coordinateTransformations"]).iter().find(|it| it["type"] == "scale");
-                scale?["scale"][axis].as_f64()
-            };
-            Some(steps(level)? * steps(pyramid).unwrap_or(1.0))
-        };
-        Self::new(array, axes, scale, items(&group.attributes["omero"]["channels"]))
+        let axes =
+            items(system.or(systems.first()).unwrap_or(pyramid).get("axes").unwrap_or(&usual));
+        // From 0.6 on, the pyramid's own transformations lead on to other systems, such as a stage's.
+        let shared =
+            if systems.is_empty() { &pyramid["coordinateTransformations"] } else { &Value::Null };
+        let scale = |axis| Some(scale(transformations, axis)? * scale(shared, axis).unwrap_or(1.0));
+        let image = Self::new(array, axes, scale, items(&group.attributes["omero"]["channels"]));
+        image.map_err(|error| match group.attributes["version"].as_str() {
+            Some(version) if !["0.4", "0.5", "0.6"].iter().any(|it| version.starts_with(it)) => {
+                error.about(format_args!("it is OME-Zarr {version}, and only 0.1 to 0.6 are known"))
+            }
+            _ => error,
+        })
     }
 
     /// An array without OME-Zarr's metadata, which needs names for its axes if it has more than two.
@@ -55,7 +64,7 @@ impl ZarrImage {
         scale: impl Fn(usize) -> Option<f64>,
         channels: &[Value],
     ) -> Result<Self> {
-        let [x, y, z, c, t] = roles(axes, &array.shape)?;
+        let roles @ [x, y, z, c, t] = roles(axes, &array.shape)?;
         let (x, y) = match (x, y, z) {
             (Some(x), Some(y), _) => (x, y),
             (Some(_), None, Some(_)) => return Err(scan_refusal("an xz scan")),
@@ -84,14 +93,31 @@ impl ZarrImage {
             },
             interval_s: step(t).and_then(|(step, unit)| seconds(step, unit)).filter(|&it| it > 0.0),
         };
-        Ok(Self { array, form, x, y, z, c, t })
+        let others =
+            (0..axes.len()).filter(|&it| !roles.contains(&Some(it)) && array.shape[it] != 1);
+        let others = others.map(|axis| (axis_name(&axes[axis]).to_owned(), axis)).collect();
+        Ok(Self { array, form, x, y, z, c, t, others })
+    }
+
+    pub fn series_count(&self) -> u64 {
+        self.others.iter().map(|&(_, axis)| self.array.shape[axis]).fold(1, u64::saturating_mul)
+    }
+
+    /// Where one of the image's series lies along the further axes, in words such as `p=1`.
+    pub fn places_of(&self, series: u64) -> impl Iterator<Item = String> {
+        let corner = self.corner(series, 0, 0, 0);
+        self.others.iter().map(move |(name, axis)| format!("{name}={}", corner[*axis]))
     }
 
     /// The index of a plane's top left sample.
-    pub fn corner(&self, at: PlaneAt, channel: usize) -> Vec<u64> {
+    pub fn corner(&self, mut series: u64, t: u64, z: u64, channel: usize) -> Vec<u64> {
         let mut index = vec![0; self.array.shape.len()];
-        for (axis, place) in [(self.z, at.z), (self.c, channel as u64), (self.t, at.t)] {
+        for (axis, place) in [(self.z, z), (self.c, channel as u64), (self.t, t)] {
             axis.into_iter().for_each(|axis| index[axis] = place);
+        }
+        for &(_, axis) in self.others.iter().rev() {
+            index[axis] = series % self.array.shape[axis];
+            series /= self.array.shape[axis];
         }
         index
     }
@@ -110,6 +136,32 @@ impl ZarrImage {
     }
 }
 
+/// The factor by which a list of transformations scales an axis, if one of them says.
+fn scale(transformations: &Value, axis: usize) -> Option<f64> {
+    let factor = |step: &Value| match step["type"].as_str()? {
+        "scale" => step["scale"][axis].as_f64(),
+        "identity" => Some(1.0),
+        "sequence" => scale(&step["transformations"], axis),
+        _ => None,
+    };
+    items(transformations).iter().filter_map(factor).reduce(|a, b| a * b)
+}
+
+fn axis_name(axis: &Value) -> &str {
+    axis.as_str().or(axis["name"].as_str()).unwrap_or_default()
+}
+
+/// An axis's type. A bare array has only names, and some writers give positions the type `space`.
+fn axis_type(axis: &Value) -> &str {
+    match axis_name(axis).to_lowercase().trim_end_matches('s') {
+        "p" | "po" | "position" | "g" | "grid" | "tile" | "fov" | "field" | "scene" => "position",
+        "ch" | "channel" | "band" | "lambda" | "wavelength" | "spectrum" | "rgb" => "channel",
+        "time" | "frame" => "time",
+        "depth" | "plane" | "slice" => "space",
+        _ => axis["type"].as_str().unwrap_or_default(),
+    }
+}
+
 /// The places of x, y, z, the channels and time among the axes.
 fn roles(axes: &[Value], shape: &[u64]) -> Result<[Option<usize>; 5]> {
     if axes.len() != shape.len() {
@@ -118,30 +170,20 @@ fn roles(axes: &[Value], shape: &[u64]) -> Result<[Option<usize>; 5]> {
             shape.len()
         )));
     }
-    let name =
-        |axis: usize| axes[axis].as_str().or(axes[axis]["name"].as_str()).unwrap_or_default();
     let mut roles = ["x", "y", "z", "c", "t"]
-        .map(|role| (0..axes.len()).find(|&axis| name(axis).eq_ignore_ascii_case(role)));
-    // Others go by their type, and those in space from the last. What is left can be the channels,
-    // as a spectrum is.
-    let choices = [("space", 0..3), ("channel", 3..4), ("time", 4..5), ("", 3..4)];
-    for (kind, candidates) in choices {
-        for axis in (0..axes.len()).rev() {
-            let is_meant =
-                if kind.is_empty() { shape[axis] > 1 } else { axes[axis]["type"] == kind };
-            if is_meant
-                && !roles.contains(&Some(axis))
-                && let Some(free) = roles[candidates.clone()].iter_mut().find(|it| it.is_none())
-            {
-                *free = Some(axis);
-            }
+        .map(|role| axes.iter().position(|axis| axis_name(axis).eq_ignore_ascii_case(role)));
+    // The other axes go by their type, and those in space from the last.
+    for axis in (0..axes.len()).rev() {
+        let candidates = match axis_type(&axes[axis]) {
+            _ if roles.contains(&Some(axis)) => continue,
+            "space" => 0..3,
+            "channel" | "spectrum" | "spectral" => 3..4,
+            "time" => 4..5,
+            _ => continue,
+        };
+        if let Some(free) = roles[candidates].iter_mut().find(|it| it.is_none()) {
+            *free = Some(axis);
         }
     }
-    match (0..axes.len()).find(|&axis| shape[axis] != 1 && !roles.contains(&Some(axis))) {
-        Some(axis) => Err(Error::input(format!(
-            "its axis `{}` is none of x, y, z, time and the channels",
-            name(axis)
-        ))),
-        None => Ok(roles),
-    }
+    Ok(roles)
 }

@@ -43,14 +43,14 @@ impl ChunkCache {
     }
 }
 
-/// Fills `plane` from the plane whose top left sample has the index `corner`. Says whether any of
-/// its chunks is stored.
+/// Fills `plane` from the plane whose top left sample has the index `corner`. Gives the number
+/// of its pixels that lie in no stored chunk, and so have the fill value.
 pub(super) fn read(
     image: &ZarrImage,
     corner: &[u64],
     cache: Option<&ChunkCache>,
     plane: &mut [u8],
-) -> Result<bool> {
+) -> Result<usize> {
     let (array, x, y) = (&image.array, image.x, image.y);
     let first = Vec::from_iter(corner.iter().zip(&array.chunk).map(|(at, size)| at / size));
     let size = array.sample.bytes();
@@ -61,12 +61,12 @@ pub(super) fn read(
         && let Some(file) = array.open_file(&array.file_of(&first))?
         && let Some(place) = array.place_in(&file, &first)
     {
-        return array.decode(&file, place, plane).map(|()| true);
+        return array.decode(&file, place, plane).map(|()| 0);
     }
 
     let within = corner.iter().zip(&array.chunk).map(|(at, size)| (at % size) as usize);
     let start = within.zip(&array.strides).map(|(at, stride)| at * stride).sum();
-    let mut is_stored = false;
+    let mut missing = 0;
     for mut group in groups(image, &first) {
         if cache.is_some() {
             // Threads that share chunks would wait for each other if all began with the same one.
@@ -90,12 +90,12 @@ pub(super) fn read(
                 None => decode(index),
             },
             |index, chunk| {
-                is_stored |= chunk.is_some();
-                paste(image, index, chunk.as_ref().map(|it| &it[start..]), plane);
+                let pixels = paste(image, index, chunk.as_ref().map(|it| &it[start..]), plane);
+                missing += if chunk.is_some() { 0 } else { pixels };
             },
         )?;
     }
-    Ok(is_stored)
+    Ok(missing)
 }
 
 /// The indices of a plane's chunks: shard by shard, so that each is opened once, or else row by row.
@@ -128,8 +128,8 @@ fn decode(array: &Array, file: &Option<ChunkFile>, index: &[u64]) -> Result<Chun
     Ok(Some(Arc::new(samples)))
 }
 
-/// `samples` begins at the chunk's top left sample in this plane.
-fn paste(image: &ZarrImage, index: &[u64], samples: Option<&[u8]>, plane: &mut [u8]) {
+/// `samples` begins at the chunk's top left sample in this plane. Gives the number of pixels.
+fn paste(image: &ZarrImage, index: &[u64], samples: Option<&[u8]>, plane: &mut [u8]) -> usize {
     let (array, size) = (&image.array, image.array.sample.bytes());
     let [columns, rows] = [image.x, image.y].map(|axis| {
         let start = index[axis] * array.chunk[axis];
@@ -147,4 +147,5 @@ fn paste(image: &ZarrImage, index: &[u64], samples: Option<&[u8]>, plane: &mut [
             None => target.chunks_exact_mut(size).for_each(|it| it.copy_from_slice(&array.fill)),
         }
     }
+    columns.len() * rows.len()
 }

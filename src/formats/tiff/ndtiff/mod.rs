@@ -18,6 +18,7 @@ use crate::formats::dataset::{Dataset, FileFormat, FolderFormat, Metadata, ReadO
 use crate::formats::input::InputFile;
 use crate::formats::planes::{self, Interleaved, MOST_SERIES, PlaneAt, PlaneReader, PlaneStore};
 use crate::formats::schedule::{NEVER_TAKEN, STOPPED, Spot};
+use crate::frame::Completeness;
 use crate::notice::Notices;
 
 /// Version 2 and all tiled recordings have their planes in this folder, beside smaller copies.
@@ -164,13 +165,13 @@ impl PlaneStore for Pages {
         }
         let count = channels.len();
         Ok(Some(Box::new(move |mut planes| {
-            let plane_len = planes.len() / count;
+            let (plane_len, mut completeness) = (planes.len() / count, Completeness::Whole);
             for (input, start, pixels) in &pictures {
                 let (own, rest) = planes.split_at_mut(plane_len * pixels.offsets.len());
-                pixels.read(input, *start, own)?;
+                completeness &= pixels.read(input, *start, own)?;
                 planes = rest;
             }
-            Ok(())
+            Ok(completeness)
         })))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::capture::{Capture, Content, Feed, FramePart, Gap, Origin};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, Lookup, Metadata};
-use crate::frame::{ChannelId, Frame, Layout, Loan, Model, Pool};
+use crate::frame::{ChannelId, Completeness, Frame, Layout, Loan, Model, Pool};
 
 pub(super) struct JoinedChannels {
     metadata: Metadata,
@@ -118,8 +118,10 @@ fn join(
     }
     let plane = Layout::planar(width, height, Model::Gray, sample)?;
     let mut buffer = loan.buffer(layout)?;
+    let mut completeness = Completeness::Whole;
     for ((_, part), bytes) in parts.into_iter().zip(buffer.bytes_mut().chunks_mut(plane.byte_len)) {
-        part.write(&plane, bytes, scratch)?;
+        completeness &= part.write(&plane, bytes, scratch)?;
     }
+    buffer.completeness = completeness;
     Ok(buffer.into())
 }
