@@ -36,8 +36,8 @@ option_group! {
             "save-steps" "LIST" => save_steps: SaveSteps,
             /// Record the frames as a BigTIFF that replays to the same counts
             "record" "FILE" => record: PathBuf,
-            /// Watch and tune the run in a browser. It listens on 127.0.0.1; any other address
-            /// needs the token in the printed link
+            /// Watch and tune the run in a browser. It listens on 127.0.0.1 unless an address is
+            /// given, and only the printed link opens it
             "view" "ADDRESS:PORT" => view: ViewAddress,
         }
     }

@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 
 pub(super) struct Access {
     address: SocketAddr,
-    /// The first part of every path, unless only this machine can connect.
-    token: Option<String>,
+    /// The first part of every path. Other users of this machine can connect to 127.0.0.1 too.
+    token: String,
     /// What other machines may call this one, where they can connect.
     host_name: Option<String>,
 }
@@ -19,14 +19,13 @@ pub(super) struct Access {
 impl Access {
     pub fn new(address: SocketAddr) -> Result<Self> {
         let is_private = address.ip() == Ipv4Addr::LOCALHOST;
-        let token = (!is_private).then(random_word).transpose()?;
         let host_name = crate::platform::host_name().filter(|name| !is_private && !name.is_empty());
-        Ok(Self { address, token, host_name })
+        Ok(Self { address, token: random_word()?, host_name })
     }
 
     /// What every path starts with.
     pub fn root(&self) -> String {
-        self.token.as_ref().map_or("/".into(), |token| format!("/{token}/"))
+        format!("/{}/", self.token)
     }
 
     pub fn link(&self) -> String {
@@ -62,7 +61,7 @@ impl Access {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host();
         if let Ok(address) = name.trim_matches(['[', ']']).parse::<IpAddr>() {
-            return address.is_loopback() || self.token.is_some();
+            return address.is_loopback() || self.address.ip() != Ipv4Addr::LOCALHOST;
         }
         let machine = |name: &str| name.split('.').next().unwrap_or(name).to_ascii_lowercase();
         name.eq_ignore_ascii_case("localhost")

@@ -40,7 +40,7 @@ use crate::pipeline::{Summary, Viewport};
 use crate::settings::ViewAddress;
 use crate::workers::spawn;
 
-/// Tried first, so that a page that is still open finds the next run.
+/// Tried first, so that a tunnel and the browser's stored choices serve the next run too.
 const USUAL_PORT: u16 = 8765;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 /// How long a frame that is being drawn may delay the end of the process.

@@ -12,7 +12,7 @@ fn it_listens_on_this_machine_and_serves_every_file_of_the_page() {
     let folder = tempdir().unwrap();
     let mut run = Running::start_unread(folder.path(), "demo --view --backend cpu");
     let page = Page::of(&mut run);
-    assert!(page.host.starts_with("127.0.0.1:") && page.root == "/", "{}", page.host);
+    assert!(page.host.starts_with("127.0.0.1:"), "{}", page.host);
     let index = page.get("");
     assert!(index.head.contains("content-security-policy: default-src 'self'"), "{}", index.head);
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/view/page")).unwrap() {
@@ -27,10 +27,13 @@ fn it_listens_on_this_machine_and_serves_every_file_of_the_page() {
 }
 
 #[test]
-fn any_other_address_needs_the_token_of_its_own_run() {
+fn every_address_needs_the_token_of_its_own_run() {
+    ["demo", "demo --view=127.0.0.2:0"].into_iter().for_each(check_token);
+}
+
+fn check_token(args: &str) {
     let folder = tempdir().unwrap();
-    let [(_run, page), (_other_run, other)] =
-        [(); 2].map(|()| view(folder.path(), "demo --view=127.0.0.2:0"));
+    let [(_run, page), (_other_run, other)] = [(); 2].map(|()| view(folder.path(), args));
     assert_eq!(page.root.len(), 34, "{}", page.root);
     assert_ne!(page.root, other.root);
     let cut_short = format!("{}/", &page.root[..32]);
@@ -51,7 +54,7 @@ fn any_other_address_needs_the_token_of_its_own_run() {
 fn other_hosts_and_origins_are_refused() {
     let folder = tempdir().unwrap();
     let (_run, page) = view(folder.path(), "demo");
-    let status = |headers: &str| page.ask("GET /state", headers, b"").status;
+    let status = |headers: &str| page.ask(&format!("GET {}state", page.root), headers, b"").status;
     for host in ["localhost:9000", "127.0.0.1", "[::1]:80"] {
         assert_eq!(status(&format!("Host: {host}\r\n")), 200, "{host}");
     }
@@ -64,7 +67,7 @@ fn other_hosts_and_origins_are_refused() {
     let post = |origin: &str, media_type: &str| {
         let host = page.host_header();
         let headers = format!("{host}Origin: {origin}\r\nContent-Type: {media_type}\r\n");
-        page.ask("POST /command", &headers, change.as_bytes()).status
+        page.ask(&format!("POST {}command", page.root), &headers, change.as_bytes()).status
     };
     let threshold = || page.state()["tuning"]["classes"][0]["options"]["threshold"].clone();
     let own = format!("http://{}", page.host);

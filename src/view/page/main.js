@@ -92,7 +92,6 @@ async function updateState() {
   const turn = commands.turn;
   const fresh = await fetchState(history.span(state), warnings.received).catch(showOffline);
   if (!fresh) return;
-  if (state.run !== fresh.run) return location.reload();
   [state, stateTurn] = [fresh, turn];
   showStatus(fresh);
   warnings.show(fresh);

@@ -33,7 +33,7 @@ export function showRefusal(why) {
 
 export function showOffline() {
   document.body.classList.add("offline");
-  announce("Connection lost", "warning", "fluocount has quit or cannot be reached. What is shown here is no longer current.");
+  announce("Connection lost", "warning", "fluocount has quit or cannot be reached. What is shown here is no longer current. A new run prints a new link.");
 }
 
 /** @param {State} state */
