@@ -26,14 +26,16 @@ def open_camera(configuration: str | None) -> CMMCorePlus:
 
 
 def count_until(core: CMMCorePlus, stream: fluocount.Stream, enough: int) -> int:
-    """Gives the number of the frame that completed the count."""
-    total, expected = 0, 0
+    """Gives the number of the frame that completed the count.
+
+    Micro-Manager numbers the frames as they reach its buffer, so `ImageNumber` shows no frames that
+    the camera has lost. If your camera has a frame counter among its tags, give the gaps in that to
+    `stream.lost`.
+    """
+    total = 0
     while core.isSequenceRunning() or core.getRemainingImageCount():
         if core.getRemainingImageCount():
             frame, tags = core.popNextImageAndMD()
-            number = int(tags["ImageNumber"])
-            stream.lost(max(number - expected, 0))
-            expected = number + 1
             stream.push(frame, time_s=float(tags["ElapsedTime-ms"]) / 1000)
         else:
             time.sleep(0.001)

@@ -68,7 +68,11 @@ fn a_file_that_was_closed_half_written_waits_for_its_rest() {
 fn a_file_that_has_its_full_size_waits_until_its_writer_closes_it() {
     let folder = tempfile::tempdir().unwrap();
     let begin = |name| {
-        let mut file = File::create(folder.path().join(name)).unwrap();
+        let mut options = File::options();
+        // Windows shows only the writers that keep readers out, as a copy in progress does.
+        #[cfg(windows)]
+        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0);
+        let mut file = options.write(true).create_new(true).open(folder.path().join(name)).unwrap();
         file.set_len(image(0).len() as u64).unwrap();
         file.write_all(&image(40)[..20]).unwrap();
         file

@@ -17,6 +17,9 @@ use crate::settings::{Size, StreamFormat};
 const INCOMPLETE: &str = "packets of the frame are missing; if that is common, lower --fps, \
                           or on GigE space them with --control GevSCPD=...";
 
+/// The standard's name for the switch that makes `AcquisitionFrameRate` count, and Point Grey's.
+const RATE_LIMITERS: [&str; 2] = ["AcquisitionFrameRateEnable", "AcquisitionFrameRateEnabled"];
+
 pub(super) struct GenICamCamera {
     /// With the mode that its buffers were made for. Declared first, to be dropped before the device.
     stream: Option<(Stream, Mode)>,
@@ -63,6 +66,21 @@ fn size(width: i64, height: i64) -> Size {
     Size { width: width.max(0) as usize, height: height.max(0) as usize }
 }
 
+/// Whether `AcquisitionFrameRate` sets the pace, by the camera's switches and menus. Otherwise it
+/// is only a stored number, and the camera waits for triggers or runs as fast as it can.
+fn is_rate_in_force(
+    switch: impl Fn(&str) -> Result<bool>,
+    menu: impl Fn(&str) -> Result<String>,
+) -> bool {
+    let is_off = |name| menu(name).ok().map(|entry| entry == "Off");
+    RATE_LIMITERS.iter().all(|name| switch(name).unwrap_or(true))
+        && ["TriggerMode", "AcquisitionFrameRateAuto"]
+            .map(is_off)
+            .iter()
+            .all(|&it| it != Some(false))
+        && is_off("AcquisitionFrameRateMode") != Some(true)
+}
+
 impl Camera for GenICamCamera {
     fn formats(&self) -> Vec<CameraFormat> {
         let entries = self.device.entries("PixelFormat").unwrap_or_default();
@@ -105,12 +123,14 @@ impl Camera for GenICamCamera {
     }
 
     fn rate(&self) -> Option<f64> {
-        let is_triggered = self.device.entry("TriggerMode").is_ok_and(|mode| mode != "Off");
-        self.device.rate().filter(|_| !is_triggered)
+        let device = &self.device;
+        device.rate().filter(|_| is_rate_in_force(|it| device.boolean(it), |it| device.entry(it)))
     }
 
     fn set_rate(&mut self, rate: f64) -> Result<()> {
-        if self.device.rate().is_none() {
+        // Some cameras show their rate only once its limiter is on, which setting the rate does.
+        let has_limiter = RATE_LIMITERS.iter().any(|name| self.device.feature(name).is_some());
+        if self.device.rate().is_none() && !has_limiter {
             return Ok(());
         }
         self.device.set_rate(rate).map_err(|why| why.about("cannot set the frame rate"))
@@ -199,6 +219,31 @@ impl Drop for GenICamCamera {
         if self.is_started {
             // This fails where the camera is gone, which has stopped it too.
             let _ = self.device.stop();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_whose_limiter_is_off_is_no_rate() {
+        let is_in_force = |feature: &str, value: &str| {
+            let read = |name: &str| match name == feature {
+                true => Ok(value.to_owned()),
+                false => Err(Error::input("no such feature")),
+            };
+            is_rate_in_force(|name| read(name).map(|it| it == "1"), read)
+        };
+        for (feature, in_force, idle) in [
+            ("AcquisitionFrameRateEnable", "1", "0"),
+            ("AcquisitionFrameRateEnabled", "1", "0"),
+            ("AcquisitionFrameRateMode", "On", "Off"),
+            ("AcquisitionFrameRateAuto", "Off", "Continuous"),
+            ("TriggerMode", "Off", "On"),
+        ] {
+            assert!(is_in_force(feature, in_force) && !is_in_force(feature, idle), "{feature}");
         }
     }
 }

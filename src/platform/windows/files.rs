@@ -8,9 +8,7 @@ use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use winapi_util::AsHandleRef;
-use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_BACKUP_SEMANTICS, FILE_SHARE_DELETE, FILE_SHARE_READ,
-};
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_BACKUP_SEMANTICS;
 
 use super::outputs::{is_in_use, is_stream_name};
 
@@ -83,7 +81,7 @@ pub(crate) fn name_from_bytes(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
-/// Tells which files in a folder programs have open for writing, on other machines too.
+/// Tells which files in a folder their writers keep to themselves, on other machines too.
 pub(crate) struct OpenFiles;
 
 impl OpenFiles {
@@ -99,10 +97,9 @@ impl OpenFiles {
 
 fn is_being_written(path: &Path) -> bool {
     let Ok(entries) = fs::read_dir(path) else {
-        // Windows refuses to open a file without sharing it with writers if it has one.
-        let mut options = OpenOptions::new();
-        options.read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE);
-        return options.open(path).is_err_and(|why| is_in_use(&why));
+        // A probe that did not share the file for writing would find more writers. But it would
+        // make the microscope's own program fail, if that opened the file at the same moment.
+        return File::open(path).is_err_and(|why| is_in_use(&why));
     };
     // Links are not followed, since they can lead in a circle.
     entries.flatten().map(|entry| entry.path()).any(|it| !it.is_symlink() && is_being_written(&it))

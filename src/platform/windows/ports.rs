@@ -28,7 +28,10 @@ pub(crate) struct Port(COMPort);
 impl Port {
     pub fn open(path: &Path, _: PortKind, baud: u32) -> io::Result<Self> {
         let name = port_name(path).ok_or(ErrorKind::NotFound)?;
-        Ok(Self(serialport::new(name, baud).timeout(LONGEST_WRITE).open_native()?))
+        // Unix raises DTR by itself. Many USB boards take a port without it for one that is closed.
+        Ok(Self(
+            serialport::new(name, baud).timeout(LONGEST_WRITE).dtr_on_open(true).open_native()?,
+        ))
     }
 
     pub fn is_serial(&self) -> bool {
