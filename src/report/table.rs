@@ -32,7 +32,7 @@ impl LogTable {
     /// For a log that has another name for its column of frame numbers.
     pub fn open_by(path: &Path, frame_column: &'static str) -> Result<Self> {
         let fault = |why: &dyn Display| Error::input(why).about(path.display());
-        let mut text = File::open(path).and_then(text_stream).map_err(|why| fault(&why))?;
+        let mut text = File::open(path).map(text_stream).map_err(|why| fault(&why))?;
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|why| fault(&why))?;
         let Some(header) = LogHeader::find(&head, frame_column) else {
