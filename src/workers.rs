@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Sender, bounded};
+use parking_lot::RwLock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
@@ -95,6 +96,21 @@ pub(crate) fn stand_ins_if_alone() -> Option<Arc<ThreadPool>> {
     let is_alone =
         |team: &&Arc<Team>| team.count > 1 && team.unfinished.load(Ordering::Relaxed) == 1;
     OWN_TEAM.with(|own| own.get().filter(is_alone)?.stand_ins().cloned())
+}
+
+/// Runs work that uses `rayon` on a pool that this process has started. A forked process has none
+/// of the threads of `rayon`'s global pool, and would wait for them for ever.
+pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: RwLock<Option<(u32, &ThreadPool)>> = RwLock::new(None);
+    let (process, known) = (std::process::id(), *POOL.read());
+    let start = || {
+        let pool = &*Box::leak(Box::new(ThreadPoolBuilder::new().build().ok()?));
+        Some(POOL.write().insert((process, pool)).1)
+    };
+    match known.filter(|&(owner, _)| owner == process).map(|(_, pool)| pool).or_else(start) {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
 }
 
 /// The cores that this process may use.

@@ -5,6 +5,8 @@ frames as a camera gives them. `fluocount.dask` shares a recording among the wor
 Their keywords are the options of `fluocount run`.
 """
 
+import os as _os
+import threading as _threading
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -47,6 +49,15 @@ _MODULES = {
     "Stream": "_stream",
 }
 
+# A fork waits for such an import in another thread, since the child could never finish it.
+_importing = _threading.RLock()
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing.release,
+    )
+
 if TYPE_CHECKING:
     from . import dask as dask
     from ._counter import Counter, count
@@ -57,10 +68,12 @@ else:
 
     def __getattr__(name):
         if name == "dask":
-            return import_module(".dask", __name__)
+            with _importing:
+                return import_module(".dask", __name__)
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+        with _importing:
+            globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
         return globals()[name]
 
     def __dir__():

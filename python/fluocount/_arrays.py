@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
@@ -10,6 +11,8 @@ from ._errors import ArrayError, SettingsError
 
 _COUNTED_TYPES = frozenset(map(np.dtype, ["u1", "i1", "u2", "i2", "u4", "i4", "f4"]))
 _COLOUR_LENGTHS = (3, 4)
+
+_native.finish_imports()
 
 
 def check_axes(axes: str | None) -> str | None:
@@ -53,7 +56,7 @@ class ArrayReader:
         self._wants_stacks = self._projects or request.is_volume() and not request.joins_planes()
 
     def __call__(self, image: ArrayLike) -> tuple[NDArray[Any], str]:
-        if isinstance(image, np.ma.MaskedArray):
+        if isinstance(image, MaskedArray):
             raise ArrayError("an array's mask would be ignored: give `image.filled(0)`")
         array = np.asarray(image)
         if array.dtype not in _COUNTED_TYPES:

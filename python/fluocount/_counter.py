@@ -12,15 +12,12 @@ from ._arrays import ArrayReader
 from ._errors import SettingsError
 from ._found import Found
 from ._options import PathName, log_notices, make_request, takes_options
+from ._running import INHERITED
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._keywords import CounterOptions
-
-# Counters that came through a fork, which took none of their threads along. Freeing one would wait
-# for those threads.
-_inherited: list[object] = []
 
 
 class Counter:
@@ -52,7 +49,7 @@ class Counter:
 
     def _started(self, axes: str | None) -> tuple[ArrayReader, _native.Counter]:
         if self._process != os.getpid():
-            _inherited.append(self._counters)
+            INHERITED.append(self._counters)
             self._set_up(self._request, self._axes)
         if axes not in self._readers:
             reader = ArrayReader(self._request, axes)
@@ -85,7 +82,7 @@ class Counter:
 
     def __del__(self) -> None:
         if getattr(self, "_counters", None) and self._process != os.getpid():
-            _inherited.append(self._counters)
+            INHERITED.append(self._counters)
 
 
 @takes_options(lambda option: option.is_for_counter)

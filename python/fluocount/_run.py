@@ -82,7 +82,7 @@ class Run(Running):
         super().close()
 
     def __del__(self) -> None:
-        if not self._was_read:
+        if not self._was_read and not self._is_inherited:
             message = "a run was stopped before any row was read: loop over it, or call `wait()`"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 

@@ -9,12 +9,16 @@ from functools import lru_cache
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from . import _native
 from ._errors import Error
+from ._native import Run as NativeRun
 from ._options import LOGGER
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+# Counters and runs that came through a fork, which took none of their threads along. Freeing one
+# would wait for those threads.
+INHERITED: list[object] = []
 
 
 def _warn(text: str) -> None:
@@ -30,11 +34,21 @@ class Running:
     summary: dict[str, Any] | None = None
     """Once it is closed, the totals and latencies that the option `summary` writes."""
 
-    def __init__(self, native: _native.Run, *, keeps_rows: bool, is_part: bool = False) -> None:
-        self._is_part = is_part
-        self._native, self._keeps_rows, self._is_closed = native, keeps_rows, False
+    def __init__(self, native: NativeRun, *, keeps_rows: bool, is_part: bool = False) -> None:
+        self._is_part, self._process = is_part, os.getpid()
+        self._own_native, self._keeps_rows, self._is_closed = native, keeps_rows, False
         self._finalizer = weakref.finalize(self, _finish_unclosed, native, os.getpid())
         self._log_notices()
+
+    @property
+    def _is_inherited(self) -> bool:
+        return self._process != os.getpid()
+
+    @property
+    def _native(self) -> NativeRun:
+        if self._is_inherited:
+            raise Error("this run belongs to the process that this one was forked from")
+        return self._own_native
 
     def _log_notices(self) -> None:
         for notice in self._native.take_notices():
@@ -47,8 +61,9 @@ class Running:
         """
         if self._is_closed:
             return
+        native = self._native
         try:
-            summary, warnings = _finish(self._native, self._keeps_rows)
+            summary, warnings = _finish(native, self._keeps_rows)
         except Error:
             self._mark_closed()
             raise
@@ -73,20 +88,23 @@ class Running:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self.close()
+        if not self._is_inherited:
+            self.close()
 
 
-def _finish(native: _native.Run, keeps_rows: bool) -> tuple[str, list[str]]:
+def _finish(native: NativeRun, keeps_rows: bool) -> tuple[str, list[str]]:
     native.end()
     if not keeps_rows:
         native.drop_rows()
     return native.wait()
 
 
-def _finish_unclosed(native: _native.Run, process: int) -> None:
+def _finish_unclosed(native: NativeRun, process: int) -> None:
     # A forked process has none of the run's threads.
     if process == os.getpid():
         try:
             _finish(native, keeps_rows=False)
         except Error as error:
             LOGGER.error("%s", error)
+    else:
+        INHERITED.append(native)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
     from ._keywords import Options
 
+# Each lost frame gets a row. A greater number comes from a camera's counter that has wrapped round.
+_MOST_LOST = 1_000_000
+
 
 class Stream(Running):
     """A run whose frames are pushed, from any thread. Use it in a `with` block."""
@@ -35,6 +39,7 @@ class Stream(Running):
         """`pipeline` is a pipeline file, over which the options win. `axes` is as for `count`."""
         self._reader = ArrayReader(make_request(pipeline, options), axes)
         self._began: float | None = None
+        self._latest_s, self._in_order = 0.0, threading.RLock()
         self._was_closed = False
         super().__init__(_native.Run.of_pushed(self._reader.request, None, True), keeps_rows=True)
 
@@ -44,19 +49,21 @@ class Stream(Running):
         Without `time_s`, its time is the seconds since the first frame. Says False, and does not
         take the frame, if `limit` or `duration` has ended the run.
         """
-        now = time.perf_counter()
-        if self._began is None:
-            self._began = now
-        if time_s is None:
-            time_s = now - self._began
-        if not math.isfinite(time_s):
+        now, native, array = time.perf_counter(), self._native, self._reader(frame)
+        if time_s is not None and not math.isfinite(time_s):
             raise ValueError(f"`time_s` is {time_s}")
-        return self._checked(self._native.push(self._reader(frame), time_s))
+        # Threads take turns, so that frames are numbered in the order of their times.
+        with self._in_order:
+            if self._began is None:
+                self._began = now
+            self._latest_s = max(self._latest_s, now - self._began)
+            is_taken = native.push(array, self._latest_s if time_s is None else time_s)
+        return self._checked(is_taken)
 
     def lost(self, count: int = 1) -> bool:
         """Gives `lost` rows to frames that the camera dropped. Says False as `push` does."""
-        if count < 0:
-            raise ValueError(f"{count} frames cannot have been lost")
+        if not 0 <= count <= _MOST_LOST:
+            raise ValueError(f"`count` is {count}, but from 0 to {_MOST_LOST:,} frames can be lost")
         return count == 0 or self._checked(self._native.lost(count))
 
     def _checked(self, is_taken: bool) -> bool:

@@ -10,6 +10,15 @@ use crate::errors::ArrayError;
 /// A contiguous array in the machine's byte order, and a letter for each of its axes.
 pub type Array<'py> = (Bound<'py, PyUntypedArray>, String);
 
+/// Makes the imports that the first array and the first errors would otherwise make. A process that
+/// is forked while another thread is in the middle of one would wait for that thread for ever.
+#[pyfunction]
+pub fn finish_imports(py: Python<'_>) -> PyResult<()> {
+    PyArrayDyn::<u8>::zeros(py, vec![1], false).try_readonly()?;
+    crate::errors::import_all(py);
+    Ok(())
+}
+
 pub fn with_image<R>(
     (array, axes): &Array<'_>,
     work: impl FnOnce(&Image<'_>) -> PyResult<R>,

@@ -14,6 +14,15 @@ import_exception!(fluocount._errors, OutputError);
 import_exception!(fluocount._errors, DeviceError);
 import_exception!(fluocount._errors, InternalError);
 
+pub fn import_all(py: Python<'_>) {
+    py.get_type::<SettingsError>();
+    py.get_type::<ArrayError>();
+    py.get_type::<InputError>();
+    py.get_type::<OutputError>();
+    py.get_type::<DeviceError>();
+    py.get_type::<InternalError>();
+}
+
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error.kind() {

@@ -20,6 +20,8 @@ fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
+    use super::arrays::finish_imports;
+    #[pymodule_export]
     use super::command_line;
     #[pymodule_export]
     use super::counter::{Counter, Found};

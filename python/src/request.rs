@@ -7,7 +7,9 @@ use fluocount::bindings;
 use pyo3::prelude::*;
 
 use crate::errors::{exception, without_gil};
-use crate::run::Start;
+
+/// A [`bindings::FileStart`] that can be pickled.
+pub type Start = (usize, PathBuf, u64);
 
 /// Each option's key, opposite, value's name, heading and help, whether it may be repeated, and
 /// whether a `Counter` takes it.

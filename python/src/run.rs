@@ -1,6 +1,5 @@
 //! Runs, on files or on arrays that are pushed.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use fluocount::Row;
@@ -11,11 +10,8 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{Array, with_image};
 use crate::errors::{InternalError, exception, without_gil};
-use crate::request::Request;
+use crate::request::{Request, Start};
 use crate::table::{self, Columns};
-
-/// A [`FileStart`] that can be pickled.
-pub type Start = (usize, PathBuf, u64);
 
 #[pyclass(frozen, module = "fluocount._native")]
 pub struct Part(bindings::Part);

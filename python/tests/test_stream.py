@@ -26,6 +26,8 @@ def test_threads_push_and_nobody_reads(tmp_path):
     with fluocount.Stream(csv=tmp_path / "c.csv") as stream, ThreadPoolExecutor(3) as pool:
         assert all(pool.map(stream.push, frames))
     assert [row["objects"] for row in read_log(tmp_path / "c.csv")] == ["2"] * 17_000
+    times = [float(row["time_s"]) for row in read_log(tmp_path / "c.csv")]
+    assert times == sorted(times)
     assert [row["frame"] for row in stream.rows()] == list(range(17_000 - 16_384, 17_000))
 
 
@@ -64,3 +66,5 @@ def test_bad_numbers_are_refused():
             stream.push(squares(1), time_s=float("nan"))
         with pytest.raises(ValueError, match="-1"):
             stream.lost(-1)
+        with pytest.raises(ValueError, match="4294967295"):
+            stream.lost(2**32 - 1)

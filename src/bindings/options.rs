@@ -63,10 +63,17 @@ pub struct Request(pub(super) Settings);
 
 impl Request {
     /// `given` has each option's key and text. They win over the file, as a command line does.
+    /// All paths are made absolute, since a program may change its working folder during a run.
     pub fn new(file: Option<&Path>, given: &[(String, OsString)]) -> Result<Self> {
         let mut top = Settings::new();
-        given.iter().try_for_each(|(key, text)| top.assign(key, text))?;
-        let settings = arguments::over_file(file, top.clone())?;
+        let folder = std::env::current_dir().unwrap_or_default().join("");
+        given.iter().try_for_each(|(key, text)| top.assign_in(&folder, key, text))?;
+        let mut settings =
+            arguments::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
+        let named = given.iter().filter(|(key, _)| key == "source").map(|(_, it)| Path::new(it));
+        if named.chain(file).next().is_some_and(Path::is_relative) {
+            settings.start_folder.0 = Some(folder.display().to_string());
+        }
         mistakes::refuse(&top, &settings)?;
         Ok(Self(settings))
     }

@@ -1,6 +1,5 @@
 //! The one file that `teach`, `report` or `summarize` writes.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -50,7 +49,7 @@ impl OutFile {
         survive_file_size_limit();
         let path = self.file.is_regular.then(|| self.file.path.clone());
         match &path {
-            Some(path) => replace_whole(path, self.file.file, text)
+            Some(path) => replace_whole(path, self.file, text)
                 .map_err(|why| cannot_write(path, &why).caused_by(why))?,
             None => self.file.replace(text)?,
         }
@@ -60,8 +59,8 @@ impl OutFile {
 }
 
 /// Writes a file beside `old`, and gives it the name only once it is whole.
-fn replace_whole(path: &Path, old: File, text: &str) -> io::Result<()> {
-    let (target, metadata) = (path.canonicalize()?, old.metadata()?);
+fn replace_whole(path: &Path, old: OutputFile, text: &str) -> io::Result<()> {
+    let (target, metadata) = (path.canonicalize()?, old.file.metadata()?);
     let folder = target.parent().unwrap_or(&target);
     let new = tempfile::Builder::new().prefix(".fluocount").tempfile_in(folder).map_err(|why| {
         io::Error::other(format!("cannot make a new file in {}: {}", folder.display(), why.kind()))

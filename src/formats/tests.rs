@@ -210,7 +210,7 @@ fn a_panic_in_finding_or_decoding_a_plane_costs_only_its_row() {
             assert_ne!(at.t, 0);
             Ok(Some(Box::new(move |_| {
                 assert_ne!(at.t, 1);
-                Ok(())
+                Ok(crate::frame::Completeness::Whole)
             })))
         }
 

@@ -149,6 +149,7 @@ impl Pipeline {
             overload,
             pace,
             duration,
+            start_folder: settings.start_folder.clone(),
         };
         Ok(CheckedRun {
             settings,

@@ -29,7 +29,7 @@ pub struct Object {
 /// The measurements that only some settings give.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub(crate) struct AddedValues {
-    /// `None` if the run has none.
+    /// The names of the object's means, and then those of `values`. `None` if the run has neither.
     pub names: Option<Arc<[String]>>,
     pub values: Vec<Option<f64>>,
 }
@@ -114,10 +114,12 @@ impl Object {
     /// `None` if there is no such measurement, or this object lacks it.
     pub fn get(&self, column: &str) -> Option<f64> {
         let fixed = Self::PROPERTIES.iter().position(|property| property.name == column);
-        let added = || self.added.names.as_ref()?.iter().position(|name| name == column);
-        self.property(
-            fixed.map(PropertyPlace::Fixed).or_else(|| added().map(PropertyPlace::Added))?,
-        )
+        let other = || {
+            let index = self.added.names.as_ref()?.iter().position(|name| name == column)?;
+            let added = index.checked_sub(self.means.len());
+            Some(added.map_or(PropertyPlace::Mean(index), PropertyPlace::Added))
+        };
+        self.property(fixed.map(PropertyPlace::Fixed).or_else(other)?)
     }
 
     /// Its mean in each channel that `measure` names, in the order of the object log's columns.

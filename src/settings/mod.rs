@@ -74,6 +74,9 @@ pub struct Settings {
     pub(crate) wants_objects: bool,
     /// Spares `frames` the opening of all earlier files.
     pub(crate) known_start: Option<FileStart>,
+    /// The working folder, if that was put before relative paths so that it may change during the
+    /// run. Rows leave it out again.
+    pub(crate) start_folder: StartFolder,
 }
 
 /// Where one of a source's files starts.
@@ -125,9 +128,14 @@ impl Settings {
 
     /// Sets one option and leaves all others alone.
     pub(crate) fn assign(&mut self, key: &str, text: &OsStr) -> Result<()> {
+        self.assign_in(Path::new(""), key, text)
+    }
+
+    /// As [`assign`](Self::assign), with paths that are relative to `base`.
+    pub(crate) fn assign_in(&mut self, base: &Path, key: &str, text: &OsStr) -> Result<()> {
         find_option(&mut self.options(), key)
             .map_err(|why| Error::settings(format!("unknown option `{key}`: {why}")))?
-            .assign(text, Path::new(""))
+            .assign(text, base)
             .map_err(|why| {
                 Error::settings(format!("bad value `{}` for --{key}: {why}", text.display()))
             })

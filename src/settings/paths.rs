@@ -31,6 +31,17 @@ impl Value for PathBuf {
     }
 }
 
+/// The folder that was put before a source's relative paths, with its last separator.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct StartFolder(pub Option<String>);
+
+impl StartFolder {
+    /// The path as the user gave it.
+    pub fn left_out_of<'a>(&self, path: &'a str) -> &'a str {
+        self.0.as_ref().and_then(|folder| path.strip_prefix(folder)).unwrap_or(path)
+    }
+}
+
 /// A path as text that means the same from any folder.
 pub(crate) fn stored_path(path: &Path) -> String {
     // The name itself stays, since it may be a link that is meant to be followed anew.

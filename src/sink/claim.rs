@@ -19,6 +19,15 @@ pub(crate) struct OutputFile {
     place: Option<(PathBuf, FileIdentity)>,
 }
 
+/// Closing the file would not release its lock while a forked process still has it open.
+impl Drop for OutputFile {
+    fn drop(&mut self) {
+        if self.is_regular {
+            let _ = self.file.unlock();
+        }
+    }
+}
+
 impl OutputFile {
     pub(super) fn new(file: File, path: &Path, is_regular: bool) -> Self {
         let place = std::path::absolute(path).ok().zip(FileIdentity::of(path));

@@ -29,6 +29,16 @@ fn counter(toml: &str) -> Counter {
 }
 
 #[test]
+fn an_object_gives_each_measured_channel_by_its_columns_name() {
+    let pixels = [10u8, 200, 30, 20, 210, 50];
+    let image = Image::strided(&pixels, 0, &[(Y, 1, 6), (X, 2, 3), (Color, 3, 1)]).unwrap();
+    let counter = counter("channel = 'g'\nthreshold = 100\nopen = 'none'\nmeasure = 'g,b'");
+    let counted = counter.count(&image).unwrap();
+    let found = ["mean_g", "mean_b", "max_b", "mean_r"].map(|it| counted.measured()[0].get(it));
+    assert_eq!(found, [Some(205.0), Some(40.0), Some(50.0), None]);
+}
+
+#[test]
 fn a_counter_gives_the_commands_numbers_objects_mask_and_labels_on_every_back_end() {
     let folder = tempdir().unwrap();
     write_gray16(folder.path().join("a.pgm"), (WIDTH, HEIGHT), field);

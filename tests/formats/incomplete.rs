@@ -61,5 +61,8 @@ fn a_stack_with_such_a_plane_is_doubted_and_so_is_a_set_of_channel_files() {
     for args in ["a_w2.tif --volume", "a_w2.tif --project max"] {
         assert_eq!(incomplete(&count(&folder, args).exits(0)), [1], "{args}");
     }
-    assert_eq!(incomplete(&count(&folder, ". --channel-files _w1,_w2 --channel 2").exits(0)), [3]);
+    assert_eq!(
+        incomplete(&count(&folder, ". --channel-files a=_w1,b=_w2 --channel b").exits(0)),
+        [3]
+    );
 }

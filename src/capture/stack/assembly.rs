@@ -9,6 +9,7 @@ use crate::capture::feed::scratch_pool;
 use crate::capture::part::{FramePart, is_arranged_alike};
 use crate::error::{Error, Result};
 use crate::frame::{Buffer, Frame, Layout, Loan, Model, Pool};
+use crate::workers::in_parallel;
 
 /// Less work than this is not worth handing to another thread.
 const LEAST_SHARE_BYTES: usize = 128 << 10;
@@ -38,6 +39,8 @@ pub(crate) struct Assembly {
     plane: Layout,
     buffer: Buffer,
     placed: usize,
+    /// How many planes wait until they are decoded side by side.
+    batch_len: usize,
     waiting: Vec<Content>,
     scratch: Pool,
 }
@@ -60,7 +63,9 @@ impl Assembly {
         let layout = reduction.layout(&plane, depth);
         let buffer = layout.and_then(|it| loan.buffer(it)).map_err(|it| it.about(name))?;
         let (name, waiting) = (name.to_owned(), Vec::new());
-        let mut assembly = Self { reduction, name, plane, buffer, placed: 0, waiting, scratch };
+        let batch_len = 4 * in_parallel(rayon::current_num_threads).min(32);
+        let mut assembly =
+            Self { reduction, name, plane, buffer, placed: 0, batch_len, waiting, scratch };
         assembly.place(vec![first])?;
         Ok(assembly)
     }
@@ -68,7 +73,7 @@ impl Assembly {
     pub fn add(&mut self, plane: Content) -> Result<()> {
         let is_decoded = matches!(plane, Content::Frame(_));
         self.waiting.push(plane);
-        let is_batch_full = self.waiting.len() >= 4 * rayon::current_num_threads().min(32)
+        let is_batch_full = self.waiting.len() >= self.batch_len
             || self.waiting.len() * self.plane.byte_len >= MOST_BATCH_BYTES;
         if is_decoded || is_batch_full { self.read_waiting() } else { Ok(()) }
     }
@@ -142,7 +147,11 @@ fn map_in_order<T: Send, U: Send>(
     least: usize,
     work: impl Fn(T) -> Result<U> + Send + Sync,
 ) -> Result<Vec<U>> {
-    let outcomes: Vec<_> = items.into_par_iter().with_min_len(least).map(work).collect();
+    if items.len() < 2 * least {
+        return items.into_iter().map(work).collect();
+    }
+    let outcomes: Vec<_> =
+        in_parallel(|| items.into_par_iter().with_min_len(least).map(work).collect());
     outcomes.into_iter().collect()
 }
 

@@ -33,9 +33,10 @@ pub(crate) struct Finisher {
 impl Finisher {
     /// One that saves no images.
     pub fn new(plan: &Plan) -> Self {
-        let added = &plan.catalog().added;
-        let added_names =
-            (!added.is_empty()).then(|| added.iter().map(|it| it.name.clone()).collect());
+        let Catalog { measured, added, .. } = &**plan.catalog();
+        let means = measured.iter().map(|channel| format!("mean_{channel}"));
+        let names: Arc<[String]> = means.chain(added.iter().map(|it| it.name.clone())).collect();
+        let added_names = Some(names).filter(|names| !names.is_empty());
         Self {
             catalog: Arc::clone(plan.catalog()),
             added_names,

@@ -9,6 +9,7 @@ use super::{ColorTable, Select};
 use crate::error::{Error, Result};
 use crate::expression::{BLOCK, Block, BlockEvaluator, Expression, Values};
 use crate::frame::Sample;
+use crate::workers::in_parallel;
 
 const NAMES: [&str; 8] = ["r", "g", "b", "h", "s", "v", "luma", "value"];
 const HUE: usize = 3;
@@ -56,13 +57,14 @@ impl Formula {
     /// The colours for which it holds.
     pub fn color_table(&self) -> ColorTable {
         let mut words = vec![0; (1 << 24) / 64];
-        words.par_chunks_mut(256 * BLOCK_WORDS).enumerate().for_each(|(red, words)| {
+        let fill_red = |(red, words): (usize, &mut [u64])| {
             let mut evaluator = BlockEvaluator::new(&self.expression);
             let mut blues = Blues::new(&self.expression);
             for (green, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
                 *words = evaluator.holds(&blues.values(red as f64, green as f64));
             }
-        });
+        };
+        in_parallel(|| words.par_chunks_mut(256 * BLOCK_WORDS).enumerate().for_each(fill_red));
         ColorTable::from_words(words)
     }
 

@@ -39,7 +39,7 @@ pub(super) fn check_labels(image: &Frame) -> Result<(), String> {
 fn has_several_pieces(image: &Frame) -> bool {
     let (pieces, _) = pieces(&labelled_runs(image), image.layout().extent());
     let areas = || pieces.sums.iter().map(|sums| u64::from(sums.area));
-    10 * areas().max().unwrap_or(0) < 9 * areas().sum()
+    10 * areas().max().unwrap_or(0) < 9 * areas().sum::<u64>()
 }
 
 /// The runs of each value but 0, with that value in the place of their object's number.

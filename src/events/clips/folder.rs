@@ -18,6 +18,13 @@ pub(in crate::events) struct ClipFolder {
     keeps_all: bool,
 }
 
+/// Closing the folder would not release its lock while a forked process still has it open.
+impl Drop for ClipFolder {
+    fn drop(&mut self) {
+        let _ = self.lock.as_ref().map(File::unlock);
+    }
+}
+
 impl ClipFolder {
     /// Changes nothing.
     pub fn claim(

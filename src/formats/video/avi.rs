@@ -3,27 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::probe::indexed_frames;
+use super::probe::{AviStream, indexed_frames};
 use crate::error::Result;
 use crate::formats::input::InputFile;
-
-/// What ffmpeg leaves in the header when it writes to a pipe.
-const UNKNOWN_LENGTH: u64 = 1 << 30;
-
-/// What the header says of the video stream.
-#[derive(Clone, Copy)]
-pub(super) struct AviStream {
-    pub index: u64,
-    /// The time of one chunk.
-    pub tick_s: f64,
-    pub ticks: u64,
-}
-
-impl AviStream {
-    pub fn duration_s(&self) -> Option<f64> {
-        (self.ticks != UNKNOWN_LENGTH).then_some(self.ticks as f64 * self.tick_s)
-    }
-}
 
 /// The whole chunks of the video stream, as far as they have been counted.
 pub(super) struct Chunks {

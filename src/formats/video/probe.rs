@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::avi;
 use crate::error::{Error, Result};
 use crate::frame::Layout;
 
@@ -23,11 +22,29 @@ pub(super) struct VideoHeader {
     /// The stamp that ffmpeg gives the first frame.
     pub start_s: Option<f64>,
     /// Only for AVI, where ffmpeg does not notice a cut, so the header's length has to be checked.
-    pub avi: Option<avi::AviStream>,
+    pub avi: Option<AviStream>,
     /// How many frames the decoder holds back to put them in order.
     pub delay: u64,
     /// The major and minor version of ffmpeg; `None` for a development build.
     version: Option<(u32, u32)>,
+}
+
+/// What ffmpeg leaves in an AVI file's header when it writes to a pipe.
+const UNKNOWN_LENGTH: u64 = 1 << 30;
+
+/// What an AVI file's header says of the video stream.
+#[derive(Clone, Copy)]
+pub(super) struct AviStream {
+    pub index: u64,
+    /// The time of one chunk.
+    pub tick_s: f64,
+    pub ticks: u64,
+}
+
+impl AviStream {
+    pub fn duration_s(&self) -> Option<f64> {
+        (self.ticks != UNKNOWN_LENGTH).then_some(self.ticks as f64 * self.tick_s)
+    }
 }
 
 /// ffmpeg or ffprobe, set to read this one file and nothing that the file may point to.
@@ -96,7 +113,7 @@ impl VideoHeader {
         };
         // The `duration` of an AVI file that is cut short is that of what is left.
         let avi_stream = || {
-            Some(avi::AviStream {
+            Some(AviStream {
                 index: stream["index"].as_u64()?,
                 tick_s: text("time_base").and_then(fraction)?,
                 ticks: text("nb_frames")?.parse().ok()?,

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::pipeline::tuning::player::Player;
 use crate::pipeline::tuning::schedule::RevisionSchedule;
 use crate::result::Status;
-use crate::settings::Overload;
+use crate::settings::{Overload, StartFolder};
 use crate::source::NumberedSource;
 use crate::wait;
 
@@ -37,6 +37,7 @@ pub(crate) struct CaptureStage {
     /// Frames a second, for a source that has no pace of its own.
     pub pace: Option<f64>,
     pub duration: Option<Duration>,
+    pub start_folder: StartFolder,
 }
 
 impl CaptureStage {
@@ -96,6 +97,10 @@ impl CaptureStage {
     }
 
     fn dispatch(&mut self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
+        let given = self.start_folder.left_out_of(&entry.row.source);
+        if given.len() < entry.row.source.len() {
+            entry.row.source = given.into();
+        }
         self.revisions.revise(&mut entry)?;
         let compiled = &self.revisions.current;
         let waits = self.overload == Overload::Wait;

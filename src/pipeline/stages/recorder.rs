@@ -53,7 +53,8 @@ impl Recorder {
             if !output.is_displaced() {
                 return Ok(());
             }
-            let (asked, kept) = (output.path.display(), rescue(&output, &output.file)?.path);
+            let (asked, kept) =
+                (output.path.display(), rescue(&output, &output.file)?.path.clone());
             Err(Error::output(format!("{asked} {DISTURBED}: it is kept in {}", kept.display())))
         })?;
         Ok(Self { orders, thread: Some(thread), gaps: RecordedGaps::default(), unwritten })

@@ -4,7 +4,8 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-/// Opens a file to read and write, and leaves what it holds. The lock lasts as long as any handle.
+/// Opens a file to read and write, and leaves what it holds. The lock lasts until it is released,
+/// or until all handles are closed.
 pub(crate) fn open_locked(path: &Path, is_new: bool) -> io::Result<File> {
     let file = OpenOptions::new().read(true).write(true).create_new(is_new).open(path)?;
     locked(file, "another run is writing it")

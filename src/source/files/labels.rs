@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::channel_files::MarkedName;
-use super::listing::{list_files, some_of};
+use super::listing::{list_files, list_labels, some_of};
 use super::options::FileOptions;
 use super::pairing::{by_name, images_named_in, places_of, words};
 use crate::capture::{Feed, Reduction};
@@ -50,44 +50,6 @@ struct OpenLabels {
     path: PathBuf,
     dataset: Box<dyn Dataset>,
     has_several: bool,
-}
-
-fn list_labels(path: &Path, options: &FileOptions) -> Result<Vec<PathBuf>> {
-    let options = FileOptions {
-        is_recursive: options.is_recursive && path.is_dir(),
-        ..FileOptions::default()
-    };
-    list_files(&[path.to_owned()], &options).map_err(|why| Error::settings(why).about("--labels"))
-}
-
-/// Splits files that are both images and labels: one whose name holds another's is that one's labels.
-fn named_after_others(files: &[PathBuf]) -> Vec<bool> {
-    let names = HashSet::<_>::from_iter(files.iter().map(|it| words(it)));
-    let holds_another =
-        |own: Vec<String>| (1..own.len()).any(|len| own.windows(len).any(|it| names.contains(it)));
-    files.iter().map(|it| holds_another(words(it))).collect()
-}
-
-/// The source's files, without the label images among them.
-pub(super) fn without_labels(
-    files: Vec<PathBuf>,
-    labels: &Path,
-    options: &FileOptions,
-) -> Result<Vec<PathBuf>> {
-    let labels = HashSet::<_>::from_iter(
-        list_labels(labels, options)?.iter().filter_map(|it| FileIdentity::of(it)),
-    );
-    let mut is_label = Vec::from_iter(
-        files.iter().map(|it| FileIdentity::of(it).is_some_and(|it| labels.contains(&it))),
-    );
-    if !is_label.contains(&false) {
-        is_label = named_after_others(&files);
-    }
-    Ok(files
-        .into_iter()
-        .zip(is_label)
-        .filter_map(|(file, is_label)| (!is_label).then_some(file))
-        .collect())
 }
 
 impl Pairs {
@@ -157,8 +119,10 @@ impl Pairs {
                 own.retain(is_named_so);
             }
         }
-        let pair =
-            |(image, at): (&PathBuf, usize)| (image.display().to_string(), candidates[at].clone());
+        let pair = |(image, at): (&PathBuf, usize)| {
+            let source = settings.start_folder.left_out_of(&image.to_string_lossy()).to_owned();
+            (source, candidates[at].clone())
+        };
         Ok(Self::ByImage(images.iter().zip(place_of_image).map(pair).collect()))
     }
 

@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use super::labels::without_labels;
 use super::options::FileOptions;
+use super::pairing::words;
 use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
-use crate::platform::NAMES_HAVE_CASE;
+use crate::platform::{FileIdentity, NAMES_HAVE_CASE};
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
 const SIDECAR_EXTENSIONS: &str = "bak crdownload csv db filepart hlog htd html index ini json \
@@ -70,6 +70,45 @@ pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec
         .labels
         .iter()
         .try_fold(listing.files, |files, labels| without_labels(files, labels, options))
+}
+
+/// The files that `--labels` names.
+pub(super) fn list_labels(path: &Path, options: &FileOptions) -> Result<Vec<PathBuf>> {
+    let options = FileOptions {
+        is_recursive: options.is_recursive && path.is_dir(),
+        ..FileOptions::default()
+    };
+    list_files(&[path.to_owned()], &options).map_err(|why| Error::settings(why).about("--labels"))
+}
+
+/// Splits files that are both images and labels: one whose name holds another's is that one's labels.
+fn named_after_others(files: &[PathBuf]) -> Vec<bool> {
+    let names = HashSet::<_>::from_iter(files.iter().map(|it| words(it)));
+    let holds_another =
+        |own: Vec<String>| (1..own.len()).any(|len| own.windows(len).any(|it| names.contains(it)));
+    files.iter().map(|it| holds_another(words(it))).collect()
+}
+
+/// The source's files, without the label images among them.
+fn without_labels(
+    files: Vec<PathBuf>,
+    labels: &Path,
+    options: &FileOptions,
+) -> Result<Vec<PathBuf>> {
+    let labels = HashSet::<_>::from_iter(
+        list_labels(labels, options)?.iter().filter_map(|it| FileIdentity::of(it)),
+    );
+    let mut is_label = Vec::from_iter(
+        files.iter().map(|it| FileIdentity::of(it).is_some_and(|it| labels.contains(&it))),
+    );
+    if !is_label.contains(&false) {
+        is_label = named_after_others(&files);
+    }
+    Ok(files
+        .into_iter()
+        .zip(is_label)
+        .filter_map(|(file, is_label)| (!is_label).then_some(file))
+        .collect())
 }
 
 /// Whether a folder's listing takes this file. One with an image's name is taken whatever it
