@@ -274,7 +274,7 @@ fn a_log_is_read_once_in_any_encoding() {
     let windows = LOG.replace('\n', "\r\n");
     let json = r#"{"frame":0,"source":"Größe","status":"ok","pixels":4200}"#;
     let logs: [Vec<u8>; 3] = [
-        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         windows.into(),
         format!("{json}\n\0\0\0").into(),
     ];

@@ -62,7 +62,7 @@ fn a_stack_with_such_a_plane_is_doubted_and_so_is_a_set_of_channel_files() {
         assert_eq!(incomplete(&count(&folder, args).exits(0)), [1], "{args}");
     }
     assert_eq!(
-        incomplete(&count(&folder, ". --channel-files a=_w1,b=_w2 --channel b").exits(0)),
+        incomplete(&count(&folder, ". --channel-files live=_w1,dead=_w2 --channel dead").exits(0)),
         [3]
     );
 }
