@@ -72,7 +72,7 @@ impl Request {
             arguments::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
         let named = given.iter().filter(|(key, _)| key == "source").map(|(_, it)| Path::new(it));
         if named.chain(file).next().is_some_and(Path::is_relative) {
-            settings.start_folder.0 = Some(folder.display().to_string());
+            settings.start_folder.0 = Some(folder.to_string_lossy().into());
         }
         mistakes::refuse(&top, &settings)?;
         Ok(Self(settings))

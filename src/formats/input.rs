@@ -95,27 +95,37 @@ impl InputFile {
         })
     }
 
-    /// Whether the file holds only zeros from the last row of a plane on, although more should
-    /// follow that plane. An interrupted copy looks so, since copiers set the length first.
+    fn is_blank(&self, offset: u64, len: u64) -> bool {
+        self.bytes(offset, len).is_ok_and(|bytes| bytes.iter().all(|&byte| byte == 0))
+    }
+
+    /// Whether the file holds only zeros from the last row of a plane on.
+    fn is_in_zero_tail(&self, plane_end: u64, row_len: u64) -> bool {
+        // A look at the row's start spares most files the search for their tail.
+        let is_so = |row| self.is_blank(row, row_len.min(64)) && self.zero_tail() <= row;
+        plane_end.checked_sub(row_len).is_some_and(is_so)
+    }
+
+    /// Whether a plane reaches into a tail of zeros, although more should follow that plane. An
+    /// interrupted copy looks so, since copiers set the file's length first.
     pub fn breaks_off_before(&self, plane_end: u64, row_len: u64) -> bool {
         // Formats pad their last block with fewer bytes than this.
         const MOST_PADDING: u64 = 64;
         self.len().saturating_sub(plane_end) >= MOST_PADDING
-            && self.zero_tail() + row_len <= plane_end
+            && self.is_in_zero_tail(plane_end, row_len)
     }
 
     /// Whether a plane of so many rows, at these bytes, was copied to its end. The last plane of a
     /// file may really end in blank rows, which is believed if it has other blank rows too.
     pub fn completeness_of(&self, plane: Range<u64>, rows: usize) -> Completeness {
         let row_len = ((plane.end - plane.start) / rows as u64).max(16);
-        let is_blank = |row: u64| {
-            let row = self.bytes(plane.start + row * row_len, row_len);
-            row.is_ok_and(|row| row.iter().all(|&byte| byte == 0))
+        let has_other_blank_rows = || {
+            let written_rows = self.zero_tail().saturating_sub(plane.start) / row_len;
+            (0..written_rows).any(|row| self.is_blank(plane.start + row * row_len, row_len))
         };
-        let written_rows = self.zero_tail().saturating_sub(plane.start) / row_len;
         Completeness::incomplete_if(
-            self.breaks_off_before(plane.end, row_len)
-                || self.zero_tail() + row_len <= plane.end && !(0..written_rows).any(is_blank),
+            self.is_in_zero_tail(plane.end, row_len)
+                && (self.breaks_off_before(plane.end, row_len) || !has_other_blank_rows()),
         )
     }
 

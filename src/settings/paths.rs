@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Value;
 use crate::platform::name_from_bytes;
@@ -33,12 +34,14 @@ impl Value for PathBuf {
 
 /// The folder that was put before a source's relative paths, with its last separator.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct StartFolder(pub Option<String>);
+pub(crate) struct StartFolder(pub Option<Arc<str>>);
 
 impl StartFolder {
-    /// The path as the user gave it.
-    pub fn left_out_of<'a>(&self, path: &'a str) -> &'a str {
-        self.0.as_ref().and_then(|folder| path.strip_prefix(folder)).unwrap_or(path)
+    /// A path, or a message that names paths, as the user gave them.
+    pub fn left_out_of(&self, text: Arc<str>) -> Arc<str> {
+        let Some(folder) = &self.0 else { return text };
+        let words = text.strip_prefix(&**folder).unwrap_or(&text);
+        words.replace(&format!(" {folder}"), " ").into()
     }
 }
 

@@ -97,10 +97,7 @@ impl CaptureStage {
     }
 
     fn dispatch(&mut self, content: Content, mut entry: Entry, read_time: Duration) -> Result<()> {
-        let given = self.start_folder.left_out_of(&entry.row.source);
-        if given.len() < entry.row.source.len() {
-            entry.row.source = given.into();
-        }
+        entry.leave_out(&self.start_folder);
         self.revisions.revise(&mut entry)?;
         let compiled = &self.revisions.current;
         let waits = self.overload == Overload::Wait;

@@ -11,6 +11,7 @@ use crate::metrics::{Stage, Timings};
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::{ClassCounts, Outage, Row, Status, Tail};
 use crate::settings::Revision;
+use crate::settings::StartFolder;
 use crate::sink::HeldFrame;
 use crate::source::files::LabelledFrame;
 use crate::track::crossings::Sighting;
@@ -53,6 +54,7 @@ pub(crate) struct Entry {
     pub known: Instant,
     driver_stamp: Option<Instant>,
     due: Option<Instant>,
+    start_folder: StartFolder,
 }
 
 impl Entry {
@@ -91,7 +93,14 @@ impl Entry {
             known: now,
             driver_stamp: origin.stamp,
             due,
+            start_folder: StartFolder::default(),
         }
+    }
+
+    /// Has the row name files as the user did, without this folder before them.
+    pub fn leave_out(&mut self, folder: &StartFolder) {
+        self.row.source = folder.left_out_of(Arc::clone(&self.row.source));
+        self.start_folder = folder.clone();
     }
 
     pub fn labelled(&self) -> LabelledFrame<'_> {
@@ -107,6 +116,7 @@ impl Entry {
 
     /// The same entry, for `count` frames that are not counted.
     pub fn uncounted(mut self, Gap { status, count, problem }: Gap) -> Self {
+        let problem = problem.map(|text| self.start_folder.left_out_of(text));
         // As a row's last cell, a line break would hide that a crash cut the row short.
         let problem = problem.map(|text| text.replace(char::is_control, " ").into());
         (self.row.status, self.count, self.row.problem) = (status, count, problem);

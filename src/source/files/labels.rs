@@ -120,7 +120,8 @@ impl Pairs {
             }
         }
         let pair = |(image, at): (&PathBuf, usize)| {
-            let source = settings.start_folder.left_out_of(&image.to_string_lossy()).to_owned();
+            let source =
+                settings.start_folder.left_out_of(image.to_string_lossy().into()).to_string();
             (source, candidates[at].clone())
         };
         Ok(Self::ByImage(images.iter().zip(place_of_image).map(pair).collect()))
