@@ -299,12 +299,15 @@ fn missing_chunks_are_doubted_where_they_cannot_have_been_blank() {
 }
 
 #[test]
-fn an_image_without_chunks_is_judged_by_the_others_of_its_store() {
+fn an_image_or_a_channel_without_chunks_is_judged_by_the_others_of_its_store() {
     let folder = folder();
     write_store(&folder, "a.zarr", &vec![file(".zgroup", json!({}))]);
     write_store(&folder, "a.zarr/0", &field(1));
     write_store(&folder, "a.zarr/1", &image("yx", json!({}), &[]));
     assert_eq!(incomplete(&count(&folder, "a.zarr").exits(0)), [1]);
+    let array = json!({"shape": [2, 10, 20], "chunks": [1, 10, 20]});
+    write_store(&folder, "b.zarr", &image("cyx", array, &[("1.0.0", lit(1))]));
+    assert_eq!(incomplete(&count(&folder, "b.zarr --channel DAPI").exits(0)), [0]);
 }
 
 #[test]

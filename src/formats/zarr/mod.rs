@@ -79,15 +79,16 @@ impl Store {
         let Some(image) = self.images[number].as_ref().ok().filter(|_| missing > 0) else {
             return Completeness::Whole;
         };
-        let by_other_planes = |number: usize| {
-            let image = self.images.get(number)?.as_ref().ok()?;
-            let channel = channel.min(image.form.channels.len() - 1);
+        let by_other_planes = |(number, channel): (usize, usize)| {
+            let image = self.images.get(number)?.as_ref().ok();
+            let image = image.filter(|image| channel < image.form.channels.len())?;
             self.other_planes.is_fill_below(number, image, channel)
         };
-        // A run that was stopped early may have written only the first image, or the first channel.
+        // This channel tells best, in this image or the first ones. Failing that, another does.
+        let mut others =
+            [channel, 0, 1].into_iter().flat_map(|it| [(number, it), (0, it), (1, it)]);
         let is_unwritten = missing::is_fill_below(&image.array, plane, missing)
-            .or_else(|| [number, 0, 1].into_iter().find_map(by_other_planes))
-            .or_else(|| self.other_planes.is_fill_below(number, image, 0));
+            .or_else(|| others.find_map(by_other_planes));
         if is_unwritten.is_none() {
             self.notices.once(
                 "some OME-Zarr images have no chunks, so they are blank or were never written; \
