@@ -35,14 +35,14 @@ pub(crate) struct Workers {
 struct Team {
     count: usize,
     unfinished: AtomicUsize,
-    stand_ins: OnceLock<Option<Arc<ThreadPool>>>,
+    band_pool: OnceLock<Option<Arc<ThreadPool>>>,
 }
 
 impl Team {
-    fn stand_ins(&self) -> Option<&Arc<ThreadPool>> {
+    fn band_pool(&self) -> Option<&Arc<ThreadPool>> {
         let builder = || ThreadPoolBuilder::new().num_threads(self.count);
         let start = || builder().thread_name(|_| "band".into()).build().ok().map(Arc::new);
-        self.stand_ins.get_or_init(start).as_ref()
+        self.band_pool.get_or_init(start).as_ref()
     }
 }
 
@@ -86,16 +86,16 @@ impl Workers {
 
     /// Threads that stand in for the idle workers, since they can borrow from a worker's stack.
     /// They are started on first use.
-    pub fn stand_ins(&self) -> Option<&ThreadPool> {
-        self.team.stand_ins().map(Arc::as_ref)
+    pub fn band_pool(&self) -> Option<&ThreadPool> {
+        self.team.band_pool().map(Arc::as_ref)
     }
 }
 
-/// The [`Workers::stand_ins`], if this thread is a worker and all the others are idle.
-pub(crate) fn stand_ins_if_alone() -> Option<Arc<ThreadPool>> {
+/// The [`Workers::band_pool`], if this thread is a worker and all the others are idle.
+pub(crate) fn band_pool_if_alone() -> Option<Arc<ThreadPool>> {
     let is_alone =
         |team: &&Arc<Team>| team.count > 1 && team.unfinished.load(Ordering::Relaxed) == 1;
-    OWN_TEAM.with(|own| own.get().filter(is_alone)?.stand_ins().cloned())
+    OWN_TEAM.with(|own| own.get().filter(is_alone)?.band_pool().cloned())
 }
 
 /// Runs work that uses `rayon` on a pool that this process has started. A forked process has none

@@ -49,7 +49,7 @@ impl ImageCounter {
         self.counter.device()
     }
 
-    /// Those since the last call.
+    /// The notices raised since the last call.
     pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut self.notices.lock())
     }

@@ -82,7 +82,7 @@ impl Request {
         Settings::from_toml(text).map(Self)
     }
 
-    /// Its paths are absolute.
+    /// The settings as the text of a pipeline file, with absolute paths.
     pub fn to_toml(&self) -> String {
         self.0.clone().into_table().to_string()
     }

@@ -40,7 +40,7 @@ pub enum Event {
 }
 
 impl Run {
-    /// Of the source that the settings name. Returns once all checks are passed.
+    /// Starts a run on the source that the settings name. Returns once all checks are passed.
     pub fn start(request: &Request, part: Option<Part>, interrupt: Interrupt<'_>) -> Result<Self> {
         let settings = request.0.clone();
         let pipeline = match part {
@@ -50,8 +50,8 @@ impl Run {
         Self::of(pipeline, QUEUED_ROWS, false, Latch::default(), interrupt)
     }
 
-    /// Of frames that are yet to be pushed. If they are `live`, a resumed run takes them for new
-    /// ones, and only the latest rows are kept.
+    /// Starts a run on frames that are yet to be pushed. If they are live, a resumed run takes them
+    /// for new ones, and only the latest rows are kept.
     pub fn start_pushed(
         request: &Request,
         is_live: bool,
@@ -157,7 +157,7 @@ impl Run {
         self.outcome.wait().as_ref().map_err(Error::clone)
     }
 
-    /// Those since the last call.
+    /// The notices raised since the last call.
     pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut self.notices.lock())
     }

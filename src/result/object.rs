@@ -15,7 +15,7 @@ pub struct Object {
     pub(crate) size: [u32; 3],
     pub(crate) sum: f64,
     pub(crate) max: f64,
-    /// In pixels, and in micrometres. Objects in stacks have neither.
+    /// The perimeter in pixels, and in micrometres. Objects in stacks have neither.
     pub(crate) perimeters: [Option<f64>; 2],
     /// The means in the run's measured channels.
     pub(crate) means: Vec<Option<f64>>,
@@ -90,7 +90,7 @@ impl Property {
 }
 
 impl Object {
-    /// From 1, as in the label image of the class that found it.
+    /// Its number from 1, as in the label image of the class that found it.
     pub fn number(&self) -> u64 {
         self.number
     }

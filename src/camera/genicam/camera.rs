@@ -21,7 +21,8 @@ const INCOMPLETE: &str = "packets of the frame are missing; if that is common, l
 const RATE_LIMITERS: [&str; 2] = ["AcquisitionFrameRateEnable", "AcquisitionFrameRateEnabled"];
 
 pub(super) struct GenICamCamera {
-    /// With the mode that its buffers were made for. Declared first, to be dropped before the device.
+    /// The stream, and the mode that its buffers were made for. It is declared first, so that it is
+    /// dropped before the device.
     stream: Option<(Stream, Mode)>,
     device: Device,
     is_started: bool,

@@ -23,7 +23,7 @@ fn range(entry: &DirectoryEntry, axis: char) -> Range<i64> {
     start.into()..i64::from(start) + i64::from(size)
 }
 
-/// From the first to the last place that the subblocks have along an axis.
+/// The range of places that the subblocks have along an axis.
 pub(super) fn span<'a>(
     entries: impl Iterator<Item = &'a DirectoryEntry>,
     axis: char,
@@ -82,7 +82,7 @@ impl Channels {
 pub(super) struct TileEntry {
     /// The t, z and c of the plane.
     place: [i64; 3],
-    /// In the file's directory.
+    /// The subblock's place in the file's directory.
     pub entry: usize,
     /// Which of the subblock's planes it is. Most have one.
     pub plane: usize,

@@ -22,7 +22,7 @@ const MOST_MISSING_FRAMES: usize = 100_000;
 pub(super) struct Documents {
     pub attributes: Attributes,
     pub experiment: Value,
-    /// Of the first frame, with the channels.
+    /// The first frame's metadata, which describes the channels.
     pub picture: Value,
     pub calibration: Value,
 }

@@ -179,10 +179,10 @@ struct PlaneFrames<S> {
     /// For each series, the index after its last row.
     ends: Vec<u64>,
     store: S,
-    /// For the series of the latest frame.
+    /// The latest frame's series, and what is read of it.
     selection: Option<(usize, Result<Selection>)>,
     first_time_s: Option<f64>,
-    /// For each series. One that has none goes by its interval.
+    /// Whether each series' planes have times. A series without them goes by its interval.
     has_own_times: Vec<bool>,
 }
 

@@ -12,7 +12,7 @@ pub(in crate::formats) fn decode_in_order<T: Sync, D: Send>(
     decode: impl Fn(&T) -> Result<D> + Sync,
     mut place: impl FnMut(&T, D),
 ) -> Result<()> {
-    let Some(pool) = (tiles.len() > 1).then(workers::stand_ins_if_alone).flatten() else {
+    let Some(pool) = (tiles.len() > 1).then(workers::band_pool_if_alone).flatten() else {
         return tiles.iter().try_for_each(|tile| decode(tile).map(|decoded| place(tile, decoded)));
     };
     for batch in tiles.chunks(2 * pool.current_num_threads()) {

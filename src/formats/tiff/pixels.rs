@@ -182,7 +182,7 @@ fn read_rows(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
 fn read_in_bands(page: &Page, plane: usize, rows: &mut [u8]) -> bool {
     let row_bytes = page.row_bytes(page.width);
     let least_height = BAND_BYTES.div_ceil(row_bytes).next_multiple_of(page.chunk_height);
-    let Some(pool) = (least_height < page.height).then(workers::stand_ins_if_alone).flatten()
+    let Some(pool) = (least_height < page.height).then(workers::band_pool_if_alone).flatten()
     else {
         return false;
     };

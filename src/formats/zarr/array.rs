@@ -22,7 +22,7 @@ pub(super) struct Array {
     pub is_big_endian: bool,
     /// The little-endian sample that a chunk is full of if it is not stored.
     pub fill: Vec<u8>,
-    /// In the order in which they were applied.
+    /// A chunk's codecs, in the order in which they were applied.
     pub codecs: Vec<Codec>,
     pub sharding: Option<Sharding>,
     /// A file's name is its index along each axis, after this prefix and with this between them.
@@ -34,7 +34,7 @@ pub(super) struct Sharding {
     /// How many chunks a shard has along each axis.
     pub chunks: Vec<u64>,
     pub is_index_first: bool,
-    /// Of the index.
+    /// The codecs of a shard's index.
     pub codecs: Vec<Codec>,
 }
 

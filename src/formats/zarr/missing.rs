@@ -34,7 +34,7 @@ pub(super) fn is_fill_below(array: &Array, plane: &[u8], missing: usize) -> Opti
     Some(4 * samples.filter(|sample| is_above(value(sample))).count() > 3 * written)
 }
 
-/// The same judgement for planes that have no chunks at all, from other planes of their store.
+/// Judges planes that have no chunks at all, by the background of other planes of their store.
 #[derive(Default)]
 pub(super) struct OtherPlanes(Mutex<HashMap<(usize, usize), Option<bool>>>);
 

@@ -103,7 +103,7 @@ struct Images {
     store: Arc<Store>,
     /// For each series, its image and which of that image's series it is.
     places: Vec<(usize, u64)>,
-    /// For the latest frames. An earlier one is freed when its last frame has been read.
+    /// The chunks of the latest frames. An earlier cache is freed when its last frame has been read.
     cache: Option<(CacheKey, Arc<ChunkCache>)>,
 }
 

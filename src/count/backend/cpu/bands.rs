@@ -24,7 +24,7 @@ impl BandPool {
     }
 
     pub fn split(&self, level: Level) -> Bands<'_> {
-        Bands { level, pool: self.0.stand_ins(), count: self.0.count() }
+        Bands { level, pool: self.0.band_pool(), count: self.0.count() }
     }
 }
 
