@@ -9,9 +9,9 @@ use super::table::Table;
 use crate::count::{Counted, Counter};
 use crate::error::Result;
 use crate::frame::Image;
+use crate::log::{RunShape, Schemas};
 use crate::result::Row;
 use crate::settings::Settings;
-use crate::sink::{ObjectSchema, Schema, Schemas};
 use crate::source::SourceInfo;
 
 pub struct ImageCounter {
@@ -33,11 +33,9 @@ impl ImageCounter {
             Counter::with_notices(&request.0, move |text| heard.lock().push(text.into()))?;
         let catalog = counter.plan.catalog();
         let of_one_image = Settings { scene: request.0.scene.clone(), ..Settings::new() };
-        let table = Table(Schemas {
-            counts: Schema::new(&SourceInfo::default(), catalog, &of_one_image).into(),
-            objects: ObjectSchema::new(catalog, counter.plan.scale(None), &[], &request.0.source)
-                .into(),
-        });
+        let (source, scale) = (&SourceInfo::default(), counter.plan.scale(None));
+        let table =
+            Table(Schemas::new(&RunShape { settings: &of_one_image, source, catalog, scale }));
         Ok(Self { counter, table, notices })
     }
 
@@ -58,11 +56,7 @@ impl ImageCounter {
 impl Found {
     /// The row that the image would have as a run's first frame.
     pub fn row(&self) -> Row {
-        Row {
-            classes: self.counted.classes.clone(),
-            area_mm2: self.counted.program.area_mm2(),
-            ..Row::new(0, "".into())
-        }
+        Row { classes: self.counted.classes.clone(), ..Row::new(0, "".into()) }
     }
 
     /// The planes, rows and columns of the mask and the labels.

@@ -17,11 +17,12 @@ pub use options::{OptionInfo, Request, nearest_name, options};
 pub use part::{Part, cut_into_parts};
 pub use pushed::Pusher;
 pub use run::{Event, Run};
-pub use table::{Column, Table, Value};
+pub use table::{Column, Table};
 
 use crate::error::Result;
+pub use crate::log::Kind;
+pub use crate::result::Value;
 pub use crate::settings::FileStart;
-pub use crate::sink::Kind;
 
 /// Is asked during every long wait, and ends it with an error. That is how Ctrl-C gets through.
 pub type Interrupt<'a> = &'a dyn Fn() -> Result<()>;

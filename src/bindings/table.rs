@@ -1,20 +1,10 @@
 //! The values of the logs, as numbers and text.
 
-use std::time::SystemTime;
-
-use crate::result::Row;
-use crate::sink::{Cell, Kind, Schemas};
+use crate::log::{Cell, Kind, Schema, Schemas, Subject};
+use crate::result::{Row, Value};
 
 #[derive(Clone)]
 pub struct Table(pub(super) Schemas);
-
-pub enum Value {
-    Empty,
-    Whole(u64),
-    Real(f64),
-    Text(String),
-    Time(SystemTime),
-}
 
 pub enum Column {
     /// -1 where the cell is empty, since 0 is a series or a time point like any other.
@@ -26,38 +16,28 @@ pub enum Column {
 
 impl Table {
     pub fn count_columns(&self) -> impl Iterator<Item = (&str, Kind)> {
-        self.0.counts.header().zip(self.0.counts.kinds())
+        names_and_kinds(&self.0.counts)
     }
 
     pub fn object_columns(&self) -> impl Iterator<Item = (&str, Kind)> {
-        self.0.objects.names().zip(self.0.objects.kinds())
+        names_and_kinds(&self.0.objects)
     }
 
     /// The row of the count log, rounded as it is there.
     pub fn counts<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Value> {
-        self.0.counts.cells(row).map(|cell| match cell {
-            Cell::Empty => Value::Empty,
-            Cell::Whole(number) => Value::Whole(number),
-            Cell::Exact(number) => Value::Real(number),
-            Cell::Rounded(number, decimals) => {
-                Value::Real(format!("{number:.decimals$}").parse().unwrap_or(number))
-            }
-            Cell::Text(text) => Value::Text(text.to_owned()),
-            Cell::Doubts(doubts) => Value::Text(doubts.to_string()),
-            Cell::Time(time) => Value::Time(time),
-        })
+        self.0.counts.cells(Subject::frame(row)).map(Cell::value)
     }
 
     /// The row's part of the object log, with all its digits.
     pub fn objects(&self, row: &Row) -> Vec<Column> {
-        let mut columns = Vec::from_iter(self.0.objects.kinds().map(|kind| match kind {
+        let mut columns = Vec::from_iter(self.object_columns().map(|(_, kind)| match kind {
             Kind::Whole => Column::Whole(Vec::new()),
             Kind::Real => Column::Real(Vec::new()),
             Kind::Text | Kind::Time => Column::Text(Vec::new()),
         }));
         for counts in &row.classes {
             for object in &counts.measured {
-                let cells = self.0.objects.cells(row, &counts.name, object);
+                let cells = self.0.objects.cells(Subject::object(row, counts, object));
                 columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
             }
         }
@@ -65,13 +45,13 @@ impl Table {
     }
 }
 
+fn names_and_kinds(schema: &Schema) -> impl Iterator<Item = (&str, Kind)> {
+    schema.logged().map(|column| (column.name.as_str(), column.kind))
+}
+
 impl Column {
     fn push(&mut self, cell: Cell<'_>) {
-        let number = match cell {
-            Cell::Whole(number) => number as f64,
-            Cell::Exact(number) | Cell::Rounded(number, _) => number,
-            _ => f64::NAN,
-        };
+        let number = cell.number().unwrap_or(f64::NAN);
         match (self, cell) {
             (Self::Whole(values), Cell::Empty) => values.push(-1),
             (Self::Whole(values), _) => values.push(number as i64),

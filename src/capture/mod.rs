@@ -11,6 +11,6 @@ pub use content::Capture;
 pub(crate) use content::{Content, Gap, StoredPixels, Ticket};
 pub use feed::Feed;
 pub(crate) use feed::scratch_pool;
-pub(crate) use origin::{Origin, Place, join_outages};
+pub(crate) use origin::{Origin, Place, Step, join_outages};
 pub(crate) use part::FramePart;
 pub(crate) use stack::{Assembly, Reduction, assemble};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::result::{Field, Outage, SeriesLabel};
+use crate::location::Location;
+use crate::result::Outage;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Origin {
@@ -17,11 +18,9 @@ pub(crate) struct Origin {
     pub index_in_file: Option<u64>,
     /// Only for a frame of a hyperstack.
     pub place: Option<Place>,
-    /// With `--frame-interval`: how many intervals its series has had before it.
-    pub step: Option<u64>,
-    /// The values of the columns that the source adds to the log.
-    pub fields: Vec<Field>,
-    pub series_label: SeriesLabel,
+    /// With `--frame-interval`, where positions have clocks of their own.
+    pub step: Option<Step>,
+    pub location: Location,
     /// Of the file's bytes, under `--watch`.
     pub checksum: Option<u32>,
     /// Whether the frame has been given before, and its file has changed since.
@@ -42,6 +41,13 @@ pub(crate) struct Place {
     pub slices: u64,
     /// How many times its series has, up to the end of this file.
     pub times: u64,
+}
+
+/// A frame's position, and how many intervals that position has had before it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Step {
+    pub position: usize,
+    pub number: u64,
 }
 
 /// One outage that stands for two, where only one row is there to carry them.

@@ -28,6 +28,10 @@ pub(super) fn command() -> Command {
                 .value_parser(value_parser!(PathBuf)),
         )
         .arg(
+            option("counts-csv", "FILE", "For an object log: its run's count log, which shows the wells without objects [default: found by the run file]")
+                .value_parser(value_parser!(PathBuf)),
+        )
+        .arg(
             option("value", "NAME=FORMULA", "Compute this on each well's sums, and average over the wells; may be repeated")
                 .action(ArgAction::Append),
         )
@@ -63,13 +67,16 @@ pub(super) fn summarize(matches: &ArgMatches, console: &Console) -> Result<()> {
     });
     let request = Request {
         log: matches.get_one::<PathBuf>("log").expect("clap requires the log").clone(),
+        count_log: matches.get_one::<PathBuf>("counts-csv").cloned(),
         by: texts("by"),
         plate_map: matches.get_one::<PathBuf>("plate-map").cloned(),
         values: texts("value"),
         skips_doubted: matches.get_flag("skip-doubted"),
         controls: controls.transpose()?,
     };
-    let inputs = Vec::from_iter([&request.log].into_iter().chain(&request.plate_map));
+    let inputs = Vec::from_iter(
+        [&request.log].into_iter().chain(&request.plate_map).chain(&request.count_log),
+    );
     let out = OutFile::claim(matches, Path::new(STANDARD_STREAM), &inputs)?;
     let table = summarize::summarize(&request)?;
     out.write(&table.csv)?;

@@ -23,7 +23,10 @@ pub(super) fn render(summary: &Summary) -> String {
         let _ = write!(text, "; {:.1} frames/s over {:.3} s", summary.fps(), tally.seconds());
     }
     if let Some(mean) = tally.objects.mean() {
-        let _ = write!(text, "\n{} objects, {mean:.1} a frame", tally.objects.objects);
+        let _ = match tally.total_objects() {
+            Some(total) => write!(text, "\n{total} objects, {mean:.1} a frame"),
+            None => write!(text, "\n{mean:.1} objects a plane"),
+        };
     }
     if summary.catalog.has_quality && tally.objects.doubted > 0 {
         let _ =

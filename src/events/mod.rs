@@ -20,10 +20,11 @@ use trigger::Moment;
 
 use crate::count::plan::Catalog;
 use crate::error::Result;
+use crate::log::Schema;
 use crate::notice::Notices;
 use crate::result::Row;
 use crate::settings::{ClipFrames, Settings};
-use crate::sink::{HeldFrame, Schema};
+use crate::sink::HeldFrame;
 use crate::source::SourceInfo;
 use crate::stop::Latch;
 
@@ -42,7 +43,7 @@ impl ClaimedEvents {
         settings: &Settings,
         source: &SourceInfo,
         catalog: &Catalog,
-        schema: &Arc<Schema>,
+        schema: &Schema,
         is_input: &dyn Fn(&Path) -> bool,
         notices: &Notices,
     ) -> Result<Option<Self>> {

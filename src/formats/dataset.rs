@@ -7,8 +7,8 @@ use super::input::InputFile;
 use crate::capture::{Capture, Feed, Origin};
 use crate::error::Result;
 use crate::frame::ChannelId;
+use crate::location::SeriesLabel;
 use crate::notice::Notices;
-use crate::result::SeriesLabel;
 use crate::settings::{Channel, SeriesChoice};
 
 /// The frames of one open file, by their index: z fastest, then time, then series.

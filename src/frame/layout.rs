@@ -52,6 +52,11 @@ pub(crate) struct Calibration {
     pub plane_spacing: Option<f64>,
 }
 
+impl Calibration {
+    /// Stands for a calibration whose values are not known yet.
+    pub const ANY: Self = Self { pixel_size: Some([1.0; 2]), plane_spacing: Some(1.0) };
+}
+
 /// A rectangle of a frame, through all of its planes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Window {

@@ -5,7 +5,8 @@
 //! CPU:     capture ─► workers, a whole frame each ───► finish ─► sink
 //! ```
 //!
-//! With `--when`, an events stage comes between finish and sink.
+//! Between finish and sink come a stage that follows objects, with `--track` or `--count-line`, and
+//! then one for events, with `--when`.
 
 mod capacity;
 mod inputs;
@@ -36,9 +37,10 @@ pub(crate) use tuning::viewport::{RowSample, Viewport};
 use crate::count::backend::Backend;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
+use crate::log::Schemas;
 use crate::notice::Notices;
 use crate::settings::Settings;
-use crate::sink::{Schemas, Sink};
+use crate::sink::Sink;
 use crate::source::Source;
 use crate::stop::StopHandle;
 

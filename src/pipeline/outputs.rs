@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::inputs::Inputs;
 use super::resume::earlier::{Earlier, Logs, check_settings};
+use super::resume::older::OlderLog;
 use super::resume::provenance::Provenance;
 use super::resume::run_file::RunFile;
 use super::resume::tracks::TrackReplay;
@@ -15,13 +16,14 @@ use super::summary::Summary;
 use crate::count::plan::Plan;
 use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
-use crate::frame::Calibration;
+use crate::location::PositionFinder;
+use crate::log::counts::FRAME;
+use crate::log::read::EarlierLog;
+use crate::log::tracks::FIRST_FRAME;
+use crate::log::{CountLog, Format, Meaning, ObjectLog, Schema, Schemas, TrackLog};
 use crate::notice::Notices;
-use crate::settings::Settings;
-use crate::sink::{
-    Claims, CountLog, EarlierLog, Format, IntervalLog, LineFile, ObjectLog, ObjectSchema,
-    OutputFile, SavedFrame, Schema, Schemas, Sink, TrackLog, TrackSchema, rescue,
-};
+use crate::settings::{RUN_FORMAT, Settings, is_on};
+use crate::sink::{Claims, IntervalLog, LineFile, OutputFile, SavedFrame, Sink, rescue};
 use crate::source::SourceInfo;
 use crate::track::positions::Positions;
 
@@ -29,21 +31,19 @@ use crate::track::positions::Positions;
 pub(super) struct Claimed {
     logs: Vec<(OutputFile, Format)>,
     objects: Option<OutputFile>,
-    tracks: Option<(OutputFile, TrackSchema)>,
+    tracks: Option<OutputFile>,
     run_toml: Option<OutputFile>,
     summaries: Vec<OutputFile>,
     hlog: Option<OutputFile>,
     record: Option<OutputFile>,
     images: Option<PathBuf>,
-    schema: Arc<Schema>,
-    object_schema: Arc<ObjectSchema>,
+    pub schemas: Schemas,
     is_resumed: bool,
     /// Dropped last, since Windows removes no file that is open.
     claims: Claims,
 }
 
 pub(super) struct Outputs {
-    pub schema: Arc<Schema>,
     pub sinks: Vec<Box<dyn Sink>>,
     pub saved_frames: Vec<SavedFrame>,
     pub track_log: Option<TrackLog>,
@@ -64,13 +64,7 @@ impl SummaryFiles {
 }
 
 impl Claimed {
-    pub fn new(
-        settings: &Settings,
-        inputs: &Inputs<'_>,
-        source: &SourceInfo,
-        plan: &Plan,
-        positions: Option<&Positions>,
-    ) -> Result<Self> {
+    pub fn new(settings: &Settings, inputs: &Inputs<'_>, mut schemas: Schemas) -> Result<Self> {
         let wanted = &settings.output;
         let is_resumed = wanted.earlier_run_file()?.is_some();
         if let Some(folder) = &wanted.save {
@@ -103,41 +97,27 @@ impl Claimed {
         }
         let logs =
             Vec::from_iter(logs.into_iter().filter_map(|(file, format)| Some((file?, format))));
-        let mut earlier_logs = logs.iter().filter(|(file, _)| is_resumed && file.is_regular);
-        let schema = match earlier_logs.find_map(|(file, format)| EarlierLog::header(file, *format))
-        {
-            Some(header) => Schema::resumed(&header, source, plan.catalog(), settings),
-            None => Schema::new(source, plan.catalog(), settings),
+        let header = |file: &OutputFile, format, frame_column| {
+            let log = (is_resumed && file.is_regular)
+                .then(|| EarlierLog::open(file, format, frame_column));
+            Some(log?.ok()?.table?.names().to_vec())
         };
-        if let Some(name) = schema.clash() {
-            return Err(Error::settings(format!(
-                "two columns of the log would be called `{name}`"
-            )));
+        let headers = [
+            (&mut schemas.counts, logs.iter().find_map(|(it, format)| header(it, *format, &FRAME))),
+            (&mut schemas.objects, objects.as_ref().and_then(|it| header(it, Format::Csv, &FRAME))),
+            (
+                &mut schemas.tracks,
+                tracks.as_ref().and_then(|it| header(it, Format::Csv, &FIRST_FRAME)),
+            ),
+        ];
+        for (schema, header) in headers {
+            header.inspect(|header| Arc::make_mut(schema).keep(header));
         }
-        let scale = match settings.live.is_watched() {
-            // Any file that comes may have a calibration.
-            true => Calibration { pixel_size: Some([1.0; 2]), plane_spacing: Some(1.0) },
-            false => plan.scale(source.layout.as_ref()),
-        };
-        let mut object_schema =
-            ObjectSchema::new(plan.catalog(), scale, &source.columns, &settings.source);
-        let earlier_objects = objects.as_ref().filter(|file| is_resumed && file.is_regular);
-        if let Some(header) = earlier_objects.and_then(|it| EarlierLog::header(it, Format::Csv)) {
-            object_schema = object_schema.resumed(&header);
-        }
-        let track_schema = positions.map(|it| {
-            TrackSchema::new(
-                &it.part_names(),
-                scale.pixel_size.is_some(),
-                settings.source.frame_interval,
-            )
-        });
         Ok(Self {
             claims,
-            tracks: tracks.zip(track_schema),
+            tracks,
             logs,
-            schema: Arc::new(schema),
-            object_schema: object_schema.into(),
+            schemas,
             objects,
             run_toml,
             summaries: summaries.into_iter().flatten().collect(),
@@ -149,8 +129,8 @@ impl Claimed {
     }
 
     /// The columns of the object log, if there is one.
-    pub fn object_schema(&self) -> Option<Arc<ObjectSchema>> {
-        self.objects.as_ref().map(|_| Arc::clone(&self.object_schema))
+    pub fn object_schema(&self) -> Option<Arc<Schema>> {
+        self.objects.as_ref().map(|_| Arc::clone(&self.schemas.objects))
     }
 
     /// Opens the outputs of events, in a run that has any.
@@ -163,11 +143,14 @@ impl Claimed {
         notices: &Notices,
     ) -> Result<Option<ClaimedEvents>> {
         let is_input = |path: &Path| inputs.include(path);
-        ClaimedEvents::new(settings, source, plan.catalog(), &self.schema, &is_input, notices)
-    }
-
-    pub fn schemas(&self) -> Schemas {
-        Schemas { counts: Arc::clone(&self.schema), objects: Arc::clone(&self.object_schema) }
+        ClaimedEvents::new(
+            settings,
+            source,
+            plan.catalog(),
+            &self.schemas.counts,
+            &is_input,
+            notices,
+        )
     }
 
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
@@ -183,51 +166,63 @@ impl Claimed {
         &self,
         settings: &Settings,
         provenance: &Provenance,
-        source: &SourceInfo,
-        tracking: Option<(&mut Positions, &str)>,
+        (source, plan): (&SourceInfo, &Plan),
+        positions: Option<&mut Positions>,
         notices: &Notices,
     ) -> Result<Earlier> {
         let is_live = source.is_live;
         let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
             return Ok(Earlier::new(settings));
         };
+        let before = Settings::from_file(&run_file.path)?;
         check_settings(
             &run_file.path,
-            &Settings::from_file(&run_file.path)?.resolved(),
+            &before.resolved(),
             provenance.table(),
             is_live || (settings.source.is_demo() && settings.source.frame_interval.is_none()),
         )?;
         self.check_logs_are_all_there(settings, notices)?;
-        let (names, object_names) =
-            (Vec::from_iter(self.schema.header()), Vec::from_iter(self.object_schema.names()));
-        let counts = self.logs.iter().filter(|(file, _)| file.is_regular);
-        let objects = self.objects.as_ref().filter(|file| file.is_regular);
-        let tracking = tracking.filter(|_| is_live || settings.live.is_watched());
-        let track_log =
-            self.tracks.as_ref().filter(|(file, _)| file.is_regular && tracking.is_some());
-        let track_log = track_log.map(|(file, schema)| {
-            let names = Vec::from_iter(schema.names());
-            EarlierLog::open(file, Format::Csv, &names).map(|log| (log, names[0]))
+        let open = |file: &OutputFile, format, frame_column, schema: &Schema| {
+            let mut log = EarlierLog::open(file, format, frame_column)?.with_columns_of(schema)?;
+            log.table = log.table.take().map(|table| table.of_run(Some(before.clone())));
+            Ok(log)
+        };
+        let (Schemas { counts, objects, tracks }, catalog) = (&self.schemas, plan.catalog());
+        let tracking =
+            positions.zip(catalog.tracked).filter(|_| is_live || settings.live.is_watched());
+        let track_log = self.tracks.as_ref().filter(|file| file.is_regular && tracking.is_some());
+        let log = track_log.map(|it| open(it, Format::Csv, &FIRST_FRAME, tracks)).transpose()?;
+        let count_logs = self.logs.iter().filter(|(file, _)| file.is_regular);
+        let object_log = self.objects.as_ref().filter(|file| file.is_regular);
+        let older = before.record.format.is_none_or(|it| it.0 < RUN_FORMAT).then(|| {
+            let classes = settings.each_class();
+            let shows_edges = classes.iter().all(|(_, it)| !is_on(it.counting.exclude_edges));
+            let window = source.layout.as_ref().filter(|_| shows_edges && object_log.is_some());
+            let mut definitions = counts.logged().filter_map(|column| column.definition());
+            OlderLog {
+                has_interval: settings.source.frame_interval.is_some(),
+                follows_objects: settings.scene.follower().is_some(),
+                window: window.and_then(|layout| Some(plan.program(layout).ok()?.window)),
+                has_densities: definitions.any(|column| column.meaning == Meaning::Density),
+                finder: PositionFinder::new(source.watched_names.clone()),
+                positions: 0,
+            }
         });
-        let log = track_log.transpose()?;
         let logs = Logs {
             tracks: tracking.map(|(positions, class)| TrackReplay {
                 positions,
-                class,
-                columns: &source.columns,
-                source: &settings.source,
+                class: &catalog.classes[class].name,
                 log,
                 kept_bytes: 0,
                 objects: Default::default(),
             }),
-            counts: counts
-                .map(|(file, format)| EarlierLog::open(file, *format, &names))
+            counts: count_logs
+                .map(|(it, format)| open(it, *format, &FRAME, counts))
                 .collect::<Result<_>>()?,
-            objects: objects
-                .map(|file| EarlierLog::open(file, Format::Csv, &object_names))
-                .transpose()?,
-            object_columns: self.schema.of_each_class("objects"),
-            threshold_columns: self.schema.of_each_class("threshold"),
+            objects: object_log.map(|it| open(it, Format::Csv, &FRAME, objects)).transpose()?,
+            schema: counts,
+            classes: catalog.classes.len(),
+            older,
             by_name: settings.live.is_watched(),
             is_live,
         };
@@ -270,12 +265,15 @@ impl Claimed {
     fn copy_logs_that_lose_rows(&self, earlier: &Earlier, notices: &Notices) -> Result<()> {
         let logs = self.files_of_rows().zip(&earlier.kept_bytes);
         // Every resumed run cuts the tracks that were open at the end, to go on with them.
-        let tracks = self.tracks.iter().filter(|(file, _)| file.is_regular && earlier.is_shortened);
-        let tracks = tracks.map(|(file, _)| ((file, Format::Csv), &earlier.kept_track_bytes));
+        let tracks = self.tracks.iter().filter(|file| file.is_regular && earlier.is_shortened);
+        let tracks = tracks.map(|file| ((file, Format::Csv), &earlier.kept_track_bytes));
         for ((log, format), &kept) in
             logs.filter(|_| earlier.is_fleeting || earlier.is_shortened).chain(tracks)
         {
-            if EarlierLog::goes_beyond(log, format, kept)? {
+            let is_of_tracks = self.tracks.as_ref().is_some_and(|it| std::ptr::eq(it, log));
+            let rows =
+                EarlierLog::open(log, format, if is_of_tracks { &FIRST_FRAME } else { &FRAME });
+            if rows.ok().is_none_or(|rows| rows.has_rows_after(kept.max(rows.end()))) {
                 notices.say(format!(
                     "{} goes further than the other logs and is cut back: a copy of all its rows is in {}",
                     log.path.display(),
@@ -301,7 +299,7 @@ impl Claimed {
         for (index, (file, _)) in self.files_of_rows().enumerate() {
             file.cut(earlier.kept_bytes.get(index).copied().unwrap_or(0))?;
         }
-        self.tracks.iter().try_for_each(|(file, _)| file.cut(earlier.kept_track_bytes))?;
+        self.tracks.iter().try_for_each(|file| file.cut(earlier.kept_track_bytes))?;
         self.summaries.iter().chain(&self.record).try_for_each(|file| file.cut(0))?;
         if let Some(hlog) = &self.hlog {
             hlog.cut(if self.is_resumed { hlog.len()? } else { 0 })?;
@@ -316,19 +314,18 @@ impl Claimed {
         // Objects go first, so that a frame in the count log has all of its objects written.
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         if let Some(file) = self.objects {
-            sinks.push(Box::new(ObjectLog::new(log(file)?, &self.object_schema)));
+            sinks.push(Box::new(ObjectLog::new(log(file)?, &self.schemas.objects)));
         }
-        let schema = self.schema;
+        let schema = self.schemas.counts;
         for (file, format) in self.logs {
             sinks.push(Box::new(CountLog::new(log(file)?, Arc::clone(&schema), format)));
         }
         let hlog = self.hlog.map(|file| IntervalLog::new(LineFile::new(file, notices)?));
         let track_log = self
             .tracks
-            .map(|(file, schema)| TrackLog::start(LineFile::new(file, notices)?, schema));
+            .map(|file| TrackLog::start(LineFile::new(file, notices)?, self.schemas.tracks));
         Ok(Outputs {
             track_log: track_log.transpose()?,
-            schema,
             sinks,
             saved_frames,
             hlog: hlog.transpose()?,

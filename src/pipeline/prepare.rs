@@ -18,9 +18,10 @@ use super::stages::count::CountStage;
 use super::stages::crossings::CrossingCounter;
 use super::stages::entry::Entry;
 use super::stages::events::EventStage;
+use super::stages::following::FollowingStage;
 use super::stages::ledger::Ledger;
 use super::stages::sink::{Progress, SinkStage};
-use super::stages::tracks::TrackStage;
+use super::stages::tracks::TrackFollower;
 use super::summary::Summary;
 use super::tuning::compiler::SettingsCompiler;
 use super::tuning::player::Player;
@@ -31,9 +32,13 @@ use crate::capture::Feed;
 use crate::count::Counter;
 use crate::count::engine::Engine;
 use crate::count::finish::Finisher;
+use crate::count::plan::Plan;
 use crate::error::{Error, Result};
 use crate::events::ClaimedEvents;
+use crate::frame::Calibration;
 use crate::frame::{Heap, Pool};
+use crate::log::counts::DOUBT;
+use crate::log::{RunShape, Schemas};
 use crate::notice::Notices;
 use crate::settings::{Settings, SourceSettings, is_on};
 use crate::sink::Sink;
@@ -73,18 +78,25 @@ impl Pipeline {
         settle_revisions(&mut settings)?;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let mut source = open_source(given, &mut settings, &notices)?;
-        let (info, early_feed) = (source.info.clone(), feed(Pool::unbounded(Arc::new(Heap))));
+        let early_feed = feed(Pool::unbounded(Arc::new(Heap)));
         let mut revisions = compile(&settings, &mut source, whole_run.as_ref(), &early_feed)?;
         let plan = Arc::clone(&revisions.current.plan);
+        let schemas = choose_columns(&mut settings, &mut source.info, &plan, &notices)?;
+        let info = source.info.clone();
         let first = info.layout.as_ref().map(|layout| plan.program(layout)).transpose()?;
         let label_files = LabelFiles::find(&settings, &notices)?;
         let finisher = Finisher::with_saving(&plan, &settings)?;
 
         let (provenance, inputs) = (Provenance::of(&settings)?, Inputs::of(&settings));
-        let (mut positions, catalog) = (Positions::new(&settings, &info.columns), plan.catalog());
-        let claimed = Claimed::new(&settings, &inputs, &info, &plan, positions.as_ref())?;
-        let tracking = positions.as_mut().zip(catalog.tracked.map(|it| &*catalog.classes[it].name));
-        let mut earlier = claimed.earlier(&settings, &provenance, &info, tracking, &notices)?;
+        let (mut positions, claimed) =
+            (Positions::new(&settings), Claimed::new(&settings, &inputs, schemas)?);
+        let mut earlier = claimed.earlier(
+            &settings,
+            &provenance,
+            (&info, &plan),
+            positions.as_mut(),
+            &notices,
+        )?;
         let events = claimed.events(&settings, &inputs, &info, &plan, &notices)?;
 
         let workers = Workers::start(settings.engine.thread_count())?;
@@ -113,9 +125,6 @@ impl Pipeline {
             capacity.stock(&program.layout, source.remaining())?;
         }
 
-        if claimed.schemas().counts.is_of_first_release() {
-            source.use_one_clock();
-        }
         let player = Player::new(&settings, &mut source)?.map(Arc::new);
         let pace =
             settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live && player.is_none());
@@ -190,11 +199,7 @@ impl CheckedRun {
                 stop.stop.clone(),
             )
         });
-        let mut crossings =
-            CrossingCounter::new(&settings.scene, &info.columns, start.carried_crossings);
-        let events =
-            events.transpose()?.map(|events| EventStage { events, crossings: crossings.take() });
-        let schemas = claimed.schemas();
+        let (events, schemas) = (events.transpose()?.map(EventStage), claimed.schemas.clone());
         let outputs = claimed.start(&earlier, &provenance, &capture.feed.notices)?;
 
         let (counter, notices) = (&capture.count_stage.counter, capture.feed.notices.clone());
@@ -204,15 +209,7 @@ impl CheckedRun {
             format!("{}: {}, on {}", describe(&info, frames), counter.plan, counter.device());
         let mut summary = Summary::new(&settings, &info, counter, provenance);
         // The earlier rows of a resumed log may not have been judged.
-        Arc::make_mut(&mut summary.catalog).has_quality &=
-            schemas.counts.header().any(|name| name == "doubt")
-                && !(settings.source.has_field("doubt") && logged > 0);
-        for name in ["doubt", "problem"].into_iter().filter(|it| settings.source.has_field(it)) {
-            notices.say(format!(
-                "the field `{name}` of --name-pattern takes the place of the log's own column \
-                 `{name}`: rename the field to have both"
-            ));
-        }
+        Arc::make_mut(&mut summary.catalog).has_quality &= schemas.counts.has(&DOUBT);
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {
             let origin =
                 if settings.scene.pixel_size.is_some() { "--pixel-size" } else { "the file" };
@@ -221,18 +218,23 @@ impl CheckedRun {
         let (samples, viewport) = (capture.count_stage.latest_frame.clone())
             .map(|latest_frame| {
                 let (compiler, player) = (&capture.revisions.compiler, capture.player.clone());
-                Viewport::new(info, Arc::clone(compiler), player, latest_frame, counter.clone())
+                Viewport::new(
+                    (info, Arc::clone(&schemas.counts)),
+                    Arc::clone(compiler),
+                    player,
+                    latest_frame,
+                    counter.clone(),
+                )
             })
             .unzip();
         earlier.tally.visits = capture.player.as_ref().map(|_| Default::default());
         let sink = SinkStage {
             sinks: outputs.sinks.into_iter().chain(own_sinks).collect(),
             saved_frames: outputs.saved_frames,
-            schema: outputs.schema,
+            schema: Arc::clone(&schemas.counts),
             hlog: outputs.hlog,
             recorder: outputs.recorder,
             run_file: outputs.run_file,
-            crossings,
             first_new_frame: start.first_new_frame,
             observer: None,
             samples,
@@ -245,10 +247,13 @@ impl CheckedRun {
             failure: None,
             lacks_images: false,
         };
-        let tracks = positions.zip(summary.catalog.tracked).map(|(positions, class)| TrackStage {
-            positions,
-            class,
-            log: outputs.track_log,
+        let tracks = positions.zip(summary.catalog.tracked).map(|(positions, class)| {
+            TrackFollower { positions, class, log: outputs.track_log, stop: stop.stop.clone() }
+        });
+        let crossings = CrossingCounter::new(&settings.scene, start.carried_crossings);
+        let following = (tracks.is_some() || crossings.is_some()).then(|| FollowingStage {
+            tracks,
+            crossings,
             stop: stop.stop.clone(),
         });
         let summaries = outputs.summaries;
@@ -258,7 +263,7 @@ impl CheckedRun {
             schemas,
             viewport,
             capture,
-            tracks,
+            following,
             events,
             sink,
             entries,
@@ -266,6 +271,40 @@ impl CheckedRun {
             summary,
             summaries,
         })
+    }
+}
+
+/// The columns of a new run's logs. Refuses a field of `--name-pattern` that has a column's name, or
+/// renames it if it comes from a run file of a release that allowed that.
+fn choose_columns(
+    settings: &mut Settings,
+    source: &mut SourceInfo,
+    plan: &Plan,
+    notices: &Notices,
+) -> Result<Schemas> {
+    let (first, later) = (plan.scale(source.layout.as_ref()), source.later_calibration);
+    let scale = Calibration {
+        pixel_size: first.pixel_size.or(later.pixel_size),
+        plane_spacing: first.plane_spacing.or(later.plane_spacing),
+    };
+    loop {
+        let shape = RunShape { settings, source, catalog: plan.catalog(), scale };
+        let schemas = Schemas::new(&shape);
+        let has_objects = settings.wants_objects || settings.output.objects_csv.is_some();
+        let Some(name) = schemas.clash(&shape, has_objects).map(str::to_owned) else {
+            return Ok(schemas);
+        };
+        let field = source.fields.iter().position(|field| *field == name);
+        let Some(at) = field.filter(|_| settings.are_of_older_run()) else {
+            return Schemas::refuse(&name, source);
+        };
+        let renamed = format!("field_{name}");
+        notices.say(format!(
+            "the field `{name}` is logged as `{renamed}`, since a log has such a column"
+        ));
+        let pattern = &mut settings.source.name_pattern;
+        *pattern = pattern.as_ref().and_then(|it| it.with_field_renamed(&name, &renamed));
+        source.fields[at] = renamed;
     }
 }
 
@@ -304,7 +343,8 @@ fn open_source(
         None => source::open(settings, notices)?,
     };
     let asked = &settings.source;
-    let once = SourceSettings { frames: asked.frames, limit: asked.limit, ..Default::default() };
+    let SourceSettings { frames, limit, frame_interval, .. } = *asked;
+    let once = SourceSettings { frames, limit, frame_interval, ..Default::default() };
     NumberedSource::new(source, if is_on(asked.preload) { &once } else { asked })
 }
 

@@ -12,16 +12,16 @@ use super::outputs::SummaryFiles;
 use super::stages::capture::CaptureStage;
 use super::stages::entry::Entry;
 use super::stages::events::EventStage;
+use super::stages::following::FollowingStage;
 use super::stages::ledger::Ledger;
 use super::stages::sink::{Progress, SinkStage};
-use super::stages::tracks::TrackStage;
 use super::summary::Summary;
 use super::tally::Tally;
 use super::tuning::viewport::Viewport;
 use crate::error::{Error, Result};
+use crate::log::Schemas;
 use crate::notice::Notices;
 use crate::platform::process_cpu_time;
-use crate::sink::Schemas;
 use crate::stop::StopHandle;
 use crate::workers::spawn;
 
@@ -42,7 +42,7 @@ pub(crate) struct PreparedRun {
     /// With `--view`.
     pub viewport: Option<Viewport>,
     pub(super) capture: CaptureStage,
-    pub(super) tracks: Option<TrackStage>,
+    pub(super) following: Option<FollowingStage>,
     pub(super) events: Option<EventStage>,
     pub(super) sink: SinkStage,
     pub(super) entries: Receiver<Entry>,
@@ -65,7 +65,7 @@ impl PreparedRun {
     pub fn finish(self) -> Result<Summary> {
         let Self {
             mut capture,
-            tracks,
+            following,
             events,
             sink,
             mut entries,
@@ -87,10 +87,10 @@ impl PreparedRun {
         let (began, cpu_before) = (Instant::now(), process_cpu_time());
         summary.started = SystemTime::now();
 
-        let tracks = tracks.map(|stage| stage.insert(&mut entries)).transpose()?;
+        let following = following.map(|stage| stage.insert(&mut entries)).transpose()?;
         let events = events.map(|stage| stage.insert(&mut entries)).transpose()?;
         let (report, delivered) = bounded(1);
-        spawn("sink", move || drop(report.send(sink.run(&entries, events, tracks))))?;
+        spawn("sink", move || drop(report.send(sink.run(&entries, events, following))))?;
         // The stage comes back to be dropped later: freeing pinned memory stalls the device.
         let (give_back, captured) = bounded(1);
         let started = spawn("capture", move || {

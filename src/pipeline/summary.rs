@@ -13,6 +13,7 @@ use crate::count::backend::BackendInfo;
 use crate::count::plan::Catalog;
 use crate::error::Error;
 use crate::events::EventTotals;
+use crate::location::NO_TOTAL_OF_PLANES;
 use crate::metrics::{Percentiles, Stage};
 use crate::result::{Doubt, TrackCounts};
 use crate::settings::Method;
@@ -104,8 +105,10 @@ impl Summary {
                 self.tally.recounted
             )
         });
+        let planes = self.tally.planes.are_several && self.tally.objects.frames > 0;
         thresholds
             .chain(recounts)
+            .chain(planes.then(|| NO_TOTAL_OF_PLANES.into()))
             .chain(doubts)
             .chain(self.tally.tracks.iter().flat_map(TrackTotals::warnings))
             .chain(self.advice_on_doubts())
@@ -189,7 +192,7 @@ impl Summary {
         });
         let totals = &self.tally.objects;
         if let Some(mean) = totals.mean() {
-            summary["objects"] = json!({ "total": totals.objects, "mean": mean });
+            summary["objects"] = json!({ "total": self.tally.total_objects(), "mean": mean });
         }
         if self.catalog.has_quality {
             let each = Doubt::ALL.into_iter().map(Doubt::as_str).zip(totals.doubts);

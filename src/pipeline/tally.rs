@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::stages::entry::Entry;
 use crate::events::EventTotals;
+use crate::location::{SeenPlanes, WatchedNames, file_of};
 use crate::metrics::Latencies;
 use crate::result::{Doubt, Doubts, Status};
-use crate::source::WatchedNames;
 use crate::track::positions::TrackTotals;
 
 /// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
@@ -93,6 +93,9 @@ fn are_far_apart(a: f64, b: f64) -> bool {
     (a - b).abs() > (0.25 * a.abs().max(b.abs())).max(5.0)
 }
 
+/// A frame's objects of the first class, and its doubts.
+type FrameCounts = (Option<u64>, Doubts);
+
 /// Over the frames in which objects were counted.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ObjectTotals {
@@ -145,8 +148,9 @@ pub(crate) struct Tally {
     pub objects: ObjectTotals,
     /// Frames that got another row, because their file changed.
     pub recounted: u64,
-    /// Under `--watch`, what the last row of each `source` has added to `objects`.
-    last_counts: HashMap<String, (Option<u64>, Doubts)>,
+    /// Under `--watch`: each file's latest checksum, and what its rows have added to `objects`.
+    files: HashMap<String, (u32, Vec<FrameCounts>)>,
+    pub planes: SeenPlanes,
     pub names: WatchedNames,
     /// For each class, since the settings last changed.
     pub thresholds: Vec<Option<ThresholdRange>>,
@@ -170,15 +174,16 @@ impl Tally {
         let frames = self.replace_visit(entry).unwrap_or(entry.count);
         self.frames.add(entry.row.status, frames);
         self.recorded += u64::from(entry.row.is_recorded);
-        if entry.row.checksum.is_some() {
-            let counts = (entry.row.objects(), entry.row.doubts().unwrap_or_default());
-            self.note_file(&entry.row.source, counts, entry.is_recount);
+        if let Some(checksum) = entry.row.checksum {
+            let counts = (entry.row.objects(), entry.row.doubt_set().unwrap_or_default());
+            self.note_file(&entry.row.source, checksum, counts, entry.is_recount);
         }
         let revision = entry.row.revision;
         self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
-            self.objects.add(entry.row.objects(), entry.row.doubts().unwrap_or_default());
+            self.planes.add(&entry.row.location);
+            self.objects.add(entry.row.objects(), entry.row.doubt_set().unwrap_or_default());
             self.note_thresholds(revision, entry.row.classes.iter().map(|counts| counts.threshold));
             self.has_pixels.resize(entry.row.classes.len(), false);
             for (has_pixels, counts) in self.has_pixels.iter_mut().zip(&entry.row.classes) {
@@ -210,26 +215,26 @@ impl Tally {
             self.objects.remove(earlier.objects, earlier.doubts);
             frames = frames.max(earlier.frames);
         }
-        let (objects, doubts) = (row.objects(), row.doubts().unwrap_or_default());
+        let (objects, doubts) = (row.objects(), row.doubt_set().unwrap_or_default());
         visits.insert(last, Visit { status: row.status, frames, objects, doubts });
         Some(frames)
     }
 
-    /// Takes a row of a watched file. One that counts the file again takes the earlier row's
-    /// objects out of the totals.
+    /// Takes a row of a watched file. If the file has changed, the objects of its earlier rows are taken
+    /// out of the totals.
     pub(super) fn note_file(
         &mut self,
         source: &str,
-        counts: (Option<u64>, Doubts),
+        checksum: u32,
+        counts: FrameCounts,
         is_recount: bool,
     ) {
         self.recounted += u64::from(is_recount);
-        if is_recount || counts.0.is_some() {
-            let earlier = self.last_counts.insert(self.names.of(source), counts);
-            if let Some((objects, doubts)) = earlier.filter(|_| is_recount) {
-                self.objects.remove(objects, doubts);
-            }
+        let (latest, rows) = self.files.entry(self.names.of(file_of(source))).or_default();
+        if std::mem::replace(latest, checksum) != checksum {
+            rows.drain(..).for_each(|(objects, doubts)| self.objects.remove(objects, doubts));
         }
+        rows.push(counts);
     }
 
     /// Takes one frame's threshold for each class.
@@ -258,6 +263,11 @@ impl Tally {
     /// Whether frames were counted, and this class is known to have had no pixel in any of them.
     pub(super) fn is_empty(&self, class: usize) -> bool {
         self.counted >= self.frames.ok && self.has_pixels.get(class) == Some(&false)
+    }
+
+    /// The objects of all frames, unless those are planes that show the same cells again.
+    pub fn total_objects(&self) -> Option<u64> {
+        Some(self.objects.objects).filter(|_| !self.planes.are_several)
     }
 
     /// From the first counted frame's arrival to the last result.

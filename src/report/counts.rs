@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
-use super::columns::{Column, optional_column};
+use super::columns::Column;
 use super::distribution::Distribution;
 use super::flagged::FlaggedFrames;
 use super::growth::Growth;
 use super::plate::Plates;
-use super::table::LogTable;
 use super::timeline::{GapKind, Timeline};
 use super::well::Well;
 use crate::error::Result;
+use crate::location::{NO_TOTAL_OF_PLANES, SeenPlanes};
+use crate::log::counts::{FRAME, LATENCY_US, OBJECTS, PIXELS, SETTINGS, STATUS, TIME_S, UTC};
+use crate::log::read::{LocationReader, LogTable, Recounts};
+use crate::log::{self, Meaning};
 use crate::pipeline::FrameTotals;
 use crate::result::Status;
 
@@ -38,6 +41,8 @@ pub(super) struct CountDigest {
     pub by_frame: Timeline,
     /// `None` unless every counted frame has a time, and time never falls back.
     pub by_time: Option<Timeline>,
+    pub recounts: Recounts,
+    pub planes: SeenPlanes,
     last_gap: Option<(GapKind, u64)>,
 }
 
@@ -60,17 +65,17 @@ pub(super) struct ListedGap {
 impl CountDigest {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
         let mut table = LogTable::open(path)?;
-        let needed = |name| table.needed_column(name, "a count log");
-        let (frame_at, status_at, _) = (needed("frame")?, needed("status")?, needed("pixels")?);
-        let (time_at, utc_at) = (table.column("time_s")?, table.column("utc")?);
-        let (source_at, latency_at) = (table.column("source")?, table.column("latency_us")?);
-        let revision_at = optional_column(&table, "settings")?;
-        let (well_at, plate_at) = (table.column("well")?, table.column("plate")?);
+        let needed = |column: &log::Column| table.needed_column(column.name, "a count log");
+        let (frame_at, status_at, _) = (needed(&FRAME)?, needed(&STATUS)?, needed(&PIXELS)?);
+        let (time_at, utc_at) = (table.column(&TIME_S)?, table.column(&UTC)?);
+        let (latency_at, revision_at) = (table.column(&LATENCY_US)?, table.own_column(&SETTINGS)?);
+        let (objects_at, locations) = (table.column(&OBJECTS)?, LocationReader::new(&table)?);
         let mut log = Self::new(Column::all(&table, remarks)?);
-        (log.flagged, log.growth) = (FlaggedFrames::new(&table)?, Growth::new(&table)?);
+        (log.flagged, log.growth) = (FlaggedFrames::new(&table)?, Growth::new(&table));
+        log.recounts = Recounts::of(&table)?;
         let (mut previous, mut plotted) = (None::<u64>, Vec::new());
         while table.advance(remarks)? {
-            let (frame, status) = (table.needed_whole(frame_at)?, status(&table, status_at)?);
+            let (frame, status) = (table.needed_whole(frame_at)?, table.status(status_at)?);
             match previous.replace(frame) {
                 Some(before) if frame <= before => {
                     return Err(table.fault(format!(
@@ -88,8 +93,14 @@ impl CountDigest {
             if let Some(utc) = utc_at.map(|at| table.text(at)) {
                 log.utc.get_or_insert_with(|| [utc.clone(), String::new()])[1] = utc.clone();
             }
-            let time = time_at.map_or(Ok(None), |at| table.decimal(at))?;
-            let source = || source_at.map(|at| table.text(at)).unwrap_or_default();
+            if log.recounts.has_replaced(frame) {
+                continue;
+            }
+            let (time, revision) = (table.decimal_in(time_at)?, table.whole_in(revision_at)?);
+            let (name, location) = locations.read(&table);
+            let source = || name.clone();
+            let objects = if status == Status::Ok { table.whole_in(objects_at)? } else { None };
+            log.growth.add(&name, &location, time, objects.map(|it| (it, revision)));
             log.flagged.add(&table, frame, status, source);
             if let Some(gap) = GapKind::of(status) {
                 log.add_gap(gap, [frame; 2], time, source);
@@ -100,10 +111,10 @@ impl CountDigest {
                 let value = column.read(&table)?;
                 plotted.extend(column.plotted.map(|_| value));
             }
-            log.growth.add(&table, time)?;
-            if let Some(well) = well_at.and_then(|at| Well::parse(&table.text(at))) {
+            log.planes.add(&location);
+            if let Some(well) = location.label.well.as_deref().and_then(Well::parse) {
                 log.plates.add(
-                    plate_at.map(|at| table.text(at)).unwrap_or_default(),
+                    location.plate.as_deref().unwrap_or_default().into(),
                     well,
                     &plotted,
                 );
@@ -113,14 +124,16 @@ impl CountDigest {
             } else {
                 log.listed.clear();
             }
-            let whole = |at: Option<usize>| at.map_or(Ok(None), |at| table.whole(at));
-            whole(latency_at)?.into_iter().for_each(|micros| log.latency_us.add(micros));
-            log.plot(frame, time, &plotted, whole(revision_at)?);
+            table.whole_in(latency_at)?.into_iter().for_each(|micros| log.latency_us.add(micros));
+            log.plot(frame, time, &plotted, revision);
         }
         if log.missing > 0 {
             remarks.push(format!("the log has no rows for {} of its frames", log.missing));
         }
         log.columns.retain(|column| column.spread.count > 0);
+        let has_planes = log.planes.are_several && log.column(&OBJECTS).is_some();
+        remarks.extend(has_planes.then(|| NO_TOTAL_OF_PLANES.into()));
+        remarks.extend(log.growth.remark.take());
         log.by_time.take_if(|timeline| timeline.span.least >= timeline.span.most);
         Ok(log)
     }
@@ -140,6 +153,8 @@ impl CountDigest {
             growth: Growth::default(),
             by_frame: Timeline::new(1.0),
             by_time: Some(Timeline::new(1e-6)),
+            recounts: Recounts::default(),
+            planes: SeenPlanes::default(),
             last_gap: None,
         }
     }
@@ -182,25 +197,27 @@ impl CountDigest {
         }
     }
 
-    /// The column of exactly this name, if it has any number.
-    pub fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.name == name)
+    /// The column without a class or a region, if it has any number.
+    pub fn column(&self, definition: &log::Column) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == definition.name)
     }
 
-    /// The columns of this quantity that are plotted: one for each class.
-    pub fn plotted<'a>(&'a self, quantity: &'a str) -> impl Iterator<Item = &'a Column> {
-        self.columns.iter().filter(move |it| it.quantity == quantity && it.plotted.is_some())
+    /// The columns of this kind that are plotted: one for each class.
+    pub fn plotted<'a>(&'a self, definition: &'a log::Column) -> impl Iterator<Item = &'a Column> {
+        self.columns.iter().filter(move |it| it.is(definition) && it.plotted.is_some())
+    }
+
+    /// The sum of a column over all frames, where that has a meaning.
+    pub fn total(&self, column: &Column) -> Option<f64> {
+        match column.counted.definition.meaning {
+            Meaning::Level => None,
+            Meaning::Objects if self.planes.are_several => None,
+            _ => Some(column.spread.sum),
+        }
     }
 
     /// The objects of all classes in all frames, which is how many rows the object log has.
     pub fn objects(&self) -> u64 {
-        self.plotted("objects").map(|column| column.spread.sum as u64).sum()
+        self.plotted(&OBJECTS).map(|column| column.spread.sum as u64).sum()
     }
-}
-
-pub(super) fn status(table: &LogTable, column: usize) -> Result<Status> {
-    let word = table.bytes(column);
-    let known =
-        Status::ALL.into_iter().find(|it| word.eq_ignore_ascii_case(it.as_str().as_bytes()));
-    known.ok_or_else(|| table.cell_fault(column, "and not ok, lost, dropped or bad"))
 }

@@ -1,8 +1,8 @@
 //! What a report keeps of the frames to look at: the bad ones, and the doubted.
 
-use super::columns::optional_column;
-use super::table::LogTable;
 use crate::error::Result;
+use crate::log::counts::{DOUBT, PROBLEM};
+use crate::log::read::LogTable;
 use crate::result::{Doubt, Doubts, Status};
 
 /// Of each kind. Further ones are only counted.
@@ -28,8 +28,7 @@ pub(super) struct FlaggedFrames {
 
 impl FlaggedFrames {
     pub fn new(table: &LogTable) -> Result<Self> {
-        let (problem_at, doubt_at) =
-            (optional_column(table, "problem")?, optional_column(table, "doubt")?);
+        let (problem_at, doubt_at) = (table.own_column(&PROBLEM)?, table.own_column(&DOUBT)?);
         Ok(Self { problem_at, doubt_at, all_doubted: doubt_at.map(|_| 0), ..Self::default() })
     }
 

@@ -1,6 +1,6 @@
 //! One self-contained HTML page about a run, from its count log and the files beside it.
 //!
-//! `table` reads a log's `header` and `rows`. `counts`, `sizes` and `tracks` reduce them, as they go
+//! `counts`, `sizes` and `tracks` reduce the rows of the logs, as they go
 //! by, to what a page can show: a `timeline` of the counted `columns`, and a `distribution` or two. `page`
 //! lays those out, and `chart` draws them. `summarize` reduces the same rows to a table of groups.
 
@@ -11,17 +11,14 @@ mod counts;
 mod distribution;
 mod flagged;
 mod growth;
-mod header;
 mod html;
 mod number;
 mod page;
 mod plate;
 mod plots;
 mod revisions;
-mod rows;
 mod sizes;
 pub(crate) mod summarize;
-mod table;
 mod timeline;
 mod tracks;
 mod well;
@@ -56,7 +53,7 @@ impl OtherLog {
     fn read<T>(
         log: Option<&Self>,
         what: &str,
-        read: fn(&Path, &mut Vec<String>) -> Result<T>,
+        read: impl Fn(&Path, &mut Vec<String>) -> Result<T>,
         remarks: &mut Vec<String>,
     ) -> Result<Option<T>> {
         let Some(log) = log else { return Ok(None) };
@@ -106,8 +103,10 @@ impl RunFiles {
 
     pub fn report(mut self) -> Result<Report> {
         let counts = CountDigest::read(&self.log, &mut self.remarks)?;
+        let read_sizes =
+            |path: &Path, remarks: &mut _| Sizes::read(path, &counts.recounts, remarks);
         let sizes =
-            OtherLog::read(self.object_log.as_ref(), "sizes", Sizes::read, &mut self.remarks)?;
+            OtherLog::read(self.object_log.as_ref(), "sizes", read_sizes, &mut self.remarks)?;
         let tracks =
             OtherLog::read(self.track_log.as_ref(), "speeds", Tracks::read, &mut self.remarks)?;
         self.cross_check(&counts, sizes.as_ref());

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::distribution::Distribution;
-use super::table::LogTable;
 use super::timeline::Spread;
 use crate::error::Result;
+use crate::log::counts::FRAME;
+use crate::log::read::{LogTable, ObjectReader, Recounts};
 use crate::settings::MOST_CLASSES;
-use crate::text::latin_text;
 
 pub(super) struct Sizes {
     pub classes: Vec<ClassSizes>,
@@ -23,14 +23,16 @@ pub(super) struct ClassSizes {
 }
 
 impl Sizes {
-    pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
+    /// `recounts` are those of the count log.
+    pub fn read(path: &Path, recounts: &Recounts, remarks: &mut Vec<String>) -> Result<Self> {
         let mut table = LogTable::open(path)?;
-        let area_at = table.needed_column("area", "an object log")?;
-        let class_at = table.column("class")?;
-        let scaled_at = table.column("area_um2")?.or(table.column("volume_um3")?);
+        let (objects, frame_at) = (ObjectReader::new(&table)?, table.column(&FRAME)?);
         let mut classes = Vec::<ClassSizes>::new();
         while table.advance(remarks)? {
-            let name = latin_text(class_at.map_or(&[], |at| table.bytes(at)));
+            if table.whole_in(frame_at)?.is_some_and(|frame| recounts.has_replaced(frame)) {
+                continue;
+            }
+            let (name, (pixels, scaled)) = (objects.class(&table), objects.size(&table)?);
             let place = classes.iter().position(|class| class.name == name);
             if place.is_none() {
                 if classes.len() == MOST_CLASSES {
@@ -40,10 +42,10 @@ impl Sizes {
                 classes.push(ClassSizes { name, pixels, scaled });
             }
             let place = place.unwrap_or(classes.len() - 1);
-            classes[place].pixels.add(table.needed_whole(area_at)?);
-            classes[place].scaled.add(scaled_at.map_or(Ok(None), |at| table.decimal(at))?);
+            classes[place].pixels.add(pixels);
+            classes[place].scaled.add(scaled);
         }
-        Ok(Self { classes, is_volume: table.column("depth")?.is_some() })
+        Ok(Self { classes, is_volume: table.is_of_stacks() })
     }
 
     pub fn objects(&self) -> u64 {

@@ -18,10 +18,12 @@ impl Spread {
     pub const NONE: Self =
         Self { least: f64::INFINITY, most: f64::NEG_INFINITY, sum: 0.0, count: 0 };
 
+    pub fn of(value: Option<f64>) -> Self {
+        value.map_or(Self::NONE, |value| Self { least: value, most: value, sum: value, count: 1 })
+    }
+
     pub fn add(&mut self, value: Option<f64>) {
-        if let Some(value) = value {
-            self.merge(&Self { least: value, most: value, sum: value, count: 1 });
-        }
+        self.merge(&Self::of(value));
     }
 
     pub fn merge(&mut self, other: &Self) {

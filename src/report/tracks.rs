@@ -3,15 +3,18 @@
 use std::path::Path;
 
 use super::distribution::{Distribution, Numbers};
-use super::table::LogTable;
 use super::timeline::Spread;
 use crate::error::Result;
+use crate::log::Column;
+use crate::log::read::LogTable;
+use crate::log::tracks::*;
+use crate::track::cells::Ending;
 
 /// The columns of speed with their units, the most telling first, and a factor to that unit.
-const SPEEDS: [(&str, &str, f64); 3] = [
-    ("mean_speed_um_per_s", "µm/min", 60.0),
-    ("mean_speed_um", "µm a frame", 1.0),
-    ("mean_speed", "pixels a frame", 1.0),
+const SPEEDS: [(&Column, &str, f64); 3] = [
+    (&MEAN_SPEED_UM_PER_S, "µm/min", 60.0),
+    (&MEAN_SPEED_UM, "µm a frame", 1.0),
+    (&MEAN_SPEED, "pixels a frame", 1.0),
 ];
 /// The histogram of speeds counts in parts of their unit, so many to one.
 pub(super) const SPEED_PARTS: f64 = 1e4;
@@ -37,17 +40,18 @@ pub(super) struct Tracks {
     pub count: u64,
     pub speeds: Measure,
     pub speed_histogram: Distribution,
-    /// The lengths in seconds, or else in frames, of the tracks that began and ended by division.
+    /// From birth to division in seconds, or else in frames.
     pub cycles: Measure,
 }
 
 impl Tracks {
     pub fn read(path: &Path, remarks: &mut Vec<String>) -> Result<Self> {
-        let mut table = LogTable::open_by(path, "first_frame")?;
-        let needed = |name| table.needed_column(name, "a track log");
-        let (parent_at, ending_at) = (needed("parent_track")?, needed("ending")?);
-        let (duration_at, speed_at) = (needed("duration_s")?, needed("mean_speed")?);
-        let path_at = needed("path_length")?;
+        let mut table = LogTable::open_by(path, &FIRST_FRAME)?;
+        let needed = |column: &Column| table.needed_column(column.name, "a track log");
+        let (parent_at, ending_at) = (needed(&PARENT_TRACK)?, needed(&ENDING)?);
+        let (duration_at, speed_at) = (needed(&DURATION_S)?, needed(&MEAN_SPEED)?);
+        let path_at = needed(&PATH_LENGTH)?;
+        let cycle_at = table.column(&CYCLE_S)?.zip(table.column(&CYCLE_FRAMES)?);
         let mut speeds = Vec::new();
         for (name, unit, factor) in SPEEDS {
             let at = table.column(name)?;
@@ -63,15 +67,23 @@ impl Tracks {
                 }
             }
             if table.whole(parent_at)?.is_some()
-                && table.bytes(ending_at).eq_ignore_ascii_case(b"divided")
+                && table.bytes(ending_at).eq_ignore_ascii_case(Ending::Divided.as_str().as_bytes())
             {
-                // Frame numbers count those of other positions too, and the speed does not.
-                let steps =
-                    table.decimal(path_at)?.zip(table.decimal(speed_at)?.filter(|it| *it > 0.0));
-                let lengths = [
-                    table.decimal(duration_at)?,
-                    steps.map(|(path, speed)| (path / speed).round()),
-                ];
+                let lengths = match cycle_at {
+                    Some((seconds, frames)) => [table.decimal(seconds)?, table.decimal(frames)?],
+                    // A log of release 0.2 has only the steps up to the last frame before the
+                    // division, which are the path over the speed.
+                    None => {
+                        let path = table.decimal(path_at)?.zip(table.decimal(speed_at)?);
+                        let steps = path.filter(|it| it.1 > 0.0).map(|it| (it.0 / it.1).round());
+                        let duration =
+                            table.decimal(duration_at)?.zip(steps.filter(|it| *it > 0.0));
+                        [
+                            duration.map(|(seconds, steps)| seconds + seconds / steps),
+                            steps.map(|it| it + 1.0),
+                        ]
+                    }
+                };
                 cycles
                     .iter_mut()
                     .zip(lengths)

@@ -12,6 +12,8 @@ pub(crate) use object::{AddedValues, PropertyPlace};
 pub(crate) use quality::Doubts;
 pub use quality::{Doubt, Quality};
 
+use crate::location::Location;
+
 /// What became of a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -46,42 +48,6 @@ impl fmt::Display for Status {
     }
 }
 
-/// The value of a column that a source adds to the log.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Field {
-    Empty,
-    Number(u64),
-    Text(Arc<str>),
-}
-
-/// What a file calls one of its series.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct SeriesLabel {
-    pub name: Option<Arc<str>>,
-    /// Such as `B03`.
-    pub well: Option<Arc<str>>,
-}
-
-impl SeriesLabel {
-    pub fn new(name: Option<&str>, well: Option<&str>) -> Self {
-        // As a row's last cell, a line break would hide that a crash cut the row short.
-        let tidy = |text: &str| {
-            let text = text.replace(char::is_control, " ");
-            Some(text.trim()).filter(|it| !it.is_empty()).map(Arc::from)
-        };
-        Self { name: name.and_then(tidy), well: well.and_then(tidy) }
-    }
-
-    /// Whether an item of `--series` stands for the series with this label and `number`.
-    pub fn is_chosen_by(&self, item: &str, number: u64) -> bool {
-        let mut names = self.name.iter().chain(&self.well);
-        match item.parse::<u64>() {
-            Ok(wanted) => wanted == number,
-            Err(_) => names.any(|name| name.eq_ignore_ascii_case(item)),
-        }
-    }
-}
-
 /// A time in which a camera gave no frames.
 #[derive(Debug, Clone)]
 pub(crate) struct Outage {
@@ -100,6 +66,9 @@ pub struct ClassCounts {
     pub(crate) objects: Option<u64>,
     pub(crate) threshold: Option<f64>,
     pub(crate) diameter: Option<u32>,
+    /// The objects on a square millimetre and in a millilitre, where the frame is calibrated.
+    pub(crate) per_mm2: Option<f64>,
+    pub(crate) per_ml: Option<f64>,
     pub(crate) quality: Option<Quality>,
     /// For each region.
     pub(crate) region_pixels: Vec<u64>,
@@ -150,8 +119,16 @@ impl ClassCounts {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ObjectLines {
     pub text: Vec<u8>,
-    /// Where each line ends. A quoted name may hold a line break too.
-    pub ends: Vec<usize>,
+    pub lines: Vec<ObjectLine>,
+}
+
+/// One object's line. Its track is known only later than its text.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ObjectLine {
+    /// The place in the text where the track's number belongs.
+    pub track_at: usize,
+    pub track: Option<u64>,
+    pub end: usize,
 }
 
 /// How many objects have crossed the line: in this frame, and with all before it.
@@ -177,9 +154,26 @@ pub(crate) struct Tail {
     pub places: Vec<[f64; 3]>,
 }
 
+/// One cell of a log, as the log shows it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    /// Nothing is known, as of the counts of a frame that was lost.
+    Empty,
+    /// A count, or another whole number.
+    Whole(u64),
+    /// A measurement.
+    Real(f64),
+    /// A name, or words such as a frame's doubts.
+    Text(String),
+    /// A time on the host's clock.
+    Time(SystemTime),
+}
+
 /// Finds a row's values by the names of their columns.
 pub(crate) trait Columns: fmt::Debug + Send + Sync {
     fn number(&self, row: &Row, column: &str) -> Option<f64>;
+
+    fn values(&self, row: &Row) -> Vec<(&str, Value)>;
 }
 
 /// One row of the count log. There is one for every frame, counted or not.
@@ -189,9 +183,7 @@ pub struct Row {
     pub(crate) time_s: Option<f64>,
     pub(crate) utc: SystemTime,
     pub(crate) source: Arc<str>,
-    /// In the order of [`SourceInfo::columns`](crate::SourceInfo); missing ones are empty.
-    pub(crate) fields: Vec<Field>,
-    pub(crate) series_label: SeriesLabel,
+    pub(crate) location: Location,
     /// Of the file's bytes, under `--watch`.
     pub(crate) checksum: Option<u32>,
     pub(crate) status: Status,
@@ -200,8 +192,6 @@ pub struct Row {
     pub(crate) classes: Vec<ClassCounts>,
     pub(crate) object_lines: ObjectLines,
     pub(crate) crossed: Option<Crossed>,
-    /// Of the part that was counted, where it is calibrated.
-    pub(crate) area_mm2: Option<f64>,
     pub(crate) tracked: Option<TrackCounts>,
     pub(crate) latency: Option<Duration>,
     /// Whether `--when` holds; `None` without it, and unless the frame was counted.
@@ -222,15 +212,13 @@ impl Row {
             time_s: None,
             utc: SystemTime::now(),
             source,
-            fields: Vec::new(),
-            series_label: SeriesLabel::default(),
+            location: Location::default(),
             checksum: None,
             status: Status::Ok,
             problem: None,
             classes: Vec::new(),
             object_lines: ObjectLines::default(),
             crossed: None,
-            area_mm2: None,
             tracked: None,
             columns: None,
             latency: None,
@@ -301,8 +289,13 @@ impl Row {
         self.classes.iter().find_map(ClassCounts::quality)
     }
 
-    /// Those of all classes. `None` where nothing was measured.
-    pub(crate) fn doubts(&self) -> Option<Doubts> {
+    /// The reasons to look at this frame before trusting its counts, of all classes together.
+    pub fn doubts(&self) -> impl Iterator<Item = Doubt> + use<> {
+        self.doubt_set().unwrap_or_default().iter()
+    }
+
+    /// `None` where the quality was not measured.
+    pub(crate) fn doubt_set(&self) -> Option<Doubts> {
         let all = self.classes.iter().filter_map(ClassCounts::quality).flat_map(Quality::doubts);
         self.quality().map(|_| all.collect())
     }
@@ -311,6 +304,17 @@ impl Row {
     /// `None` if there is no such column, or no number in this row.
     pub fn number(&self, column: &str) -> Option<f64> {
         self.columns.as_ref()?.number(self, column)
+    }
+
+    /// The name and the value of each column of the count log, in the log's order.
+    pub fn cells(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.columns.iter().flat_map(|columns| columns.values(self))
+    }
+
+    /// The value in one column of the count log, such as `well` or a field of `name-pattern`.
+    /// `None` if there is no such column.
+    pub fn cell(&self, column: &str) -> Option<Value> {
+        self.cells().find(|(name, _)| *name == column).map(|(_, value)| value)
     }
 
     /// From the frame being whole in host memory to its counts being known on the host.

@@ -55,18 +55,29 @@ pub(crate) struct Property {
     pub name: &'static str,
     /// Whether it is written with all of its digits, rather than rounded.
     pub is_exact: bool,
+    pub is_whole: bool,
+    /// Whether it is in micrometres.
+    pub is_scaled: bool,
     /// Whether only objects in stacks have it, or only the others.
     in_stacks: Option<bool>,
     read: fn(&Object) -> Option<f64>,
 }
 
 impl Property {
-    const fn exact(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
-        Self { name, is_exact: true, in_stacks: None, read }
+    const fn rounded(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
+        Self { name, is_exact: false, is_whole: false, is_scaled: false, in_stacks: None, read }
     }
 
-    const fn rounded(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
-        Self { name, is_exact: false, in_stacks: None, read }
+    const fn exact(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
+        Self { is_exact: true, ..Self::rounded(name, read) }
+    }
+
+    const fn whole(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
+        Self { is_whole: true, ..Self::exact(name, read) }
+    }
+
+    const fn scaled(name: &'static str, read: fn(&Object) -> Option<f64>) -> Self {
+        Self { is_scaled: true, ..Self::rounded(name, read) }
     }
 
     const fn only_in_stacks(self, in_stacks: bool) -> Self {
@@ -77,14 +88,9 @@ impl Property {
         self.in_stacks.is_none_or(|in_stacks| in_stacks == is_volume)
     }
 
-    /// Whether it is in micrometres.
-    pub fn is_scaled(&self) -> bool {
-        self.name.contains("_um")
-    }
-
     pub fn is_known_with(&self, scale: Calibration) -> bool {
         let needs_spacing = self.in_stacks.unwrap_or(false);
-        !self.is_scaled()
+        !self.is_scaled
             || (scale.pixel_size.is_some() && (!needs_spacing || scale.plane_spacing.is_some()))
     }
 }
@@ -129,13 +135,13 @@ impl Object {
     }
 
     pub(crate) const PROPERTIES: [Property; 21] = [
-        Property::exact("area", |it| Some(it.area.into())),
+        Property::whole("area", |it| Some(it.area.into())),
         Property::rounded("x", |it| Some(it.centroid[0])),
         Property::rounded("y", |it| Some(it.centroid[1])),
-        Property::exact("left", |it| Some(it.corner[0].into())),
-        Property::exact("top", |it| Some(it.corner[1].into())),
-        Property::exact("width", |it| Some(it.size[0].into())),
-        Property::exact("height", |it| Some(it.size[1].into())),
+        Property::whole("left", |it| Some(it.corner[0].into())),
+        Property::whole("top", |it| Some(it.corner[1].into())),
+        Property::whole("width", |it| Some(it.size[0].into())),
+        Property::whole("height", |it| Some(it.size[1].into())),
         Property::rounded("mean", |it| Some(it.sum / f64::from(it.area))),
         Property::exact("max", |it| Some(it.max)),
         Property::exact("sum", |it| Some(it.sum)),
@@ -144,16 +150,16 @@ impl Object {
             Some((4.0 * PI * f64::from(it.area) / it.perimeters[0]?.powi(2)).min(1.0))
         }),
         Property::rounded("z", |it| Some(it.centroid[2])).only_in_stacks(true),
-        Property::exact("front", |it| Some(it.corner[2].into())).only_in_stacks(true),
-        Property::exact("depth", |it| Some(it.size[2].into())).only_in_stacks(true),
-        Property::rounded("area_um2", Self::scaled_area).only_in_stacks(false),
-        Property::rounded("volume_um3", |it| Some(it.scaled_area()? * it.scale.plane_spacing?))
+        Property::whole("front", |it| Some(it.corner[2].into())).only_in_stacks(true),
+        Property::whole("depth", |it| Some(it.size[2].into())).only_in_stacks(true),
+        Property::scaled("area_um2", Self::scaled_area).only_in_stacks(false),
+        Property::scaled("volume_um3", |it| Some(it.scaled_area()? * it.scale.plane_spacing?))
             .only_in_stacks(true),
-        Property::rounded("x_um", |it| Some(it.centroid[0] * it.scale.pixel_size?[0])),
-        Property::rounded("y_um", |it| Some(it.centroid[1] * it.scale.pixel_size?[1])),
-        Property::rounded("z_um", |it| Some(it.centroid[2] * it.scale.plane_spacing?))
+        Property::scaled("x_um", |it| Some(it.centroid[0] * it.scale.pixel_size?[0])),
+        Property::scaled("y_um", |it| Some(it.centroid[1] * it.scale.pixel_size?[1])),
+        Property::scaled("z_um", |it| Some(it.centroid[2] * it.scale.plane_spacing?))
             .only_in_stacks(true),
-        Property::rounded("perimeter_um", |it| it.perimeters[1]).only_in_stacks(false),
+        Property::scaled("perimeter_um", |it| it.perimeters[1]).only_in_stacks(false),
     ];
 
     /// The properties whose columns stay empty for stacks.

@@ -11,8 +11,8 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::{
-    Arity, ClassSettings, MOST_CLASSES, MOST_REGIONS, Options, RegionSettings, Settings,
-    find_option,
+    Arity, ClassSettings, MOST_CLASSES, MOST_REGIONS, Options, RUN_FILE_START, RegionSettings,
+    Settings, Whole, find_option,
 };
 use crate::error::{Error, Result};
 use crate::text::read_text;
@@ -47,6 +47,9 @@ pub(super) fn parse(text: &str, path: &Path) -> Result<Settings> {
         })
         .and_then(|table| assign_top_level(&mut settings, table.into_inner(), base))
         .map_err(|fault| Error::settings(fault.render(text, path)))?;
+    if text.starts_with(RUN_FILE_START) {
+        settings.record.format.get_or_insert(Whole(1));
+    }
     Ok(settings)
 }
 
@@ -56,7 +59,7 @@ fn assign_top_level(
     base: &Path,
 ) -> Result<(), FileFault> {
     let (revisions, table) = split_off(table, &["revision"]);
-    let (record, table) = split_off(table, &["written"]);
+    let (record, table) = split_off(table, &["format", "written"]);
     let (named, options) = split_off(table, &["class", "region"]);
     assign_all(settings.record.options(), &record, base)?;
     assign_all(settings.options(), &options, base)?;

@@ -34,7 +34,7 @@ pub(crate) use model::{Diameter, ModelChoice};
 pub(crate) use option::*;
 pub(crate) use output::*;
 pub(crate) use paths::*;
-pub(crate) use replace::Replaceable;
+pub(crate) use replace::{RUN_FILE_START, RUN_FORMAT, Replaceable};
 pub(crate) use revision::Revision;
 pub(crate) use scene::*;
 pub(crate) use series::SeriesChoice;

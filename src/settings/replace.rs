@@ -2,13 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arity, Settings, Value, is_on, is_ordinary_output, option_group};
+use super::{Arity, Settings, Value, Whole, is_on, is_ordinary_output, option_group};
 use crate::error::Result;
+
+/// Rises when a column of the logs, or a default of the settings, gets another meaning.
+pub(crate) const RUN_FORMAT: u64 = 2;
+/// How a run file starts.
+pub(crate) const RUN_FILE_START: &str = "# Written by fluocount";
 
 option_group! {
     /// What a run file says beyond its settings.
     struct RunRecord {
         "" {
+            /// The version of the run's files. It is 1 for those of release 0.2 and before
+            "format" "N" => format: Whole<1, RUN_FORMAT>,
             /// The run's outputs other than its count log, which `--resume` may write on
             "written" "PATH" => written: Paths,
         }
@@ -67,14 +74,18 @@ impl Replaceable {
 }
 
 impl Settings {
+    /// Whether they come from a run file of release 0.2 or before.
+    pub(crate) fn are_of_older_run(&self) -> bool {
+        self.record.format.is_some_and(|format| format.0 < RUN_FORMAT)
+    }
+
     pub(crate) fn replaceable(&self) -> Result<Replaceable> {
         let output = &self.output;
         let log = output.first_log().cloned();
         Ok(match output.earlier_run_file()? {
             Some(run_file) => {
-                let written = Self::from_file(&run_file)?.record.written;
+                let others = Self::from_file(&run_file)?.written_paths();
                 let beside = [log, Some(run_file), output.beside_log("run.json")];
-                let others = written.into_iter().flat_map(|paths| paths.0);
                 Replaceable::Own(beside.into_iter().flatten().chain(others).collect())
             }
             None if is_on(output.overwrite) => Replaceable::All,
@@ -83,6 +94,11 @@ impl Settings {
             }
             None => Replaceable::Nothing(log.filter(|it| it.with_extension("run.toml").exists())),
         })
+    }
+
+    /// The outputs other than the count log, where the settings come from a run file.
+    pub(crate) fn written_paths(&self) -> Vec<PathBuf> {
+        self.record.written.clone().map_or(Vec::new(), |paths| paths.0)
     }
 
     /// The value of the run file's `written`.

@@ -69,11 +69,6 @@ impl SourceSettings {
         self.given_names().iter().map(path).collect()
     }
 
-    /// Whether `--name-pattern` makes a column of this name.
-    pub fn has_field(&self, name: &str) -> bool {
-        self.name_pattern.iter().flat_map(NamePattern::columns).any(|own| own == name)
-    }
-
     pub fn is_looped(&self) -> bool {
         is_on(self.looped)
     }
@@ -303,6 +298,15 @@ impl NamePattern {
             NamePart::Field(column) => column.as_ref(),
             NamePart::Text(_) => None,
         })
+    }
+
+    /// The same pattern with another name for one field.
+    pub fn with_field_renamed(&self, field: &str, name: &str) -> Option<Self> {
+        Self::parse(
+            &self.text.replace(&format!("{{{field}}}"), &format!("{{{name}}}")),
+            Path::new(""),
+        )
+        .ok()
     }
 
     fn level(mut rest: &str) -> Result<Vec<NamePart>, String> {

@@ -1,45 +1,21 @@
-//! Where rows go.
+//! Where rows go: the [`Sink`] trait, and the files that a run claims, writes and rescues.
 
 mod budget;
-mod cell;
 mod claim;
-mod columns;
-mod count_log;
-mod earlier;
 mod hlog;
 mod line_file;
-mod object_columns;
-mod object_log;
 pub(crate) mod recording;
 mod rescue;
 mod syncer;
-mod track_log;
-
-use std::sync::Arc;
 
 pub(crate) use budget::{FrameBudget, HeldFrame};
-pub use cell::Kind;
-pub(crate) use cell::{Cell, unguarded, write_csv_row};
 pub(crate) use claim::{Claims, OutputFile, cannot_write};
-pub(crate) use columns::Schema;
-pub(crate) use count_log::{CountLog, Format};
-pub(crate) use earlier::EarlierLog;
 pub(crate) use hlog::IntervalLog;
 pub(crate) use line_file::{LineFile, SavedFrame};
-pub(crate) use object_columns::ObjectSchema;
-pub(crate) use object_log::ObjectLog;
 pub(crate) use rescue::{DISTURBED, put_back, rescue};
-pub(crate) use track_log::{TrackLog, TrackSchema};
 
 use crate::error::Result;
 use crate::result::Row;
-
-/// The columns of the count log and of the object log.
-#[derive(Clone)]
-pub(crate) struct Schemas {
-    pub counts: Arc<Schema>,
-    pub objects: Arc<ObjectSchema>,
-}
 
 /// Receives the rows of a run, in order, one for every frame.
 ///

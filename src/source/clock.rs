@@ -1,102 +1,105 @@
-//! `--frame-interval` on hyperstacks: each series has a clock of its own, which follows its time axis.
+//! `--frame-interval` on files: each position has a clock that starts at 0, and advances with its own
+//! time points.
 
 use std::collections::HashMap;
 
-use super::contract::{Source, SourceInfo};
-use crate::capture::{Capture, Feed, Origin, Place};
-use crate::error::{Error, Result};
+use crate::capture::{Origin, Place, Step};
+use crate::location::{FileKind, Location, PositionFinder, WatchedNames};
 
-/// Gives each frame of a hyperstack its [step](Origin::step).
-pub(super) struct SeriesClocks {
-    source: Box<dyn Source>,
-    first_frame: u64,
-    /// For each series, its latest frame's step and place. Frames without axes are series 0.
-    latest: HashMap<u64, (u64, Option<Place>)>,
-    position: u64,
-    /// Frames before this only move the clocks.
-    wanted: u64,
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Clocks {
+    pub positions: PositionFinder,
+    latest: HashMap<usize, LatestFrame>,
+    /// Under `--watch`: the step of each `source`, which it keeps if it is counted again.
+    steps: Option<(WatchedNames, HashMap<String, Step>)>,
 }
 
-impl SeriesClocks {
-    pub fn new(source: Box<dyn Source>) -> Self {
-        let first_frame = source.info().first_frame;
-        Self { source, first_frame, latest: HashMap::new(), position: first_frame, wanted: 0 }
+#[derive(Debug, Clone)]
+struct LatestFrame {
+    step: u64,
+    /// Its `t` and `z`.
+    plane: Option<(u64, u64)>,
+    name_time: Option<String>,
+}
+
+impl Clocks {
+    pub fn new(names: Option<WatchedNames>) -> Self {
+        let steps = names.clone().map(|names| (names, HashMap::new()));
+        Self { positions: PositionFinder::new(names), latest: HashMap::new(), steps }
     }
 
-    /// The step of the first of `count` frames.
-    fn tick(&mut self, place: Option<Place>, count: u64) -> u64 {
-        let series = place.map_or(0, |it| it.series);
-        let latest = self.latest.get(&series).copied();
-        let next = latest.map_or(0, |(step, _)| step.saturating_add(1));
-        // Without a time axis each plane is a step, as each page of a plain file is.
-        let Some(place) = place.filter(|it| it.times > 1) else {
-            self.latest.insert(series, (next.saturating_add(count - 1), place));
-            return next;
-        };
-        let step = match latest {
-            Some((step, Some(before))) if (before.t, before.z) < (place.t, place.z) => {
-                step.saturating_add(place.t - before.t)
+    /// The step of the first of `count` frames. Frames that no file is named for have none.
+    pub fn tick(&mut self, origin: &Origin, count: u64) -> Option<Step> {
+        let (source, location) = (origin.label.as_deref()?, &origin.location);
+        let steps = self.steps.as_ref().filter(|_| origin.is_recount);
+        if let Some(step) = steps.and_then(|(names, steps)| steps.get(&names.of(source))) {
+            return Some(*step);
+        }
+        let position = self.positions.find(source, location);
+        let (latest, further) = (self.latest.get(&position), count.saturating_sub(1));
+        let next = latest.map_or(0, |it| it.step.saturating_add(1));
+        let (number, last_step, plane) = match origin.place.filter(|it| it.times > 1) {
+            Some(Place { t, z, slices, times, .. }) => {
+                let number = match latest.and_then(|it| Some((it.step, it.plane?))) {
+                    Some((step, before)) if before < (t, z) => step.saturating_add(t - before.0),
+                    _ => next.saturating_add(t),
+                };
+                let times_covered = z.saturating_add(further) / slices.max(1);
+                let last_t = t.saturating_add(times_covered).min(times - 1).max(t);
+                (number, number.saturating_add(last_t - t), Some((last_t, z)))
             }
-            _ => next.saturating_add(place.t),
+            // Without a time axis each plane is a step, as each page of a plain file is.
+            None => {
+                let name_time = location.time_text().filter(|_| location.file == FileKind::Still);
+                let same_time =
+                    latest.filter(|it| name_time.is_some() && it.name_time.as_deref() == name_time);
+                let number = same_time.map_or(next, |it| it.step);
+                (number, number.saturating_add(further), location.axes.map(|it| (it.t, it.z)))
+            }
         };
-        let further = place.z.saturating_add(count - 1) / place.slices.max(1);
-        let t = place.t.saturating_add(further).min(place.times - 1).max(place.t);
-        self.latest.insert(series, (step.saturating_add(t - place.t), Some(Place { t, ..place })));
+        Some(self.set(source, location, Step { position, number }, last_step, plane))
+    }
+
+    /// Sets a clock by a row of the log that is resumed.
+    pub fn recall(&mut self, source: &str, location: &Location, number: u64) {
+        let step = Step { position: self.positions.find(source, location), number };
+        self.set(source, location, step, number, location.axes.map(|it| (it.t, it.z)));
+    }
+
+    fn set(
+        &mut self,
+        source: &str,
+        location: &Location,
+        step: Step,
+        last_step: u64,
+        plane: Option<(u64, u64)>,
+    ) -> Step {
+        if let Some((names, steps)) = &mut self.steps {
+            steps.insert(names.of(source), step);
+        }
+        let name_time = location.time_text().map(str::to_owned);
+        self.latest.insert(step.position, LatestFrame { step: last_step, plane, name_time });
         step
     }
 }
 
-impl Source for SeriesClocks {
-    fn info(&self) -> SourceInfo {
-        self.source.info()
-    }
-
-    fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
-        while let Some(mut capture) = self.source.next(feed)? {
-            let (is_wanted, count) = (self.position >= self.wanted, capture.count());
-            self.position = self.position.saturating_add(count);
-            let origin = &mut capture.origin;
-            let step = (!origin.is_recount).then(|| self.tick(origin.place, count.max(1)));
-            if self.position > self.wanted {
-                origin.step = step.filter(|_| is_wanted);
-                capture.limit_gap(self.position - self.wanted);
-                return Ok(Some(capture));
-            }
-            if feed.is_stopped() {
-                return Err(Error::stopped());
-            }
-        }
-        Ok(None)
-    }
-
-    /// The frames before `position` are stepped through, unread, since they set the clocks.
-    fn seek(&mut self, position: u64) -> Result<bool> {
-        if !self.source.seek(self.first_frame)? {
-            return Ok(false);
-        }
-        self.latest.clear();
-        (self.position, self.wanted) = (self.first_frame, position);
-        Ok(true)
-    }
-}
-
-/// Lets each series' clock go on through the laps of `--loop`.
+/// Lets each position's clock go on through the laps of `--loop`.
 #[derive(Default)]
-pub(super) struct SeriesLaps(HashMap<u64, Laps>);
+pub(super) struct Laps(HashMap<usize, PositionLaps>);
 
 #[derive(Default)]
-struct Laps {
+struct PositionLaps {
     steps_before: u64,
     /// The first and the latest step of this lap.
     span: Option<[u64; 2]>,
 }
 
-impl SeriesLaps {
-    /// `None` for a frame that is of no hyperstack, or has no step.
-    pub fn step_of(&mut self, origin: &Origin) -> Option<u64> {
-        let (step, laps) = (origin.step?, self.0.entry(origin.place?.series).or_default());
-        laps.span.get_or_insert([step; 2])[1] = step;
-        Some(laps.steps_before.saturating_add(step))
+impl Laps {
+    /// The step's number, counted through all laps.
+    pub fn number_of(&mut self, Step { position, number }: Step) -> u64 {
+        let laps = self.0.entry(position).or_default();
+        laps.span.get_or_insert([number; 2])[1] = number;
+        laps.steps_before.saturating_add(number)
     }
 
     pub fn end_lap(&mut self) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::camera::RemoteControls;
 use crate::capture::{Capture, Feed};
 use crate::error::Result;
-use crate::frame::Layout;
+use crate::frame::{Calibration, Layout};
+use crate::location::WatchedNames;
 
 /// A camera, a recording, or anything else that yields frames.
 ///
@@ -51,11 +52,20 @@ pub struct SourceInfo {
     pub is_live: bool,
     /// The number of the first frame, where a recording keeps those of an earlier run.
     pub(crate) first_frame: u64,
-    /// The names of the columns that the source adds to the log.
-    pub(crate) columns: Vec<String>,
-    /// Whether the log gets the columns `series_name` and `well`.
+    /// Whether the frames may show several positions, as those of several files or series do.
+    pub(crate) has_positions: bool,
+    /// Whether frames may have a series and a `t`, and whether a `z` too.
+    pub(crate) has_axes: bool,
+    pub(crate) has_planes: bool,
     pub(crate) has_series_names: bool,
     pub(crate) has_wells: bool,
+    pub(crate) has_plates: bool,
+    /// The names of the fields of `--name-pattern`.
+    pub(crate) fields: Vec<String>,
+    /// Which calibration a frame after the first may have. Its values mean nothing.
+    pub(crate) later_calibration: Calibration,
+    /// Only a watched folder has them.
+    pub(crate) watched_names: Option<WatchedNames>,
     /// Whether a program's own source gives whole stacks, or has projected them already.
     pub(crate) has_joined_planes: bool,
     /// A camera's controls.

@@ -7,7 +7,6 @@ mod contract;
 mod demo;
 pub(crate) mod files;
 mod kind;
-mod name_fields;
 mod numbered;
 mod open;
 mod pipe;
@@ -17,7 +16,8 @@ mod stack;
 pub(crate) mod testing;
 mod watch;
 
-pub(crate) use bookmark::{Bookmark, Continuation, WatchedNames};
+pub(crate) use bookmark::{Bookmark, Continuation};
+pub(crate) use clock::Clocks;
 pub use contract::{Source, SourceInfo};
 pub(crate) use kind::reads_files;
 pub(crate) use numbered::NumberedSource;

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::bookmark::{Bookmark, Continuation, Logged};
-use super::clock::SeriesLaps;
+use super::clock::{Clocks, Laps};
 use super::contract::{Source, SourceInfo};
-use super::name_fields::file_of;
 use crate::capture::{Capture, Content, Feed, Gap, Origin};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
+use crate::location::{HOW_TO_JOIN, file_of};
 use crate::settings::{FrameRange, SourceSettings};
 
 /// A source as a run sees it.
@@ -38,8 +38,9 @@ pub(crate) struct NumberedSource {
     frames_before: u64,
     seconds_before: f64,
     lap_clock: LapClock,
-    /// `None` if `--frame-interval` goes by the frames' numbers alone.
-    series_laps: Option<SeriesLaps>,
+    /// `None` without `--frame-interval`, and where it goes by the frames' numbers alone.
+    clocks: Option<Clocks>,
+    laps: Laps,
 }
 
 /// Finds the mean time between frames in one lap of `--loop`.
@@ -69,7 +70,7 @@ impl LapClock {
 }
 
 impl NumberedSource {
-    pub fn new(mut source: Box<dyn Source>, settings: &SourceSettings) -> Result<Self> {
+    pub fn new(source: Box<dyn Source>, settings: &SourceSettings) -> Result<Self> {
         let info = source.info();
         let mut range = settings.frames.unwrap_or_default();
         range.start = range.start.max(info.first_frame);
@@ -84,13 +85,10 @@ impl NumberedSource {
             )));
         }
         let is_looped = settings.is_looped();
-        let has_sought =
-            (is_looped || range.start > info.first_frame) && source.seek(range.start)?;
-        if is_looped && !has_sought {
-            let name = &info.name;
-            return Err(Error::settings(format!("--loop: {name} cannot be read twice")));
-        }
-        Ok(Self {
+        // Preloaded frames have their steps already.
+        let has_clocks =
+            info.has_positions && settings.frame_interval.is_some() && !settings.is_preloaded();
+        let mut numbered = Self {
             source,
             ahead: VecDeque::new(),
             logged: None,
@@ -100,19 +98,21 @@ impl NumberedSource {
             is_looped,
             frame_interval: settings.frame_interval,
             frames_left: settings.limit.map_or(u64::MAX, |limit| limit.0),
-            position: if has_sought { range.start } else { info.first_frame },
+            position: info.first_frame,
             wanted: range.start,
             frames_before: 0,
             seconds_before: 0.0,
             lap_clock: LapClock::default(),
-            series_laps: Some(SeriesLaps::default()),
+            clocks: has_clocks.then(|| Clocks::new(info.watched_names.clone())),
+            laps: Laps::default(),
             info,
-        })
-    }
-
-    /// Gives all series one clock, as a log of release 0.1 has.
-    pub fn use_one_clock(&mut self) {
-        self.series_laps = None;
+        };
+        let has_sought = (is_looped || numbered.is_before_range) && numbered.seek(range.start)?;
+        if is_looped && !has_sought {
+            let name = &numbered.info.name;
+            return Err(Error::settings(format!("--loop: {name} cannot be read twice")));
+        }
+        Ok(numbered)
     }
 
     /// The number of the first frame.
@@ -141,6 +141,7 @@ impl NumberedSource {
             let mut capture = self.source.next(feed)?.ok_or_else(nothing)?;
             if self.ahead.is_empty() && self.position + capture.count() <= self.wanted {
                 self.position += capture.count();
+                self.tick(&mut capture, feed);
                 continue;
             }
             if let Content::Ticket(ticket) = capture.content {
@@ -155,28 +156,42 @@ impl NumberedSource {
     /// Prepares for a player that calls [`seek`](Self::seek): turns `--loop` off, and `--limit` into
     /// a range. Says `false` if the source cannot go back.
     pub fn cue(&mut self) -> Result<bool> {
-        if !self.source.seek(self.range.start)? {
+        if !self.seek(self.range.start)? {
             return Ok(false);
         }
         self.is_looped = false;
         let limit = Some(self.frames_left).filter(|&frames_left| frames_left < u64::MAX);
         let ends = [self.range.end, limit.map(|limit| self.range.start.saturating_add(limit))];
         (self.range.end, self.frames_left) = (ends.into_iter().flatten().min(), u64::MAX);
-        self.seek(self.range.start).map(|()| true)
+        Ok(true)
     }
 
-    /// Makes `position` the number of the next frame, in a source that can go back.
-    pub fn seek(&mut self, position: u64) -> Result<()> {
-        self.source.seek(position)?;
+    /// Makes `position` the number of the next frame, or says `false` if the source cannot. Where the
+    /// earlier frames set the clocks, they are stepped through, unread.
+    pub fn seek(&mut self, position: u64) -> Result<bool> {
+        let landing = if self.clocks.is_some() { self.info.first_frame } else { position };
+        if !self.source.seek(landing)? {
+            return Ok(false);
+        }
         self.ahead.clear();
-        (self.position, self.wanted) = (position, position);
-        Ok(())
+        self.clocks.iter_mut().for_each(|clocks| *clocks = Clocks::default());
+        (self.position, self.wanted) = (landing, position);
+        Ok(true)
+    }
+
+    fn tick(&mut self, capture: &mut Capture, feed: &Feed) {
+        if let Some(clocks) = &mut self.clocks {
+            capture.origin.step = clocks.tick(&capture.origin, capture.count());
+            if std::mem::take(&mut clocks.positions.has_kept_apart) {
+                feed.notices.once(HOW_TO_JOIN);
+            }
+        }
     }
 
     /// Goes on after the frames that an earlier run has logged.
     pub fn resume(
         &mut self,
-        bookmark: Bookmark,
+        mut bookmark: Bookmark,
         continuation: Continuation,
         feed: &Feed,
     ) -> Result<()> {
@@ -193,6 +208,7 @@ impl NumberedSource {
         self.range =
             FrameRange { start: 0, end: self.range.end.map(|end| end.saturating_sub(next)) };
         (self.frames_before, self.position, self.wanted) = (next, 0, 0);
+        self.clocks = self.clocks.take().and(bookmark.clocks.take());
         match (continuation, bookmark.clock) {
             (Continuation::Live, Some((time_s, then))) => {
                 self.seconds_before = time_s + then.elapsed().unwrap_or_default().as_secs_f64();
@@ -204,16 +220,14 @@ impl NumberedSource {
 
     /// Checks that the source is still the one that was logged, and goes back to its start.
     pub fn check_unchanged(&mut self, bookmark: Bookmark, feed: &Feed) -> Result<()> {
-        if !self.source.seek(self.range.start)? {
+        if !self.seek(self.range.start)? {
             return Ok(());
         }
         let frames_left = self.frames_left;
-        self.seek(self.range.start)?;
         self.pass_over(bookmark, Continuation::ByPlace, feed)?;
         (self.frames_left, self.frames_before) = (frames_left, 0);
-        (self.seconds_before, self.lap_clock) = Default::default();
-        self.series_laps.iter_mut().for_each(|laps| *laps = SeriesLaps::default());
-        self.seek(self.range.start)
+        (self.seconds_before, self.lap_clock, self.laps) = Default::default();
+        self.seek(self.range.start).map(drop)
     }
 
     fn changed(&self, how: impl std::fmt::Display) -> Error {
@@ -233,15 +247,14 @@ impl NumberedSource {
             self.frames_left = 0;
             return Ok(());
         }
-        if !self.is_looped && last > self.wanted && self.source.seek(last)? {
-            self.ahead.clear();
-            self.frames_left -= last - self.wanted;
-            (self.position, self.wanted) = (last, last);
+        let first = self.wanted;
+        if !self.is_looped && last > first && self.seek(last)? {
+            self.frames_left -= last - first;
         }
         while let Some((number, capture)) = self.next(feed)? {
             let label = capture.origin.label.as_deref().unwrap_or(&self.info.name);
             if continuation == Continuation::ByNameInOrder
-                && bookmark.strike_off(label, None) == Logged::No
+                && bookmark.mark_logged(label, None) == Logged::No
             {
                 return Err(self.changed(format!("{label} now comes before files that are logged")));
             }
@@ -276,10 +289,10 @@ impl NumberedSource {
             let Some((origin, logged)) = origin.zip(self.logged.as_mut()) else {
                 return Ok(capture);
             };
-            match origin.label.as_deref().map(|it| logged.strike_off(it, origin.checksum)) {
+            match origin.label.as_deref().map(|it| logged.mark_logged(it, origin.checksum)) {
                 Some(Logged::Yes) => continue,
                 Some(Logged::Outdated) => {
-                    let file = file_of(origin).unwrap_or_default();
+                    let file = file_of(origin.label.as_deref().unwrap_or_default());
                     feed.notices.once(format!(
                         "{file} changed after it was counted, so it is counted again"
                     ));
@@ -308,6 +321,7 @@ impl NumberedSource {
                 }
                 break;
             };
+            self.tick(&mut capture, feed);
             let own_position = self.position;
             self.position = own_position.saturating_add(capture.count());
             let first = own_position.max(self.wanted);
@@ -330,9 +344,9 @@ impl NumberedSource {
     /// `origin` may be that of an earlier frame of the same gap.
     fn time_of(&mut self, position: u64, origin: &Origin, is_own: bool) -> Option<f64> {
         if let Some(interval) = self.frame_interval {
-            let step = match self.series_laps.as_mut().filter(|_| origin.place.is_some()) {
-                Some(laps) => laps.step_of(origin).filter(|_| is_own)?,
-                None => self.frames_before + position,
+            let step = match self.info.has_positions {
+                true => self.laps.number_of(origin.step.filter(|_| is_own)?),
+                false => self.frames_before + position,
             };
             return Some(step as f64 * interval.as_secs_f64());
         }
@@ -344,14 +358,12 @@ impl NumberedSource {
     fn start_next_lap(&mut self) -> Result<bool> {
         let lap_end = self.position.min(self.range.end.unwrap_or(u64::MAX));
         let lap_frames = lap_end.saturating_sub(self.range.start);
-        if !self.is_looped || lap_frames == 0 || !self.source.seek(self.range.start)? {
+        if !self.is_looped || lap_frames == 0 || !self.seek(self.range.start)? {
             return Ok(false);
         }
         self.seconds_before += std::mem::take(&mut self.lap_clock).interval() * lap_frames as f64;
-        self.series_laps.iter_mut().for_each(SeriesLaps::end_lap);
-        self.ahead.clear();
+        self.laps.end_lap();
         self.frames_before += lap_frames;
-        (self.position, self.wanted) = (self.range.start, self.range.start);
         Ok(true)
     }
 }

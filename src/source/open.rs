@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::clock::SeriesClocks;
 use super::contract::Source;
 use super::demo::Demo;
 use super::files::{self, FileOptions, FileSource};
 use super::kind::{SourceKind, reads_files, refuse_file_options};
-use super::name_fields::NameFields;
 use super::stack::ConsecutiveStacks;
 use super::{pipe, watch};
 use crate::camera;
@@ -34,7 +32,7 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
         SourceKind::StandardInput => pipe::open(&settings.live)?,
         SourceKind::WatchedFolder(folder) => watch::open(folder, options, settings)?,
     };
-    arrange(source, &settings.source, kind.reads_files())
+    join_planes(source, &settings.source, kind.reads_files())
 }
 
 /// Applies the source options to a library user's own source, or refuses them.
@@ -44,25 +42,21 @@ pub(crate) fn adopt(source: Box<dyn Source>, settings: &Settings) -> Result<Box<
         (asked.volume, asked.project) = (None, None);
     }
     refuse_file_options(&asked, "this source")?;
-    arrange(source, &asked, false)
+    join_planes(source, &asked, false)
 }
 
-/// Adds what works on the frames of any source.
-fn arrange(
-    mut source: Box<dyn Source>,
+/// Joins consecutive frames into stacks, if `--volume=PLANES` asks for that.
+fn join_planes(
+    source: Box<dyn Source>,
     settings: &SourceSettings,
     reads_files: bool,
 ) -> Result<Box<dyn Source>> {
-    if let Some((reduction, planes)) = Reduction::of(settings).zip(settings.planes()) {
-        source = Box::new(ConsecutiveStacks::new(source, reduction, planes, reads_files)?);
-    }
-    if settings.frame_interval.is_some() && !source.info().columns.is_empty() {
-        source = Box::new(SeriesClocks::new(source));
-    }
-    if let Some(pattern) = settings.name_pattern.clone() {
-        source = Box::new(NameFields::new(source, pattern, settings.channel_files.clone())?);
-    }
-    Ok(source)
+    Ok(match Reduction::of(settings).zip(settings.planes()) {
+        Some((reduction, planes)) => {
+            Box::new(ConsecutiveStacks::new(source, reduction, planes, reads_files)?)
+        }
+        None => source,
+    })
 }
 
 /// The text of `fluocount info`.

@@ -93,7 +93,7 @@ fn read_batch(
         }
         for _ in 0..count {
             items.push(LoadedFrame { pixels: pixels.clone(), origin: origin.clone() });
-            origin.time_s = None;
+            (origin.time_s, origin.step) = (None, None);
         }
     }
     if feed.is_stopped() { Err(Error::stopped()) } else { Ok(items) }

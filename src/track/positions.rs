@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::DEFAULT_MAX_STEP;
 use super::cells::{Detection, Moment, TrackRecord, TrackRules, Tracker};
 use crate::frame::Calibration;
-use crate::result::{Field, Object, Tail, TrackCounts};
+use crate::location::{Location, PositionFinder, WatchedNames, file_of};
+use crate::result::{Object, Tail, TrackCounts};
 use crate::settings::{SaveStep, Settings};
 
 /// Any position may have more frames to come. Beyond this many objects in all, the position that
@@ -16,8 +17,11 @@ const LEAST_WEIGHT: usize = 4;
 /// If more than this share of the objects have no predecessor, the tracks are in doubt.
 const MOST_APPEARING: f64 = 0.25;
 
-/// The series, and the fields that are no time.
-type Key = Arc<[Field]>;
+/// A position as the track log names it: by its first file, and where that lies.
+pub(crate) struct PositionName {
+    pub file: String,
+    pub location: Location,
+}
 
 /// The objects of one frame, in pixels and planes.
 #[derive(Debug, Default)]
@@ -41,9 +45,29 @@ impl FrameObjects {
 
 pub(crate) struct EndedTrack {
     pub record: TrackRecord,
-    pub position: Key,
+    pub position: Arc<PositionName>,
     /// The unit of its lengths, which is a pixel's width.
     pub pixel_um: Option<f64>,
+}
+
+impl EndedTrack {
+    pub fn duration_s(&self) -> Option<f64> {
+        self.seconds_until(self.record.last)
+    }
+
+    /// From its birth to that of its daughters.
+    pub fn cycle_s(&self) -> Option<f64> {
+        self.seconds_until(self.record.cycle?.1)
+    }
+
+    fn seconds_until(&self, later: Moment) -> Option<f64> {
+        Some(later.time_s? - self.record.first.time_s?).filter(|seconds| *seconds >= 0.0)
+    }
+
+    /// In pixels for each frame of its position. `None` if it was seen once.
+    pub fn mean_speed(&self) -> Option<f64> {
+        (self.record.steps > 0).then(|| self.record.paths[0] / self.record.steps as f64)
+    }
 }
 
 #[derive(Default)]
@@ -59,7 +83,9 @@ pub(crate) struct TrackedFrame {
 pub(crate) struct TrackTotals {
     pub tracks: u64,
     pub counts: TrackCounts,
-    /// Those of each position's frames after its first.
+    /// The latest number given out. Some numbers are of parts that joined again, and are no tracks.
+    last_number: u64,
+    /// The objects in each position's frames after its first.
     later_objects: u64,
     crowded_frames: u64,
     ended_early: u64,
@@ -70,6 +96,7 @@ pub(crate) struct TrackTotals {
 }
 
 struct Position {
+    name: Arc<PositionName>,
     tracker: Tracker,
     last_frame: u64,
     pixel_um: Option<f64>,
@@ -77,37 +104,31 @@ struct Position {
 
 pub(crate) struct Positions {
     rules: TrackRules,
-    /// The parts of a key: their names, and their places among the source's columns.
-    parts: Vec<(String, Option<usize>)>,
-    positions: HashMap<Key, Position>,
-    by_last_frame: BTreeMap<u64, Key>,
+    pub finder: PositionFinder,
+    /// By the numbers that `finder` gives them.
+    positions: HashMap<usize, Position>,
+    by_last_frame: BTreeMap<u64, usize>,
     followed: usize,
     totals: TrackTotals,
-    /// Since they were last taken.
+    /// The tracks that have ended, and are yet to be logged.
     pub ended: Vec<EndedTrack>,
     /// Whether there is a log for them.
     keeps_ended: bool,
 }
 
 impl Positions {
-    /// `columns` are those that the source adds to the log. `None` without `--track`.
-    pub fn new(settings: &Settings, columns: &[String]) -> Option<Self> {
-        let series = ("series".to_owned(), columns.iter().position(|name| name == "series"));
-        let is_part = |name: &str| {
-            settings.source.has_field(name) && !["series", "time", "t"].contains(&name)
-        };
-        let fields = columns.iter().cloned().zip((0..).map(Some)).filter(|(name, _)| is_part(name));
+    /// `None` without `--track`.
+    pub fn new(settings: &Settings) -> Option<Self> {
         let rules = TrackRules {
             max_step: settings.scene.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0),
             is_volume: settings.source.is_volume(),
             keeps_tails: settings.output.view_address().is_some()
                 || settings.output.saved_steps().is_ok_and(|it| it.contains(&SaveStep::Overlay)),
         };
-        let parts = [series].into_iter().chain(fields).collect();
         let (positions, by_last_frame, followed, totals, ended) = Default::default();
         settings.scene.tracks().then_some(Self {
             rules,
-            parts,
+            finder: PositionFinder::new(WatchedNames::new(settings)),
             positions,
             by_last_frame,
             followed,
@@ -117,30 +138,19 @@ impl Positions {
         })
     }
 
-    pub fn part_names(&self) -> Vec<String> {
-        self.parts.iter().map(|(name, _)| name.clone()).collect()
-    }
-
     pub fn draws_tails(&self) -> bool {
         self.rules.keeps_tails
     }
 
     /// Numbers new tracks after those of an earlier run, whose objects are not known.
     pub fn restart_after(&mut self, last_track: u64) {
-        (self.totals.tracks, self.totals.is_restarted) = (last_track, true);
-    }
-
-    fn key(&self, fields: &[Field]) -> Key {
-        let part = |(index, (_, column)): (usize, &(String, Option<usize>))| {
-            let field = column.and_then(|it| fields.get(it)).filter(|it| **it != Field::Empty);
-            field.cloned().unwrap_or(if index == 0 { Field::Number(0) } else { Field::Empty })
-        };
-        self.parts.iter().enumerate().map(part).collect()
+        let totals = &mut self.totals;
+        (totals.tracks, totals.last_number, totals.is_restarted) = (last_track, last_track, true);
     }
 
     /// Notes frames that were not counted.
-    pub fn skip(&mut self, fields: &[Field], frames: u64) {
-        if let Some(position) = self.positions.get_mut(&self.key(fields)) {
+    pub fn skip(&mut self, source: &str, location: &Location, frames: u64) {
+        if let Some(position) = self.positions.get_mut(&self.finder.find(source, location)) {
             position.tracker.skip(frames);
         }
     }
@@ -148,10 +158,11 @@ impl Positions {
     pub fn advance(
         &mut self,
         moment: Moment,
-        fields: &[Field],
-        objects: FrameObjects,
+        source: &str,
+        location: &Location,
+        FrameObjects { mut detections, scale }: FrameObjects,
     ) -> TrackedFrame {
-        let (key, FrameObjects { mut detections, scale }) = (self.key(fields), objects);
+        let key = self.finder.find(source, location);
         let [width, height] = scale.pixel_size.unwrap_or([1.0; 2]);
         let spacing = scale.plane_spacing.filter(|_| scale.pixel_size.is_some());
         let units = [1.0, height / width, spacing.map_or(1.0, |it| it / width)];
@@ -159,13 +170,18 @@ impl Positions {
             .iter_mut()
             .for_each(|it| it.centre = [0, 1, 2].map(|at| it.centre[at] * units[at]));
 
-        let earlier = self.take(&key);
+        let earlier = self.take(key);
         let (totals, earlier_um) = (&mut self.totals, earlier.as_ref().and_then(|it| it.pixel_um));
         totals.positions += u64::from(earlier.is_none());
         totals.has_followed |= earlier.is_some();
         totals.later_objects += earlier.as_ref().map_or(0, |_| detections.len() as u64);
-        let mut tracker = earlier.map_or_else(|| Tracker::new(self.rules), |it| it.tracker);
-        let outcome = tracker.advance(moment, &detections, &mut totals.tracks);
+        let (name, mut tracker) = earlier.map(|it| (it.name, it.tracker)).unwrap_or_else(|| {
+            let name = PositionName { file: file_of(source).into(), location: location.clone() };
+            (name.into(), Tracker::new(self.rules))
+        });
+        let numbers_before = totals.last_number;
+        let outcome = tracker.advance(moment, &detections, &mut totals.last_number);
+        totals.tracks = totals.tracks + (totals.last_number - numbers_before) - outcome.withdrawn;
         let counts = TrackCounts {
             divisions: outcome.divisions,
             appeared: outcome.appeared,
@@ -185,34 +201,34 @@ impl Positions {
             scale.pixel_size.map(|_| width).filter(|_| !self.rules.is_volume || spacing.is_some());
         // In a log that is read back, an empty frame has no scale.
         let pixel_um = pixel_um.or(earlier_um.filter(|_| detections.is_empty()));
-        self.end(outcome.ended, &key, pixel_um);
+        self.end(outcome.ended, &name, pixel_um);
         let weight = tracker.followed() + LEAST_WEIGHT;
         while self.followed + weight > MOST_FOLLOWED && self.end_oldest() {
             self.totals.ended_early += 1;
         }
         self.followed += weight;
-        self.by_last_frame.insert(moment.frame, Arc::clone(&key));
-        self.positions.insert(key, Position { tracker, last_frame: moment.frame, pixel_um });
+        self.by_last_frame.insert(moment.frame, key);
+        self.positions.insert(key, Position { name, tracker, last_frame: moment.frame, pixel_um });
         TrackedFrame { tracks: outcome.tracks, counts, tails }
     }
 
-    fn take(&mut self, key: &Key) -> Option<Position> {
-        let position = self.positions.remove(key)?;
+    fn take(&mut self, key: usize) -> Option<Position> {
+        let position = self.positions.remove(&key)?;
         self.by_last_frame.remove(&position.last_frame);
         self.followed -= position.tracker.followed() + LEAST_WEIGHT;
         Some(position)
     }
 
-    fn end(&mut self, records: Vec<TrackRecord>, key: &Key, pixel_um: Option<f64>) {
-        let ended = |record| EndedTrack { record, position: Arc::clone(key), pixel_um };
+    fn end(&mut self, records: Vec<TrackRecord>, name: &Arc<PositionName>, pixel_um: Option<f64>) {
+        let ended = |record| EndedTrack { record, position: Arc::clone(name), pixel_um };
         self.ended.extend(records.into_iter().filter(|_| self.keeps_ended).map(ended));
     }
 
     /// Ends the tracks of the position that has waited longest, and says whether there was one.
     pub fn end_oldest(&mut self) -> bool {
-        let Some(key) = self.by_last_frame.values().next().cloned() else { return false };
-        if let Some(position) = self.take(&key) {
-            self.end(position.tracker.finish(), &key, position.pixel_um);
+        let Some(key) = self.by_last_frame.values().next().copied() else { return false };
+        if let Some(position) = self.take(key) {
+            self.end(position.tracker.finish(), &position.name, position.pixel_um);
         }
         true
     }

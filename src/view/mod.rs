@@ -77,7 +77,7 @@ impl ViewListener {
             let _in_runtime = runtime.enter();
             tokio::net::TcpListener::from_std(listener).map_err(cannot_serve)?
         };
-        let axes = Axes::of(&viewport.source);
+        let axes = Axes::of(&viewport.columns);
         let watched = Arc::new(Watched {
             survey: Survey::start(&viewport, &axes),
             axes,

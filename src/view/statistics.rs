@@ -35,7 +35,7 @@ impl Statistics {
     pub fn add(&mut self, sample: &RowSample, axes: &Axes) {
         (self.frames, self.doubted) = (sample.totals, sample.doubted);
         self.problem.clone_from(&sample.problem);
-        let values = axes.values(&sample.fields, &sample.series_label);
+        let values = axes.values(&sample.location);
         self.history.add(sample, axes.position_and_step(&values));
         self.uncounted =
             (sample.status != Status::Ok).then(|| (sample.frame, sample.status.as_str()));

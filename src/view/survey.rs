@@ -46,11 +46,11 @@ impl Survey {
         let index = Arc::new(Mutex::new(FrameIndex::new(axes)));
         let (stop, kinds, reading_of_kinds) = (Latch::default(), Arc::default(), Once::new());
         let survey = Self { settings, stop, index: Arc::clone(&index), kinds, reading_of_kinds };
-        if viewport.player.is_some() && !axes.names.is_empty() {
+        if viewport.player.is_some() && !axes.0.is_empty() {
             let axes = axes.clone();
             survey.walk(move |next, _| {
                 next.is_some_and(|(frame, Capture { origin, .. })| {
-                    index.lock().add(frame, axes.values(&origin.fields, &origin.series_label))
+                    index.lock().add(frame, axes.values(&origin.location))
                 })
             });
         }

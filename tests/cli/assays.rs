@@ -100,9 +100,10 @@ fn the_nucleus_is_compared_with_its_ring() {
     let (counts, _) = count(folder.path(), "translocation.toml");
     assert_eq!(counts.numbers("objects_responding"), [0, 3]);
     let wells = summarize(folder.path(), "o.csv --by well --value ratio=mean_gfp/ring_mean_gfp");
-    assert_eq!(wells.text("class"), ["nuclei", "nuclei", "responding"]);
+    assert_eq!(wells.text("class"), ["nuclei", "responding", "nuclei", "responding"]);
+    assert_eq!(wells.numbers("objects"), [3, 0, 3, 3]);
     // The model's outline need not be the disc's to the pixel.
-    let ratios = wells.decimals("ratio_mean");
+    let ratios = [0, 2].map(|row| wells.text("ratio_mean")[row].parse::<f64>().unwrap());
     assert!(ratios[0] == 1.0 && (2.5..=3.0).contains(&ratios[1]), "{ratios:?}");
     let exact = "in -p translocation.toml --threshold 800 --open none --objects-csv e.csv";
     run(folder.path(), exact).exits(0);
@@ -158,12 +159,9 @@ fn other_channels_give_their_maximum_sum_median_and_ring() {
     image::RgbImage::from_fn(8, 5, pixel).save(folder.path().join("a.png")).unwrap();
     let (_, objects) =
         run_everywhere(folder.path(), "a.png --channel r --threshold 100 --measure g --ring 2");
-    assert_eq!(
-        objects.header[17..],
-        ["mean_g", "time_s", "max_g", "sum_g", "median_g", "ring_mean_g"]
-    );
+    assert_eq!(objects.header[18..], ["mean_g", "max_g", "sum_g", "median_g", "ring_mean_g"]);
     // The ring has columns 0 and 3 of the top three rows, and 1 and 2 of the third and fourth.
-    assert_eq!(objects.rows[0][17..], ["51.500000", "", "102", "206", "51.5", "21.500000"]);
+    assert_eq!(objects.rows[0][18..], ["51.500000", "102", "206", "51.5", "21.500000"]);
     run(folder.path(), "a.png --ring 2").exits(2).says("--ring needs --measure");
 }
 

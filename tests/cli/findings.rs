@@ -39,6 +39,13 @@ fn each_bad_frame_and_each_doubted_one_is_listed() {
 }
 
 #[test]
+fn an_older_logs_field_called_doubt_is_not_read_as_doubts() {
+    let log =
+        "frame,time_s,utc,source,doubt,status,pixels,objects,threshold\n0,,,a,full,ok,1,1,1\n";
+    assert!(!page_of(log, "", "").0.contains("Doubted"));
+}
+
+#[test]
 fn growth_is_by_well_or_else_by_position() {
     let mut log =
         String::from("frame,time_s,utc,source,series,t,z,status,pixels,objects,threshold,well\n");
@@ -71,7 +78,7 @@ fn speeds_and_divisions_come_from_the_track_log() {
         tracks,
     );
     assert_eq!(page.row("Mean speed (µm/min)"), ["3", "0.6", "1.2", "3.6", "1.8"]);
-    assert_eq!(page.row("From birth to division")[..3], ["1", "20 h", "20 h"]);
+    assert_eq!(page.row("From birth to division")[..3], ["1", "21 h", "21 h"]);
     page.shows("<dt>Divisions</dt>\n<dd>2</dd>");
 
     let folder = tempfile::tempdir().unwrap();

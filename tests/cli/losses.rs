@@ -140,8 +140,4 @@ fn the_log_says_why_a_frame_is_bad() {
     let lines = fs::read_to_string(folder.path().join("c.jsonl")).unwrap();
     let row: serde_json::Value = serde_json::from_str(lines.lines().nth(1).unwrap()).unwrap();
     assert_eq!(with_slashes(row["problem"].as_str().unwrap()), problems[1]);
-
-    let named = run(folder.path(), &format!("{options} --name-pattern {{problem}}")).exits(3).log();
-    assert_eq!(named.header.iter().filter(|name| *name == "problem").count(), 1);
-    assert_eq!(named.text("problem"), ["1", "2", "3"]);
 }

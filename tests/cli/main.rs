@@ -37,6 +37,8 @@ mod stacks;
 mod summarize;
 mod teach;
 mod thresholds;
+mod time_lapse;
+mod totals;
 mod tracks;
 #[cfg(unix)]
 mod unix;

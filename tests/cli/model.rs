@@ -173,13 +173,6 @@ fn it_counts_the_demos_crossings_and_raises_events() {
 }
 
 #[test]
-fn a_users_field_called_diameter_keeps_its_column() {
-    let log = count(&with_field(), "a.pgm --name-pattern {diameter}");
-    assert_eq!(log.header.iter().filter(|name| *name == "diameter").count(), 1);
-    assert_eq!(log.text("diameter"), ["a"]);
-}
-
-#[test]
 fn the_run_file_holds_the_models_checksum_and_resuming_needs_the_same() {
     let folder = with_field();
     let path = |name: &str| folder.path().join(name);

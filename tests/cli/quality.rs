@@ -81,17 +81,6 @@ fn a_frame_too_blurred_for_objects_and_a_field_taken_for_one_object_are_doubted(
 }
 
 #[test]
-fn a_field_called_doubt_is_not_read_as_doubts() {
-    let folder = one_of_each();
-    fs::rename(folder.path().join("0.pgm"), folder.path().join("a_full.pgm")).unwrap();
-    let options = "a_full.pgm --loop --name-pattern {well}_{doubt} --csv c.csv --resume --limit";
-    run(folder.path(), &format!("{options} 1")).exits(0).says("rename the field to have both");
-    let resumed = run(folder.path(), &format!("{options} 2")).exits(0);
-    assert!(!resumed.stderr.contains("to look at"), "{}", resumed.stderr);
-    assert_eq!(Table::read(folder.path().join("c.csv")).text("doubt"), ["full"; 2]);
-}
-
-#[test]
 fn focus_falls_with_blur_and_does_not_follow_brightness() {
     let folder = tempdir().unwrap();
     for (number, (gain, blur)) in
@@ -124,7 +113,12 @@ fn they_are_left_out_on_request_and_without_objects() {
     let folder = one_of_each();
     for option in ["--no-quality", "--no-objects"] {
         let finished = run(folder.path(), &format!("*.pgm {option}")).exits(0);
-        assert!(finished.log().header.ends_with(&["latency_us".into(), "problem".into()]));
+        assert!(
+            finished
+                .log()
+                .header
+                .ends_with(&["threshold", "problem", "latency_us"].map(String::from))
+        );
         assert!(!finished.stderr.contains("doubt"), "{}", finished.stderr);
     }
 }
@@ -138,7 +132,7 @@ fn a_resumed_log_keeps_or_lacks_their_columns() {
     };
     run(folder.path(), "*.pgm --csv log.csv --limit 1").exits(0);
     run(folder.path(), "*.pgm --csv log.csv --resume --no-quality").exits(0);
-    assert!(last_row().ends_with(",,,,,"), "{}", last_row());
+    assert!(last_row().contains(",,,,,,"), "{}", last_row());
 
     run(folder.path(), "*.pgm --csv log.csv --limit 1 --no-quality --overwrite").exits(0);
     let resumed = run(folder.path(), "*.pgm --csv log.csv --resume").exits(0);

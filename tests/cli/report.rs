@@ -236,7 +236,7 @@ fn added_columns_change_no_figure() {
     }
     for (names, cells, unread) in [
         ("threshold ok", "1", "`threshold_ok`"),
-        ("objects per mm2,pixels per mm2", "1.5,2.5", "`objects_per_mm2`, `pixels_per_mm2`"),
+        ("objects per mm2,pixels per mm2", "1.5,2.5", "`pixels_per_mm2`, `objects_per_mm2`"),
     ] {
         let note = format!("left out, as the other columns show no such class or region: {unread}");
         assert!(page_without(&note, &log_with(names, cells)) == expected, "{names}");

@@ -107,6 +107,24 @@ fn a_map_is_read_as_people_save_it() {
 }
 
 #[test]
+fn a_dose_is_one_however_its_number_is_written() {
+    for doses in [["10", "10.0", "0.5", ".50"], ["1e1", "\"10,0\"", "5 µM", "5.0µM"]] {
+        let [a, b, c, d] = doses;
+        let folder = plate(LOG, format!("well,dose\nA1,{a}\nB1,{b}\nA2,{c}\nB2,{d}\n"));
+        let table = summarize(&folder, "--by dose --plate-map map.csv").exits(0).log();
+        assert_eq!(table.numbers("wells"), [2, 2], "{doses:?}");
+    }
+}
+
+#[test]
+fn rows_with_four_to_a_capital_are_read_in_their_order() {
+    let grid = ",1,2\nAa,DMSO,drug\nAb,DMSO,drug\nAc,x,x\nAd,x,x\nBa,x,x\n";
+    let clean = summarize(&plate(LOG, MAP), VIABILITY).exits(0).log();
+    assert_eq!(summarize(&plate(LOG, grid), VIABILITY).exits(0).log(), clean);
+    summarize(&plate(LOG, grid.to_uppercase()), VIABILITY).exits(2).says("line 6: `BA` is no row");
+}
+
+#[test]
 fn wells_without_a_match_are_named() {
     let folder = plate(LOG, "well,condition\nA1,DMSO\nB1,DMSO\nH12,drug\n");
     let run = summarize(&folder, VIABILITY)
@@ -149,6 +167,10 @@ fn mistakes_are_named() {
         (MAP, "--out c.csv --overwrite", "among the inputs"),
         ("well,condition\nA1,x\na01,y\n", VIABILITY, "line 3: a01 has another line"),
         ("well,condition\nA1,x,y\n", VIABILITY, "line 2 has 3 cells"),
+        ("well,condition\nA1,\"x\nB1,x\nA2,y\n", VIABILITY, "line 2: a quote"),
+        ("well,condition\nA1,\"x\nB1,x\nA2,\"y\nB2,y", VIABILITY, "line 2: a quote"),
+        (",1,2\nA,x,x\nB,\"x,y", VIABILITY, "line 3: a quote"),
+        ("well,condition\nA1,1.000\nB1,1000\n", VIABILITY, "`1.000` may or may not be"),
         ("well,condition\nH1,x\n", VIABILITY, "no well of the log is in the map"),
         ("x,y\nz,w\n", VIABILITY, "expected a table with a column `well`, or a grid"),
     ] {

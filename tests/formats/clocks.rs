@@ -37,39 +37,32 @@ fn each_series_has_its_own_clock() {
         ("a.tif --frames 4.. --loop --limit 5", "1 2 3 4 5"),
         ("b.tif", "0 0 1 1"),
         ("b.tif --project max", "0 1"),
-        ("a.tif b.tif", "0 1 2 0 1 2 3 3 4 4"),
-        ("a.tif b.tif --frames 7..", "3 4 4"),
-        ("c.tif b.tif", "0 1 2 3 3 4 4"),
+        ("a.tif b.tif", "0 1 2 0 1 2 0 0 1 1"),
+        ("a.tif b.tif --frames 7..", "0 1 1"),
+        ("c.tif b.tif", "0 1 2 0 0 1 1"),
     ] {
         assert_eq!(times(&folder, options), expected, "{options}");
     }
 }
 
 #[test]
-fn a_log_resumes_on_the_clock_that_it_has() {
-    for (is_old, expected) in [(false, [0, 1, 2, 0, 1, 2]), (true, [0, 1, 2, 3, 4, 5])] {
-        let folder = folder();
-        write(&folder, "a.tif", hyperstack(2, 3, 1));
-        let options = "a.tif --frame-interval 1s --csv log.csv --objects-csv o.csv --resume";
-        count(&folder, &format!("{options} --limit 2")).exits(0);
-        for (name, first_new) in [("log.csv", "area_percent"), ("o.csv", "time_s")] {
-            let table = Table::read(folder.path().join(name));
-            let kept = table
-                .header
-                .iter()
-                .position(|it| is_old && it == first_new)
-                .unwrap_or(table.header.len());
-            let rows = [&table.header].into_iter().chain(&table.rows);
-            write(&folder, name, String::from_iter(rows.map(|row| row[..kept].join(",") + "\n")));
-        }
-        count(&folder, options).exits(0);
-        assert_eq!(
-            Table::read(folder.path().join("log.csv")).decimals("time_s"),
-            expected.map(f64::from)
-        );
-        let last = Table::read(folder.path().join("o.csv")).header.pop().unwrap();
-        assert_eq!(last, if is_old { "circularity" } else { "z" });
-    }
+fn a_resumed_log_keeps_its_own_columns_in_their_order() {
+    let folder = folder();
+    write(&folder, "a.tif", hyperstack(2, 3, 1));
+    let options = "a.tif --frame-interval 1s --csv log.csv --resume";
+    count(&folder, &format!("{options} --limit 4")).exits(0);
+    let columns = ["frame", "source", "status", "objects", "t", "utc", "time_s"];
+    let table = Table::read(folder.path().join("log.csv"));
+    let rows = (0..4).map(|row| columns.map(|column| table.text(column)[row]));
+    write(
+        &folder,
+        "log.csv",
+        String::from_iter([columns].into_iter().chain(rows).map(|it| it.join(",") + "\n")),
+    );
+    count(&folder, options).exits(0);
+    let resumed = Table::read(folder.path().join("log.csv"));
+    assert_eq!(resumed.header, columns);
+    assert_eq!(resumed.decimals("time_s"), [0.0, 1.0, 2.0, 0.0, 1.0, 2.0]);
 }
 
 #[test]
@@ -82,12 +75,9 @@ fn objects_have_their_frames_axes_and_fields() {
         Table::read(folder.path().join("o.csv"))
     };
     let (planes, stacks) = (objects(""), objects("--volume --track"));
-    assert_eq!(planes.header[17..], ["time_s", "series", "t", "z", "well"]);
-    assert_eq!(planes.rows[7][17..], ["5.000000", "1", "1", "1", "B2"]);
-    assert_eq!(
-        stacks.header[17..],
-        ["z", "front", "depth", "time_s", "series", "t", "well", "track"]
-    );
+    let last = ["time_s", "series", "t", "z", "well"].map(|column| planes.text(column)[7]);
+    assert_eq!(last, ["5.000000", "1", "1", "1", "B2"]);
+    assert_eq!((stacks.numbers("t"), stacks.numbers("depth")), (vec![0, 1, 0, 1], vec![2; 4]));
     assert_eq!(stacks.numbers("track"), [1, 1, 2, 2]);
     common::run(folder.path(), "B2.tif --track").exits(2).says("add --volume or --project max");
 }

@@ -14,6 +14,11 @@ fn every_file_gives_its_pixels() {
 }
 
 #[test]
+fn every_run_gives_its_objects_tracks_and_divisions() {
+    check_group("runs");
+}
+
+#[test]
 fn the_files_without_a_case_give_their_doubt_and_their_units() {
     let Some(folder) = beside_corpus("hard") else { return };
     let run = common::run(&folder, "files/mosaic_stopped.czi --backend cpu").exits(0);

@@ -23,7 +23,6 @@ fn series_are_chosen_by_number_or_name() {
     assert_eq!(outcome(&run), "1 2 5 6");
     assert_eq!(run.log().numbers("series"), [0, 0, 2, 2]);
     assert_eq!(run.log().text("series_name"), ["left", "left", "", ""]);
-    assert_eq!(run.log().header.last().unwrap(), "series_name");
 
     let run = count(&folder, "a.tif --series 1 --frames 1..").exits(0);
     assert_eq!((outcome(&run), run.log().text("series_name")), ("4".into(), vec!["Pos 1"]));
@@ -49,7 +48,7 @@ fn a_field_of_the_name_pattern_wins_over_the_files_own_name() {
     write(&folder, "x_1.tif", positions());
     let log = count(&folder, "x_1.tif --series 0 --name-pattern {series_name}_*").exits(0).log();
     assert_eq!(log.text("series_name"), ["x", "x"]);
-    assert_eq!(log.header.last().unwrap(), "problem");
+    assert_eq!(log.header.iter().filter(|name| *name == "series_name").count(), 1);
 }
 
 #[test]

@@ -317,3 +317,23 @@ fn integers_of_64_bits_are_read() {
     write_store(&folder, "a.zarr", &image("yx", json!({"dtype": ">i8"}), &[("0.0", wide)]));
     assert_eq!(outcome(&count(&folder, "a.zarr").exits(0)), "7");
 }
+
+#[test]
+fn each_store_of_wells_is_a_plate_and_objects_have_their_wells() {
+    let folder = folder();
+    for (plate, pixels) in [("p1.zarr", 3), ("p2.zarr", 5)] {
+        let wells = vec![
+            file(".zattrs", json!({"plate": {"wells": [{"path": "B/3"}]}})),
+            file("B/3/.zattrs", json!({"well": {"images": [{"path": "0"}]}})),
+        ];
+        write_store(&folder, plate, &wells);
+        write_store(&folder, &format!("{plate}/B/3/0"), &field(pixels));
+    }
+    let counts = count(&folder, "p1.zarr p2.zarr --objects-csv o.csv").exits(0).log();
+    for log in [counts, crate::common::Table::read(folder.path().join("o.csv"))] {
+        assert_eq!(
+            (log.text("plate"), log.text("well")),
+            (vec!["p1.zarr", "p2.zarr"], vec!["B3"; 2])
+        );
+    }
+}

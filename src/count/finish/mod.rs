@@ -1,5 +1,6 @@
 //! Host work on a back end's output, written once for all back ends.
 
+mod density;
 mod inside;
 mod objects;
 mod picture;
@@ -80,10 +81,12 @@ impl Finisher {
                         .iter()
                         .filter(|object| condition.holds(object, &mut values));
                     let all = &outputs[self.catalog.chain_of(*parent)].objects;
-                    count_subset(passed.cloned().collect(), all, program)
+                    count_subset(passed.cloned().collect(), &classes[*parent], all, program)
                 }
             };
-            classes.push(ClassCounts { name: class_info.name.clone(), ..counts });
+            let per_ml =
+                counts.per_mm2.zip(self.catalog.per_ml).map(|(density, factor)| density * factor);
+            classes.push(ClassCounts { name: class_info.name.clone(), per_ml, ..counts });
         }
         Ok(classes)
     }
@@ -148,11 +151,18 @@ impl Finisher {
         }
         let of_model = chain.model().zip(output.diameter);
         let least_area = of_model.map_or(0, |(step, diameter)| step.model.least_area(diameter));
+        counts.per_mm2 = program.area_mm2().map(|area| {
+            density::by_two_edges(&objects.sums, program.extent(), rules, least_area) / area
+        });
         objects::filter(objects, program.extent(), rules, least_area);
         let holders = class_info.inside.map(|outer| {
             let all = &above[self.catalog.chain_of(outer)].objects;
             let members = members(&self.catalog, outer, &earlier[outer], all);
-            inside::keep_inside(objects, all, members.as_deref(), program.extent())
+            let found = objects.sums.clone();
+            let holders = inside::keep_inside(objects, all, members.as_deref(), program.extent());
+            let share = || density::share(objects.sums.iter(), found.iter(), program.extent());
+            counts.per_mm2 = counts.per_mm2.map(|density| density * share());
+            holders
         });
         counts.objects = Some(objects.sums.len() as u64);
         counts.region_objects =
@@ -194,14 +204,22 @@ fn membership(measured: &[Object], all: &Objects) -> Vec<bool> {
     is_member
 }
 
-/// The counts of the `measured` ones among `all`.
-fn count_subset(measured: Vec<Object>, all: &Objects, program: &Program) -> ClassCounts {
+/// The counts of the `measured` ones among those of `parent`. `all` are the objects of their chain.
+fn count_subset(
+    measured: Vec<Object>,
+    parent: &ClassCounts,
+    all: &Objects,
+    program: &Program,
+) -> ClassCounts {
     let is_member = membership(&measured, all);
     let members =
         all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
     let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);
     let region_pixels = program.regions.as_ref().map(|map| map.pixels(runs)).unwrap_or_default();
+    let of_parent = parent.measured.iter().map(|object| &all.sums[object.number as usize - 1]);
+    let share = || density::share(members.clone(), of_parent, program.extent());
     ClassCounts {
+        per_mm2: parent.per_mm2.map(|density| density * share()),
         pixels: measured.iter().map(Object::area).sum(),
         objects: Some(measured.len() as u64),
         region_objects: objects_in(program.regions.as_ref(), region_pixels.len(), members),

@@ -100,7 +100,7 @@ impl ObjectCondition {
 
     /// Whether it uses a property that needs the size of a pixel.
     pub(super) fn needs_scale(&self) -> bool {
-        let is_scaled = |place: PropertyPlace| place.fixed().is_some_and(|it| it.is_scaled());
+        let is_scaled = |place: PropertyPlace| place.fixed().is_some_and(|it| it.is_scaled);
         self.places
             .iter()
             .enumerate()

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub(crate) use catalog::{AddedKind, AddedProperty, Catalog, ClassInfo, ClassKind};
+pub(crate) use catalog::{AddedKind, Catalog, ClassInfo, ClassKind};
 use class::{Class, Role};
 pub(crate) use color_table::ColorTable;
 pub(crate) use loader::{Colors, Loader, Trial};

@@ -11,7 +11,7 @@ use crate::formats::dataset::SeriesSize;
 use crate::formats::planes::{MOST_SERIES, PlaneAt, Series, SeriesForm, StoredChannel};
 use crate::formats::units::micrometres;
 use crate::frame::Calibration;
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 /// The axes within a series. Any other, such as a light sheet's view, makes several series.
 const OWN_AXES: &str = "XYZCTM";

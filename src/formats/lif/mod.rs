@@ -13,7 +13,7 @@ use super::input::InputFile;
 use super::planes::{self, MOST_SERIES, PlaneAt, PlaneReader, PlaneStore, Series};
 use crate::error::{Error, Result};
 use crate::frame::Completeness;
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 pub(super) const FORMAT: FileFormat = FileFormat {
     is_known_by_extension: true,

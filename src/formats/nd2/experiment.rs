@@ -12,8 +12,8 @@ use crate::formats::planes::{
 };
 use crate::formats::units::{micrometres, seconds};
 use crate::frame::{Calibration, Sample};
+use crate::location::SeriesLabel;
 use crate::notice::Notices;
-use crate::result::SeriesLabel;
 
 /// A frame whose number lies further than this beyond the count of frames is damage.
 const MOST_MISSING_FRAMES: usize = 100_000;

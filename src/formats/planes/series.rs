@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::formats::dataset::SeriesSize;
 use crate::frame::{Calibration, Layout, Sample};
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 pub(in crate::formats) const MOST_SERIES: u64 = 100_000;
 const MOST_CHANNELS: usize = 4096;

@@ -15,7 +15,7 @@ use crate::formats::frame_label::FrameLabel;
 use crate::formats::schedule::{NEVER_TAKEN, STOPPED, Schedule, Spot};
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 /// A longer run of missing frames gets one row in all. It can only come from a damaged header.
 const MOST_MISSING_ROWS: u64 = 100_000;

@@ -10,7 +10,7 @@ use super::node::{Node, is_node, items};
 use crate::error::{Error, Result};
 use crate::formats::input::io_fault;
 use crate::formats::planes::MOST_SERIES;
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 /// How deep groups may lie in groups. This also ends a circle of links.
 const MOST_LEVELS: usize = 5;

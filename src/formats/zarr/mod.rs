@@ -24,8 +24,8 @@ use super::input::has_extension;
 use super::planes::{self, MOST_SERIES, PlaneAt, PlaneReader, PlaneStore, Series};
 use crate::error::{Error, Result};
 use crate::frame::Completeness;
+use crate::location::SeriesLabel;
 use crate::notice::Notices;
-use crate::result::SeriesLabel;
 
 pub(super) const FORMAT: FolderFormat = FolderFormat {
     recognises: |folder| has_extension(folder, "zarr") || node::is_node(folder),

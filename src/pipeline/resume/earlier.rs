@@ -3,15 +3,19 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::older::OlderLog;
 use super::tracks::TrackReplay;
 use crate::error::{Error, Result};
 use crate::events::History;
+use crate::location::WatchedNames;
+use crate::log::Schema;
+use crate::log::counts::FRAME;
+use crate::log::read::{EarlierLog, LoggedRow, LoggedRowReader, ObjectReader};
 use crate::metrics::{Stage, Timings};
 use crate::pipeline::tally::Tally;
-use crate::result::{Doubts, Status};
+use crate::result::Status;
 use crate::settings::Settings;
-use crate::sink::EarlierLog;
-use crate::source::{Bookmark, WatchedNames};
+use crate::source::{Bookmark, Clocks};
 
 /// What the logs already hold.
 #[derive(Default)]
@@ -34,11 +38,12 @@ pub(crate) struct Earlier {
 
 /// The logs of a run, and what is needed to make sense of them.
 pub(crate) struct Logs<'a> {
-    pub counts: Vec<EarlierLog<'a>>,
-    pub objects: Option<EarlierLog<'a>>,
-    /// The columns that add up to a frame's rows in the object log.
-    pub object_columns: Vec<String>,
-    pub threshold_columns: Vec<String>,
+    pub counts: Vec<EarlierLog>,
+    pub objects: Option<EarlierLog>,
+    /// The columns of the count logs, and how many classes they have.
+    pub schema: &'a Schema,
+    pub classes: usize,
+    pub older: Option<OlderLog>,
     /// Whether files are told by their names, rather than by their places.
     pub by_name: bool,
     pub is_live: bool,
@@ -49,8 +54,49 @@ impl Earlier {
     /// Nothing, as for a new run.
     pub fn new(settings: &Settings) -> Self {
         let mut earlier = Self { events: History::new(settings.events.holdoff), ..Self::default() };
-        earlier.tally.names = WatchedNames::new(&settings.source);
+        earlier.tally.names = WatchedNames::new(settings).unwrap_or_default();
         earlier
+    }
+
+    /// Takes in one more row, and says whether it counts a watched file again.
+    fn recall(&mut self, row: &LoggedRow, by_name: bool, interval: Option<Duration>) -> bool {
+        let Self { bookmark, tally, events, crossed_total, .. } = self;
+        *crossed_total = row.crossed_total.unwrap_or(*crossed_total);
+        row.event.inspect(|&event| events.recall(event, row.time_s, row.utc, row.is_signaled));
+        let bookmark = bookmark.get_or_insert_with(|| Bookmark::new(tally.names.clone()));
+        bookmark.next_frame = row.frame.saturating_add(1);
+        bookmark.clock = row.time_s.map(|time_s| (time_s, row.utc)).or(bookmark.clock);
+        bookmark.note_source(&row.source);
+        let is_counted = row.status == Status::Ok;
+        let is_recount = by_name && bookmark.note_file(&row.source, row.checksum, is_counted);
+        if let Some((interval, time_s)) =
+            interval.zip(row.time_s).filter(|_| by_name && !is_recount)
+        {
+            let clocks =
+                bookmark.clocks.get_or_insert_with(|| Clocks::new(Some(tally.names.clone())));
+            clocks.recall(
+                &row.source,
+                &row.location,
+                (time_s / interval.as_secs_f64()).round() as u64,
+            );
+        }
+
+        tally.objects.add(row.objects, row.doubts);
+        if let Some(checksum) = row.checksum {
+            tally.note_file(&row.source, checksum, (row.objects, row.doubts), is_recount);
+        }
+        if is_counted {
+            tally.planes.add(&row.location);
+        }
+        tally.frames.add(row.status, 1);
+        tally.recorded += u64::from(row.is_recorded);
+        tally.note_thresholds(row.revision, row.thresholds.iter().copied());
+        if let Some(micros) = row.latency_us {
+            let mut timings = Timings::default();
+            timings.set(Stage::EndToEnd, Duration::from_micros(micros));
+            tally.latencies.record(&timings);
+        }
+        is_recount
     }
 }
 
@@ -58,54 +104,25 @@ impl Logs<'_> {
     /// `final_frames` is the earlier run's total, if it wrote a summary without an error.
     pub fn read(mut self, settings: &Settings, final_frames: Option<u64>) -> Result<Earlier> {
         let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
+        let table = self.counts.first().and_then(|log| log.table.as_ref());
+        let rows =
+            table.map(|it| LoggedRowReader::new(it, self.schema, self.classes)).transpose()?;
+        let objects = self.objects.as_ref().and_then(|log| log.table.as_ref());
+        let objects = objects.map(ObjectReader::new).transpose()?;
         let mut first_utc: Option<SystemTime> = None;
-        while self.advance(earlier.bookmark.as_ref().map(|bookmark| bookmark.next_frame))? {
+        while let Some(rows) = &rows
+            && let Some(row) = self.next_frame(rows, earlier.bookmark.as_ref())?
+            && self.read_objects(&row, objects.as_ref())?
+        {
             earlier.kept_bytes = self.ends();
-            let row = &self.counts[0];
-            let status =
-                Status::ALL.into_iter().find(|status| status.as_str() == row.text("status"));
-            let utc =
-                row.number::<jiff::Timestamp>("utc").and_then(|utc| SystemTime::try_from(utc).ok());
-            let (Some(frame), Some(status), Some(utc)) = (row.number::<u64>("frame"), status, utc)
-            else {
-                return Err(row.fault("a row has no valid frame, status or utc"));
-            };
-            earlier.elapsed = utc.duration_since(*first_utc.get_or_insert(utc)).unwrap_or_default();
-            earlier.crossed_total = row.number("crossed_total").unwrap_or(earlier.crossed_total);
-            if let Some(event) = row.number::<u8>("event") {
-                earlier.events.recall(
-                    event == 1,
-                    row.number("time_s"),
-                    utc,
-                    row.text("signaled") == "1",
-                );
+            earlier.elapsed =
+                row.utc.duration_since(*first_utc.get_or_insert(row.utc)).unwrap_or_default();
+            if let Some(older) = &mut self.older {
+                older.check_frame(&row).map_err(|what| has_other_meaning(&self.counts[0], what))?;
             }
-
-            let bookmark =
-                earlier.bookmark.get_or_insert_with(|| Bookmark::new(earlier.tally.names.clone()));
-            bookmark.next_frame = frame.saturating_add(1);
-            bookmark.clock = row.number("time_s").map(|time_s| (time_s, utc)).or(bookmark.clock);
-            let (source, tally) = (row.text("source"), &mut earlier.tally);
-            bookmark.note_source(source);
-            let doubts = if settings.source.has_field("doubt") { "" } else { row.text("doubt") };
-            let counts = (row.number("objects"), Doubts::parse(doubts));
-            tally.objects.add(counts.0, counts.1);
-            let is_recount = self.by_name
-                && bookmark.note_file(source, row.number("checksum"), status == Status::Ok);
-            if self.by_name {
-                tally.note_file(source, counts, is_recount);
-            }
+            let is_recount = earlier.recall(&row, self.by_name, settings.source.frame_interval);
             if let Some(tracks) = self.tracks.as_mut().filter(|_| self.objects.is_some()) {
-                tracks.note_frame(row, frame, status, is_recount)?;
-            }
-            tally.frames.add(status, 1);
-            tally.recorded += u64::from(row.text("recorded") == "1");
-            let thresholds = self.threshold_columns.iter().map(|column| row.number(column));
-            tally.note_thresholds(row.number("settings").unwrap_or(0), thresholds);
-            if let Some(micros) = row.number("latency_us") {
-                let mut timings = Timings::default();
-                timings.set(Stage::EndToEnd, Duration::from_micros(micros));
-                tally.latencies.record(&timings);
+                tracks.note_frame(&row, is_recount)?;
             }
         }
         if let Some(tracks) = &mut self.tracks {
@@ -132,7 +149,7 @@ impl Logs<'_> {
             return Ok(());
         };
         let is_emptied =
-            |log: &&EarlierLog<'_>| log.is_empty() && (!log.is_torn() || self.is_fleeting());
+            |log: &&EarlierLog| log.is_empty() && (!log.is_torn() || self.is_fleeting());
         // Objects are written first, so no kill leaves their log empty behind a count log's rows.
         let objects = self.objects.iter().filter(is_emptied).find(|log| log.is_behind());
         let counts = self.counts.iter().find(is_emptied).filter(|_| has_ended_well);
@@ -141,8 +158,8 @@ impl Logs<'_> {
         Err(Error::settings(format!(
             "cannot resume {}: it is empty, and the rows of {} would be cut back to that. \
              All files are left as they are: restore it, or {advice}",
-            empty.path().display(),
-            full.path().display()
+            empty.path.display(),
+            full.path.display()
         )))
     }
 
@@ -150,34 +167,63 @@ impl Logs<'_> {
         self.counts.iter().chain(&self.objects).map(EarlierLog::end).collect()
     }
 
-    /// Moves every log past one frame, and says whether all of them hold it whole.
-    fn advance(&mut self, mut expected: Option<u64>) -> Result<bool> {
-        let mut advance = |log: &mut EarlierLog<'_>| {
-            if !log.advance()? {
-                return Ok(false);
-            }
-            match log.number("frame") {
-                Some(frame) if frame == *expected.get_or_insert(frame) => Ok(true),
-                _ => Err(log.fault("its frames do not follow each other, or not the other logs'")),
-            }
-        };
+    /// Moves every count log on by a row, and gives that row if all of them hold it whole.
+    fn next_frame(
+        &mut self,
+        rows: &LoggedRowReader<'_>,
+        bookmark: Option<&Bookmark>,
+    ) -> Result<Option<LoggedRow>> {
+        let (mut expected, mut row) = (bookmark.map(|it| it.next_frame), None);
         for log in &mut self.counts {
-            if !advance(log)? {
-                return Ok(false);
+            let Some(table) = log.advance()? else { return Ok(None) };
+            let own = rows
+                .read(table)
+                .ok_or_else(|| log.fault("a row has no valid frame, status or utc"))?;
+            if own.frame != *expected.get_or_insert(own.frame) {
+                return Err(log.fault(OUT_OF_STEP));
             }
+            row = Some(own);
         }
-        if let Some(log) = &mut self.objects {
-            let counts =
-                self.object_columns.iter().filter_map(|column| self.counts[0].number(column));
-            for _ in 0..counts.fold(0, u64::saturating_add) {
-                if !advance(log)? {
-                    return Ok(false);
-                }
-                self.tracks.iter_mut().try_for_each(|tracks| tracks.note_object(log))?;
+        Ok(row)
+    }
+
+    /// Moves the object log past the objects of this row, and says whether it holds them all.
+    fn read_objects(&mut self, row: &LoggedRow, reader: Option<&ObjectReader>) -> Result<bool> {
+        let Some(log) = &mut self.objects else { return Ok(true) };
+        for _ in 0..row.all_objects {
+            let Some((table, reader)) = log.advance()?.zip(reader) else { return Ok(false) };
+            if table.whole_in(table.column(&FRAME)?).ok().flatten() != Some(row.frame) {
+                return Err(log.fault(OUT_OF_STEP));
+            }
+            let tracks = self.tracks.as_mut().filter(|it| reader.class(table) == it.class);
+            if tracks.is_none() && self.older.is_none() {
+                continue;
+            }
+            let Some(object) = reader.detection(table) else {
+                return Err(log.fault("an object lacks its place or its size"));
+            };
+            if let Some(tracks) = tracks {
+                reader.learn_scale(table, object.centre, &mut tracks.objects.scale);
+                tracks.objects.detections.push(object);
+            }
+            if let Some(older) = &self.older {
+                older
+                    .check_object(&object)
+                    .map_err(|what| has_other_meaning(&self.counts[0], what))?;
             }
         }
         Ok(true)
     }
+}
+
+const OUT_OF_STEP: &str = "its frames do not follow each other, or not the other logs'";
+
+fn has_other_meaning(log: &EarlierLog, what: &str) -> Error {
+    Error::settings(format!(
+        "cannot resume {}: an earlier release wrote it, and {what}, so new rows would mean something \
+         else. Run again from the start, into a new log. This one is left as it is, and still opens",
+        log.path.display()
+    ))
 }
 
 /// Refuses settings that would make the new rows mean something else than the old ones.

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::count::plan::model::built_in_checksum;
 use crate::error::{Error, Result};
-use crate::settings::{Checksums, Settings, stored_path};
+use crate::settings::{Checksums, RUN_FILE_START, RUN_FORMAT, Settings, stored_path};
 
 const REVISION: &str = "revision";
 
@@ -32,13 +32,14 @@ impl Provenance {
     /// A pipeline file that repeats the run, in parts: its start, and then each revision.
     pub fn to_toml(&self, run_file: &Path) -> Vec<String> {
         let (version, mut table) = (env!("CARGO_PKG_VERSION"), self.settings.clone());
+        table.insert("format".into(), (RUN_FORMAT as i64).into());
         if !self.written.is_empty() {
             table.insert("written".into(), self.written.clone().into());
         }
         let revisions = table.get_mut(REVISION).and_then(toml::Value::as_table_mut);
         let revisions = revisions.map(std::mem::take).into_iter().flatten().zip(1..);
         let start = format!(
-            "# Written by fluocount {version}. `fluocount run -p THIS_FILE` repeats the run.\n{table}"
+            "{RUN_FILE_START} {version}. `fluocount run -p THIS_FILE` repeats the run.\n{table}"
         );
         let revisions =
             revisions.map(|((_, table), number)| revision_toml(number, table, run_file));

@@ -14,11 +14,12 @@ use crate::count::plan::Program;
 use crate::count::{Counted, Counter};
 use crate::error::{Result, contain_panic};
 use crate::frame::{Frame, Loan, Sums};
+use crate::log::{ObjectLog, Schema};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::Tail;
-use crate::sink::{FrameBudget, ObjectSchema};
+use crate::sink::FrameBudget;
 use crate::source::files::LabelFiles;
 use crate::track::crossings::Sighting;
 use crate::track::positions::FrameObjects;
@@ -29,7 +30,7 @@ pub(crate) struct CountStage {
     pub counter: Counter,
     pub workers: Workers,
     /// With `--objects-csv`.
-    pub object_schema: Option<Arc<ObjectSchema>>,
+    pub object_schema: Option<Arc<Schema>>,
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
     pub label_files: LabelFiles,
@@ -100,8 +101,7 @@ impl CountStage {
                 revision: entry.row.revision,
                 compiled: compiled.id,
                 program: Arc::clone(&program),
-                fields: entry.row.fields.clone(),
-                series_label: entry.row.series_label.clone(),
+                location: entry.row.location.clone(),
                 tails: Arc::default(),
             };
             match self.draws_tails {
@@ -186,10 +186,9 @@ impl CountStage {
         let mut counted = self.counter.finish(frame, program, output, entry.row.frame)?;
         let saved = (0..counted.classes.len()).filter(|_| self.counter.finisher.saves());
         let members = saved.map(|class| counted.members(class)).collect();
-        entry.row.area_mm2 = counted.program.area_mm2();
         entry.row.classes = std::mem::take(&mut counted.classes);
         if let Some(schema) = &self.object_schema {
-            entry.row.object_lines = schema.lines(&entry.row);
+            entry.row.object_lines = ObjectLog::lines(schema, &entry.row);
         }
         if let Some(class) = counted.catalog.tracked {
             entry.to_track =

@@ -1,7 +1,8 @@
 //! `--count-line`: gives each row, in order, the objects that have crossed.
 
 use super::entry::Entry;
-use crate::result::{Crossed, Field, Status};
+use crate::location::PositionFinder;
+use crate::result::{Crossed, Status};
 use crate::settings::SceneSettings;
 use crate::track::DEFAULT_MAX_STEP;
 use crate::track::crossings::{CountingLine, Crossings};
@@ -12,33 +13,37 @@ pub(crate) struct CrossingCounter {
     crossings: Crossings,
     /// The total of an earlier run whose objects cannot be followed on.
     carried: Option<u64>,
-    series_column: Option<usize>,
-    series: Option<Field>,
+    pub finder: PositionFinder,
+    /// That of the latest frame that was counted.
+    position: Option<usize>,
 }
 
 impl CrossingCounter {
-    pub fn new(settings: &SceneSettings, columns: &[String], carried: Option<u64>) -> Option<Self> {
+    pub fn new(settings: &SceneSettings, carried: Option<u64>) -> Option<Self> {
         let line = settings
             .count_line
             .map(|line| CountingLine { axis: line.axis, position: line.position })?;
         let max_step = settings.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0);
-        let series_column = columns.iter().position(|name| name == "series");
         let crossings = Crossings::new(line, max_step);
-        Some(Self { line, max_step, crossings, carried, series_column, series: None })
+        Some(Self {
+            line,
+            max_step,
+            crossings,
+            carried,
+            finder: PositionFinder::default(),
+            position: None,
+        })
     }
 
     pub fn count(&mut self, entry: &mut Entry) {
         if entry.follows_jump {
             self.crossings = Crossings::new(self.line, self.max_step);
         }
-        // A row without a series, as for an unreadable file, does not end one.
-        if let Some(series) = self.series_column.and_then(|column| entry.row.fields.get(column))
-            && *series != Field::Empty
-            && self.series.replace(series.clone()).is_some_and(|before| before != *series)
-        {
-            self.crossings.end_series();
-        }
         if entry.row.status == Status::Ok {
+            let position = self.finder.find(&entry.row.source, &entry.row.location);
+            if self.position.replace(position).is_some_and(|before| before != position) {
+                self.crossings.end_series();
+            }
             let now = self.crossings.advance(entry.row.frame, &entry.sightings);
             entry.row.crossed = Some(Crossed { now, total: self.total() });
         } else {

@@ -47,7 +47,7 @@ pub(crate) struct Entry {
     pub to_record: Option<HeldFrame>,
     pub to_clip: Option<HeldFrame>,
     /// From a stage that must not wait for standard error.
-    pub notice: Option<String>,
+    pub notices: Vec<String>,
     /// When the frame was whole in host memory.
     pub arrived: Instant,
     /// When its counts were known, and those of all frames before it.
@@ -64,8 +64,7 @@ impl Entry {
         let source = origin.label.unwrap_or_else(|| Arc::clone(name));
         let row = Row {
             time_s: origin.time_s,
-            fields: origin.fields,
-            series_label: origin.series_label,
+            location: origin.location,
             checksum: origin.checksum,
             ..Row::new(frame, source)
         };
@@ -88,7 +87,7 @@ impl Entry {
             saved: None,
             to_record: None,
             to_clip: None,
-            notice: None,
+            notices: Vec::new(),
             arrived: now,
             known: now,
             driver_stamp: origin.stamp,

@@ -5,7 +5,6 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::crossings::CrossingCounter;
 use super::entry::Entry;
 use super::ledger::MOST_UNWRITTEN;
 use crate::error::Result;
@@ -14,18 +13,10 @@ use crate::metrics::Stage;
 use crate::wait::Inbox;
 use crate::workers::spawn;
 
-pub(crate) struct EventStage {
-    pub events: Events,
-    /// Taken over from the sink stage, since a condition may test the crossings.
-    pub crossings: Option<CrossingCounter>,
-}
+pub(crate) struct EventStage(pub Events);
 
 /// What the stage hands back after the last entry.
-pub(crate) struct EventOutcome {
-    pub totals: EventTotals,
-    pub outcome: Result<()>,
-    pub crossings: Option<CrossingCounter>,
-}
+pub(crate) type EventOutcome = (EventTotals, Result<()>);
 
 impl EventStage {
     /// Puts the stage between `entries` and whoever reads them.
@@ -37,18 +28,16 @@ impl EventStage {
 
     fn run(mut self, ordered: Receiver<Entry>, onward: Sender<Entry>) -> EventOutcome {
         for mut entry in Inbox::new(ordered) {
-            self.crossings.iter_mut().for_each(|crossings| crossings.count(&mut entry));
-            let action = self.events.take(&mut entry.row, entry.count, entry.to_clip.take());
+            let action = self.0.take(&mut entry.row, entry.count, entry.to_clip.take());
             if let Some(sent) = action.signaled_at {
                 entry.timings.set(Stage::ToSignal, sent - entry.arrived);
             }
-            entry.notice = action.notice;
+            entry.notices.extend(action.notice);
             // The ledger leaves space for every entry, so this fails only if the sinks are gone.
             let _ = onward.send(entry);
         }
         // The logs need not wait for the last clips.
         drop(onward);
-        let (totals, outcome) = self.events.finish();
-        EventOutcome { totals, outcome, crossings: self.crossings }
+        self.0.finish()
     }
 }

@@ -5,6 +5,7 @@ pub(super) mod count;
 pub(super) mod crossings;
 pub(super) mod entry;
 pub(super) mod events;
+pub(super) mod following;
 pub(super) mod ledger;
 pub(super) mod recorder;
 pub(super) mod sink;

@@ -9,20 +9,20 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use ringbuf::HeapProd;
 use ringbuf::traits::Producer;
 
-use super::crossings::CrossingCounter;
 use super::entry::Entry;
 use super::events::EventOutcome;
+use super::following::FollowingOutcome;
 use super::ledger::Ledger;
 use super::recorder::Recorder;
-use super::tracks::TrackOutcome;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::log::Schema;
 use crate::metrics::Stage;
 use crate::notice::Notices;
 use crate::pipeline::resume::run_file::RunFile;
 use crate::pipeline::tally::{FrameTotals, Tally};
 use crate::pipeline::tuning::viewport::RowSample;
 use crate::result::{Row, Status};
-use crate::sink::{IntervalLog, SavedFrame, Schema, Sink};
+use crate::sink::{IntervalLog, SavedFrame, Sink};
 use crate::stop::Latch;
 
 /// No row waits longer than this to be flushed, and a lone row does not wait at all.
@@ -46,7 +46,6 @@ pub(crate) struct SinkStage {
     pub recorder: Option<Recorder>,
     pub run_file: Option<RunFile>,
     pub schema: Arc<Schema>,
-    pub crossings: Option<CrossingCounter>,
     /// The rows of earlier frames are in the logs already.
     pub first_new_frame: u64,
     pub observer: Option<HeapProd<Progress>>,
@@ -65,12 +64,12 @@ pub(crate) struct SinkStage {
 
 impl SinkStage {
     /// Returns after the last entry. A sink that fails stops the run and gets no more rows; the
-    /// others get all that were finished. `events` and `tracks` are stages that the entries come through.
+    /// others get all that were finished. `events` and `following` are stages that the entries come through.
     pub fn run(
         mut self,
         entries: &Receiver<Entry>,
         events: Option<JoinHandle<EventOutcome>>,
-        tracks: Option<JoinHandle<TrackOutcome>>,
+        following: Option<JoinHandle<FollowingOutcome>>,
     ) -> (Tally, Option<Error>) {
         let mut flushed = self.flush();
         let mut is_flushed = true;
@@ -99,24 +98,24 @@ impl SinkStage {
         closed.into_iter().flatten().for_each(|outcome| self.note(outcome));
         self.tally.recorded -= self.recorder.as_ref().map_or(0, Recorder::unwritten);
         match events.map(JoinHandle::join) {
-            Some(Ok(EventOutcome { totals, outcome, crossings })) => {
-                (self.tally.events, self.crossings) = (Some(totals), crossings);
+            Some(Ok((totals, outcome))) => {
+                self.tally.events = Some(totals);
                 self.note(outcome);
             }
             Some(Err(_)) => self.note(Err(Error::internal("the events stage broke down"))),
             None => {}
         }
-        match tracks.map(JoinHandle::join) {
-            Some(Ok((totals, outcome))) => {
-                self.tally.tracks = Some(totals);
+        match following.map(JoinHandle::join) {
+            Some(Ok(FollowingOutcome { tracks, crossings, outcome })) => {
+                (self.tally.tracks, self.tally.crossings) = (tracks, crossings);
                 self.note(outcome);
             }
-            Some(Err(_)) => self.note(Err(Error::internal("the tracks stage broke down"))),
+            Some(Err(_)) => {
+                self.note(Err(Error::internal("the stage that follows objects broke down")))
+            }
             None => {}
         }
         self.name_last_saved_frame();
-        self.tally.crossings =
-            self.crossings.map(|crossings| (crossings.total(), crossings.doubts()));
         (self.tally, self.failure)
     }
 
@@ -137,7 +136,6 @@ impl SinkStage {
             self.lacks_images = true;
             return self.ledger.written(1, bytes);
         }
-        self.crossings.iter_mut().for_each(|crossings| crossings.count(&mut entry));
         let logged = self.first_new_frame.saturating_sub(entry.row.frame).min(entry.count);
         (entry.row.frame, entry.count) = (entry.row.frame + logged, entry.count - logged);
         if entry.count > 0 {
@@ -175,7 +173,7 @@ impl SinkStage {
             self.note(taken);
         }
         self.tell_user(&entry.row);
-        entry.notice.iter().for_each(|notice| self.notices.once(notice));
+        entry.notices.iter().for_each(|notice| self.notices.once(notice));
         let first = entry.row.frame;
         for index in 0..entry.count {
             // Only a damaged file can claim a gap so long that it would hold up a stop.

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use crate::count::plan::Program;
 use crate::frame::Frame;
-use crate::result::{Field, SeriesLabel, Tail};
+use crate::location::Location;
+use crate::result::Tail;
 
 /// A frame that went to be counted.
 #[derive(Clone)]
@@ -21,8 +22,7 @@ pub(crate) struct ShownFrame {
     /// The id of the settings that it was counted with.
     pub compiled: u64,
     pub program: Arc<Program>,
-    pub fields: Vec<Field>,
-    pub series_label: SeriesLabel,
+    pub location: Location,
     pub tails: Arc<[Tail]>,
 }
 

@@ -13,10 +13,12 @@ use super::player::Player;
 use crate::camera::RemoteControls;
 use crate::count::Counter;
 use crate::frame::Layout;
+use crate::location::Location;
+use crate::log::Schema;
 use crate::metrics::Timings;
 use crate::pipeline::stages::entry::Entry;
 use crate::pipeline::tally::{FrameTotals, Tally};
-use crate::result::{Field, SeriesLabel, Status};
+use crate::result::Status;
 use crate::settings::MOST_CLASSES;
 use crate::source::SourceInfo;
 
@@ -28,6 +30,8 @@ const QUEUED_SAMPLES: usize = 16_384;
 /// It outlives its run. Any thread may use it.
 pub(crate) struct Viewport {
     pub source: SourceInfo,
+    /// Those of the count log.
+    pub columns: Arc<Schema>,
     pub compiler: Arc<SettingsCompiler>,
     pub player: Option<Arc<Player>>,
     /// One for each entry, unless it is full.
@@ -39,7 +43,7 @@ pub(crate) struct Viewport {
 impl Viewport {
     /// Also gives the end of the queue into which the sink stage puts its samples.
     pub fn new(
-        source: SourceInfo,
+        (source, columns): (SourceInfo, Arc<Schema>),
         compiler: Arc<SettingsCompiler>,
         player: Option<Arc<Player>>,
         latest_frame: Arc<LatestFrame>,
@@ -48,7 +52,15 @@ impl Viewport {
         let (producer, samples) = HeapRb::new(QUEUED_SAMPLES).split();
         (
             producer,
-            Self { source, compiler, player, samples: samples.into(), latest_frame, counter },
+            Self {
+                source,
+                columns,
+                compiler,
+                player,
+                samples: samples.into(),
+                latest_frame,
+                counter,
+            },
         )
     }
 
@@ -75,8 +87,7 @@ pub(crate) struct RowSample {
     pub status: Status,
     pub problem: Option<Arc<str>>,
     pub is_doubted: bool,
-    pub fields: Vec<Field>,
-    pub series_label: SeriesLabel,
+    pub location: Location,
     pub revision: usize,
     /// Whether the settings were changed by hand just before it.
     pub is_revised: bool,
@@ -103,9 +114,8 @@ impl RowSample {
             count: entry.count,
             status: row.status,
             problem: row.problem.clone(),
-            is_doubted: row.doubts().is_some_and(|doubts| doubts.count() > 0),
-            fields: row.fields.clone(),
-            series_label: row.series_label.clone(),
+            is_doubted: row.doubt_set().is_some_and(|doubts| doubts.count() > 0),
+            location: row.location.clone(),
             revision: row.revision,
             is_revised: entry.new_revision.is_some(),
             counts,

@@ -2,6 +2,7 @@
 
 use super::ReportPage;
 use crate::error::Result;
+use crate::log::counts::{CROSSED_TOTAL, DIVISIONS, EVENT, OBJECTS, PIXELS, THRESHOLD};
 use crate::report::html::Swatch;
 use crate::report::number::{grouped, precise, rounded};
 use crate::report::plots::{TimeAxis, gap_color};
@@ -23,20 +24,20 @@ impl ReportPage<'_> {
         let gap_key =
             Vec::from_iter(gaps.map(|(gap, _)| (Swatch::Area(gap_color(gap)), gap.name())));
         for (quantity, title, height) in [
-            ("objects", "Objects", 260),
-            ("pixels", "Pixels", 260),
-            ("threshold", "Threshold", 190),
-            ("crossed_total", "Crossed the line", 190),
-            ("event", "Event", 150),
-            ("divisions", "Divisions", 150),
+            (&OBJECTS, "Objects", 260),
+            (&PIXELS, "Pixels", 260),
+            (&THRESHOLD, "Threshold", 190),
+            (&CROSSED_TOTAL, "Crossed the line", 190),
+            (&EVENT, "Event", 150),
+            (&DIVISIONS, "Divisions", 150),
         ] {
             let columns = Vec::from_iter(counts.plotted(quantity));
             let is_steady = columns.iter().all(|it| it.spread.least == it.spread.most);
-            if columns.is_empty() || quantity == "threshold" && is_steady {
+            if columns.is_empty() || *quantity == THRESHOLD && is_steady {
                 continue;
             }
             let lines = columns.iter().filter_map(|it| Some((it.plotted?, self.color(it.class()))));
-            let picture = axis.plot(&Vec::from_iter(lines), quantity != "threshold", height)?;
+            let picture = axis.plot(&Vec::from_iter(lines), *quantity != THRESHOLD, height)?;
             let classes = columns.iter().map(|it| it.class()).filter(|class| !class.is_empty());
             let key = classes.map(|class| (Swatch::Line(self.color(class)), class));
             self.html.figure(title, &Vec::from_iter(key.chain(gap_key.clone())), picture);
@@ -63,11 +64,10 @@ impl ReportPage<'_> {
     fn column_table(&mut self) {
         let counts = self.counts;
         let rows = counts.columns.iter().map(|column| {
-            let (spread, is_count) =
-                (column.spread, !["threshold", "crossed_total"].contains(&column.quantity));
+            let spread = column.spread;
             let [least, most] = [spread.least, spread.most].map(precise);
             let mean = rounded(spread.mean().unwrap_or_default());
-            let sum = if is_count { rounded(spread.sum) } else { String::new() };
+            let sum = counts.total(column).map(rounded).unwrap_or_default();
             let median = column.numbers.median().map(precise).unwrap_or_default();
             vec![column.name.clone(), least, mean, most, sum, median]
         });

@@ -15,11 +15,12 @@ impl ReportPage<'_> {
             return Ok(());
         }
         self.html.element("h2", "Growth");
-        let is_timed = curves.iter().all(|curve| curve.is_timed());
-        let lines = Vec::from_iter(curves.iter().map(|curve| curve.points(is_timed)));
+        let is_timed = curves.iter().all(|(_, curve)| curve.is_timed());
+        let lines = Vec::from_iter(curves.iter().map(|(_, curve)| curve.points(is_timed)));
         let (picture, colors) = plots::curves(&lines, is_timed)?;
-        let named = curves.iter().zip(colors).filter(|(curve, _)| !curve.name.is_empty());
-        let key = Vec::from_iter(named.map(|(curve, color)| (Swatch::Line(color), &*curve.name)));
+        let named = curves.iter().zip(colors).filter(|((name, _), _)| !name.is_empty());
+        let key =
+            Vec::from_iter(named.map(|((name, _), color)| (Swatch::Line(color), name.as_str())));
         self.html.figure("Objects a frame, in each position or well", &key, picture);
 
         let span = |time: f64| match rounded(time) {
@@ -27,15 +28,20 @@ impl ReportPage<'_> {
             one if one == "1" => "1 step".into(),
             steps => format!("{steps} steps"),
         };
-        let rows = curves.iter().zip(&lines).map(|(curve, points)| {
+        let rows = curves.iter().zip(&lines).map(|((name, curve), points)| {
             let [(start, first), (end, last)] = [points[0], points[points.len() - 1]];
             let doubling = match doubling_time(points) {
+                _ if curve.was_revised() => "the settings changed".into(),
                 Some(time @ 0.0..) => span(time),
                 Some(time) => format!("halves in {}", span(-time)),
                 None => String::new(),
             };
-            let factor = if first > 0.0 { rounded(last / first) } else { String::new() };
-            let name = if curve.name.is_empty() { "All frames" } else { &curve.name };
+            let factor = if first > 0.0 && !curve.was_revised() {
+                rounded(last / first)
+            } else {
+                String::new()
+            };
+            let name = if name.is_empty() { "All frames" } else { name };
             vec![name.into(), span(end - start), rounded(first), rounded(last), factor, doubling]
         });
         let headings = ["Position", "Over", "First", "Last", "Factor", "Doubling time"];

@@ -21,6 +21,7 @@ use super::sizes::Sizes;
 use super::timeline::GapKind;
 use super::tracks::Tracks;
 use crate::error::Result;
+use crate::log::counts::{CROSSED_TOTAL, DIVISIONS, OBJECTS, PIXELS};
 
 /// Longer tables start folded.
 const MOST_OPEN_ROWS: usize = 20;
@@ -74,7 +75,7 @@ impl ReportPage<'_> {
         let text = |key: &str| summary[key].as_str().map(str::to_owned);
         let fps = summary["fps"].as_f64().filter(|&fps| fps > 0.0);
         let frames = counts.frames;
-        let objects = counts.column("objects").map(|column| column.spread);
+        let objects = counts.column(&OBJECTS);
         let definitions = [
             ("Source", text("source")),
             (
@@ -82,10 +83,10 @@ impl ReportPage<'_> {
                 Some(format!("{} of {}", grouped(frames.ok), grouped(frames.total))),
             ),
             ("Doubted", counts.flagged.all_doubted.map(grouped)),
-            ("Objects in all", objects.map(|spread| precise(spread.sum))),
-            ("Objects a frame", objects.and_then(|spread| spread.mean()).map(rounded)),
-            ("Divisions", counts.column("divisions").map(|column| precise(column.spread.sum))),
-            ("Crossed the line", counts.column("crossed_total").map(|it| precise(it.spread.most))),
+            ("Objects in all", objects.and_then(|it| counts.total(it)).map(precise)),
+            ("Objects a frame", objects.and_then(|it| it.spread.mean()).map(rounded)),
+            ("Divisions", counts.column(&DIVISIONS).map(|column| precise(column.spread.sum))),
+            ("Crossed the line", counts.column(&CROSSED_TOTAL).map(|it| precise(it.spread.most))),
             ("First frame", counts.utc.as_ref().map(|[first, _]| clock(first))),
             ("Last frame", counts.utc.as_ref().map(|[_, last]| clock(last))),
             ("Rate", fps.map(|fps| format!("{} frames/s", rounded(fps)))),
@@ -101,7 +102,7 @@ impl ReportPage<'_> {
     }
 
     fn color(&self, class: &str) -> RGBColor {
-        plots::class_color(class, &Vec::from_iter(self.counts.plotted("pixels").map(Column::class)))
+        plots::class_color(class, &Vec::from_iter(self.counts.plotted(&PIXELS).map(Column::class)))
     }
 
     fn sizes(&mut self, sizes: Option<&Sizes>) -> Result<()> {
@@ -125,7 +126,8 @@ impl ReportPage<'_> {
                 _ => format!("{name}, without the largest {}", grouped(beyond)),
             };
             self.html.figure(&title, &[], picture);
-            let mut row = vec![name.to_owned(), grouped(class.pixels.count())];
+            let total = (!self.counts.planes.are_several).then(|| grouped(class.pixels.count()));
+            let mut row = vec![name.to_owned(), total.unwrap_or_default()];
             let [least, most] = [0, 1000].map(|share| grouped(class.pixels.quantile(share)));
             row.extend([least, precise(class.pixels.median()), most]);
             row.extend([class.pixels.mean()].into_iter().chain(class.scaled.mean()).map(rounded));

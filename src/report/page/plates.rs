@@ -1,6 +1,7 @@
 //! The section that shows each plate as a heat map.
 
 use super::ReportPage;
+use crate::log::counts::{OBJECTS, PIXELS};
 use crate::report::number::rounded;
 use crate::report::plate::shape;
 use crate::report::well::{Well, letters_of};
@@ -12,8 +13,7 @@ impl ReportPage<'_> {
             return;
         }
         self.html.element("h2", "Plate");
-        let quantity =
-            if counts.plotted("objects").next().is_some() { "objects" } else { "pixels" };
+        let quantity = if counts.plotted(&OBJECTS).next().is_some() { &OBJECTS } else { &PIXELS };
         for (name, plate) in &counts.plates.by_name {
             let (rows, columns) = shape(plate);
             for column in counts.plotted(quantity) {

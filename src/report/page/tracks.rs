@@ -2,18 +2,19 @@
 
 use super::ReportPage;
 use crate::error::Result;
+use crate::log::counts::{APPEARED, DIVISIONS, VANISHED};
 use crate::report::number::{duration, grouped, precise, rounded};
 use crate::report::plots;
 use crate::report::tracks::{Measure, SPEED_PARTS, Tracks};
 
 impl ReportPage<'_> {
     pub(super) fn tracks(&mut self, tracks: Option<&Tracks>) -> Result<()> {
-        let sum = |name| self.counts.column(name).map(|column| precise(column.spread.sum));
+        let sum = |column| self.counts.column(column).map(|column| precise(column.spread.sum));
         let totals = [
             ("Tracks", tracks.map(|tracks| grouped(tracks.count))),
-            ("Divisions", sum("divisions")),
-            ("Appeared", sum("appeared")),
-            ("Vanished", sum("vanished")),
+            ("Divisions", sum(&DIVISIONS)),
+            ("Appeared", sum(&APPEARED)),
+            ("Vanished", sum(&VANISHED)),
         ];
         if totals.iter().all(|(_, total)| total.is_none()) {
             return Ok(());

@@ -1,6 +1,8 @@
 //! `fluocount summarize`: a row for each group of a log's frames, such as each condition of a plate.
 
+mod count_log;
 mod groups;
+mod keys;
 mod plate_map;
 mod statistics;
 mod values;
@@ -8,19 +10,23 @@ mod values;
 use std::fmt;
 use std::path::PathBuf;
 
-use groups::{Group, Groups, WellKey};
+use groups::{Group, Groups};
+use plate_map::condition_key;
 use statistics::{Moments, z_prime};
 use unicode_normalization::UnicodeNormalization;
 
 use super::well::Well;
 use crate::error::{Error, Result};
-use crate::sink::{Cell, write_csv_row};
+use crate::location::NO_TOTAL_OF_PLANES;
+use crate::log::{Cell, Meaning, write_csv_row};
 
 /// A whole plate of 96 is still named well by well.
 const MOST_NAMED_WELLS: usize = 96;
 
 pub(crate) struct Request {
     pub log: PathBuf,
+    /// For an object log, in place of the one that its run file leads to.
+    pub count_log: Option<PathBuf>,
     pub by: Vec<String>,
     pub plate_map: Option<PathBuf>,
     /// Each as `NAME=FORMULA`.
@@ -40,6 +46,9 @@ fn folded(name: &str) -> String {
     let plain = String::from_iter(name.nfkc()).to_lowercase();
     Vec::from_iter(plain.split_whitespace()).join("_").trim_end_matches('.').to_owned()
 }
+
+/// The plate, if the log has such a column, and the well. A log without wells has one with no name.
+type WellKey = (Option<String>, WellName);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum WellName {
@@ -81,13 +90,18 @@ pub(crate) fn summarize(request: &Request) -> Result<GroupTable> {
     let all = Groups::read(request, &mut remarks)?;
     for (at, value) in all.values.iter().enumerate() {
         let wells = all.groups.iter().flat_map(|group| &group.wells);
-        let lacking =
-            some_of(wells.filter(|(_, sums)| value.of(&sums[at]).is_none()).map(|(well, _)| well));
+        let lacking = some_of(
+            wells
+                .filter(|(_, it)| value.of(&it.sums[at], it.rows == 0).is_none())
+                .map(|(well, _)| well),
+        );
         let name = &value.name;
         remarks.extend(lacking.map(|it| {
             format!("`{name}` divides by 0 or lacks a number, and is left out, in the wells {it}")
         }));
     }
+    let has_planes = all.groups.iter().any(|group| group.planes.are_several);
+    remarks.extend(has_planes.then(|| NO_TOTAL_OF_PLANES.into()));
     let doubted: u64 = all.groups.iter().map(|group| group.doubted).sum();
     if doubted > 0 && !request.skips_doubted {
         remarks.push(format!(
@@ -122,10 +136,8 @@ impl Groups {
         };
         let tallies =
             tallies.iter().chain(self.has_wells.then_some(&"wells")).map(|it| it.to_string());
-        let values = self.values.iter().filter(|it| !it.is_implied).map(|it| &it.name);
-        let figures = self
-            .count_names
-            .iter()
+        let values = self.values.iter().filter(|it| !it.is_implied).map(|it| it.name.clone());
+        let figures = (self.counts.iter().map(|it| it.name()))
             .chain(values)
             .flat_map(|name| ["sum", "mean", "sd"].map(|it| format!("{name}_{it}")));
         let z_primes =
@@ -138,14 +150,21 @@ impl Groups {
         group: &'a Group,
         z_primes: &'a [Option<f64>],
     ) -> impl Iterator<Item = Cell<'a>> {
-        let tallies = [group.rows, group.counted, group.doubted, group.not_ok];
+        let has_planes = group.planes.are_several;
+        let rows = (!(self.is_of_objects && has_planes)).then_some(group.rows);
+        let tallies = [rows, Some(group.counted), Some(group.doubted), Some(group.not_ok)];
         let tallies = tallies.into_iter().take(if self.is_of_objects { 1 } else { 4 });
-        let tallies =
-            tallies.chain(self.has_wells.then_some(group.wells.len() as u64)).map(Cell::Whole);
+        let tallies = tallies.chain(self.has_wells.then_some(Some(group.wells.len() as u64)));
+        let tallies = tallies.map(|it| it.map_or(Cell::Empty, Cell::Whole));
         let shown = (0..self.values.len()).filter(|&at| !self.values[at].is_implied);
-        let moments =
-            group.counts.iter().copied().chain(shown.map(|at| self.of_wells(group, at).collect()));
-        let figures = moments.flat_map(|it: Moments| [it.sum(), it.mean(), it.deviation()]);
+        let adds_up = self
+            .counts
+            .iter()
+            .map(move |it| !has_planes || it.definition.meaning == Meaning::Count);
+        let of_values = shown.map(|at| (self.of_wells(group, at).collect::<Moments>(), true));
+        let moments = group.counts.iter().copied().zip(adds_up).chain(of_values);
+        let figures = moments
+            .flat_map(|(it, adds_up)| [it.sum().filter(|_| adds_up), it.mean(), it.deviation()]);
         let number = |value: Option<f64>| {
             value.filter(|it| it.fract() == 0.0).map_or(Cell::measured(value), Cell::Exact)
         };
@@ -155,7 +174,11 @@ impl Groups {
 
     /// A value in each of a group's wells that has it.
     fn of_wells<'a>(&'a self, group: &'a Group, value: usize) -> impl Iterator<Item = f64> {
-        group.wells.values().filter_map(move |sums| self.values[value].of(&sums[value]))
+        let formula = &self.values[value];
+        let is_sound =
+            move |sums: &[f64]| !(group.planes.are_several && formula.is_total_of_objects(sums));
+        let wells = group.wells.values().filter(move |it| is_sound(&it.sums[value]));
+        wells.filter_map(move |it| formula.of(&it.sums[value], it.rows == 0))
     }
 
     /// For each value.
@@ -166,7 +189,10 @@ impl Groups {
     ) -> Result<Vec<Option<f64>>> {
         let groups_of = |control: &String| {
             let is_it = |group: &&Group| {
-                group.cells.iter().any(|cell| WellName::of(cell) == WellName::of(control))
+                group.cells.iter().any(|cell| {
+                    WellName::of(cell) == WellName::of(control)
+                        || condition_key(cell) == condition_key(control)
+                })
             };
             let groups = Vec::from_iter(self.groups.iter().filter(is_it));
             if groups.iter().map(|group| group.wells.len()).sum::<usize>() >= 2 {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{WellName, folded};
 use crate::error::{Error, Result};
-use crate::report::header::csv_reader;
+use crate::log::read::csv_reader;
 use crate::report::well::{PLATE_SHAPES, Well, row_of};
 use crate::text::read_text;
 
@@ -30,20 +30,46 @@ pub(super) struct PlateMap {
 
 impl PlateMap {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path, MOST_BYTES)?;
+        // With one more line ending, a quote that is never closed always takes one in.
+        let text = read_text(path, MOST_BYTES)? + "\n";
         // Commas come late, since beside another mark they are decimal commas or part of a name.
         let readings = b"\t;|, ".iter().map(|&separator| (separator, lines(&text, separator)));
         let map = readings.filter_map(|(separator, lines)| {
-            Self::table(&lines)
+            let map = Self::table(&lines)
                 .or_else(|| Self::grids(&lines))
-                .or_else(|| Self::bare_grid(&lines).filter(|_| separator != b' '))
+                .or_else(|| Self::bare_grid(&lines).filter(|_| separator != b' '))?;
+            Some(check_quotes(&text, separator).and(map))
         });
         let neither = "expected a table with a column `well`, or a grid with the plate's column numbers \
                        above it and its row letters on the left";
         map.into_iter()
             .next()
-            .unwrap_or(Err(neither.into()))
+            .unwrap_or_else(|| check_quotes(&text, b',').and(Err(neither.into())))
+            .and_then(Self::with_clear_doses)
             .map_err(|why| Error::settings(why).about(path.display()))
+    }
+
+    /// Refuses a dose such as `1.000` beside `1` or `1000`, since it may be either.
+    fn with_clear_doses(self) -> Result<Self, String> {
+        let mut spellings = HashMap::<_, &str>::new();
+        for (column, cell) in self.wells.values().flat_map(|cells| cells.iter().enumerate()) {
+            let (number, unit) = split_dose(cell);
+            let Some(value) = decimal_of(number).filter(|_| may_have_thousands(number)) else {
+                continue;
+            };
+            for value in [value, value * 1000.0] {
+                spellings.insert((column, format!("{value}{}", folded(unit))), cell);
+            }
+        }
+        for (column, cell) in self.wells.values().flat_map(|cells| cells.iter().enumerate()) {
+            let other = spellings.get(&(column, condition_key(cell)));
+            if let Some(other) = other.filter(|_| !may_have_thousands(split_dose(cell).0)) {
+                return Err(format!(
+                    "`{other}` may or may not be the same as `{cell}`: write both in the same way"
+                ));
+            }
+        }
+        Ok(self)
     }
 
     /// As a map of several plates does.
@@ -92,7 +118,12 @@ impl PlateMap {
             }
             let key = (plate_at.map(|at| folded(&cells[at])), WellName::of(&name));
             match map.wells.insert(key, cells.clone()) {
-                Some(other) if other != cells => {
+                Some(other)
+                    if !other
+                        .iter()
+                        .map(|it| condition_key(it))
+                        .eq(cells.iter().map(|it| condition_key(it))) =>
+                {
                     Err(format!("line {number}: {name} has another line too, with other contents"))
                 }
                 _ => Ok(()),
@@ -125,6 +156,14 @@ impl PlateMap {
             let name = corner.filter(|it| !it.is_empty()).or(title.and_then(|it| it.last()));
             map.columns.push(name.map_or(GRID_NAME, String::as_str).to_owned());
             at += rows.len();
+            if let Some((number, cells)) =
+                lines.get(at).filter(|it| is_unclear_row(&it.1, letters_at))
+            {
+                return Some(Err(format!(
+                    "line {number}: `{}` is no row: rows are A to Z and AA to AF, or Aa to Hd",
+                    cells[letters_at]
+                )));
+            }
             for (number, row, cells) in rows {
                 if cells.len() > numbers.len() {
                     return Some(Err(format!(
@@ -177,6 +216,59 @@ impl PlateMap {
         }
         Ok(())
     }
+}
+
+/// What two cells of a map share if they name the same condition. `10` and `10.0` are one dose, and so
+/// are `0,5 µM` and `0.50 µM`.
+pub(super) fn condition_key(cell: &str) -> String {
+    let (number, unit) = split_dose(cell);
+    decimal_of(number).map_or_else(|| folded(cell), |value| format!("{value}{}", folded(unit)))
+}
+
+/// The number that a cell starts with, and the rest.
+fn split_dose(cell: &str) -> (&str, &str) {
+    let end = cell.find(|it: char| !it.is_ascii_digit() && !".,".contains(it));
+    if decimal_of(cell).is_some() { (cell, "") } else { cell.split_at(end.unwrap_or(cell.len())) }
+}
+
+/// Long numbers are identifiers, whose last digits a float would lose.
+fn decimal_of(number: &str) -> Option<f64> {
+    number.replace(',', ".").parse().ok().filter(|it: &f64| it.is_finite() && number.len() < 16)
+}
+
+fn may_have_thousands(number: &str) -> bool {
+    let parts = number.split_once(['.', ',']);
+    parts
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && !whole.starts_with('0'))
+}
+
+/// Refuses a quote that has taken in the end of the file, or further rows of the map.
+fn check_quotes(text: &str, separator: u8) -> Result<(), String> {
+    let is_row = |line: &str| {
+        let cells =
+            Vec::from_iter(line.split(char::from(separator)).map(|it| it.trim().to_owned()));
+        cells.len() > 1
+            && (row_letters(&cells).is_some() || cells.iter().any(|it| Well::parse(it).is_some()))
+    };
+    let mut records =
+        csv_reader(text.as_bytes(), separator).into_records().map_while(Result::ok).peekable();
+    while let Some(record) = records.next() {
+        let runs_to_the_end = records.peek().is_none() && record.as_slice().ends_with('\n');
+        if runs_to_the_end || record.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            let line = record.position().map_or(0, csv::Position::line);
+            return Err(format!(
+                "line {line}: a quote (\") is not closed before the end of the line"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a line below a grid goes on with letters such as `BA`, which leave unclear what `AA` was.
+fn is_unclear_row(cells: &[String], letters_at: usize) -> bool {
+    let letters = cells.get(letters_at).filter(|_| cells.len() > letters_at + 1);
+    letters.is_some_and(|it| it.len() == 2 && it.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        && column_numbers(cells, letters_at).is_none()
 }
 
 /// Without those that are blank. A space as the separator stands for any number of them.

@@ -3,7 +3,8 @@
 use super::{Request, folded};
 use crate::error::{Error, Result};
 use crate::expression::Expression;
-use crate::report::table::LogTable;
+use crate::log::Meaning;
+use crate::log::read::{CountedColumn, LogTable};
 
 pub(super) struct Value {
     pub name: String,
@@ -14,10 +15,17 @@ pub(super) struct Value {
     names: usize,
     /// The places of the columns that it does use.
     used: Vec<usize>,
+    /// Whether it uses a number of objects.
+    counts_objects: bool,
 }
 
 impl Value {
-    pub fn all(request: &Request, columns: &[String], is_of_objects: bool) -> Result<Vec<Self>> {
+    pub fn all(
+        request: &Request,
+        columns: &[String],
+        counts: &[CountedColumn],
+        is_of_objects: bool,
+    ) -> Result<Vec<Self>> {
         let rows = if is_of_objects { "objects" } else { "frames" };
         let names =
             Vec::from_iter(columns.iter().map(|it| it.replace(' ', "_")).chain([rows.to_owned()]));
@@ -36,6 +44,13 @@ impl Value {
                 is_implied: true,
                 ..Self::new(formula, &names).map_err(Error::settings)?
             });
+        }
+        let of_objects = counts.iter().filter(|it| it.definition.meaning != Meaning::Count);
+        let places = Vec::from_iter(
+            of_objects.map(|it| it.index).chain(is_of_objects.then_some(columns.len())),
+        );
+        for value in &mut values {
+            value.counts_objects = places.iter().any(|&at| value.formula.uses(at));
         }
         Ok(values)
     }
@@ -64,6 +79,7 @@ impl Value {
             formula,
             names: names.len(),
             used,
+            counts_objects: false,
         })
     }
 
@@ -91,8 +107,14 @@ impl Value {
         Ok(())
     }
 
-    /// `None` without a row, and where it divides by 0.
-    pub fn of(&self, sums: &[f64]) -> Option<f64> {
+    /// Whether it adds up objects: unlike a mean or a ratio, it changes if every row comes twice.
+    pub fn is_total_of_objects(&self, sums: &[f64]) -> bool {
+        let doubled = Vec::from_iter(sums.iter().map(|sum| 2.0 * sum));
+        self.counts_objects && self.of(&doubled, false) != self.of(sums, false)
+    }
+
+    /// `None` where it divides by 0, and where the well has rows but none has the numbers.
+    pub fn of(&self, sums: &[f64], is_empty: bool) -> Option<f64> {
         let mut numbers = vec![f64::NAN; self.names];
         self.used
             .iter()
@@ -100,6 +122,6 @@ impl Value {
             .zip(sums)
             .for_each(|(&at, sum)| numbers[at] = *sum);
         Some(self.formula.value(&numbers))
-            .filter(|it| it.is_finite() && sums[self.used.len()] > 0.0)
+            .filter(|it| it.is_finite() && (is_empty || sums[self.used.len()] > 0.0))
     }
 }

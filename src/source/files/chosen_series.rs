@@ -3,8 +3,8 @@
 use crate::capture::{Capture, Feed};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, FrameLabel, FrameSequence, Lookup, Metadata, Sequential};
+use crate::location::SeriesLabel;
 use crate::notice::Notices;
-use crate::result::SeriesLabel;
 use crate::settings::SeriesChoice;
 
 pub(super) struct ChosenSeries {

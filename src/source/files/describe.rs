@@ -12,7 +12,8 @@ use crate::capture::{Capture, Content, Feed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::{Metadata, SeriesSize, channel_list};
 use crate::frame::{Frame, Layout, Model};
-use crate::result::{SeriesLabel, Status};
+use crate::location::SeriesLabel;
+use crate::result::Status;
 
 /// Frames are decoded for this long. The rest are only counted.
 const READING_TIME: Duration = Duration::from_secs(3);

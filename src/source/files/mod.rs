@@ -9,13 +9,14 @@ mod describe;
 mod every_channel;
 mod labels;
 mod listing;
+mod name_fields;
 mod options;
 pub(crate) mod pairing;
 mod source;
 mod survey;
 mod walk;
 
-pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats, without_extension};
+pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats};
 pub(super) use describe::describe;
 pub(crate) use labels::{LabelFiles, LabelledFrame};
 pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};

@@ -1,15 +1,15 @@
 //! Strings the frames of many files together into one source.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::options::FileOptions;
 use super::survey::survey;
 use super::walk::{Walk, source_name};
-use crate::capture::{Capture, Feed, Place};
+use crate::capture::{Capture, Feed, Origin, Place};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, Lookup};
-use crate::result::Field;
+use crate::location::{Axes, FileKind, Location, file_of};
 use crate::settings::FileStart;
 use crate::source::contract::{Source, SourceInfo};
 
@@ -22,14 +22,16 @@ pub(crate) struct FileSource {
     file_start: u64,
     /// The number of the frame to give next. Getting there is left to `next`, which sees a stop.
     position: u64,
+    /// The latest file and what its name says, since many frames can share a file.
+    named: Option<(String, Location)>,
 }
 
 impl FileSource {
     pub fn open(paths: &[PathBuf], options: FileOptions) -> Result<Self> {
-        let walk = Walk::new(paths, options)?;
-        let info = survey(source_name(paths), &walk)?;
+        let mut walk = Walk::new(paths, options)?;
+        let info = survey(source_name(paths), &mut walk)?;
         let start = info.first_frame;
-        Ok(Self { info, walk, dataset: None, file_start: start, position: start })
+        Ok(Self { info, walk, dataset: None, file_start: start, position: start, named: None })
     }
 
     /// Fails if `--series` names one that none of the files has.
@@ -57,7 +59,7 @@ impl FileSource {
     fn open_next_file(&mut self) -> Result<()> {
         self.dataset = self.walk.open_next()?;
         let has_axes = self.dataset.as_ref().is_some_and(|it| it.metadata().is_hyperstack());
-        if has_axes && self.info.columns.is_empty() {
+        if has_axes && !self.info.has_axes {
             self.walk.options.read.notices.once(
                 "a hyperstack comes after many plain files, so the log has no series, t and z \
                  columns; the source column gives each frame's page",
@@ -66,12 +68,34 @@ impl FileSource {
         Ok(())
     }
 
-    /// Fills as many of `series`, `t` and `z` as the log has.
-    fn add_fields(&self, capture: &mut Capture) {
-        let (origin, columns) = (&mut capture.origin, self.info.columns.len());
-        origin.place = origin.place.filter(|_| columns > 0);
-        if let Some(Place { series, t, z, .. }) = origin.place {
-            origin.fields = [series, t, z].into_iter().take(columns).map(Field::Number).collect();
+    /// Adds what the file's name and metadata say about a frame of the open dataset.
+    fn locate(&mut self, origin: &mut Origin, feed: &Feed) {
+        let (Some(dataset), Some(source)) = (&self.dataset, origin.label.as_deref()) else {
+            return;
+        };
+        let (metadata, options) = (dataset.metadata(), &self.walk.options);
+        let file = if origin.stem.is_some() { source } else { file_of(source) };
+        self.named.take_if(|(latest, _)| latest != file);
+        let (_, named) = self.named.get_or_insert_with(|| {
+            (file.to_owned(), options.location(Path::new(file), &feed.notices))
+        });
+        // Without a time axis, planes that are not joined into stacks are taken for time points.
+        let has_times = |it: Place| it.times > 1 || it.slices > 1 && options.stacks.is_none();
+        let is_next_part =
+            self.file_start > self.info.first_frame && metadata.first_frame == self.file_start;
+        origin.location = Location {
+            axes: origin.place.map(|Place { series, t, z, .. }| Axes { series, t, z }),
+            label: metadata.label_of(origin).cloned().unwrap_or_default(),
+            file: match origin.place.map_or(file != source, has_times) {
+                _ if is_next_part => FileKind::NextPart,
+                true => FileKind::Movie,
+                false => FileKind::Still,
+            },
+            ..named.clone()
+        };
+        if let Some(time) = named.name_time().filter(|it| it.is_seconds) {
+            let within_file = origin.time_s.or((file == source).then_some(0.0));
+            origin.time_s = within_file.map(|seconds| time.value + seconds);
         }
     }
 }
@@ -91,10 +115,7 @@ impl Source for FileSource {
                 Lookup::Found(mut capture) => {
                     capture.origin.index_in_file = Some(self.position - self.file_start);
                     self.position = self.position.saturating_add(capture.count());
-                    if let Some(label) = dataset.metadata().label_of(&capture.origin) {
-                        capture.origin.series_label = label.clone();
-                    }
-                    self.add_fields(&mut capture);
+                    self.locate(&mut capture.origin, feed);
                     return Ok(Some(capture));
                 }
                 Lookup::End(frames) => {

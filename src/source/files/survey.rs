@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::walk::Walk;
-use crate::capture::Feed;
+use super::walk::{Walk, common_folder};
+use crate::capture::{Content, Feed, Ticket};
 use crate::error::{ErrorKind, Result};
-use crate::formats::{Dataset, may_have_axes};
-use crate::frame::Layout;
+use crate::formats::{Dataset, Lookup, may_have_axes};
+use crate::frame::{Calibration, Layout};
+use crate::location::is_time_field;
 use crate::notice::Notices;
 use crate::source::contract::SourceInfo;
 
@@ -17,12 +18,14 @@ const COUNTING_TIME: Duration = Duration::from_millis(150);
 /// How many unreadable frames are passed over in search of a layout.
 const MOST_TRIES: usize = 16;
 
-pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
+/// It also tells `files` where its plates are, if each file turns out to hold one.
+pub(super) fn survey(name: String, files: &mut Walk) -> Result<SourceInfo> {
     let feed = Feed::detached(Notices::default());
     let mut info = SourceInfo::new(name);
-    info.layout = first_layout(walk.restarted(), &feed)?;
+    info.layout = first_layout(files.restarted(), &feed)?;
+    info.fields = files.options.fields();
 
-    let mut walk = walk.restarted();
+    let (mut walk, mut plates) = (files.restarted(), 0);
     let deadline = Instant::now() + COUNTING_TIME;
     let mut frames = Some(0u64);
     for index in 0.. {
@@ -33,8 +36,9 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
         if frames.is_none() && index >= FILES_THAT_DECIDE {
             break;
         }
-        // Now only axes are looked for, and opening a video would start a program.
-        if frames.is_none() && !may_have_axes(path) {
+        // Now only metadata is looked for, and opening a video would start a program.
+        let has_metadata = index < FILES_THAT_DECIDE && may_have_axes(path);
+        if frames.is_none() && !has_metadata {
             walk.pass();
             continue;
         }
@@ -42,20 +46,44 @@ pub(super) fn survey(name: String, walk: &Walk) -> Result<SourceInfo> {
         if index == 0 {
             info.first_frame = dataset.metadata().first_frame;
         }
-        if index < FILES_THAT_DECIDE && dataset.metadata().is_hyperstack() {
-            let z = walk.options.stacks.is_none().then_some("z");
-            info.columns = ["series", "t"].into_iter().chain(z).map(String::from).collect();
-        }
-        for label in dataset.metadata().labels.values().filter(|_| index < FILES_THAT_DECIDE) {
-            info.has_series_names |= label.name.is_some();
-            info.has_wells |= label.well.is_some();
+        if has_metadata {
+            let mut labels = dataset.metadata().labels.values();
+            info.has_axes |= dataset.metadata().is_hyperstack();
+            info.has_series_names |= labels.clone().any(|label| label.name.is_some());
+            plates += usize::from(labels.any(|label| label.well.is_some()));
+            if index > 0 && may_be_calibrated(&mut *dataset, &feed)? {
+                info.later_calibration = Calibration::ANY;
+            }
         }
         if let Some(so_far) = frames {
             frames = count(&mut *dataset, &feed, deadline)?.and_then(|it| it.checked_add(so_far));
         }
     }
-    info.frames = frames;
+    // Any of the files that were not looked at may have a calibration too.
+    let unseen = files.files.get(FILES_THAT_DECIDE..).unwrap_or_default();
+    if unseen.iter().step_by(unseen.len() / FILES_THAT_DECIDE + 1).any(|it| may_have_axes(it)) {
+        info.later_calibration = Calibration::ANY;
+    }
+    if plates > 1 && !info.fields.iter().any(|name| is_time_field(name)) {
+        files.options.plate_root = Some(common_folder(&files.files));
+    }
+    (info.frames, info.has_wells) = (frames, plates > 0);
+    info.has_plates = files.options.plate_root.is_some();
+    info.has_planes = info.has_axes && files.options.stacks.is_none();
+    info.has_positions = info.has_axes || files.files.len() > 1;
     Ok(info)
+}
+
+/// Whether the first frame has a calibration, or would have to be decoded to tell.
+fn may_be_calibrated(dataset: &mut dyn Dataset, feed: &Feed) -> Result<bool> {
+    let Lookup::Found(capture) = dataset.frame(0, feed)? else { return Ok(false) };
+    Ok(match capture.content {
+        Content::Ticket(Ticket::Stored(pixels)) => {
+            pixels.layout().is_ok_and(|it| it.calibration.pixel_size.is_some())
+        }
+        Content::Gap(_) => false,
+        _ => true,
+    })
 }
 
 /// Reads a whole frame, since a header alone may claim a size that the run must not prepare for.

@@ -18,7 +18,7 @@ use crate::source::stack::StacksOfFile;
 
 /// Goes through the files in order, opening each when its turn comes.
 pub(super) struct Walk {
-    files: Arc<[PathBuf]>,
+    pub files: Arc<[PathBuf]>,
     /// With `--channel-files`, where each of `files` stands for its set.
     sets: Option<Arc<ChannelSets>>,
     pub options: FileOptions,
@@ -29,16 +29,19 @@ pub(super) struct Walk {
 
 impl Walk {
     /// A walk of the files that `paths` stand for.
-    pub fn new(paths: &[PathBuf], options: FileOptions) -> Result<Self> {
+    pub fn new(paths: &[PathBuf], mut options: FileOptions) -> Result<Self> {
         let files = list_files(paths, &options)?;
         check_any_supported(&files)?;
-        let (sets, files) = match &options.channel_files {
+        let (sets, mut files) = match &options.channel_files {
             Some(channels) => {
                 let (sets, leaders) = ChannelSets::sort(files, channels, &options.read)?;
                 (Some(Arc::new(sets)), leaders)
             }
             None => (None, files),
         };
+        if options.names.as_ref().map_or(Ok(false), |names| names.arrange(&mut files))? {
+            options.plate_root = Some(common_folder(&files));
+        }
         Ok(Self { files: files.into(), sets, options, next_file: 0, covered: HashSet::new() })
     }
 
@@ -167,6 +170,15 @@ fn check_planes_are_times(
     }
     notices.once(format!("{option} takes z planes for steps in time, since there is no time axis"));
     Ok(())
+}
+
+/// The innermost folder that holds all of the files.
+pub(super) fn common_folder(files: &[PathBuf]) -> PathBuf {
+    let whole = files.iter().filter_map(|path| std::path::absolute(path).ok());
+    let shared = |a: PathBuf, b: PathBuf| {
+        a.ancestors().find(|it| b.starts_with(it)).map(Path::to_owned).unwrap_or_default()
+    };
+    whole.reduce(shared).unwrap_or_default()
 }
 
 pub(super) fn source_name(paths: &[PathBuf]) -> String {

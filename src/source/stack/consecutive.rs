@@ -4,6 +4,7 @@ use super::gathering::{Gathering, Reading};
 use crate::capture::{Capture, Content, Feed, Gap, Origin, Reduction, scratch_pool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::Pool;
+use crate::location::FileKind;
 use crate::result::Status;
 use crate::source::contract::{Source, SourceInfo};
 use crate::source::pipe::STOP_DELAY;
@@ -23,7 +24,6 @@ pub(in crate::source) struct ConsecutiveStacks {
     /// a series is not taken for the start of a stack.
     spans_series: bool,
     first_plane: u64,
-    z_column: Option<usize>,
     scratch: Pool,
     /// What was taken from the source and belongs to the next stack.
     held: Option<Capture>,
@@ -52,8 +52,7 @@ impl ConsecutiveStacks {
         let first_plane = info.first_frame;
         info.first_frame /= depth;
         info.frames = info.frames.map(|it| it.saturating_add(first_plane % depth).div_ceil(depth));
-        let z_column = info.columns.iter().position(|name| name == "z");
-        info.columns.retain(|name| name != "z");
+        info.has_planes = false;
         let position = info.first_frame;
         let mut stacks = Self {
             source,
@@ -63,7 +62,6 @@ impl ConsecutiveStacks {
             reads_files,
             spans_series: false,
             first_plane,
-            z_column,
             scratch: scratch_pool(),
             held: None,
             ending: None,
@@ -182,8 +180,11 @@ impl Source for ConsecutiveStacks {
             self.position = self.position.saturating_add(stack.count());
             if self.position > self.wanted {
                 stack.limit_gap(self.position - self.wanted);
-                if let Some(z) = self.z_column.filter(|&z| z < stack.origin.fields.len()) {
-                    stack.origin.fields.remove(z);
+                let Origin { location, place, .. } = &mut stack.origin;
+                location.axes.iter_mut().for_each(|axes| axes.z = 0);
+                // A file of several planes may hold just this one stack.
+                if location.file == FileKind::Movie && place.is_none_or(|it| it.times == 1) {
+                    location.file = FileKind::Unknown;
                 }
                 return Ok(Some(stack));
             }

@@ -5,7 +5,7 @@ mod listener;
 mod partners;
 mod scan;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -17,11 +17,13 @@ use self::partners::{Batch, Partners};
 use self::scan::{FileVersion, Tree};
 use super::contract::{Source, SourceInfo};
 use super::files::{self, FileOptions, FileSource};
-use crate::capture::{Capture, Content, Feed, Gap, Place};
+use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, ErrorKind, Result};
+use crate::frame::Calibration;
+use crate::location::WatchedNames;
 use crate::notice::Notices;
 use crate::platform::{OpenFiles, is_same_file};
-use crate::result::{Field, Status};
+use crate::result::Status;
 use crate::settings::Settings;
 
 /// Network shares send no events, so the folder is also listed this often.
@@ -35,8 +37,7 @@ struct WatchedFolder {
     tree: Tree,
     /// For one file, or one set of `--channel-files`.
     options: FileOptions,
-    /// Those of `series`, `t` and `z` that the log has.
-    axes: Vec<&'static str>,
+    info: SourceInfo,
     arrivals: Arrivals,
     listener: Listener,
     next_scan: Instant,
@@ -81,17 +82,28 @@ pub(super) fn open(
     let present = tree.list().map_err(|error| Error::input(error).about(folder.display()))?;
     listener.follow(present.folders, &options.read.notices);
 
-    // The log's columns are fixed before any file is seen. A field of a name goes before an axis.
-    let mut axes =
-        Vec::from_iter(["series", "t"].into_iter().chain(options.stacks.is_none().then_some("z")));
-    let fields = Vec::from_iter(settings.source.name_pattern.iter().flat_map(|it| it.columns()));
-    axes.retain(|axis| fields.iter().all(|field| field != axis));
+    // The log's columns are fixed before any file is seen, so it gets all that a file may need.
+    if tree.is_recursive && options.names.as_ref().is_some_and(|names| names.has("well")) {
+        options.plate_root = std::path::absolute(folder).ok();
+    }
+    let info = SourceInfo {
+        has_positions: true,
+        has_axes: true,
+        has_planes: options.stacks.is_none(),
+        has_series_names: true,
+        has_wells: true,
+        has_plates: options.plate_root.is_some(),
+        fields: options.fields(),
+        later_calibration: Calibration::ANY,
+        watched_names: WatchedNames::new(settings),
+        ..SourceInfo::new(folder.to_string_lossy())
+    };
     let now = Instant::now();
     Ok(Box::new(WatchedFolder {
         tree,
         partners: options.channel_files.clone().map(Partners::new),
         options,
-        axes,
+        info,
         arrivals: Arrivals::starting_with(present.files, now, SystemTime::now()),
         listener,
         next_scan: now + RESCAN,
@@ -173,13 +185,20 @@ impl WatchedFolder {
     fn collect_finished(&mut self) {
         let now = Instant::now();
         let mut open_files = None;
-        for (path, writer) in self.arrivals.due(now) {
+        let mut writers = HashMap::new();
+        let mut due = Vec::from_iter(self.arrivals.due(now).into_iter().map(|(path, writer)| {
+            writers.insert(path.clone(), writer);
+            path
+        }));
+        // A file whose name has no time gets its `bad` row when it is opened.
+        let _ = self.options.names.as_ref().map(|names| names.arrange(&mut due));
+        for path in due {
             let Some(version) = FileVersion::of(&path) else {
                 self.arrivals.forget(&path);
                 continue;
             };
             self.note(path.clone(), version, FileSign::Listed, now);
-            let is_held = writer != WriterState::Done
+            let is_held = writers[&path] != WriterState::Done
                 && open_files
                     .get_or_insert_with(|| OpenFiles::in_folder(&self.tree.root))
                     .include(&path);
@@ -240,7 +259,7 @@ impl WatchedFolder {
     /// One file without its partners and without notices, to see whether it decodes.
     fn open_alone(&self, path: &Path) -> Result<FileSource> {
         let mut options = self.options.clone();
-        options.read.notices = Notices::default();
+        (options.read.notices, options.names) = (Notices::default(), None);
         if options.channel_files.take().is_some() {
             options.read.channels.clear();
         }
@@ -264,26 +283,30 @@ impl WatchedFolder {
         }
         let mut options = self.options.clone();
         options.read.notices = feed.notices.clone();
-        match FileSource::open(&batch.files, options) {
+        let untimed =
+            options.names.as_ref().and_then(|it| it.arrange(&mut batch.files.clone()).err());
+        let untimed = untimed.map(Error::input);
+        match untimed.map_or_else(|| FileSource::open(&batch.files, options), Err) {
             Ok(file) => self.reading = Some((file, batch)),
             Err(error) => {
-                let gap = Capture::from(Content::Gap(Gap::of_error(error)?));
-                return Ok(Some(complete(gap.named(name), &batch, &self.axes)));
+                let gap = self.bad_row(&batch.files[0], Gap::of_error(error)?, feed);
+                return Ok(Some(complete(gap, &batch)));
             }
         }
         Ok(None)
     }
+
+    fn bad_row(&self, path: &Path, gap: Gap, feed: &Feed) -> Capture {
+        let mut capture = Capture::from(Content::Gap(gap)).named(path.to_string_lossy());
+        capture.origin.location = self.options.location(path, &feed.notices);
+        capture
+    }
 }
 
 /// Adds what the log of a watched folder says about a frame.
-fn complete(mut capture: Capture, batch: &Batch, axes: &[&str]) -> Capture {
+fn complete(mut capture: Capture, batch: &Batch) -> Capture {
     let origin = &mut capture.origin;
     (origin.checksum, origin.is_recount) = (Some(batch.checksum), batch.is_repeat);
-    if let Some(Place { series, t, z, .. }) = origin.place {
-        let values = [("series", series), ("t", t), ("z", z)].into_iter();
-        origin.fields =
-            values.filter(|it| axes.contains(&it.0)).map(|it| Field::Number(it.1)).collect();
-    }
     capture
 }
 
@@ -320,19 +343,14 @@ fn is_readable(file: Result<FileSource>, feed: &Feed) -> Result<bool> {
 
 impl Source for WatchedFolder {
     fn info(&self) -> SourceInfo {
-        SourceInfo {
-            columns: self.axes.iter().map(|&axis| axis.into()).collect(),
-            has_series_names: true,
-            has_wells: true,
-            ..SourceInfo::new(self.tree.root.to_string_lossy())
-        }
+        self.info.clone()
     }
 
     fn next(&mut self, feed: &Feed) -> Result<Option<Capture>> {
         while !feed.is_stopped() {
             if let Some((file, batch)) = &mut self.reading {
                 if let Some(capture) = file.next(feed)? {
-                    return Ok(Some(complete(capture, batch, &self.axes)));
+                    return Ok(Some(complete(capture, batch)));
                 }
                 self.reading = None;
             } else if let Some(batch) = self.ready.pop_front() {
@@ -342,10 +360,10 @@ impl Source for WatchedFolder {
             } else if let Some((path, version)) = self.finished.pop_front() {
                 self.take(&path, version, feed)?;
             } else if let Some(path) = self.grown.pop_front() {
-                let name = path.to_string_lossy();
+                let name = path.display();
                 let problem =
                     format!("{name}: it grew after it was counted, and the rest is left out");
-                return Ok(Some(Capture::bad(problem).named(name)));
+                return Ok(Some(self.bad_row(&path, Gap::bad(problem), feed)));
             } else {
                 self.look(feed)?;
             }

@@ -34,7 +34,8 @@ pub(super) enum Fate {
 /// Spots are numbered as in the grid.
 #[derive(Clone, Copy)]
 enum Event {
-    Split { track: usize, spots: [usize; 2] },
+    Division { track: usize, spots: [usize; 2] },
+    Parting { track: usize, spots: [usize; 2] },
     Meeting { tracks: [usize; 2], spot: usize },
 }
 
@@ -151,13 +152,15 @@ impl<'a> Linking<'a> {
                 let seconds = near[..place].iter().filter(|_| index >= first_new);
                 for &second in seconds.filter(|&&it| is_spot_weak(first) && is_spot_weak(it)) {
                     let pair = [&spots[first], &spots[second]];
-                    consider(
-                        Event::Split { track: index, spots: [first, second] },
-                        &|| match track.is_clump() {
-                            true => self.odds.parting(track, pair).0,
-                            false => self.odds.division(track, pair, self.step),
-                        },
-                    );
+                    let spots = [first, second];
+                    if track.is_clump() {
+                        let event = Event::Parting { track: index, spots };
+                        consider(event, &|| self.odds.parting(track, pair).0);
+                    }
+                    if track.may_be_one_cell() {
+                        let event = Event::Division { track: index, spots };
+                        consider(event, &|| self.odds.division(track, pair, self.step));
+                    }
                 }
             }
             let touching = 3.0 * track.seen.radius + 4.0 * track.variance.sqrt();
@@ -185,7 +188,9 @@ impl<'a> Linking<'a> {
     /// The tracks whose links an event would undo, each once.
     fn displaced_by(&self, event: Event) -> impl Iterator<Item = usize> + use<> {
         let all = match event {
-            Event::Split { track, spots: [a, b] } => [Some(track), self.owners[a], self.owners[b]],
+            Event::Division { track, spots: [a, b] } | Event::Parting { track, spots: [a, b] } => {
+                [Some(track), self.owners[a], self.owners[b]]
+            }
             Event::Meeting { tracks: [a, b], spot } => [Some(a), Some(b), self.owners[spot]],
         };
         (0..3).filter(move |&at| !all[..at].contains(&all[at])).filter_map(move |at| all[at])
@@ -207,7 +212,7 @@ impl<'a> Linking<'a> {
             }
         }
         match event {
-            Event::Split { track, spots } if self.tracks[track].is_clump() => {
+            Event::Parting { track, spots } => {
                 let clump = self.tracks[track].clone();
                 let (_, bits) = self.odds.parting(&clump, spots.map(|it| &self.grid.spots[it]));
                 for (spot, bits) in spots.into_iter().zip([bits, !bits]) {
@@ -220,7 +225,7 @@ impl<'a> Linking<'a> {
                     );
                 }
             }
-            Event::Split { track, spots } => {
+            Event::Division { track, spots } => {
                 self.fates[track] = Fate::Divided;
                 spots.into_iter().for_each(|spot| self.owners[spot] = Some(track));
             }

@@ -1,6 +1,7 @@
 //! Following the cells of one position through time, with their divisions.
 //!
-//! `docs/tracking.md` gives the rules. Each frame is decided from the frames so far, and never changed.
+//! `docs/tracking.md` gives the rules. Each frame is decided from the frames so far, and its numbers
+//! are never changed.
 
 mod assignment;
 mod drift;
@@ -8,18 +9,21 @@ mod edges;
 mod linking;
 mod motion;
 mod odds;
+mod splits;
 mod spot;
 #[cfg(test)]
 mod tests;
 mod track;
 mod vector;
 
+use std::collections::{BTreeMap, HashMap};
 use std::f64::consts::PI;
 
 use edges::Edges;
 use linking::{Fate, Linking};
 use motion::{Motion, Spread};
 use odds::Odds;
+use splits::Split;
 use spot::{Grid, Spot};
 use track::{Cell, Track, Visit};
 use vector::Vector;
@@ -32,6 +36,8 @@ const LONGEST_GAP: u64 = 10;
 const LONGEST_SHRUNK: u32 = 6;
 /// The most links of a frame from which its drift and the usual motion are learnt.
 const LEARNT_LINKS: usize = 300;
+/// An object that shrinks to this share of its area may have lost a piece.
+const SHRUNK: f64 = 0.9;
 
 /// One object in one frame. Its coordinates have the same unit along all axes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,7 +61,7 @@ pub(crate) enum Ending {
     Vanished,
     /// It joined another cell, and was not seen apart again.
     Merged,
-    /// Its position has no more frames.
+    /// It was seen in the last frame of its position.
     End,
 }
 
@@ -83,6 +89,9 @@ pub(crate) struct TrackRecord {
     pub paths: [f64; 2],
     pub displacements: [f64; 2],
     pub ending: Ending,
+    /// For a cell that was born by division and has divided: the steps from its birth to that of its
+    /// daughters, and when they were born.
+    pub cycle: Option<(u64, Moment)>,
 }
 
 /// What one frame has brought.
@@ -94,6 +103,8 @@ pub(crate) struct Outcome {
     pub appeared: u64,
     pub vanished: u64,
     pub ended: Vec<TrackRecord>,
+    /// How many numbers turned out to be parts of one cell, and so are no tracks.
+    pub withdrawn: u64,
     /// Whether the objects were so dense that not all within `--max-step` were considered.
     pub was_crowded: bool,
 }
@@ -109,6 +120,8 @@ pub(crate) struct TrackRules {
 pub(crate) struct Tracker {
     rules: TrackRules,
     tracks: Vec<Track>,
+    /// The objects that have come apart, and are not yet known to stay so.
+    splits: Vec<Split>,
     motion: Motion,
     edges: Edges,
     /// In all, and in the latest step.
@@ -121,8 +134,9 @@ pub(crate) struct Tracker {
 
 impl Tracker {
     pub fn new(rules: TrackRules) -> Self {
-        let (tracks, motion, edges, drift, latest_drift, steps, counted) = Default::default();
-        Self { rules, tracks, motion, edges, drift, latest_drift, steps, counted }
+        let (tracks, splits, motion, edges, drift, latest_drift, steps, counted) =
+            Default::default();
+        Self { rules, tracks, splits, motion, edges, drift, latest_drift, steps, counted }
     }
 
     /// How many objects it is following.
@@ -153,25 +167,38 @@ impl Tracker {
         let mut grid = Grid::default();
         grid.fill(detections.iter().enumerate().map(|(index, it)| self.spot_of(index, it)));
         let (odds, drift) = self.predict(&grid, elapsed as f64);
-        let Linking { fates, owners, was_crowded, .. } =
+        let Linking { mut fates, owners, was_crowded, .. } =
             Linking::solve(&mut self.tracks, &grid, &odds, drift, step);
         outcome.was_crowded = was_crowded;
+        self.decide_splits(&mut fates, &grid, &mut outcome);
         self.learn(&fates, &grid, drift, elapsed as f64);
 
         let (drift, keeps_tails) = (self.drift, self.rules.keeps_tails);
         let visit = |spot: &Spot| Visit { moment, step, centre: spot.centre, drift };
-        let mut newcomers =
-            Vec::from_iter(grid.spots.iter().zip(owners).filter_map(|(spot, owner)| {
-                match owner.map(|track| (fates[track], &self.tracks[track])) {
-                    None => Some((spot, None, 2.0 * odds.spread.place)),
-                    // Daughters often go on moving apart.
-                    Some((Fate::Divided, mother)) => {
-                        let pushed = (spot.centre - mother.expected.centre).squared() / 2.0;
-                        Some((spot, Some(mother.lead.number), 2.0 * odds.spread.place + pushed))
-                    }
-                    Some(_) => None,
+        let sources = self.sources_of(&fates, &owners, &grid);
+        let (mut newcomers, mut splits) = (Vec::new(), BTreeMap::new());
+        for ((spot, owner), source) in grid.spots.iter().zip(owners).zip(sources) {
+            let is_daughter = owner.is_some_and(|it| matches!(fates[it], Fate::Divided));
+            if owner.is_some() && !is_daughter {
+                continue;
+            }
+            let (mut parent, mut variance) = (None, 2.0 * odds.spread.place);
+            if let Some(source) = source {
+                let (track, mut mother) = (&self.tracks[source], self.tracks[source].lead.clone());
+                let (mut parts, birth) = (Vec::new(), visit(spot));
+                if let Fate::Linked(pair) = fates[source] {
+                    mother.visit(visit(&grid.spots[pair.column]), keeps_tails);
+                    parts.push(mother.number);
                 }
-            }));
+                parent = is_daughter.then_some(mother.number);
+                // Daughters often go on moving apart.
+                variance += (spot.centre - track.expected.centre).squared() / 2.0;
+                let (was_whole, is_division) = (track.missed_sister.is_none(), parts.is_empty());
+                let split = Split { mother, was_whole, is_division, parts, birth };
+                splits.entry(source).or_insert(split);
+            }
+            newcomers.push((spot, source, parent, variance));
+        }
         let mut fates = fates.into_iter();
         self.tracks.retain_mut(|track| match fates.next() {
             Some(Fate::Linked(pair)) => {
@@ -191,23 +218,69 @@ impl Tracker {
                 false
             }
             Some(Fate::Divided) => {
-                outcome.divisions += 1;
-                outcome.ended.push(track.lead.record(Ending::Divided));
+                outcome.ended.extend(track.hidden.iter().map(|it| it.record(Ending::Merged)));
                 false
             }
             Some(Fate::Regrouped) | None => false,
         });
         newcomers.sort_by_key(|(spot, ..)| spot.index);
-        for (spot, parent, variance) in newcomers {
+        for (spot, source, parent, variance) in newcomers {
             *last_number += 1;
             let mut cell = Cell::new(*last_number, parent, *spot, variance, visit(spot));
             cell.visit(visit(spot), keeps_tails);
             outcome.tracks[spot.index] = cell.number;
-            outcome.appeared += u64::from(parent.is_none() && previous.is_some());
+            match source.and_then(|it| splits.get_mut(&it)) {
+                Some(split) => split.parts.push(cell.number),
+                None => outcome.appeared += u64::from(previous.is_some()),
+            }
             self.tracks.push(Track::of(cell));
         }
+        self.splits.extend(splits.into_values());
         outcome.ended.sort_by_key(|record| record.number);
         outcome
+    }
+
+    /// For each spot that is a daughter, or lies where a cell has just lost a piece: that cell's track.
+    fn sources_of(
+        &self,
+        fates: &[Fate],
+        owners: &[Option<usize>],
+        grid: &Grid,
+    ) -> Vec<Option<usize>> {
+        let has_divided = |track: &usize| matches!(fates[*track], Fate::Divided);
+        let mut sources = Vec::from_iter(owners.iter().map(|owner| owner.filter(has_divided)));
+        let mut near = Vec::new();
+        for (index, (track, fate)) in self.tracks.iter().zip(fates).enumerate() {
+            let has_shrunk = match fate {
+                Fate::Linked(pair) => grid.spots[pair.column].area < SHRUNK * track.seen.area,
+                _ => has_divided(&index),
+            };
+            if has_shrunk && !track.is_clump() && track.area_before_jump.is_none() {
+                grid.list_near(track.expected.centre, 1.2 * track.seen.radius, &mut near);
+                for &spot in near.iter().filter(|&&spot| owners[spot].is_none()) {
+                    sources[spot].get_or_insert(index);
+                }
+            }
+        }
+        sources
+    }
+
+    fn decide_splits(&mut self, fates: &mut [Fate], grid: &Grid, outcome: &mut Outcome) {
+        let parts = self.splits.iter().flat_map(|split| &split.parts);
+        let mut holder_of = HashMap::<_, _>::from_iter(parts.map(|&number| (number, None)));
+        let current =
+            self.tracks.iter().zip(&*fates).enumerate().filter(|_| !self.splits.is_empty());
+        for (index, (track, _)) in current.filter(|(_, it)| !matches!(it.1, Fate::Regrouped)) {
+            for cell in track.cells() {
+                holder_of.entry(cell.number).and_modify(|holder| *holder = Some(index));
+            }
+        }
+        self.splits.retain(|split| {
+            let mut holders = Vec::from_iter(split.parts.iter().filter_map(|it| holder_of[it]));
+            holders.sort_unstable();
+            holders.dedup();
+            !split.decide(&holders, &mut self.tracks, fates, grid, outcome)
+        });
     }
 
     /// The number and the latest places of each track that is in the latest frame.
@@ -216,10 +289,14 @@ impl Tracker {
         seen.map(|track| (track.lead.number, track.lead.tail.iter().copied()))
     }
 
-    /// Ends all tracks.
+    /// Ends all tracks. An object that came apart in the last frame is taken to have divided.
     pub fn finish(self) -> Vec<TrackRecord> {
-        let cells = self.tracks.iter().flat_map(Track::cells);
-        let mut records = Vec::from_iter(cells.map(|cell| cell.record(Ending::End)));
+        let mut records = Vec::from_iter(self.splits.iter().filter_map(Split::mother_record));
+        for track in &self.tracks {
+            let ending = if track.misses == 0 { Ending::End } else { Ending::Vanished };
+            records.push(track.lead.record(ending));
+            records.extend(track.hidden.iter().map(|cell| cell.record(Ending::Merged)));
+        }
         records.sort_by_key(|record| record.number);
         records
     }

@@ -17,7 +17,7 @@ const DIVIDES: f64 = 0.01;
 /// That it is anywhere within `--max-step`, however the others move.
 const LEAPS: f64 = 0.005;
 /// That two cells which touch are seen as one, and that such a clump comes apart.
-const MEETS: f64 = 0.3;
+const MEETS: f64 = 0.15;
 const PARTS: f64 = 0.2;
 /// How much likelier a cell is to be new at the field's edge, where cells come in.
 const AT_EDGE: f64 = 15.0;
@@ -99,14 +99,28 @@ impl Odds {
         let off = (spot.centre - track.expected.centre).squared();
         let place = found * step_density(off, track.variance) + leaps / reach;
         let slack = if track.is_clump() { 0.01 } else { 0.0 };
-        place * self.looks_like(&track.expected, spot, slack) / (MISSED * self.density_of_new(spot))
+        let usual = place * self.looks_like(&track.expected, spot, slack);
+        (usual + found * Self::in_mitosis(track, spot, off)) / (MISSED * self.density_of_new(spot))
+    }
+
+    /// Around mitosis a nucleus shrinks or swells while it keeps its total brightness, and moves by
+    /// about its radius. `off` is the squared distance from where it was expected.
+    fn in_mitosis(track: &Track, spot: &Spot, off: f64) -> f64 {
+        let Spot { area, brightness, radius, .. } = track.expected;
+        let growth = change(area, spot.area);
+        if growth.abs() < 0.15 || track.is_clump() {
+            return 0.0;
+        }
+        let total = change(area * brightness, spot.area * spot.brightness);
+        let place = step_density(off, track.variance + 0.5 * radius * radius);
+        DIVIDES * place * likeness(growth, 0.15) * likeness(total, 0.01)
     }
 
     /// Whether a link with these odds fits so badly that something else may have happened.
     pub fn is_weak(&self, track: &Track, log_odds: f64) -> bool {
         let perfect = step_density(0.0, track.variance) * self.looks(0.0, 0.0, 0.0, false);
         track.missed_sister.is_some()
-            || log_odds < (perfect / (MISSED * self.new_density)).ln() - 5.0
+            || log_odds < (perfect / (MISSED * self.new_density)).ln() - 3.0
     }
 
     /// `step` is the present one.
@@ -124,7 +138,7 @@ impl Odds {
         let alike = self.looks_like(a, b, 0.01);
         let is_young = mother.lead.parent.is_some() && step - mother.lead.first.step < 4;
         let is_doubtful = is_young || mother.area_before_jump.is_some();
-        let chance = DIVIDES * if is_doubtful { 0.02 } else { 1.0 };
+        let chance = DIVIDES * if is_doubtful { 0.007 } else { 1.0 };
         let at_once = 2.0 * chance * middle * distance * size * alike
             / (MISSED * self.density_of_new(a) * self.density_of_new(b));
         let late = |own: &Spot, sister: &Spot| {
@@ -138,7 +152,7 @@ impl Odds {
 
     /// That a clump has come apart, and the bits of the cells that are in the first spot.
     pub fn parting(&self, clump: &Track, spots: [&Spot; 2]) -> (f64, u32) {
-        let variance = clump.variance + (0.4 * clump.seen.radius).powi(2);
+        let variance = clump.variance + (0.7 * clump.seen.radius).powi(2);
         let fit = |bits: u32, spot: &Spot| {
             let part = clump.part(bits);
             step_density((spot.centre - part.centre).squared(), variance)
@@ -159,7 +173,7 @@ impl Odds {
         let gap = (apart - touching).max(0.0);
         let touch = (1.0 + gap * gap / (5.0 * (variance + (0.15 * touching).powi(2)))).powi(-3);
         let off = (spot.centre - both.centre).squared();
-        let place = step_density(off, variance / 3.0 + (0.1 * touching).powi(2));
+        let place = step_density(off, variance / 3.0 + (0.2 * touching).powi(2));
         // Where they overlap, the smaller may be hidden in part or whole.
         let overlap = (1.3 - (apart - variance.sqrt()) / touching).clamp(0.0, 1.0);
         let least = both.area - overlap * a.seen.area.min(b.seen.area);

@@ -122,7 +122,7 @@ fn a_division_ends_one_track_and_starts_two() {
             [(None, 0, 4, Ending::Divided), daughter, daughter],
             "{away}"
         );
-        assert_eq!((followed.outcomes[5].divisions, followed.totals()), (1, [1, 0, 0]));
+        assert_eq!((followed.outcomes[6].divisions, followed.totals()), (1, [1, 0, 0]));
     }
 }
 
@@ -133,7 +133,47 @@ fn a_division_waits_for_a_daughter_that_was_missed() {
         ..6.0 => vec![[-8.0, 0.0, 5.7]],
         _ => vec![[-8.0, 0.0, 5.7], [8.0, 0.0, 5.7]],
     });
-    assert_eq!((followed.outcomes[6].divisions, followed.totals()), (1, [1, 0, 0]));
+    assert_eq!((followed.outcomes[7].divisions, followed.totals()), (1, [1, 0, 0]));
+}
+
+#[test]
+fn a_cell_that_is_cut_for_one_frame_keeps_its_track() {
+    let halves = [[-4.0, 0.0, 6.8], [4.0, 0.0, 6.8]];
+    let unequal = [[-2.0, 0.0, 8.6], [7.0, 0.0, 4.6]];
+    let thirds = [[-6.0, 0.0, 5.6], [0.0, 1.0, 5.6], [6.0, 0.0, 5.6]];
+    for parts in [&halves[..], &unequal, &thirds] {
+        // It may be cut again, and a frame without any object may come before it is whole.
+        for (cut, blank) in [(&[5.0][..], -1.0), (&[2.0, 4.0, 7.0], -1.0), (&[5.0], 6.0)] {
+            let followed = follow(10, |t| match cut.contains(&t) {
+                true => parts.to_vec(),
+                false => Vec::from_iter((t != blank).then_some([0.0, 0.0, 10.0])),
+            });
+            let records = followed.records.iter().map(|it| (it.number, it.steps, it.ending));
+            assert_eq!(Vec::from_iter(records), [(1, 9, Ending::End)], "{parts:?} {cut:?}");
+            assert_eq!((followed.totals(), followed.last_tracks()), ([0; 3], &[1][..]));
+        }
+    }
+}
+
+#[test]
+fn a_cycle_runs_from_birth_to_the_birth_of_the_daughters() {
+    let followed = follow(20, |t| match t {
+        ..5.0 => vec![[0.0, 0.0, 10.0]],
+        ..15.0 => vec![[-12.0, 0.0, 7.5], [12.0, 0.0, 7.5]],
+        _ => vec![[-12.0, -8.0, 5.5], [-12.0, 8.0, 5.5], [12.0, 0.0, 7.5]],
+    });
+    let cycles = followed.records.iter().filter_map(|it| it.cycle);
+    assert_eq!(Vec::from_iter(cycles.map(|(steps, birth)| (steps, birth.frame))), [(10, 15)]);
+}
+
+#[test]
+fn only_a_track_that_reaches_the_last_frame_has_the_ending_end() {
+    let followed = follow(9, |t| {
+        let pair = as_seen([0.0, 0.0, 7.0], [(22.0 - 3.0 * t).max(12.0), 0.0, 6.0]);
+        pair.into_iter().chain((t < 8.0).then_some([200.0, 0.0, 6.0])).collect()
+    });
+    let endings = Vec::from_iter(followed.records.iter().map(|it| it.ending));
+    assert_eq!(endings, [Ending::End, Ending::Merged, Ending::Vanished]);
 }
 
 #[test]
@@ -221,7 +261,7 @@ fn any_frames_give_each_object_a_track_of_its_own() {
             let outcome = tracker.advance(Moment::default(), &detections, &mut last_number);
             let tracks = std::collections::BTreeSet::from_iter(&outcome.tracks);
             assert!(tracks.len() == detections.len() && !tracks.contains(&0));
-            ended += outcome.ended.len();
+            ended += outcome.ended.len() + outcome.withdrawn as usize;
         }
         assert_eq!((ended + tracker.finish().len()) as u64, last_number);
     }

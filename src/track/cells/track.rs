@@ -72,6 +72,7 @@ impl Cell {
             paths: self.paths,
             displacements: self.last.distances_from(&self.first),
             ending,
+            cycle: None,
         }
     }
 }
@@ -96,7 +97,7 @@ pub(super) struct Track {
     pub across: Vector,
     /// For how many steps a clump has been too small for its cells.
     pub shrunk_for: u32,
-    /// Its area before it nearly doubled at once, as when it is joined by a cell that had no track.
+    /// Its area before it grew by half at once, as when it is joined by a cell that had no track.
     pub area_before_jump: Option<f64>,
     /// If it has just halved, it may be a daughter whose sister was missed. That is the way to the
     /// sister, and for how many more frames she is looked for.
@@ -125,6 +126,15 @@ impl Track {
 
     pub fn is_clump(&self) -> bool {
         !self.hidden.is_empty()
+    }
+
+    /// A cell that changes fast, as before mitosis, can get a second track, which then seems to join
+    /// its first. Such a clump is too small for its cells, and one of them was hardly seen.
+    pub fn may_be_one_cell(&self) -> bool {
+        let was_hardly_seen = |cell: &Cell| cell.last.step - cell.first.step <= 2;
+        !self.is_clump()
+            || self.shrunk_for > 0
+                && self.cells().filter(|cell| !was_hardly_seen(cell)).count() <= 1
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &Cell> + Clone {
@@ -177,7 +187,7 @@ impl Track {
             let waiting =
                 self.missed_sister.and_then(|(way, left)| Some((way, left.checked_sub(1)?)));
             self.missed_sister = has_halved.then_some((away, MOST_MISSES - 1)).or(waiting);
-            let has_jumped = spot.area > 1.7 * self.seen.area && !self.seen.is_cut;
+            let has_jumped = spot.area > 1.5 * self.seen.area && !self.seen.is_cut;
             let before = self.area_before_jump.or(has_jumped.then_some(self.seen.area));
             // What it was is forgotten little by little, since cells grow.
             self.area_before_jump = before.map(|it| 1.02 * it).filter(|it| spot.area > 1.4 * it);

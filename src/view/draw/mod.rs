@@ -69,8 +69,7 @@ pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> R
         misfit.map(|why| format!("These are the counts of earlier settings, since {why}."));
     let hints = misfit.as_deref().map(with_control_names).into_iter();
     let hints = hints.chain(hints::of(&counted, request.class, &own));
-    let (place, channels) =
-        (axes.values(&shown.fields, &shown.series_label), channels::of(frame.layout()));
+    let (place, channels) = (axes.values(&shown.location), channels::of(frame.layout()));
     let counted_channel =
         channels.iter().find(|it| it.select == program.chains[chosen].intensity.select);
     let tails = shown.tails.iter().filter(|_| is_as_counted).map(describe_tail);

@@ -11,7 +11,7 @@ use crate::formats::schedule::Spot;
 use crate::formats::tiff::json_notes::JsonNotes;
 use crate::formats::units::micrometres;
 use crate::frame::Sample;
-use crate::result::SeriesLabel;
+use crate::location::SeriesLabel;
 
 /// Every series has them all, so their number multiplies.
 const MOST_CHANNELS: usize = 256;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::result::{Doubts, Field};
+use crate::result::{Doubts, Value};
 
 /// One value of a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,16 +30,6 @@ pub enum Kind {
     Time,
 }
 
-impl<'a> From<&'a Field> for Cell<'a> {
-    fn from(field: &'a Field) -> Self {
-        match field {
-            Field::Empty => Self::Empty,
-            Field::Number(number) => Self::Whole(*number),
-            Field::Text(text) => Self::Text(text),
-        }
-    }
-}
-
 impl Cell<'_> {
     /// A measurement, with six decimals, and more for a small one so that it keeps six digits.
     pub fn measured(value: Option<f64>) -> Self {
@@ -49,6 +39,31 @@ impl Cell<'_> {
                 Self::Rounded(value, (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize)
             }
         })
+    }
+
+    /// As the log shows it, so a rounded number stays rounded.
+    pub fn value(self) -> Value {
+        match self {
+            Self::Empty => Value::Empty,
+            Self::Whole(number) => Value::Whole(number),
+            Self::Exact(number) => Value::Real(number),
+            Self::Rounded(number, decimals) => {
+                Value::Real(format!("{number:.decimals$}").parse().unwrap_or(number))
+            }
+            Self::Text(text) => Value::Text(text.to_owned()),
+            Self::Doubts(doubts) => Value::Text(doubts.to_string()),
+            Self::Time(time) => Value::Time(time),
+        }
+    }
+
+    /// With all of its digits. Doubts count as their number.
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Self::Whole(number) => Some(number as f64),
+            Self::Doubts(doubts) => Some(doubts.count().into()),
+            Self::Exact(number) | Self::Rounded(number, _) => Some(number),
+            Self::Empty | Self::Text(_) | Self::Time(_) => None,
+        }
     }
 
     pub fn write_csv(self, line: &mut Vec<u8>) {
@@ -134,7 +149,7 @@ fn write_fixed(scaled: u64, decimals: usize, line: &mut Vec<u8>) {
 }
 
 /// Without the apostrophe that CSV puts before what looks like a formula.
-pub(crate) fn unguarded(text: &str) -> &str {
+pub(super) fn unguarded(text: &str) -> &str {
     text.strip_prefix('\'')
         .filter(|it| it.trim_start().starts_with(['=', '+', '-', '@']))
         .unwrap_or(text)

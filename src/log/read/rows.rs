@@ -11,6 +11,8 @@ use super::header::{LogHeader, csv_reader, json_row};
 pub(super) struct RowReading {
     /// The line on which it starts.
     pub line: u64,
+    /// The bytes from the header's start to its end.
+    pub end: u64,
     pub state: RowState,
 }
 
@@ -25,14 +27,14 @@ pub(super) enum RowState {
 
 pub(super) enum RowReader {
     Csv(Box<CsvRows>),
-    JsonLines { reader: BufReader<Box<dyn Read>>, line: u64 },
+    JsonLines { reader: BufReader<Box<dyn Read>>, line: u64, end: u64 },
 }
 
 impl RowReader {
     /// `input` starts at the header.
     pub fn new(input: Box<dyn Read>, header: &LogHeader) -> Self {
         let Some(separator) = header.separator else {
-            return Self::JsonLines { reader: BufReader::new(input), line: 0 };
+            return Self::JsonLines { reader: BufReader::new(input), line: 0, end: 0 };
         };
         let reader = csv_reader(EndWatch { input, has_ended: false }, separator);
         Self::Csv(Box::new(CsvRows { reader, separator, columns: header.clone(), header: None }))
@@ -46,15 +48,16 @@ impl RowReader {
     ) -> io::Result<Option<RowReading>> {
         match self {
             Self::Csv(rows) => rows.read(names.len(), cells),
-            Self::JsonLines { reader, line } => loop {
+            Self::JsonLines { reader, line, end } => loop {
                 let mut text = Vec::new();
                 if reader.read_until(b'\n', &mut text)? == 0 {
                     return Ok(None);
                 }
-                *line += 1;
+                (*line, *end) = (*line + 1, *end + text.len() as u64);
                 if !text.trim_ascii().is_empty() {
                     return Ok(Some(RowReading {
                         line: *line,
+                        end: *end,
                         state: read_json(&text, names, cells),
                     }));
                 }
@@ -88,6 +91,7 @@ impl CsvRows {
             };
             return Ok(Some(RowReading {
                 line: self.columns.lines_above + last_line - breaks as u64,
+                end: self.reader.position().byte(),
                 state,
             }));
         }

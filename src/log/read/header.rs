@@ -8,7 +8,9 @@ use crate::text::latin_text;
 
 #[derive(Clone)]
 pub(super) struct LogHeader {
+    /// Where its line starts and ends.
     pub start: usize,
+    pub end: usize,
     pub lines_above: u64,
     pub names: Vec<String>,
     /// `None` for JSON Lines, whose first row is the header too.
@@ -37,6 +39,7 @@ impl LogHeader {
                 Some((None, names)) => {
                     return Some(Self {
                         start: 0,
+                        end: 0,
                         lines_above: 0,
                         names,
                         separator: None,
@@ -44,7 +47,8 @@ impl LogHeader {
                     });
                 }
                 Some((separator, names)) => {
-                    return Some(Self { start, lines_above, names, separator, frame_column });
+                    let end = start + line.len();
+                    return Some(Self { start, end, lines_above, names, separator, frame_column });
                 }
                 None => {}
             }
@@ -89,8 +93,10 @@ fn is_respelled(a: &str, b: &str) -> bool {
     a.bytes().map(plain).eq(b.bytes().map(plain))
 }
 
-pub(super) fn csv_reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
+/// With its default, the reader would end a row between the two bytes of a CRLF.
+pub(crate) fn csv_reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
     let mut builder = csv::ReaderBuilder::new();
+    builder.terminator(csv::Terminator::Any(b'\n'));
     builder.has_headers(false).flexible(true).delimiter(separator).from_reader(input)
 }
 
