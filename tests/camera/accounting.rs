@@ -1,8 +1,8 @@
-use std::time::Duration;
-
 use rustix::process::Signal;
 
 use crate::common::Table;
+use crate::common::process::wait_until;
+use crate::running::Running;
 use crate::vivid::{SMALL, Vivid, counted, rows_with, shell};
 
 /// `vivid` numbers its frames by the clock, so each frame's time says which row it must be in. Its
@@ -16,6 +16,14 @@ fn assert_rows_keep_time(log: &Table, rate: f64) {
     let [early, late] =
         [early, late].map(|it| *it.select_nth_unstable_by(it.len() / 2, f64::total_cmp).1);
     assert!((late - early).abs() < 2.0, "rows are missing or made up: {:?}", counted(log));
+}
+
+/// Pauses a run until another of the driver's cameras has given 20 frames, at its 5 a second.
+/// That is longer than the silence that counts as a stall.
+fn pause_while_frames_come(run: &Running) {
+    run.signal(Signal::STOP);
+    shell("v4l2-ctl -d 2 --stream-mmap --stream-count 20");
+    run.signal(Signal::CONT);
 }
 
 #[test]
@@ -61,9 +69,7 @@ fn frames_that_come_while_the_program_is_paused_are_lost_rows_and_no_stall() {
     let vivid = Vivid::new();
     let mut run = vivid.start(&format!("{SMALL} --fps 10"));
     run.await_rows(20);
-    run.signal(Signal::STOP);
-    std::thread::sleep(Duration::from_secs(4));
-    run.signal(Signal::CONT);
+    pause_while_frames_come(&run);
     run.await_log(|log| rows_with(log, "lost") >= 25 && log.text("status").ends_with(&["ok"; 2]));
     let seen = rows_with(&run.log(), "ok");
     run.await_log(|log| rows_with(log, "ok") >= 2 * seen);
@@ -80,13 +86,13 @@ fn frames_that_find_the_pipeline_full_are_dropped_rows() {
     let image = vivid.folder().join("mask_000000.png");
     shell(&format!("mkfifo '{}'", image.display()));
     let outputs = "--save . --overwrite --summary summary.json";
-    let mut run = vivid.start(&format!("{SMALL} --fps 60 --threads 1 {outputs}"));
-    run.await_words("Counting");
-    std::thread::sleep(Duration::from_secs(5));
+    let run = vivid.start(&format!("{SMALL} --fps 60 --limit 300 --threads 1 {outputs}"));
+    wait_until(|| run.has_thread("capture"));
+    wait_until(|| !run.has_thread("capture"));
     std::fs::read(image).unwrap();
-    run.await_log(|log| rows_with(log, "dropped") > 0);
-    let log = run.interrupt().exits(0).log();
-    assert_ne!(vivid.summary_of(&log)["frames"]["ok"], 0);
+    let summary = vivid.summary_of(&run.finish().exits(0).log());
+    assert_ne!(summary["frames"]["ok"], 0);
+    assert_ne!(summary["frames"]["dropped"], 0);
 }
 
 #[test]
@@ -95,9 +101,7 @@ fn a_time_lapse_has_a_row_for_each_tick_and_takes_no_old_frame_after_a_pause() {
     let vivid = Vivid::new();
     let mut run = vivid.start(&format!("{SMALL} --fps 10 --every 1s --settle 300ms"));
     run.await_rows(2);
-    run.signal(Signal::STOP);
-    std::thread::sleep(Duration::from_secs(4));
-    run.signal(Signal::CONT);
+    pause_while_frames_come(&run);
     run.await_log(|log| rows_with(log, "lost") > 0 && log.text("status").ends_with(&["ok"; 2]));
     for (tick, time) in counted(&run.interrupt().exits(0).log()) {
         assert!((tick - 0.011..tick + 1.0).contains(&time), "tick {tick} at {time} s");

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::common::process::interrupt;
+use crate::common::process::{Process, interrupt, wait_until};
 use crate::common::{Finished, Table, command, in_disc, run, write_gray};
 use crate::demo::green_pixels;
-use crate::ending::{end, wait_until};
+use crate::ending::end;
 use crate::report::Page;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -39,7 +39,7 @@ fn succeed(shell: &mut Command) {
 fn start_and_interrupt(folder: &Path, line: &str, words: &str) {
     let said = tempfile::NamedTempFile::new().unwrap();
     let mut shell = shell(folder, &format!("exec {line}"));
-    let mut child = shell.stdout(Stdio::null()).stderr(said.reopen().unwrap()).spawn().unwrap();
+    let mut child = Process::start(shell.stdout(Stdio::null()).stderr(said.reopen().unwrap()));
     let text = || fs::read_to_string(said.path()).unwrap();
     wait_until(|| text().contains(words) || child.try_wait().unwrap().is_some());
     assert!(text().contains(words), "{}", text());

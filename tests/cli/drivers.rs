@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::common::{Finished, backends, command, fluocount, read_json, skip_outside_ci};
+use crate::common::{Finished, backends, command, fluocount, read_json, skip};
 use crate::demo::green_pixels;
 
 #[test]
@@ -66,7 +66,7 @@ fn a_damaged_or_unwritable_kernel_cache_costs_only_a_rebuild() {
 #[test]
 fn a_driver_that_gets_the_kernels_wrong_is_refused_and_remembered() {
     if !fluocount(Path::new("."), ["devices"]).exits(0).stdout.contains("Portable Computing") {
-        return skip_outside_ci("there is no PoCL");
+        return skip("there is no PoCL");
     }
     let home = tempfile::tempdir().unwrap();
     for flags in ["-Dcontinue=break", ""] {

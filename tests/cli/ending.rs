@@ -3,25 +3,15 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
-use crate::common::process::interrupt;
+use crate::common::process::{Process, interrupt, wait_until};
 use crate::common::{Finished, Table, backends, command, read_json};
 use crate::demo::green_pixels;
 
-pub fn start(folder: &Path, options: &str) -> Child {
+pub fn start(folder: &Path, options: &str) -> Process {
     let mut command = command();
     command.current_dir(folder).arg("run").args(options.split_whitespace());
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-#[track_caller]
-pub fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let give_up = Instant::now() + Duration::from_secs(120);
-    while !is_so() {
-        assert!(Instant::now() < give_up, "it never happened");
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    Process::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
 pub fn wait_for_rows(log: &Path, rows: usize) {
@@ -29,9 +19,9 @@ pub fn wait_for_rows(log: &Path, rows: usize) {
 }
 
 /// Waits for the end without reading the output, which would unblock it.
-pub fn end(mut child: Child) -> Finished {
+pub fn end(mut child: Process) -> Finished {
     wait_until(|| child.try_wait().unwrap().is_some());
-    child.wait_with_output().unwrap().into()
+    child.output().into()
 }
 
 #[test]
@@ -72,4 +62,14 @@ fn a_closed_pipe_ends_the_run_quietly() {
         child.stdout.take().unwrap().read_exact(&mut [0; 200]).unwrap();
         assert!(!end(child).exits(0).stderr.contains("error"));
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_test_that_fails_leaves_no_run_behind() {
+    let child = start(Path::new("."), "demo --fps 1 --loop --backend cpu");
+    let id = rustix::process::Pid::from_child(&child);
+    assert!(rustix::process::test_kill_process(id).is_ok());
+    drop(child);
+    assert!(rustix::process::test_kill_process(id).is_err());
 }

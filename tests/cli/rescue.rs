@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
+use crate::common::process::{Process, wait_until};
 use crate::common::{Finished, Table, command, read_json, run};
 use crate::ending::{end, wait_for_rows};
 
@@ -13,7 +14,7 @@ fn disturbed_run(folder: &Path, outputs: &str, later: usize, disturb: impl Fn())
     let options = "run - --size 1x1 --pixel-format gray8 --threshold 0 --open none --backend cpu";
     let mut command = command();
     command.current_dir(folder).args(options.split(' ')).args(outputs.split(' '));
-    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = Process::start(command.stdin(Stdio::piped()).stderr(Stdio::piped()));
     let mut frames = child.stdin.take().unwrap();
     // The format of a stream is told from its first ten bytes.
     frames.write_all(&[1; 10]).unwrap();
@@ -74,7 +75,7 @@ fn a_recording_that_is_cut_fails_the_run() {
         let path = folder.path().join("r.tif");
         let cut = || {
             // The recorder may be behind the log.
-            while run(folder.path(), "r.tif --backend cpu").log().rows.len() < 10 {}
+            wait_until(|| run(folder.path(), "r.tif --backend cpu").log().rows.len() >= 10);
             fs::File::options().write(true).open(&path).unwrap().set_len(len).unwrap();
         };
         disturbed_run(folder.path(), "--csv c.csv --record r.tif", later, cut)

@@ -161,11 +161,11 @@ fn a_mask_with_jpeg_in_any_page_is_refused() {
 #[test]
 #[cfg(unix)]
 fn a_video_is_read_only_as_far_as_its_mask_and_is_a_mask_only_if_lossless() {
-    use crate::common::skip_outside_ci;
+    use crate::common::skip;
     use crate::report::shell;
     let folder = tempfile::tempdir().unwrap();
     if shell(folder.path(), "command -v ffmpeg").code != Some(0) {
-        return skip_outside_ci("there is no ffmpeg");
+        return skip("there is no ffmpeg");
     }
     write_gray(folder.path().join("a.pgm"), (16, 16), |x, _| if x < 4 { 200 } else { 0 });
     let videos = "ffmpeg -loop 1 -i a.pgm -frames:v 3 -c:v ffv1 long.avi && \

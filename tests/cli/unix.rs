@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
 
-use crate::common::process::signal;
+use crate::common::process::{Process, signal, wait_until};
 use crate::common::{Finished, Table, command, run, write_gray};
-use crate::ending::{check_ending_by, end, wait_for_rows, wait_until};
+use crate::ending::{check_ending_by, end, wait_for_rows};
 use crate::replay::{EVERY_BRIGHT_PIXEL, numbered_files};
 
 #[test]
@@ -30,7 +30,7 @@ fn a_second_signal_abandons_a_pipe_that_nobody_reads() {
     let options = "run demo --size 160x40 --loop --backend cpu --save masks --save-steps mask";
     let mut command = command();
     command.current_dir(&folder).args(options.split(' ')).stdout(writer).stderr(Stdio::piped());
-    let child = command.spawn().unwrap();
+    let child = Process::start(&mut command);
     wait_until(|| folder.path().join("masks/mask_000000.png").exists());
     signal(&child, Signal::INT);
     signal(&child, Signal::TERM);
@@ -66,7 +66,7 @@ fn under_nohup_a_hang_up_does_not_end_the_run() {
     command.arg(env!("CARGO_BIN_EXE_fluocount")).current_dir(&folder);
     command.args("run - --size 10x1 --pixel-format gray8 --backend cpu --csv c.csv".split(' '));
     let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        Process::start(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()));
     let mut frames = child.stdin.take().unwrap();
     for row in 1..=5 {
         frames.write_all(&[1; 10]).unwrap();

@@ -128,25 +128,23 @@ pub fn read_json(path: impl AsRef<Path>) -> serde_json::Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
-/// Says that a test is skipped, past the harness's capture of output, so that it is seen.
+/// Says that a test is skipped, past the harness's capture of output, so that it is seen. CI has
+/// all that the tests need, so there this is a failure.
+#[track_caller]
 pub fn skip(why: &str) {
+    assert!(std::env::var_os("CI").is_none(), "under CI no test may be skipped, but {why}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {why}");
 }
 
-/// As [`skip`], for what CI installs: there its absence is a failure.
-pub fn skip_outside_ci(why: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{why}");
-    skip(why);
-}
-
-/// The folder of public images, or a visible skip.
+/// The folder of public images, or else a [`skip`].
 pub fn corpus() -> Option<PathBuf> {
-    let folder = std::env::var_os("FLUOCOUNT_CORPUS").map(PathBuf::from);
-    if folder.is_none() {
+    let Some(folder) = std::env::var_os("FLUOCOUNT_CORPUS").map(PathBuf::from) else {
         skip("FLUOCOUNT_CORPUS is not set");
-    }
-    folder
+        return None;
+    };
+    assert!(folder.is_dir(), "FLUOCOUNT_CORPUS is {}, which is no folder", folder.display());
+    Some(folder)
 }
 
 /// The values of `--backend` that this machine can test.
@@ -154,7 +152,7 @@ pub fn backends() -> Vec<&'static str> {
     if fluocount(Path::new("."), ["devices"]).exits(0).stdout.contains("opencl:0") {
         return vec!["cpu", "opencl"];
     }
-    skip_outside_ci("there is no OpenCL device, so only the CPU back end is tested");
+    skip("there is no OpenCL device, so only the CPU back end is tested");
     vec!["cpu"]
 }
 

@@ -10,7 +10,7 @@ use crate::{assert_has, count, folder, info, lit, outcome, pgm, write};
 pub fn has_ffmpeg() -> bool {
     let is_there = Command::new("ffmpeg").arg("-version").output().is_ok();
     if !is_there {
-        common::skip_outside_ci("ffmpeg is not installed");
+        common::skip("ffmpeg is not installed");
     }
     is_there
 }

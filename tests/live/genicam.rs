@@ -2,10 +2,10 @@
 //! `1 + log10(exposure / 10 ms)`.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 
+use crate::common::process::Process;
 use crate::common::{self, Finished, Table};
 use crate::running::Running;
 
@@ -14,8 +14,8 @@ const COUNT: &str = "--backend cpu --threshold 127 --open none";
 /// `None`, with a note, where Aravis is missing.
 fn fake(folder: &Path, args: &str) -> Option<Finished> {
     let run = Running::start(folder, &format!("genicam:Fake_1 {COUNT} {args}")).finish();
-    if run.stderr.contains("need Aravis") && std::env::var_os("CI").is_none() {
-        let _ = writeln!(std::io::stderr(), "SKIPPED a test of GenICam: Aravis is missing");
+    if run.stderr.contains("need Aravis") {
+        common::skip("Aravis is missing");
         return None;
     }
     Some(run)
@@ -78,7 +78,9 @@ fn assert_rows_follow_the_ids(log: &Table) {
 }
 
 /// A simulated camera on the loopback address.
-struct GigE(Child);
+struct GigE {
+    _process: Process,
+}
 
 impl GigE {
     fn start(lost_per_thousand: u32) -> Self {
@@ -86,16 +88,23 @@ impl GigE {
         assert_eq!(interfaces.lines().skip(1).count(), 0, "run these tests with tests/camera/gige");
         let lost = lost_per_thousand.to_string();
         let mut command = Command::new("arv-fake-gv-camera-0.8");
-        let camera = Self(command.args(["-i", "127.0.0.1", "-r", &lost]).spawn().unwrap());
+        let camera =
+            Self { _process: Process::start(command.args(["-i", "127.0.0.1", "-r", &lost])) };
         assert!((0..60).any(|_| listing().contains("GV01")), "it did not start");
         camera
     }
-}
 
-impl Drop for GigE {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+    /// Reads a register with GigE Vision's command READMEM, which the camera answers without
+    /// taking it for its host's heartbeat.
+    #[cfg(unix)]
+    fn register(&self, address: u32) -> u32 {
+        let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.set_read_timeout(Some(crate::running::HANG)).unwrap();
+        let request = [[0x42, 1, 0, 0x84], [0, 8, 0, 1], address.to_be_bytes(), [0, 0, 0, 4]];
+        socket.send_to(request.as_flattened(), "127.0.0.1:3956").unwrap();
+        let mut answer = [[0; 4]; 4];
+        assert_eq!(socket.recv(answer.as_flattened_mut()).unwrap(), 16);
+        u32::from_be_bytes(answer[3])
     }
 }
 
@@ -151,13 +160,19 @@ fn waiting_for_a_trigger_is_no_stall() {
 #[ignore = "searches the network: tests/camera/gige"]
 fn a_triggered_camera_that_has_dropped_its_host_is_an_outage() {
     use rustix::process::Signal;
-    let _camera = GigE::start(0);
+
+    use crate::common::process::wait_until;
+
+    const IS_ACQUIRING: u32 = 0x124;
+    const HOST_PRIVILEGE: u32 = 0xa00;
+    let camera = GigE::start(0);
     let mut run = gige("--control TriggerSource=Software --control TriggerMode=On");
     run.await_words("only when it is triggered");
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    wait_until(|| camera.register(IS_ACQUIRING) != 0);
+    assert_ne!(camera.register(HOST_PRIVILEGE), 0);
     // The camera waits for three seconds to hear from its host.
     run.signal(Signal::STOP);
-    std::thread::sleep(std::time::Duration::from_secs(4));
+    wait_until(|| camera.register(HOST_PRIVILEGE) == 0);
     run.signal(Signal::CONT);
     run.await_words("dropped the connection");
     assert_eq!(run.interrupt().log().text("status"), ["lost"]);

@@ -3,11 +3,12 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Child, ChildStdin, Stdio};
+use std::process::{ChildStdin, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+use crate::common::process::Process;
 use crate::common::{self, Finished, Table};
 
 /// Only a hang takes this long, even under emulation on a busy machine.
@@ -15,7 +16,7 @@ pub const HANG: Duration = Duration::from_secs(90);
 
 /// The process is killed when this is dropped.
 pub struct Running {
-    child: Child,
+    child: Process,
     outputs: TempDir,
 }
 
@@ -37,7 +38,7 @@ impl Running {
         let mut command = common::command();
         command.current_dir(folder).arg("run").args(args.split_whitespace());
         command.stdin(Stdio::piped()).stdout(choose_stdout(stdout)).stderr(stderr);
-        Self { child: command.spawn().unwrap(), outputs }
+        Self { child: Process::start(&mut command), outputs }
     }
 
     /// Standard input, which ends when this is dropped.
@@ -70,6 +71,13 @@ impl Running {
     #[cfg(unix)]
     pub fn signal(&self, signal: rustix::process::Signal) {
         common::process::signal(&self.child, signal);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn has_thread(&self, name: &str) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let mut names = threads.flatten().flat_map(|it| fs::read_to_string(it.path().join("comm")));
+        names.any(|it| it.trim() == name)
     }
 
     /// Presses Ctrl-C.
@@ -115,12 +123,5 @@ impl Running {
             );
             std::thread::sleep(Duration::from_millis(40));
         }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

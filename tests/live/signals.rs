@@ -10,6 +10,7 @@ use rustix::fs::{Mode, OFlags};
 use serde_json::json;
 use serialport::{SerialPort, TTYPort};
 
+use crate::common::process::Process;
 use crate::common::{self, Table, read_json};
 use crate::running::Running;
 
@@ -139,9 +140,9 @@ fn a_log_that_is_blocked_delays_no_signal() {
         "run demo --size 160x40 --limit 5000 --count-line x=80 --when frame>=4999&&crossed_total>0";
     let mut command = common::command();
     command.args(args.split(' ')).args(["--signal", &path]);
-    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let child = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
     assert_eq!(frames_from(&mut far, 1), [4999]);
-    let finished = common::Finished::from(child.wait_with_output().unwrap()).exits(0);
+    let finished = common::Finished::from(child.output()).exits(0);
     assert_eq!(signaled_frames(&finished.log()), [4999]);
 }
 

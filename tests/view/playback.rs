@@ -86,7 +86,7 @@ fn a_video_of_unknown_length_is_played_until_it_ends() {
     let mut ffmpeg = std::process::Command::new("ffmpeg");
     ffmpeg.current_dir(folder.path()).args("-v error -i %d.pgm -c:v ffv1 a.mkv".split(' '));
     if !ffmpeg.status().is_ok_and(|status| status.success()) {
-        return crate::common::skip_outside_ci("there is no ffmpeg");
+        return crate::common::skip("there is no ffmpeg");
     }
     let (_run, page) = view(folder.path(), "a.mkv --threshold 9");
     let playback = &play_to_the_end(&page)["playback"];
