@@ -5,6 +5,8 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use crate::notice::{Notice, Spelling};
+
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -31,6 +33,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// How many bytes at the start of the message say what it is about, such as a file's name.
+    subject_len: usize,
     cause: Option<Cause>,
 }
 
@@ -40,7 +44,7 @@ type Cause = Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>;
 impl Error {
     /// An error for a custom source or sink to return.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), cause: None }
+        Self { kind, message: message.to_string(), subject_len: 0, cause: None }
     }
 
     /// Keeps the error that led to this one, for [`source`](std::error::Error::source) to return.
@@ -85,7 +89,14 @@ impl Error {
 
     /// Puts what the error is about, such as a file name, in front of its cause.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        let message = format!("{subject}: {}", self.message);
+        Self { subject_len: self.subject_len + message.len() - self.message.len(), message, ..self }
+    }
+
+    /// Its message, with the options that it names written for one kind of reader.
+    pub fn spelt(&self, spelling: Spelling) -> String {
+        let (subject, cause) = self.message.split_at(self.subject_len);
+        subject.to_owned() + &Notice::advice(cause).spelt(spelling)
     }
 }
 

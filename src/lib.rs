@@ -19,6 +19,8 @@
 //! # Ok::<(), fluocount::Error>(())
 //! ```
 //!
+//! An [`ImageFile`] gives a counter the frames of a file.
+//!
 //! A [`Pipeline`] counts the frames of a [`Source`] as they come, several at a time, and gives one
 //! [`Row`] for every frame to each [`Sink`], or [to an iterator](Pipeline::rows).
 //!
@@ -36,10 +38,14 @@
 //! # Ok::<(), fluocount::Error>(())
 //! ```
 
+// Without the command, what only its view and its report use is left unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[doc(hidden)]
 pub mod bindings;
 mod camera;
 mod capture;
+#[cfg(feature = "cli")]
 mod cli;
 mod count;
 mod error;
@@ -47,34 +53,40 @@ mod events;
 mod expression;
 mod formats;
 mod frame;
+mod loader;
 mod location;
 mod log;
 mod metrics;
 mod notice;
 mod pipeline;
 mod platform;
+#[cfg(feature = "cli")]
 mod report;
 mod result;
 mod settings;
 mod sink;
 mod source;
 mod stop;
+#[cfg(feature = "cli")]
 mod teach;
 mod text;
 mod track;
+#[cfg(feature = "cli")]
 mod view;
 mod wait;
 mod workers;
 
 pub use capture::{Capture, Feed};
 #[doc(hidden)]
-pub use cli::command_line;
+#[cfg(feature = "cli")]
+pub use cli::{command_line, command_line_of};
 pub use count::{Counted, Counter};
 pub use error::{Error, ErrorKind, Result};
 pub use frame::{Buffer, Dimension, Frame, Image, Layout, Loan, PixelFormat, PixelValue};
+pub use notice::{Notice, NoticeKind, Spelling};
 pub use pipeline::{FrameTotals, Pipeline, Rows, Summary};
 pub use result::{ClassCounts, Doubt, Object, Quality, Row, Status, Value};
 pub use settings::Settings;
 pub use sink::Sink;
-pub use source::{Source, SourceInfo};
+pub use source::{ImageFile, Source, SourceInfo};
 pub use stop::StopHandle;

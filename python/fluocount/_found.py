@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from . import _native
 
-_RUN_COLUMNS = ("frame", "time_s", "utc", "source", "status", "latency_us", "problem")
-
 
 class Found:
     """The counts and objects of one image. Arrays are made when they are first asked for.
@@ -32,9 +30,7 @@ class Found:
     @cached_property
     def row(self) -> dict[str, Any]:
         """The image's columns of the count log, such as `threshold` and `focus`."""
-        return {
-            name: value for name, value in self._native.row().items() if name not in _RUN_COLUMNS
-        }
+        return self._native.row()
 
     @property
     def doubt(self) -> str:

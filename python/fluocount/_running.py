@@ -70,7 +70,7 @@ class Running:
         finally:
             self._log_notices()
         self._mark_closed()
-        self.summary = json.loads(summary)
+        self.summary = json.loads(summary) | {"warnings": warnings}
         # They sum up a whole run, and would come again from each of its parts.
         for warning in [] if self._is_part else warnings:
             _warn(warning)

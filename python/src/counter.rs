@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{Array, with_image};
-use crate::errors::without_gil;
+use crate::errors::{spelt, without_gil};
 use crate::request::Request;
 use crate::table;
 
@@ -26,11 +26,11 @@ impl Counter {
     }
 
     fn device(&self) -> String {
-        self.0.device()
+        self.0.counter.device()
     }
 
     fn take_notices(&self) -> Vec<String> {
-        self.0.take_notices()
+        spelt(self.0.counter.take_notices())
     }
 }
 
@@ -45,7 +45,7 @@ impl Found {
     }
 
     fn row<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        table::counts(py, &self.0.table, &self.0.row())
+        table::cells(py, self.0.counts())
     }
 
     fn objects<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -70,6 +70,6 @@ impl Found {
         draw: impl FnOnce() -> Option<Vec<T>> + Send,
     ) -> PyResult<Option<Stack<'py, T>>> {
         let values = without_gil(py, |_| Ok(draw()))?;
-        values.map(|values| values.into_pyarray(py).reshape(self.0.shape())).transpose()
+        values.map(|values| values.into_pyarray(py).reshape(self.0.counted.shape())).transpose()
     }
 }

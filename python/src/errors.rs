@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use fluocount::bindings::{Interrupt, contain_panic};
-use fluocount::{Error, ErrorKind};
+use fluocount::{Error, ErrorKind, Notice, Spelling};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -24,7 +24,7 @@ pub fn import_all(py: Python<'_>) {
 }
 
 pub fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = error.spelt(Spelling::Python);
     match error.kind() {
         ErrorKind::Settings => SettingsError::new_err(message),
         ErrorKind::Input => InputError::new_err(message),
@@ -32,6 +32,11 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::Device => DeviceError::new_err(message),
         _ => InternalError::new_err(message),
     }
+}
+
+/// The texts of notices, with keywords in the place of the command's options.
+pub fn spelt(notices: Vec<Notice>) -> Vec<String> {
+    notices.iter().map(|notice| notice.spelt(Spelling::Python)).collect()
 }
 
 /// Does `work` without the GIL. A panic becomes an exception, and so does Ctrl-C while it waits.

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 
 #[pyfunction]
 fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| fluocount::bindings::command_line(arguments))
+    py.detach(|| fluocount::command_line_of(arguments))
 }
 
 #[pymodule]

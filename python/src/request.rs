@@ -11,16 +11,9 @@ use crate::errors::{exception, without_gil};
 /// A [`bindings::FileStart`] that can be pickled.
 pub type Start = (usize, PathBuf, u64);
 
-/// Each option's key, opposite, value's name, heading and help, whether it may be repeated, and
-/// whether a `Counter` takes it.
-type OptionInfo =
-    (&'static str, Option<String>, &'static str, &'static str, &'static str, bool, bool);
-
 #[pyfunction]
-pub fn options() -> Vec<OptionInfo> {
-    Vec::from_iter(bindings::options().into_iter().map(|it| {
-        (it.key, it.opposite, it.value_name, it.heading, it.help, it.is_repeated, it.is_for_counter)
-    }))
+pub fn options() -> Vec<bindings::OptionInfo> {
+    bindings::options()
 }
 
 #[pyfunction]

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{Array, with_image};
-use crate::errors::{InternalError, exception, without_gil};
+use crate::errors::{InternalError, exception, spelt, without_gil};
 use crate::request::{Request, Start};
 use crate::table::{self, Columns};
 
@@ -79,8 +79,10 @@ impl Run {
             Event::TimedOut => return Ok(None),
             Event::Ended => return Err(PyStopIteration::new_err(())),
         };
-        let convert = if wants_objects { table::objects } else { table::counts };
-        convert(py, self.table()?, &row).map(Some)
+        match wants_objects {
+            true => table::objects(py, self.table()?, &row).map(Some),
+            false => table::cells(py, row.cells()).map(Some),
+        }
     }
 
     fn columns(&self, of_objects: bool) -> PyResult<Columns> {
@@ -110,7 +112,7 @@ impl Run {
     /// its warnings.
     fn wait(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
         without_gil(py, |interrupt| {
-            self.run.wait(interrupt).map(|it| (it.to_json(), it.warnings()))
+            self.run.wait(interrupt).map(|it| (it.to_json(), spelt(it.notices())))
         })
     }
 
@@ -125,7 +127,7 @@ impl Run {
     }
 
     fn take_notices(&self) -> Vec<String> {
-        self.run.take_notices()
+        spelt(self.run.take_notices())
     }
 }
 

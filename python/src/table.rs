@@ -1,7 +1,7 @@
 //! Rows of the logs as dicts.
 
-use fluocount::Row;
-use fluocount::bindings::{Column, Kind, Table, Value};
+use fluocount::bindings::{Column, Kind, Table};
+use fluocount::{Row, Value};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -19,9 +19,12 @@ pub fn columns<'a>(columns: impl Iterator<Item = (&'a str, Kind)>) -> Columns {
     columns.map(|(name, kind)| (name.to_owned(), word(kind))).collect()
 }
 
-pub fn counts<'py>(py: Python<'py>, table: &Table, row: &Row) -> PyResult<Bound<'py, PyDict>> {
+pub fn cells<'py, 'a>(
+    py: Python<'py>,
+    cells: impl IntoIterator<Item = (&'a str, Value)>,
+) -> PyResult<Bound<'py, PyDict>> {
     let dict = PyDict::new(py);
-    for ((name, _), value) in table.count_columns().zip(table.counts(row)) {
+    for (name, value) in cells {
         match value {
             Value::Empty => dict.set_item(name, py.None()),
             Value::Whole(number) => dict.set_item(name, number),

@@ -35,7 +35,7 @@ def test_the_stubs_are_current():
         ({"minsize": None}, TypeError, "did you mean `min_size`"),
         ({"csv": "counts.csv"}, TypeError, "`csv`.*`run`"),
         ({"threshold": "high"}, ValueError, "`high`.*otsu"),
-        ({"min_size": -1}, ValueError, "`-1`.*min-size"),
+        ({"min_size": -1}, ValueError, "`-1`.*min_size"),
         ({"dark_frame": np.zeros((3, 3))}, ValueError, "`dark_frame` takes no ndarray"),
         ({"model": "nuclei", "split": True}, ValueError, "split"),
         ({"pipeline": "missing.toml"}, fluocount.Error, "missing.toml"),

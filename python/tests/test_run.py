@@ -161,3 +161,12 @@ def test_a_run_that_nobody_reads_warns():
 def test_warnings_go_to_logging(caplog):
     fluocount.run([np.full((40, 56), 200, "u1")], threshold=100).wait()
     assert any("full" in record.message for record in caplog.records if record.name == "fluocount")
+
+
+def test_advice_names_keywords(caplog, tmp_path):
+    stack = np.stack([squares(2)] * 3)
+    tifffile.imwrite(tmp_path / "z.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    fluocount.run(tmp_path / "z.tif").wait()
+    assert "`volume=True`" in caplog.text and "--" not in caplog.text.replace(str(tmp_path), "")
+    with pytest.raises(fluocount.SettingsError, match="`save_steps` needs `save"):
+        fluocount.run("demo", limit=1, save_steps="mask").wait()

@@ -1,23 +1,18 @@
 //! Counts single images, with results in the columns of the logs.
 
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
 use super::options::Request;
 use super::table::Table;
 use crate::count::{Counted, Counter};
 use crate::error::Result;
 use crate::frame::Image;
-use crate::log::{RunShape, Schemas};
-use crate::result::Row;
+use crate::log::{RunShape, Schemas, Subject, counts};
+use crate::result::{Row, Value};
 use crate::settings::Settings;
 use crate::source::SourceInfo;
 
 pub struct ImageCounter {
-    counter: Counter,
+    pub counter: Counter,
     table: Table,
-    notices: Arc<Mutex<Vec<String>>>,
 }
 
 pub struct Found {
@@ -27,29 +22,17 @@ pub struct Found {
 
 impl ImageCounter {
     pub fn new(request: &Request) -> Result<Self> {
-        let notices = Arc::<Mutex<Vec<String>>>::default();
-        let heard = Arc::clone(&notices);
-        let counter =
-            Counter::with_notices(&request.0, move |text| heard.lock().push(text.into()))?;
+        let counter = Counter::new(&request.0)?;
         let catalog = counter.plan.catalog();
         let of_one_image = Settings { scene: request.0.scene.clone(), ..Settings::new() };
         let (source, scale) = (&SourceInfo::default(), counter.plan.scale(None));
         let table =
             Table(Schemas::new(&RunShape { settings: &of_one_image, source, catalog, scale }));
-        Ok(Self { counter, table, notices })
+        Ok(Self { counter, table })
     }
 
     pub fn count(&self, image: &Image<'_>) -> Result<Found> {
         Ok(Found { counted: self.counter.count_with_masks(image)?, table: self.table.clone() })
-    }
-
-    pub fn device(&self) -> String {
-        self.counter.device()
-    }
-
-    /// The notices raised since the last call.
-    pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.notices.lock())
     }
 }
 
@@ -59,9 +42,10 @@ impl Found {
         Row { classes: self.counted.classes.clone(), ..Row::new(0, "".into()) }
     }
 
-    /// The planes, rows and columns of the mask and the labels.
-    pub fn shape(&self) -> [usize; 3] {
-        let extent = self.counted.program.layout.extent();
-        [extent.depth, extent.height, extent.width]
+    /// The cells of the count log that are about the image itself, and not about a run.
+    pub fn counts(&self) -> Vec<(&str, Value)> {
+        let (row, columns) = (self.row(), self.table.0.counts.logged());
+        let of_image = columns.filter(|it| it.definition().is_some_and(counts::is_about_the_image));
+        of_image.map(|it| (it.name.as_str(), it.cell(Subject::frame(&row)).value())).collect()
     }
 }

@@ -9,7 +9,6 @@ mod pushed;
 mod run;
 mod table;
 
-use std::ffi::OsString;
 use std::time::Duration;
 
 pub use counter::{Found, ImageCounter};
@@ -21,18 +20,12 @@ pub use table::{Column, Table};
 
 use crate::error::Result;
 pub use crate::log::Kind;
-pub use crate::result::Value;
 pub use crate::settings::FileStart;
 
 /// Is asked during every long wait, and ends it with an error. That is how Ctrl-C gets through.
 pub type Interrupt<'a> = &'a dyn Fn() -> Result<()>;
 
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
-
-/// The `fluocount` command, and its exit status. No other thread may have been started.
-pub fn command_line(arguments: Vec<OsString>) -> u8 {
-    crate::cli::command_line_of(arguments)
-}
 
 /// Turns a panic into an error.
 pub fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -4,51 +4,34 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::Path;
 
-use crate::cli::{arguments, mistakes};
 use crate::error::{Error, Result};
+use crate::pipeline::given;
 use crate::settings::{
-    Arity, BackendChoice, Diameter, ImageChoice, Settings, Spec, Volume, nearest,
+    Arity, BackendChoice, CountingSettings, Diameter, Fact, ImageChoice, Settings, Spec, Volume,
+    nearest,
 };
 
-pub struct OptionInfo {
-    pub key: &'static str,
-    /// The name that turns it off, if it has one.
-    pub opposite: Option<String>,
-    /// Empty for a switch.
-    pub value_name: &'static str,
-    pub heading: &'static str,
-    pub help: &'static str,
-    pub is_repeated: bool,
-    /// Whether it means something for one image alone.
-    pub is_for_counter: bool,
-}
+/// Each option that Python has a keyword for: its key, the name that turns it off, its value's name,
+/// its heading and its help, whether it may be repeated, and whether a `Counter` takes it.
+pub type OptionInfo =
+    (&'static str, Option<String>, &'static str, &'static str, &'static str, bool, bool);
 
-/// All that `fluocount run --help` shows, but for the source and the live view.
 pub fn options() -> Vec<OptionInfo> {
-    let mut settings = Settings::new();
-    let groups = [settings.counting.options(), settings.engine.options()];
-    let mut for_counter = Vec::from_iter(groups.iter().flatten().map(|(spec, _)| spec.key));
-    for_counter.extend([
-        "roi",
-        "pixel-size",
-        "chamber-depth",
-        "dilution",
-        "regions",
-        "no-quality",
-        "volume",
-        "project",
-    ]);
-    let is_shown =
-        |spec: &Spec| !spec.heading.is_empty() && !["source", "view"].contains(&spec.key);
-    let shown = arguments::specs().into_iter().filter(is_shown);
-    Vec::from_iter(shown.map(|spec| OptionInfo {
-        key: spec.key,
-        opposite: matches!(spec.arity, Arity::Switch | Arity::Optional).then(|| spec.opposite()),
-        value_name: spec.value_name,
-        heading: spec.heading,
-        help: spec.help,
-        is_repeated: spec.arity == Arity::Many,
-        is_for_counter: for_counter.contains(&spec.key),
+    let shown =
+        Spec::all().iter().filter(|spec| !spec.heading.is_empty() && !spec.is(Fact::NoKeyword));
+    Vec::from_iter(shown.map(|spec| {
+        let (Spec { key, value_name, heading, help, .. }, opposite) =
+            (*spec, spec.is_switch().then(|| spec.opposite()));
+        (
+            key,
+            opposite,
+            value_name,
+            heading,
+            help,
+            spec.arity == Arity::Many,
+            spec.is(Fact::ForOneImage)
+                || CountingSettings::default().options().iter().any(|(it, _)| it.key == key),
+        )
     }))
 }
 
@@ -69,12 +52,12 @@ impl Request {
         let folder = std::env::current_dir().unwrap_or_default().join("");
         given.iter().try_for_each(|(key, text)| top.assign_in(&folder, key, text))?;
         let mut settings =
-            arguments::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
+            given::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
         let named = given.iter().filter(|(key, _)| key == "source").map(|(_, it)| Path::new(it));
         if named.chain(file).next().is_some_and(Path::is_relative) {
             settings.start_folder.0 = Some(folder.to_string_lossy().into());
         }
-        mistakes::refuse(&top, &settings)?;
+        given::refuse_mistakes(&top, &settings)?;
         Ok(Self(settings))
     }
 
@@ -89,10 +72,7 @@ impl Request {
 
     /// The keys of the options that are set, and not to `false`.
     pub fn keys(&self) -> Vec<&'static str> {
-        let mut settings = self.0.clone();
-        let options = settings.options().into_iter();
-        let set = options.filter(|(_, slot)| slot.stored().is_some_and(|it| it != false.into()));
-        set.map(|(spec, _)| spec.key).collect()
+        self.0.given_options().iter().map(|spec| spec.key).collect()
     }
 
     /// Whether some option is set to `first`.

@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
-use parking_lot::Mutex;
 
 use super::options::Request;
 use super::part::Part;
@@ -12,6 +11,7 @@ use super::pushed::{Pusher, pushed_source};
 use super::table::Table;
 use super::{INTERRUPT_INTERVAL, Interrupt, contain_panic};
 use crate::error::{Error, Result};
+use crate::notice::{KeptNotices, Notice, Notices};
 use crate::pipeline::{Pipeline, Summary};
 use crate::result::Row;
 use crate::settings::Overload;
@@ -28,7 +28,7 @@ pub struct Run {
     rows: Receiver<Row>,
     table: Arc<OnceLock<Table>>,
     outcome: Arc<OnceLock<Result<Summary>>>,
-    notices: Arc<Mutex<Vec<String>>>,
+    notices: KeptNotices,
     has_ended: Latch,
     stop: StopHandle,
 }
@@ -85,21 +85,19 @@ impl Run {
         interrupt: Interrupt<'_>,
     ) -> Result<Self> {
         let (sender, rows) = bounded(capacity);
-        let (table, outcome, notices, has_ended) = Default::default();
+        let ((table, outcome, has_ended), (listener, notices)) =
+            (Default::default(), Notices::kept());
         let run = Self { rows, table, outcome, notices, has_ended, stop: pipeline.stop_handle() };
-        let (table, outcome, notices) =
-            (run.table.clone(), run.outcome.clone(), run.notices.clone());
+        let (table, outcome) = (run.table.clone(), run.outcome.clone());
         let (oldest, sink_sender) = (keeps_latest.then(|| run.rows.clone()), sender.clone());
-        let pipeline = pipeline.on_notice(move |text| notices.lock().push(text.into())).sink(
-            move |row: &Row| {
-                if let Some(oldest) = oldest.as_ref().filter(|rows| rows.is_full()) {
-                    let _ = oldest.try_recv();
-                }
-                // Without a listener, the logs still get the frames that are on their way.
-                let _ = sink_sender.send(row.clone());
-                Ok(())
-            },
-        );
+        let pipeline = pipeline.with_notices(listener).sink(move |row: &Row| {
+            if let Some(oldest) = oldest.as_ref().filter(|rows| rows.is_full()) {
+                let _ = oldest.try_recv();
+            }
+            // Without a listener, the logs still get the frames that are on their way.
+            let _ = sink_sender.send(row.clone());
+            Ok(())
+        });
         let (has_started, has_ended) = (is_ready.clone(), run.has_ended.clone());
         spawn("pipeline", move || {
             let on_start = |schemas| {
@@ -158,7 +156,7 @@ impl Run {
     }
 
     /// The notices raised since the last call.
-    pub fn take_notices(&self) -> Vec<String> {
+    pub fn take_notices(&self) -> Vec<Notice> {
         std::mem::take(&mut self.notices.lock())
     }
 }

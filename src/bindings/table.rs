@@ -1,7 +1,7 @@
 //! The values of the logs, as numbers and text.
 
 use crate::log::{Cell, Kind, Schema, Schemas, Subject};
-use crate::result::{Row, Value};
+use crate::result::Row;
 
 #[derive(Clone)]
 pub struct Table(pub(super) Schemas);
@@ -21,11 +21,6 @@ impl Table {
 
     pub fn object_columns(&self) -> impl Iterator<Item = (&str, Kind)> {
         names_and_kinds(&self.0.objects)
-    }
-
-    /// The row of the count log, rounded as it is there.
-    pub fn counts<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = Value> {
-        self.0.counts.cells(Subject::frame(row)).map(Cell::value)
     }
 
     /// The row's part of the object log, with all its digits.

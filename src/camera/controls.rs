@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::contract::{Camera, CameraControl, ControlEffect, ControlKind, to_thousandths};
 use super::remote_controls::ControlState;
 use crate::error::{Error, Result};
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 use crate::settings::{ControlValues, nearest};
 
 /// The automatic controls that are on, each with the option that turns it off.
@@ -20,10 +20,10 @@ fn running_automatics(controls: &[CameraControl]) -> impl Iterator<Item = (&'sta
 
 pub(super) fn warn_of_automatics(controls: &[CameraControl], notices: &Notices) {
     for (adjusts, option) in running_automatics(controls) {
-        notices.once(format!(
+        notices.once(Notice::advice(format!(
             "the camera's automatic {adjusts} is on, and counts will drift with it: \
              turn it off with {option}"
-        ));
+        )));
     }
 }
 

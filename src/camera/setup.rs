@@ -11,7 +11,7 @@ use super::options::{CameraOptions, WantedMode};
 use super::remote_controls::RemoteControls;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model};
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices, notice};
 use crate::settings::{ControlValues, Positive, Settings, Size, StreamFormat};
 
 /// How a camera is set, as read back from it.
@@ -51,7 +51,7 @@ impl Setup {
             notices.once("the camera gives grey frames, in which red, green and blue are the same");
         }
         if options.is_full_range.is_some() && !setup.format.is_yuv() {
-            notices.once(format!("--yuv-range does nothing: the camera gives {}", setup.format));
+            notices.once(notice!("--yuv-range does nothing: the camera gives {}", setup.format));
         }
         if controls::is_triggered(&setup.all_controls) {
             notices.once("the camera takes a frame only when it is triggered");
@@ -154,7 +154,9 @@ impl Setup {
 
     fn say_differences(&self, wanted: &WantedMode, notices: &Notices) {
         let say = |key: &str, asked: String, granted: String| {
-            notices.once(format!("the camera did not grant --{key} {asked}: it gives {granted}"));
+            notices.once(Notice::advice(format!(
+                "the camera did not grant --{key} {asked}: it gives {granted}"
+            )));
         };
         if let Some(format) = wanted.format.filter(|&format| format != self.format) {
             say("pixel-format", format.to_string(), self.format.to_string());

@@ -110,7 +110,7 @@ impl Ticket {
     }
 
     /// The frame, or the `bad` row that stands for it. An error ends the run.
-    pub fn redeem(self, loan: Loan) -> Result<Result<Frame, Gap>> {
+    pub fn decode(self, loan: Loan) -> Result<Result<Frame, Gap>> {
         match contain_panic("reading a frame", || self.read(loan)) {
             Ok(frame) => Ok(Ok(frame)),
             Err(error) => Gap::of_error(error).map(Err),

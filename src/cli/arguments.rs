@@ -1,26 +1,17 @@
 //! Makes arguments from the options' one definition, and settings from the arguments.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
 
 use crate::error::Result;
-use crate::formats::is_recording;
-use crate::settings::{Arity, Settings, SourceName, Spec};
-use crate::source::reads_files;
-
-pub(crate) fn specs() -> Vec<Spec> {
-    Settings::new().options().into_iter().map(|(spec, _)| spec).collect()
-}
+use crate::pipeline::given::over_file;
+use crate::settings::{Arity, Settings, Spec};
 
 pub(super) fn options(is_wanted: impl Fn(&str) -> bool) -> Vec<Arg> {
-    specs()
-        .into_iter()
-        .filter(|spec| is_wanted(spec.key))
-        .flat_map(|spec| arguments(&spec))
-        .collect()
+    Spec::all().iter().filter(|spec| is_wanted(spec.key)).flat_map(arguments).collect()
 }
 
 /// A few of `run`'s options, for another subcommand.
@@ -63,29 +54,10 @@ pub(super) fn settings(matches: &ArgMatches) -> Result<Settings> {
     over_file(file.map(PathBuf::as_path), given(matches)?)
 }
 
-/// The pipeline file, if there is one, under the options that are given.
-pub(crate) fn over_file(file: Option<&Path>, given: Settings) -> Result<Settings> {
-    let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
-    // With files in place of its camera or pipe, a run file's live options no longer apply.
-    if given.source.names.is_some() && reads_files(&given) && !reads_files(&settings) {
-        (settings.live, settings.source.fps) = Default::default();
-        let revisions = settings.revisions.iter_mut().flatten();
-        revisions.for_each(|revision| revision.settings.live.controls = None);
-    }
-    // A recording is one file with its channels joined, so the options for sets of files go too.
-    let names = given.source.names.as_ref().map(|names| &names.0[..]);
-    if file.is_some() && matches!(names, Some([SourceName::Path(path)]) if is_recording(path)) {
-        (settings.live.watch, settings.source.recursive, settings.source.channel_files) =
-            Default::default();
-    }
-    settings.overlay(given);
-    Ok(settings)
-}
-
 /// Only what the command line gives.
 pub(super) fn given(matches: &ArgMatches) -> Result<Settings> {
     let mut given = Settings::new();
-    let specs = specs();
+    let specs = Spec::all();
     let is_option =
         |key: &&str| specs.iter().any(|spec| spec.key == *key || spec.opposite() == *key);
     for key in matches.ids().map(clap::Id::as_str).filter(is_option) {

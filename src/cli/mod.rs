@@ -1,13 +1,12 @@
 //! The command line: a thin layer over the library.
 
-pub(crate) mod arguments;
+mod arguments;
 mod bench;
 mod command;
 mod console;
 mod devices;
 mod exit_status;
 mod manual;
-pub(crate) mod mistakes;
 mod out_file;
 mod report;
 mod run;
@@ -26,6 +25,7 @@ use self::console::{Console, print};
 use self::exit_status::{FAILED, SUCCEEDED, WRONG_USAGE};
 use crate::error::{ErrorKind, Result};
 use crate::notice::Notices;
+use crate::pipeline::given::refuse_mistakes;
 use crate::source;
 
 /// The whole of the `fluocount` command. Not part of the library's API.
@@ -35,7 +35,8 @@ pub fn command_line() -> ExitCode {
 }
 
 /// The same with these arguments, of which the first is the program. Gives the exit status.
-pub(crate) fn command_line_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+#[doc(hidden)]
+pub fn command_line_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let matches = command().get_matches_from(arguments);
     let console = Console::new();
     execute(&matches, &console).unwrap_or_else(|error| {
@@ -52,13 +53,13 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
     match matches.subcommand() {
         Some(("run", matches)) => {
             let settings = arguments::settings(matches)?;
-            mistakes::refuse(&arguments::given(matches)?, &settings)?;
+            refuse_mistakes(&arguments::given(matches)?, &settings)?;
             return run::run(settings, console);
         }
         Some(("info", matches)) => {
             print(&source::describe(
                 &arguments::settings(matches)?,
-                &Notices::new(console.listener()),
+                &Notices::as_text(console.listener()),
             )?)?;
         }
         Some(("devices", _)) => print(&devices::list())?,

@@ -6,6 +6,7 @@ use super::console::Console;
 use super::exit_status::{FAILED, SOME_FRAMES_BAD, SUCCEEDED};
 use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
+use crate::notice::Notices;
 use crate::pipeline::Pipeline;
 use crate::platform::{request_fine_timers, standard_output_is_kept};
 use crate::settings::{STANDARD_STREAM, Settings, is_on};
@@ -31,10 +32,10 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<u8> {
 
     let (notices, say) = (NoticeBoard::default(), console.listener());
     let board = notices.clone();
-    let pipeline = Pipeline::new(settings).on_notice(move |notice| {
-        board.post(notice);
-        say(notice);
-    });
+    let pipeline = Pipeline::new(settings).with_notices(Notices::new(move |notice| {
+        board.post(&notice);
+        say(&notice.to_string());
+    }));
     let (stop, is_prepared) = (pipeline.stop_handle(), Latch::default());
     signals::stop_on_signals(stop.clone(), is_prepared.clone())?;
     request_fine_timers();

@@ -43,7 +43,7 @@ pub(super) fn command() -> Command {
 
 pub(super) fn teach(matches: &ArgMatches, console: &Console) -> Result<()> {
     let options = arguments::given(matches)?.counting;
-    let notices = Notices::new(console.listener());
+    let notices = Notices::as_text(console.listener());
     let paths =
         |name| Vec::from_iter(matches.get_many::<PathBuf>(name).into_iter().flatten().cloned());
     let (images, masks) = (paths("image"), paths("mask"));

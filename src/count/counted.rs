@@ -6,7 +6,7 @@ use super::backend::{ChainOutput, Snapshot};
 use super::finish;
 use super::plan::{Catalog, ClassKind, Program, Purpose};
 use crate::frame::{Mask, Run};
-use crate::result::{ClassCounts, Object};
+use crate::result::{ClassCounts, Doubt, Doubts, Object, Quality};
 use crate::settings::SaveStep;
 
 /// The counts and the objects of one image. Where there are classes, the methods without a `class`
@@ -43,6 +43,18 @@ impl Counted {
     /// The counts of each class, in the pipeline file's order.
     pub fn classes(&self) -> &[ClassCounts] {
         &self.classes
+    }
+
+    /// The planes, rows and columns of the image, and so of its masks and labels.
+    pub fn shape(&self) -> [usize; 3] {
+        let extent = self.program.layout.extent();
+        [extent.depth, extent.height, extent.width]
+    }
+
+    /// The reasons to look at this image before trusting its counts, of all classes together.
+    pub fn doubts(&self) -> impl Iterator<Item = Doubt> + use<> {
+        let all = self.classes.iter().filter_map(ClassCounts::quality).flat_map(Quality::doubts);
+        all.collect::<Doubts>().iter()
     }
 
     /// For each pixel of the image, row by row: whether it is among the class's

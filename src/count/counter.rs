@@ -1,19 +1,17 @@
 //! Counts one image at a time. The pipeline, the live view and `teach` are built on this.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::backend::{Job, Output};
 use super::counted::Counted;
 use super::engine::Engine;
 use super::finish::Finisher;
-use super::loader::{FileCache, RunLoader, TaughtLists};
 use super::plan::{Operand, Plan, Program, Purpose, Step, Tap};
-use crate::error::{Error, Result, contain_panic};
-use crate::formats;
+use crate::error::{Result, contain_panic};
 use crate::frame::{Frame, Image, Layout, Pool};
-use crate::notice::Notices;
-use crate::settings::{OutputSettings, SaveStep, Settings};
-use crate::workers::Workers;
+use crate::notice::{KeptNotices, Notice};
+use crate::settings::SaveStep;
 
 /// Counts images that are in memory, and waits for each result.
 ///
@@ -26,51 +24,34 @@ pub struct Counter {
     pub(crate) finisher: Arc<Finisher>,
     /// Images are copied into the memory that the back end reads fastest.
     copies: Pool,
+    read_labels: fn(&Path) -> Result<Frame>,
+    pub(crate) notices: KeptNotices,
 }
 
 impl Counter {
-    /// Checks the settings, reads the files that they name, and starts the back end. Options about
-    /// sources, outputs and events are not used.
-    ///
-    /// # Errors
-    /// If the settings are wrong, or the back end that they ask for is missing.
-    pub fn new(settings: &Settings) -> Result<Self> {
-        Self::with_notices(settings, |_| {})
+    /// `read_labels` reads the label image that the settings name.
+    pub(crate) fn from_parts(
+        plan: Arc<Plan>,
+        engine: Engine,
+        finisher: Finisher,
+        read_labels: fn(&Path) -> Result<Frame>,
+    ) -> Self {
+        let (copies, notices) =
+            (Pool::unbounded(engine.backend.allocator()), KeptNotices::default());
+        Self {
+            plan,
+            engine: engine.into(),
+            finisher: finisher.into(),
+            copies,
+            read_labels,
+            notices,
+        }
     }
 
-    /// As [`new`](Self::new), and passes on warnings and other things that a user should know.
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new).
-    pub fn with_notices(
-        settings: &Settings,
-        listener: impl Fn(&str) + Send + Sync + 'static,
-    ) -> Result<Self> {
-        let mut settings = settings.clone();
-        settings.output =
-            OutputSettings { no_quality: settings.output.no_quality, ..Default::default() };
-        settings.wants_objects = true;
-        Self::with_lists(&settings, &TaughtLists::new(), &Notices::new(listener))
-    }
-
-    /// `taught` stands in for the colour lists of the same names.
-    pub(crate) fn with_lists(
-        settings: &Settings,
-        taught: &TaughtLists,
-        notices: &Notices,
-    ) -> Result<Self> {
-        let first_frame = || Err(Error::settings("a `Counter` has no first frame: name a file"));
-        let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
-        let plan = Plan::new(settings, &loader, notices)?;
-        let workers = Workers::start(settings.engine.thread_count())?;
-        let engine = Engine::choose(&settings.engine, &workers, None, None, notices)?;
-        let finisher = Finisher::new(&plan);
-        Ok(Self::from_parts(plan.into(), engine, finisher))
-    }
-
-    pub(crate) fn from_parts(plan: Arc<Plan>, engine: Engine, finisher: Finisher) -> Self {
-        let copies = Pool::unbounded(engine.backend.allocator());
-        Self { plan, engine: engine.into(), finisher: finisher.into(), copies }
+    /// The warnings and other notices raised since the last call, unless a
+    /// [listener](Self::with_notices) has had them.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.lock())
     }
 
     /// The same back end, for other settings with the same classes.
@@ -93,8 +74,15 @@ impl Counter {
     /// # Errors
     /// If the settings do not suit the image, or the device fails.
     pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
-        let frame = image.copy_into(self.copies.lend()?)?;
-        self.count_frame(&frame, self.program_alone(&frame)?)
+        self.count_loaded(&image.copy_into(self.copies.lend()?)?)
+    }
+
+    /// As [`count`](Self::count), for a frame of an [`ImageFile`](crate::ImageFile).
+    ///
+    /// # Errors
+    /// As for [`count`](Self::count).
+    pub fn count_loaded(&self, frame: &Frame) -> Result<Counted> {
+        self.count_frame(frame, self.program_alone(frame)?)
     }
 
     /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask) and
@@ -103,10 +91,14 @@ impl Counter {
     /// # Errors
     /// As for [`count`](Self::count).
     pub fn count_with_masks(&self, image: &Image<'_>) -> Result<Counted> {
-        self.count_frame_with_masks(&image.copy_into(self.copies.lend()?)?)
+        self.count_loaded_with_masks(&image.copy_into(self.copies.lend()?)?)
     }
 
-    pub(crate) fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
+    /// As [`count_with_masks`](Self::count_with_masks), for a frame of an [`ImageFile`](crate::ImageFile).
+    ///
+    /// # Errors
+    /// As for [`count`](Self::count).
+    pub fn count_loaded_with_masks(&self, frame: &Frame) -> Result<Counted> {
         let mut program = Program::clone(&*self.program_alone(frame)?);
         let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
         for chain in &mut program.chains {
@@ -130,7 +122,7 @@ impl Counter {
 
     /// The same for a frame that has no name, so that `labels` must be its one file.
     fn program_alone(&self, frame: &Frame) -> Result<Arc<Program>> {
-        self.program(frame)?.with_labels(formats::read_stack)
+        self.program(frame)?.with_labels(self.read_labels)
     }
 
     pub(crate) fn count_frame(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {

@@ -7,7 +7,7 @@ use crate::count::backend::cpu::Cpu;
 use crate::count::backend::opencl::{DeviceInfo, OpenCl, Survey};
 use crate::count::plan::Program;
 use crate::error::{Error, Result};
-use crate::notice::Notices;
+use crate::notice::{Notices, notice};
 use crate::settings::{BackendChoice, EngineSettings};
 use crate::workers::Workers;
 
@@ -74,7 +74,7 @@ impl Engine {
                     }
                     Err(why) => {
                         if settings.slots.is_some() {
-                            notices.say(format!("--slots is not used, because {why}"));
+                            notices.say(notice!("--slots is not used, because {why}"));
                         }
                         Self::of(Arc::new(cpu()))
                     }

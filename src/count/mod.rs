@@ -5,7 +5,6 @@ mod counted;
 mod counter;
 pub(crate) mod engine;
 pub(crate) mod finish;
-pub(crate) mod loader;
 pub(crate) mod plan;
 
 pub use counted::Counted;

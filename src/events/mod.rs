@@ -6,7 +6,6 @@ mod signal;
 mod totals;
 mod trigger;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
@@ -18,12 +17,13 @@ pub(crate) use totals::EventTotals;
 pub(crate) use trigger::History;
 use trigger::Moment;
 
+pub(crate) use self::clips::FolderRules;
 use crate::count::plan::Catalog;
 use crate::error::Result;
 use crate::log::Schema;
 use crate::notice::Notices;
 use crate::result::Row;
-use crate::settings::{ClipFrames, Settings};
+use crate::settings::{ClipFrames, EventSettings};
 use crate::sink::HeldFrame;
 use crate::source::SourceInfo;
 use crate::stop::Latch;
@@ -38,32 +38,26 @@ pub(crate) struct ClaimedEvents {
 }
 
 impl ClaimedEvents {
-    /// `None` for a run without `--when`. `is_input` says whether the run reads a file.
+    /// `None` for a run without `--when`.
     pub fn new(
-        settings: &Settings,
+        wanted: &EventSettings,
         source: &SourceInfo,
         catalog: &Catalog,
         schema: &Schema,
-        is_input: &dyn Fn(&Path) -> bool,
+        rules: &FolderRules<'_>,
         notices: &Notices,
     ) -> Result<Option<Self>> {
-        let wanted = &settings.events;
         let Some(text) = &wanted.when else { return Ok(None) };
         let condition = Condition::new(text, schema, catalog)?;
         let (mut clips, mut held_frames) = (None, 0);
         if let Some(folder) = &wanted.clips {
             let reach = wanted.clip_frames.unwrap_or_default();
             held_frames = clips::frames_to_hold(reach, source.layout.as_ref())?;
-            clips = Some((ClipFolder::claim(folder, settings, source.is_live, is_input)?, reach));
+            clips = Some((ClipFolder::claim(folder, rules)?, reach));
         }
         let baud = wanted.baud.map(|baud| baud.0 as u32);
         let signal =
             wanted.signal.as_deref().map(|path| Signal::open(path, baud, notices)).transpose()?;
-        if signal.is_some() && settings.output.save.is_some() {
-            notices.say(
-                "--save shares the workers with counting, so a disk that falls behind delays signals",
-            );
-        }
         Ok(Some(Self { condition, signal, clips, held_frames }))
     }
 

@@ -3,6 +3,7 @@
 use super::dataset::ReadOptions;
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Model};
+use crate::notice::notice;
 use crate::settings::Channel;
 
 /// What the frames will be, and which channels go into them.
@@ -30,7 +31,7 @@ impl ChannelChoice {
         if indices.is_empty() {
             indices.push(0);
             if all.len() > 1 {
-                options.notices.once(format!(
+                options.notices.once(notice!(
                     "the recording has the channels {}; the first is read, and --channel picks another",
                     channel_list(all)
                 ));

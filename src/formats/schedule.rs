@@ -11,7 +11,7 @@ pub(super) const NEVER_TAKEN: &str =
 
 /// Where a plane lies in a recording.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Spot {
+pub(super) struct PlaneAddress {
     pub series: usize,
     pub channel: u64,
     pub z: u64,
@@ -20,9 +20,9 @@ pub(super) struct Spot {
 
 pub(super) struct Schedule {
     /// For each series, channel and slice that was ever taken. The `t` of the key is 0.
-    rhythms: HashMap<Spot, Rhythm>,
+    rhythms: HashMap<PlaneAddress, Rhythm>,
     /// The last plane that was taken.
-    last: Spot,
+    last: PlaneAddress,
     /// The first time point of each series.
     first_times: HashMap<usize, u64>,
     /// For each channel of the last series, whether it is seen to have no z-stack.
@@ -38,48 +38,48 @@ struct Rhythm {
 
 impl Schedule {
     /// `taken` is in the order of the acquisition. `None` if it is empty.
-    pub fn of(taken: &[Spot]) -> Option<Self> {
+    pub fn of(taken: &[PlaneAddress]) -> Option<Self> {
         let last = *taken.last()?;
         let (mut rhythms, mut first_times) = (HashMap::<_, Rhythm>::new(), HashMap::new());
-        for spot in taken {
-            let rhythm = Rhythm { latest: spot.t, step: None };
-            let rhythm = rhythms.entry(Spot { t: 0, ..*spot }).or_insert(rhythm);
-            if spot.t > rhythm.latest {
-                *rhythm = Rhythm { latest: spot.t, step: Some(spot.t - rhythm.latest) };
+        for address in taken {
+            let rhythm = Rhythm { latest: address.t, step: None };
+            let rhythm = rhythms.entry(PlaneAddress { t: 0, ..*address }).or_insert(rhythm);
+            if address.t > rhythm.latest {
+                *rhythm = Rhythm { latest: address.t, step: Some(address.t - rhythm.latest) };
             }
-            let first_time = first_times.entry(spot.series).or_insert(spot.t);
-            *first_time = spot.t.min(*first_time);
+            let first_time = first_times.entry(address.series).or_insert(address.t);
+            *first_time = address.t.min(*first_time);
         }
         // Backwards, so that it is known what was taken after each plane.
         let (mut is_flat, mut later_planes, mut has_gone_on) =
             (HashMap::new(), HashMap::new(), false);
-        for spot in taken.iter().rev().filter(|it| (it.series, it.t) == (last.series, last.t)) {
-            let planes = later_planes.entry(spot.channel).or_insert(0u64);
-            is_flat.insert(spot.channel, spot.z > 0 || *planes == 0 && has_gone_on);
+        for address in taken.iter().rev().filter(|it| (it.series, it.t) == (last.series, last.t)) {
+            let planes = later_planes.entry(address.channel).or_insert(0u64);
+            is_flat.insert(address.channel, address.z > 0 || *planes == 0 && has_gone_on);
             *planes += 1;
             has_gone_on |= *planes > 1;
         }
         // A stack may be taken from the top down, so two slices in any series outweigh that.
         let mut has_slice = HashSet::new();
-        for spot in rhythms.keys().filter(|it| !has_slice.insert((it.series, it.channel))) {
-            is_flat.insert(spot.channel, false);
+        for address in rhythms.keys().filter(|it| !has_slice.insert((it.series, it.channel))) {
+            is_flat.insert(address.channel, false);
         }
         Some(Self { rhythms, last, first_times, is_flat })
     }
 
     /// Whether a plane that is not there would have been taken, had the run gone on.
-    pub fn was_due(&self, spot: Spot) -> bool {
-        let Some(&first_time) = self.first_times.get(&spot.series) else {
-            return spot.t >= self.last.t;
+    pub fn was_due(&self, address: PlaneAddress) -> bool {
+        let Some(&first_time) = self.first_times.get(&address.series) else {
+            return address.t >= self.last.t;
         };
-        match self.rhythms.get(&Spot { t: 0, ..spot }) {
-            _ if spot.t < self.last.t => false,
-            Some(rhythm) => self
-                .next_times(*rhythm)
-                .is_some_and(|(next, step)| spot.t >= next && (spot.t - next).is_multiple_of(step)),
+        match self.rhythms.get(&PlaneAddress { t: 0, ..address }) {
+            _ if address.t < self.last.t => false,
+            Some(rhythm) => self.next_times(*rhythm).is_some_and(|(next, step)| {
+                address.t >= next && (address.t - next).is_multiple_of(step)
+            }),
             // A time point that was finished shows all that the series takes.
-            None if first_time < self.last.t || spot.series != self.last.series => false,
-            None => self.is_flat.get(&spot.channel) != Some(&true),
+            None if first_time < self.last.t || address.series != self.last.series => false,
+            None => self.is_flat.get(&address.channel) != Some(&true),
         }
     }
 
@@ -103,13 +103,13 @@ mod tests {
     use super::*;
 
     /// Planes are written as four digits: series, channel, z and t.
-    fn spots(text: &str) -> Vec<Spot> {
-        let spot = |digits: &str| {
+    fn addresses(text: &str) -> Vec<PlaneAddress> {
+        let address = |digits: &str| {
             let [series, channel, z, t] =
                 [0, 1, 2, 3].map(|at| (digits.as_bytes()[at] - b'0').into());
-            Spot { series: series as usize, channel, z, t }
+            PlaneAddress { series: series as usize, channel, z, t }
         };
-        text.split_whitespace().map(spot).collect()
+        text.split_whitespace().map(address).collect()
     }
 
     #[test]
@@ -133,9 +133,9 @@ mod tests {
             ("0000 1000 0001 1001 0002", "", "1002"),
             ("0000 0001 0002 0003 1000 1001", "", "1002 1003"),
         ] {
-            let schedule = Schedule::of(&spots(taken)).unwrap();
+            let schedule = Schedule::of(&addresses(taken)).unwrap();
             let verdicts =
-                |text| Vec::from_iter(spots(text).iter().map(|it| schedule.was_due(*it)));
+                |text| Vec::from_iter(addresses(text).iter().map(|it| schedule.was_due(*it)));
             assert!(!verdicts(never_meant).contains(&true), "{taken}");
             assert!(!verdicts(due).contains(&false), "{taken}");
         }

@@ -177,3 +177,8 @@ pub(super) fn is_of_class_or_region(name: &str) -> bool {
     let start = name.split_once('_').map(|(start, _)| start);
     [&PIXELS, &OBJECTS, &THRESHOLD].iter().any(|column| Some(column.name) == start)
 }
+
+/// Whether a column says something of one image alone, outside any run.
+pub(crate) fn is_about_the_image(column: &Column) -> bool {
+    !WHICH_FRAME.iter().chain(&[&STATUS, &PROBLEM, &LATENCY_US]).any(|of_run| *of_run == column)
+}

@@ -8,9 +8,7 @@
 //! Between finish and sink come a stage that follows objects, with `--track` or `--count-line`, and
 //! then one for events, with `--when`.
 
-mod capacity;
-mod inputs;
-mod outputs;
+pub(crate) mod given;
 mod prepare;
 mod resume;
 mod rows;
@@ -24,8 +22,7 @@ mod tuning;
 
 use std::sync::Arc;
 
-pub(crate) use crate::count::loader::TaughtLists;
-pub(crate) use prepare::A_PIXEL_IS;
+pub(crate) use crate::loader::TaughtLists;
 pub use rows::Rows;
 pub(crate) use stages::sink::Progress;
 pub use summary::Summary;
@@ -100,9 +97,12 @@ impl Pipeline {
     }
 
     /// Passes on warnings and other things that a user should know, from any thread.
-    pub fn on_notice(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.notices = Notices::new(listener);
-        self
+    pub fn on_notice(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.with_notices(Notices::as_text(listener))
+    }
+
+    pub(crate) fn with_notices(self, notices: Notices) -> Self {
+        Self { notices, ..self }
     }
 
     /// A handle that ends the run from another thread.

@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, after, bounded, never, selec
 use ringbuf::traits::Split;
 use ringbuf::{HeapCons, HeapRb};
 
-use super::outputs::SummaryFiles;
+use super::prepare::outputs::SummaryFiles;
 use super::stages::capture::CaptureStage;
 use super::stages::entry::Entry;
 use super::stages::events::EventStage;

@@ -15,9 +15,10 @@ use crate::error::Error;
 use crate::events::EventTotals;
 use crate::location::NO_TOTAL_OF_PLANES;
 use crate::metrics::{Percentiles, Stage};
+use crate::notice::{Notice, NoticeKind};
 use crate::result::{Doubt, TrackCounts};
 use crate::settings::Method;
-use crate::settings::{Settings, is_ordinary_output};
+use crate::settings::{OutputSettings, is_ordinary_output};
 use crate::source::SourceInfo;
 use crate::track::positions::TrackTotals;
 
@@ -47,22 +48,20 @@ pub struct Summary {
 impl Summary {
     /// Of a run that has yet to count a frame.
     pub(super) fn new(
-        settings: &Settings,
+        output: &OutputSettings,
         source: &SourceInfo,
         counter: &Counter,
         provenance: Provenance,
     ) -> Self {
         let seen_from_log = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .filter(|it| is_ordinary_output(it))
-                .map(|it| settings.output.seen_from_log(it))
+            path.as_ref().filter(|it| is_ordinary_output(it)).map(|it| output.seen_from_log(it))
         };
         Self {
             source: source.name.clone(),
             is_live: source.is_live,
-            is_recording: settings.output.record.is_some(),
-            object_log: seen_from_log(&settings.output.objects_csv),
-            track_log: seen_from_log(&settings.output.tracks_csv),
+            is_recording: output.record.is_some(),
+            object_log: seen_from_log(&output.objects_csv),
+            track_log: seen_from_log(&output.tracks_csv),
             pixel_size: counter.plan.scale(source.layout.as_ref()).pixel_size,
             catalog: Arc::clone(counter.plan.catalog()),
             backend: counter.engine.backend.info(),
@@ -96,6 +95,11 @@ impl Summary {
 
     /// Reasons to doubt the counts, and what events failed to do, in words.
     pub fn warnings(&self) -> Vec<String> {
+        self.notices().iter().map(Notice::to_string).collect()
+    }
+
+    /// The [warnings](Self::warnings), with the options that they name.
+    pub fn notices(&self) -> Vec<Notice> {
         let thresholds = (0..self.tally.thresholds.len()).filter_map(|it| self.class_warning(it));
         let doubts = self.tally.crossings.iter().flat_map(|(_, doubts)| doubts.clone());
         let recounts = (self.tally.recounted > 0).then(|| {
@@ -113,6 +117,7 @@ impl Summary {
             .chain(self.tally.tracks.iter().flat_map(TrackTotals::warnings))
             .chain(self.advice_on_doubts())
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
+            .map(|text| Notice::advice(text).of_kind(NoticeKind::Warning))
             .collect()
     }
 

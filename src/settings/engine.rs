@@ -7,7 +7,7 @@ use super::{Arity, Value, Whole, named_path, option_group, stored_path};
 
 option_group! {
     /// The back end and how it is driven.
-    struct EngineSettings {
+    struct EngineSettings [ForOneImage] {
         "Engine" {
             /// auto, gpu, cpu, opencl, or opencl:N for number N of `fluocount devices`
             /// [default: auto, the GPU where there is one, unless the CPU would be done sooner]
@@ -21,9 +21,9 @@ option_group! {
         }
         "" {
             /// Refuse to run if one of these files is used and has another checksum
-            "sha256" "FILE=SUM" => checksums: Checksums,
+            "sha256" "FILE=SUM" => checksums: Checksums [Revisable],
             /// Refuse to run if the built-in model is used and has another checksum
-            "model-sha256" "SUM" => model_checksum: String,
+            "model-sha256" "SUM" => model_checksum: String [Revisable],
         }
     }
 }

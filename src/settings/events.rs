@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Value, Whole, option_group, whole_numbers};
-use crate::error::{Error, Result};
 
 option_group! {
     /// When an event fires, and what it does.
@@ -14,36 +13,20 @@ option_group! {
             /// 'objects > 0 && pixels > 500'
             "when" "EXPR" => when: String,
             /// Ignore a start that comes sooner than this after the last event
-            "holdoff" "TIME" => holdoff: Duration,
+            "holdoff" "TIME" => holdoff: Duration [Needs(&["when"])],
             /// Write each event's frame number, as a line, to this serial port or FIFO
-            "signal" "PATH" => signal: PathBuf,
+            "signal" "PATH" => signal: PathBuf [Needs(&["when"])],
             /// The serial port's speed [default: 115200]
-            "baud" "N" => baud: Whole<50, 20_000_000>,
+            "baud" "N" => baud: Whole<50, 20_000_000> [Needs(&["signal"])],
             /// Record the frames around each event in this folder
-            "clips" "DIR" => clips: PathBuf,
+            "clips" "DIR" => clips: PathBuf [Needs(&["when"])],
             /// How many frames a clip has before and after its event [default: 10,10]
-            "clip-frames" "BEFORE,AFTER" => clip_frames: ClipFrames,
+            "clip-frames" "BEFORE,AFTER" => clip_frames: ClipFrames [Needs(&["clips"])],
         }
     }
 }
 
 impl EventSettings {
-    /// Refuses options that would do nothing.
-    pub fn check(&self) -> Result<()> {
-        let has_condition = self.when.is_some();
-        let needs = [
-            (self.holdoff.is_some() && !has_condition, "--holdoff needs --when EXPR"),
-            (self.signal.is_some() && !has_condition, "--signal needs --when EXPR"),
-            (self.clips.is_some() && !has_condition, "--clips needs --when EXPR"),
-            (self.baud.is_some() && self.signal.is_none(), "--baud needs --signal PATH"),
-            (self.clip_frames.is_some() && self.clips.is_none(), "--clip-frames needs --clips DIR"),
-        ];
-        needs
-            .iter()
-            .find(|(is_unmet, _)| *is_unmet)
-            .map_or(Ok(()), |(_, why)| Err(Error::settings(why)))
-    }
-
     /// Only what decides the events, without where they go.
     pub fn without_outputs(self) -> Self {
         Self { when: self.when, holdoff: self.holdoff, ..Self::default() }

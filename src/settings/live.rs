@@ -17,25 +17,25 @@ option_group! {
         }
         "Camera and raw input" {
             /// The frame size of a camera, of raw standard input, or of `demo`
-            "size" "WxH" => size: Size,
+            "size" "WxH" => size: Size [OnlyFor(OfChosenSize)],
             /// The format of a camera or of standard input: gray8, gray10, gray12, gray16, gray10p,
             /// gray12p, gray12packed, rgb8, bgr8, rgba8, bgra8, rgb16, yuyv, uyvy, nv12, yuv420p,
             /// yv12, mjpeg, or bayer-rggb8 and its like
-            "pixel-format" "NAME" => pixel_format: StreamFormat,
+            "pixel-format" "NAME" => pixel_format: StreamFormat [OnlyFor(Streams)],
             /// Whether YUV runs from 0 to 255 (full) or from 16 to 235 (limited) [default: what the
             /// driver or the stream says, or else limited]
-            "yuv-range" "RANGE" => yuv_range: YuvRange,
+            "yuv-range" "RANGE" => yuv_range: YuvRange [OnlyFor(Streams)],
             /// Set a camera control, named as `fluocount cameras` lists it; may be repeated
-            "control" "NAME=VALUE" => controls: ControlValues,
+            "control" "NAME=VALUE" => controls: ControlValues [OnlyFor(Cameras), Revisable],
             /// Take one fresh frame from the camera this often, such as 60s
-            "every" "TIME" => every: Duration,
+            "every" "TIME" => every: Duration [OnlyFor(Cameras)],
             /// Discard frames for this long after each opening, while the camera adjusts
-            "settle" "TIME" => settle: Duration,
+            "settle" "TIME" => settle: Duration [OnlyFor(Cameras), FreeOnResume],
             /// What to do with a frame that finds the pipeline full: drop, wait or fail
             /// [default: cameras drop, all else waits]
-            "on-overload" "WHAT" => on_overload: Overload,
+            "on-overload" "WHAT" => on_overload: Overload [FreeOnResume],
             /// How long to wait for a camera that stalled or was unplugged [default: forever]
-            "reconnect" "TIME|forever" => reconnect: Reconnect,
+            "reconnect" "TIME|forever" => reconnect: Reconnect [OnlyFor(Cameras), FreeOnResume],
         }
     }
 }

@@ -3,6 +3,9 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use super::Settings;
 
 /// How an option is given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +41,43 @@ pub(crate) trait Value: Sized {
     }
 }
 
-/// An option's names and help.
+/// What holds for an option besides its name, its value and its help.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fact {
+    /// It means something for one image alone, so a `Counter` takes it.
+    ForOneImage,
+    /// Python has no keyword for it.
+    NoKeyword,
+    /// It is refused for any other source.
+    OnlyFor(Sources),
+    /// It is refused without one of these options.
+    Needs(&'static [&'static str]),
+    /// It changes no count and no time, so a resumed run may have another value.
+    FreeOnResume,
+    /// A revision of the settings may change it.
+    Revisable,
+    /// The label of its control in the live view's page.
+    Control(&'static str),
+}
+
+/// The kinds of source that an option is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sources {
+    /// Files, also in a watched folder.
+    Files,
+    Cameras,
+    /// Cameras and standard input.
+    Streams,
+    /// Those, and the demo.
+    OfChosenSize,
+    /// Files that are there already, and the demo.
+    Recorded,
+    /// Those, and standard input.
+    Finite,
+    WithoutClock,
+}
+
+/// An option's names, help and facts.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Spec {
     pub key: &'static str,
@@ -46,9 +85,35 @@ pub(crate) struct Spec {
     pub heading: &'static str,
     pub help: &'static str,
     pub arity: Arity,
+    /// Those of its whole group, and its own.
+    pub facts: [&'static [Fact]; 2],
 }
 
 impl Spec {
+    /// The options of a run, in the order of the help.
+    pub fn all() -> &'static [Self] {
+        static ALL: LazyLock<Vec<Spec>> =
+            LazyLock::new(|| Settings::new().options().into_iter().map(|(spec, _)| spec).collect());
+        &ALL
+    }
+
+    pub fn named(key: &str) -> Option<&'static Self> {
+        Self::all().iter().find(|spec| spec.key == key)
+    }
+
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        self.facts.into_iter().flatten().copied()
+    }
+
+    pub fn is(&self, fact: Fact) -> bool {
+        self.facts().any(|own| own == fact)
+    }
+
+    /// Whether it can be turned off by its [opposite](Self::opposite).
+    pub fn is_switch(&self) -> bool {
+        matches!(self.arity, Arity::Switch | Arity::Optional)
+    }
+
     /// The name that turns a switch off.
     pub fn opposite(&self) -> String {
         self.key.strip_prefix("no-").map_or_else(|| format!("no-{}", self.key), str::to_owned)
@@ -84,6 +149,40 @@ impl<T: Value> ValueSlot for Option<T> {
     }
 }
 
+impl Settings {
+    /// The options that are given, other than switches that are turned off.
+    pub(crate) fn given_options(&self) -> Vec<Spec> {
+        let mut settings = self.clone();
+        let options = settings.options().into_iter();
+        let given = options.filter(|(_, slot)| slot.stored().is_some_and(|it| it != false.into()));
+        given.map(|(spec, _)| spec).collect()
+    }
+
+    /// Refuses an option that does nothing without another.
+    pub(crate) fn check_needs(&self) -> crate::Result<()> {
+        let given = self.given_options();
+        let is_given = |key: &&str| given.iter().any(|spec| spec.key == *key);
+        for spec in &given {
+            for fact in spec.facts() {
+                if let Fact::Needs(others) = fact
+                    && !others.iter().any(is_given)
+                {
+                    let with_value = |other: &Spec| match other.is_switch() {
+                        true => format!("--{}", other.key),
+                        false => format!("--{} {}", other.key, other.value_name),
+                    };
+                    let others = Vec::from_iter(
+                        others.iter().filter_map(|it| Spec::named(it)).map(with_value),
+                    );
+                    let why = format!("--{} needs {}", spec.key, others.join(" or "));
+                    return Err(crate::Error::settings(why));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 /// A switch that was not given is off.
 pub(crate) fn is_on(switch: Option<bool>) -> bool {
     switch.unwrap_or(false)
@@ -93,14 +192,15 @@ pub(crate) fn is_on(switch: Option<bool>) -> bool {
 pub(crate) type Options<'a> = Vec<(Spec, &'a mut dyn ValueSlot)>;
 
 /// Declares a struct of options. Each is `"key" "VALUE_NAME" => field: Type` under its heading,
-/// and its doc comment is its help. A field is `None` where the option was not given.
+/// and its doc comment is its help. Its [`Fact`]s follow its type in brackets, and those of all
+/// options follow the struct's name. A field is `None` where the option was not given.
 macro_rules! option_group {
     (
         $(#[doc = $doc:literal])+
-        struct $group:ident {$(
+        struct $group:ident $([$($shared:expr),+])? {$(
             $heading:literal {$(
                 $(#[doc = $help:literal])+
-                $key:literal $($value_name:literal)? => $field:ident: $type:ty,
+                $key:literal $($value_name:literal)? => $field:ident: $type:ty $([$($fact:expr),+])?,
             )+}
         )+}
     ) => {
@@ -112,6 +212,9 @@ macro_rules! option_group {
 
         impl $group {
             pub fn options(&mut self) -> $crate::settings::Options<'_> {
+                #[allow(unused_imports, reason = "not every group has facts")]
+                use $crate::settings::{Fact::*, Sources::*};
+                const SHARED: &[$crate::settings::Fact] = &[$($($shared),+)?];
                 vec![$($((
                     $crate::settings::Spec {
                         key: $key,
@@ -119,6 +222,7 @@ macro_rules! option_group {
                         heading: $heading,
                         help: concat!($($help),+).trim_ascii(),
                         arity: <$type as $crate::settings::Value>::ARITY,
+                        facts: [SHARED, const { &[$($($fact),+)?] }],
                     },
                     &mut self.$field as &mut dyn $crate::settings::ValueSlot,
                 ),)+)+]

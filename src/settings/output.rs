@@ -20,7 +20,7 @@ option_group! {
             /// Write a row for each track of --track, with its mother, its path and its speed
             "tracks-csv" "FILE" => tracks_csv: PathBuf,
             /// Leave out the columns area_percent, focus, saturated_percent and doubt
-            "no-quality" => no_quality: bool,
+            "no-quality" => no_quality: bool [ForOneImage],
             /// Replace outputs that already exist
             "overwrite" => overwrite: bool,
             /// Carry on after the last frame that the logs hold whole
@@ -33,12 +33,12 @@ option_group! {
             "save" "DIR" => save: PathBuf,
             /// Which steps to save: plane, classified, eroded, mask, labels, overlay, rois
             /// [default: mask]
-            "save-steps" "LIST" => save_steps: SaveSteps,
+            "save-steps" "LIST" => save_steps: SaveSteps [Needs(&["save"])],
             /// Record the frames as a BigTIFF that replays to the same counts
             "record" "FILE" => record: PathBuf,
             /// Watch and tune the run in a browser. It listens on 127.0.0.1 unless an address is
             /// given, and only the printed link opens it
-            "view" "ADDRESS:PORT" => view: ViewAddress,
+            "view" "ADDRESS:PORT" => view: ViewAddress [NoKeyword],
         }
     }
 }

@@ -41,6 +41,7 @@ impl Value for Paths {
     }
 }
 
+#[derive(Clone)]
 pub(crate) enum Replaceable {
     /// The path is that of a log which could be resumed instead.
     Nothing(Option<PathBuf>),

@@ -1,6 +1,6 @@
 //! The `[revision.N]` tables of a run file: settings that took over in the middle of the run.
 
-use super::{Options, Settings, is_on};
+use super::{Fact, Options, Settings, is_on};
 
 pub(super) const FIRST_FRAME: &str = "first-frame";
 
@@ -25,8 +25,7 @@ impl Revision {
     pub(super) fn options(settings: &mut Settings) -> Options<'_> {
         let Settings { counting, scene, live, engine, .. } = settings;
         let others = [scene.options(), live.options(), engine.options()].into_iter().flatten();
-        let others = others
-            .filter(|(spec, _)| ["roi", "control", "sha256", "model-sha256"].contains(&spec.key));
+        let others = others.filter(|(spec, _)| spec.is(Fact::Revisable));
         counting.options().into_iter().chain(others).collect()
     }
 }

@@ -12,15 +12,15 @@ option_group! {
     struct SceneSettings {
         "Field of view" {
             /// Count only inside this rectangle
-            "roi" "X,Y,W,H" => roi: Window,
+            "roi" "X,Y,W,H" => roi: Window [ForOneImage, Revisable, Control("Region")],
             /// The side of a pixel, which adds columns in micrometres [default: as the file says]
-            "pixel-size" "MICROMETRES" => pixel_size: Positive,
+            "pixel-size" "MICROMETRES" => pixel_size: Positive [ForOneImage],
             /// The depth of a counting chamber, which adds objects_per_ml
-            "chamber-depth" "MICROMETRES" => chamber_depth: Positive,
+            "chamber-depth" "MICROMETRES" => chamber_depth: Positive [ForOneImage],
             /// How many times the sample was diluted before it went into the chamber [default: 1]
-            "dilution" "FACTOR" => dilution: Positive,
+            "dilution" "FACTOR" => dilution: Positive [ForOneImage],
             /// Also count in each region of this label image, such as the wells of a plate
-            "regions" "FILE" => regions: PathBuf,
+            "regions" "FILE" => regions: PathBuf [ForOneImage],
             /// Follow objects from frame to frame, and count each once as it crosses this line
             "count-line" "x=N|y=N" => count_line: CountLine,
             /// Follow the cells through time, with their divisions: those of this class, or of the first

@@ -17,37 +17,37 @@ option_group! {
         "Source" {
             /// `demo`; files, folders and globs; /dev/videoN, camera:NAME or genicam:NAME; or - for
             /// standard input
-            "source" "SOURCE" => names: SourceNames,
+            "source" "SOURCE" => names: SourceNames [NoKeyword],
             /// Count only these frames: positions from 0, B excluded, either end optional
             "frames" "A..B" => frames: FrameRange,
             /// Count only these positions of each file: numbers from 0, names or wells
-            "series" "N|NAME,..." => series: SeriesChoice,
+            "series" "N|NAME,..." => series: SeriesChoice [OnlyFor(Files)],
             /// Stop after N frames
-            "limit" "N" => limit: Whole<1, NO_LIMIT>,
+            "limit" "N" => limit: Whole<1, NO_LIMIT> [FreeOnResume],
             /// Stop after this long, such as 10s, 5m or 2h
-            "duration" "TIME" => duration: Duration,
+            "duration" "TIME" => duration: Duration [FreeOnResume],
             /// Replay at N frames a second, or ask a camera for that rate
             "fps" "N" => fps: Positive,
             /// The time between frames, which gives the log its time_s
-            "frame-interval" "TIME" => frame_interval: Duration,
+            "frame-interval" "TIME" => frame_interval: Duration [OnlyFor(WithoutClock)],
             /// Start again at the end, until stopped
-            "loop" => looped: bool,
+            "loop" => looped: bool [OnlyFor(Recorded)],
             /// Read all frames into memory first, to measure counting without reading
-            "preload" => preload: bool,
+            "preload" => preload: bool [OnlyFor(Finite), FreeOnResume],
         }
         "File sets" {
             /// Read the folders inside a folder too
-            "recursive" => recursive: bool,
+            "recursive" => recursive: bool [OnlyFor(Files)],
             /// Join files whose names differ only by these marks, such as live=_w1,dead=_w2
-            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles,
+            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles [OnlyFor(Files)],
             /// Turn parts of each file's name into columns, such as '{well}_s{site}'
-            "name-pattern" "PATTERN" => name_pattern: NamePattern,
+            "name-pattern" "PATTERN" => name_pattern: NamePattern [OnlyFor(Files)],
         }
         "Stacks" {
             /// Count each z-stack as one frame: by the file's metadata, or every PLANES frames
-            "volume" "PLANES" => volume: Volume,
+            "volume" "PLANES" => volume: Volume [ForOneImage],
             /// Count on the projection of each z-stack
-            "project" "max" => project: Projection,
+            "project" "max" => project: Projection [ForOneImage],
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::camera::{CameraName, is_video_device};
 use crate::capture::Reduction;
 use crate::error::{Error, Result};
-use crate::settings::{Settings, SourceName, SourceSettings};
+use crate::settings::{Fact, Settings, SourceName, Sources};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum SourceKind {
@@ -56,38 +56,18 @@ impl SourceKind {
     }
 
     pub fn refuse_idle_options(&self, settings: &Settings) -> Result<()> {
-        let Settings { live, source, .. } = settings;
-        if !self.reads_files() {
-            refuse_file_options(source, self.noun())?;
-        }
-        let camera = (matches!(self, Self::Camera(_)), "cameras");
-        let stream = (camera.0 || *self == Self::StandardInput, "cameras and standard input");
-        let sized = (stream.0 || *self == Self::Demo, "cameras, standard input and demo");
+        let (is_camera, is_piped) = (matches!(self, Self::Camera(_)), *self == Self::StandardInput);
         let is_recorded = matches!(self, Self::Demo | Self::Files);
-        let recorded = (is_recorded, "recorded files and demo");
-        let finite = (is_recorded || *self == Self::StandardInput, "sources that have an end");
-        let options = [
-            ("size", live.size.is_some(), sized),
-            ("pixel-format", live.pixel_format.is_some(), stream),
-            ("yuv-range", live.yuv_range.is_some(), stream),
-            ("control", live.controls.is_some(), camera),
-            ("every", live.every.is_some(), camera),
-            ("settle", live.settle.is_some(), camera),
-            ("reconnect", live.reconnect.is_some(), camera),
-            ("loop", source.is_looped() && !source.is_preloaded(), recorded),
-            ("preload", source.is_preloaded(), finite),
-            (
-                "frame-interval",
-                source.frame_interval.is_some(),
-                (!camera.0, "sources without a clock"),
-            ),
-        ];
-        match options.iter().find(|(_, is_given, (applies, _))| *is_given && !applies) {
-            Some((key, _, (_, sources))) => {
-                Err(Error::settings(format!("--{key} is for {sources}, not for {}", self.noun())))
-            }
-            None => Ok(()),
-        }
+        refuse_options(settings, self.noun(), |sources| match sources {
+            Sources::Files => self.reads_files(),
+            Sources::Cameras => is_camera,
+            Sources::Streams => is_camera || is_piped,
+            Sources::OfChosenSize => is_camera || is_piped || *self == Self::Demo,
+            // Preloaded frames are a recording.
+            Sources::Recorded => is_recorded || settings.source.is_preloaded(),
+            Sources::Finite => is_recorded || is_piped,
+            Sources::WithoutClock => !is_camera,
+        })
     }
 
     fn noun(&self) -> &'static str {
@@ -106,18 +86,34 @@ pub(crate) fn reads_files(settings: &Settings) -> bool {
     SourceKind::of(settings).is_ok_and(|kind| kind.reads_files())
 }
 
-/// Refuses what needs the names or the metadata of files, for the source that `noun` names.
-pub(super) fn refuse_file_options(settings: &SourceSettings, noun: &str) -> Result<()> {
-    let options = [
-        ("recursive", settings.is_recursive()),
-        ("channel-files", settings.channel_files.is_some()),
-        ("name-pattern", settings.name_pattern.is_some()),
-        ("series", settings.series.is_some()),
-    ];
-    if let Some((key, _)) = options.iter().find(|(_, is_given)| *is_given) {
-        return Err(Error::settings(format!("--{key} is for files, not for {noun}")));
+/// Refuses the options that are not for the source which `noun` names. `is_among` says whether that
+/// source is of a kind.
+pub(super) fn refuse_options(
+    settings: &Settings,
+    noun: &str,
+    is_among: impl Fn(Sources) -> bool,
+) -> Result<()> {
+    for spec in settings.given_options() {
+        for fact in spec.facts() {
+            let sources = match fact {
+                Fact::OnlyFor(sources) if is_among(sources) => continue,
+                Fact::OnlyFor(Sources::Files) => "files",
+                Fact::OnlyFor(Sources::Cameras) => "cameras",
+                Fact::OnlyFor(Sources::Streams) => "cameras and standard input",
+                Fact::OnlyFor(Sources::OfChosenSize) => "cameras, standard input and demo",
+                Fact::OnlyFor(Sources::Recorded) => "recorded files and demo",
+                Fact::OnlyFor(Sources::Finite) => "sources that have an end",
+                Fact::OnlyFor(Sources::WithoutClock) => "sources without a clock",
+                _ => continue,
+            };
+            return Err(Error::settings(format!(
+                "--{} is for {sources}, not for {noun}",
+                spec.key
+            )));
+        }
     }
-    match Reduction::of(settings).filter(|_| settings.planes().is_none()) {
+    let source = &settings.source;
+    match Reduction::of(source).filter(|_| source.planes().is_none() && !is_among(Sources::Files)) {
         Some(reduction) => Err(Error::settings(format!(
             "{} needs z-stacks, and {noun} gives single frames: \
              --volume=PLANES says how many make one",

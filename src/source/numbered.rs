@@ -146,7 +146,7 @@ impl NumberedSource {
             }
             if let Content::Ticket(ticket) = capture.content {
                 capture.content =
-                    ticket.redeem(feed.pool.lend()?)?.map_or_else(Content::Gap, Content::Frame);
+                    ticket.decode(feed.pool.lend()?)?.map_or_else(Content::Gap, Content::Frame);
             }
             self.ahead.push_back(capture);
         }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use super::contract::Source;
 use super::demo::Demo;
 use super::files::{self, FileOptions, FileSource};
-use super::kind::{SourceKind, reads_files, refuse_file_options};
+use super::kind::{SourceKind, reads_files, refuse_options};
 use super::stack::ConsecutiveStacks;
 use super::{pipe, watch};
 use crate::camera;
 use crate::capture::Reduction;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
-use crate::settings::{Settings, SourceSettings};
+use crate::settings::{Settings, SourceSettings, Sources};
 
 /// Refuses the options that do nothing for this kind of source. It may complete the settings: with
 /// what a camera granted, or with the demo's own.
@@ -37,12 +37,12 @@ pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn
 
 /// Applies the source options to a library user's own source, or refuses them.
 pub(crate) fn adopt(source: Box<dyn Source>, settings: &Settings) -> Result<Box<dyn Source>> {
-    let mut asked = settings.source.clone();
+    let mut asked = settings.clone();
     if source.info().has_joined_planes {
-        (asked.volume, asked.project) = (None, None);
+        (asked.source.volume, asked.source.project) = (None, None);
     }
-    refuse_file_options(&asked, "this source")?;
-    join_planes(source, &asked, false)
+    refuse_options(&asked, "this source", |sources| sources != Sources::Files)?;
+    join_planes(source, &asked.source, false)
 }
 
 /// Joins consecutive frames into stacks, if `--volume=PLANES` asks for that.

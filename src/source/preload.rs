@@ -77,7 +77,7 @@ fn read_batch(
         workers.run(move || {
             let _ = sender.send(match content {
                 Content::Frame(frame) => Ok(Ok(frame)),
-                Content::Ticket(ticket) => ticket.redeem(loan),
+                Content::Ticket(ticket) => ticket.decode(loan),
                 Content::Gap(gap) => Ok(Err(gap)),
             });
         });

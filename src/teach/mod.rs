@@ -13,11 +13,11 @@ use pairs::Pair;
 use sightings::Sightings;
 
 use crate::count::Counter;
-use crate::count::loader::TaughtLists;
 use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
 use crate::formats::{lossy_compression, read_stack, read_stack_up_to};
 use crate::frame::{Frame, Mask};
+use crate::loader::TaughtLists;
 use crate::notice::Notices;
 use crate::settings::{Settings, Whole};
 

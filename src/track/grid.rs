@@ -11,28 +11,28 @@ pub(super) trait Placed: Copy + Default {
 #[derive(Default)]
 pub(super) struct Grid<T> {
     /// In the order of their cells, row by row.
-    pub spots: Vec<T>,
+    pub items: Vec<T>,
     /// The corners of the box around them.
     pub bounds: [[f64; 2]; 2],
     pub cell_side: f64,
     cells_per_pixel: f64,
     columns: usize,
     rows: usize,
-    /// Where each cell's spots start, and where the last one's end.
+    /// Where each cell's items start, and where the last one's end.
     starts: Vec<u32>,
     unsorted: Vec<(usize, T)>,
 }
 
 impl<T: Placed> Grid<T> {
-    pub fn fill(&mut self, spots: impl Iterator<Item = T>) {
+    pub fn fill(&mut self, items: impl Iterator<Item = T>) {
         let mut unsorted = std::mem::take(&mut self.unsorted);
         unsorted.clear();
         let [mut least, mut greatest] = [[f64::INFINITY; 2], [f64::NEG_INFINITY; 2]];
-        for spot in spots {
-            let [x, y] = spot.place();
+        for item in items {
+            let [x, y] = item.place();
             least = [least[0].min(x), least[1].min(y)];
             greatest = [greatest[0].max(x), greatest[1].max(y)];
-            unsorted.push((0, spot));
+            unsorted.push((0, item));
         }
         self.bounds = [least, greatest];
         let size = [0, 1].map(|axis| (greatest[axis] - least[axis]).max(1.0));
@@ -45,8 +45,8 @@ impl<T: Placed> Grid<T> {
 
         self.starts.clear();
         self.starts.resize(self.columns * self.rows + 1, 0);
-        for (cell, spot) in &mut unsorted {
-            let (column, row) = self.cell(spot.place());
+        for (cell, item) in &mut unsorted {
+            let (column, row) = self.cell(item.place());
             *cell = row * self.columns + column;
             self.starts[*cell] += 1;
         }
@@ -55,10 +55,10 @@ impl<T: Placed> Grid<T> {
             end += *start;
             *start = end;
         }
-        self.spots.resize(unsorted.len(), T::default());
-        for &(cell, spot) in unsorted.iter().rev() {
+        self.items.resize(unsorted.len(), T::default());
+        for &(cell, item) in unsorted.iter().rev() {
             self.starts[cell] -= 1;
-            self.spots[self.starts[cell] as usize] = spot;
+            self.items[self.starts[cell] as usize] = item;
         }
         self.unsorted = unsorted;
     }
@@ -70,7 +70,7 @@ impl<T: Placed> Grid<T> {
         ((column as usize).min(self.columns - 1), (row as usize).min(self.rows - 1))
     }
 
-    /// Visits every spot within `reach` of `centre`, and some beyond. False if there were too
+    /// Visits every item within `reach` of `centre`, and some beyond. False if there were too
     /// many, and it gave up.
     #[inline]
     pub fn search(
@@ -90,7 +90,7 @@ impl<T: Placed> Grid<T> {
             if spent > SEARCH_BUDGET {
                 return false;
             }
-            indices.for_each(|index| visit(index, &self.spots[index]));
+            indices.for_each(|index| visit(index, &self.items[index]));
         }
         true
     }

@@ -123,7 +123,7 @@ impl View {
     pub fn show_end(&self, summary: &Summary) {
         let failure = summary.failure.as_ref().map(Error::to_string);
         let ending = Ending { frames: summary.frames(), fps: summary.fps(), failure };
-        summary.warnings().iter().for_each(|warning| self.watched.notices.post(warning));
+        summary.notices().iter().for_each(|warning| self.watched.notices.post(warning));
         *self.watched.ending.lock() = Some(ending);
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::wording::with_control_names;
 use crate::count::plan::NOTHING_IS_COUNTED;
-use crate::pipeline::A_PIXEL_IS;
+use crate::notice::{Notice, NoticeKind, Spelling};
 
 /// Older ones are forgotten, so that a camera's week takes no more memory than its hour.
 const MOST_NOTICES: usize = 10_000;
@@ -23,16 +22,20 @@ struct Board {
 }
 
 impl NoticeBoard {
-    pub fn post(&self, notice: &str) {
+    pub fn post(&self, notice: &Notice) {
         // The page says these of each frame, for as long as they are true.
-        if notice.ends_with(NOTHING_IS_COUNTED) || notice.starts_with(A_PIXEL_IS) {
+        if notice.to_string().ends_with(NOTHING_IS_COUNTED)
+            || notice.kind() == NoticeKind::Calibration
+        {
             return;
         }
         let mut board = self.0.lock();
         if board.latest.len() == MOST_NOTICES {
             board.latest.pop_front();
         }
-        board.latest.push_back(with_control_names(notice));
+        board
+            .latest
+            .push_back(crate::view::wording::with_control_names(&notice.spelt(Spelling::Page)));
         board.posted += 1;
     }
 

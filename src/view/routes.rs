@@ -21,8 +21,8 @@ use super::draw::{self, DrawRequest};
 use super::history::FrameSpan;
 use super::inspector::Pointer;
 use super::state::Watched;
-use super::wording::with_control_names;
 use crate::error::{Error, ErrorKind, Result};
+use crate::notice::Spelling;
 
 /// Room for a stroke over some 400,000 different colours.
 const MOST_BODY_BYTES: usize = 4 << 20;
@@ -164,10 +164,11 @@ async fn aside<T: IntoResponse + Send + 'static>(
 ) -> Response {
     match tokio::task::spawn_blocking(work).await.unwrap_or_else(|why| Err(Error::internal(why))) {
         Ok(answer) => answer.into_response(),
-        Err(error) if matches!(error.kind(), ErrorKind::Settings | ErrorKind::Input) => {
-            (StatusCode::UNPROCESSABLE_ENTITY, with_control_names(&error.to_string()))
-                .into_response()
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::Settings | ErrorKind::Input) => (
+            StatusCode::UNPROCESSABLE_ENTITY,
+            crate::view::wording::with_control_names(&error.spelt(Spelling::Page)),
+        )
+            .into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
 }

@@ -12,7 +12,6 @@ use super::inspector::Inspector;
 use super::notices::NoticeBoard;
 use super::statistics::Statistics;
 use super::survey::Survey;
-use super::wording::with_control_names;
 use crate::pipeline::{CompiledSettings, FrameTotals, Viewport};
 use crate::settings::{OutputSettings, STANDARD_STREAM, table_of};
 
@@ -71,7 +70,7 @@ impl Watched {
             "can_undo": self.edits.lock().can_undo(),
             "roi": compiled.settings.scene.roi.map(|roi| roi.to_string()),
             "classes": self.classes(&compiled),
-            "misfit": misfit.as_deref().map(with_control_names),
+            "misfit": misfit,
             "is_checking": is_checking,
         });
         let statistics = self.statistics.lock();
@@ -92,7 +91,7 @@ impl Watched {
             "fps": fps,
             "crossed": statistics.crossed,
             "uncounted": statistics.uncounted,
-            "problem": statistics.problem.as_deref().map(with_control_names),
+            "problem": statistics.problem.as_deref(),
             "doubted": compiled.plan.catalog().has_quality.then_some(statistics.doubted),
             "latency": statistics.latency(),
             "stages": statistics.stages(),

@@ -9,7 +9,7 @@ use super::axes::{Axes, FrameIndex};
 use crate::capture::{Capture, Feed};
 use crate::error::Result;
 use crate::frame::Layout;
-use crate::notice::Notices;
+use crate::notice::{Notices, Spelling};
 use crate::pipeline::{CompiledSettings, Viewport};
 use crate::settings::{Settings, is_on};
 use crate::source::{self, NumberedSource, reads_files};
@@ -85,7 +85,9 @@ impl Survey {
             *checked = (compiled.id, 0, None);
         }
         let mut misfits = found[checked.1..].iter().filter_map(|(layout, source)| {
-            Some(compiled.plan.program(layout).err()?.about(source).to_string())
+            Some(crate::view::wording::with_control_names(
+                &compiled.plan.program(layout).err()?.about(source).spelt(Spelling::Page),
+            ))
         });
         *checked = (compiled.id, found.len(), checked.2.take().or_else(|| misfits.next()));
         (checked.2.clone(), *is_growing)

@@ -4,7 +4,8 @@ use std::error::Error as _;
 
 use fluocount::Dimension::{Channel, Color, X, Y, Z};
 use fluocount::{
-    Counter, Error, ErrorKind, Image, Layout, Pipeline, PixelFormat, Row, Settings, Sink,
+    Counter, Doubt, Error, ErrorKind, Image, ImageFile, Layout, Pipeline, PixelFormat, Row,
+    Settings, Sink,
 };
 use tempfile::tempdir;
 
@@ -186,4 +187,36 @@ fn errors_keep_their_source_and_end_the_rows() {
 
     let error = Settings::from_toml("treshold = 5").unwrap_err();
     assert!(error.to_string().contains("did you mean `threshold`") && error.source().is_none());
+}
+
+#[test]
+fn an_image_file_gives_a_counter_its_frames_and_an_error_for_one_that_is_damaged() {
+    let folder = tempdir().unwrap();
+    write_gray16(folder.path().join("a.pgm"), (WIDTH, HEIGHT), field);
+    std::fs::write(folder.path().join("b.pgm"), "P5 90 50 65535\n").unwrap();
+    write_gray16(
+        folder.path().join("c.pgm"),
+        (WIDTH, HEIGHT),
+        |x, _| if x < 60 { 65535 } else { 9 },
+    );
+    let log = run(folder.path(), "a.pgm c.pgm --threshold 600").exits(0).log();
+
+    let counter = counter("threshold = 600");
+    let frames = ImageFile::open(folder.path(), &Settings::new()).unwrap();
+    let counts = Vec::from_iter(frames.map(|frame| counter.count_loaded(&frame?)));
+    let [Ok(first), Err(damaged), Ok(last)] = &counts[..] else { panic!("{counts:?}") };
+    assert_eq!([first.pixels(), last.pixels()], log.numbers("pixels")[..]);
+    assert_eq!((first.shape(), damaged.kind()), ([1, HEIGHT, WIDTH], ErrorKind::Input));
+    assert!(last.doubts().any(|doubt| doubt == Doubt::Saturated));
+    assert!(first.doubts().all(|doubt| doubt != Doubt::Saturated));
+    assert!(ImageFile::open(folder.path().join("none.tif"), &Settings::new()).is_err());
+}
+
+#[test]
+fn a_counter_keeps_its_warnings_until_they_are_taken() {
+    let counter = counter("threshold = 300");
+    counter.count(&Image::gray(&[7_u8; 16], 4, 4).unwrap()).unwrap();
+    let [notice] = &counter.take_notices()[..] else { panic!("not one notice") };
+    assert!(notice.to_string().contains("300"), "{notice}");
+    assert!(counter.take_notices().is_empty());
 }

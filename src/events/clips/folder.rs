@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::platform::lock_folder;
-use crate::settings::Settings;
+use crate::settings::Replaceable;
 
 pub(in crate::events) struct ClipFolder {
     path: PathBuf,
@@ -25,16 +25,22 @@ impl Drop for ClipFolder {
     }
 }
 
+/// What a run may do in its folder of clips.
+pub(crate) struct FolderRules<'a> {
+    pub replaceable: &'a Replaceable,
+    /// Says whether the run reads a file.
+    pub is_input: &'a dyn Fn(&Path) -> bool,
+    /// Whether all earlier clips stay, since their frames will not come again.
+    pub keeps_all: bool,
+}
+
 impl ClipFolder {
     /// Changes nothing.
     pub fn claim(
         path: &Path,
-        settings: &Settings,
-        is_live: bool,
-        is_input: &dyn Fn(&Path) -> bool,
+        &FolderRules { replaceable, is_input, keeps_all }: &FolderRules<'_>,
     ) -> Result<Self> {
         let refuse = |why: &str| Err(Error::settings(format!("--clips {} {why}", path.display())));
-        let keeps_all = is_live && settings.output.earlier_run_file()?.is_some();
         let mut folder = Self { path: path.to_owned(), lock: None, earlier: Vec::new(), keeps_all };
         if path.is_dir() {
             folder.lock()?;
@@ -47,7 +53,7 @@ impl ClipFolder {
             return refuse("would put clips among the inputs");
         }
         if !folder.earlier.is_empty()
-            && let Some(objection) = settings.replaceable()?.objection(path)
+            && let Some(objection) = replaceable.objection(path)
         {
             return refuse(&format!("holds clips already: choose another folder{objection}"));
         }

@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Sender, unbounded};
 pub(super) use folder::ClipFolder;
+pub(crate) use folder::FolderRules;
 use ringbuf::HeapRb;
 use writer::{Clip, ClipPart};
 

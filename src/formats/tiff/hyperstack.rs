@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::formats::channels::{ChannelChoice, numbered};
 use crate::formats::dataset::{Metadata, ReadOptions};
 use crate::formats::frame_label::FrameLabel;
-use crate::formats::schedule::{NEVER_TAKEN, STOPPED, Schedule, Spot};
+use crate::formats::schedule::{NEVER_TAKEN, PlaneAddress, STOPPED, Schedule};
 use crate::formats::sequential::FrameSequence;
 use crate::frame::ChannelId;
 use crate::location::SeriesLabel;
@@ -142,8 +142,8 @@ impl HyperstackFrames {
             return None;
         }
         let channel = (channel / selection.channels_in_page) as u64;
-        let spot = Spot { series: self.at.0, channel, z, t: series.first_time + time };
-        Some(match schedule.was_due(spot) {
+        let address = PlaneAddress { series: self.at.0, channel, z, t: series.first_time + time };
+        Some(match schedule.was_due(address) {
             true => PlaneFault::Damaged(Error::input(STOPPED)),
             false => PlaneFault::NeverTaken,
         })

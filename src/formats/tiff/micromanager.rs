@@ -7,7 +7,7 @@ use super::json_notes::{JsonNotes, PAGE_JSON};
 use super::pixels::PixelDetails;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
 use crate::error::Result;
-use crate::formats::schedule::{Schedule, Spot};
+use crate::formats::schedule::{PlaneAddress, Schedule};
 
 /// The numbers that announce each block.
 const INDEX_LINK_MARK: u64 = 54_773_648;
@@ -71,12 +71,12 @@ pub(super) fn indexed(tiff: &Tiff) -> Result<Option<Hyperstack>> {
             offset,
         });
     }
-    let spots = positions.values().enumerate().flat_map(|(series, entries)| {
+    let addresses = positions.values().enumerate().flat_map(|(series, entries)| {
         entries.iter().map(move |&IndexEntry { place: [z, channel, t], page, .. }| {
-            (page, Spot { series, channel, z, t })
+            (page, PlaneAddress { series, channel, z, t })
         })
     });
-    let taken = Vec::from_iter(BTreeMap::from_iter(spots).into_values());
+    let taken = Vec::from_iter(BTreeMap::from_iter(addresses).into_values());
     let names = summary(tiff).unwrap_or_default().channel_names();
     let series = positions.into_iter().map(|(number, entries)| {
         Ok(Series { number, channel_names: names.clone(), ..series(&entries)? })

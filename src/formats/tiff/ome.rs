@@ -11,7 +11,7 @@ use super::directory::Tiff;
 use super::series::{Axes, Hyperstack, PageRun, Series, Storage};
 use crate::error::{Error, Result};
 use crate::formats::input::InputFile;
-use crate::formats::schedule::{Schedule, Spot};
+use crate::formats::schedule::{PlaneAddress, Schedule};
 use crate::formats::units::{micrometres, seconds};
 use crate::frame::Calibration;
 use crate::text::latin_text;
@@ -56,18 +56,18 @@ pub(super) fn read(xml: &str, path: &Path, is_by_micro_manager: bool) -> Result<
 
 /// Micro-Manager lists the planes of each position in the order in which it took them.
 fn schedule(images: &[OmeImage]) -> Option<Schedule> {
-    let spots = images.iter().enumerate().flat_map(|(series, image)| {
+    let addresses = images.iter().enumerate().flat_map(|(series, image)| {
         let places = image.blocks.iter().map(|block| block.first);
-        places.map(move |[z, channel, t]| Spot { series, channel, z, t })
+        places.map(move |[z, channel, t]| PlaneAddress { series, channel, z, t })
     });
-    let mut taken = Vec::from_iter(spots);
+    let mut taken = Vec::from_iter(addresses);
     // A position may have its whole time-lapse before the next one begins.
     let is_one_after_another = images.windows(2).all(|pair| {
         let end = pair[0].plane_times_s.last().zip(pair[1].plane_times_s.first());
         end.is_some_and(|(last, first)| last.1 < first.1)
     });
     if !is_one_after_another {
-        taken.sort_by_key(|spot| spot.t);
+        taken.sort_by_key(|address| address.t);
     }
     Schedule::of(&taken)
 }

@@ -7,15 +7,14 @@ use super::older::OlderLog;
 use super::tracks::TrackReplay;
 use crate::error::{Error, Result};
 use crate::events::History;
-use crate::location::WatchedNames;
 use crate::log::Schema;
 use crate::log::counts::FRAME;
 use crate::log::read::{EarlierLog, LoggedRow, LoggedRowReader, ObjectReader};
 use crate::metrics::{Stage, Timings};
 use crate::pipeline::tally::Tally;
 use crate::result::Status;
-use crate::settings::Settings;
-use crate::source::{Bookmark, Clocks};
+use crate::settings::{Fact, Spec};
+use crate::source::{Bookmark, Clocks, SourceInfo};
 
 /// What the logs already hold.
 #[derive(Default)]
@@ -31,7 +30,7 @@ pub(crate) struct Earlier {
     pub kept_bytes: Vec<u64>,
     pub kept_track_bytes: u64,
     /// Whether frames that are cut from the logs may be gone for good.
-    pub is_fleeting: bool,
+    pub cannot_be_replayed: bool,
     /// Whether the logs hold no frame, or fewer than a run that ended well left in them.
     pub is_shortened: bool,
 }
@@ -52,9 +51,9 @@ pub(crate) struct Logs<'a> {
 
 impl Earlier {
     /// Nothing, as for a new run.
-    pub fn new(settings: &Settings) -> Self {
-        let mut earlier = Self { events: History::new(settings.events.holdoff), ..Self::default() };
-        earlier.tally.names = WatchedNames::new(settings).unwrap_or_default();
+    pub fn new(holdoff: Option<Duration>, source: &SourceInfo) -> Self {
+        let mut earlier = Self { events: History::new(holdoff), ..Self::default() };
+        earlier.tally.names = source.watched_names.clone().unwrap_or_default();
         earlier
     }
 
@@ -102,8 +101,13 @@ impl Earlier {
 
 impl Logs<'_> {
     /// `final_frames` is the earlier run's total, if it wrote a summary without an error.
-    pub fn read(mut self, settings: &Settings, final_frames: Option<u64>) -> Result<Earlier> {
-        let mut earlier = Earlier { kept_bytes: self.ends(), ..Earlier::new(settings) };
+    pub fn read(
+        mut self,
+        nothing: Earlier,
+        interval: Option<Duration>,
+        final_frames: Option<u64>,
+    ) -> Result<Earlier> {
+        let mut earlier = Earlier { kept_bytes: self.ends(), ..nothing };
         let table = self.counts.first().and_then(|log| log.table.as_ref());
         let rows =
             table.map(|it| LoggedRowReader::new(it, self.schema, self.classes)).transpose()?;
@@ -120,7 +124,7 @@ impl Logs<'_> {
             if let Some(older) = &mut self.older {
                 older.check_frame(&row).map_err(|what| has_other_meaning(&self.counts[0], what))?;
             }
-            let is_recount = earlier.recall(&row, self.by_name, settings.source.frame_interval);
+            let is_recount = earlier.recall(&row, self.by_name, interval);
             if let Some(tracks) = self.tracks.as_mut().filter(|_| self.objects.is_some()) {
                 tracks.note_frame(&row, is_recount)?;
             }
@@ -132,12 +136,12 @@ impl Logs<'_> {
             earlier.kept_track_bytes = tracks.kept_bytes;
         }
         self.refuse_emptied_log(&earlier.kept_bytes, final_frames.is_some())?;
-        earlier.is_fleeting = self.is_fleeting();
+        earlier.cannot_be_replayed = self.cannot_be_replayed();
         earlier.is_shortened = earlier.tally.frames.total < final_frames.unwrap_or(1);
         Ok(earlier)
     }
 
-    fn is_fleeting(&self) -> bool {
+    fn cannot_be_replayed(&self) -> bool {
         self.is_live || self.by_name
     }
 
@@ -149,7 +153,7 @@ impl Logs<'_> {
             return Ok(());
         };
         let is_emptied =
-            |log: &&EarlierLog| log.is_empty() && (!log.is_torn() || self.is_fleeting());
+            |log: &&EarlierLog| log.is_empty() && (!log.is_torn() || self.cannot_be_replayed());
         // Objects are written first, so no kill leaves their log empty behind a count log's rows.
         let objects = self.objects.iter().filter(is_emptied).find(|log| log.is_behind());
         let counts = self.counts.iter().find(is_emptied).filter(|_| has_ended_well);
@@ -233,8 +237,6 @@ pub(crate) fn check_settings(
     now: &toml::Table,
     is_fps_the_clock: bool,
 ) -> Result<()> {
-    const FREE_TO_CHANGE: [&str; 6] =
-        ["limit", "duration", "preload", "on-overload", "reconnect", "settle"];
     let value = |table: &toml::Table, key: &str| match (key, table.get(key)) {
         // Only the end of the range may move.
         ("frames", range) => range
@@ -244,7 +246,10 @@ pub(crate) fn check_settings(
         (_, None | Some(toml::Value::Boolean(false))) => "not set".to_owned(),
         (_, Some(value)) => value.to_string(),
     };
-    let is_free = |key: &str| FREE_TO_CHANGE.contains(&key) || (key == "fps" && !is_fps_the_clock);
+    let is_free = |key: &str| {
+        Spec::named(key).is_some_and(|it| it.is(Fact::FreeOnResume))
+            || (key == "fps" && !is_fps_the_clock)
+    };
     let mut keys = before.keys().chain(now.keys()).filter(|key| !is_free(key));
     let Some(key) = keys.find(|key| value(before, key) != value(now, key)) else { return Ok(()) };
     let change = match key.as_str() {

@@ -6,7 +6,8 @@ use super::earlier::Earlier;
 use crate::capture::Feed;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::settings::{Settings, is_on};
+use crate::pipeline::prepare::checked::CheckedSettings;
+use crate::settings::is_on;
 use crate::source::{Continuation, NumberedSource};
 use crate::stop::Latch;
 
@@ -21,10 +22,10 @@ pub(crate) struct Start {
     pub duration: Option<Duration>,
 }
 
-pub(crate) fn carry_on(
+pub(in crate::pipeline) fn resume(
     source: &mut NumberedSource,
     earlier: &mut Earlier,
-    settings: &Settings,
+    CheckedSettings { settings, .. }: &CheckedSettings,
     pace: Option<f64>,
     feed: &Feed,
 ) -> Result<Start> {
@@ -60,7 +61,7 @@ pub(crate) fn carry_on(
 /// The frame that `first` stands for.
 pub(crate) fn first_frame(
     source: &mut NumberedSource,
-    settings: &Settings,
+    longest_wait: Option<Duration>,
     feed: &Feed,
 ) -> Result<Frame> {
     if source.start() > 0 {
@@ -70,8 +71,7 @@ pub(crate) fn first_frame(
             source.start()
         ));
     }
-    let may_never_come = settings.live.is_watched() || settings.source.is_piped();
-    let Some(duration) = settings.source.duration.filter(|_| may_never_come) else {
+    let Some(duration) = longest_wait else {
         return source.peek(feed);
     };
     let (deadline, has_ended) = (Instant::now() + duration, Latch::default());

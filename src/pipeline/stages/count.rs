@@ -53,7 +53,7 @@ impl CountStage {
         let count_stage = Arc::clone(self);
         self.workers.run(move || {
             let began = Instant::now();
-            match ticket.redeem(loan) {
+            match ticket.decode(loan) {
                 Ok(Ok(frame)) => {
                     entry.arrive(began);
                     count_stage.count(frame, &compiled, entry, receipt);

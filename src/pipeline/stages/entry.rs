@@ -8,6 +8,7 @@ use crossbeam_channel::Receiver;
 use crate::capture::{Gap, Origin};
 use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
+use crate::notice::Notice;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::{ClassCounts, Outage, Row, Status, Tail};
 use crate::settings::Revision;
@@ -47,7 +48,7 @@ pub(crate) struct Entry {
     pub to_record: Option<HeldFrame>,
     pub to_clip: Option<HeldFrame>,
     /// From a stage that must not wait for standard error.
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
     /// When the frame was whole in host memory.
     pub arrived: Instant,
     /// When its counts were known, and those of all frames before it.

@@ -10,6 +10,7 @@ use super::ledger::MOST_UNWRITTEN;
 use crate::error::Result;
 use crate::events::{EventTotals, Events};
 use crate::metrics::Stage;
+use crate::notice::Notice;
 use crate::wait::Inbox;
 use crate::workers::spawn;
 
@@ -32,7 +33,7 @@ impl EventStage {
             if let Some(sent) = action.signaled_at {
                 entry.timings.set(Stage::ToSignal, sent - entry.arrived);
             }
-            entry.notices.extend(action.notice);
+            entry.notices.extend(action.notice.map(Notice::advice));
             // The ledger leaves space for every entry, so this fails only if the sinks are gone.
             let _ = onward.send(entry);
         }

@@ -173,7 +173,7 @@ impl SinkStage {
             self.note(taken);
         }
         self.tell_user(&entry.row);
-        entry.notices.iter().for_each(|notice| self.notices.once(notice));
+        entry.notices.drain(..).for_each(|notice| self.notices.once(notice));
         let first = entry.row.frame;
         for index in 0..entry.count {
             // Only a damaged file can claim a gap so long that it would hold up a stop.

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::count::loader::{FileCache, RunLoader, TaughtLists};
 use crate::count::plan::{Colors, Loader, Plan};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
+use crate::loader::{FileCache, RunLoader, TaughtLists};
 use crate::notice::Notices;
 use crate::pipeline::resume::provenance::{checksums, model_checksum};
 use crate::pipeline::resume::run_file::write_color_list;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::settings::Settings;
+use crate::settings::SourceSettings;
 use crate::source::NumberedSource;
 use crate::stop::Latch;
 
@@ -51,17 +51,20 @@ struct PlayerState {
 }
 
 impl Player {
-    /// `None` unless the run has a view, keeps nothing, and can go back in its source.
-    pub(crate) fn new(settings: &Settings, source: &mut NumberedSource) -> Result<Option<Self>> {
-        if !settings.is_only_watched() || source.info.is_live || !source.cue()? {
+    /// For a run that has a view and keeps nothing. `None` unless it can go back in its source.
+    pub(crate) fn new(
+        settings: &SourceSettings,
+        source: &mut NumberedSource,
+    ) -> Result<Option<Self>> {
+        if source.info.is_live || !source.cue()? {
             return Ok(None);
         }
-        let usual_fps = if settings.source.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
+        let usual_fps = if settings.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
         let (first, frames) = (source.start(), source.remaining());
         let playback = Playback {
             is_playing: false,
             is_at_end: false,
-            fps: settings.source.fps.map_or(usual_fps, |fps| fps.0),
+            fps: settings.fps.map_or(usual_fps, |fps| fps.0),
             position: first,
             first,
             last: first + frames.unwrap_or(1).saturating_sub(1),
@@ -76,7 +79,7 @@ impl Player {
             beat: Instant::now(),
             searched: [0; 2],
         };
-        let is_looped = settings.source.is_looped();
+        let is_looped = settings.is_looped();
         Ok(Some(Self { state: state.into(), is_looped, changed: bounded(1) }))
     }
 

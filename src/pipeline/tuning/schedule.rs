@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::compiler::{CompiledSettings, SettingsCompiler};
 use crate::camera::RemoteControls;
-use crate::count::loader::TaughtLists;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
+use crate::loader::TaughtLists;
 use crate::pipeline::resume::provenance::check_inputs;
 use crate::pipeline::stages::entry::Entry;
 use crate::settings::{Revision, Settings};
@@ -115,21 +115,4 @@ impl RevisionSchedule {
         (self.current, self.number) = (compiled, due);
         Ok(())
     }
-}
-
-/// Takes over the revisions of the run that is resumed. A new run with a view starts with none.
-pub(crate) fn settle_revisions(settings: &mut Settings) -> Result<()> {
-    let has_view = settings.output.view_address().is_some();
-    let Some(run_file) = settings.output.earlier_run_file()? else {
-        settings.revisions = settings.revisions.take().or(has_view.then(Vec::new));
-        return Ok(());
-    };
-    let earlier = Settings::from_file(run_file)?.revisions;
-    if has_view && earlier.is_none() {
-        return Err(Error::settings(
-            "cannot resume with --view: the log was begun without it, and has no `settings` column",
-        ));
-    }
-    settings.revisions = settings.revisions.take().or(earlier);
-    Ok(())
 }

@@ -11,6 +11,7 @@ use super::options::FileOptions;
 use super::pairing::words;
 use crate::error::{Error, Result};
 use crate::formats::{self, io_fault};
+use crate::notice::notice;
 use crate::platform::{FileIdentity, NAMES_HAVE_CASE};
 
 /// Files that acquisition software and operating systems leave beside images, or are still writing.
@@ -52,7 +53,7 @@ pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec
         return Err(Error::settings("--recursive needs a folder, and the source names only files"));
     }
     if !listing.not_entered.is_empty() {
-        notices.once(format!(
+        notices.once(notice!(
             "left out, as folders that links lead to twice or that --save writes: {}",
             some_of(&listing.not_entered)
         ));
@@ -61,7 +62,7 @@ pub(crate) fn list_files(paths: &[PathBuf], options: &FileOptions) -> Result<Vec
         notices.once(format!("left out, as not images: {}", some_of(&listing.left_out)));
     }
     if !listing.folders.is_empty() {
-        notices.once(format!(
+        notices.once(notice!(
             "left out, as folders in a folder: {} (--recursive reads them)",
             some_of(&listing.folders)
         ));

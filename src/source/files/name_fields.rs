@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::channel_files::{MarkedName, without_extension};
 use crate::error::{Error, Result};
 use crate::location::{Location, NameTime};
-use crate::notice::Notices;
+use crate::notice::{Notices, notice};
 use crate::settings::{ChannelFiles, NamePart, NamePattern};
 
 /// A wrong pattern would otherwise give a notice for each file of a plate.
@@ -33,7 +33,7 @@ impl NameFields {
             let misses = self.misses.fetch_add(1, Ordering::Relaxed) + 1;
             let others = if misses == MOST_NOTICES { "; further ones are not named" } else { "" };
             if misses <= MOST_NOTICES {
-                notices.once(format!(
+                notices.once(notice!(
                     "{} does not match --name-pattern '{}', so its columns are empty{others}",
                     path.display(),
                     self.pattern.text

@@ -12,7 +12,7 @@ use super::options::FileOptions;
 use crate::capture::{Content, Gap};
 use crate::error::{Error, Result};
 use crate::formats::{self, Dataset, FrameLabel, Metadata, ReadOptions, SingleFrame};
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 use crate::settings::FileStart;
 use crate::source::stack::StacksOfFile;
 
@@ -168,7 +168,9 @@ fn check_planes_are_times(
             "{name}: {option} would take its z planes for steps in time: add {advice}"
         )));
     }
-    notices.once(format!("{option} takes z planes for steps in time, since there is no time axis"));
+    notices.once(Notice::advice(format!(
+        "{option} takes z planes for steps in time, since there is no time axis"
+    )));
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use super::gathering::{Gathering, Reading};
 use crate::capture::{Capture, Feed, Origin, Reduction, scratch_pool};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, FrameLabel, FrameSequence, Lookup, Metadata, Sequential};
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 
 /// A plane that waits to be read keeps its file open, and the system allows only so many.
 const MOST_WAITING_FILES: usize = 8;
@@ -36,14 +36,14 @@ impl StacksOfFile {
             )));
         }
         if metadata.has_loose_pages {
-            notices.once(format!(
+            notices.once(Notice::advice(format!(
                 "{option}: a TIFF file without z metadata counts as one stack of all its pages"
-            ));
+            )));
         } else if metadata.series.iter().all(|series| series.slices == 1) {
-            notices.once(format!(
+            notices.once(Notice::advice(format!(
                 "{option}: where a file has no z axis, each of its frames is a stack of its own; \
                  --volume=PLANES joins consecutive frames"
-            ));
+            )));
         }
         metadata.decodes_in_order = metadata.partners.len() >= MOST_WAITING_FILES;
         let is_sole =

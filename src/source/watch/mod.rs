@@ -21,7 +21,7 @@ use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::Calibration;
 use crate::location::WatchedNames;
-use crate::notice::Notices;
+use crate::notice::{Notices, notice};
 use crate::platform::{OpenFiles, is_same_file};
 use crate::result::Status;
 use crate::settings::Settings;
@@ -155,7 +155,7 @@ impl WatchedFolder {
                 self.listener.follow(present.folders, &feed.notices);
                 if !present.left_out.is_empty() {
                     feed.notices.once(match self.tree.is_recursive {
-                        true => format!(
+                        true => notice!(
                             "left out, as folders that cannot be read: {}",
                             files::some_of(&present.left_out)
                         ),
@@ -314,7 +314,7 @@ impl Drop for WatchedFolder {
     fn drop(&mut self) {
         let unfinished = self.partners.as_ref().map(Partners::unfinished).unwrap_or_default();
         if !unfinished.is_empty() {
-            self.options.read.notices.say(format!(
+            self.options.read.notices.say(notice!(
                 "these were still waiting for a partner, and have no row until --resume: {}",
                 files::some_of(&unfinished)
             ));

@@ -1,6 +1,6 @@
 //! Finds how far the whole field has moved, before any object is linked.
 
-use super::spot::{Grid, Spot, change};
+use super::blob::{Blob, Grid, change};
 use super::track::Track;
 use super::vector::Vector;
 
@@ -12,11 +12,11 @@ const PROPOSERS: usize = 4;
 /// A jump of the stage is looked for up to this many times `--max-step` away.
 const JUMP_REACH: f64 = 4.0;
 
-/// A track, and the spots that it may have become.
+/// A track, and the blobs that it may have become.
 struct Voter {
-    expected: Spot,
+    expected: Blob,
     /// Each with how alike the two look, up to 1.
-    spots: Vec<(Spot, f64)>,
+    blobs: Vec<(Blob, f64)>,
 }
 
 struct Vote {
@@ -25,7 +25,7 @@ struct Vote {
     variance: f64,
 }
 
-/// The drift, and for some tracks where that puts them, each with the spot that fits it best.
+/// The drift, and for some tracks where that puts them, each with the blob that fits it best.
 /// `usual` is the drift if it goes on as it did.
 pub(super) fn find(
     tracks: &[Track],
@@ -33,7 +33,7 @@ pub(super) fn find(
     usual: Vector,
     variance: Option<f64>,
     max_step: f64,
-) -> (Vector, Vec<(Spot, Spot)>) {
+) -> (Vector, Vec<(Blob, Blob)>) {
     let variance = variance.unwrap_or_else(|| (grid.cell_side / 8.0).min(max_step / 6.0).powi(2));
     let vote_within =
         |reach, count| Vote::new(tracks, grid, usual, reach, count, variance.max(1.0));
@@ -50,8 +50,8 @@ pub(super) fn find(
             (drift, vote) = (jump, wider);
         }
     }
-    let moved = |(expected, spot): (Spot, Spot)| {
-        (Spot { centre: expected.centre + drift, ..expected }, spot)
+    let moved = |(expected, blob): (Blob, Blob)| {
+        (Blob { centre: expected.centre + drift, ..expected }, blob)
     };
     (drift, vote.pairs(drift).map(moved).collect())
 }
@@ -68,27 +68,27 @@ impl Vote {
         let sample = tracks.iter().step_by(tracks.len().div_ceil(VOTERS).max(1));
         let voter = |&Track { expected, .. }: &Track| {
             let with_likeness = |index: usize| {
-                let spot = grid.spots[index];
-                let changes = change(expected.area, spot.area).powi(2)
-                    + change(expected.brightness, spot.brightness).powi(2);
-                (spot, 1.0 / (1.0 + 16.0 * changes))
+                let blob = grid.items[index];
+                let changes = change(expected.area, blob.area).powi(2)
+                    + change(expected.brightness, blob.brightness).powi(2);
+                (blob, 1.0 / (1.0 + 16.0 * changes))
             };
             let near = grid.nearest(expected.centre + usual, reach, count);
-            Voter { expected, spots: near.into_iter().map(with_likeness).collect() }
+            Voter { expected, blobs: near.into_iter().map(with_likeness).collect() }
         };
         Self { voters: sample.filter(|track| track.misses == 0).map(voter).collect(), variance }
     }
 
-    /// The spot that a voter would become with this drift, and how well it fits, up to 1.
-    fn choice<'a>(&self, voter: &'a Voter, drift: Vector) -> Option<(&'a Spot, f64)> {
+    /// The blob that a voter would become with this drift, and how well it fits, up to 1.
+    fn choice<'a>(&self, voter: &'a Voter, drift: Vector) -> Option<(&'a Blob, f64)> {
         let (place, scale) = (voter.expected.centre + drift, 1.0 / (12.0 * self.variance));
-        let fits = voter.spots.iter().map(|(spot, likeness)| {
-            (spot, likeness / (1.0 + scale * (spot.centre - place).squared()).powi(2))
+        let fits = voter.blobs.iter().map(|(blob, likeness)| {
+            (blob, likeness / (1.0 + scale * (blob.centre - place).squared()).powi(2))
         });
         fits.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    fn pairs(&self, drift: Vector) -> impl Iterator<Item = (Spot, Spot)> {
+    fn pairs(&self, drift: Vector) -> impl Iterator<Item = (Blob, Blob)> {
         self.voters.iter().filter_map(move |it| Some((it.expected, *self.choice(it, drift)?.0)))
     }
 
@@ -113,7 +113,7 @@ impl Vote {
         }
         let proposers = self.voters.iter().step_by(self.voters.len().div_ceil(PROPOSERS).max(1));
         let proposals = proposers.flat_map(|voter| {
-            voter.spots.iter().map(|(spot, _)| spot.centre - voter.expected.centre)
+            voter.blobs.iter().map(|(blob, _)| blob.centre - voter.expected.centre)
         });
         let best = proposals.map(|drift| (drift, self.support(drift))).reduce(more_supported);
         best.map(|it| self.refined(it.0)).filter(|it| it.1 > needed).unwrap_or(steady)

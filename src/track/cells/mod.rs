@@ -4,13 +4,13 @@
 //! are never changed.
 
 mod assignment;
+mod blob;
 mod drift;
 mod edges;
 mod linking;
 mod motion;
 mod odds;
 mod splits;
-mod spot;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -19,12 +19,12 @@ mod vector;
 use std::collections::{BTreeMap, HashMap};
 use std::f64::consts::PI;
 
+use blob::{Blob, Grid};
 use edges::Edges;
 use linking::{Fate, Linking};
 use motion::{Motion, Spread};
 use odds::Odds;
 use splits::Split;
-use spot::{Grid, Spot};
 use track::{Cell, Track, Visit};
 use vector::Vector;
 
@@ -165,7 +165,7 @@ impl Tracker {
         }
         self.edges.learn(detections);
         let mut grid = Grid::default();
-        grid.fill(detections.iter().enumerate().map(|(index, it)| self.spot_of(index, it)));
+        grid.fill(detections.iter().enumerate().map(|(index, it)| self.blob_of(index, it)));
         let (odds, drift) = self.predict(&grid, elapsed as f64);
         let Linking { mut fates, owners, was_crowded, .. } =
             Linking::solve(&mut self.tracks, &grid, &odds, drift, step);
@@ -174,10 +174,10 @@ impl Tracker {
         self.learn(&fates, &grid, drift, elapsed as f64);
 
         let (drift, keeps_tails) = (self.drift, self.rules.keeps_tails);
-        let visit = |spot: &Spot| Visit { moment, step, centre: spot.centre, drift };
+        let visit = |blob: &Blob| Visit { moment, step, centre: blob.centre, drift };
         let sources = self.sources_of(&fates, &owners, &grid);
         let (mut newcomers, mut splits) = (Vec::new(), BTreeMap::new());
-        for ((spot, owner), source) in grid.spots.iter().zip(owners).zip(sources) {
+        for ((blob, owner), source) in grid.items.iter().zip(owners).zip(sources) {
             let is_daughter = owner.is_some_and(|it| matches!(fates[it], Fate::Divided));
             if owner.is_some() && !is_daughter {
                 continue;
@@ -185,27 +185,27 @@ impl Tracker {
             let (mut parent, mut variance) = (None, 2.0 * odds.spread.place);
             if let Some(source) = source {
                 let (track, mut mother) = (&self.tracks[source], self.tracks[source].lead.clone());
-                let (mut parts, birth) = (Vec::new(), visit(spot));
+                let (mut parts, birth) = (Vec::new(), visit(blob));
                 if let Fate::Linked(pair) = fates[source] {
-                    mother.visit(visit(&grid.spots[pair.column]), keeps_tails);
+                    mother.visit(visit(&grid.items[pair.column]), keeps_tails);
                     parts.push(mother.number);
                 }
                 parent = is_daughter.then_some(mother.number);
                 // Daughters often go on moving apart.
-                variance += (spot.centre - track.expected.centre).squared() / 2.0;
+                variance += (blob.centre - track.expected.centre).squared() / 2.0;
                 let (was_whole, is_division) = (track.missed_sister.is_none(), parts.is_empty());
                 let split = Split { mother, was_whole, is_division, parts, birth };
                 splits.entry(source).or_insert(split);
             }
-            newcomers.push((spot, source, parent, variance));
+            newcomers.push((blob, source, parent, variance));
         }
         let mut fates = fates.into_iter();
         self.tracks.retain_mut(|track| match fates.next() {
             Some(Fate::Linked(pair)) => {
-                let spot = grid.spots[pair.column];
-                track.follow(spot);
-                track.lead.visit(visit(&spot), keeps_tails);
-                outcome.tracks[spot.index] = track.lead.number;
+                let blob = grid.items[pair.column];
+                track.follow(blob);
+                track.lead.visit(visit(&blob), keeps_tails);
+                outcome.tracks[blob.index] = track.lead.number;
                 outcome.ended.extend(lost_from_clump(track).map(|it| it.record(Ending::Merged)));
                 true
             }
@@ -223,12 +223,12 @@ impl Tracker {
             }
             Some(Fate::Regrouped) | None => false,
         });
-        newcomers.sort_by_key(|(spot, ..)| spot.index);
-        for (spot, source, parent, variance) in newcomers {
+        newcomers.sort_by_key(|(blob, ..)| blob.index);
+        for (blob, source, parent, variance) in newcomers {
             *last_number += 1;
-            let mut cell = Cell::new(*last_number, parent, *spot, variance, visit(spot));
-            cell.visit(visit(spot), keeps_tails);
-            outcome.tracks[spot.index] = cell.number;
+            let mut cell = Cell::new(*last_number, parent, *blob, variance, visit(blob));
+            cell.visit(visit(blob), keeps_tails);
+            outcome.tracks[blob.index] = cell.number;
             match source.and_then(|it| splits.get_mut(&it)) {
                 Some(split) => split.parts.push(cell.number),
                 None => outcome.appeared += u64::from(previous.is_some()),
@@ -240,7 +240,7 @@ impl Tracker {
         outcome
     }
 
-    /// For each spot that is a daughter, or lies where a cell has just lost a piece: that cell's track.
+    /// For each blob that is a daughter, or lies where a cell has just lost a piece: that cell's track.
     fn sources_of(
         &self,
         fates: &[Fate],
@@ -252,13 +252,13 @@ impl Tracker {
         let mut near = Vec::new();
         for (index, (track, fate)) in self.tracks.iter().zip(fates).enumerate() {
             let has_shrunk = match fate {
-                Fate::Linked(pair) => grid.spots[pair.column].area < SHRUNK * track.seen.area,
+                Fate::Linked(pair) => grid.items[pair.column].area < SHRUNK * track.seen.area,
                 _ => has_divided(&index),
             };
             if has_shrunk && !track.is_clump() && track.area_before_jump.is_none() {
                 grid.list_near(track.expected.centre, 1.2 * track.seen.radius, &mut near);
-                for &spot in near.iter().filter(|&&spot| owners[spot].is_none()) {
-                    sources[spot].get_or_insert(index);
+                for &blob in near.iter().filter(|&&blob| owners[blob].is_none()) {
+                    sources[blob].get_or_insert(index);
                 }
             }
         }
@@ -301,12 +301,12 @@ impl Tracker {
         records
     }
 
-    fn spot_of(&self, index: usize, detection: &Detection) -> Spot {
+    fn blob_of(&self, index: usize, detection: &Detection) -> Blob {
         let area = f64::from(detection.area.max(1));
         let radius =
             if self.rules.is_volume { (0.75 * area / PI).cbrt() } else { (area / PI).sqrt() };
         let brightness = Some(detection.brightness).filter(|it| it.abs() < 1e100).unwrap_or(0.0);
-        Spot {
+        Blob {
             centre: Vector(detection.centre),
             area,
             radius,
@@ -323,7 +323,7 @@ impl Tracker {
         let (learnt, max_step) = (self.motion.spread, self.rules.max_step);
         let (usual, variance) = (self.latest_drift * elapsed, learnt.map(|it| it.place * elapsed));
         let (drift, nearest) = drift::find(&self.tracks, grid, usual, variance, max_step * elapsed);
-        // The nearest spots show at once if this frame has changed more than those before.
+        // The nearest blobs show at once if this frame has changed more than those before.
         let now = Spread::of(&nearest).map(|it| Spread { place: it.place / elapsed, ..it });
         let spread = match learnt {
             Some(learnt) if nearest.len() < drift::LEAST_AGREEING => learnt,
@@ -342,10 +342,10 @@ impl Tracker {
     fn learn(&mut self, fates: &[Fate], grid: &Grid, drift: Vector, elapsed: f64) {
         let sample = fates.iter().enumerate().step_by(fates.len().div_ceil(LEARNT_LINKS).max(1));
         let links = sample.filter_map(|(track, fate)| match fate {
-            Fate::Linked(pair) => Some((track, grid.spots[pair.column])),
+            Fate::Linked(pair) => Some((track, grid.items[pair.column])),
             _ => None,
         });
-        let step_of = |(track, spot): (usize, Spot)| spot.centre - self.tracks[track].seen.centre;
+        let step_of = |(track, blob): (usize, Blob)| blob.centre - self.tracks[track].seen.centre;
         let steps =
             Vec::from_iter(links.clone().filter(|it| self.tracks[it.0].misses == 0).map(step_of));
         let rest = if steps.len() < drift::LEAST_AGREEING {
@@ -356,7 +356,7 @@ impl Tracker {
         self.tracks.iter_mut().for_each(|track| track.shift(rest));
         self.drift += drift + rest;
         self.latest_drift = (drift + rest) * elapsed.recip();
-        self.motion.learn(links.map(|(track, spot)| (&self.tracks[track], spot)));
+        self.motion.learn(links.map(|(track, blob)| (&self.tracks[track], blob)));
     }
 }
 
@@ -366,7 +366,7 @@ fn lost_from_clump(track: &mut Track) -> Option<Cell> {
         return None;
     }
     track.shrunk_for = 0;
-    let area = |at: &usize| track.hidden[*at].spot.area;
+    let area = |at: &usize| track.hidden[*at].blob.area;
     let smallest = (0..track.hidden.len()).min_by(|a, b| area(a).total_cmp(&area(b)))?;
     Some(track.hidden.remove(smallest))
 }

@@ -1,6 +1,6 @@
 //! How the cells of one position usually change from frame to frame, learnt as they are followed.
 
-use super::spot::{Spot, change};
+use super::blob::{Blob, change};
 use super::track::Track;
 use super::vector::median;
 
@@ -17,9 +17,9 @@ pub(super) struct Spread {
 
 impl Spread {
     /// From the medians, so that wrong pairs do little harm. Each pair is expected, then seen.
-    pub fn of(pairs: &[(Spot, Spot)]) -> Option<Self> {
+    pub fn of(pairs: &[(Blob, Blob)]) -> Option<Self> {
         let middle =
-            |measure: fn(&Spot, &Spot) -> f64| median(pairs.iter().map(|(a, b)| measure(a, b)));
+            |measure: fn(&Blob, &Blob) -> f64| median(pairs.iter().map(|(a, b)| measure(a, b)));
         // These are the medians of chi-squared with two degrees of freedom, and with one.
         Some(Self {
             place: middle(|a, b| (b.centre - a.centre).squared())? / 1.39,
@@ -51,12 +51,12 @@ impl Motion {
         ((self.agreement[0] + 0.5) / (self.agreement[1] + 1.0)).clamp(0.0, 1.0)
     }
 
-    pub fn learn<'a>(&mut self, links: impl Iterator<Item = (&'a Track, Spot)>) {
+    pub fn learn<'a>(&mut self, links: impl Iterator<Item = (&'a Track, Blob)>) {
         let (mut pairs, mut agreement) = (Vec::new(), [0.0; 2]);
-        for (track, spot) in links.filter(|(track, _)| track.elapsed == 1.0 && !track.is_clump()) {
-            pairs.push((track.expected, spot));
+        for (track, blob) in links.filter(|(track, _)| track.elapsed == 1.0 && !track.is_clump()) {
+            pairs.push((track.expected, blob));
             let velocity = track.lead.velocity.unwrap_or_default();
-            agreement[0] += velocity.dot(spot.centre - track.seen.centre);
+            agreement[0] += velocity.dot(blob.centre - track.seen.centre);
             agreement[1] += velocity.squared();
         }
         let Some(new) = Spread::of(&pairs) else { return };

@@ -1,12 +1,12 @@
 //! How much likelier a link, a division or a meeting is than that its tracks were missed and its
-//! spots are new.
+//! blobs are new.
 //!
 //! Changes follow Student's distributions, whose long tails forgive a cell an odd frame.
 
 use std::f64::consts::{PI, TAU};
 
+use super::blob::{Blob, Grid, change};
 use super::motion::Spread;
-use super::spot::{Grid, Spot, change};
 use super::track::Track;
 use super::vector::Vector;
 
@@ -45,7 +45,7 @@ fn likeness(change: f64, variance: f64) -> f64 {
 
 impl Odds {
     pub fn new(spread: Spread, grid: &Grid, max_step: f64) -> Self {
-        let count = grid.spots.len() as f64;
+        let count = grid.items.len() as f64;
         // A few objects say little about the size of the field.
         let field = (count * grid.cell_side.powi(2)).max(60.0 * max_step * max_step);
         Self {
@@ -65,8 +65,8 @@ impl Odds {
         (0.6 * self.spread.place + 0.4 * track.lead.variance + own) * track.elapsed
     }
 
-    fn density_of_new(&self, spot: &Spot) -> f64 {
-        self.new_density * if spot.is_cut { AT_EDGE } else { 1.0 }
+    fn density_of_new(&self, blob: &Blob) -> f64 {
+        self.new_density * if blob.is_cut { AT_EDGE } else { 1.0 }
     }
 
     /// Size and brightness often change at once, as in mitosis. `slack` adds to both variances.
@@ -81,10 +81,10 @@ impl Odds {
             + 0.01 * (usual[0] * odd[1] + odd[0] * usual[1] + odd[0] * odd[1])
     }
 
-    fn looks_like(&self, expected: &Spot, spot: &Spot, slack: f64) -> f64 {
+    fn looks_like(&self, expected: &Blob, blob: &Blob, slack: f64) -> f64 {
         let (area, brightness) =
-            (change(expected.area, spot.area), change(expected.brightness, spot.brightness));
-        self.looks(area, brightness, slack, expected.is_cut || spot.is_cut)
+            (change(expected.area, blob.area), change(expected.brightness, blob.brightness));
+        self.looks(area, brightness, slack, expected.is_cut || blob.is_cut)
     }
 
     /// Whether a step to `place` is within `--max-step`, as seen or without this frame's drift.
@@ -93,25 +93,25 @@ impl Odds {
         step.squared() <= limit || (step + drift).squared() <= limit
     }
 
-    pub fn link(&self, track: &Track, spot: &Spot) -> f64 {
+    pub fn link(&self, track: &Track, blob: &Blob) -> f64 {
         let reach = PI * self.max_step * self.max_step * track.elapsed;
         let (found, leaps) = if track.misses == 0 { (1.0, LEAPS) } else { (0.5, LEAPS / 5.0) };
-        let off = (spot.centre - track.expected.centre).squared();
+        let off = (blob.centre - track.expected.centre).squared();
         let place = found * step_density(off, track.variance) + leaps / reach;
         let slack = if track.is_clump() { 0.01 } else { 0.0 };
-        let usual = place * self.looks_like(&track.expected, spot, slack);
-        (usual + found * Self::in_mitosis(track, spot, off)) / (MISSED * self.density_of_new(spot))
+        let usual = place * self.looks_like(&track.expected, blob, slack);
+        (usual + found * Self::in_mitosis(track, blob, off)) / (MISSED * self.density_of_new(blob))
     }
 
     /// Around mitosis a nucleus shrinks or swells while it keeps its total brightness, and moves by
     /// about its radius. `off` is the squared distance from where it was expected.
-    fn in_mitosis(track: &Track, spot: &Spot, off: f64) -> f64 {
-        let Spot { area, brightness, radius, .. } = track.expected;
-        let growth = change(area, spot.area);
+    fn in_mitosis(track: &Track, blob: &Blob, off: f64) -> f64 {
+        let Blob { area, brightness, radius, .. } = track.expected;
+        let growth = change(area, blob.area);
         if growth.abs() < 0.15 || track.is_clump() {
             return 0.0;
         }
-        let total = change(area * brightness, spot.area * spot.brightness);
+        let total = change(area * brightness, blob.area * blob.brightness);
         let place = step_density(off, track.variance + 0.5 * radius * radius);
         DIVIDES * place * likeness(growth, 0.15) * likeness(total, 0.01)
     }
@@ -124,7 +124,7 @@ impl Odds {
     }
 
     /// `step` is the present one.
-    pub fn division(&self, mother: &Track, [a, b]: [&Spot; 2], step: u64) -> f64 {
+    pub fn division(&self, mother: &Track, [a, b]: [&Blob; 2], step: u64) -> f64 {
         let (both, apart) = (a.join(*b), (a.centre - b.centre).squared());
         let off = (both.centre - mother.expected.centre).squared();
         let middle = step_density(off, mother.variance + 0.04 * apart);
@@ -141,7 +141,7 @@ impl Odds {
         let chance = DIVIDES * if is_doubtful { 0.007 } else { 1.0 };
         let at_once = 2.0 * chance * middle * distance * size * alike
             / (MISSED * self.density_of_new(a) * self.density_of_new(b));
-        let late = |own: &Spot, sister: &Spot| {
+        let late = |own: &Blob, sister: &Blob| {
             let Some((way, _)) = mother.missed_sister else { return 0.0 };
             let off = (sister.centre - own.centre - way).squared();
             let place = step_density(off, 4.0 * mother.variance + 0.1 * way.squared());
@@ -150,40 +150,40 @@ impl Odds {
         at_once + late(a, b) + late(b, a)
     }
 
-    /// That a clump has come apart, and the bits of the cells that are in the first spot.
-    pub fn parting(&self, clump: &Track, spots: [&Spot; 2]) -> (f64, u32) {
+    /// That a clump has come apart, and the bits of the cells that are in the first blob.
+    pub fn parting(&self, clump: &Track, blobs: [&Blob; 2]) -> (f64, u32) {
         let variance = clump.variance + (0.7 * clump.seen.radius).powi(2);
-        let fit = |bits: u32, spot: &Spot| {
+        let fit = |bits: u32, blob: &Blob| {
             let part = clump.part(bits);
-            step_density((spot.centre - part.centre).squared(), variance)
-                * self.looks_like(&part, spot, 0.005)
-                / self.density_of_new(spot)
+            step_density((blob.centre - part.centre).squared(), variance)
+                * self.looks_like(&part, blob, 0.005)
+                / self.density_of_new(blob)
         };
         let ways = (1..(2 << clump.hidden.len()) - 1)
-            .map(|bits| (fit(bits, spots[0]) * fit(!bits, spots[1]), bits));
+            .map(|bits| (fit(bits, blobs[0]) * fit(!bits, blobs[1]), bits));
         let (odds, bits) = ways.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
         (PARTS * odds / MISSED, bits)
     }
 
-    /// That two tracks have become one spot.
-    pub fn meeting(&self, [a, b]: [&Track; 2], spot: &Spot) -> f64 {
+    /// That two tracks have become one blob.
+    pub fn meeting(&self, [a, b]: [&Track; 2], blob: &Blob) -> f64 {
         let (both, apart) =
             (a.expected.join(b.expected), (a.expected.centre - b.expected.centre).length());
         let (touching, variance) = (a.seen.radius + b.seen.radius, a.variance + b.variance);
         let gap = (apart - touching).max(0.0);
         let touch = (1.0 + gap * gap / (5.0 * (variance + (0.15 * touching).powi(2)))).powi(-3);
-        let off = (spot.centre - both.centre).squared();
+        let off = (blob.centre - both.centre).squared();
         let place = step_density(off, variance / 3.0 + (0.2 * touching).powi(2));
         // Where they overlap, the smaller may be hidden in part or whole.
         let overlap = (1.3 - (apart - variance.sqrt()) / touching).clamp(0.0, 1.0);
         let least = both.area - overlap * a.seen.area.min(b.seen.area);
-        let area = change(spot.area.clamp(least, both.area), spot.area);
+        let area = change(blob.area.clamp(least, both.area), blob.area);
         let looks = self.looks(
             area,
-            change(both.brightness, spot.brightness),
+            change(both.brightness, blob.brightness),
             0.005,
-            both.is_cut || spot.is_cut,
+            both.is_cut || blob.is_cut,
         );
-        MEETS * touch * place * looks / (MISSED * MISSED * self.density_of_new(spot))
+        MEETS * touch * place * looks / (MISSED * MISSED * self.density_of_new(blob))
     }
 }

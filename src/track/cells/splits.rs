@@ -1,8 +1,8 @@
 //! An object that has just come apart. The next frame tells whether a cell has divided, or was only
 //! cut wrongly for one frame.
 
+use super::blob::{Blob, Grid, change};
 use super::linking::Fate;
-use super::spot::{Grid, Spot, change};
 use super::track::{Cell, Track, Visit};
 use super::{Ending, MOST_MISSES, Outcome, TrackRecord};
 
@@ -41,7 +41,7 @@ impl Split {
         let is_part = |cell: &&Cell| self.parts.contains(&cell.number);
         let parts_in = |holders: &[usize]| {
             let cells = holders.iter().flat_map(|&it| tracks[it].cells());
-            cells.filter(is_part).map(|cell| cell.spot).reduce(Spot::join).unwrap_or_default()
+            cells.filter(is_part).map(|cell| cell.blob).reduce(Blob::join).unwrap_or_default()
         };
         let (all, held) = (parts_in(holders), parts_in(&seen));
         if let [track] = seen[..]
@@ -49,12 +49,12 @@ impl Split {
             && holders.iter().all(|&it| it == track || !tracks[it].is_clump())
         {
             let others = tracks[track].part(u32::MAX).area - held.area;
-            let area = grid.spots[pair.column].area - others;
+            let area = grid.items[pair.column].area - others;
             // The area must be clearly that of all parts, rather than of those that are linked.
             let is_sum = 2.0 * change(all.area, area).abs() <= change(held.area, area).abs();
             if is_sum
                 || holders.len() == 1
-                || self.was_whole && area > WHOLE_AGAIN * self.mother.spot.area
+                || self.was_whole && area > WHOLE_AGAIN * self.mother.blob.area
             {
                 holders
                     .iter()
@@ -77,12 +77,12 @@ impl Split {
     }
 
     /// The mother takes the place of her parts in `track`. `parts` is all of them as one object.
-    fn put_mother_back(&self, track: &mut Track, parts: Spot) {
+    fn put_mother_back(&self, track: &mut Track, parts: Blob) {
         let mut mother = self.mother.clone();
-        mother.spot.centre = parts.centre;
+        mother.blob.centre = parts.centre;
         let others = track.cells().filter(|cell| !self.parts.contains(&cell.number));
         let mut cells = Vec::from_iter(others.cloned().chain([mother]));
-        cells.sort_by(|a, b| b.spot.area.total_cmp(&a.spot.area));
+        cells.sort_by(|a, b| b.blob.area.total_cmp(&a.blob.area));
         let lead = cells.remove(0);
         *track = Track { hidden: cells, elapsed: 1.0, ..Track::of(lead) };
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::spot::Spot;
+use super::blob::Blob;
 use super::vector::Vector;
 use super::{Ending, MOST_MISSES, Moment, TrackRecord};
 
@@ -15,7 +15,7 @@ pub(super) struct Cell {
     pub number: u64,
     pub parent: Option<u64>,
     /// As it was when last seen alone, but at the place where it is thought to be.
-    pub spot: Spot,
+    pub blob: Blob,
     /// In pixels a step, without the drift.
     pub velocity: Option<Vector>,
     /// How far it has lately been from where it was expected: squared, for one axis and one step.
@@ -48,9 +48,9 @@ impl Visit {
 }
 
 impl Cell {
-    pub fn new(number: u64, parent: Option<u64>, spot: Spot, variance: f64, visit: Visit) -> Self {
+    pub fn new(number: u64, parent: Option<u64>, blob: Blob, variance: f64, visit: Visit) -> Self {
         let (velocity, paths, tail) = Default::default();
-        Self { number, parent, spot, velocity, variance, first: visit, last: visit, paths, tail }
+        Self { number, parent, blob, velocity, variance, first: visit, last: visit, paths, tail }
     }
 
     pub fn visit(&mut self, visit: Visit, keeps_tail: bool) {
@@ -81,9 +81,9 @@ impl Cell {
 #[derive(Clone)]
 pub(super) struct Track {
     /// Where it was last seen, moved along with the drift since.
-    pub seen: Spot,
+    pub seen: Blob,
     /// The same, where its motion will have taken it.
-    pub expected: Spot,
+    pub expected: Blob,
     /// For one axis, around `expected`.
     pub variance: f64,
     /// The steps since it was seen, and in how many counted frames it has been missed.
@@ -106,7 +106,7 @@ pub(super) struct Track {
 
 impl Track {
     pub fn of(lead: Cell) -> Self {
-        let (seen, expected, variance) = (lead.spot, lead.spot, lead.variance);
+        let (seen, expected, variance) = (lead.blob, lead.blob, lead.variance);
         let (elapsed, misses, hidden, across, shrunk_for, area_before_jump, missed_sister) =
             Default::default();
         Self {
@@ -146,9 +146,9 @@ impl Track {
     }
 
     /// The cells whose bits are set, as one object at their places.
-    pub fn part(&self, bits: u32) -> Spot {
+    pub fn part(&self, bits: u32) -> Blob {
         let chosen = self.cells().zip(0..).filter(|(_, bit)| bits >> bit & 1 == 1);
-        chosen.map(|(cell, _)| cell.spot).reduce(Spot::join).unwrap_or_default()
+        chosen.map(|(cell, _)| cell.blob).reduce(Blob::join).unwrap_or_default()
     }
 
     /// Moves it on by `steps`. Cells keep this share of their velocity from step to step.
@@ -158,8 +158,8 @@ impl Track {
         for cell in self.cells_mut() {
             cell.velocity = cell.velocity.map(|it| it * keeps);
             let step = cell.velocity.unwrap_or_default() * (persistence * steps);
-            cell.spot.centre += step;
-            (moved, area) = (moved + step * cell.spot.area, area + cell.spot.area);
+            cell.blob.centre += step;
+            (moved, area) = (moved + step * cell.blob.area, area + cell.blob.area);
         }
         self.expected.centre += moved * area.recip();
         self.elapsed += steps;
@@ -168,45 +168,45 @@ impl Track {
     pub fn shift(&mut self, drift: Vector) {
         self.seen.centre += drift;
         self.expected.centre += drift;
-        self.cells_mut().for_each(|cell| cell.spot.centre += drift);
+        self.cells_mut().for_each(|cell| cell.blob.centre += drift);
     }
 
-    /// Takes `spot` for this object.
-    pub fn follow(&mut self, spot: Spot) {
+    /// Takes `blob` for this object.
+    pub fn follow(&mut self, blob: Blob) {
         if self.is_clump() {
-            self.carry_cells_to(spot);
+            self.carry_cells_to(blob);
         } else if self.elapsed > 0.0 {
             let (cell, step) =
-                (&mut self.lead, (spot.centre - self.seen.centre) * self.elapsed.recip());
+                (&mut self.lead, (blob.centre - self.seen.centre) * self.elapsed.recip());
             cell.velocity = Some(cell.velocity.map_or(step, |before| (before + step) * 0.5));
-            let surprise = (spot.centre - self.expected.centre).squared() / (2.0 * self.elapsed);
+            let surprise = (blob.centre - self.expected.centre).squared() / (2.0 * self.elapsed);
             cell.variance += 0.3 * (surprise - cell.variance);
-            cell.spot = spot;
-            let has_halved = spot.area < 0.65 * self.seen.area && !spot.is_cut;
-            let away = (self.expected.centre - spot.centre) * 2.0;
+            cell.blob = blob;
+            let has_halved = blob.area < 0.65 * self.seen.area && !blob.is_cut;
+            let away = (self.expected.centre - blob.centre) * 2.0;
             let waiting =
                 self.missed_sister.and_then(|(way, left)| Some((way, left.checked_sub(1)?)));
             self.missed_sister = has_halved.then_some((away, MOST_MISSES - 1)).or(waiting);
-            let has_jumped = spot.area > 1.5 * self.seen.area && !self.seen.is_cut;
+            let has_jumped = blob.area > 1.5 * self.seen.area && !self.seen.is_cut;
             let before = self.area_before_jump.or(has_jumped.then_some(self.seen.area));
             // What it was is forgotten little by little, since cells grow.
-            self.area_before_jump = before.map(|it| 1.02 * it).filter(|it| spot.area > 1.4 * it);
+            self.area_before_jump = before.map(|it| 1.02 * it).filter(|it| blob.area > 1.4 * it);
         }
-        (self.seen, self.expected, self.elapsed, self.misses) = (spot, spot, 0.0, 0);
+        (self.seen, self.expected, self.elapsed, self.misses) = (blob, blob, 0.0, 0);
     }
 
     /// Two cells that would overlap more than the clump's area allows have stopped each other.
-    fn stop_overlap(&mut self, all: &Spot, spot: &Spot) {
+    fn stop_overlap(&mut self, all: &Blob, blob: &Blob) {
         let (lead, [other]) = (&mut self.lead, &mut self.hidden[..]) else { return };
         let overlap =
-            ((all.area - spot.area) / lead.spot.area.min(other.spot.area)).clamp(0.0, 1.0);
-        let apart = 0.8 * (1.0 - overlap) * (lead.spot.radius + other.spot.radius);
-        if (other.spot.centre - lead.spot.centre).length() < 0.7 * apart
+            ((all.area - blob.area) / lead.blob.area.min(other.blob.area)).clamp(0.0, 1.0);
+        let apart = 0.8 * (1.0 - overlap) * (lead.blob.radius + other.blob.radius);
+        if (other.blob.centre - lead.blob.centre).length() < 0.7 * apart
             && self.across.length() > 0.0
         {
             let way = self.across * (apart / self.across.length());
-            lead.spot.centre = all.centre - way * (other.spot.area / all.area);
-            other.spot.centre = lead.spot.centre + way;
+            lead.blob.centre = all.centre - way * (other.blob.area / all.area);
+            other.blob.centre = lead.blob.centre + way;
             let together =
                 (lead.velocity.unwrap_or_default() + other.velocity.unwrap_or_default()) * 0.5;
             (lead.velocity, other.velocity) = (Some(together), Some(together));
@@ -214,17 +214,17 @@ impl Track {
     }
 
     /// The cells of a clump keep their places within it, as far as it reaches.
-    fn carry_cells_to(&mut self, spot: Spot) {
+    fn carry_cells_to(&mut self, blob: Blob) {
         let all = self.part(u32::MAX);
-        self.stop_overlap(&all, &spot);
+        self.stop_overlap(&all, &blob);
         let reach = 1.5 * all.radius;
         for cell in self.cells_mut() {
-            let offset = cell.spot.centre - all.centre;
-            cell.spot.centre = spot.centre + offset * (reach / offset.length()).min(1.0);
+            let offset = cell.blob.centre - all.centre;
+            cell.blob.centre = blob.centre + offset * (reach / offset.length()).min(1.0);
         }
-        self.across = self.hidden[0].spot.centre - self.lead.spot.centre;
-        let least = self.hidden.iter().map(|cell| cell.spot.area).fold(f64::INFINITY, f64::min);
-        let is_shrunk = spot.area < all.area - 0.75 * least;
+        self.across = self.hidden[0].blob.centre - self.lead.blob.centre;
+        let least = self.hidden.iter().map(|cell| cell.blob.area).fold(f64::INFINITY, f64::min);
+        let is_shrunk = blob.area < all.area - 0.75 * least;
         self.shrunk_for = if is_shrunk { self.shrunk_for + 1 } else { 0 };
     }
 }

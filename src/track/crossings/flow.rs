@@ -1,8 +1,8 @@
 //! How the liquid moves, as a first guess for objects that have no motion of their own yet.
 
+use super::particle::Grid;
 use super::point::Point;
-use super::spot::Grid;
-use super::track::Track;
+use super::trajectory::Trajectory;
 
 /// Flow is slower near the walls, so it is kept for strips of this many pixels.
 const LANE_WIDTH: f64 = 16.0;
@@ -37,7 +37,7 @@ impl Flow {
         self.lanes[Self::lane(position)].or(self.overall)
     }
 
-    pub fn learn(&mut self, track: &Track) {
+    pub fn learn(&mut self, track: &Trajectory) {
         self.lanes[Self::lane(track.position)] = Some(track.velocity);
         let overall = self.overall.get_or_insert(track.velocity);
         *overall = *overall + (track.velocity - *overall) * 0.125;
@@ -45,7 +45,7 @@ impl Flow {
     }
 
     /// Gives each new object the velocity that it most likely has.
-    pub fn guess_velocities(&self, tracks: &mut [Track], grid: &Grid, max_step: f64) {
+    pub fn guess_velocities(&self, tracks: &mut [Trajectory], grid: &Grid, max_step: f64) {
         let new = tracks.iter_mut().filter(|track| track.is_new());
         if self.overall.is_some() {
             new.for_each(|track| track.velocity = self.at(track.position).unwrap_or_default());
@@ -55,7 +55,7 @@ impl Flow {
         // another object's.
         let mut voters: Vec<_> = new.filter(|track| track.misses == 0).collect();
         let overall = vote(&voters, grid, max_step).unwrap_or_default();
-        let strip = |track: &Track| Self::lane(track.position) / LANES_PER_VOTE;
+        let strip = |track: &Trajectory| Self::lane(track.position) / LANES_PER_VOTE;
         voters.sort_by_key(|track| strip(track));
         for voters in voters.chunk_by_mut(|a, b| strip(a) == strip(b)) {
             let velocity = vote(voters, grid, max_step).unwrap_or(overall);
@@ -65,17 +65,17 @@ impl Flow {
 }
 
 /// The velocity that takes the most `voters` to a sighting, if enough agree on one.
-fn vote(voters: &[&mut Track], grid: &Grid, max_step: f64) -> Option<Point> {
+fn vote(voters: &[&mut Trajectory], grid: &Grid, max_step: f64) -> Option<Point> {
     if voters.len() < LEAST_VOTES {
         return None;
     }
     let (mut steps, mut moving_voters) = (Vec::new(), 0);
     for track in voters.iter().step_by(voters.len().div_ceil(MAX_VOTERS)) {
         let (first, reach) = (steps.len(), max_step * track.elapsed);
-        grid.search(track.position, reach, |_, spot| {
-            let is_near = spot.centre.is_within(reach, track.position);
-            if is_near && track.is_like(spot) && steps.len() < first + MAX_STEPS_PER_VOTER {
-                steps.push((spot.centre - track.position) * track.elapsed.recip());
+        grid.search(track.position, reach, |_, particle| {
+            let is_near = particle.centre.is_within(reach, track.position);
+            if is_near && track.is_like(particle) && steps.len() < first + MAX_STEPS_PER_VOTER {
+                steps.push((particle.centre - track.position) * track.elapsed.recip());
             }
         });
         // Standing still is tried for each new object anyway, and dirt must not outvote the flow.

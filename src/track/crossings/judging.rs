@@ -2,7 +2,7 @@
 
 use super::doubts::Doubts;
 use super::point::Point;
-use super::track::Track;
+use super::trajectory::Trajectory;
 use super::{Crossings, MAX_GAP};
 
 impl Crossings {
@@ -47,7 +47,7 @@ impl Crossings {
             doubts.uncounted_ends.note(start);
         }
         let missing = self.end.saturating_sub(last);
-        let is_due = |track: &Track| {
+        let is_due = |track: &Trajectory| {
             track.is_under_way()
                 && track.would_cross_at(track.expected() + track.velocity * missing as f64)
         };
@@ -56,7 +56,7 @@ impl Crossings {
         }
     }
 
-    pub(super) fn judge_loss(&self, track: &Track, doubts: &mut Doubts) {
+    pub(super) fn judge_loss(&self, track: &Trajectory, doubts: &mut Doubts) {
         let last_seen = self.last_seen(track);
         if track.may_have_leapt && !self.is_at_outlet(track.position) {
             doubts.long_steps.note(last_seen);
@@ -70,7 +70,7 @@ impl Crossings {
     }
 
     /// Judges what was seen of an object, whether or not it is still there.
-    fn judge_path(&self, track: &Track, doubts: &mut Doubts) {
+    fn judge_path(&self, track: &Trajectory, doubts: &mut Doubts) {
         let last_seen = self.last_seen(track);
         if track.is_crossing_unproven() {
             let kind = if track.is_trusted() { &mut doubts.hops } else { &mut doubts.glimpses };
@@ -89,13 +89,13 @@ impl Crossings {
         }
     }
 
-    fn last_seen(&self, track: &Track) -> u64 {
+    fn last_seen(&self, track: &Trajectory) -> u64 {
         self.counted.map_or(0, |[_, last]| last.saturating_sub(track.elapsed as u64))
     }
 
     /// One that is lost near the edge of the view has time to be found again, unless another
     /// object has taken it along.
-    fn was_bound_for_line(&self, track: &Track) -> bool {
+    fn was_bound_for_line(&self, track: &Trajectory) -> bool {
         let (position, path) = (track.position, track.path());
         let is_near = 2.0 * position.along.abs() <= self.bounds.depth(position.side());
         let is_approaching = !track.is_counted && path.along * position.along < 0.0;

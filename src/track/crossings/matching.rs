@@ -1,7 +1,7 @@
 //! Deciding which sighting is which object.
 
-use super::spot::{Grid, Spot};
-use super::track::Track;
+use super::particle::{Grid, Particle};
+use super::trajectory::Trajectory;
 
 /// How often a track looks again after losing its sighting to a better claim.
 const MAX_TRIES: u8 = 8;
@@ -13,18 +13,18 @@ const SIZE_WEIGHT: f64 = 4.0;
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
     pub track: usize,
-    /// The spot is a clump of this track's object and others.
+    /// The particle is a clump of this track's object and others.
     pub is_shared: bool,
     cost: f64,
 }
 
-/// Pairs tracks with spots, best fit first.
+/// Pairs tracks with particles, best fit first.
 ///
-/// Each track claims the best spot that no better claim holds, and one that is ousted looks again.
+/// Each track claims the best particle that no better claim holds, and one that is ousted looks again.
 /// That gives the pairs that sorting all candidates would, without listing them.
 #[derive(Default)]
 pub(super) struct Matching {
-    /// For each spot.
+    /// For each particle.
     pub claims: Vec<Option<Claim>>,
     /// For each track.
     pub is_matched: Vec<bool>,
@@ -34,18 +34,18 @@ pub(super) struct Matching {
 }
 
 impl Matching {
-    pub fn pair(&mut self, tracks: &[Track], grid: &Grid, max_step: f64) {
-        refill(&mut self.claims, grid.spots.len(), None);
+    pub fn pair(&mut self, tracks: &[Trajectory], grid: &Grid, max_step: f64) {
+        refill(&mut self.claims, grid.items.len(), None);
         refill(&mut self.is_matched, tracks.len(), false);
         refill(&mut self.tries, tracks.len(), 0);
         self.was_crowded = false;
         for first in 0..tracks.len() {
             let mut track = first;
-            while let Some((spot, cost)) = self.best_spot(&tracks[track], grid, max_step) {
+            while let Some((particle, cost)) = self.best_particle(&tracks[track], grid, max_step) {
                 self.is_matched[track] = true;
                 self.tries[track] += 1;
                 let claim = Claim { track, is_shared: false, cost };
-                let Some(ousted) = self.claims[spot].replace(claim) else { break };
+                let Some(ousted) = self.claims[particle].replace(claim) else { break };
                 track = ousted.track;
                 self.is_matched[track] = false;
                 if self.tries[track] == MAX_TRIES {
@@ -56,7 +56,12 @@ impl Matching {
         }
     }
 
-    fn best_spot(&mut self, track: &Track, grid: &Grid, max_step: f64) -> Option<(usize, f64)> {
+    fn best_particle(
+        &mut self,
+        track: &Trajectory,
+        grid: &Grid,
+        max_step: f64,
+    ) -> Option<(usize, f64)> {
         let expected = track.expected();
         let longest_step = max_step * track.elapsed;
         let is_guess = track.is_new() || track.misses > 0;
@@ -68,20 +73,21 @@ impl Matching {
         } else {
             max_step
         };
-        let cost_of = |spot: &Spot| {
-            let mut miss = (spot.centre - expected).length_squared();
+        let cost_of = |particle: &Particle| {
+            let mut miss = (particle.centre - expected).length_squared();
             if track.is_new() {
                 // It may be stuck, whatever the flow does.
-                miss = miss.min((spot.centre - track.position).length_squared() + GUESS_COST);
+                miss = miss.min((particle.centre - track.position).length_squared() + GUESS_COST);
             }
             let is_allowed = miss <= tolerance * tolerance
-                && spot.centre.is_within(longest_step, track.position);
+                && particle.centre.is_within(longest_step, track.position);
             let guess = if is_guess { GUESS_COST } else { 0.0 };
-            is_allowed.then(|| miss + SIZE_WEIGHT * (spot.radius - track.radius).powi(2) + guess)
+            is_allowed
+                .then(|| miss + SIZE_WEIGHT * (particle.radius - track.radius).powi(2) + guess)
         };
         let search = |centre, reach, best: &mut Option<(usize, f64)>| {
-            grid.search(centre, reach, |index, spot| {
-                if let Some(cost) = cost_of(spot)
+            grid.search(centre, reach, |index, particle| {
+                if let Some(cost) = cost_of(particle)
                     && best.is_none_or(|(_, least)| cost < least)
                     && self.claims[index].is_none_or(|claim| cost < claim.cost)
                 {

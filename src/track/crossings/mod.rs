@@ -9,22 +9,22 @@ mod flow;
 mod judging;
 mod matching;
 mod movement;
+mod particle;
 mod point;
 #[cfg(test)]
 mod scene;
-mod spot;
 #[cfg(test)]
 mod tests;
-mod track;
+mod trajectory;
 
 use bounds::Bounds;
 use doubts::{Doubts, Incidents};
 use flow::Flow;
 use matching::Matching;
+pub(crate) use particle::Sighting;
+use particle::{Grid, Particle};
 use point::Point;
-pub(crate) use spot::Sighting;
-use spot::{Grid, Spot};
-use track::Track;
+use trajectory::Trajectory;
 
 /// Over more missing frames than this, the motion so far says too little.
 const MAX_GAP: u64 = 10;
@@ -52,7 +52,7 @@ pub(crate) struct Crossings {
     /// The first and the latest frame of it that were counted.
     counted: Option<[u64; 2]>,
     is_second_frame: bool,
-    tracks: Vec<Track>,
+    tracks: Vec<Trajectory>,
     flow: Flow,
     bounds: Bounds,
     grid: Grid,
@@ -88,7 +88,7 @@ impl Crossings {
             0 => Point { along: x - position, across: y },
             _ => Point { along: y - position, across: x },
         };
-        self.grid.fill(sightings.iter().filter_map(|sighting| Spot::of(sighting, place)));
+        self.grid.fill(sightings.iter().filter_map(|sighting| Particle::of(sighting, place)));
         self.bounds.include(self.grid.bounds.map(|[along, across]| Point { along, across }));
         let previous = self.counted.map(|[_, last]| last);
         self.include_frames(frame, 1);
@@ -109,7 +109,8 @@ impl Crossings {
         let newcomers = self.follow_matches(frame);
         let crossed = self.count();
         self.give_up_on_missing(&newcomers);
-        self.tracks.extend(newcomers.iter().map(|spot| Track::new(spot, previous.is_some())));
+        self.tracks
+            .extend(newcomers.iter().map(|particle| Trajectory::new(particle, previous.is_some())));
         self.is_second_frame = previous.is_none();
         self.total += crossed;
         crossed
@@ -152,16 +153,16 @@ impl Crossings {
         self.tracks.iter_mut().for_each(|track| track.elapsed += frames as f64);
     }
 
-    /// Returns the spots that are no known object, in order across the channel.
-    fn follow_matches(&mut self, frame: u64) -> Vec<Spot> {
+    /// Returns the particles that are no known object, in order across the channel.
+    fn follow_matches(&mut self, frame: u64) -> Vec<Particle> {
         let mut newcomers = Vec::new();
-        for (spot, claim) in self.grid.spots.iter().zip(&self.matching.claims) {
+        for (particle, claim) in self.grid.items.iter().zip(&self.matching.claims) {
             match claim {
-                None => newcomers.push(*spot),
+                None => newcomers.push(*particle),
                 Some(claim) if claim.is_shared => {}
                 Some(claim) => {
                     let track = &mut self.tracks[claim.track];
-                    track.follow(spot);
+                    track.follow(particle);
                     if track.is_flowing() {
                         self.flow.learn(track);
                         if std::mem::take(&mut track.is_arriving) && track.began_just_past_line() {
@@ -184,7 +185,7 @@ impl Crossings {
         crossed
     }
 
-    fn give_up_on_missing(&mut self, newcomers: &[Spot]) {
+    fn give_up_on_missing(&mut self, newcomers: &[Particle]) {
         let mut doubts = std::mem::take(&mut self.doubts);
         // From the back, so that what is moved into a removed track's place is already dealt with.
         for index in (0..self.tracks.len()).rev().filter(|&at| !self.matching.is_matched[at]) {
@@ -204,16 +205,16 @@ impl Crossings {
 }
 
 /// Whether one of the `newcomers` could be this object, after a step too long to match.
-fn has_lookalike_beyond(track: &Track, newcomers: &[Spot], max_step: f64) -> bool {
+fn has_lookalike_beyond(track: &Trajectory, newcomers: &[Particle], max_step: f64) -> bool {
     let Point { along, across } = track.position;
     let is_leaving = track.is_trusted() && track.velocity.along * along > 0.0;
     if track.is_counted || is_leaving {
         return false;
     }
-    let first = newcomers.partition_point(|spot| spot.centre.across < across - max_step);
+    let first = newcomers.partition_point(|particle| particle.centre.across < across - max_step);
     newcomers[first..]
         .iter()
         .take(MAX_LOOKALIKES)
-        .take_while(|spot| spot.centre.across <= across + max_step)
-        .any(|spot| spot.centre.side() != track.position.side() && track.is_like(spot))
+        .take_while(|particle| particle.centre.across <= across + max_step)
+        .any(|particle| particle.centre.side() != track.position.side() && track.is_like(particle))
 }

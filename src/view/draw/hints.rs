@@ -2,8 +2,8 @@
 
 use crate::count::Counted;
 use crate::count::plan::ClassKind;
+use crate::notice::{Notice, Spelling};
 use crate::settings::{CountingSettings, Method, Threshold, is_on};
-use crate::view::wording::with_control_names;
 
 /// `own` are the settings of `class`, which is the one that is being tuned.
 pub(super) fn of(counted: &Counted, class: usize, own: &CountingSettings) -> Vec<String> {
@@ -25,7 +25,13 @@ pub(super) fn of(counted: &Counted, class: usize, own: &CountingSettings) -> Vec
         };
         format!("Nothing is counted. {}{channel}", advice_on_nothing(counts.pixels, own))
     });
-    nothing.into_iter().chain(doubts).map(|hint| with_control_names(&hint)).collect()
+    nothing
+        .into_iter()
+        .chain(doubts)
+        .map(|hint| {
+            crate::view::wording::with_control_names(&Notice::advice(hint).spelt(Spelling::Page))
+        })
+        .collect()
 }
 
 fn advice_on_nothing(pixels: u64, own: &CountingSettings) -> &'static str {

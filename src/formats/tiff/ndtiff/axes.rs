@@ -9,7 +9,7 @@ use std::hash::Hash;
 use serde_json::Value;
 
 use super::index::{Axes, Plane};
-use crate::formats::schedule::{Schedule, Spot};
+use crate::formats::schedule::{PlaneAddress, Schedule};
 use crate::notice::Notices;
 
 /// The axes that order the series before all others do.
@@ -72,8 +72,8 @@ pub(super) struct Sorter {
     series: Seen<SeriesKey>,
     /// Channel, z and time.
     axes: [Seen<Coordinate>; 3],
-    /// Each spot holds the numbers of its values.
-    planes: Vec<(Spot, Plane)>,
+    /// Each address holds the numbers of its values.
+    planes: Vec<(PlaneAddress, Plane)>,
 }
 
 /// Where each plane of a recording belongs.
@@ -82,7 +82,7 @@ pub(super) struct Grid {
     /// Each with the first plane that it has.
     pub channels: Vec<(Coordinate, Plane)>,
     pub times: u64,
-    pub planes: HashMap<Spot, Plane>,
+    pub planes: HashMap<PlaneAddress, Plane>,
     pub schedule: Schedule,
 }
 
@@ -108,7 +108,7 @@ impl Sorter {
         let [channel, z, t] = std::array::from_fn(|axis| {
             self.axes[axis].number(Coordinate::of(axes.get(OWN[axis]))) as u64
         });
-        self.planes.push((Spot { series: self.series.number(key), channel, z, t }, plane));
+        self.planes.push((PlaneAddress { series: self.series.number(key), channel, z, t }, plane));
     }
 
     /// `None` if there is no plane. Of two planes at one place, the later counts.
@@ -126,14 +126,14 @@ impl Sorter {
         }
         let (keys, series_places) = self.series.sorted(series_order);
         let mut slices_of = vec![BTreeSet::new(); keys.len()];
-        for (spot, _) in &mut self.planes {
-            *spot = Spot {
-                series: series_places[spot.series] as usize,
-                channel: channel_places[spot.channel as usize],
-                z: z_places[spot.z as usize],
-                t: t_places[spot.t as usize],
+        for (address, _) in &mut self.planes {
+            *address = PlaneAddress {
+                series: series_places[address.series] as usize,
+                channel: channel_places[address.channel as usize],
+                z: z_places[address.z as usize],
+                t: t_places[address.t as usize],
             };
-            slices_of[spot.series].insert(spot.z);
+            slices_of[address.series].insert(address.z);
         }
         complete_last_stack(&mut slices_of, self.planes.last()?.0.series);
         let slices_of = Vec::from_iter(slices_of.into_iter().map(Vec::from_iter));
@@ -144,12 +144,12 @@ impl Sorter {
             firsts: Vec::new(),
         });
         let (mut series, mut firsts) = (Vec::from_iter(series), vec![None; channels.len()]);
-        for (spot, plane) in &mut self.planes {
-            spot.z = slices_of[spot.series].partition_point(|&z| z < spot.z) as u64;
-            firsts[spot.channel as usize].get_or_insert(*plane);
-            let own = &mut series[spot.series].firsts;
-            if let Err(place) = own.binary_search_by_key(&spot.channel, |it| it.0) {
-                own.insert(place, (spot.channel, *plane));
+        for (address, plane) in &mut self.planes {
+            address.z = slices_of[address.series].partition_point(|&z| z < address.z) as u64;
+            firsts[address.channel as usize].get_or_insert(*plane);
+            let own = &mut series[address.series].firsts;
+            if let Err(place) = own.binary_search_by_key(&address.channel, |it| it.0) {
+                own.insert(place, (address.channel, *plane));
             }
         }
         Some(Grid {

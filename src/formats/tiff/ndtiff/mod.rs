@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::formats::dataset::{Dataset, FileFormat, FolderFormat, Metadata, ReadOptions};
 use crate::formats::input::InputFile;
 use crate::formats::planes::{self, Interleaved, MOST_SERIES, PlaneAt, PlaneReader, PlaneStore};
-use crate::formats::schedule::{NEVER_TAKEN, STOPPED, Spot};
+use crate::formats::schedule::{NEVER_TAKEN, PlaneAddress, STOPPED};
 use crate::frame::Completeness;
 use crate::notice::Notices;
 
@@ -114,8 +114,8 @@ struct Pages {
 }
 
 impl Pages {
-    fn spot(&self, PlaneAt { series, t, z }: PlaneAt, channel: usize) -> Spot {
-        Spot { series, channel: self.parts[channel].channel, z, t }
+    fn address(&self, PlaneAt { series, t, z }: PlaneAt, channel: usize) -> PlaneAddress {
+        PlaneAddress { series, channel: self.parts[channel].channel, z, t }
     }
 
     /// How to take these parts, which are of one channel, out of a plane.
@@ -144,9 +144,9 @@ impl PlaneStore for Pages {
         let (mut pictures, mut is_complete) = (Vec::new(), true);
         // The colours of one picture are read together.
         for parts in channels.chunk_by(|&a, &b| self.parts[a].channel == self.parts[b].channel) {
-            let spot = self.spot(at, parts[0]);
-            let Some(plane) = self.grid.planes.get(&spot) else {
-                if self.grid.schedule.was_due(spot) {
+            let address = self.address(at, parts[0]);
+            let Some(plane) = self.grid.planes.get(&address) else {
+                if self.grid.schedule.was_due(address) {
                     return Err(Error::input(STOPPED));
                 }
                 if self.doubt.is_some() {
@@ -176,7 +176,7 @@ impl PlaneStore for Pages {
     }
 
     fn time_s(&mut self, at: PlaneAt, channel: usize) -> Option<f64> {
-        self.grid.planes.get(&self.spot(at, channel))?.notes(&mut self.files).elapsed_s()
+        self.grid.planes.get(&self.address(at, channel))?.notes(&mut self.files).elapsed_s()
     }
 
     fn start_s(&mut self, series: usize, channel: usize) -> Option<f64> {

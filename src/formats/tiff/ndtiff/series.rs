@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::channels::{find_channel, numbered};
 use crate::formats::dataset::{ReadOptions, SeriesSize};
 use crate::formats::planes::{Series, SeriesForm, StoredChannel, StoredSample};
-use crate::formats::schedule::Spot;
+use crate::formats::schedule::PlaneAddress;
 use crate::formats::tiff::json_notes::JsonNotes;
 use crate::formats::units::micrometres;
 use crate::frame::Sample;
@@ -53,7 +53,7 @@ pub(super) fn describe(
         let notes = first.notes(files);
         let mut calibration = notes.details().or(summary.details()).calibration;
         let mut focus =
-            |z| grid.planes.get(&Spot { series, channel, z, t: 0 })?.notes(files).focus();
+            |z| grid.planes.get(&PlaneAddress { series, channel, z, t: 0 })?.notes(files).focus();
         if let Some((top, bottom)) = focus(own.slices - 1).zip(focus(0)) {
             let step = micrometres((top - bottom).abs() / (own.slices - 1) as f64, "um");
             calibration.plane_spacing = calibration.plane_spacing.or(step);

@@ -15,6 +15,7 @@ use crate::capture::scratch_pool;
 use crate::error::{Error, Result};
 use crate::formats::{self, Dataset, FrameLabel, ReadOptions, channel_list};
 use crate::frame::{ChannelId, Pool};
+use crate::notice::notice;
 use crate::settings::ChannelFiles;
 
 /// The sets of a run. Each is known by its leader: the file of the first channel that it has.
@@ -63,13 +64,13 @@ impl ChannelSets {
         }
         if !unmarked.is_empty() {
             let names = some_of(&unmarked);
-            options.notices.once(format!("left out, as of no channel in --channel-files: {names}"));
+            options.notices.once(notice!("left out, as of no channel in --channel-files: {names}"));
         }
         let ids: Arc<[_]> = (channels.0.iter().zip(1..))
             .map(|(channel, number)| ChannelId { number, name: Some(channel.name.clone()) })
             .collect();
         if options.channels.is_empty() && ids.len() > 1 {
-            options.notices.once(format!(
+            options.notices.once(notice!(
                 "the files have the channels {}; the first is counted, and --channel picks another",
                 channel_list(&ids)
             ));

@@ -1,13 +1,14 @@
 //! How many frames may be on their way at once, and the memory for them.
 
-use super::stages::capture::Depths;
-use super::stages::recorder;
-use super::tuning::viewport;
+use super::checked::CheckedSettings;
 use crate::count::Counter;
 use crate::count::plan::Program;
 use crate::error::Result;
 use crate::frame::{Layout, Pool};
-use crate::settings::{Overload, Settings};
+use crate::pipeline::stages::capture::Depths;
+use crate::pipeline::stages::recorder;
+use crate::pipeline::tuning::viewport;
+use crate::settings::Overload;
 use crate::sink::FrameBudget;
 
 /// The most memory that frames on their way take, unless two of them take more.
@@ -31,7 +32,7 @@ pub(super) struct Capacity {
 impl Capacity {
     /// `first` is the program of the first frame, if that is known.
     pub fn new(
-        settings: &Settings,
+        CheckedSettings { settings, has_view, .. }: &CheckedSettings,
         is_live: bool,
         counter: &Counter,
         first: Option<&Program>,
@@ -61,7 +62,7 @@ impl Capacity {
             (frames, bytes) = (first.map_or(frames, fitting) + held, usize::MAX);
         }
         let pool = Pool::new(backend.allocator(), frames, bytes);
-        let shown = settings.output.view_address().map_or(0, |_| viewport::HELD_FRAMES);
+        let shown = if *has_view { viewport::HELD_FRAMES } else { 0 };
         pool.widen(shown);
         let ring =
             clip_frames.map_or(0, |_| settings.events.clip_frames.unwrap_or_default().total());

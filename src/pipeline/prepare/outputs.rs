@@ -1,28 +1,29 @@
-//! Opens the files that a run writes, anew or where an earlier run left them.
+//! The last step of preparing a run: the files that it writes, opened anew or where an earlier run left them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::checked::{CheckedSettings, EarlierRun};
 use super::inputs::Inputs;
-use super::resume::earlier::{Earlier, Logs, check_settings};
-use super::resume::older::OlderLog;
-use super::resume::provenance::Provenance;
-use super::resume::run_file::RunFile;
-use super::resume::tracks::TrackReplay;
-use super::stages::recorder::Recorder;
-use super::summary::Summary;
 use crate::count::plan::Plan;
 use crate::error::{Error, Result};
-use crate::events::ClaimedEvents;
+use crate::events::{ClaimedEvents, FolderRules};
 use crate::location::PositionFinder;
 use crate::log::counts::FRAME;
 use crate::log::read::EarlierLog;
 use crate::log::tracks::FIRST_FRAME;
 use crate::log::{CountLog, Format, Meaning, ObjectLog, Schema, Schemas, TrackLog};
 use crate::notice::Notices;
-use crate::settings::{RUN_FORMAT, Settings, is_on};
+use crate::pipeline::resume::earlier::{Earlier, Logs, check_settings};
+use crate::pipeline::resume::older::OlderLog;
+use crate::pipeline::resume::provenance::Provenance;
+use crate::pipeline::resume::run_file::RunFile;
+use crate::pipeline::resume::tracks::TrackReplay;
+use crate::pipeline::stages::recorder::Recorder;
+use crate::pipeline::summary::Summary;
+use crate::settings::{RUN_FORMAT, Replaceable, is_on};
 use crate::sink::{Claims, IntervalLog, LineFile, OutputFile, SavedFrame, Sink, rescue};
 use crate::source::SourceInfo;
 use crate::track::positions::Positions;
@@ -38,6 +39,7 @@ pub(super) struct Claimed {
     record: Option<OutputFile>,
     images: Option<PathBuf>,
     pub schemas: Schemas,
+    pub events: Option<ClaimedEvents>,
     is_resumed: bool,
     /// Dropped last, since Windows removes no file that is open.
     claims: Claims,
@@ -53,7 +55,7 @@ pub(super) struct Outputs {
     pub summaries: SummaryFiles,
 }
 
-pub(super) struct SummaryFiles(Vec<OutputFile>);
+pub(in crate::pipeline) struct SummaryFiles(Vec<OutputFile>);
 
 impl SummaryFiles {
     pub fn write(&self, summary: &Summary) -> Result<()> {
@@ -64,14 +66,19 @@ impl SummaryFiles {
 }
 
 impl Claimed {
-    pub fn new(settings: &Settings, inputs: &Inputs<'_>, mut schemas: Schemas) -> Result<Self> {
-        let wanted = &settings.output;
-        let is_resumed = wanted.earlier_run_file()?.is_some();
+    pub fn new(
+        CheckedSettings { settings, earlier, replaceable, .. }: &CheckedSettings,
+        mut schemas: Schemas,
+        (source, plan): (&SourceInfo, &Plan),
+        notices: &Notices,
+    ) -> Result<Self> {
+        let (wanted, inputs, is_resumed) =
+            (&settings.output, Inputs::of(settings), earlier.is_some());
         if let Some(folder) = &wanted.save {
             inputs.check_images(folder)?;
         }
         let run_toml = wanted.beside_log("run.toml");
-        let mut claims = Claims::new(settings.replaceable()?);
+        let mut claims = Claims::new(replaceable.clone());
         let mut claim = |path: &Option<PathBuf>| {
             // A run may well be resumed from its own run file.
             let is_input = |file: &Path| !(is_resumed && *path == run_toml) && inputs.include(file);
@@ -113,8 +120,26 @@ impl Claimed {
         for (schema, header) in headers {
             header.inspect(|header| Arc::make_mut(schema).keep(header));
         }
+        let is_input = |path: &Path| inputs.include(path);
+        let rules = FolderRules {
+            replaceable,
+            is_input: &is_input,
+            keeps_all: is_resumed && source.is_live,
+        };
+        let events = ClaimedEvents::new(
+            &settings.events,
+            source,
+            plan.catalog(),
+            &schemas.counts,
+            &rules,
+            notices,
+        )?;
+        if settings.events.signal.is_some() && wanted.save.is_some() {
+            notices.say("--save shares the workers with counting, so a disk that falls behind delays signals");
+        }
         Ok(Self {
             claims,
+            events,
             tracks,
             logs,
             schemas,
@@ -128,31 +153,6 @@ impl Claimed {
         })
     }
 
-    /// The columns of the object log, if there is one.
-    pub fn object_schema(&self) -> Option<Arc<Schema>> {
-        self.objects.as_ref().map(|_| Arc::clone(&self.schemas.objects))
-    }
-
-    /// Opens the outputs of events, in a run that has any.
-    pub fn events(
-        &self,
-        settings: &Settings,
-        inputs: &Inputs<'_>,
-        source: &SourceInfo,
-        plan: &Plan,
-        notices: &Notices,
-    ) -> Result<Option<ClaimedEvents>> {
-        let is_input = |path: &Path| inputs.include(path);
-        ClaimedEvents::new(
-            settings,
-            source,
-            plan.catalog(),
-            &self.schemas.counts,
-            &is_input,
-            notices,
-        )
-    }
-
     /// The logs that can be read back, in the order of [`Earlier::kept_bytes`].
     fn files_of_rows(&self) -> impl Iterator<Item = (&OutputFile, Format)> {
         let counts = self.logs.iter().map(|(file, format)| (file, *format));
@@ -160,28 +160,26 @@ impl Claimed {
         counts.chain(objects).filter(|(file, _)| file.is_regular)
     }
 
-    /// What the logs hold, if the run is resumed. `tracking` is brought to the same point, unless
+    /// What the logs hold, if the run is resumed. `positions` are brought to the same point, unless
     /// the frames can be counted again.
     pub fn earlier(
         &self,
-        settings: &Settings,
+        CheckedSettings { settings, earlier, replaceable, .. }: &CheckedSettings,
         provenance: &Provenance,
         (source, plan): (&SourceInfo, &Plan),
         positions: Option<&mut Positions>,
         notices: &Notices,
     ) -> Result<Earlier> {
         let is_live = source.is_live;
-        let Some(run_file) = self.run_toml.as_ref().filter(|_| self.is_resumed) else {
-            return Ok(Earlier::new(settings));
-        };
-        let before = Settings::from_file(&run_file.path)?;
+        let nothing = Earlier::new(settings.events.holdoff, source);
+        let Some(EarlierRun { path, settings: before }) = earlier else { return Ok(nothing) };
         check_settings(
-            &run_file.path,
+            path,
             &before.resolved(),
             provenance.table(),
             is_live || (settings.source.is_demo() && settings.source.frame_interval.is_none()),
         )?;
-        self.check_logs_are_all_there(settings, notices)?;
+        self.check_logs_are_all_there(replaceable, notices)?;
         let open = |file: &OutputFile, format, frame_column, schema: &Schema| {
             let mut log = EarlierLog::open(file, format, frame_column)?.with_columns_of(schema)?;
             log.table = log.table.take().map(|table| table.of_run(Some(before.clone())));
@@ -230,14 +228,13 @@ impl Claimed {
         let summary = serde_json::from_slice(&summary.unwrap_or_default()).unwrap_or(Value::Null);
         let has_ended_well = summary.get("error").is_some_and(Value::is_null);
         let final_frames = summary["frames"]["total"].as_u64().filter(|_| has_ended_well);
-        let mut earlier = logs.read(settings, final_frames)?;
+        let mut earlier = logs.read(nothing, settings.source.frame_interval, final_frames)?;
         earlier.tally.recall_outages(&summary);
         Ok(earlier)
     }
 
     /// A log that is new would hold no frame, and the others would be cut back to that.
-    fn check_logs_are_all_there(&self, settings: &Settings, notices: &Notices) -> Result<()> {
-        let replaceable = settings.replaceable()?;
+    fn check_logs_are_all_there(&self, replaceable: &Replaceable, notices: &Notices) -> Result<()> {
         let is_added = |file: &OutputFile| replaceable.objection(&file.path).is_some();
         let is_new = |file: &OutputFile| self.claims.has_created(&file.path) || is_added(file);
         let Some((new, _)) = self.files_of_rows().find(|(file, _)| is_new(file)) else {
@@ -268,7 +265,7 @@ impl Claimed {
         let tracks = self.tracks.iter().filter(|file| file.is_regular && earlier.is_shortened);
         let tracks = tracks.map(|file| ((file, Format::Csv), &earlier.kept_track_bytes));
         for ((log, format), &kept) in
-            logs.filter(|_| earlier.is_fleeting || earlier.is_shortened).chain(tracks)
+            logs.filter(|_| earlier.cannot_be_replayed || earlier.is_shortened).chain(tracks)
         {
             let is_of_tracks = self.tracks.as_ref().is_some_and(|it| std::ptr::eq(it, log));
             let rows =

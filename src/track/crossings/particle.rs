@@ -11,15 +11,15 @@ pub(crate) struct Sighting {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Spot {
+pub(super) struct Particle {
     pub centre: Point,
     /// That of a disc with the same area.
     pub radius: f64,
 }
 
-pub(super) type Grid = grid::Grid<Spot>;
+pub(super) type Grid = grid::Grid<Particle>;
 
-impl Spot {
+impl Particle {
     /// `None` if the sighting has no place.
     pub fn of(sighting: &Sighting, place: impl Fn([f64; 2]) -> Point) -> Option<Self> {
         let radius = (f64::from(sighting.area) * std::f64::consts::FRAC_1_PI).sqrt();
@@ -28,7 +28,7 @@ impl Spot {
     }
 }
 
-impl Placed for Spot {
+impl Placed for Particle {
     fn place(&self) -> [f64; 2] {
         self.centre.into()
     }

@@ -1,6 +1,4 @@
-//! Refuses command lines that would run, but not as their author meant.
-//!
-//! These look only at what was typed. A pipeline file may hold spare options for another rule.
+//! Joins what was typed, on the command line or as keywords in Python, with a pipeline file.
 
 use std::path::Path;
 
@@ -8,9 +6,30 @@ use crate::count::plan::has_color_rule;
 use crate::error::{Error, Result};
 use crate::formats::is_recording;
 use crate::settings::{Opening, Settings, SourceName};
+use crate::source::reads_files;
 
-/// `given` is the command line, and `whole` is that over the pipeline file.
-pub(crate) fn refuse(given: &Settings, whole: &Settings) -> Result<()> {
+/// The pipeline file, if there is one, under the options that are given.
+pub(crate) fn over_file(file: Option<&Path>, given: Settings) -> Result<Settings> {
+    let mut settings = file.map(Settings::from_file).transpose()?.unwrap_or_default();
+    // With files in place of its camera or pipe, a run file's live options no longer apply.
+    if given.source.names.is_some() && reads_files(&given) && !reads_files(&settings) {
+        (settings.live, settings.source.fps) = Default::default();
+        let revisions = settings.revisions.iter_mut().flatten();
+        revisions.for_each(|revision| revision.settings.live.controls = None);
+    }
+    // A recording is one file with its channels joined, so the options for sets of files go too.
+    let names = given.source.names.as_ref().map(|names| &names.0[..]);
+    if file.is_some() && matches!(names, Some([SourceName::Path(path)]) if is_recording(path)) {
+        (settings.live.watch, settings.source.recursive, settings.source.channel_files) =
+            Default::default();
+    }
+    settings.overlay(given);
+    Ok(settings)
+}
+
+/// Refuses what would run, but not as its author meant. It looks only at what was typed, since a
+/// pipeline file may hold spare options for another rule. `whole` is `given` over that file.
+pub(crate) fn refuse_mistakes(given: &Settings, whole: &Settings) -> Result<()> {
     let has_extension = |path: &Path, kinds: &[&str]| {
         path.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
     };

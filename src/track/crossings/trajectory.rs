@@ -1,8 +1,8 @@
 //! One object, followed from frame to frame.
 
 use super::movement::{AGE_OF_DIRT, Movement};
+use super::particle::Particle;
 use super::point::Point;
-use super::spot::Spot;
 
 /// However small an object is, its centre may wander this many pixels without going anywhere.
 const LEAST_SLACK: f64 = 4.0;
@@ -15,7 +15,7 @@ const MAX_MISSES: u32 = 5;
 /// With fewer sightings, it may be a speck or a fragment.
 const SIGHTINGS_TO_TRUST: u32 = 3;
 
-pub(super) struct Track {
+pub(super) struct Trajectory {
     pub position: Point,
     /// Pixels a frame. Until the second sighting it is a guess.
     pub velocity: Point,
@@ -30,7 +30,7 @@ pub(super) struct Track {
     pub may_have_leapt: bool,
     /// It came into view during the run, and it is not yet known which way it goes.
     pub is_arriving: bool,
-    /// The centre of the spot that it shared with others, if it has not been seen alone since.
+    /// The centre of the particle that it shared with others, if it has not been seen alone since.
     pub clump: Option<Point>,
     pub origin: Point,
     /// Frames from `origin` to `position`.
@@ -44,12 +44,12 @@ pub(super) struct Track {
     is_count_unproven: bool,
 }
 
-impl Track {
-    pub fn new(spot: &Spot, is_arriving: bool) -> Self {
+impl Trajectory {
+    pub fn new(particle: &Particle, is_arriving: bool) -> Self {
         Self {
-            position: spot.centre,
+            position: particle.centre,
             velocity: Point::default(),
-            radius: spot.radius,
+            radius: particle.radius,
             elapsed: 0.0,
             sightings: 1,
             misses: 0,
@@ -57,10 +57,10 @@ impl Track {
             may_have_leapt: false,
             is_arriving,
             clump: None,
-            origin: spot.centre,
+            origin: particle.centre,
             age: 0.0,
             has_travelled: false,
-            movement: Movement::new(spot.centre),
+            movement: Movement::new(particle.centre),
             is_first_step_likely: false,
             is_count_unproven: false,
         }
@@ -101,25 +101,25 @@ impl Track {
         self.position + self.velocity * self.elapsed
     }
 
-    pub fn is_like(&self, spot: &Spot) -> bool {
-        (self.radius - spot.radius).abs() <= 0.5 + 0.2 * self.radius
+    pub fn is_like(&self, particle: &Particle) -> bool {
+        (self.radius - particle.radius).abs() <= 0.5 + 0.2 * self.radius
     }
 
-    /// It was seen by itself, as `spot`.
-    pub fn follow(&mut self, spot: &Spot) {
-        if self.is_trusted() && !self.has_travelled && !self.is_like(spot) {
+    /// It was seen by itself, as `particle`.
+    pub fn follow(&mut self, particle: &Particle) {
+        if self.is_trusted() && !self.has_travelled && !self.is_like(particle) {
             // Something has stuck to it or come off it, which moves the centre but not the object.
-            let shift = spot.centre - self.position;
-            if shift.length() <= self.radius.max(spot.radius) && self.age >= AGE_OF_DIRT {
-                (self.origin, self.position) = (spot.centre, spot.centre);
-                self.movement = Movement::new(spot.centre);
+            let shift = particle.centre - self.position;
+            if shift.length() <= self.radius.max(particle.radius) && self.age >= AGE_OF_DIRT {
+                (self.origin, self.position) = (particle.centre, particle.centre);
+                self.movement = Movement::new(particle.centre);
             }
         }
         // One that appears during the run may be a speck lighting up, unless it goes with the flow.
         self.is_first_step_likely = self.is_new()
-            && (!self.is_arriving || spot.centre.is_within(self.slack(), self.expected()));
-        self.move_to(spot.centre);
-        (self.radius, self.clump) = (spot.radius, None);
+            && (!self.is_arriving || particle.centre.is_within(self.slack(), self.expected()));
+        self.move_to(particle.centre);
+        (self.radius, self.clump) = (particle.radius, None);
         self.sightings = self.sightings.saturating_add(1);
     }
 

@@ -4,7 +4,7 @@ use super::super::grid::{self, Placed};
 use super::vector::Vector;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Spot {
+pub(super) struct Blob {
     pub centre: Vector,
     pub area: f64,
     /// That of a disc or a ball of the same size.
@@ -16,15 +16,15 @@ pub(super) struct Spot {
     pub index: usize,
 }
 
-pub(super) type Grid = grid::Grid<Spot>;
+pub(super) type Grid = grid::Grid<Blob>;
 
-impl Placed for Spot {
+impl Placed for Blob {
     fn place(&self) -> [f64; 2] {
         self.centre.into()
     }
 }
 
-impl Spot {
+impl Blob {
     /// The two as one object.
     pub fn join(self, other: Self) -> Self {
         let area = self.area + other.area;
@@ -46,12 +46,12 @@ pub(super) fn change(before: f64, after: f64) -> f64 {
 }
 
 impl Grid {
-    /// Lists the spots within `reach`. In a dense crowd it looks less far, and says `false`.
+    /// Lists the blobs within `reach`. In a dense crowd it looks less far, and says `false`.
     pub fn list_near(&self, centre: Vector, mut reach: f64, found: &mut Vec<usize>) -> bool {
         for attempt in 0..8 {
             found.clear();
-            let is_complete = self.search(centre, reach, |index, spot| {
-                if (spot.centre - centre).squared() <= reach * reach {
+            let is_complete = self.search(centre, reach, |index, blob| {
+                if (blob.centre - centre).squared() <= reach * reach {
                     found.push(index);
                 }
             });
@@ -68,7 +68,7 @@ impl Grid {
         let mut found = Vec::new();
         self.list_near(centre, reach, &mut found);
         if found.len() > count {
-            let distance = |&index: &usize| (self.spots[index].centre - centre).squared();
+            let distance = |&index: &usize| (self.items[index].centre - centre).squared();
             found.select_nth_unstable_by(count, |a, b| distance(a).total_cmp(&distance(b)));
             found.truncate(count);
         }

@@ -1,4 +1,5 @@
-//! Fetches what a plan is made from: the files that settings name, and the first frame.
+//! Fetches what a plan is made from, which is the files that settings name and the first frame, and
+//! makes a [`Counter`] with them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
@@ -7,14 +8,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::count::Counter;
 use crate::count::backend::{ChainOutput, cpu};
+use crate::count::engine::Engine;
+use crate::count::finish::Finisher;
 use crate::count::plan::model::{self, TrainedModel};
-use crate::count::plan::{Colors, Loader, Program, Trial, color_list};
-use crate::error::Result;
+use crate::count::plan::{Colors, Loader, Plan, Program, Trial, color_list};
+use crate::error::{Error, Result};
 use crate::formats;
 use crate::frame::Frame;
 use crate::notice::Notices;
-use crate::settings::{Channel, ModelChoice};
+use crate::settings::{Channel, ModelChoice, OutputSettings, Settings};
+use crate::workers::Workers;
 
 /// Colour lists that were made during the run, under the paths that settings call them by.
 pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
@@ -80,5 +85,54 @@ impl Loader for RunLoader<'_> {
         let ChainOutput { pixels, threshold, diameter, .. } =
             cpu::run_here(frame, program)?.remove(0);
         Ok(Trial { pixels, threshold, diameter })
+    }
+}
+
+impl Counter {
+    /// Checks the settings, reads the files that they name, and starts the back end. Options about
+    /// sources, outputs and events are not used. Warnings are kept for
+    /// [`take_notices`](Self::take_notices).
+    ///
+    /// # Errors
+    /// If the settings are wrong, or the back end that they ask for is missing.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let (listener, notices) = Notices::kept();
+        let mut counter = Self::for_images(settings, &listener)?;
+        counter.notices = notices;
+        Ok(counter)
+    }
+
+    /// As [`new`](Self::new), and passes on warnings and other things that a user should know.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_notices(
+        settings: &Settings,
+        listener: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::for_images(settings, &Notices::as_text(listener))
+    }
+
+    fn for_images(settings: &Settings, notices: &Notices) -> Result<Self> {
+        let mut settings = settings.clone();
+        settings.output =
+            OutputSettings { no_quality: settings.output.no_quality, ..Default::default() };
+        settings.wants_objects = true;
+        Self::with_lists(&settings, &TaughtLists::new(), notices)
+    }
+
+    /// `taught` stands in for the colour lists of the same names.
+    pub(crate) fn with_lists(
+        settings: &Settings,
+        taught: &TaughtLists,
+        notices: &Notices,
+    ) -> Result<Self> {
+        let first_frame = || Err(Error::settings("a `Counter` has no first frame: name a file"));
+        let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
+        let plan = Plan::new(settings, &loader, notices)?;
+        let workers = Workers::start(settings.engine.thread_count())?;
+        let engine = Engine::choose(&settings.engine, &workers, None, None, notices)?;
+        let finisher = Finisher::new(&plan);
+        Ok(Self::from_parts(plan.into(), engine, finisher, formats::read_stack))
     }
 }
