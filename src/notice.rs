@@ -154,7 +154,7 @@ impl NamedOption {
     }
 }
 
-/// A text that was put together names no option. [`notice!`] writes one that does.
+/// A text that was put together names no option. `notice!` writes one that does.
 impl From<String> for Notice {
     fn from(text: String) -> Self {
         Self { kind: NoticeKind::Remark, text, options: Vec::new() }

@@ -213,8 +213,9 @@ impl Schema {
         let place = |name: &String| self.columns.iter().position(|it| it.name == *name);
         let is_needed = |it: &&RunColumn| {
             let meaning = it.definition().map(|column| column.meaning);
-            matches!(meaning, Some(Meaning::Outcome | Meaning::Objects)) && it.applies
-                || it.definition() == Some(&counts::SETTINGS) && it.applies
+            it.applies
+                && (matches!(meaning, Some(Meaning::Outcome | Meaning::Objects))
+                    || it.definition() == Some(&counts::SETTINGS))
         };
         if self.columns.iter().filter(is_needed).all(|it| header.contains(&it.name))
             && let Some(logged) = header.iter().map(place).collect()
