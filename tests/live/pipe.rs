@@ -158,3 +158,15 @@ fn mistakes_are_named() {
     count("--every 1s", &jpeg(1)).exits(2).says("--every is for cameras");
     count("", &[]).exits(1).says("ended before the first frame");
 }
+
+#[test]
+fn cut_jpeg_frames_get_their_rows_without_waiting_for_more_input() {
+    const CUT_FRAME: &[u8] = b"\xff\xd8\xff\xdb\0\x02";
+    let mut run = Running::start(Path::new("."), "- --backend cpu");
+    let mut input = run.input();
+    input.write_all(&CUT_FRAME.repeat(50)).unwrap();
+    // Only the last frame may still be completed.
+    run.await_rows(49);
+    drop(input);
+    assert_eq!(run.finish().exits(3).log().text("status"), ["bad"; 50]);
+}

@@ -9,6 +9,11 @@ use crate::error::{Error, Result};
 pub(super) trait Framing: Send {
     /// Must yield a `bad` capture for a frame that the stream ends in.
     fn next(&mut self, input: &mut dyn BufRead, feed: &Feed) -> Result<Option<Capture>>;
+
+    /// Whether it has read bytes that belong to no capture yet.
+    fn has_read_ahead(&self) -> bool {
+        false
+    }
 }
 
 pub(super) fn is_at_end(input: &mut dyn BufRead) -> Result<bool> {

@@ -53,6 +53,10 @@ impl Framing for JpegStream {
             }
         }))
     }
+
+    fn has_read_ahead(&self) -> bool {
+        !self.pending.is_empty()
+    }
 }
 
 fn is_text(byte: &u8) -> bool {

@@ -133,7 +133,7 @@ impl Pipe {
         };
         let capture = framing.next(input, feed)?;
         let is_bad = capture.as_ref().is_some_and(|it| it.gap().is_some());
-        if is_bad && is_at_end(input)? {
+        if is_bad && !framing.has_read_ahead() && is_at_end(input)? {
             feed.sleep(STOP_DELAY)?;
         }
         Ok(capture)
