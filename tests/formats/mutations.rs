@@ -2,6 +2,8 @@
 #![cfg(target_os = "linux")]
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -42,6 +44,16 @@ fn mutants() -> usize {
     std::env::var("FLUOCOUNT_MUTANTS").map_or(400, |count| count.parse().unwrap())
 }
 
+/// `fuzz/seed` sets `FLUOCOUNT_SEEDS` to a folder, to start the fuzzers from these tests' whole
+/// files. `content` tells one seed from another.
+fn keep_seed(content: impl Hash, ending: &str, bytes: &[u8]) {
+    let Some(folder) = std::env::var_os("FLUOCOUNT_SEEDS") else { return };
+    let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(content);
+    let path = Path::new(&folder).join(format!("{name:x}.{ending}"));
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, bytes).unwrap();
+}
+
 #[track_caller]
 fn check_each_has_a_row(folder: &TempDir) {
     let log = count_capped(folder, 120).exits(3).log();
@@ -60,6 +72,7 @@ fn survive_as(
 ) {
     let mut random = fastrand::Rng::with_seed(2024);
     for seed in seeds {
+        keep_seed(seed, extension, seed);
         let folder = folder();
         (0..mutants())
             .for_each(|it| write(&folder, format!("{it}.{extension}"), damage(seed, &mut random)));
@@ -132,6 +145,7 @@ fn leica_files() {
 
 /// Each mutant is a folder with one damaged file.
 fn survive_as_folders(extension: &str, files: &[(String, Vec<u8>)]) {
+    files.iter().for_each(|(name, bytes)| keep_seed(files, &format!("{extension}/{name}"), bytes));
     let (folder, mut random) = (folder(), fastrand::Rng::with_seed(2024));
     for mutant in 0..mutants() {
         let victim = random.usize(..files.len());

@@ -1,0 +1,8 @@
+//! NDTiff folders: the index, and the TIFF files that it points into.
+#![no_main]
+
+use fluocount_fuzz::{Folder, read_frames};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    read_frames(&Folder::unpack(input).path(""));
+});
