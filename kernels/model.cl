@@ -1,90 +1,7 @@
 // A model's steps on either side of its networks. src/count/plan/model/mod.rs has the same
-// arithmetic, with its reasons. These kernels take one frame of one plane, not a batch or a stack.
+// arithmetic, with its reasons. These kernels take one frame, not a batch.
 
-enum { TOP_LEVEL = 1023, TOP_ACTIVATION = 127, PIXEL_STEP = 64 };
-
-typedef struct {
-    // A low and a high word. They are zero between frames.
-    uint gaps[2];
-    uint low, limit, gain;
-} Normalization;
-
-// Adds the least key of each 2x2 block to `counts`, and sums the gaps between their middle two.
-kernel void count_blocks(global const ushort *plane, Extent extent, global uint *counts,
-                         global Normalization *found) {
-    local uint near[LOCAL_BINS];
-    local uint group_gaps;
-    uint across = extent.width / 2, blocks = across * (extent.height / 2), gaps = 0;
-    if (get_local_id(0) == 0) {
-        group_gaps = 0;
-    }
-    Histogram own =
-        start_histogram(near, counts, plane[get_group_id(0) % extent.height * extent.width]);
-    for (uint block = get_global_id(0); block < blocks; block += get_global_size(0)) {
-        global const ushort *keys = plane + 2 * (block / across * extent.width + block % across);
-        uint a = keys[0], b = keys[1], c = keys[extent.width], d = keys[extent.width + 1];
-        add_key(own, min(min(a, b), min(c, d)));
-        gaps += abs_diff(max(min(a, b), min(c, d)), min(max(a, b), max(c, d)));
-    }
-    atomic_add(&group_gaps, gaps);
-    end_histogram(own);
-    if (get_local_id(0) == 0) {
-        add_long(found->gaps, group_gaps);
-    }
-}
-
-// Runs as one work-group. It leaves `counts` cleared for the next frame.
-kernel void choose_levels(global uint *counts, global Normalization *found) {
-    local uint share_blocks[LARGEST_GROUP];
-    local uint keys[3];
-    uint id = get_local_id(0), size = get_local_size(0),
-         share = (MOST_BINS / 4 + size - 1) / size * 4;
-    uint start = min(id * share, (uint)MOST_BINS), end = min(start + share, (uint)MOST_BINS);
-    uint4 sums = 0;
-    for (uint key = start; key < end; key += 4) {
-        sums += ((global const uint4 *)counts)[key / 4];
-    }
-    uint own = sums.x + sums.y + sums.z + sums.w, blocks = 0, below = 0;
-    share_blocks[id] = own;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint other = 0; other < size; other++) {
-        below = other == id ? blocks : below;
-        blocks += share_blocks[other];
-    }
-    uint ranks[3] = {blocks / 100, (ulong)blocks * 998 / 1000, blocks - 1};
-    for (uint key = start; own != 0 && key < end; key++) {
-        uint count = counts[key];
-        for (int which = 0; which < 3; which++) {
-            if (ranks[which] - below < count) {
-                keys[which] = key;
-            }
-        }
-        below += count;
-    }
-    for (uint key = start; own != 0 && key < end; key += 4) {
-        ((global uint4 *)counts)[key / 4] = 0;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (id != 0) {
-        return;
-    }
-    uint low = 0, limit = 65535;
-    if (blocks != 0) {
-        ulong gaps = upsample(found->gaps[1], found->gaps[0]);
-        uint span = keys[1] - keys[0], sparse = (keys[2] - keys[0]) / 2;
-        sparse = span > 4 ? min(sparse, (uint)(96 * gaps / blocks)) : sparse;
-        low = keys[0];
-        limit = 3 * max(max(span, sparse), max((uint)(16 * gaps / blocks), 16u));
-    }
-    Normalization chosen = {{0, 0}, low, limit, (TOP_LEVEL << 16) / limit};
-    *found = chosen;
-}
-
-kernel void normalize_keys(global ushort *plane, uint pixels, global const Normalization *by) {
-    for (uint index = get_global_id(0); index < pixels; index += get_global_size(0)) {
-        plane[index] = min(sub_sat((uint)plane[index], by->low), by->limit) * by->gain >> 16;
-    }
-}
+enum { TOP_ACTIVATION = 127, PIXEL_STEP = 64 };
 
 // A tile of a network's input. The first of each pair is along x.
 typedef struct {
@@ -174,7 +91,7 @@ uint interpolated(global const uchar *plane, uint across, uint x, uint y) {
 }
 
 // Brings the cell network's output back to the plane's pixels from the tile's `start` to its `end`.
-kernel void interpolate_depth(global const uchar *output, Tile tile, uint plane_width,
+kernel void interpolate_depth(global const uchar *output, Tile tile, uint plane_width, uint core,
                               global ushort *depth) {
     uint across = tile.size[0] / 2, width = tile.end[0] - tile.start[0];
     uint x = tile.start[0] + get_global_id(0) % width, y = tile.start[1] + get_global_id(0) / width;
@@ -182,9 +99,49 @@ kernel void interpolate_depth(global const uchar *output, Tile tile, uint plane_
         return;
     }
     uint column = place_in_tile(x, tile.step, tile.resampled[0], tile.corner[0]);
-    uint row = place_in_tile(y, tile.step, tile.resampled[1], tile.corner[1]), key = 0;
-    if (interpolated(output, across, column, row) > TOP_ACTIVATION * 128) {
-        key = interpolated(output + 4 * across * (tile.size[1] / 2), across, column, row) + 1;
+    uint row = place_in_tile(y, tile.step, tile.resampled[1], tile.corner[1]);
+    uint own = interpolated(output + 4 * across * (tile.size[1] / 2), across, column, row);
+    bool is_set = own > core || interpolated(output, across, column, row) > TOP_ACTIVATION * 128;
+    depth[y * plane_width + x] = is_set ? own + 1 : 0;
+}
+
+// Some slices of a stack, one below the other. See src/count/plan/model/stack.rs.
+typedef struct {
+    uint start, end, stride, width, pitch, views;
+    // The rows of a slice in the stack and on the sheet, and the step from the one to the other.
+    uint len, resampled, step;
+    // The voxels from one place along the axis to the next, and the same for a column and a row.
+    uint along, across, down;
+} Sheet;
+
+kernel void cut_sheet(global const ushort *levels, Sheet sheet, global ushort *slices) {
+    uint index = get_global_id(0), row = index / sheet.width % sheet.pitch;
+    uint place = sheet.start + index / sheet.width / sheet.pitch * sheet.stride;
+    if (place >= sheet.end) {
+        return;
     }
-    depth[y * plane_width + x] = key;
+    levels += min(place + sheet.stride / 2, sheet.end - 1) * sheet.along +
+              index % sheet.width * sheet.across;
+    int side = 2 * max(sheet.step, (uint)PIXEL_STEP), top = (2 * row + 1) * sheet.step - side / 2;
+    uint sum = side / 2;
+    for (int at = top >> 7; row < sheet.resampled && 128 * at < top + side; at++) {
+        uint covered = min(top + side, 128 * at + 128) - max(top, 128 * at);
+        sum += covered * levels[clamp(at, 0, (int)sheet.len - 1) * sheet.down];
+    }
+    slices[index] = sum / side;
+}
+
+// Adds the depth that was found in a sheet to the stack's. Where `is_first`, that has none yet.
+kernel void add_sheet(global const ushort *found, Sheet sheet, uint is_first, global ushort *mean) {
+    uint column = get_global_id(0) % sheet.width, row = get_global_id(0) / sheet.width % sheet.len;
+    uint place = sheet.start + get_global_id(0) / sheet.width / sheet.len;
+    if (place >= sheet.end) {
+        return;
+    }
+    found += (place - sheet.start) / sheet.stride * sheet.pitch * sheet.width + column;
+    uint at = place_in_tile(row, sheet.step, sheet.resampled, 0);
+    uint depth = found[at / 16 * sheet.width] * (16 - at % 16) +
+                 found[(at + 15) / 16 * sheet.width] * (at % 16);
+    mean += place * sheet.along + column * sheet.across + row * sheet.down;
+    *mean = (is_first ? 0 : *mean) + (depth / 16 + sheet.views - 1) / sheet.views;
 }

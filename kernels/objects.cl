@@ -14,6 +14,8 @@ typedef struct {
     uint first, area;
     uint low[3], high[3];
     uint moments[3][2];
+    // The greatest of a model's depth.
+    uint peak;
 } Sums;
 
 // The bits at which a run starts or has just ended.
@@ -162,7 +164,7 @@ kernel void number_objects(global uint *header, uint capacity, uint table_capaci
         uint place = atomic_inc(&header[HEADER_OBJECTS]);
         places[index] = place;
         if (place < table_capacity) {
-            Sums none = {~0u, 0, {~0u, ~0u, ~0u}, {0, 0, 0}, {{0, 0}, {0, 0}, {0, 0}}};
+            Sums none = {~0u, 0, {~0u, ~0u, ~0u}, {0, 0, 0}, {{0, 0}, {0, 0}, {0, 0}}, 0};
             table[place] = none;
         }
     }
@@ -177,8 +179,10 @@ void add_on_axis(global Sums *sums, int axis, uint low, uint high, uint len) {
     }
 }
 
+// `depth` is read only if `has_depth`.
 kernel void sum_objects(Extent extent, global uint *header, uint capacity, uint table_capacity,
-                        global Run *runs, global const uint *places) {
+                        global Run *runs, global const uint *places, uint has_depth,
+                        global const ushort *depth) {
     global Sums *table = own_table(header, table_capacity);
     header += own_start(HEADER_WORDS);
     runs += own_start(capacity);
@@ -196,6 +200,14 @@ kernel void sum_objects(Extent extent, global uint *header, uint capacity, uint 
     add_on_axis(sums, 0, run.start, run.end - 1, len);
     add_on_axis(sums, 1, y, y, len);
     add_on_axis(sums, 2, z, z, len);
+    if (has_depth) {
+        depth += own_start(pixel_count(extent)) + run.row * extent.width;
+        ushort peak = 0;
+        for (uint x = run.start; x < run.end; x++) {
+            peak = max(peak, depth[x]);
+        }
+        atomic_max(&sums->peak, peak);
+    }
 }
 
 // Notes the roots of the background that reaches an edge. A lone plane has no front or back.

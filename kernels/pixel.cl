@@ -145,3 +145,33 @@ kernel void extract(global const uchar *frame, FrameView view, Extent extent, in
         plane[index] = selected_at(&view, &line, index % extent.width, choice);
     }
 }
+
+// `Narrow` of src/count/plan/narrow.rs.
+typedef struct {
+    uint low, high, blank;
+    int exponent;
+} Narrow;
+
+// The same for 32-bit samples. It keeps to integers, since devices may flush tiny floats to zero.
+kernel void narrow(global const uchar *frame, FrameView view, Extent extent, int choice, Narrow by,
+                   long offset, global ushort *plane) {
+    plane += own_start(pixel_count(extent));
+    uint index = get_global_id(0), row = index / extent.width;
+    if (row >= row_count(extent)) {
+        return;
+    }
+    Line line = line_of(frame, &view, extent, row);
+    uint wide = selected_at(&view, &line, index % extent.width, choice);
+    uint key = clamp(wide, by.low, by.high);
+    // The value is `digits` times two to the power of `shift`, in steps of the narrow keys.
+    long digits = (long)key - (uint)view.sign_bit;
+    int shift = -by.exponent;
+    if (view.is_float) {
+        uint stored = key >> 31 ? key : ~key, exponent = stored >> 23 & 0xff;
+        digits = (stored & 0x7fffff) | (exponent != 0 ? 0x800000 : 0);
+        digits = key >> 31 ? digits : -digits;
+        shift += (int)max(exponent, 1u) - 150;
+    }
+    long steps = shift >= 0 ? digits * (1L << min(shift, 62)) : -(-digits >> min(-shift, 62));
+    plane[index] = view.is_float && wide == 0xffffffffu ? by.blank : steps - offset;
+}

@@ -282,7 +282,7 @@ int best_level(global const uint *counts, int first, int last, int method, globa
 
 // Runs as one work-group. It leaves `counts` cleared for the next frame.
 kernel void choose_threshold(global uint *counts, int bins, int method, int invert, int scale,
-                             global uint *below, global uint *header) {
+                             int blank, uint pixels, global uint *below, global uint *header) {
     local int occupied[2];
     local uint share_pixels[LARGEST_GROUP];
     local ulong share_sums[LARGEST_GROUP];
@@ -295,8 +295,12 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
     if (id == 0) {
         occupied[0] = top;
         occupied[1] = 0;
+        // NaN has the key `blank`, if that is not negative. It counts only where there is no number.
+        if (blank >= 0 && counts[blank] != pixels) {
+            counts[blank] = 0;
+        }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
     int first = top, last = 0;
     for (int level = id; level < bins; level += size) {
         bool is_occupied = counts[level] != 0;
@@ -375,7 +379,7 @@ kernel void choose_threshold(global uint *counts, int bins, int method, int inve
 
 enum { LIMITS_GIVEN, LIMITS_ABOVE_FOUND, LIMITS_UP_TO_FOUND };
 
-// Sets the keys from `low` to `high`, or those on one side of the threshold that was found.
+// Sets the keys from `low` to `high`, or only those on one side of the threshold that was found.
 kernel void threshold(global const ushort *plane, Extent extent, int limits, int low, int high,
                       global uchar *mask, global uint *header) {
     plane += own_start(pixel_count(extent));
@@ -386,8 +390,8 @@ kernel void threshold(global const ushort *plane, Extent extent, int limits, int
     }
     if (limits != LIMITS_GIVEN) {
         int found = header[own_start(HEADER_WORDS) + HEADER_THRESHOLD];
-        low = limits == LIMITS_ABOVE_FOUND ? found + 1 : 0;
-        high = limits == LIMITS_ABOVE_FOUND ? 0xffff : found;
+        low = limits == LIMITS_ABOVE_FOUND ? max(found + 1, low) : low;
+        high = limits == LIMITS_ABOVE_FOUND ? high : min(found, high);
     }
     uint bits = 0;
     for (uint x = octet.first; x < octet.end; x++) {

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from brightness import HEADROOM, TOP_LEVEL
 from fields import DOUBLING, WEIGHT, Field
-from integer import GREATEST_DIAMETER, HEADROOM, LEAST_DIAMETER, PIXEL, TOP_LEVEL, Model
+from integer import GREATEST_DIAMETER, LEAST_DIAMETER, PIXEL, Model
 
 OCTAVES = 6
 
@@ -94,15 +95,16 @@ class Crops:
     def for_cells(self) -> Batch:
         field = self.pick(self.odds)
         diameter = self.library.diameters[field]
-        # The size may be misjudged, now and then badly.
-        error = torch.where(self.chance(0.2), self.normal(0.5), self.normal(0.17))
+        # The size may be misjudged, and some nuclei are far larger or smaller than the frame's others.
+        error = torch.where(self.chance(0.22), self.between(-1.1, 0.75), self.normal(0.17))
+        error = torch.where(self.chance(0.04), self.between(-1.8, -1), error)
         step = diameter / self.model.diameter * error.exp()
-        step = torch.where(diameter > 0, step, (1.5 * self.normal(0.5)).exp())
+        step = torch.where(diameter > 0, step, self.between(-1.4, 1.2).exp())
         places, sides = self.places(field, step)
         is_seen = ((places >= 0) & (places <= sides)).all(0)
         # A frame is padded on the right and below.
         for axis in (self.axis[:, None], self.axis):
-            is_seen = is_seen & (axis < self.side / 2 - self.between(-16, 16))
+            is_seen = is_seen & (axis < self.side / 2 - self.between(-32, 32))
         batch = self.cut(field, step, places, is_seen)
         # In a mosaic, another field begins where one ends.
         is_own = is_seen | self.chance(0.75)
@@ -110,19 +112,19 @@ class Crops:
 
     def for_size(self) -> Batch:
         shrink = self.model.size_step / PIXEL
-        wanted = self.between(math.log(0.8 * LEAST_DIAMETER), math.log(1.2 * GREATEST_DIAMETER))
+        wanted = self.between(math.log(0.85 * LEAST_DIAMETER), math.log(1.2 * GREATEST_DIAMETER))
         diameters = self.library.diameters
         # Small nuclei that are much enlarged do not look like large ones.
         is_fit = (5 * diameters >= wanted.exp()[:, 0]) | (diameters == 0)
         field = self.pick(self.odds * (is_fit + 1e-3))
-        # Some keep their own size, and with it the true grain of their pixels.
-        is_kept = (diameters[field] == 0) | self.chance(0.15)
+        # Some keep their own size, and with it the true grain of their pixels. The smallest all do.
+        is_kept = (diameters[field] < 7) | self.chance(0.2)
         step = torch.where(is_kept, 1, diameters[field] / wanted.exp()) * shrink
         places, sides = self.places(field, step)
         # Mirror images fill the crop, or the field's extent would give the scale away.
         places = sides - (places.remainder(2 * sides) - sides).abs()
-        is_seen = self.axis[:, None] < self.side / 2 - self.between(-64, 32)
-        is_seen = is_seen & (self.axis < self.side / 2 - self.between(-64, 32))
+        is_seen = self.axis[:, None] < self.side / 2 - self.between(-128, 64)
+        is_seen = is_seen & (self.axis < self.side / 2 - self.between(-128, 64))
         return self.cut(field, step, places, is_seen)
 
     def places(self, field: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
@@ -145,7 +147,7 @@ class Crops:
         diameter, octave = library.diameters[field], step.log2() + 0.3
         inside, depth, weight, size = library.sample(library.targets, field, octave, places)
         # A coarser octave stands for a lower magnification.
-        coarse = (diameter.clamp(min=1) / self.between(4.5, 16)).log2() * self.chance(0.15)
+        coarse = (diameter.clamp(min=1) / self.between(3.2, 16)).log2() * self.chance(0.15)
         light = library.sample(library.light, field, octave.maximum(coarse), places)[0]
         inside = inside / 255
         level = self.alter(light, inside) * (TOP_LEVEL / HEADROOM)
@@ -172,6 +174,10 @@ class Crops:
         soft = functional.avg_pool2d(light, 3, 1, 1, count_include_pad=False)
         softer = functional.avg_pool2d(soft, 5, 1, 2, count_include_pad=False)
         light = light.lerp(soft, amount(0.3, 1) - amount(0.15, 1)).lerp(softer, amount(0.15, 1))
+        # A stack that is seen from the side is smeared along one axis.
+        smeared = functional.avg_pool2d(light[:, None], (5, 1), 1, (2, 0), count_include_pad=False)
+        smeared = functional.avg_pool2d(smeared, (7, 1), 1, (3, 0), count_include_pad=False)
+        light = light.lerp(smeared[:, 0], amount(0.15, 1.5).clamp(max=1))
         light = light.clamp(min=0) ** (self.normal(0.22) * is_altered + self.normal(0.05)).exp()
 
         lamp = amount(0.4, 0.7) * self.clouds(96) + amount(0.2, 0.3) * self.clouds(24)

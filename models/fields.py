@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from integer import HEADROOM, Ints, low_and_limit
+from brightness import HEADROOM, TOP_LEVEL, Ints, levels
 
 # A pixel's weight of 1, as it is kept in a byte.
 WEIGHT = 32
@@ -21,15 +21,15 @@ class Field:
     # Inside and depth, both up to 255, the weight in the loss, and each nucleus's diameter.
     targets: NDArray[np.uint8]
     nuclei: int
-    # The median over the nuclei's area, or 0 if there are none.
+    # The median, for which each nucleus votes by its width, or 0 if there are none.
     diameter: float
 
 
 def median_diameter(labels: Ints) -> float:
-    areas = np.sort(np.bincount(labels.ravel())[1:])
-    if len(areas) == 0:
+    widths = 2 * np.sqrt(np.sort(np.bincount(labels.ravel())[1:]) / np.pi)
+    if len(widths) == 0:
         return 0
-    return float(2 * np.sqrt(areas[np.searchsorted(areas.cumsum(), areas.sum() / 2)] / np.pi))
+    return float(widths[np.searchsorted(widths.cumsum(), widths.sum() / 2)])
 
 
 def prepare(frame: Ints, labels: Ints) -> Field:
@@ -44,7 +44,7 @@ def prepare(frame: Ints, labels: Ints) -> Field:
         distance = ndimage.distance_transform_edt(own)[own] - 0.5
         depth[box][own] = distance / distance.max()
         # A small nucleus counts as much as a large one, but has fewer pixels.
-        weight[box][own] = np.clip(0.8 * diameter / np.sqrt(own.sum()), 1, 4)
+        weight[box][own] = np.clip(0.8 * diameter / np.sqrt(own.sum()), 0.4, 4)
 
     reach = 2 * max(round(diameter / 12), 1) + 1
     numbers = labels.astype(np.int32)
@@ -52,8 +52,7 @@ def prepare(frame: Ints, labels: Ints) -> Field:
     is_contact = ndimage.maximum_filter(numbers, reach) > lowest
     weight = ndimage.maximum_filter(weight, reach) + 2 * is_contact
 
-    low, limit = low_and_limit(frame)
-    light = np.clip((frame - low) * HEADROOM / limit, 0, 4 * HEADROOM)
+    light = levels(frame) * HEADROOM / TOP_LEVEL
     areas = np.bincount(labels.ravel()).clip(min=1)
     size = np.log2(2 * np.sqrt(areas / np.pi))[labels] * (labels > 0)
     planes = [255 * (labels > 0), 255 * depth, WEIGHT * np.sqrt(weight), DOUBLING * size]

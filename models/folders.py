@@ -7,7 +7,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from integer import BadInput, Ints
+from brightness import Ints
+from integer import BadInput
 
 SUFFIXES = (".png", ".tif", ".tiff")
 

@@ -17,18 +17,21 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-Ints = NDArray[np.int64]
+from brightness import Ints, levels
 
-METADATA = {"format": "fluocount-model", "version": "1"}
-TOP_LEVEL = 1023
-# The greatest level is this many spans above the background.
-HEADROOM = 3
+FORMAT, VERSIONS = "fluocount-model", ("1", "2")
 TOP_ACTIVATION = 127
 SHIFT = 22
 # A step of one pixel.
 PIXEL = 64
 NO_SKIP = -1
-LEAST_DIAMETER, GREATEST_DIAMETER = 6, 200
+# A frame is enlarged four times at most.
+LEAST_STEP = PIXEL // 4
+LEAST_DIAMETER, GREATEST_DIAMETER = 4, 200
+# The network's depth at the centre of a nucleus. It leaves room above, since a flat top has no peak.
+FULL_DEPTH = 120
+# The least confidence of a file of version 1, which states none.
+OLD_CONFIDENCE = 30
 
 
 class BadInput(Exception):
@@ -54,6 +57,8 @@ class Separation:
     # In 1024ths of the diameter squared, and in pixels.
     area_share: int
     area: int
+    # The least confidence of a nucleus, in hundredths.
+    confidence: int
 
 
 @dataclass
@@ -66,36 +71,6 @@ class Model:
     size_step: int
     size_diameters: Ints
     separation: Separation
-
-
-def low_and_limit(frame: Ints) -> tuple[int, int]:
-    """The key that becomes level 0, and how far above it the levels end."""
-    height, width = (side // 2 * 2 for side in frame.shape)
-    a, b, c, d = (frame[y:height:2, x:width:2].ravel() for y in (0, 1) for x in (0, 1))
-    blocks = len(a)
-    if blocks == 0:
-        return 0, 65535
-    # Neither a block's least value nor the gap between its middle two can see a hot pixel.
-    least_above, least_below = np.minimum(a, b), np.minimum(c, d)
-    minima = np.sort(np.minimum(least_above, least_below))
-    middle = np.minimum(np.maximum(a, b), np.maximum(c, d))
-    gaps = int(np.abs(np.maximum(least_above, least_below) - middle).sum())
-    low, top, peak = (int(minima[at]) for at in (blocks // 100, blocks * 998 // 1000, -1))
-
-    # The percentile misses a few nuclei in a large field, so the peak has a say. It is a limited
-    # one, or bright dirt would dim a full field, unless the background is flat.
-    sparse = (peak - low) // 2
-    if top - low > 4:
-        sparse = min(sparse, 96 * gaps // blocks)
-    # The last two keep noise and single steps of grey faint.
-    return low, HEADROOM * max(top - low, sparse, 16 * gaps // blocks, 16)
-
-
-def levels(frame: Ints) -> Ints:
-    low, limit = low_and_limit(frame)
-    gain = (TOP_LEVEL << 16) // limit
-    scaled: Ints = np.clip(frame - low, 0, limit) * gain >> 16
-    return scaled
 
 
 def box_sums(plane: Ints, step: int) -> Ints:
@@ -168,21 +143,29 @@ def interpolate(plane: Ints, step: int, count: int) -> Ints:
 
 
 def find_diameter(model: Model, level: Ints) -> int:
-    """The median over the nuclei's area, or the model's own diameter if none is seen."""
+    """The median over the nuclei, or the model's own diameter if none is seen.
+
+    A nucleus votes by its width. By area a few giants would win, and by number the specks would.
+    """
     inside, size = run(model.size, model.curve[resample(level, model.size_step)])
-    votes = np.sort(size[inside > TOP_ACTIVATION // 2])
-    return int(model.size_diameters[votes[len(votes) // 2]]) if len(votes) else model.diameter
+    pixels = np.bincount(size[inside > TOP_ACTIVATION // 2], minlength=TOP_ACTIVATION + 1)
+    passed = (pixels * (65536 // model.size_diameters)).cumsum()
+    if passed[-1] == 0:
+        return model.diameter
+    return int(model.size_diameters[np.argmax(passed > passed[-1] // 2)])
 
 
 def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
     """0 for the background, and 1 to 32,513 in the mask."""
-    step = (PIXEL * diameter + model.diameter // 2) // model.diameter
+    step = max((PIXEL * diameter + model.diameter // 2) // model.diameter, LEAST_STEP)
     height, width = level.shape
     inside, depth = (
         interpolate(interpolate(plane, step, height).T, step, width).T
         for plane in run(model.cells, model.curve[resample(level, step)])
     )
-    return np.where(inside > TOP_ACTIVATION * 128, depth + 1, 0)
+    # A nucleus that the network is unsure of has no pixel inside, and is known by its core alone.
+    core = 256 * FULL_DEPTH * max(model.separation.confidence, 10) // 150
+    return np.where((inside > TOP_ACTIVATION * 128) | (depth > core), depth + 1, 0)
 
 
 def check_shapes(name: str, layers: list[Layer]) -> None:
@@ -220,13 +203,15 @@ def load(path: Path) -> Model:
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if not METADATA.items() <= metadata.items():
-                raise BadInput(f"{path} is not a fluocount model of version 1")
+            if metadata.get("format") != FORMAT or metadata.get("version") not in VERSIONS:
+                raise BadInput(f"{path} is not a fluocount model of version 1 or 2")
             names = file.keys()
             stored = {name: file.get_tensor(name) for name in names}
         if metadata.get("sha256", checksum(stored)) != checksum(stored):
             raise BadInput(f"{path} is damaged: its numbers do not match their checksum")
         tensors = {name: tensor.astype(np.int64) for name, tensor in stored.items()}
+        if metadata["version"] == "1":
+            tensors["split.confidence"] = np.array([OLD_CONFIDENCE])
         limits = (tensors[f"split.{name}"].item() for name in Separation.__annotations__)
         return Model(
             curve=tensors["curve"],
@@ -257,7 +242,8 @@ def store(model: Model, path: Path) -> None:
             tensors[f"{name}.{n}.weight"] = np.ascontiguousarray(layer.weight, np.int8)
             tensors[f"{name}.{n}.bias"] = layer.bias.astype(np.int32)
             tensors[f"{name}.{n}.multiplier"] = layer.multiplier.astype(np.int32)
-    path.write_bytes(save(tensors, METADATA | {"sha256": checksum(tensors)}))
+    metadata = {"format": FORMAT, "version": VERSIONS[-1], "sha256": checksum(tensors)}
+    path.write_bytes(save(tensors, metadata))
 
 
 def read_pgm(path: Path) -> Ints:

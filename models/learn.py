@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from batches import Batch
-from integer import PIXEL
+from integer import FULL_DEPTH, PIXEL
 from muon import Muon
-from network import FULL_DEPTH, MIDDLE, OUTPUT_UNIT, SIZE_OCTAVE, SIZE_ORIGIN, SIZE_STEP, Network
+from network import MIDDLE, OUTPUT_UNIT, SIZE_OCTAVE, SIZE_ORIGIN, SIZE_STEP, Network
 
 # The size network has the easier task, and takes one step in so many.
-SIZE_EVERY = 2
+SIZE_EVERY = 3
 
 
 def inside_loss(found: Tensor, wanted: Tensor) -> Tensor:
@@ -43,6 +43,8 @@ def size_loss(found: Tensor, batch: Batch) -> Tensor:
         functional.avg_pool2d(it, cell) for it in (batch.inside, batch.size, batch.weight.sign())
     )
     octaves = size / inside.clamp(min=0.01) - math.log2(SIZE_ORIGIN * PIXEL / SIZE_STEP)
+    # The smallest nuclei fill no cell of the output, and must vote all the same.
+    inside = (inside * (1 + (1.5 - octaves).clamp(0, 1.5))).clamp(max=1)
     error = functional.smooth_l1_loss(
         found[:, 1] / SIZE_OCTAVE, octaves, reduction="none", beta=0.1
     )

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from brightness import TOP_LEVEL
 from integer import (
     GREATEST_DIAMETER,
     LEAST_DIAMETER,
@@ -12,7 +13,6 @@ from integer import (
     PIXEL,
     SHIFT,
     TOP_ACTIVATION,
-    TOP_LEVEL,
     Layer,
     Model,
     Separation,
@@ -24,12 +24,10 @@ UNIT = TOP_ACTIVATION / CEILING
 # An output of 0 becomes the middle of the integers' range, and 1 this much more.
 OUTPUT_UNIT = 12.0
 MIDDLE = TOP_ACTIVATION / 2
-# The depth at the centre of a nucleus. It leaves room above, since a flat top has no peak.
-FULL_DEPTH = 120
 # The size network's 0 stands for this diameter, and each doubling adds so many steps.
-SIZE_ORIGIN, SIZE_OCTAVE = 5, 23
-# It sees the frame at half its size.
-SIZE_STEP = 2 * PIXEL
+SIZE_ORIGIN, SIZE_OCTAVE = 3.3, 21
+# It sees the frame at its own size, since at half of that the smallest nuclei look like noise.
+SIZE_STEP = PIXEL
 
 # Output channels, kernel side, stride, and the layer whose output is added to the input.
 Shape = tuple[int, int, int, int]
@@ -48,16 +46,18 @@ def narrow(channels: int) -> Shape:
 
 
 CELLS = [
-    *(keep(16), keep(16)),
-    *(halve(32), keep(32), keep(32)),
+    keep(16),
+    *(halve(32), keep(32)),
     *(halve(64), keep(64)),
-    *(halve(96), keep(96), narrow(64)),
-    *(keep(64, skip=6), keep(64), narrow(32)),
-    *(keep(32, skip=4), keep(32), narrow(16)),
-    *(keep(16, skip=1), keep(8)),
+    *(halve(80), keep(80)),
+    *(halve(80), keep(80)),
+    *(keep(80, skip=6), narrow(64)),
+    *(keep(64, skip=4), narrow(32)),
+    *(keep(32, skip=2), narrow(16)),
+    keep(8, skip=0),
 ]
 SIZE = [
-    keep(16),
+    halve(16),
     *(halve(32), keep(32)),
     *(halve(48), keep(48)),
     *(halve(64), keep(64)),
@@ -155,5 +155,7 @@ def blank_model() -> Model:
         size=[],
         size_step=SIZE_STEP,
         size_diameters=diameters.clip(LEAST_DIAMETER, GREATEST_DIAMETER).round().astype(np.int64),
-        separation=Separation(seed=8000, prominence=9000, share=140, area_share=20, area=20),
+        separation=Separation(
+            seed=8000, prominence=6000, share=100, area_share=20, area=20, confidence=30
+        ),
     )

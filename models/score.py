@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from brightness import Ints
 from folders import Pair, list_pairs
-from integer import BadInput, Ints, Model, load
+from integer import BadInput, Model, load
 from separate import find_nuclei
 
 # Matched, found and true nuclei.

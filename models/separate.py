@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from integer import Ints, Model, Separation, find_depth, find_diameter, levels
+from brightness import Ints, levels
+from integer import FULL_DEPTH, Model, Separation, find_depth, find_diameter
 
 
 def is_prominent(rule: Separation, peak: int, saddle: int) -> bool:
@@ -57,6 +58,7 @@ def separate(depth: Ints, rule: Separation, diameter: int) -> Ints:
 
     objects = np.array([root(basin) for basin in range(len(peaks))])[basins]
     is_kept = np.bincount(objects, minlength=len(peaks)) >= least_area(rule, diameter)
+    is_kept &= 100 * np.array(peaks) >= 256 * FULL_DEPTH * rule.confidence
     is_kept[0] = False
     numbered: Ints = (is_kept.cumsum() * is_kept)[objects]
     return numbered.reshape(-1, width)[1:-1, 1:-1]

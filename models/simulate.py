@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from integer import Ints
+from brightness import Ints
 
 Floats = NDArray[np.float64]
 
@@ -60,6 +60,9 @@ class Look:
     grain: float = 0
     chromocentres: float = 0
     nucleoli: float = 0
+    # The shares of the nuclei that are several times as large, and that show their chromosomes.
+    giants: float = 0
+    dividing: float = 0
     is_gaussian: bool = False
 
 
@@ -78,7 +81,7 @@ def plain_look(dice: Dice) -> Look:
 def natural_look(dice: Dice) -> Look:
     return Look(
         spread=dice.between(0.08, 0.3),
-        stretch=dice.between(0.1, 0.6),
+        stretch=dice.between(0.1, 0.6) + dice.sometimes(0.15, 0, 0.4),
         wobble=dice.scale(0.015, 0.12),
         packing=dice.between(0.75, 1.08),
         variety=dice.between(0.1, 0.55),
@@ -87,6 +90,8 @@ def natural_look(dice: Dice) -> Look:
         grain=dice.scale(0.04, 0.4),
         chromocentres=dice.sometimes(0.5, 0.3, 2.5),
         nucleoli=dice.sometimes(0.5, 0.2, 0.85),
+        giants=dice.sometimes(0.15, 0.02, 0.1),
+        dividing=dice.sometimes(0.2, 0, 0.7) ** 2,
     )
 
 
@@ -98,8 +103,11 @@ def place(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> Fl
         return 1 / np.hypot(np.cos(turned) / ellipses[..., 2], np.sin(turned) / ellipses[..., 3])
 
     placed, clustering = np.empty((0, 5)), dice.between(0, 0.9)
-    for _ in range(5 * wanted):
+    for _ in range(4 * wanted):
         radius = diameter / 2 * np.exp(look.spread * np.clip(dice.random.normal(), -2.5, 2))
+        # Giants come first, while there is still room for them.
+        if len(placed) < look.giants * min(wanted, 40):
+            radius = min(radius * dice.scale(2, 6), max(radius, side / 6))
         long = np.exp(dice.between(0, look.stretch))
         y, x = dice.random.uniform(0, side, 2)
         new = np.array([y, x, radius * long, radius / long, dice.between(0, np.pi)])
@@ -127,6 +135,18 @@ def spots(dice: Dice, u: Floats, v: Floats, count: int, size: float) -> Floats:
         squares = ((u - at.real) ** 2 + (v - at.imag) ** 2) / (size * dice.scale(0.6, 1.5)) ** 2
         total = np.maximum(total, dice.between(0.5, 1) / (1 + squares * squares * squares))
     return total
+
+
+def chromosomes(dice: Dice, u: Floats, v: Floats) -> Floats:
+    """Rods that fill a nucleus, whose radius is 1. They tend to lie across its long axis."""
+    total, width, disorder = np.zeros_like(u), dice.scale(0.04, 0.13), dice.scale(0.3, 2)
+    for _ in range(round(dice.between(22, 46))):
+        at = 0.8 * np.sqrt(dice.between(0, 1)) * np.exp(1j * dice.between(0, 2 * np.pi))
+        turned = (u + 1j * v - at) * np.exp(1j * dice.random.normal(0, disorder))
+        beyond = np.maximum(abs(turned.imag) - dice.between(0.1, 0.4), 0)
+        squares = (turned.real**2 + beyond**2) / width**2
+        total += dice.between(0.7, 1.2) / (1 + squares * squares)
+    return np.minimum(total, 1 + 0.3 * total)
 
 
 def draw(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> tuple[Floats, Ints]:
@@ -157,6 +177,8 @@ def draw(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> tup
         if look.nucleoli:
             light *= 1 - look.nucleoli * spots(dice, 1.4 * u, 1.4 * v, dice.random.poisson(3), 0.27)
         edge = np.clip((1 - distance) * short + 0.5, 0, 1)
+        if dice.chance(look.dividing):
+            edge = chromosomes(dice, u, v) * np.clip(8 * (1.2 - distance), 0, 1) * dice.scale(1, 2)
         light *= 0.5 ** (distance**2) if look.is_gaussian else edge
 
         is_nearest = distance < nearest[box]
@@ -172,6 +194,21 @@ def draw(dice: Dice, look: Look, side: int, diameter: float, wanted: int) -> tup
     # Nuclei that press against each other have a darker seam.
     seam = dice.between(0.15, 0.7) if look.grain else 0
     return own_light * (1 - seam * np.exp(-(((second - nearest) / 0.14) ** 2))), labels
+
+
+def cytoplasm(dice: Dice, labels: Ints, diameter: float) -> Floats:
+    """A dimmer glow with an edge of its own: around each nucleus, or of whole tissue with clefts."""
+    side = len(labels)
+    if dice.chance(0.5):
+        reach = blur(np.where(labels > 0, 1.0, 0.0), diameter * dice.scale(0.3, 0.7))
+        shape = reach * np.exp(0.5 * dice.clouds(side, diameter / 2)) > dice.between(0.08, 0.2)
+    else:
+        shape = abs(dice.clouds(side, diameter * dice.scale(0.4, 1.5))) > dice.between(0, 0.25)
+    glow = np.where(shape | (labels > 0), dice.scale(0.08, 0.7), 0.0)
+    glow = blur(glow, diameter * dice.scale(0.02, 0.15))
+    texture = dice.between(0, 0.25) * dice.clouds(side, diameter * dice.scale(0.04, 0.3))
+    textured: Floats = glow * np.exp(texture)
+    return textured
 
 
 def lighting(dice: Dice, side: int) -> Floats:
@@ -210,22 +247,54 @@ def empty(dice: Dice) -> tuple[Ints, Ints]:
     return expose(dice, np.maximum(light, 0), noise), np.zeros((side, side), np.int64)
 
 
+def tiny(dice: Dice) -> tuple[Ints, Ints]:
+    """A full field at a low magnification. It is drawn larger, and its pixels are then joined."""
+    look, diameter, side = natural_look(dice), dice.scale(3.3, 7), 96
+    look.giants = look.dividing = 0
+    look.variety *= dice.between(0.3, 1)
+    wanted = int(dice.between(0.15, 1.2) * (side / diameter) ** 2)
+    light, labels = draw(dice, look, 3 * side, 3 * diameter, wanted)
+    light = blur(light, dice.between(0, 1.8))
+    light += dice.sometimes(0.5, 0, 0.4) * blur(light, diameter * dice.scale(1, 4))
+    # Some programs shrink a picture by picking pixels, and others take their mean.
+    light = light[1::3, 1::3] if dice.chance(0.35) else light.reshape(side, 3, side, 3).mean((1, 3))
+    labels = labels[1::3, 1::3]
+    numbered = np.searchsorted(np.union1d(labels, [0]), labels)
+    return expose(dice, light + dice.scale(0.01, 0.6), dice.scale(0.005, 0.1)), numbered
+
+
 def simulate(seed: int) -> tuple[Ints, Ints]:
     """A frame and its labels."""
     dice = Dice(seed)
-    if dice.chance(0.16):
+    if dice.chance(0.13):
         return empty(dice)
+    if dice.chance(0.12):
+        return tiny(dice)
     is_plain = dice.chance(0.22)
     look = plain_look(dice) if is_plain else natural_look(dice)
-    diameter = dice.scale(10, 64) if is_plain else dice.scale(18, 80)
-    side = round(np.clip(8 * diameter, 160, 512))
+    diameter = dice.scale(10, 64) if is_plain else dice.scale(16, 70)
+    if dice.chance(0.04):
+        diameter = dice.scale(70, 200)
+    side = round(np.clip((16 if look.giants else 9) * diameter, 192, 512))
     cover = dice.between(0.5, 1.1) if dice.chance(0.3) else dice.scale(0.02, 0.5)
+    # Where large nuclei fill a frame, nothing shows that they are not its background.
+    cover = min(cover, 35 / diameter)
     wanted = int(cover * (side / diameter) ** 2) + 1
     if dice.chance(0.12):
-        diameter, side, wanted = dice.scale(6, 30), 256, int(dice.scale(1, 6))
+        diameter, side, wanted = dice.scale(5, 30), 256, int(dice.scale(1, 6))
+    elif not is_plain and dice.chance(0.04):
+        # A few cells in division, at a high magnification.
+        diameter, side, wanted = dice.scale(40, 150), 384, int(dice.scale(1, 5))
+        look.dividing, look.giants, look.stretch, look.packing = 0.8, 0, 0.6, 1.3
     light, labels = draw(dice, look, side, diameter, wanted)
 
     background = np.full((side, side), dice.scale(0.01, 0.6))
+    if dice.chance(0.12):
+        # The whole field is out of focus.
+        light = blur(light, diameter * dice.between(0.06, 0.28))
+        return expose(
+            dice, (light + background) * lighting(dice, side), dice.scale(0.003, 0.06)
+        ), labels
     if is_plain:
         light = blur(light, diameter * dice.sometimes(0.6, 0, 0.08))
     else:
@@ -237,6 +306,8 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
         haze = dice.sometimes(0.7, 0, 0.7) * blur(light, diameter * dice.scale(0.15, 0.8))
         light += haze * np.exp(dice.sometimes(0.4, 0, 0.4) * dice.clouds(side, diameter / 6))
         background *= np.exp(dice.sometimes(0.5, 0, 0.3) * dice.clouds(side, diameter))
+        if dice.chance(0.25):
+            light += cytoplasm(dice, labels, diameter)
         specks = dice.sometimes(0.3, 0, 2) * wanted
         dirt = dice.random.random((side, side)) < specks / side**2
         speck = diameter * dice.scale(0.015, 0.045)

@@ -23,6 +23,7 @@ from learn import Learner, cells_loss, learn, size_loss
 from network import CELLS, SIZE, Network, blank_model
 from score import score, summary
 from simulate import simulate
+from spoil import spoil
 
 
 def real_field(pair: Pair) -> Field:
@@ -30,26 +31,35 @@ def real_field(pair: Pair) -> Field:
 
 
 def simulated_field(seed: int) -> Field:
-    return prepare(*simulate(seed))
+    frame, labels = simulate(seed)
+    return prepare(*(spoil(seed, frame, labels) if seed % 5 == 0 else (frame, labels)))
 
 
-def odds(folders: list[list[Field]], simulated: int, simulated_share: float) -> Tensor:
+def spoiled_field(seed: int, pair: Pair) -> Field:
+    return prepare(*spoil(seed, *pair.read()))
+
+
+def real_odds(folders: list[list[Field]]) -> Tensor:
     """Full fields and large folders are drawn more often, but less than in proportion."""
     within = [torch.tensor([it.nuclei + 10.0 for it in fields]).sqrt() for fields in folders]
-    real = torch.cat([it / it.sum().sqrt() for it in within])
-    made = torch.ones(simulated) * simulated_share / max(simulated, 1)
-    return torch.cat([real / real.sum() * (1 - simulated_share), made])
+    odds = torch.cat([it / it.sum().sqrt() for it in within])
+    return odds / odds.sum()
 
 
 def train(
-    model: Model, folders: list[list[Field]], simulated: list[Field], seconds: float
+    model: Model, folders: list[list[Field]], made: list[list[Field]], seconds: float
 ) -> Model:
+    """`made` has the simulated fields, and the real ones that were spoiled."""
     is_new, has_gpu = not model.cells, torch.cuda.is_available()
     device = torch.device("cuda" if has_gpu else "cpu")
-    library = Library([field for fields in [*folders, simulated] for field in fields], device)
-    share = partial(odds, folders, len(simulated))
-    cell_crops = Crops(library, share(0.24), model, *((56, 160) if has_gpu else (4, 128)))
-    size_crops = Crops(library, share(0.45), model, *((24, 256) if has_gpu else (4, 192)))
+    library = Library([field for fields in [*folders, *made] for field in fields], device)
+
+    def odds(*shares: float) -> Tensor:
+        evenly = [torch.ones(len(it)) * share / max(len(it), 1) for it, share in zip(made, shares)]
+        return torch.cat([real_odds(folders) * (1 - sum(shares)), *evenly])
+
+    cell_crops = Crops(library, odds(0.22, 0.1), model, *((48, 192) if has_gpu else (4, 128)))
+    size_crops = Crops(library, odds(0.4, 0.15), model, *((16, 384) if has_gpu else (4, 192)))
     cells, size = (
         Network(shapes, normalise=True) if is_new else Network.from_integers(layers)
         for shapes, layers in ((CELLS, model.cells), (SIZE, model.size))
@@ -111,9 +121,12 @@ def main() -> None:
         pool.map(real_field, [pair for pairs in held_out.values() for pair in pairs])
         report("before")
         simulated = pool.map(simulated_field, range(arguments.simulated), 4)
-        torch.set_num_threads(arguments.threads)
         torch.manual_seed(0)
-        model = train(model, folders, simulated, arguments.seconds)
+        real = [pair for pairs in used for pair in pairs]
+        drawn = torch.multinomial(real_odds(folders), len(simulated) // 2 + 1, replacement=True)
+        spoiled = pool.starmap(spoiled_field, enumerate(real[it] for it in drawn.tolist()), 4)
+        torch.set_num_threads(arguments.threads)
+        model = train(model, folders, [simulated, spoiled], arguments.seconds)
         store(model, arguments.out)
         report("after")
 

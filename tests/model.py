@@ -11,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from integer import find_depth, find_diameter, levels, load
+from brightness import levels
+from integer import find_depth, find_diameter, load
 from separate import separate
 from simulate import simulate
+from spoil import spoil
 
 WEIGHTS = Path(__file__).resolve().parent.parent / "models/nuclei.safetensors"
 
@@ -30,9 +32,12 @@ def in_raster_order(labels):
 def main(command, work):
     model, nuclei = load(WEIGHTS), 0
     for seed in range(24):
-        # Odd sides, and every third with a diameter that may be far from the true one.
-        frame = simulate(seed)[0][: 301 - seed, : 255 - 3 * seed]
-        given = (None, None, 6 + 8 * seed)[seed % 3]
+        # The sides are odd, and every third diameter may be far from the true one. Half are spoiled.
+        frame, labels = simulate(seed)
+        frame = (spoil(seed, frame, labels)[0] if seed % 2 else frame)[
+            : 301 - seed, : 255 - 3 * seed
+        ]
+        given = (None, None, 4 + 8 * (seed - 2))[seed % 3]
         level = levels(frame)
         diameter = given or find_diameter(model, level)
         depth = find_depth(model, level, diameter)

@@ -1,6 +1,7 @@
 """The network `cells` of the built-in model, alone, in ONNX Runtime on one thread."""
 
 import runpy
+import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +14,8 @@ from .bench import ROOT
 from .measure import Count
 from .scenes import Pixels
 
+# The definition imports its neighbours.
+sys.path.append(str(ROOT / "models"))
 integer = SimpleNamespace(**runpy.run_path(str(ROOT / "models/integer.py")))
 NEAREST = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 

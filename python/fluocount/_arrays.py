@@ -91,17 +91,21 @@ class ArrayReader:
 
 
 def _in_counted_type(array: NDArray[Any]) -> NDArray[Any]:
-    """Converts only where no value changes, but for True, which is 255 as in a mask's file."""
+    """No value changes, but that True is 255 as in a mask's file, and floats keep 32 bits."""
     if array.dtype == np.bool_:
         return np.where(array, np.uint8(255), np.uint8(0))
     if array.dtype.kind in "uif":
         native = array.dtype.newbyteorder("=")
-        if native == np.float16:
-            return array.astype(np.float32)
+        if native in (np.float16, np.float64):
+            try:
+                with np.errstate(over="raise"):
+                    return array.astype(np.float32)
+            except FloatingPointError:
+                raise ArrayError("the array holds a value that no 32-bit float can hold") from None
         if native in _COUNTED_TYPES:
             return array.astype(native)
     wanted = "float32" if array.dtype.kind == "f" else "uint16"
     raise ArrayError(
         f"values of type {array.dtype} cannot be counted, only integers of up to 32 bits and "
-        f'float32: convert them, as with `image.astype("{wanted}")`'
+        f'floats: convert them, as with `image.astype("{wanted}")`'
     )

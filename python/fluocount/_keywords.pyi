@@ -18,6 +18,7 @@ class CounterOptions(TypedDict, total=False):
     """Find nuclei with a trained network, in place of a pixel rule, the mask's steps and --split:
     nuclei for the built-in one, or a file"""
     diameter: _Value
+    min_confidence: _Value
     """How wide the nuclei are, from 6 to 200; or found in each frame, or in the first [default:
     auto]"""
     labels: _Value

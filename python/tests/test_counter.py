@@ -56,7 +56,17 @@ def test_any_strides(view):
     np.testing.assert_array_equal(fluocount.count(image, threshold=100).mask, image > 100)
 
 
-@pytest.mark.parametrize("dtype", ["f8", "i8", "c8", "O", "U3", "M8[s]"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f8"])
+def test_floats_get_an_automatic_threshold_in_their_own_units(dtype):
+    image = (squares(3) / 1000).astype(dtype)
+    image[0, 0] = np.nan
+    found = fluocount.count(image)
+    np.testing.assert_array_equal(found.mask, image > np.nanmin(image))
+    with pytest.raises(fluocount.ArrayError, match="no 32-bit float"):
+        fluocount.count(squares(1) * 1e300)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "c8", "O", "U3", "M8[s]"])
 def test_other_types_are_named(dtype):
     with pytest.raises(TypeError, match="cannot be counted.*astype"):
         fluocount.count(squares(1).astype(dtype))

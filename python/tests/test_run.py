@@ -85,8 +85,8 @@ def test_an_iterables_exception_comes_after_its_rows(tmp_path, good, options):
 
 def test_a_wrong_frame_ends_the_run_after_the_others():
     seen = []
-    with pytest.raises(fluocount.ArrayError, match="float64"):
-        seen.extend(fluocount.run([squares(1), squares(1, dtype=float), squares(1)]))
+    with pytest.raises(fluocount.ArrayError, match="int64"):
+        seen.extend(fluocount.run([squares(1), squares(1, dtype="i8"), squares(1)]))
     assert len(seen) == 1
 
 

@@ -1,6 +1,6 @@
 //! Connected objects, as sums over their pixels and as runs.
 
-use super::{Extent, Mask, Outline, zeros};
+use super::{Extent, Mask, Outline, Plane, zeros};
 use crate::error::Result;
 
 /// Set pixels side by side in one row of a mask.
@@ -79,6 +79,8 @@ pub(crate) struct Objects {
     pub outlines: Vec<Outline>,
     /// A list for each of the chain's intensities.
     pub brightness: Vec<Vec<Brightness>>,
+    /// The greatest depth within each object, if they were split by a model's depth.
+    pub peaks: Vec<u16>,
 }
 
 impl Objects {
@@ -88,6 +90,15 @@ impl Objects {
         let mut sums = vec![Sums::NONE; count];
         runs.iter().for_each(|run| sums[run.object as usize].add(run, extent));
         Self { sums, runs, ..Self::default() }
+    }
+
+    /// Fills `peaks` from the runs.
+    pub fn find_peaks(&mut self, depth: &Plane) {
+        self.peaks = vec![0; self.sums.len()];
+        for run in &self.runs {
+            let (peak, keys) = (&mut self.peaks[run.object as usize], depth.row(run.row as usize));
+            *peak = keys[run.xs()].iter().fold(*peak, |most, &key| key.max(most));
+        }
     }
 
     /// For each pixel, the number of its object from 1, or 0.
@@ -152,20 +163,22 @@ impl Objects {
         mask
     }
 
-    /// Keeps the objects that pass, and numbers them anew.
-    pub fn retain(&mut self, passes: impl Fn(&Sums) -> bool) {
+    /// Keeps the objects that pass, and numbers them anew. `passes` gets each one's place too.
+    pub fn retain(&mut self, passes: impl Fn(usize, &Sums) -> bool) {
         fn keep<T>(list: &mut Vec<T>, numbers: &[Option<u32>]) {
             let mut numbers = numbers.iter();
             list.retain(|_| numbers.next().is_some_and(Option::is_some));
         }
-        if self.sums.iter().all(&passes) {
+        if self.sums.iter().enumerate().all(|(at, sums)| passes(at, sums)) {
             return;
         }
         let mut next = 0..;
-        let numbers =
-            Vec::from_iter(self.sums.iter().map(|sums| passes(sums).then(|| next.next())?));
+        let numbers = Vec::from_iter(
+            self.sums.iter().enumerate().map(|(at, sums)| passes(at, sums).then(|| next.next())?),
+        );
         keep(&mut self.sums, &numbers);
         keep(&mut self.outlines, &numbers);
+        keep(&mut self.peaks, &numbers);
         self.brightness.iter_mut().for_each(|list| keep(list, &numbers));
         self.runs.retain_mut(|run| {
             numbers[run.object as usize].map(|number| run.object = number).is_some()

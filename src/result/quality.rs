@@ -18,16 +18,19 @@ pub enum Doubt {
     Full,
     /// Some of the pixels were never written to the file.
     Incomplete,
+    /// The model is unsure of its objects, or bright structure is left that they do not explain.
+    Uncertain,
 }
 
 impl Doubt {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Blurred,
         Self::Saturated,
         Self::Clumped,
         Self::Fragmented,
         Self::Full,
         Self::Incomplete,
+        Self::Uncertain,
     ];
 
     /// The word in the log's `doubt` column.
@@ -39,6 +42,7 @@ impl Doubt {
             Self::Fragmented => "fragmented",
             Self::Full => "full",
             Self::Incomplete => "incomplete",
+            Self::Uncertain => "uncertain",
         }
     }
 }

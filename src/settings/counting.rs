@@ -16,9 +16,12 @@ option_group! {
             /// Find nuclei with a trained network, in place of a pixel rule, the mask's steps and
             /// --split: nuclei for the built-in one, or a file
             "model" "nuclei|FILE" => model: ModelChoice,
-            /// How wide the nuclei are, from 6 to 200; or found in each frame, or in the first
+            /// How wide the nuclei are, from 4 to 200; or found in each frame, or in the first
             /// [default: auto]
             "diameter" "PIXELS|auto|first" => diameter: Diameter,
+            /// Count only the nuclei that the model is this sure of, from 0 to 1. Less takes in
+            /// fainter ones [default: the model's own]
+            "min-confidence" "SHARE" => min_confidence: Decimal<1>,
             /// Take the objects from label images, as Cellpose or StarDist save them, in place of a
             /// pixel rule or a model. Each goes with the image whose name is in its own
             "labels" "FILE|FOLDER" => labels: PathBuf,
@@ -54,7 +57,7 @@ option_group! {
             /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
             /// [default: max for colour, else the first]
             "channel" "C" => channel: Channel,
-            /// Set the pixels at or below the threshold instead, for dark objects
+            /// Count dark objects on a light ground, with a threshold or a model
             "invert" => invert: bool,
             /// How many bits the camera uses, for bringing deep colour down to a list's 8
             /// [default: as the file says]
@@ -115,7 +118,7 @@ impl CountingSettings {
     }
 
     fn give_way_to_model(&mut self) {
-        (self.colors, self.tolerance, self.rule, self.invert, self.bits) = Default::default();
+        (self.colors, self.tolerance, self.rule, self.bits) = Default::default();
         (self.threshold, self.threshold_scale, self.threshold_from) = Default::default();
         (self.open, self.morph, self.convention, self.fill_holes, self.split) = Default::default();
     }
@@ -173,10 +176,12 @@ impl CountingSettings {
     /// Becomes `own`, with these settings where it has none and they go with those that it has.
     pub fn fill_in_for(&mut self, own: Self) {
         if own.has_own_objects() {
+            // `invert` was meant for a threshold, unless it stands beside a model.
+            self.invert = self.invert.filter(|_| own.labels.is_none() && self.model.is_some());
             self.give_way_to_model();
         }
         if own.has_rule() || own.labels.is_some() {
-            (self.model, self.diameter) = (None, None);
+            (self.model, self.diameter, self.min_confidence) = Default::default();
         }
         if own.has_rule() || own.model.is_some() {
             self.labels = None;
@@ -197,7 +202,8 @@ impl CountingSettings {
             }
         }
         if is_on(own.no_objects) {
-            (self.connectivity, self.min_size, self.max_size) = (None, None, None);
+            (self.connectivity, self.min_size, self.max_size, self.min_confidence) =
+                Default::default();
             (self.exclude_edges, self.split, self.measure, self.ring) = Default::default();
         }
         if own.open.is_some() || own.morph.is_some() {

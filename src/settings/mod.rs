@@ -284,11 +284,12 @@ impl Settings {
             class.counting.yield_to(top.counting.clone());
             class.counting.channel = class.counting.channel.take().or(channel);
         }
-        // A diameter is meant for the classes that have a model, if any has one.
+        // A diameter and a confidence are meant for the classes that have a model, if any has one.
         if classes.iter().any(|(_, class)| class.counting.model.is_some()) {
             let with_rule = classes.iter_mut().filter(|(_, class)| class.counting.model.is_none());
-            with_rule.for_each(|(_, class)| class.counting.diameter = None);
-            top.counting.diameter = None;
+            for counting in with_rule.map(|(_, it)| &mut it.counting).chain([&mut top.counting]) {
+                (counting.diameter, counting.min_confidence) = (None, None);
+            }
         }
         self.classes = classes;
         self.counting.yield_to(std::mem::take(&mut top.counting));

@@ -57,7 +57,7 @@ pub(crate) enum Diameter {
 }
 
 impl Diameter {
-    pub const PIXELS: RangeInclusive<u32> = 6..=200;
+    pub const PIXELS: RangeInclusive<u32> = 4..=200;
 }
 
 impl Value for Diameter {

@@ -137,7 +137,11 @@ fn what_the_view_taught_and_downloaded_counts_as_it_did() {
 fn a_models_run_and_its_label_images_give_its_objects() {
     let folder = copy_of_fixtures("0.2");
     let kept = Table::read(folder.path().join("model.csv"));
-    assert_holds(&run(folder.path(), "-p model.run.toml").exits(0).log(), &kept, &CLOCKS);
+    let repeated = run(folder.path(), "-p model.run.toml").exits(0).says("uses the new one");
+    assert_eq!(repeated.log().numbers("objects"), kept.numbers("objects"));
+    run(folder.path(), "-p model.run.toml --csv model.csv --limit 2 --resume")
+        .exits(2)
+        .says("Count all frames again with --overwrite");
     let labelled =
         run(folder.path(), "frames.tif --limit 1 --labels labels_000000.tif").exits(0).log();
     assert_eq!(labelled.numbers("objects"), kept.numbers("objects"));

@@ -82,7 +82,126 @@ fn an_empty_field_counts_nothing_and_a_lone_nucleus_counts_one() {
             (500.0 - 150.0 * from_middle.powi(2) + nucleus + hot + 15.0 * normal(&mut rng)) as u16
         });
     }
-    assert_eq!(count(&folder, "1.pgm 2.pgm 3.pgm 4.pgm").numbers("objects"), [0, 0, 0, 1]);
+    let log = count(&folder, "1.pgm 2.pgm 3.pgm 4.pgm");
+    assert_eq!(log.numbers("objects"), [0, 0, 0, 1]);
+    assert!(log.text("doubt").iter().all(|it| !it.contains("uncertain")), "{log:?}");
+}
+
+#[test]
+fn what_is_far_brighter_or_darker_than_the_nuclei_does_not_hide_them() {
+    let folder = tempdir().unwrap();
+    let spoilers: [fn(usize, usize, f64) -> f64; 4] = [
+        |x, y, value| if in_disc((x, y), (300, 200), 5) { 60_000.0 } else { value },
+        |x, y, value| if x > 230 && y > 100 { 65_535.0 } else { value },
+        |x, y, value| if x < 20 || y < 20 || x > 290 { 0.0 } else { value + 30_000.0 },
+        |x, y, value| if in_disc((x, y), (100, 90), 130) { value + 6000.0 } else { value },
+    ];
+    for (spoil, number) in spoilers.into_iter().zip(1..) {
+        let mut rng = Rng::with_seed(number);
+        write_gray16(folder.path().join(format!("{number}.pgm")), (420, 300), |x, y| {
+            let light = light(x.saturating_sub(30), y.saturating_sub(30), 1);
+            spoil(x, y, 200.0 + 900.0 * light + 12.0 * normal(&mut rng)) as u16
+        });
+    }
+    assert_eq!(
+        count(&folder, "[1-4].pgm --max-size 700 --min-size 300").numbers("objects"),
+        [5; 4]
+    );
+}
+
+/// The field in 32-bit floats, as `convert` makes them of the light.
+fn write_floats(path: impl AsRef<Path>, convert: impl Fn(usize, f64) -> f64) {
+    let mut rng = Rng::with_seed(1);
+    let values = Vec::from_iter((0..SIZE.0 * SIZE.1).map(|at| {
+        convert(at % SIZE.0, light(at % SIZE.0, at / SIZE.0, 1) + 0.01 * normal(&mut rng)) as f32
+    }));
+    let mut encoder = tiff::encoder::TiffEncoder::new(fs::File::create(path).unwrap()).unwrap();
+    let (width, height) = (SIZE.0 as u32, SIZE.1 as u32);
+    encoder.write_image::<tiff::encoder::colortype::Gray32Float>(width, height, &values).unwrap();
+}
+
+#[test]
+fn floats_are_counted_in_their_own_units_bright_or_dark_and_nan_is_background() {
+    let folder = tempdir().unwrap();
+    let or_nan = |x, value| if x > 135 { f64::NAN } else { value };
+    write_floats(folder.path().join("bright.tif"), |x, light| or_nan(x, 0.02 * light - 0.5));
+    write_floats(folder.path().join("dark.tif"), |x, light| or_nan(x, 3e6 - 1e6 * light));
+    write_floats(folder.path().join("none.tif"), |_, _| f64::NAN);
+    for (args, between) in [("bright.tif", -0.497..-0.48), ("dark.tif --invert", 2e6..2.9e6)] {
+        let (log, objects) =
+            run_everywhere(folder.path(), &format!("none.tif {args} --model nuclei"));
+        assert_eq!(log.numbers("objects"), [0, 5], "{args}");
+        assert!(objects.decimals("mean").iter().all(|mean| between.contains(mean)), "{objects:?}");
+        let (log, _) = run_everywhere(folder.path(), &format!("none.tif {args}"));
+        assert_eq!(log.numbers("objects"), [0, 4], "{args}");
+        assert!(between.contains(&log.decimals("threshold")[1]), "{log:?}");
+    }
+}
+
+#[test]
+fn the_confidence_in_the_log_is_the_one_that_limits_and_classes_use() {
+    let folder = with_field();
+    let (_, objects) = run_everywhere(folder.path(), "a.pgm --model nuclei");
+    let mut found = objects.decimals("confidence");
+    found.sort_by(f64::total_cmp);
+    assert!(found[0] > 0.7 && found[0] < found[4] && found[4] <= 1.0, "{found:?}");
+    let (limit, surest) = (found[4], found.iter().filter(|&&it| it == found[4]).count() as u64);
+    assert_eq!(
+        count(&folder, &format!("a.pgm --min-confidence {limit}")).numbers("objects"),
+        [surest]
+    );
+    let classes = format!(
+        "[class.all]\nmodel = 'nuclei'\n[class.sure]\nparent = 'all'\nwhere = 'confidence >= {limit}'"
+    );
+    fs::write(folder.path().join("p.toml"), classes).unwrap();
+    let log = run(folder.path(), "a.pgm -p p.toml --backend cpu").exits(0).log();
+    assert_eq!(log.numbers("objects_sure"), [surest]);
+}
+
+#[test]
+fn a_frame_of_other_things_is_uncertain_and_sharp_nuclei_in_a_glow_are_not_blurred() {
+    let (folder, mut rng) = (with_field(), Rng::with_seed(3));
+    let mut write = |name: &str, light: &dyn Fn(usize, usize) -> f64| {
+        write_gray16(folder.path().join(name), SIZE, |x, y| {
+            (200.0 + 900.0 * light(x, y) + 12.0 * normal(&mut rng)) as u16
+        });
+    };
+    write("fibres.pgm", &|x, y| f64::from((x + y / 3) % 25 < 3));
+    write("glow.pgm", &|x, y| {
+        let glow = CENTRES.map(|(cx, cy)| {
+            (-((x.abs_diff(cx).pow(2) + y.abs_diff(cy).pow(2)) as f64) / 400.0).exp()
+        });
+        light(x, y, 1) + 2.0 * glow.into_iter().fold(0.0, f64::max)
+    });
+    let log = count(&folder, "a.pgm fibres.pgm glow.pgm");
+    assert_eq!(log.text("doubt"), ["", "uncertain", ""], "{log:?}");
+}
+
+/// Nuclei of 16 pixels, of which the first two lie one above the other, and the last is far dimmer.
+#[test]
+fn a_stacks_nuclei_are_counted_once_each_even_where_it_grows_dim() {
+    let centres = [[20.0, 20.0, 12.0], [22.0, 20.0, 29.0], [44.0, 40.0, 20.0], [40.0, 24.0, 66.0]];
+    let (folder, mut rng) = (tempdir().unwrap(), Rng::with_seed(4));
+    let file = fs::File::create(folder.path().join("a.tif")).unwrap();
+    let mut encoder = tiff::encoder::TiffEncoder::new(file).unwrap();
+    for z in (0..80).map(f64::from) {
+        let plane = Vec::from_iter((0..64 * 56).map(|at| {
+            let light = centres.map(|[x, y, centre_z]: [f64; 3]| {
+                let distance = (f64::from(at % 64) - x).hypot(f64::from(at / 64) - y);
+                (8.5 - distance.hypot(z - centre_z)).clamp(0.0, 1.0)
+            });
+            let light = light.into_iter().fold(0.0, f64::max) * (-z / 18.0).exp();
+            (200.0 + 6000.0 * light + 8.0 * normal(&mut rng)) as u16
+        }));
+        encoder.write_image::<tiff::encoder::colortype::Gray16>(64, 56, &plane).unwrap();
+    }
+    let (log, objects) = run_everywhere(folder.path(), "a.tif --model nuclei --volume");
+    assert_eq!(log.numbers("objects"), [4], "{objects:?}");
+    let mut found = objects.decimals("z");
+    found.sort_by(f64::total_cmp);
+    for (found, z) in found.into_iter().zip([12.0, 20.0, 29.0, 66.0]) {
+        assert!((found - z).abs() < 2.0, "{objects:?}");
+    }
 }
 
 #[test]
@@ -105,7 +224,6 @@ fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
     write("5.png", &|x, y| if y < 2 { [200; 3] } else { [0, nuclei(x, y), 0] });
     write("6.png", &|x, y| [0, other(x, y), nuclei(x, y) / 5]);
     assert_eq!(count(&folder, "[12346].png").numbers("objects"), [5; 5]);
-    // The bar is an object too.
     assert_eq!(count(&folder, "5.png --exclude-edges").numbers("objects"), [5]);
     assert_eq!(count(&folder, "3.png --channel g").numbers("objects"), [1]);
     assert_eq!(count(&folder, "3.png --channel max").numbers("objects"), [6]);
@@ -115,14 +233,12 @@ fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
 fn it_takes_the_place_of_the_rule_and_the_masks_steps() {
     let folder = with_field();
     let fails = |args: &str| run(folder.path(), &format!("a.pgm {args}")).exits(2);
-    for option in
-        ["--threshold 5", "--open 3", "--fill-holes", "--split", "--invert", "--rule value>5"]
-    {
+    for option in ["--threshold 5", "--open 3", "--fill-holes", "--split", "--rule value>5"] {
         fails(&format!("--model nuclei {option}")).says(option.split(' ').next().unwrap());
     }
     fails("--diameter 20").says("--diameter works only with --model");
-    fails("--model nuclei --diameter 5").says("from 6 to 200");
-    fails("--model nuclei --volume").says("--project max");
+    fails("--min-confidence 0.5").says("--min-confidence works only with --model");
+    fails("--model nuclei --diameter 3").says("from 4 to 200");
 
     fs::write(folder.path().join("rule.toml"), "threshold = 5\nsplit = true\nmax-size = 9")
         .unwrap();
@@ -212,7 +328,7 @@ fn a_damaged_or_foreign_file_is_refused_with_its_fault() {
         (whole[..whole.len() - 1].to_vec(), "damaged"),
         (flipped, "checksum"),
         (replaced("fluocount-model", "something-other"), "another program's"),
-        (replaced("\"version\":\"1\"", "\"version\":\"7\""), "version \"7\""),
+        (replaced("\"version\":\"2\"", "\"version\":\"7\""), "version \"7\""),
         (replaced("size.step", "size.stop"), "`size.step` is missing"),
     ];
     for (bytes, words) in faults {

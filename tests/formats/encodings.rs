@@ -46,9 +46,19 @@ fn one_bit_pages_say_which_threshold_counts_them() {
 }
 
 #[test]
+fn doubles_are_counted_unless_no_float_holds_them() {
+    let folder = folder();
+    let doubles = |values: [f64; 3]| tiff(&[row(3, 64, 3, values.map(f64::to_le_bytes).concat())]);
+    write(&folder, "a.tif", doubles([0.25, f64::NAN, 0.75]));
+    write(&folder, "b.tif", doubles([0.25, 1e300, 0.75]));
+    assert_eq!(outcome(&count(&folder, "a.tif --threshold 0.5")), "1");
+    count(&folder, "b.tif").exits(3).says("it holds 1e300, which no 32-bit float can hold");
+}
+
+#[test]
 fn what_cannot_be_counted_is_refused_by_name() {
     let folder = folder();
-    write(&folder, "1.tif", tiff(&[row(1, 64, 3, [0; 8])]));
+    write(&folder, "1.tif", tiff(&[row(1, 64, 6, [0; 8])]));
     write(&folder, "2.tif", tiff(&[Page::lit(1).with(COMPRESSION, 34_712)]));
     write(
         &folder,
@@ -56,7 +66,7 @@ fn what_cannot_be_counted_is_refused_by_name() {
         tiff(&[Page::of([vec![0; 800]]).with(SAMPLES, 4).with(PHOTOMETRIC, 5)]),
     );
     write(&folder, "4.tif", tiff(&[Page::lit(1).with(34_412, 1)]));
-    count(&folder, ".").exits(3).says("64-bit float").says("JPEG 2000").says("CMYK").says("LSM");
+    count(&folder, ".").exits(3).says("64-bit complex").says("JPEG 2000").says("CMYK").says("LSM");
 }
 
 /// Tiles of 16x16 that reach over the edge, where they are bright.

@@ -19,6 +19,11 @@ fn every_run_gives_its_objects_tracks_and_divisions() {
 }
 
 #[test]
+fn nothing_in_a_frame_hides_its_nuclei_from_the_model() {
+    check_group("model");
+}
+
+#[test]
 fn the_files_without_a_case_give_their_doubt_and_their_units() {
     let Some(folder) = beside_corpus("hard") else { return };
     let run = common::run(&folder, "files/mosaic_stopped.czi --backend cpu").exits(0);

@@ -200,7 +200,7 @@ fn what_cannot_be_read_is_named() {
     newer[0] =
         file(".zattrs", json!({"version": "0.9", "multiscales": [{"datasets": [{"path": "0"}]}]}));
     for (store, words) in [
-        (image("yx", json!({"dtype": "<f8"}), &[]), "its samples are <f8"),
+        (image("yx", json!({"dtype": "<c8"}), &[]), "its samples are <c8"),
         (image("yx", json!({"filters": [{"id": "delta"}]}), &[]), "the codec \"delta\""),
         (image("yx", json!({"chunks": [90_000, 90_000]}), &[]), "over the limit"),
         (image("yx", json!({}), &[("0.0", vec![1; 7])]), "it holds 7 bytes, where 200"),

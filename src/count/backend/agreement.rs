@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use super::cases::Case;
 use super::opencl::{DeviceInfo, OpenCl, SELF_TEST_SEEDS, test_device};
 use super::{Backend, ChainOutput, cpu};
+use crate::count::plan::model::Sheet;
 use crate::count::plan::{Split, Step};
 
 fn cases() -> impl Iterator<Item = (u64, Case)> {
@@ -65,7 +66,7 @@ fn a_drivers_test_has_every_kind_of_step_with_something_to_get_wrong() {
     let mut seen = BTreeSet::new();
     for case in SELF_TEST_SEEDS.map(|seed| Case::new(seed, true)) {
         let all = case.program.extent().pixels() as u64;
-        for (chain, _) in case
+        for (chain, output) in case
             .program
             .chains
             .iter()
@@ -74,6 +75,11 @@ fn a_drivers_test_has_every_kind_of_step_with_something_to_get_wrong() {
         {
             seen.extend(chain.steps.iter().map(Step::name));
             seen.extend(chain.model().filter(|step| step.diameter.is_none()).map(|_| "size"));
+            let (extent, spacing) = (case.program.extent(), case.program.spacing());
+            let sheets = output.diameter.map(|diameter| Sheet::all(extent, spacing, diameter));
+            seen.extend(
+                (extent.depth > 1 && sheets.is_some_and(|it| it[0].views == 3)).then_some("sides"),
+            );
             if let Some(label) = &chain.label {
                 seen.extend(
                     label
@@ -92,6 +98,6 @@ fn a_drivers_test_has_every_kind_of_step_with_something_to_get_wrong() {
         }
     }
     let expected = "brightness, classify, correct, depth, dilate, erode, extract, fill holes, look up, \
-                    model, necks, normalize, outlines, paint, size, smooth, tap, threshold, top-hat";
+                    model, narrow, necks, normalize, outlines, paint, sides, size, smooth, tap, threshold, top-hat";
     assert_eq!(Vec::from_iter(seen).join(", "), expected);
 }

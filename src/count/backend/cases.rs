@@ -7,17 +7,19 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 
 use super::{ChainOutput, reference};
-use crate::count::plan::model::{FindDepth, Layer, Network, TOP_LEVEL, TrainedModel};
+use crate::count::plan::model::{FindDepth, Layer, Network, Normalize, TOP_LEVEL, TrainedModel};
 use crate::count::plan::{
     AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
-    Operand, Paint, Program, Prominence, Purpose, Select, Smooth, Split, Step, Tap, Test, TopHat,
-    spans,
+    Narrow, Operand, Paint, Program, Prominence, Purpose, Select, Smooth, Split, Step, Tap, Test,
+    TopHat, spans,
 };
 use crate::frame::{
-    ChannelId, Extent, Frame, Layout, Loan, Model, PixelFormat, Sample, Window, YuvMatrix,
+    Calibration, ChannelId, Extent, Frame, Layout, Loan, Model, PixelFormat, Sample, Window,
+    YuvMatrix,
 };
 use crate::settings::Method;
 
+const METHODS: [Method; 3] = [Method::Auto, Method::Otsu, Method::Triangle];
 const WIDTHS: [usize; 15] = [1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200, 1936, 4200];
 
 /// Half of all colours at random, a box that most noise lies outside, and the dark corner.
@@ -53,14 +55,15 @@ impl Case {
         let chains =
             (0..rng.usize(1..=2)).map(|_| chain(rng, &layout, &window, is_small)).collect();
 
-        let program = Arc::new(Program {
-            layout,
-            window,
-            chains,
-            scale: Default::default(),
-            regions: None,
-            in_blue: None,
-        });
+        // Most stacks are as deep as a model needs them to be for its side views.
+        let deep = (20 + window.width / 4) as f64;
+        let scale = Calibration {
+            pixel_size: Some([1.0; 2]),
+            plane_spacing: Some(pick(rng, &[0.5, 9.0, deep, deep, deep, 500.0])),
+        };
+        let program =
+            Arc::new(Program { layout, window, chains, scale, regions: None, in_blue: None })
+                .for_frame(&frames[0]);
         let expected = frames.iter().map(|frame| reference::run(frame, &program)).collect();
         Self { expected, frames, program }
     }
@@ -175,7 +178,13 @@ fn window(rng: &mut Rng, layout: &Layout) -> Window {
 
 fn chain(rng: &mut Rng, layout: &Layout, window: &Window, is_small: bool) -> Chain {
     let mut steps = Vec::new();
-    if layout.sample.bits() <= 16 && rng.bool() {
+    if layout.sample.bits() > 16 && rng.bool() {
+        let narrow = Narrow::new(select(rng, layout), layout.sample, rng.bool());
+        let (method, invert) = (pick(rng, &METHODS), narrow.invert);
+        let blank = (layout.sample == Sample::F32).then_some(narrow.blank());
+        let threshold = AutoThreshold { method, bins: 1 << 16, invert, scale: 1024, blank };
+        steps.extend([Step::Narrow(narrow), Step::AutoThreshold(threshold)]);
+    } else if layout.sample.bits() <= 16 && rng.bool() {
         steps.push(Step::Extract(select(rng, layout)));
         steps.extend(plane_steps(rng, layout.sample.unsigned(), window));
     } else {
@@ -186,15 +195,16 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window, is_small: bool) -> Cha
     let mut split = (is_flat && rng.bool()).then(|| Split::at_necks(extent));
     steps.extend((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| Step::Morph(morph(rng, layout))));
     steps.extend((rng.u8(..3) == 0).then_some(Step::FillHoles));
-    if is_flat && matches!(steps[0], Step::Extract(_)) && rng.u8(..4) == 0 {
+    if steps[0].writes() == Some(Operand::Plane) && rng.u8(..if is_flat { 4 } else { 2 }) == 0 {
         steps.truncate(
             steps.iter().take_while(|step| step.writes() == Some(Operand::Plane)).count(),
         );
         if window.width <= 200 && rng.u8(..4) != 0 {
-            steps.extend([Step::Normalize, Step::FindDepth(find_depth(rng, window, is_small))]);
+            steps.push(Step::Normalize(Normalize { invert: rng.bool() }));
+            steps.push(Step::FindDepth(find_depth(rng, window, is_small)));
         }
         steps.push(Step::Threshold(KeyRange { low: 1, high: 0xffff }));
-        split = Some(Split::Depth(Prominence {
+        split = is_flat.then_some(Split::Depth(Prominence {
             least_peak: pick(rng, &[0, 100, 30_000]),
             least_rise: pick(rng, &[1, 20, 5000]),
             least_share: pick(rng, &[0, 50, 256]),
@@ -264,14 +274,15 @@ fn find_depth(rng: &mut Rng, window: &Window, is_small: bool) -> FindDepth {
         cells,
         diameter: 13,
         size,
-        size_step: pick(rng, &[100, 128, 1024]),
+        size_step: pick(rng, &[64, 100, 128, 1024]),
         size_diameters: (0..128).map(|_| rng.u8(least..=least + 30)).collect(),
         prominence: Prominence { least_peak: 0, least_rise: 1, least_share: 0 },
         least_area: [0; 2],
+        least_confidence: 100,
     };
     let diameter = pick(rng, &[None, None, Some(least.into()), Some(200)]);
     let tile_side = if is_small { 24 } else { pick(rng, &[40, 100, FindDepth::TILE_SIDE]) };
-    FindDepth { model: model.into(), diameter, tile_side }
+    FindDepth { model: model.into(), diameter, least_confidence: rng.f64(), tile_side }
 }
 
 /// From an extracted plane to a mask.
@@ -307,10 +318,11 @@ fn plane_steps(rng: &mut Rng, sample: Sample, window: &Window) -> Vec<Step> {
         0 => Step::Threshold(keys(rng, sample)),
         1 => Step::Lookup((0..1024).map(|_| rng.u64(..)).collect()),
         _ => Step::AutoThreshold(AutoThreshold {
-            method: pick(rng, &[Method::Auto, Method::Otsu, Method::Triangle]),
+            method: pick(rng, &METHODS),
             bins: ceiling as usize + 1,
             invert: rng.bool(),
             scale: pick(rng, &[1024, 1024, 1024, 0, 700, 16_384]),
+            blank: None,
         }),
     });
     steps

@@ -40,6 +40,15 @@ impl ChainOutput {
         self.taps.iter().find(|(own, _)| *own == purpose).map(|(_, snapshot)| snapshot)
     }
 
+    /// Takes the depth that a model found in a stack, for the host to split its objects.
+    pub fn take_depth(&mut self) -> Option<Plane> {
+        let at = self.taps.iter().position(|(purpose, _)| *purpose == Purpose::Split)?;
+        match self.taps.remove(at).1 {
+            Snapshot::Plane(depth) => Some(depth),
+            Snapshot::Mask(_) => None,
+        }
+    }
+
     /// The first thing in which this differs from the reference's output, in words.
     pub fn difference_from(&self, expected: &Self) -> Option<String> {
         if self == expected {
@@ -63,6 +72,7 @@ impl ChainOutput {
                 let step = match purpose {
                     Purpose::Verify(step) => (*step).to_owned(),
                     Purpose::Save(step) => step.to_string(),
+                    Purpose::Split => "model".to_owned(),
                 };
                 format!("after the step `{step}`, {}", own.difference_from(expected))
             }
@@ -70,6 +80,7 @@ impl ChainOutput {
             None if self.pixels == expected.pixels => {
                 let (own, expected) = (&self.objects, &expected.objects);
                 match own.sums == expected.sums && own.runs == expected.runs {
+                    true if own.peaks != expected.peaks => "a confidence is wrong".to_owned(),
                     true if own.outlines == expected.outlines => "a brightness is wrong".to_owned(),
                     true => "an outline is wrong".to_owned(),
                     false => format!("{own:?} are not the reference's {expected:?}"),

@@ -10,13 +10,8 @@ use crate::frame::{Extent, Sums};
 
 /// How many of all objects count by that rule. It comes before the filters, since a cut object is
 /// judged by the size that it would have whole, and is left out by `--exclude-edges` on no side.
-pub(super) fn by_two_edges(
-    all: &[Sums],
-    extent: Extent,
-    rules: &ObjectRules,
-    least_area: u32,
-) -> f64 {
-    let least_area = (*rules.sizes.start()).max(least_area.into()) as f64;
+pub(super) fn by_two_edges(all: &[Sums], extent: Extent, rules: &ObjectRules) -> f64 {
+    let least_area = *rules.sizes.start() as f64;
     let counts = |sums: &&Sums| {
         !touches_far_edge(sums, extent)
             && u64::from(sums.area) <= *rules.sizes.end()

@@ -17,7 +17,7 @@ pub(super) fn keep_inside(
         let holder = outer.object_at(x, z * extent.height as i32 + y)? as usize;
         members.is_none_or(|members| members[holder]).then_some(holder)
     };
-    objects.retain(|sums| holder(sums).is_some());
+    objects.retain(|_, sums| holder(sums).is_some());
     objects.sums.iter().filter_map(holder).collect()
 }
 

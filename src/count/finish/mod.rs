@@ -10,6 +10,7 @@ mod rois;
 mod save;
 mod split_stack;
 mod tails;
+mod uncertainty;
 
 use std::sync::Arc;
 
@@ -137,6 +138,7 @@ impl Finisher {
         let label_image =
             chain.objects.as_ref().and_then(|rules| rules.labels.as_ref()?.1.as_ref());
         label_image.inspect(|image| objects::take_from_labels(image, program, output));
+        let depth = output.take_depth().zip(output.diameter);
         let objects = &mut output.objects;
         let mut counts = ClassCounts {
             pixels: output.pixels,
@@ -147,14 +149,23 @@ impl Finisher {
         };
         let Some(rules) = &chain.objects else { return Ok(counts) };
         if rules.is_split_by_host {
-            *objects = split_stack::split(objects, program, rules.rank)?;
+            *objects = match depth {
+                Some(depth) => split_stack::by_depth(objects, program, rules.rank, depth),
+                None => split_stack::at_necks(objects, program, rules.rank),
+            }?;
         }
-        let of_model = chain.model().zip(output.diameter);
-        let least_area = of_model.map_or(0, |(step, diameter)| step.model.least_area(diameter));
-        counts.per_mm2 = program.area_mm2().map(|area| {
-            density::by_two_edges(&objects.sums, program.extent(), rules, least_area) / area
+        // The model is judged by all the nuclei that it found, before the user's filters.
+        let is_uncertain = chain.model().zip(output.diameter).is_some_and(|model| {
+            let unsure = objects::keep_nuclei(objects, program, model);
+            let frame = frame.filter(|_| self.catalog.has_quality);
+            frame.is_some_and(|it| {
+                uncertainty::judge(it, program, chain, objects, (unsure, model.1))
+            })
         });
-        objects::filter(objects, program.extent(), rules, least_area);
+        counts.per_mm2 = program
+            .area_mm2()
+            .map(|area| density::by_two_edges(&objects.sums, program.extent(), rules) / area);
+        objects::filter(objects, program.extent(), rules);
         let holders = class_info.inside.map(|outer| {
             let all = &above[self.catalog.chain_of(outer)].objects;
             let members = members(&self.catalog, outer, &earlier[outer], all);
@@ -181,7 +192,7 @@ impl Finisher {
             inside::record(&holders, objects, &mut counts.measured, earlier, &self.catalog);
         }
         if let Some(frame) = frame.filter(|_| self.catalog.has_quality) {
-            counts.quality = Some(quality::measure(frame, program, chain, output));
+            counts.quality = Some(quality::measure(frame, program, chain, output, is_uncertain));
         }
         Ok(counts)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::ring::Ring;
 use crate::count::backend::{ChainOutput, Snapshot};
+use crate::count::plan::model::{FindDepth, PIXEL, confidence};
 use crate::count::plan::{
     AddedKind, Catalog, Chain, ClassInfo, Intensity, ObjectRules, Program, label_image,
 };
@@ -33,15 +34,29 @@ pub(super) fn take_from_labels(image: &Frame, program: &Program, output: &mut Ch
     output.objects = objects;
 }
 
-/// The objects that are left keep their order. `least_area` is a model's own limit.
-pub(super) fn filter(objects: &mut Objects, extent: Extent, rules: &ObjectRules, least_area: u32) {
+/// Leaves the objects that a model takes for nuclei. Gives how many others were large enough, but
+/// fell short of the least confidence.
+pub(super) fn keep_nuclei(
+    objects: &mut Objects,
+    program: &Program,
+    (step, diameter): (&FindDepth, u32),
+) -> usize {
+    // In a stack, the least object is a quarter of a diameter deep.
+    let planes = (diameter * PIXEL / (4 * program.spacing())).min(program.layout.depth as u32);
+    objects.retain(|_, sums| sums.area >= step.model.least_area(diameter) * planes.max(1));
+    let is_sure = |&peak: &u16| confidence(peak) >= step.least_confidence;
+    let are_sure = Vec::from_iter(objects.peaks.iter().map(is_sure));
+    objects.retain(|index, _| are_sure[index]);
+    are_sure.len() - objects.sums.len()
+}
+
+/// The objects that are left keep their order.
+pub(super) fn filter(objects: &mut Objects, extent: Extent, rules: &ObjectRules) {
     let is_on_edge = |sums: &Sums| {
         extent.touches_edge(sums.low.map(|at| at as usize), sums.high.map(|at| at as usize))
     };
-    objects.retain(|sums| {
-        sums.area >= least_area
-            && rules.sizes.contains(&sums.area.into())
-            && !(rules.exclude_edges && is_on_edge(sums))
+    objects.retain(|_, sums| {
+        rules.sizes.contains(&sums.area.into()) && !(rules.exclude_edges && is_on_edge(sums))
     });
 }
 
@@ -89,6 +104,7 @@ pub(super) fn measure(
                 AddedKind::Label => {
                     Some(label_of(sums, rules?.labels.as_ref()?.1.as_ref()?, &program.window))
                 }
+                AddedKind::Confidence => Some(confidence(*objects.peaks.get(index)?)),
                 AddedKind::Inside | AddedKind::Count(_) | AddedKind::Area(_) => None,
             }
         };

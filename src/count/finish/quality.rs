@@ -13,6 +13,10 @@ use crate::result::{Doubt, Quality};
 /// Focus compares the differences between pixels that are this near and this far apart.
 const NEAR: usize = 3;
 const FAR: usize = 12;
+/// A glow around sharp objects lowers their focus too, but it hardly bends a row. So an object is
+/// blurred only if its rows bend little more over `NEAR` pixels than over this many.
+const FAR_BEND: usize = 9;
+const MOST_BLURRED_BEND: f64 = 0.13;
 
 /// `output` holds the objects that count.
 pub(super) fn measure(
@@ -20,26 +24,31 @@ pub(super) fn measure(
     program: &Program,
     chain: &Chain,
     output: &ChainOutput,
+    is_uncertain: bool,
 ) -> Quality {
     let objects = &output.objects.sums[..];
     let area_percent = 100.0 * output.pixels as f64 / program.extent().pixels() as f64;
-    let (focus, saturated_percent) =
-        (focus(frame, program, chain, objects), saturated_percent(frame, program, chain));
+    let (focus, bend) = focus(frame, program, chain, objects).unzip();
+    let is_soft = objects.is_empty() || bend.is_some_and(|bend| bend < MOST_BLURRED_BEND);
+    let saturated_percent = saturated_percent(frame, program, chain);
+    // A threshold's objects grow with their brightness, which changes little for a model.
+    let most_saturated = match objects.is_empty() || chain.model().is_some() {
+        true => 1.0,
+        false => (area_percent / 20.0).min(1.0),
+    };
     let has_labels = chain.objects.as_ref().is_some_and(|rules| rules.labels.is_some());
     let (sizes, has_rule) = (Sizes::of(objects), chain.model().is_none() && !has_labels);
     // Large nuclei have wide edges even when they are in focus.
     let is_small = program.layout.depth > 1 || sizes.usual < 3200;
     let signs = [
-        (Doubt::Blurred, is_small && focus.is_some_and(|focus| focus < 0.38)),
-        (
-            Doubt::Saturated,
-            saturated_percent
-                .is_some_and(|it| it > 1.0 || (it > area_percent / 20.0 && !objects.is_empty())),
-        ),
+        (Doubt::Blurred, is_small && is_soft && focus.is_some_and(|focus| focus < 0.38)),
+        (Doubt::Saturated, saturated_percent.is_some_and(|it| it > most_saturated)),
         // A model separates what touches, so a shape or a full frame says nothing against it.
         (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
-        (Doubt::Fragmented, is_many(sizes.fragments, objects)),
+        // It finds nuclei of mixed sizes, and has a doubt of its own for objects that are none.
+        (Doubt::Fragmented, chain.model().is_none() && is_many(sizes.fragments, objects)),
         (Doubt::Full, has_rule && (area_percent > 60.0 || has_sprawling_object(objects, program))),
+        (Doubt::Uncertain, is_uncertain),
         (Doubt::Incomplete, frame.completeness() == Completeness::Incomplete),
     ];
     let doubts = signs.into_iter().filter_map(|(doubt, is_so)| is_so.then_some(doubt)).collect();
@@ -99,7 +108,8 @@ fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
 
 /// Along rows through some of the objects, how much of the change over `FAR` pixels happens within
 /// `NEAR`. A frame may be too blurred to give objects, so one without any is sampled all over.
-fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> Option<f64> {
+/// The second number is the same for how the rows bend.
+fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> Option<(f64, f64)> {
     let (extent, pixels) = (program.extent(), frame.pixels());
     if extent.height < 2 {
         return None;
@@ -111,6 +121,7 @@ fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> O
     };
     // Each difference is multiplied by that of the next row, which the noise does not share.
     let (mut shared, mut with_noise, mut rows) = ([0.0; 2], 0.0, [Vec::new(), Vec::new()]);
+    let mut bends = [0.0; 2];
     for (xs, y, z) in stretches {
         for (row, y) in rows.iter_mut().zip(y.min(extent.height - 2)..) {
             row.clear();
@@ -124,13 +135,20 @@ fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> O
         for (sum, apart) in shared.iter_mut().zip([NEAR, FAR]) {
             *sum += product([&rows[0], &rows[1]], apart);
         }
+        for (sum, apart) in bends.iter_mut().zip([NEAR, FAR_BEND]) {
+            let [upper, lower] = rows.each_ref().map(|row| {
+                row.windows(2 * apart + 1).map(move |it| it[0] + it[2 * apart] - 2.0 * it[apart])
+            });
+            *sum += upper.zip(lower).map(|(a, b)| a * b).sum::<f64>() / apart as f64;
+        }
         if objects.is_empty() {
             with_noise += product([&rows[0], &rows[0]], FAR);
         }
     }
     // An empty field shows little but noise.
     let focus = shared[0] / shared[1];
-    (2.0 * shared[1] > with_noise && focus.is_finite()).then_some(focus.max(0.0))
+    (2.0 * shared[1] > with_noise && focus.is_finite())
+        .then_some((focus.max(0.0), bends[0] / bends[1]))
 }
 
 /// Some columns of a row, with its y and z.

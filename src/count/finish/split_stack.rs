@@ -1,11 +1,12 @@
-//! `--split` in stacks: a watershed like that of [`Split`](crate::count::plan::Split), on distances that
-//! go by the real spacing of the voxels. It runs on the host for all back ends.
+//! Splits the objects of a stack, by a watershed like that of [`Split`](crate::count::plan::Split)
+//! that goes by the real spacing of the voxels. It runs on the host for all back ends.
 
 use std::collections::HashMap;
 
 use crate::count::plan::Program;
+use crate::count::plan::model::{FULL_DEPTH, are_planes_close, has_side_views};
 use crate::error::Result;
-use crate::frame::{Extent, Objects, Run, Sets, Voxel, zeros};
+use crate::frame::{Extent, Objects, Plane, Run, Sets, Voxel, zeros};
 
 /// The distance is smoothed by a Gaussian this wide, in a voxel's shortest side. Nuclei in stacks are
 /// few voxels across, so their necks are no deeper than the steps of their surfaces.
@@ -16,6 +17,40 @@ const LEAST_SHARE: f32 = 0.01;
 const LEAST_APART: f32 = 1.3;
 /// Stands for the distance where a line has no background, since cells go on beyond the edges.
 const FAR: f32 = 1e9;
+/// A model's depth is smoothed by a Gaussian of this share of the diameter.
+const DEPTH_SIGMA: f32 = 1.0 / 12.0;
+/// How far a peak of the smoothed depth must rise above its pass, in keys.
+const LEAST_RISE: f32 = 3700.0;
+/// The smoothed peaks that stand for a confidence of 0 and of 1, as shares of the full depth. Haze
+/// can look like a nucleus in one view of three, which must not be enough.
+const PEAKS_OF_THREE_VIEWS: [f32; 2] = [0.25, 0.75];
+const PEAKS_OF_ONE_VIEW: [f32; 2] = [0.0, 0.85];
+
+/// What the watershed climbs: distances, or a model's depth. It is 0 exactly in the background.
+trait Height: Copy + Into<f32> {
+    /// `value` is above 0.
+    fn of(value: f32) -> Self;
+}
+
+impl Height for f32 {
+    fn of(value: f32) -> Self {
+        value
+    }
+}
+
+impl Height for u16 {
+    fn of(value: f32) -> Self {
+        ((value + 0.5) as Self).max(1)
+    }
+}
+
+/// Two basins that meet: the heights of their peaks, how far apart those lie, and their pass.
+struct Meeting {
+    lower: f32,
+    higher: f32,
+    apart: f32,
+    pass: f32,
+}
 
 struct Volume<'a> {
     runs: &'a [Run],
@@ -24,17 +59,47 @@ struct Volume<'a> {
     sides: [f32; 3],
 }
 
-/// The objects need their runs, and the result has its own.
-pub(super) fn split(objects: &Objects, program: &Program, rank: u32) -> Result<Objects> {
-    let [width, height] = program.scale.pixel_size.unwrap_or([1.0; 2]);
-    let spacing = program.scale.plane_spacing.filter(|_| program.scale.pixel_size.is_some());
-    let sides = [width, height, spacing.unwrap_or(width)];
-    let shortest = sides.into_iter().fold(f64::MAX, f64::min);
-    let sides = sides.map(|side| (side / shortest).min(1e3) as f32);
-    Volume { runs: &objects.runs, extent: program.extent(), sides }.split(rank)
+/// `--split`. The objects need their runs, and the result has its own.
+pub(super) fn at_necks(objects: &Objects, program: &Program, rank: u32) -> Result<Objects> {
+    let volume = Volume::new(objects, program);
+    let mut heights = volume.distances()?;
+    volume.smooth(&mut heights, SIGMA, 3);
+    volume.split(&heights, rank, 3, |Meeting { lower, higher, apart, pass }| {
+        apart < LEAST_APART * higher || lower - pass < LEAST_SHARE * lower
+    })
 }
 
-impl Volume<'_> {
+/// The same by a model's depth. The result has its peaks too.
+pub(super) fn by_depth(
+    objects: &Objects,
+    program: &Program,
+    rank: u32,
+    (mut depth, diameter): (Plane, u32),
+) -> Result<Objects> {
+    let volume = Volume::new(objects, program);
+    // Planes that lie further apart than nuclei are wide show different nuclei.
+    let axes = if are_planes_close(program.spacing(), diameter) { 3 } else { 2 };
+    volume.smooth(&mut depth.keys, DEPTH_SIGMA * diameter as f32 * volume.sides[0], axes);
+    let mut nuclei = volume.split(&depth.keys, rank, axes, |it| it.lower - it.pass < LEAST_RISE)?;
+    nuclei.find_peaks(&depth);
+    let has_sides = has_side_views(volume.extent.depth, program.spacing(), diameter);
+    let [none, full] = if has_sides { PEAKS_OF_THREE_VIEWS } else { PEAKS_OF_ONE_VIEW };
+    for peak in &mut nuclei.peaks {
+        *peak = ((f32::from(*peak) - none * FULL_DEPTH as f32) / (full - none)) as u16;
+    }
+    Ok(nuclei)
+}
+
+impl<'a> Volume<'a> {
+    fn new(objects: &'a Objects, program: &Program) -> Self {
+        let [width, height] = program.scale.pixel_size.unwrap_or([1.0; 2]);
+        let spacing = program.scale.plane_spacing.filter(|_| program.scale.pixel_size.is_some());
+        let sides = [width, height, spacing.unwrap_or(width)];
+        let shortest = sides.into_iter().fold(f64::MAX, f64::min);
+        let sides = sides.map(|side| (side / shortest).min(1e3) as f32);
+        Self { runs: &objects.runs, extent: program.extent(), sides }
+    }
+
     fn points(&self) -> impl Iterator<Item = Voxel> {
         self.runs.iter().flat_map(|run| {
             let (y, z) =
@@ -43,18 +108,25 @@ impl Volume<'_> {
         })
     }
 
-    fn split(&self, rank: u32) -> Result<Objects> {
-        let (extent, mut heights) = (self.extent, self.distances()?);
-        self.smooth(&mut heights);
+    /// With two `axes`, no object reaches from one plane into the next.
+    fn split<H: Height>(
+        &self,
+        heights: &[H],
+        rank: u32,
+        axes: usize,
+        merges: impl Fn(Meeting) -> bool,
+    ) -> Result<Objects> {
+        let extent = self.extent;
         let steps = (0..27).map(|at| [at % 3 - 1, at / 3 % 3 - 1, at / 9 - 1]);
         let steps = steps.filter(|step| {
             (1..=rank as usize).contains(&step.iter().filter(|&&by| by != 0).count())
+                && (axes == 3 || step[2] == 0)
         });
         let length = |step: [i32; 3]| {
             (0..3).map(|axis| (step[axis] as f32 * self.sides[axis]).powi(2)).sum::<f32>().sqrt()
         };
         let steps = Vec::from_iter(steps.map(|step| (step, length(step).recip())));
-        let height = |point| heights[extent.index(point)];
+        let height = |point| -> f32 { heights[extent.index(point)].into() };
         // The first half of the steps lead to earlier voxels. Only those are taken on level ground,
         // so that no climb goes round in a circle.
         let (earlier, _) = steps.split_at(steps.len() / 2);
@@ -109,8 +181,8 @@ impl Volume<'_> {
                 lower.1.abs_diff(higher.1),
                 lower.2.abs_diff(higher.2),
             ];
-            let is_near = length(way.map(|it| it as i32)) < LEAST_APART * height(higher);
-            if is_near || height(lower) - pass < LEAST_SHARE * height(lower) {
+            let apart = length(way.map(|it| it as i32));
+            if merges(Meeting { lower: height(lower), higher: height(higher), apart, pass }) {
                 peaks[merged.join(own, other) as usize] = higher;
             }
         }
@@ -150,10 +222,11 @@ impl Volume<'_> {
         Ok(squares)
     }
 
-    fn smooth(&self, heights: &mut [f32]) {
-        for (axis, side) in self.sides.into_iter().enumerate() {
-            let reach = (3.0 * SIGMA / side).round() as isize;
-            let weight = |by: isize| (-0.5 * (by as f32 * side / SIGMA).powi(2)).exp();
+    /// By a Gaussian along the first `axes`. `sigma` is in a voxel's shortest side.
+    fn smooth<H: Height>(&self, heights: &mut [H], sigma: f32, axes: usize) {
+        for (axis, side) in self.sides.into_iter().enumerate().take(axes) {
+            let reach = (3.0 * sigma / side).round() as isize;
+            let weight = |by: isize| (-0.5 * (by as f32 * side / sigma).powi(2)).exp();
             let total: f32 = (-reach..=reach).map(weight).sum();
             let weights = Vec::from_iter((-reach..=reach).map(|by| (by, weight(by) / total)));
             self.map_lines(axis, heights, |line, smoothed| {
@@ -168,10 +241,10 @@ impl Volume<'_> {
 
     /// Replaces the values of each stretch of set voxels along an axis. `map` gets them with the 0 at
     /// each end that has one, and must keep them above 0.
-    fn map_lines(
+    fn map_lines<H: Height>(
         &self,
         axis: usize,
-        values: &mut [f32],
+        values: &mut [H],
         mut map: impl FnMut(&[f32], &mut Vec<f32>),
     ) {
         let Extent { width, height, depth } = self.extent;
@@ -179,10 +252,10 @@ impl Volume<'_> {
         let (mut line, mut mapped) = (Vec::new(), Vec::new());
         for point in self.points() {
             let (first, at) = (self.extent.index(point), [point.0, point.1, point.2][axis]);
-            if at > 0 && values[first - stride] > 0.0 {
+            if at > 0 && values[first - stride].into() > 0.0 {
                 continue;
             }
-            let along = values[first..].iter().step_by(stride).take(len - at).copied();
+            let along = values[first..].iter().step_by(stride).take(len - at).map(|&it| it.into());
             line.clear();
             line.extend(
                 (at > 0).then_some(0.0).into_iter().chain(along.take_while(|it| *it > 0.0)),
@@ -195,7 +268,7 @@ impl Volume<'_> {
                 .iter_mut()
                 .step_by(stride)
                 .zip(&mapped[set])
-                .for_each(|(old, new)| *old = *new);
+                .for_each(|(old, new)| *old = H::of(*new));
         }
     }
 }

@@ -56,6 +56,8 @@ pub(crate) enum AddedKind {
     RingMean(usize),
     /// The object's value in the label image that it came from.
     Label,
+    /// How sure a model is of the object.
+    Confidence,
     /// The number of the object that it lies in.
     Inside,
     /// How many objects of that class lie in it, and their area.
@@ -140,11 +142,8 @@ impl Catalog {
 
     /// What to try for frames that have this doubt.
     pub fn advice_on(&self, doubt: Doubt) -> &'static str {
-        let has_rule = self.classes.iter().all(|class| !class.has_model);
         match doubt {
-            Doubt::Clumped if self.is_volume => {
-                "try a higher threshold, or --project max with --model nuclei"
-            }
+            Doubt::Clumped if self.is_volume => "try --model nuclei, or a higher threshold",
             Doubt::Fragmented if self.is_volume => "try --smooth with --min-size",
             Doubt::Full if self.is_volume => {
                 "try --top-hat for uneven light, or --invert for dark objects"
@@ -152,11 +151,11 @@ impl Catalog {
             Doubt::Blurred => "check the focus, or leave those frames out",
             Doubt::Saturated => "shorten the exposure, or lower the gain",
             Doubt::Incomplete => "copy the recording again, or leave those frames out",
-            Doubt::Clumped => "try --model nuclei, or --split",
-            Doubt::Fragmented if has_rule => {
-                "try --model nuclei, or --smooth with --fill-holes and --min-size"
+            Doubt::Uncertain => {
+                "check that --channel shows nuclei, and try --invert if they are dark, or --diameter"
             }
-            Doubt::Fragmented => "give --diameter, or leave out debris with --min-size",
+            Doubt::Clumped => "try --model nuclei, or --split",
+            Doubt::Fragmented => "try --model nuclei, or --smooth with --fill-holes and --min-size",
             Doubt::Full => {
                 "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
             }
@@ -223,6 +222,9 @@ impl Catalog {
             if counting.ring.is_some() {
                 self.add_property(class, format!("ring_mean_{channel}"), AddedKind::RingMean(at))?;
             }
+        }
+        if counting.model.is_some() {
+            self.add_property(class, "confidence".into(), AddedKind::Confidence)?;
         }
         if counting.labels.is_some() {
             self.add_property(class, "label".into(), AddedKind::Label)?;

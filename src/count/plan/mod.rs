@@ -11,6 +11,7 @@ pub(crate) mod label_image;
 mod loader;
 pub(crate) mod model;
 mod morphology;
+mod narrow;
 mod program;
 mod region_map;
 mod regions;
@@ -30,6 +31,7 @@ use class::{Class, Role};
 pub(crate) use color_table::ColorTable;
 pub(crate) use loader::{Colors, Loader, Trial};
 pub(crate) use morphology::spans;
+pub(crate) use narrow::Narrow;
 pub(crate) use program::*;
 pub(crate) use region_map::RegionMap;
 use regions::Regions;
@@ -74,6 +76,13 @@ impl Plan {
             needs_runs: regions.is_some(),
             notices: notices.clone(),
         };
+        let is_former = settings.engine.model_checksum.as_deref() == Some(model::FORMER_CHECKSUM);
+        if is_former && settings.uses_built_in_model() {
+            notices.once(
+                "these settings were run with the built-in model of release 0.2. \
+                 This run uses the new one, so its counts may differ",
+            );
+        }
         let mut catalog = Catalog {
             regions: regions.as_ref().map(Regions::names).unwrap_or_default(),
             line: settings.scene.count_line,

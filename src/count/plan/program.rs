@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::counterstain::has_blue_counterstain;
 use super::label_image::check_labels;
-use super::model::FindDepth;
+use super::model::{FindDepth, PIXEL};
 use super::{Correct, Label, RegionMap, Select, Step};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Extent, Frame, Layout, Pixels, Sample, Voxel, Window};
@@ -27,10 +27,27 @@ pub(crate) struct Program {
 impl Program {
     /// The variant that suits what this frame shows.
     pub fn for_frame(self: Arc<Self>, frame: &Frame) -> Arc<Self> {
-        match &self.in_blue {
+        let mut program = match &self.in_blue {
             Some(in_blue) if has_blue_counterstain(frame, &self.window) => Arc::clone(in_blue),
             _ => self,
+        };
+        if program.layout.sample.bits() > 16 {
+            let Self { chains, window, .. } = Arc::make_mut(&mut program);
+            for step in chains.iter_mut().flat_map(|chain| &mut chain.steps) {
+                if let Step::Narrow(step) = step {
+                    step.fit(frame, window);
+                }
+            }
         }
+        program
+    }
+
+    /// The distance between the planes of a stack, in 64ths of a pixel's width. Where it is not
+    /// known, voxels are taken for cubes.
+    pub fn spacing(&self) -> u32 {
+        let known = self.scale.plane_spacing.zip(self.scale.pixel_size);
+        let pixels = known.map_or(1.0, |(spacing, [width, _])| spacing / width);
+        ((pixels * f64::from(PIXEL)).round() as u32).clamp(1, 1 << 20)
     }
 
     /// The same for one frame, with the image that `read` gives for each path that `--labels` names.
@@ -73,7 +90,7 @@ impl Program {
         let of_step = |step: &Step| match step {
             Step::FindDepth(_) => 40,
             Step::TopHat(_) => 2,
-            Step::Extract(_) | Step::Classify(_) | Step::Smooth(_) => 1,
+            Step::Extract(_) | Step::Narrow(_) | Step::Classify(_) | Step::Smooth(_) => 1,
             _ => 0,
         };
         let splits =
@@ -126,7 +143,10 @@ impl Chain {
 
     /// The value that an automatic threshold's key stands for.
     pub fn value_of(&self, key: i32) -> f64 {
-        f64::from(key) - f64::from(self.sample.sign_bit())
+        match self.steps.first() {
+            Some(Step::Narrow(step)) => step.value(key),
+            _ => f64::from(key) - f64::from(self.sample.sign_bit()),
+        }
     }
 }
 

@@ -50,6 +50,8 @@ impl Rule {
     ) -> Result<Self> {
         let mut replaced = settings.replaced_by_model();
         if settings.labels.is_some() {
+            replaced.extend(is_on(settings.invert).then(|| "--invert".into()));
+            replaced.extend(settings.min_confidence.iter().map(|_| "--min-confidence".into()));
             replaced.extend(settings.model.iter().map(|_| "--model".into()));
             replaced.extend(settings.diameter.iter().map(|_| "--diameter".into()));
         }
@@ -110,13 +112,18 @@ impl Rule {
         let is_fixed = rule.method().is_none();
         let idle = [
             ("--diameter", settings.diameter.is_some(), "--model"),
+            ("--min-confidence", settings.min_confidence.is_some(), "--model"),
             ("--tolerance", settings.tolerance.is_some() && settings.colors.is_none(), "--colors"),
             (
                 "--channel",
                 settings.channel.is_some() && rule.reads_colors(),
                 "--threshold, or a --rule on `value`",
             ),
-            ("--invert", invert && !matches!(rule, Self::Threshold { .. }), "--threshold"),
+            (
+                "--invert",
+                invert && !matches!(rule, Self::Threshold { .. }),
+                "--threshold or --model",
+            ),
             (
                 "--threshold-scale",
                 settings.threshold_scale.is_some() && is_fixed,
@@ -145,8 +152,10 @@ impl Rule {
             Some(Diameter::Pixels(pixels)) => Some(pixels),
             _ => None,
         };
-        let step =
-            FindDepth { model: loader.model(choice)?, diameter, tile_side: FindDepth::TILE_SIDE };
+        let model = loader.model(choice)?;
+        let own = f64::from(model.least_confidence) / 100.0;
+        let least_confidence = settings.min_confidence.map_or(own, |least| least.0);
+        let step = FindDepth { model, diameter, least_confidence, tile_side: FindDepth::TILE_SIDE };
         Ok(Self::Model { step, choice: choice.clone() })
     }
 
@@ -184,22 +193,16 @@ impl Rule {
 
     /// The step that makes the first mask: from the frame's colours, or from a plane of `sample`s.
     pub fn step(&self, layout: &Layout, sample: Sample, notices: &Notices) -> Result<Step> {
-        let too_deep = |option: &str| {
-            Err(Error::settings(format!(
-                "{option} needs 8 or 16 bits: give --threshold N for {sample} data"
-            )))
-        };
         match *self {
-            Self::Model { .. } if sample.bits() > 16 => {
-                Err(Error::settings(format!("--model needs 8 or 16 bits, not {sample} data")))
-            }
             Self::Model { .. } => Ok(Step::Threshold(KeyRange { low: 1, high: u16::MAX.into() })),
             Self::Labels(_) => Ok(Step::Threshold(KeyRange::EMPTY)),
             Self::Colors { ref table, bits, .. } => {
                 let shift = color_shift(layout, bits, notices)?;
                 Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
             }
-            Self::Values(_) if sample.bits() > 16 => too_deep("--rule"),
+            Self::Values(_) if sample.bits() > 16 => Err(Error::settings(format!(
+                "--rule needs 8 or 16 bits: give --threshold for {sample} data"
+            ))),
             Self::Values(ref formula) => {
                 let table = formula.value_table(sample);
                 Ok(one_range(&table, sample).map_or(Step::Lookup(table), Step::Threshold))
@@ -213,16 +216,14 @@ impl Rule {
                 }
                 Ok(Step::Threshold(keys))
             }
-            Self::Threshold { threshold: Threshold::Found(method), .. } if sample.bits() > 16 => {
-                too_deep(&format!("--threshold {method}"))
-            }
             Self::Threshold { threshold: Threshold::Found(method), scale, invert, .. } => {
                 let scale = (scale * f64::from(AutoThreshold::UNIT_SCALE)).round() as u32;
                 Ok(Step::AutoThreshold(AutoThreshold {
                     method,
-                    bins: 1 << sample.bits(),
+                    bins: 1 << sample.bits().min(16),
                     invert,
                     scale,
+                    blank: (sample == Sample::F32).then_some(if invert { u16::MAX } else { 0 }),
                 }))
             }
         }

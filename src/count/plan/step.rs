@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::model::FindDepth;
-use super::{AutoThreshold, ColorTable, KeyRange, Split};
+use super::model::{FindDepth, Normalize};
+use super::{AutoThreshold, ColorTable, KeyRange, Narrow, Split};
 use crate::frame::Pixels;
 use crate::settings::SaveStep;
 
@@ -11,12 +11,13 @@ use crate::settings::SaveStep;
 pub(crate) enum Step {
     /// Frame to plane.
     Extract(Select),
+    Narrow(Narrow),
     /// Plane to plane.
     Correct(Correct),
     Smooth(Smooth),
     TopHat(TopHat),
-    /// To the levels that a model takes. Not for stacks.
-    Normalize,
+    /// To the levels that a model takes.
+    Normalize(Normalize),
     FindDepth(FindDepth),
     /// Plane to mask.
     Threshold(KeyRange),
@@ -39,10 +40,11 @@ impl Step {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Extract(_) => "extract",
+            Self::Narrow(_) => "narrow",
             Self::Correct(_) => "correct",
             Self::Smooth(_) => "smooth",
             Self::TopHat(_) => "top-hat",
-            Self::Normalize => "normalize",
+            Self::Normalize(_) => "normalize",
             Self::FindDepth(_) => "model",
             Self::Threshold(_) | Self::AutoThreshold(_) => "threshold",
             Self::Lookup(_) => "look up",
@@ -59,10 +61,11 @@ impl Step {
     pub fn writes(&self) -> Option<Operand> {
         match self {
             Self::Extract(_)
+            | Self::Narrow(_)
             | Self::Correct(_)
             | Self::Smooth(_)
             | Self::TopHat(_)
-            | Self::Normalize
+            | Self::Normalize(_)
             | Self::FindDepth(_) => Some(Operand::Plane),
             Self::Threshold(_)
             | Self::AutoThreshold(_)
@@ -92,6 +95,8 @@ pub(crate) enum Purpose {
     Save(SaveStep),
     /// To check the step of this name.
     Verify(&'static str),
+    /// For the host to split the objects of a stack by a model's depth. It is the chain's last step.
+    Split,
 }
 
 /// The RGBA colours of an overlay, in which a pixel is set if it is in any plane of the mask.

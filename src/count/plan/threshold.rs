@@ -30,6 +30,8 @@ pub(crate) struct AutoThreshold {
     pub invert: bool,
     /// What the threshold's distance from the background is multiplied by, in `UNIT_SCALE`ths.
     pub scale: u32,
+    /// The key that stands for NaN, at one end. It is neither counted in the histogram nor set.
+    pub blank: Option<u16>,
 }
 
 /// How many of its widths noise is taken to reach above the background.
@@ -87,6 +89,14 @@ impl AutoThreshold {
         self.mirror(threshold) as i32
     }
 
+    /// The same for a histogram that may hold NaN. A frame of nothing else counts as a flat one.
+    pub fn choose_without_blank(&self, mut counts: Vec<u32>) -> i32 {
+        let pixels: u32 = counts.iter().sum();
+        let blank = self.blank.and_then(|key| counts.get_mut(usize::from(key)));
+        blank.into_iter().filter(|count| **count != pixels).for_each(|count| *count = 0);
+        self.choose(&counts)
+    }
+
     /// The methods below take the background to be at the low end, so dark objects are mirrored.
     fn mirror(&self, threshold: i64) -> i64 {
         if self.invert { self.bins as i64 - 2 - threshold } else { threshold }
@@ -115,10 +125,17 @@ impl AutoThreshold {
         threshold
     }
 
+    /// The keys that stand for numbers.
+    pub fn numbers(&self) -> KeyRange {
+        let spare = u32::from(self.blank.is_some());
+        KeyRange { low: spare, high: self.bins as u32 - 1 - spare }
+    }
+
     /// The keys that a threshold sets.
     pub fn keys(&self, threshold: i32) -> KeyRange {
-        let top = self.bins as i32 - 1;
-        let (low, high) = if self.invert { (0, threshold.min(top)) } else { (threshold + 1, top) };
+        let [low, high] = [self.numbers().low, self.numbers().high].map(|key| key as i32);
+        let (low, high) =
+            if self.invert { (low, threshold.min(high)) } else { (low.max(threshold + 1), high) };
         if low <= high { KeyRange { low: low as u32, high: high as u32 } } else { KeyRange::EMPTY }
     }
 }
@@ -312,8 +329,14 @@ mod tests {
     fn choose(method: Method, invert: bool, levels: &[(usize, u32)]) -> i32 {
         let mut counts = vec![0; 1 << 16];
         levels.iter().for_each(|&(level, count)| counts[level] = count);
-        AutoThreshold { method, bins: counts.len(), invert, scale: AutoThreshold::UNIT_SCALE }
-            .choose(&counts)
+        AutoThreshold {
+            method,
+            bins: counts.len(),
+            invert,
+            scale: AutoThreshold::UNIT_SCALE,
+            blank: None,
+        }
+        .choose(&counts)
     }
 
     #[test]

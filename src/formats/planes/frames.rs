@@ -9,7 +9,7 @@ use crate::formats::channels::{ChannelChoice, find_channel, numbered};
 use crate::formats::dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize};
 use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::{decoding, with_scratch};
-use crate::formats::samples::{narrow_integers, widen_floats};
+use crate::formats::samples::{narrow_floats, narrow_integers, widen_floats};
 use crate::frame::{ChannelId, Completeness, Layout, Model};
 use crate::notice::Notices;
 use crate::settings::Channel;
@@ -271,6 +271,7 @@ impl StoredPixels for FramePlanes {
                 let completeness = (self.reader)(stored)?;
                 match other {
                     StoredSample::Half => widen_floats(stored, bytes),
+                    StoredSample::Double => narrow_floats(stored, bytes)?,
                     _ => narrow_integers(stored, bytes)?,
                 }
                 Ok(completeness)

@@ -86,6 +86,8 @@ pub(in crate::formats) enum StoredSample {
     Half,
     /// A 64-bit integer, which is narrowed to 32 bits.
     WideInteger,
+    /// A 64-bit float, which is rounded to 32 bits.
+    Double,
 }
 
 impl StoredSample {
@@ -93,7 +95,7 @@ impl StoredSample {
         match self {
             Self::Plain(sample) => sample.bytes(),
             Self::Half => 2,
-            Self::WideInteger => 8,
+            Self::WideInteger | Self::Double => 8,
         }
     }
 
@@ -101,7 +103,7 @@ impl StoredSample {
     pub fn in_frame(self) -> Sample {
         match self {
             Self::Plain(sample) => sample,
-            Self::Half => Sample::F32,
+            Self::Half | Self::Double => Sample::F32,
             Self::WideInteger => Sample::U32,
         }
     }

@@ -270,7 +270,7 @@ fn sample(format: u64, bits: usize) -> Result<Sample> {
         (2, 8) => Sample::I8,
         (2, 16) => Sample::I16,
         (2, 32) => Sample::I32,
-        (3, 16 | 32) => Sample::F32,
+        (3, 16 | 32 | 64) => Sample::F32,
         _ => {
             let kind = match format {
                 1 | 4 => "unsigned",

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::formats::channels::ChannelChoice;
 use crate::formats::dataset::ReadOptions;
 use crate::formats::input::{swap_bytes, with_scratch};
-use crate::formats::samples::{narrow_integers, widen_floats};
+use crate::formats::samples::{narrow_floats, narrow_integers, widen_floats};
 use crate::formats::still::jpeg::{Jpeg, JpegColors};
 use crate::frame::{Calibration, ChannelId, Completeness, Layout, Model, Sample};
 use crate::workers;
@@ -145,6 +145,7 @@ fn read_plane(page: &Page, plane: usize, samples: &mut [u8]) -> Result<()> {
         for (stored, wide) in rows.chunks(row_bytes).zip(wide_rows) {
             match page.sample {
                 Sample::U32 => narrow_integers(stored, wide)?,
+                Sample::F32 if page.stored_bits == 64 => narrow_floats(stored, wide)?,
                 Sample::F32 => widen_floats(stored, wide),
                 Sample::U16 => widen_packed::<2>(stored, page.stored_bits, wide),
                 _ => widen_packed::<1>(stored, page.stored_bits, wide),

@@ -14,7 +14,7 @@ const MOST_CHUNK_BYTES: u64 = 2 << 30;
 const MOST_CHUNKS_IN_SHARD: u64 = 1 << 24;
 
 /// Each type's name in version 2, after its byte order, and in version 3.
-const TYPES: [(&str, &str, StoredSample); 11] = [
+const TYPES: [(&str, &str, StoredSample); 12] = [
     ("b1", "bool", StoredSample::Plain(Sample::U8)),
     ("u1", "uint8", StoredSample::Plain(Sample::U8)),
     ("i1", "int8", StoredSample::Plain(Sample::I8)),
@@ -26,6 +26,7 @@ const TYPES: [(&str, &str, StoredSample); 11] = [
     ("i8", "int64", StoredSample::WideInteger),
     ("f2", "float16", StoredSample::Half),
     ("f4", "float32", StoredSample::Plain(Sample::F32)),
+    ("f8", "float64", StoredSample::Double),
 ];
 
 fn fault(what: &str) -> Error {
@@ -193,6 +194,7 @@ fn fill(value: &Value, sample: StoredSample) -> Option<Vec<u8>> {
             match sample {
                 StoredSample::Half => half::f16::from_f64(number).to_bits().into(),
                 StoredSample::Plain(Sample::F32) => (number as f32).to_bits().into(),
+                StoredSample::Double => number.to_bits(),
                 _ => number as i64 as u64,
             }
         }

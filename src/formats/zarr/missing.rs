@@ -24,6 +24,7 @@ pub(super) fn is_fill_below(array: &Array, plane: &[u8], missing: usize) -> Opti
         match array.sample {
             StoredSample::Plain(sample) => sample.value(sample.key(bits as u32)),
             StoredSample::Half => half::f16::from_bits(bits as u16).to_f64(),
+            StoredSample::Double => f64::from_bits(bits),
             StoredSample::WideInteger => bits as i64 as f64,
         }
     };

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::older::OlderLog;
 use super::tracks::TrackReplay;
+use crate::count::plan::model::FORMER_CHECKSUM;
 use crate::error::{Error, Result};
 use crate::events::History;
 use crate::log::Schema;
@@ -237,6 +238,14 @@ pub(crate) fn check_settings(
     now: &toml::Table,
     is_fps_the_clock: bool,
 ) -> Result<()> {
+    if before.to_string().contains(FORMER_CHECKSUM) {
+        return Err(Error::settings(format!(
+            "cannot resume the run of {}: its rows were counted by the built-in model of release \
+             0.2, and this release has a new one. Count all frames again with --overwrite, or \
+             finish the run with release 0.2",
+            run_file.display()
+        )));
+    }
     let value = |table: &toml::Table, key: &str| match (key, table.get(key)) {
         // Only the end of the range may move.
         ("frames", range) => range

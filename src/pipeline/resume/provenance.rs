@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::count::plan::model::built_in_checksum;
+use crate::count::plan::model::{FORMER_CHECKSUM, built_in_checksum};
 use crate::error::{Error, Result};
 use crate::settings::{Checksums, RUN_FILE_START, RUN_FORMAT, Settings, stored_path};
 
@@ -22,6 +22,10 @@ impl Provenance {
         let mut settings = settings.clone();
         settings.engine.checksums = checksums(settings.input_files())?;
         settings.engine.model_checksum = model_checksum(&settings);
+        for revision in settings.revisions.iter_mut().flatten() {
+            let checksum = &mut revision.settings.engine.model_checksum;
+            *checksum = checksum.as_ref().map(|_| built_in_checksum());
+        }
         Ok(Self { settings: settings.resolved(), written: settings.written() })
     }
 
@@ -102,6 +106,7 @@ pub(crate) fn model_checksum(settings: &Settings) -> Option<String> {
 /// Refuses to repeat a run if a file that it used has changed since.
 pub(crate) fn check_inputs(settings: &Settings) -> Result<()> {
     if let (Some(own), Some(expected)) = (model_checksum(settings), &settings.engine.model_checksum)
+        && expected != FORMER_CHECKSUM
         && !own.eq_ignore_ascii_case(expected)
     {
         return Err(Error::settings(

@@ -20,7 +20,7 @@ pub(super) use self::request::DrawRequest;
 use super::axes::Axes;
 use super::values::teaching_shift;
 use super::wording::with_control_names;
-use crate::count::plan::{Catalog, ClassKind, Program, Step};
+use crate::count::plan::{Catalog, ClassKind, Program, Purpose, Step};
 use crate::count::{Counted, Counter};
 use crate::error::{Error, Result};
 use crate::frame::Window;
@@ -118,7 +118,7 @@ fn for_showing(counting: &Program, catalog: &Catalog, request: &DrawRequest) -> 
     for (class, info) in catalog.classes.iter().enumerate() {
         let ClassKind::Own { chain: index } = info.kind else { continue };
         let chain = &mut program.chains[index];
-        chain.steps.retain(|step| !matches!(step, Step::Tap(_)));
+        chain.steps.retain(|step| !matches!(step, Step::Tap(tap) if tap.purpose != Purpose::Split));
         if index == catalog.chain_of(request.class) {
             plane::tap_last(chain);
         }

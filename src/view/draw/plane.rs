@@ -9,12 +9,13 @@ pub(super) const TAP: Step = Step::Tap(Tap { operand: Operand::Plane, purpose: P
 
 /// Makes a chain hand over the plane that its rule or its model sees, if it has one.
 pub(super) fn tap_last(chain: &mut Chain) {
-    let before_model = chain.steps.split(|step| matches!(step, Step::Normalize)).next();
+    let before_model = chain.steps.split(|step| matches!(step, Step::Normalize(_))).next();
     let last = before_model
         .unwrap_or_default()
         .iter()
         .rposition(|step| step.writes() == Some(Operand::Plane));
-    if let Some(last) = last {
+    // The keys of a plane that was narrowed from 32 bits are not the frame's values.
+    if let Some(last) = last.filter(|_| chain.sample.bits() <= 16) {
         chain.steps.insert(last + 1, TAP);
     }
 }

@@ -38,19 +38,18 @@ impl Counts<'_> {
     }
 }
 
-/// Has `add` count each band of `rows`, and sums what it gives. The histogram may end soon after its
-/// greatest key.
-pub(super) fn in_bands(
+/// Has `add` count each band of `rows`. The histogram may end soon after its greatest key.
+fn in_bands(
     bands: &Bands<'_>,
     rows: usize,
-    add: impl Fn(Range<usize>, &mut Counts<'_>) -> u64 + Sync,
-) -> (Vec<u32>, u64) {
+    add: impl Fn(Range<usize>, &mut Counts<'_>) + Sync,
+) -> Vec<u32> {
     let parts = bands.map_bands(rows, |rows| {
         let mut pairs = SPARE.take();
         pairs.resize(MOST_BINS, [0; 2]);
         let mut added =
             Counts { pairs: pairs.first_chunk_mut().expect("it has just been sized"), keys: 0 };
-        let sum = add(rows, &mut added);
+        add(rows, &mut added);
         // Most cameras use few of the bins, and the rest need not be added up or cleared.
         let (mut counts, mut left) = (Vec::new(), added.keys);
         while left > 0 {
@@ -63,21 +62,20 @@ pub(super) fn in_bands(
             left -= counts[start..].iter().sum::<u32>() as usize;
         }
         SPARE.set(pairs);
-        (counts, sum)
+        counts
     });
-    let mut total = vec![0; parts.iter().map(|(counts, _)| counts.len()).max().unwrap_or(0)];
-    for (counts, _) in &parts {
+    let mut total = vec![0; parts.iter().map(Vec::len).max().unwrap_or(0)];
+    for counts in &parts {
         total.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
     }
-    (total, parts.iter().map(|(_, sum)| sum).sum())
+    total
 }
 
 pub(super) fn of_plane(bands: &Bands<'_>, plane: &Plane) -> Vec<u32> {
     let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
         rows.for_each(|row| counts.add(plane.row(row)));
-        0
     };
-    in_bands(bands, plane.extent.rows(), add).0
+    in_bands(bands, plane.extent.rows(), add)
 }
 
 /// That of the plane which `select` would extract.
@@ -89,9 +87,8 @@ pub(super) fn of_frame(
 ) -> Vec<u32> {
     let add = |rows: Range<usize>, counts: &mut Counts<'_>| {
         for_each_row(bands.level, frame, program, select, rows, |keys| counts.add(keys));
-        0
     };
-    in_bands(bands, program.extent().rows(), add).0
+    in_bands(bands, program.extent().rows(), add)
 }
 
 /// The greatest key in these rows of the window, and how many pixels there have it.

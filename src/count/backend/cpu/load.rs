@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::bands::Bands;
 use super::prefetch::Ahead;
-use crate::count::plan::{Program, Select};
+use crate::count::plan::{Narrow, Program, Select};
 use crate::error::Result;
 use crate::frame::{Chroma, Frame, Layout, Model, Pixels, Plane, mirrored_neighbours};
 
@@ -105,6 +105,25 @@ pub(super) fn extract(
                 dispatch!(bands.level, _ => FrameRow::new(frame, program, row).select(select, scratch, keys));
             }
         });
+    });
+    Ok(())
+}
+
+pub(super) fn narrow(
+    bands: &Bands<'_>,
+    frame: &Frame,
+    program: &Program,
+    step: &Narrow,
+    plane: &mut Plane,
+) -> Result<()> {
+    plane.reshape(program.extent())?;
+    bands.fill(&mut plane.keys, program.window.width, |rows, band| {
+        for (row, keys) in rows.zip(band.chunks_exact_mut(program.window.width)) {
+            let FrameRow { pixels, left, y, z, .. } = FrameRow::new(frame, program, row);
+            for (key, x) in keys.iter_mut().zip(left..) {
+                *key = step.key(step.select.key(&pixels, (x, y, z)));
+            }
+        }
     });
     Ok(())
 }

@@ -12,6 +12,7 @@ mod convolve;
 mod distance;
 mod gather;
 mod histogram;
+mod levels;
 mod load;
 mod measure;
 mod model;
@@ -32,7 +33,7 @@ use fearless_simd::{Level, dispatch};
 use self::bands::{BandPool, Bands};
 pub(crate) use self::histogram::brightest;
 use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
-use crate::count::plan::{Chain, Operand, Program, Step, Tap, Test};
+use crate::count::plan::{Chain, Operand, Program, Purpose, Split, Step, Tap, Test};
 use crate::error::{Result, contain_panic};
 use crate::frame::{Allocator, Frame, Heap, Mask, Plane};
 use crate::metrics::{Stage, Timings};
@@ -168,7 +169,7 @@ fn run_chain(
     if let [Step::Extract(select), Step::AutoThreshold(step), rest @ ..] = steps
         && !rest.iter().any(|step| matches!(step, Step::Tap(Tap { operand: Operand::Plane, .. })))
     {
-        let found = step.choose(&histogram::of_frame(bands, frame, program, *select));
+        let found = step.choose_without_blank(histogram::of_frame(bands, frame, program, *select));
         let test = Test::Range { select: *select, keys: step.keys(found) };
         classify::classify(bands, frame, program, &test, mask)?;
         (output.threshold, steps) = (Some(found), rest);
@@ -176,21 +177,27 @@ fn run_chain(
     for step in steps {
         match step {
             Step::Extract(select) => load::extract(bands, frame, program, *select, plane)?,
+            Step::Narrow(step) => load::narrow(bands, frame, program, step, plane)?,
             Step::Correct(step) => plane::correct(bands, step, plane),
             Step::Smooth(step) => {
                 plane::smooth(bands, plane, step, spare_plane)?;
                 std::mem::swap(plane, spare_plane);
             }
             Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_plane)?,
-            Step::Normalize => model::normalize(bands, plane),
+            Step::Normalize(step) => levels::normalize(bands, *step, program.spacing(), plane),
             Step::FindDepth(step) => {
-                output.diameter =
-                    Some(model::find_depth(bands, plane, step, activations, spare_plane)?);
+                output.diameter = Some(model::find_depth(
+                    bands,
+                    plane,
+                    (step, program.spacing()),
+                    activations,
+                    spare_plane,
+                )?);
                 std::mem::swap(plane, spare_plane);
             }
             Step::Threshold(keys) => classify::threshold(bands, plane, *keys, mask)?,
             Step::AutoThreshold(step) => {
-                let found = step.choose(&histogram::of_plane(bands, plane));
+                let found = step.choose_without_blank(histogram::of_plane(bands, plane));
                 classify::threshold(bands, plane, step.keys(found), mask)?;
                 output.threshold = Some(found);
             }
@@ -202,6 +209,11 @@ fn run_chain(
                 std::mem::swap(mask, spare_mask);
             }
             Step::Paint(step) => output.overlay = paint::paint(mask, *step),
+            // A stack's planes are large, so they are given up before the host splits its objects.
+            Step::Tap(Tap { purpose: Purpose::Split, .. }) => {
+                *spare_plane = Plane::default();
+                output.taps.push((Purpose::Split, Snapshot::Plane(std::mem::take(plane))));
+            }
             Step::Tap(tap) => {
                 output.taps.push((tap.purpose, Snapshot::of(tap.operand, plane, mask)))
             }
@@ -212,6 +224,9 @@ fn run_chain(
         let mut objects = objects::label(bands, mask, label.rank)?;
         if let Some(split) = &label.split {
             objects = split::split(bands, objects, mask.extent, plane, split, label.rank)?;
+        }
+        if let Some(Split::Depth(_)) = label.split {
+            objects.find_peaks(plane);
         }
         measure::measure(bands, frame, program, (chain, label), &mut objects)?;
         if !label.keep_runs {

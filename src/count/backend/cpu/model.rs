@@ -1,51 +1,20 @@
-//! A model's steps: normalizing, and running its networks tile by tile.
+//! A model's networks, which run tile by tile.
 
 use fearless_simd::dispatch;
 
 use super::bands::Bands;
 use super::convolve::{Activations, convolve};
-use super::histogram;
 use crate::count::plan::model::{
-    FindDepth, Network, Normalization, Resampling, TOP_ACTIVATION, Tile,
+    FindDepth, Network, PIXEL, Resampling, Sheet, TOP_ACTIVATION, Tile,
 };
 use crate::error::Result;
 use crate::frame::Plane;
-
-pub(super) fn normalize(bands: &Bands<'_>, plane: &mut Plane) {
-    let width = plane.extent.width;
-    let (mut minima, gaps) = histogram::in_bands(
-        bands,
-        plane.extent.height / 2,
-        |block_rows, counts| {
-            let (mut minima, mut gaps) = (vec![0; width / 2], 0);
-            for y in block_rows {
-                let [above, below] = [2 * y, 2 * y + 1].map(|y| plane.row(y).as_chunks().0);
-                let mut in_row = 0_u32;
-                dispatch!(bands.level, _ => for ((least, &above), &below) in minima.iter_mut().zip(above).zip(below) {
-                    let gap;
-                    (*least, gap) = Normalization::of_block(above, below);
-                    in_row = in_row.wrapping_add(gap.into());
-                });
-                gaps += u64::from(in_row);
-                counts.add(&minima);
-            }
-            gaps
-        },
-    );
-    minima.resize(1 << 16, 0);
-    let normalization = Normalization::new(&minima, gaps);
-    bands.fill(&mut plane.keys, width, |_, band| {
-        dispatch!(bands.level, _ => for key in band {
-            *key = normalization.level(*key);
-        });
-    });
-}
 
 /// Gives the diameter. `buffers` are kept from frame to frame.
 pub(super) fn find_depth(
     bands: &Bands<'_>,
     levels: &Plane,
-    step: &FindDepth,
+    (step, spacing): (&FindDepth, u32),
     buffers: &mut Vec<Activations>,
     depth: &mut Plane,
 ) -> Result<u32> {
@@ -69,15 +38,67 @@ pub(super) fn find_depth(
             },
         )?;
     }
-    let diameter = step.diameter.unwrap_or_else(|| model.diameter_from(&votes));
+    let diameter =
+        step.diameter.unwrap_or_else(|| model.diameter_from(&votes, levels.extent.depth));
+    let mut in_plane = |levels: &Plane, depth: &mut Plane| {
+        depth.reshape(levels.extent)?;
+        let cells = (&model.cells, model.step_for(diameter));
+        for_each_tile(bands, levels, step, cells, buffers, |tile, output| {
+            interpolate(bands, tile, output, step.core(), depth)
+        })
+    };
+    if levels.extent.depth == 1 {
+        return in_plane(levels, depth).map(|()| diameter);
+    }
     depth.reshape(levels.extent)?;
-    let cells = (&model.cells, model.step_for(diameter));
-    for_each_tile(bands, levels, step, cells, buffers, |tile, output| {
-        interpolate(bands, tile, output, depth)
-    })?;
+    depth.keys.fill(0);
+    let (mut slices, mut found) = (Plane::default(), Plane::default());
+    for sheet in Sheet::all(levels.extent, spacing, diameter) {
+        cut_sheet(bands, levels, &sheet, &mut slices)?;
+        in_plane(&slices, &mut found)?;
+        add_sheet(&sheet, &found, depth);
+    }
     Ok(diameter)
 }
 
+fn cut_sheet(bands: &Bands<'_>, levels: &Plane, sheet: &Sheet, slices: &mut Plane) -> Result<()> {
+    slices.reshape(sheet.extent())?;
+    let (across, total) = (levels.extent.index(sheet.voxel(0, 1, 0)), sheet.down.box_side());
+    bands.fill(&mut slices.keys, sheet.width, |rows, band| {
+        let mut sums = vec![0; sheet.width];
+        for (row, keys) in rows.zip(band.chunks_exact_mut(sheet.width)) {
+            sums.fill(total / 2);
+            if let Some((place, row)) = sheet.source(row) {
+                for (row, weight) in sheet.down.taps(row) {
+                    let line = &levels.keys[levels.extent.index(sheet.voxel(place, 0, row))..];
+                    for (sum, &level) in sums.iter_mut().zip(line.iter().step_by(across)) {
+                        *sum += weight * u32::from(level);
+                    }
+                }
+            }
+            keys.iter_mut().zip(&sums).for_each(|(key, sum)| *key = (sum / total) as u16);
+        }
+    });
+    Ok(())
+}
+
+fn add_sheet(sheet: &Sheet, found: &Plane, mean: &mut Plane) {
+    let across = mean.extent.index(sheet.voxel(0, 1, 0));
+    for row in 0..sheet.down.len {
+        for place in sheet.start..sheet.end {
+            let [(above, upper), (below, lower)] = sheet.rows_for(place, row);
+            let line = &mut mean.keys[mean.extent.index(sheet.voxel(place, 0, row))..];
+            for (column, (&a, &b)) in found.row(above).iter().zip(found.row(below)).enumerate() {
+                if a | b != 0 {
+                    line[column * across] +=
+                        sheet.share(upper * u32::from(a) + lower * u32::from(b));
+                }
+            }
+        }
+    }
+}
+
+/// The planes of a stack are taken as one tall plane.
 fn for_each_tile(
     bands: &Bands<'_>,
     levels: &Plane,
@@ -86,7 +107,7 @@ fn for_each_tile(
     buffers: &mut Vec<Activations>,
     mut take: impl FnMut(Tile<'_>, &Activations),
 ) -> Result<()> {
-    let axes = [levels.extent.width, levels.extent.height]
+    let axes = [levels.extent.width, levels.extent.rows()]
         .map(|len| Resampling { len, step: resampling_step });
     let [columns, rows] = axes.map(|axis| network.tiles(axis.resampled_len(), step.tile_side));
     buffers.resize_with(buffers.len().max(network.buffer_quads().len()), Activations::default);
@@ -132,6 +153,17 @@ fn resample(
         words.fill(0);
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words[1..]);
         for half in (0..2).filter(|half| rows.start + 2 * y + half < down.resampled_len()) {
+            // A plane that keeps its size needs no sums.
+            if across.step == PIXEL {
+                let levels =
+                    &levels.row(rows.start + 2 * y + half)[sources.start..][..firsts.len()];
+                for (quad, pair) in bytes.chunks_exact_mut(4).zip(levels.chunks(2)) {
+                    for (byte, &level) in quad[2 * half..].iter_mut().zip(pair) {
+                        *byte = curve[usize::from(level)];
+                    }
+                }
+                continue;
+            }
             sums.clear();
             sums.resize(sources.len() + count, 0);
             for (y, weight) in down.taps(rows.start + 2 * y + half) {
@@ -161,8 +193,14 @@ fn resample(
     })
 }
 
-fn interpolate(bands: &Bands<'_>, tile: Tile<'_>, output: &Activations, depth: &mut Plane) {
-    /// Stretches of this many pixels are passed over if the network finds nothing inside there.
+fn interpolate(
+    bands: &Bands<'_>,
+    tile: Tile<'_>,
+    output: &Activations,
+    core: u32,
+    depth: &mut Plane,
+) {
+    /// Stretches of this many pixels are passed over if the network finds nothing there.
     const STRETCH: usize = 16;
     let [xs, ys] = tile.own_pixels();
     let place = |axis: usize, at| tile.axes[axis].place(at) - 16 * tile.sides[axis].whole.start;
@@ -184,14 +222,15 @@ fn interpolate(bands: &Bands<'_>, tile: Tile<'_>, output: &Activations, depth: &
             }
             for (keys, places) in keys[xs.clone()].chunks_mut(STRETCH).zip(places.chunks(STRETCH)) {
                 let reached = &mixed[places[0] / 16..places[places.len() - 1] / 16 + 2];
-                if FindDepth::key(16 * (reached.iter().fold(0, |most, &it| it.max(most)) >> 16), 0) == 0 {
+                let most = |shift: u32| 16 * reached.iter().fold(0, |most, it| (it >> shift & 0xffff).max(most));
+                if FindDepth::key(most(16), most(0), core) == 0 {
                     keys.fill(0);
                     continue;
                 }
                 for (key, place) in keys.iter_mut().zip(places) {
                     let (left, part) = (place / 16, *place as u32 % 16);
                     let both = mixed[left] * (16 - part) + mixed[left + 1] * part;
-                    *key = FindDepth::key(both >> 16, both & 0xffff);
+                    *key = FindDepth::key(both >> 16, both & 0xffff, core);
                 }
             }
         }

@@ -5,7 +5,7 @@ use super::launcher::{Batch, Launcher, bytes_of};
 use super::queue::EventPlace;
 use super::results::{Results, Staging};
 use super::workspace::Workspace;
-use crate::count::plan::{Chain, Gather, Morph, Operand, Paint, Select, Step, Test};
+use crate::count::plan::{Chain, Gather, Morph, Narrow, Operand, Paint, Select, Step, Test};
 use crate::error::Result;
 
 /// How many mask words each work-item of `count` sums.
@@ -48,10 +48,11 @@ impl Runner {
         for (step, image) in chain.steps.iter().zip(&mut results.images) {
             match step {
                 Step::Extract(select) => steps.extract(*select),
+                Step::Narrow(step) => steps.narrow(step),
                 Step::Correct(step) => steps.correct(step),
                 Step::Smooth(step) => steps.smooth(step),
                 Step::TopHat(step) => steps.top_hat(*step),
-                Step::Normalize => steps.normalize(),
+                Step::Normalize(step) => steps.normalize(*step),
                 Step::FindDepth(step) => {
                     steps.find_depth(step, image).map(|it| results.diameter = Some(it))
                 }
@@ -81,6 +82,16 @@ impl Launcher<'_> {
             "extract",
             self.extent.pixels(),
             &[&frame, &view, &size, &choice(select), &plane],
+        )
+    }
+
+    fn narrow(&mut self, step: &Narrow) -> Result<()> {
+        let (frame, view, size, plane) = (self.batch.pixels, self.view, self.size, self.plane()?);
+        let by = [step.limits[0], step.limits[1], step.blank().into(), step.exponent as u32];
+        self.launch(
+            "narrow",
+            self.extent.pixels(),
+            &[&frame, &view, &size, &choice(step.select), &by, &(step.offset as u64), &plane],
         )
     }
 

@@ -26,6 +26,7 @@ const SOURCE: &str = concat!(
     include_str!("../../../../kernels/distance.cl"),
     include_str!("../../../../kernels/split.cl"),
     include_str!("../../../../kernels/measure.cl"),
+    include_str!("../../../../kernels/levels.cl"),
     include_str!("../../../../kernels/model.cl"),
     include_str!("../../../../kernels/convolve.cl"),
 );

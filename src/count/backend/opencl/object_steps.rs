@@ -5,7 +5,7 @@ use super::kernel::choice;
 use super::launcher::{Launcher, bytes_of};
 use super::results::{BRIGHTNESS_WORDS, OUTLINE_WORDS, RUN_BYTES, Results, header, measure_words};
 use super::split_steps::MergedBasins;
-use crate::count::plan::{Chain, Label};
+use crate::count::plan::{Chain, Label, Split};
 use crate::error::Result;
 
 /// Outlines are spread over at most this many work-items.
@@ -96,10 +96,12 @@ impl Launcher<'_> {
             capacity,
             &[&header, &list_len, &table_len, &runs, &parents, &notes],
         )?;
+        let has_depth = matches!(step.split, Some(Split::Depth(_)));
+        let depth = if has_depth { self.plane()? } else { notes };
         self.launch(
             "sum_objects",
             capacity,
-            &[&size, &header, &list_len, &table_len, &runs, &notes],
+            &[&size, &header, &list_len, &table_len, &runs, &notes, &u32::from(has_depth), &depth],
         )?;
         if step.keep_runs {
             self.read(runs, RUN_BYTES * capacity, &mut results.runs, None)?;

@@ -13,7 +13,7 @@ const PIXELS_PER_HISTOGRAM_ITEM: usize = 64;
 /// `ROW_SEGMENT` and `MOST_LOCAL_RADIUS` of `plane.cl`.
 const ROW_SEGMENT: usize = 1024;
 const MOST_LOCAL_RADIUS: usize = 512;
-pub(super) const MOST_BINS: usize = 1 << 16;
+const MOST_BINS: usize = 1 << 16;
 
 impl Launcher<'_> {
     pub(super) fn correct(&mut self, step: &Correct) -> Result<()> {
@@ -85,12 +85,23 @@ impl Launcher<'_> {
             Method::Triangle => 2,
         };
         let (bins, invert) = (step.bins as i32, i32::from(step.invert));
+        let blank = step.blank.map_or(-1, i32::from);
         self.launch(
             "choose_threshold",
             1,
-            &[&counts, &bins, &method, &invert, &step.scale, &below, &header],
+            &[
+                &counts,
+                &bins,
+                &method,
+                &invert,
+                &step.scale,
+                &blank,
+                &(pixels as u32),
+                &below,
+                &header,
+            ],
         )?;
-        self.compare(1 + invert, KeyRange::EMPTY)
+        self.compare(1 + invert, step.numbers())
     }
 
     pub(super) fn lookup(&mut self, table: &Arc<[u64]>) -> Result<()> {

@@ -5,7 +5,7 @@
 //! frames. A frame that needs more is run again.
 
 use crate::count::backend::{ChainOutput, Snapshot};
-use crate::count::plan::{Chain, Label, Step};
+use crate::count::plan::{Chain, Label, Split, Step};
 use crate::error::Result;
 use crate::frame::{Allocator, Brightness, Extent, HostMemory, Objects, Outline, Run, Sums};
 
@@ -23,7 +23,7 @@ pub(super) mod header {
 }
 
 /// `Sums` and `Run` of `objects.cl`.
-type RawSums = [u32; 14];
+type RawSums = [u32; 15];
 type RawRun = [u32; 3];
 
 pub(super) const RUN_BYTES: usize = size_of::<RawRun>();
@@ -196,6 +196,10 @@ impl Results {
             };
             let places;
             (output.objects, places) = in_order(table, runs);
+            if let Some(Split::Depth(_)) = label.split {
+                let peak = |[.., peak]: RawSums| peak as u16;
+                output.objects.peaks = places.iter().map(|&place| peak(table[place])).collect();
+            }
             if label.outlines || label.brightness {
                 let (all, len) =
                     (bytemuck::cast_slice(share(self.measures.bytes())), measure_words(chain));
@@ -247,7 +251,7 @@ fn in_order(table: &[RawSums], runs: &[RawRun]) -> (Objects, Vec<usize>) {
     let mut numbers = vec![0; table.len()];
     let sums = (0..).zip(&places).map(|(number, &place)| {
         numbers[place] = number;
-        let [first, area, x0, y0, z0, x1, y1, z1, moments @ ..] = table[place];
+        let [first, area, x0, y0, z0, x1, y1, z1, moments @ .., _] = table[place];
         let moments = [0, 2, 4].map(|at| joined(&moments[at..]));
         Sums { first, area, low: [x0, y0, z0], high: [x1, y1, z1], moments }
     });

@@ -50,7 +50,12 @@ pub(super) struct Workspace {
     pub spare_planes: [GrowingBuffer; 2],
     pub histogram: GrowingBuffer,
     pub running_sums: GrowingBuffer,
-    pub normalization: GrowingBuffer,
+    pub cells: GrowingBuffer,
+    pub cell_counts: GrowingBuffer,
+    pub spans: GrowingBuffer,
+    pub corners: GrowingBuffer,
+    /// A stack's slices, and the depth that is found in them.
+    pub sheets: [GrowingBuffer; 2],
     pub votes: GrowingBuffer,
     pub activations: Vec<GrowingBuffer>,
     pub mask: GrowingBuffer,

@@ -7,7 +7,7 @@ mod split;
 
 use super::{ChainOutput, Snapshot};
 use crate::count::plan::{
-    Chain, ColorTable, Gather, KeyRange, Morph, Paint, Program, Select, Step, Test,
+    Chain, ColorTable, Gather, KeyRange, Morph, Paint, Program, Select, Split, Step, Test,
 };
 use crate::frame::{Extent, Frame, Mask, Plane};
 
@@ -20,20 +20,24 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
     let mut output = ChainOutput::default();
     for step in &chain.steps {
         match step {
-            Step::Extract(select) => plane = extract(frame, program, *select),
+            Step::Extract(select) => plane = extract(frame, program, *select, |key| key as u16),
+            Step::Narrow(step) => plane = extract(frame, program, step.select, |it| step.key(it)),
             Step::Correct(step) => plane = plane::correct(&plane, step),
             Step::Smooth(step) => plane = plane::smooth(&plane, step),
             Step::TopHat(step) => plane = plane::top_hat(&plane, *step),
-            Step::Normalize => plane = model::normalize(&plane),
+            Step::Normalize(step) => plane = model::normalize(&plane, *step, program.spacing()),
             Step::FindDepth(step) => {
                 let diameter =
                     step.diameter.unwrap_or_else(|| model::find_diameter(&plane, &step.model));
-                (plane, output.diameter) =
-                    (model::find_depth(&plane, &step.model, diameter), Some(diameter));
+                output.diameter = Some(diameter);
+                plane = match plane.extent.depth {
+                    1 => model::find_depth(&plane, step, diameter),
+                    _ => model::find_depth_in_stack(&plane, step, diameter, program.spacing()),
+                };
             }
             Step::Threshold(keys) => mask = threshold(&plane, *keys),
             Step::AutoThreshold(step) => {
-                let found = step.choose(&plane::histogram(&plane, step.bins));
+                let found = step.choose_without_blank(plane::histogram(&plane, step.bins));
                 (mask, output.threshold) = (threshold(&plane, step.keys(found)), Some(found));
             }
             Step::Lookup(table) => mask = lookup(&plane, table),
@@ -53,14 +57,18 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
             None => objects::flood(&mask, label.rank),
         };
         output.objects = objects::measure(&members, frame, program, chain, label);
+        if let Some(Split::Depth(_)) = label.split {
+            let peak = |points: &Vec<_>| points.iter().fold(0, |most, &it| plane.get(it).max(most));
+            output.objects.peaks = members.iter().map(peak).collect();
+        }
     }
     output
 }
 
-fn extract(frame: &Frame, program: &Program, select: Select) -> Plane {
+fn extract(frame: &Frame, program: &Program, select: Select, narrow: impl Fn(u32) -> u16) -> Plane {
     let window = program.window;
     Plane::from_fn(program.extent(), |(x, y, z)| {
-        select.key(&frame.pixels(), (window.left + x, window.top + y, z)) as u16
+        narrow(select.key(&frame.pixels(), (window.left + x, window.top + y, z)))
     })
 }
 

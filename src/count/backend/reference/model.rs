@@ -1,23 +1,33 @@
 //! A model's steps, on the whole plane at once.
 
+use crate::count::plan::model::levels::{self, CELL, Cell};
 use crate::count::plan::model::{
-    FindDepth, Layer, Network, Normalization, Resampling, TOP_ACTIVATION, TrainedModel,
+    FindDepth, Layer, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, TrainedModel,
 };
 use crate::frame::{Extent, Plane};
 
-pub(super) fn normalize(plane: &Plane) -> Plane {
-    let (mut minima, mut gaps) = (vec![0; 1 << 16], 0);
-    let Extent { width, height, .. } = plane.extent;
-    for (x, y, _) in (Extent { width: width / 2, height: height / 2, depth: 1 }).points() {
-        let mut keys = [0, 1, 2, 3].map(|at| plane.get((2 * x + at % 2, 2 * y + at / 2, 0)));
-        keys.sort();
-        minima[usize::from(keys[0])] += 1;
-        gaps += u64::from(keys[2] - keys[1]);
-    }
-    let normalization = Normalization::new(&minima, gaps);
-    Plane::from_fn(plane.extent, |point| normalization.level(plane.get(point)))
+pub(super) fn normalize(plane: &Plane, step: Normalize, spacing: u32) -> Plane {
+    let Extent { width, height, depth } = plane.extent;
+    let key =
+        |x: usize, y: usize, z| plane.get((x.min(width - 1), y.min(height - 1), z)) ^ step.flip();
+    let [columns, rows] = [width, height].map(|side| side.div_ceil(CELL));
+    let cells = Extent { width: columns, height: rows, depth }.points().map(|(column, row, z)| {
+        let blocks = (0..16).map(|at| (CELL * column + 2 * (at % 4), CELL * row + 2 * (at / 4)));
+        let pair = |x, y| [key(x, y, z), key(x + 1, y, z)];
+        blocks
+            .map(|(x, y)| Cell::of_block(pair(x, y), pair(x, y + 1)))
+            .fold(Cell::EMPTY, Cell::join)
+    });
+    let corners = levels::corners(&Vec::from_iter(cells), [columns, rows], spacing);
+    let grid = Extent { width: columns + 1, height: rows + 1, depth };
+    Plane::from_fn(plane.extent, |(x, y, z)| {
+        let corner = |right, below| corners[grid.index((x / CELL + right, y / CELL + below, z))];
+        let across = |below| corner(0, below).towards(corner(1, below), x % CELL);
+        across(0).towards(across(1), y % CELL).level(key(x, y, z))
+    })
 }
 
+/// The planes of a stack are taken as one tall plane.
 pub(super) fn find_diameter(levels: &Plane, model: &TrainedModel) -> u32 {
     let axes = axes(levels, model.size_step);
     let output = run(&model.size, levels, axes, &model.curve);
@@ -28,10 +38,37 @@ pub(super) fn find_diameter(levels: &Plane, model: &TrainedModel) -> u32 {
             votes[usize::from(output.pixel(1, x, y))] += 1;
         }
     }
-    model.diameter_from(&votes)
+    model.diameter_from(&votes, levels.extent.depth)
 }
 
-pub(super) fn find_depth(levels: &Plane, model: &TrainedModel, diameter: u32) -> Plane {
+pub(super) fn find_depth_in_stack(
+    levels: &Plane,
+    step: &FindDepth,
+    diameter: u32,
+    spacing: u32,
+) -> Plane {
+    let mut mean = Plane::zeros(levels.extent);
+    for sheet in Sheet::all(levels.extent, spacing, diameter) {
+        let slices = Plane::from_fn(sheet.extent(), |(column, row, _)| {
+            let Some((place, row)) = sheet.source(row) else { return 0 };
+            let level = |row| u32::from(levels.get(sheet.voxel(place, column, row)));
+            let sum: u32 = sheet.down.taps(row).map(|(row, weight)| weight * level(row)).sum();
+            ((sum + sheet.down.box_side() / 2) / sheet.down.box_side()) as u16
+        });
+        let depth = find_depth(&slices, step, diameter);
+        let part = Extent { width: sheet.width, height: sheet.down.len, depth: sheet.end };
+        for (column, row, place) in part.points().filter(|point| point.2 >= sheet.start) {
+            let rows = sheet.rows_for(place, row);
+            let sum = rows.map(|(row, weight)| weight * u32::from(depth.get((column, row, 0))));
+            mean.keys[levels.extent.index(sheet.voxel(place, column, row))] +=
+                sheet.share(sum[0] + sum[1]);
+        }
+    }
+    mean
+}
+
+pub(super) fn find_depth(levels: &Plane, step: &FindDepth, diameter: u32) -> Plane {
+    let (model, core) = (&step.model, step.core());
     let axes = axes(levels, model.step_for(diameter));
     let output = run(&model.cells, levels, axes, &model.curve);
     let neighbours = |axis: Resampling, at: usize| {
@@ -46,12 +83,12 @@ pub(super) fn find_depth(levels: &Plane, model: &TrainedModel, diameter: u32) ->
             };
             neighbours(axes[1], y).map(in_row).as_flattened().iter().sum()
         });
-        FindDepth::key(inside, depth)
+        FindDepth::key(inside, depth, core)
     })
 }
 
 fn axes(levels: &Plane, step: u32) -> [Resampling; 2] {
-    [levels.extent.width, levels.extent.height].map(|len| Resampling { len, step })
+    [levels.extent.width, levels.extent.rows()].map(|len| Resampling { len, step })
 }
 
 /// By row, column and channel.
@@ -91,10 +128,7 @@ fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -
             return 0;
         }
         let in_row = |(y, weight): (usize, u32)| -> u32 {
-            axes[0]
-                .taps(x)
-                .map(|(x, share)| weight * share * u32::from(levels.get((x, y, 0))))
-                .sum()
+            axes[0].taps(x).map(|(x, share)| weight * share * u32::from(levels.row(y)[x])).sum()
         };
         let (sum, total) = (axes[1].taps(y).map(in_row).sum::<u32>(), axes[0].box_side().pow(2));
         curve[((sum + total / 2) / total) as usize]

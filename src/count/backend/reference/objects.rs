@@ -91,5 +91,6 @@ pub(super) fn measure(
         runs,
         outlines: objects.iter().filter(|_| label.outlines).map(outline).collect(),
         brightness: chain.intensities().filter(|_| label.brightness).map(brightness).collect(),
+        peaks: Vec::new(),
     }
 }

@@ -1,10 +1,11 @@
 //! Fits a class to one layout of frame, as a chain of steps.
 
 use super::Class;
+use crate::count::plan::model::Normalize;
 use crate::count::plan::rule::Rule;
 use crate::count::plan::scope::Scope;
 use crate::count::plan::{
-    Chain, Gather, Intensity, Label, Operand, Purpose, Split, Step, Tap, Test, rule,
+    Chain, Gather, Intensity, Label, Narrow, Operand, Purpose, Split, Step, Tap, Test, rule,
 };
 use crate::error::{Error, Result};
 use crate::frame::{Extent, Layout};
@@ -35,7 +36,7 @@ impl Class {
             SaveStep::Plane | SaveStep::Classified | SaveStep::Eroded => false,
         });
         // Sums of 32-bit samples depend on their order, so the host adds those up, from the runs.
-        let is_split_by_host = self.split && scope.is_volume;
+        let is_split_by_host = self.objects.as_ref().is_some_and(|rules| rules.is_split_by_host);
         let (is_measured, is_summed_by_host) =
             (self.is_measured(), layout.sample.bits() > 16 || is_split_by_host);
         let needs_pixels = is_measured && (is_summed_by_host || !self.measured.is_empty());
@@ -46,8 +47,9 @@ impl Class {
             rank: self.rank,
             keep_runs,
             split: match self.rule.model() {
-                Some(step) => self.has_objects().then_some(Split::Depth(step.model.prominence)),
-                None => (self.split && !is_split_by_host).then(|| Split::at_necks(extent)),
+                _ if is_split_by_host || !self.has_objects() => None,
+                Some(step) => Some(Split::Depth(step.model.prominence)),
+                None => self.split.then(|| Split::at_necks(extent)),
             },
             outlines: is_measured && !scope.is_volume,
             brightness: is_measured && !is_summed_by_host,
@@ -58,7 +60,7 @@ impl Class {
         let window = scope.window(layout)?;
         if scope.verify
             && self.rule.model().is_some()
-            && window.width * window.height > MOST_VERIFIED_PIXELS
+            && window.width * window.height * layout.depth > MOST_VERIFIED_PIXELS
         {
             return Err(Error::settings(format!(
                 "--verify checks a model on at most {MOST_VERIFIED_PIXELS} pixels: give a smaller --roi"
@@ -114,17 +116,25 @@ impl Class {
             && !self.rule.reads_colors()
             && sample.bits() <= 16;
         if saves_plane || !matches!(decide, Step::Classify(_)) {
-            steps.push(Step::Extract(select));
+            steps.push(match sample.bits() {
+                ..=16 => Step::Extract(select),
+                _ => Step::Narrow(Narrow::new(select, sample, self.invert)),
+            });
             correct.iter().for_each(|correct| steps.push(Step::Correct(correct.clone())));
             spatial.into_iter().for_each(|step| steps.push(step));
-            steps.save(SaveStep::Plane, Operand::Plane);
+            if saves_plane {
+                steps.save(SaveStep::Plane, Operand::Plane);
+            }
         }
         if let Some(step) = self.rule.model() {
-            steps.push(Step::Normalize);
+            steps.push(Step::Normalize(Normalize { invert: self.invert }));
             steps.push(Step::FindDepth(step.clone()));
         }
         steps.push(decide);
         self.add_mask_steps(&mut steps);
+        if self.rule.model().is_some() && self.has_objects() && scope.is_volume {
+            steps.list.push(Step::Tap(Tap { operand: Operand::Plane, purpose: Purpose::Split }));
+        }
 
         let as_stored = |channel| {
             let select =

@@ -1,5 +1,7 @@
 //! Finds a threshold or a diameter in one image, for all frames to use.
 
+use std::sync::Arc;
+
 use super::Class;
 use crate::count::plan::correction::ControlImage;
 use crate::count::plan::counterstain::has_blue_counterstain;
@@ -76,6 +78,7 @@ impl Class {
                 in_blue: None,
             })
         };
-        fit().map_err(|why: Error| why.about(control))
+        let program = fit().map_err(|why: Error| why.about(control))?;
+        Ok(Arc::unwrap_or_clone(Arc::new(program).for_frame(&control.frame)))
     }
 }

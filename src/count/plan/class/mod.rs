@@ -56,9 +56,6 @@ impl Class {
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<Self> {
-        if settings.model.is_some() && scope.is_volume {
-            return Err(Error::settings("--model does not work with --volume: use --project max"));
-        }
         let convention = settings.convention.unwrap_or_default();
         let operations =
             if settings.has_own_objects() { Vec::new() } else { operations(settings, convention)? };
@@ -96,7 +93,7 @@ impl Class {
             exclude_edges: is_on(settings.exclude_edges),
             is_measured: role.is_parent || scope.measures_objects,
             rank,
-            is_split_by_host: is_on(settings.split) && scope.is_volume,
+            is_split_by_host: scope.is_volume && (is_on(settings.split) || rule.model().is_some()),
             ring: settings.ring.map(|ring| ring.0 as usize),
             labels: settings.labels.clone().map(|path| (path, None)),
         });
@@ -228,6 +225,7 @@ fn check_object_options(settings: &CountingSettings, scope: &Scope) -> Result<()
         ("--min-size", settings.min_size.is_some()),
         ("--max-size", settings.max_size.is_some()),
         ("--exclude-edges", is_on(settings.exclude_edges)),
+        ("--min-confidence", settings.min_confidence.is_some()),
         ("--split", is_on(settings.split)),
         ("--measure", settings.measure.is_some()),
         ("--ring", settings.ring.is_some()),

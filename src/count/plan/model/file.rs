@@ -15,10 +15,15 @@ use crate::settings::{Diameter, ModelChoice};
 
 const NUCLEI: &[u8] = include_bytes!("../../../../models/nuclei.safetensors");
 const FORMAT: &str = "fluocount-model";
-const VERSION: &str = "1";
+/// The least confidence of a file of version 1, which states none, in hundredths.
+const OLD_CONFIDENCE: u32 = 30;
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_LAYERS: usize = 64;
 const MOST_CHANNELS: usize = 256;
+
+/// That of release 0.2's built-in model, which its run files name.
+pub(crate) const FORMER_CHECKSUM: &str =
+    "512b6bc2817d7d21d614f3070c40ae1014f4ebebe1b6b3b281e3b5a1faa6969f";
 
 pub(crate) fn built_in_checksum() -> String {
     format!("{:x}", Sha256::digest(NUCLEI))
@@ -52,17 +57,15 @@ fn parse(bytes: &[u8]) -> Result<TrainedModel, String> {
     if entry("format") != Some(FORMAT) {
         return Err("this is another program's model: `models/train.py` makes fluocount's".into());
     }
-    if entry("version") != Some(VERSION) {
-        let version = entry("version").unwrap_or("none");
-        return Err(format!(
-            "its format has version {version:?}, and this release reads {VERSION}"
-        ));
+    let version = entry("version").unwrap_or("none");
+    if !matches!(version, "1" | "2") {
+        return Err(format!("its format has version {version:?}, and this release reads 1 and 2"));
     }
     let tensors = Tensors(SafeTensors::deserialize(bytes).map_err(unreadable)?);
     if entry("sha256").is_some_and(|expected| expected != tensors.checksum()) {
         return Err("the file is damaged: its numbers do not match their checksum".into());
     }
-    tensors.model().map_err(|why| format!("the file is damaged: {why}"))
+    tensors.model(version).map_err(|why| format!("the file is damaged: {why}"))
 }
 
 struct Tensors<'a>(SafeTensors<'a>);
@@ -76,7 +79,7 @@ impl Tensors<'_> {
         format!("{:x}", hash.finalize())
     }
 
-    fn model(&self) -> Result<TrainedModel, String> {
+    fn model(&self, version: &str) -> Result<TrainedModel, String> {
         let number = |name, range| Ok::<_, String>(self.list(name, 1, range)?[0] as u32);
         let bytes = |name, len, range| {
             Ok::<Vec<u8>, String>(
@@ -102,6 +105,10 @@ impl Tensors<'_> {
                 least_share: number("split.share", 0..=256)?,
             },
             least_area: [number("split.area_share", 0..=1024)?, number("split.area", 0..=65_535)?],
+            least_confidence: match version {
+                "1" => OLD_CONFIDENCE,
+                _ => number("split.confidence", 0..=100)?,
+            },
         })
     }
 

@@ -5,13 +5,17 @@
 //! pixel, which are interpolated back. If the nuclei's size is not given, a second network finds it.
 
 mod file;
+pub(crate) mod levels;
 mod network;
+mod stack;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use file::{built_in_checksum, load};
+pub(crate) use file::{FORMER_CHECKSUM, built_in_checksum, load};
+pub(crate) use levels::Normalize;
 pub(crate) use network::{Layer, Network, TileSide};
+pub(crate) use stack::{Sheet, are_planes_close, has_side_views};
 
 use super::Prominence;
 
@@ -20,7 +24,9 @@ pub(crate) const TOP_LEVEL: u32 = 1023;
 /// The values in a network go from 0 to this.
 pub(crate) const TOP_ACTIVATION: u8 = 127;
 /// A resampling step of one pixel.
-const PIXEL: u32 = 64;
+pub(crate) const PIXEL: u32 = 64;
+/// The depth at the centre of a nucleus that the model is sure of.
+pub(crate) const FULL_DEPTH: u32 = 120 * 256;
 
 pub(crate) struct TrainedModel {
     /// The network's input for each level.
@@ -35,21 +41,28 @@ pub(crate) struct TrainedModel {
     pub prominence: Prominence,
     /// The least area of a nucleus: in 1024ths of the diameter squared, and in pixels.
     pub least_area: [u32; 2],
+    /// The confidence that a nucleus needs unless the user gives another, in hundredths.
+    pub least_confidence: u32,
 }
 
 impl TrainedModel {
-    /// How `cells` resamples a plane whose nuclei are this wide.
+    /// How `cells` resamples a plane whose nuclei are this wide. It is enlarged four times at most.
     pub fn step_for(&self, diameter: u32) -> u32 {
-        (PIXEL * diameter + self.diameter / 2) / self.diameter
+        ((PIXEL * diameter + self.diameter / 2) / self.diameter).max(PIXEL / 4)
     }
 
-    /// The median of the size network's outputs over the pixels that it finds inside nuclei, given
-    /// how many have each output. If there are none, the model's own diameter.
-    pub fn diameter_from(&self, votes: &[u32]) -> u32 {
-        let middle = votes.iter().copied().map(u64::from).sum::<u64>() / 2;
-        let mut passed = 0;
-        let median = votes.iter().position(|&count| {
-            passed += u64::from(count);
+    /// The median of the nuclei's diameters, given how many pixels inside nuclei have each output of
+    /// the size network. If there are none, the model's own diameter.
+    ///
+    /// A nucleus votes by its width. By area a few giants would win, and by number the specks would.
+    /// In a stack each also shows as a wider haze in other planes, so the lower third decides.
+    pub fn diameter_from(&self, pixels: &[u32], planes: usize) -> u32 {
+        let weight =
+            |(&pixels, &diameter): (&u32, &u8)| u64::from(pixels) * (65_536 / u64::from(diameter));
+        let mut votes = pixels.iter().zip(&self.size_diameters).map(weight);
+        let (middle, mut passed) = (votes.clone().sum::<u64>() / if planes > 1 { 3 } else { 2 }, 0);
+        let median = votes.position(|count| {
+            passed += count;
             passed > middle
         });
         median.map_or(self.diameter, |output| self.size_diameters[output].into())
@@ -68,12 +81,14 @@ impl std::fmt::Debug for TrainedModel {
     }
 }
 
-/// From a normalized plane to each pixel's depth within its nucleus, which is 0 outside.
+/// From a normalized plane or stack to each pixel's depth within its nucleus, which is 0 outside.
 #[derive(Debug, Clone)]
 pub(crate) struct FindDepth {
     pub model: Arc<TrainedModel>,
     /// `None` to find it in each frame.
     pub diameter: Option<u32>,
+    /// Objects of a lower [confidence](confidence) do not count.
+    pub least_confidence: f64,
     /// The longest side of a tile, in resampled pixels and without its margins.
     pub tile_side: usize,
 }
@@ -82,58 +97,24 @@ impl FindDepth {
     /// Large enough that the margins add little, and that a camera's frame is usually one tile.
     pub const TILE_SIDE: usize = 2304;
 
-    /// The depth of a pixel from the network's two outputs, each interpolated to 256ths.
+    /// A nucleus that the network is unsure of has no pixel inside. It is known by its core alone,
+    /// which is where the depth is above this. Asking for more confidence changes no outline.
+    pub fn core(&self) -> u32 {
+        let hundredths = self.model.least_confidence.min((100.0 * self.least_confidence) as u32);
+        FULL_DEPTH * hundredths.max(10) / 150
+    }
+
+    /// The key of a pixel from the network's two outputs, each interpolated to 256ths.
     #[inline(always)]
-    pub fn key(inside: u32, depth: u32) -> u16 {
-        if inside > u32::from(TOP_ACTIVATION) * 128 { depth as u16 + 1 } else { 0 }
+    pub fn key(inside: u32, depth: u32, core: u32) -> u16 {
+        if inside > u32::from(TOP_ACTIVATION) * 128 || depth > core { depth as u16 + 1 } else { 0 }
     }
 }
 
-/// Turns a frame's keys into levels, so that neither the camera's gain nor its offset matters.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Normalization {
-    low: u32,
-    limit: u32,
-    gain: u32,
-}
-
-impl Normalization {
-    /// The least key of a 2x2 block, and the gap between its middle two. Neither can see a hot pixel.
-    #[inline(always)]
-    pub fn of_block([a, b]: [u16; 2], [c, d]: [u16; 2]) -> (u16, u16) {
-        let (above, below) = (a.min(b), c.min(d));
-        (above.min(below), above.max(below).abs_diff(a.max(b).min(c.max(d))))
-    }
-
-    /// `minima` is the histogram of the blocks' least keys, and `gaps` the sum of their gaps.
-    pub fn new(minima: &[u32], gaps: u64) -> Self {
-        let blocks: u64 = minima.iter().copied().map(u64::from).sum();
-        let key_at = |rank: u64| {
-            let mut passed = 0;
-            let is_reached = |&count: &u32| {
-                passed += u64::from(count);
-                passed > rank
-            };
-            minima.iter().position(is_reached).unwrap_or(0) as u64
-        };
-        let (low, limit) = if blocks == 0 {
-            (0, 65_535)
-        } else {
-            let [low, top, peak] = [blocks / 100, blocks * 998 / 1000, blocks - 1].map(key_at);
-            // The percentile misses a few nuclei in a large field, so the peak has a say. It is a
-            // limited one, or bright dirt would dim a full field, unless the background is flat.
-            let most = if top - low > 4 { 96 * gaps / blocks } else { u64::MAX };
-            let sparse = most.min((peak - low) / 2);
-            // The last two keep noise and single steps of grey faint.
-            (low as u32, 3 * (top - low).max(sparse).max(16 * gaps / blocks).max(16) as u32)
-        };
-        Self { low, limit, gain: (TOP_LEVEL << 16) / limit }
-    }
-
-    #[inline(always)]
-    pub fn level(&self, key: u16) -> u16 {
-        ((u32::from(key).saturating_sub(self.low).min(self.limit) * self.gain) >> 16) as u16
-    }
+/// How sure the model is of an object whose greatest depth is `peak`, from 0 to 1. It is cut to the
+/// three decimals that the log has, so that a limit can be read from there.
+pub(crate) fn confidence(peak: u16) -> f64 {
+    f64::from((1000 * u32::from(peak) / FULL_DEPTH).min(1000)) / 1000.0
 }
 
 /// How one axis of a plane is resampled, and brought back.
