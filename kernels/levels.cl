@@ -56,8 +56,8 @@ kernel void measure_cells(global const ushort *plane, Extent extent, uint flip, 
     plane += at.z * extent.height * extent.width;
     uint low = 0xffff, high = 0, noise = 0;
     for (uint block = 0; block < 16; block++) {
-        uint2 xs = min(CELL * at.x + 2 * (block % 4) + (uint2)(0, 1), extent.width - 1);
-        uint2 ys = min(CELL * at.y + 2 * (block / 4) + (uint2)(0, 1), extent.height - 1);
+        uint2 xs = min(CELL * at.x + 2 * (block % 4) + (uint2)(0, 1), (uint2)(extent.width - 1));
+        uint2 ys = min(CELL * at.y + 2 * (block / 4) + (uint2)(0, 1), (uint2)(extent.height - 1));
         global const ushort *above = plane + ys.x * extent.width;
         global const ushort *below = plane + ys.y * extent.width;
         uint a = above[xs.x] ^ flip, b = above[xs.y] ^ flip;

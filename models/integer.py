@@ -158,6 +158,8 @@ def find_diameter(model: Model, level: Ints) -> int:
 def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
     """0 for the background, and 1 to 32,513 in the mask."""
     step = max((PIXEL * diameter + model.diameter // 2) // model.diameter, LEAST_STEP)
+    # Training interpolates every crop, so the network knows no edge that is wholly hard.
+    step += step == PIXEL
     height, width = level.shape
     inside, depth = (
         interpolate(interpolate(plane, step, height).T, step, width).T

@@ -48,7 +48,11 @@ pub(crate) struct TrainedModel {
 impl TrainedModel {
     /// How `cells` resamples a plane whose nuclei are this wide. It is enlarged four times at most.
     pub fn step_for(&self, diameter: u32) -> u32 {
-        ((PIXEL * diameter + self.diameter / 2) / self.diameter).max(PIXEL / 4)
+        match (PIXEL * diameter + self.diameter / 2) / self.diameter {
+            // Training interpolates every crop, so the network knows no edge that is wholly hard.
+            PIXEL => PIXEL + 1,
+            step => step.max(PIXEL / 4),
+        }
     }
 
     /// The median of the nuclei's diameters, given how many pixels inside nuclei have each output of
