@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, Command, value_parser};
+use clap::{Arg, ArgAction, Command, value_parser};
 
 use super::arguments::{options, ungrouped_options};
 use super::{manual, report, summarize, teach};
+use crate::settings::{Fact, Spec};
+
+pub(super) const SHORT_HELP: &str = "short-help";
 
 const FIRST_STEPS: &str = "\
 Examples:
@@ -21,7 +24,7 @@ Examples:
   fluocount run demo
   fluocount run cells.tif --view
   fluocount run images/ --threshold 400 --open disk2 --csv counts.csv
-  fluocount run images/ --split --min-size 25 --save check --save-steps overlay
+  fluocount run images/ --min-size 25 --save check --save-steps overlay
   fluocount run /dev/video0 --colors green.csv --tolerance 2 --csv counts.csv
   fluocount run -p counts.run.toml --csv again.csv
 
@@ -44,6 +47,14 @@ pub(super) fn command() -> Command {
         .about("Count what glows in each frame, and log it")
         .override_usage("fluocount run SOURCE... [OPTIONS]")
         .arg(pipeline)
+        .disable_help_flag(true)
+        .arg(
+            Arg::new(SHORT_HELP)
+                .short('h')
+                .action(ArgAction::SetTrue)
+                .help("Print the most used options"),
+        )
+        .arg(Arg::new("help").long("help").action(ArgAction::HelpShort).help("Print all options"))
         .args(options(|_| true))
         .after_help(RUN_EXAMPLES);
     let info = Command::new("info")
@@ -93,6 +104,25 @@ pub(super) fn command() -> Command {
         .subcommand(bench)
         .subcommands(manual::commands())
         .after_help(FIRST_STEPS)
+}
+
+/// What `fluocount run -h` prints.
+pub(super) fn short_help() -> String {
+    let common = Spec::all().iter().flat_map(|spec| {
+        let words = spec
+            .facts()
+            .find_map(|it| if let Fact::Common(words) = it { Some(words) } else { None });
+        words.zip(ungrouped_options(&[spec.key]).next()).map(|(words, option)| option.help(words))
+    });
+    let mut command = Command::new("run")
+        .override_usage("fluocount run FILES|FOLDER|CAMERA [OPTIONS]")
+        .help_template(
+            "{usage-heading} {usage}\n\nWith no options it counts nuclei.\n\n{options}{after-help}",
+        )
+        .disable_help_flag(true)
+        .args(common)
+        .after_help("`fluocount run --help` lists all options, with examples.");
+    command.render_help().to_string()
 }
 
 #[cfg(test)]

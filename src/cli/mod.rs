@@ -13,6 +13,7 @@ mod run;
 mod signals;
 mod summarize;
 mod summary;
+mod table;
 mod teach;
 
 use std::ffi::OsString;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::ArgMatches;
 
-use self::command::command;
+use self::command::{SHORT_HELP, command, short_help};
 use self::console::{Console, print};
 use self::exit_status::{FAILED, SUCCEEDED, WRONG_USAGE};
 use crate::error::{ErrorKind, Result};
@@ -51,6 +52,7 @@ pub fn command_line_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
     match matches.subcommand() {
+        Some(("run", matches)) if matches.get_flag(SHORT_HELP) => print(&short_help())?,
         Some(("run", matches)) => {
             let settings = arguments::settings(matches)?;
             refuse_mistakes(&arguments::given(matches)?, &settings)?;

@@ -1,9 +1,11 @@
 //! `fluocount run`.
 
+use std::io::IsTerminal;
 use std::path::Path;
 
 use super::console::Console;
 use super::exit_status::{FAILED, SOME_FRAMES_BAD, SUCCEEDED};
+use super::table::TerminalTable;
 use super::{signals, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notices;
@@ -24,11 +26,13 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<u8> {
         output.csv.is_none() && output.jsonl.is_none() && !is_stream(&output.summary);
     // On a terminal the rows would bury the link to the view.
     let has_no_log = names_no_log && port.is_some() && !standard_output_is_kept();
-    if names_no_log && !has_no_log {
+    let shows_table = names_no_log && !has_no_log && std::io::stdout().is_terminal();
+    if names_no_log && !has_no_log && !shows_table {
         output.csv = Some(STANDARD_STREAM.into());
     }
-    let shows_progress =
-        Console::can_show_progress(is_stream(&output.csv) || is_stream(&output.jsonl));
+    let shows_progress = Console::can_show_progress(
+        shows_table || is_stream(&output.csv) || is_stream(&output.jsonl),
+    );
 
     let (notices, say) = (NoticeBoard::default(), console.listener());
     let board = notices.clone();
@@ -42,6 +46,9 @@ pub(super) fn run(mut settings: Settings, console: &Console) -> Result<u8> {
     let run = pipeline.prepare();
     is_prepared.raise();
     let mut run = run?;
+    if shows_table {
+        run.add_sink(TerminalTable::new(&run));
+    }
     let is_played = run.viewport.as_ref().is_some_and(|viewport| viewport.player.is_some());
     let view = port.zip(run.viewport.take()).map(|(port, viewport)| port.serve(viewport, notices));
     let view = view.transpose()?;

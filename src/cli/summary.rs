@@ -1,48 +1,31 @@
-//! A run's summary as text: totals, a table of latencies and a small histogram.
+//! A run's summary as text. The answer comes last: the totals, the frames in doubt and what to try.
 
 use std::fmt::Write;
 
 use hdrhistogram::Histogram;
 
+use super::table::printable;
 use crate::metrics::{Percentiles, Stage};
-use crate::pipeline::{FrameTotals, Summary};
+use crate::pipeline::{FrameTotals, Summary, Tally};
 
 const MOST_BARS: u32 = 8;
 const LONGEST_BAR: u64 = 36;
 /// The rest are in the JSON summary.
 const MOST_OUTAGES: usize = 10;
+/// The latencies of a few files say nothing.
+const LEAST_TIMED_FRAMES: u64 = 100;
 
 pub(super) fn render(summary: &Summary) -> String {
     let (tally, frames) = (&summary.tally, summary.frames());
+    let is_timed = summary.is_live || summary.is_paced || frames.total >= LEAST_TIMED_FRAMES;
+    let mut text = if is_timed && frames.ok > 0 { latencies(tally) + "\n" } else { String::new() };
     let plural = if frames.total == 1 { "" } else { "s" };
-    let mut text = format!("\n{} frame{plural}: {} ok{}", frames.total, frames.ok, gaps(&frames));
+    let _ = write!(text, "\n{} frame{plural}: {} ok{}", frames.total, frames.ok, gaps(&frames));
     if summary.is_recording {
         let _ = write!(text, "; {} recorded", tally.recorded);
     }
     if summary.fps() > 0.0 {
         let _ = write!(text, "; {:.1} frames/s over {:.3} s", summary.fps(), tally.seconds());
-    }
-    if let Some(mean) = tally.objects.mean() {
-        let _ = match tally.total_objects() {
-            Some(total) => write!(text, "\n{total} objects, {mean:.1} a frame"),
-            None => write!(text, "\n{mean:.1} objects a plane"),
-        };
-    }
-    if summary.catalog.has_quality && tally.objects.doubted > 0 {
-        let _ =
-            write!(text, "\nframes to look at, by the column `doubt`: {}", tally.objects.doubted);
-    }
-    if let Some((total, _)) = tally.crossings {
-        let _ = write!(text, "\n{total} crossed the line");
-    }
-    if let Some(totals) = &tally.tracks {
-        let _ = write!(text, "\ntracks: {}; divisions: {}", totals.tracks, totals.counts.divisions);
-    }
-    if let Some(events) = &tally.events {
-        let _ = write!(text, "\n{events}");
-    }
-    for warning in summary.warnings() {
-        let _ = write!(text, "\nwarning: {warning}");
     }
     for outage in tally.outages.iter().take(MOST_OUTAGES) {
         let ending = if outage.recovered { "" } else { ", to the end" };
@@ -53,10 +36,46 @@ pub(super) fn render(summary: &Summary) -> String {
     if unshown > 0 {
         let _ = write!(text, "\nand {unshown} more outages");
     }
-    if frames.ok == 0 {
-        return text;
+    let mut warnings = summary.warnings();
+    let advice = warnings.split_off(warnings.len() - summary.advice_on_doubts().count());
+    text.extend(warnings.iter().map(|warning| format!("\nwarning: {warning}")));
+    text.extend(totals(summary).iter().map(|line| format!("\n{line}")));
+    if !advice.is_empty() {
+        let (doubted, named) = (tally.objects.doubted, &tally.doubted_sources);
+        let more = if doubted > named.len() as u64 { ", …" } else { "" };
+        let _ = write!(text, "\nframes to look at, by the column `doubt`: {doubted}");
+        let _ = write!(text, "\n  {}{more}", printable(&named.join(", ")));
     }
-    let _ = write!(text, "\n\n{:<12}", "latency");
+    text.extend(advice.iter().map(|advice| format!("\nwarning: {advice}")));
+    text
+}
+
+/// A line for each class, and for what else the run has counted.
+fn totals(Summary { tally, catalog, .. }: &Summary) -> Vec<String> {
+    let classes = catalog.classes.iter().enumerate().filter(|(_, class)| class.has_objects);
+    let of_classes = classes.filter_map(|(index, class)| {
+        let name = if class.name.is_empty() { String::new() } else { format!("{}: ", class.name) };
+        let mean = tally.objects.mean(index)?;
+        Some(match tally.total_objects(index) {
+            Some(total) => format!("{name}{total} objects, {mean:.1} a frame"),
+            None if tally.has_channel_files => {
+                format!("{name}no total, since the files are channels")
+            }
+            None => format!("{name}{mean:.1} objects a plane"),
+        })
+    });
+    let crossed = tally.crossings.iter().map(|(total, _)| format!("{total} crossed the line"));
+    let tracks = (tally.tracks.iter())
+        .map(|it| format!("tracks: {}; divisions: {}", it.tracks, it.counts.divisions));
+    of_classes
+        .chain(crossed)
+        .chain(tracks)
+        .chain(tally.events.iter().map(ToString::to_string))
+        .collect()
+}
+
+fn latencies(tally: &Tally) -> String {
+    let mut text = format!("\n{:<12}", "latency");
     for heading in ["p50", "p90", "p99", "p99.9", "max"] {
         let _ = write!(text, "{heading:>10}");
     }

@@ -24,9 +24,11 @@ use std::sync::Arc;
 
 pub(crate) use crate::loader::TaughtLists;
 pub use rows::Rows;
+pub(crate) use run::PreparedRun;
 pub(crate) use stages::sink::Progress;
 pub use summary::Summary;
 pub use tally::FrameTotals;
+pub(crate) use tally::Tally;
 pub(crate) use tuning::compiler::CompiledSettings;
 pub(crate) use tuning::latest_frame::ShownFrame;
 pub(crate) use tuning::viewport::{RowSample, Viewport};

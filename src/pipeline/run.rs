@@ -61,6 +61,14 @@ impl PreparedRun {
         consumer
     }
 
+    pub fn source_name(&self) -> &str {
+        &self.summary.source
+    }
+
+    pub fn add_sink(&mut self, sink: impl crate::Sink + 'static) {
+        self.sink.sinks.push(Box::new(sink));
+    }
+
     /// Runs to the end. A run that fails on its way still has a summary, with the failure in it.
     pub fn finish(self) -> Result<Summary> {
         let Self {

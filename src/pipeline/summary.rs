@@ -30,6 +30,8 @@ const SCHEMA: u32 = 1;
 pub struct Summary {
     pub(crate) source: String,
     pub(crate) is_live: bool,
+    /// Whether `--fps` sets the pace.
+    pub(crate) is_paced: bool,
     pub(crate) is_recording: bool,
     pub(crate) object_log: Option<String>,
     pub(crate) track_log: Option<String>,
@@ -59,6 +61,7 @@ impl Summary {
         Self {
             source: source.name.clone(),
             is_live: source.is_live,
+            is_paced: false,
             is_recording: output.record.is_some(),
             object_log: seen_from_log(&output.objects_csv),
             track_log: seen_from_log(&output.tracks_csv),
@@ -115,8 +118,8 @@ impl Summary {
             .chain(planes.then(|| NO_TOTAL_OF_PLANES.into()))
             .chain(doubts)
             .chain(self.tally.tracks.iter().flat_map(TrackTotals::warnings))
-            .chain(self.advice_on_doubts())
             .chain(self.tally.events.iter().flat_map(EventTotals::warnings))
+            .chain(self.advice_on_doubts())
             .map(|text| Notice::advice(text).of_kind(NoticeKind::Warning))
             .collect()
     }
@@ -156,7 +159,7 @@ impl Summary {
     }
 
     /// For each doubt that some frames have: how many they are, and what to try.
-    fn advice_on_doubts(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn advice_on_doubts(&self) -> impl Iterator<Item = String> {
         let counts = Doubt::ALL
             .into_iter()
             .zip(self.tally.objects.doubts)
@@ -196,8 +199,8 @@ impl Summary {
             "unlisted_outages": self.tally.unlisted_outages,
         });
         let totals = &self.tally.objects;
-        if let Some(mean) = totals.mean() {
-            summary["objects"] = json!({ "total": self.tally.total_objects(), "mean": mean });
+        if let Some(mean) = totals.mean(0).filter(|_| self.catalog.classes[0].has_objects) {
+            summary["objects"] = json!({ "total": self.tally.total_objects(0), "mean": mean });
         }
         if self.catalog.has_quality {
             let each = Doubt::ALL.into_iter().map(Doubt::as_str).zip(totals.doubts);

@@ -9,11 +9,13 @@ use super::stages::entry::Entry;
 use crate::events::EventTotals;
 use crate::location::{SeenPlanes, WatchedNames, file_of};
 use crate::metrics::Latencies;
-use crate::result::{Doubt, Doubts, Status};
+use crate::result::{Doubt, Doubts, Row, Status};
+use crate::settings::MOST_CLASSES;
 use crate::track::positions::TrackTotals;
 
 /// Outages beyond this many are counted but not listed, so that a flapping cable takes no memory.
 const MOST_LISTED_OUTAGES: usize = 1000;
+const MOST_NAMED_DOUBTS: usize = 5;
 
 /// How many frames had each status. The last four add up to the first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -93,38 +95,53 @@ fn are_far_apart(a: f64, b: f64) -> bool {
     (a - b).abs() > (0.25 * a.abs().max(b.abs())).max(5.0)
 }
 
-/// A frame's objects of the first class, and its doubts.
-type FrameCounts = (Option<u64>, Doubts);
+/// A frame's objects of each class, and its doubts.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct FrameCounts([Option<u64>; MOST_CLASSES], Doubts);
+
+impl FrameCounts {
+    pub fn new(mut objects: impl Iterator<Item = Option<u64>>, doubts: Doubts) -> Self {
+        Self(std::array::from_fn(|_| objects.next().flatten()), doubts)
+    }
+
+    fn of(row: &Row) -> Self {
+        Self::new(row.classes.iter().map(|it| it.objects), row.doubt_set().unwrap_or_default())
+    }
+}
 
 /// Over the frames in which objects were counted.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ObjectTotals {
     pub frames: u64,
-    /// Of the first class.
-    pub objects: u64,
+    /// Of each class.
+    pub objects: [u64; MOST_CLASSES],
     /// How many frames have any doubt, and how many have each.
     pub doubted: u64,
     pub doubts: [u64; Doubt::ALL.len()],
 }
 
 impl ObjectTotals {
-    pub fn add(&mut self, objects: Option<u64>, doubts: Doubts) {
-        self.frames += u64::from(objects.is_some());
-        self.objects = self.objects.saturating_add(objects.unwrap_or(0));
-        self.doubted += u64::from(doubts.count() > 0);
-        doubts.iter().for_each(|doubt| self.doubts[doubt as usize] += 1);
+    fn add(&mut self, counts: FrameCounts) {
+        self.apply(counts, u64::saturating_add);
     }
 
-    /// Undoes [`add`](Self::add).
-    fn remove(&mut self, objects: Option<u64>, doubts: Doubts) {
-        self.frames -= u64::from(objects.is_some());
-        self.objects = self.objects.saturating_sub(objects.unwrap_or(0));
-        self.doubted -= u64::from(doubts.count() > 0);
-        doubts.iter().for_each(|doubt| self.doubts[doubt as usize] -= 1);
+    fn remove(&mut self, counts: FrameCounts) {
+        self.apply(counts, u64::saturating_sub);
     }
 
-    pub fn mean(&self) -> Option<f64> {
-        (self.frames > 0).then(|| self.objects as f64 / self.frames as f64)
+    fn apply(&mut self, FrameCounts(objects, doubts): FrameCounts, change: fn(u64, u64) -> u64) {
+        self.frames = change(self.frames, objects.iter().any(Option::is_some).into());
+        for (total, own) in self.objects.iter_mut().zip(objects) {
+            *total = change(*total, own.unwrap_or(0));
+        }
+        self.doubted = change(self.doubted, (doubts.count() > 0).into());
+        for doubt in doubts.iter() {
+            self.doubts[doubt as usize] = change(self.doubts[doubt as usize], 1);
+        }
+    }
+
+    pub fn mean(&self, class: usize) -> Option<f64> {
+        (self.frames > 0).then(|| self.objects[class] as f64 / self.frames as f64)
     }
 }
 
@@ -133,8 +150,7 @@ impl ObjectTotals {
 pub(crate) struct Visit {
     status: Status,
     frames: u64,
-    objects: Option<u64>,
-    doubts: Doubts,
+    counts: FrameCounts,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -150,7 +166,11 @@ pub(crate) struct Tally {
     pub recounted: u64,
     /// Under `--watch`: each file's latest checksum, and what its rows have added to `objects`.
     files: HashMap<String, (u32, Vec<FrameCounts>)>,
+    /// The sources of the first few rows that have a doubt.
+    pub doubted_sources: Vec<String>,
     pub planes: SeenPlanes,
+    /// Whether the files seem to be the channels of the same fields.
+    pub has_channel_files: bool,
     pub names: WatchedNames,
     /// For each class, since the settings last changed.
     pub thresholds: Vec<Option<ThresholdRange>>,
@@ -175,15 +195,19 @@ impl Tally {
         self.frames.add(entry.row.status, frames);
         self.recorded += u64::from(entry.row.is_recorded);
         if let Some(checksum) = entry.row.checksum {
-            let counts = (entry.row.objects(), entry.row.doubt_set().unwrap_or_default());
-            self.note_file(&entry.row.source, checksum, counts, entry.is_recount);
+            self.note_file(
+                &entry.row.source,
+                checksum,
+                FrameCounts::of(&entry.row),
+                entry.is_recount,
+            );
         }
         let revision = entry.row.revision;
         self.new_revisions.extend(entry.new_revision.iter().map(|new| (revision, new.table())));
         if entry.row.status == Status::Ok {
             self.latencies.record(&entry.timings);
             self.planes.add(&entry.row.location);
-            self.objects.add(entry.row.objects(), entry.row.doubt_set().unwrap_or_default());
+            self.add_counts(&entry.row.source, FrameCounts::of(&entry.row));
             self.note_thresholds(revision, entry.row.classes.iter().map(|counts| counts.threshold));
             self.has_pixels.resize(entry.row.classes.len(), false);
             for (has_pixels, counts) in self.has_pixels.iter_mut().zip(&entry.row.classes) {
@@ -206,17 +230,27 @@ impl Tally {
         }
     }
 
+    pub(super) fn add_counts(&mut self, source: &str, counts: FrameCounts) {
+        self.objects.add(counts);
+        let named = &mut self.doubted_sources;
+        if counts.1.count() > 0
+            && named.len() < MOST_NAMED_DOUBTS
+            && !named.iter().any(|it| it == source)
+        {
+            named.push(source.to_owned());
+        }
+    }
+
     /// In playback, takes an earlier visit out of the totals, and says how many frames this one has.
     fn replace_visit(&mut self, Entry { row, count, .. }: &Entry) -> Option<u64> {
         let visits = self.visits.as_mut()?;
         let (last, mut frames) = (row.frame.saturating_add(count.saturating_sub(1)), *count);
         if let Some(earlier) = visits.remove(&last) {
             self.frames.remove(earlier.status, earlier.frames);
-            self.objects.remove(earlier.objects, earlier.doubts);
+            self.objects.remove(earlier.counts);
             frames = frames.max(earlier.frames);
         }
-        let (objects, doubts) = (row.objects(), row.doubt_set().unwrap_or_default());
-        visits.insert(last, Visit { status: row.status, frames, objects, doubts });
+        visits.insert(last, Visit { status: row.status, frames, counts: FrameCounts::of(row) });
         Some(frames)
     }
 
@@ -232,7 +266,7 @@ impl Tally {
         self.recounted += u64::from(is_recount);
         let (latest, rows) = self.files.entry(self.names.of(file_of(source))).or_default();
         if std::mem::replace(latest, checksum) != checksum {
-            rows.drain(..).for_each(|(objects, doubts)| self.objects.remove(objects, doubts));
+            rows.drain(..).for_each(|counts| self.objects.remove(counts));
         }
         rows.push(counts);
     }
@@ -265,9 +299,10 @@ impl Tally {
         self.counted >= self.frames.ok && self.has_pixels.get(class) == Some(&false)
     }
 
-    /// The objects of all frames, unless those are planes that show the same cells again.
-    pub fn total_objects(&self) -> Option<u64> {
-        Some(self.objects.objects).filter(|_| !self.planes.are_several)
+    /// A class's objects in all frames, unless those are planes or channels that show the same cells.
+    pub fn total_objects(&self, class: usize) -> Option<u64> {
+        Some(self.objects.objects[class])
+            .filter(|_| !self.planes.are_several && !self.has_channel_files)
     }
 
     /// From the first counted frame's arrival to the last result.

@@ -56,6 +56,8 @@ pub(crate) enum Fact {
     FreeOnResume,
     /// A revision of the settings may change it.
     Revisable,
+    /// Most users need it, so `-h` lists it, with these few words.
+    Common(&'static str),
     /// The label of its control in the live view's page.
     Control(&'static str),
 }

@@ -12,17 +12,17 @@ option_group! {
     struct OutputSettings {
         "Output" {
             /// Write the count log here [default: standard output]
-            "csv" "FILE" => csv: PathBuf,
+            "csv" "FILE" => csv: PathBuf [Common("Write each frame's count to this file")],
             /// Write the same rows as JSON Lines; - is standard output
             "jsonl" "FILE" => jsonl: PathBuf,
             /// Write a row for each object, with its position, size, shape and intensity
-            "objects-csv" "FILE" => objects_csv: PathBuf,
+            "objects-csv" "FILE" => objects_csv: PathBuf [Common("Write each object's size and brightness")],
             /// Write a row for each track of --track, with its mother, its path and its speed
             "tracks-csv" "FILE" => tracks_csv: PathBuf,
             /// Leave out the columns area_percent, focus, saturated_percent and doubt
             "no-quality" => no_quality: bool [ForOneImage],
             /// Replace outputs that already exist
-            "overwrite" => overwrite: bool,
+            "overwrite" => overwrite: bool [Common("Replace outputs that exist")],
             /// Carry on after the last frame that the logs hold whole
             "resume" => resume: bool,
             /// Write the run's totals and latencies as JSON
@@ -30,7 +30,7 @@ option_group! {
             /// Write the latency histograms as an HdrHistogram interval log
             "hlog" "FILE" => hlog: PathBuf,
             /// Save images of each frame's steps in this folder
-            "save" "DIR" => save: PathBuf,
+            "save" "DIR" => save: PathBuf [Common("Save images of what was counted")],
             /// Which steps to save: plane, classified, eroded, mask, labels, overlay, rois
             /// [default: mask]
             "save-steps" "LIST" => save_steps: SaveSteps [Needs(&["save"])],
@@ -38,7 +38,7 @@ option_group! {
             "record" "FILE" => record: PathBuf,
             /// Watch and tune the run in a browser. It listens on 127.0.0.1 unless an address is
             /// given, and only the printed link opens it
-            "view" "ADDRESS:PORT" => view: ViewAddress [NoKeyword],
+            "view" "ADDRESS:PORT" => view: ViewAddress [NoKeyword, Common("Show the frames and outlines in a browser")],
         }
     }
 }

@@ -24,7 +24,7 @@ option_group! {
             /// Follow objects from frame to frame, and count each once as it crosses this line
             "count-line" "x=N|y=N" => count_line: CountLine,
             /// Follow the cells through time, with their divisions: those of this class, or of the first
-            "track" "CLASS" => track: TrackChoice,
+            "track" "CLASS" => track: TrackChoice [Common("Follow cells through a time-lapse")],
             /// How far an object may move from one frame to the next [default: 30]
             "max-step" "PIXELS" => max_step: Positive,
         }

@@ -37,17 +37,17 @@ option_group! {
         }
         "File sets" {
             /// Read the folders inside a folder too
-            "recursive" => recursive: bool [OnlyFor(Files)],
+            "recursive" => recursive: bool [OnlyFor(Files), Common("Also read the folders within a folder")],
             /// Join files whose names differ only by these marks, such as live=_w1,dead=_w2
-            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles [OnlyFor(Files)],
+            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles [OnlyFor(Files), Common("Join a file for each channel: dapi=_w1,gfp=_w2")],
             /// Turn parts of each file's name into columns, such as '{well}_s{site}'
-            "name-pattern" "PATTERN" => name_pattern: NamePattern [OnlyFor(Files)],
+            "name-pattern" "PATTERN" => name_pattern: NamePattern [OnlyFor(Files), Common("Read fields from names, as in '{well}_s{site}'")],
         }
         "Stacks" {
             /// Count each z-stack as one frame: by the file's metadata, or every PLANES frames
             "volume" "PLANES" => volume: Volume [ForOneImage],
             /// Count on the projection of each z-stack
-            "project" "max" => project: Projection [ForOneImage],
+            "project" "max" => project: Projection [ForOneImage, Common("Count the projection of each z-stack")],
         }
     }
 }

@@ -60,6 +60,8 @@ pub struct SourceInfo {
     pub(crate) has_series_names: bool,
     pub(crate) has_wells: bool,
     pub(crate) has_plates: bool,
+    /// Whether the files seem to be the channels of the same fields, and are not joined.
+    pub(crate) has_channel_files: bool,
     /// The names of the fields of `--name-pattern`.
     pub(crate) fields: Vec<String>,
     /// Which calibration a frame after the first may have. Its values mean nothing.

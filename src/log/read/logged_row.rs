@@ -17,8 +17,8 @@ pub(crate) struct LoggedRow {
     pub source: String,
     pub location: Location,
     pub status: Status,
-    /// Of the first class.
-    pub objects: Option<u64>,
+    /// For each class.
+    pub objects: Vec<Option<u64>>,
     /// Of all classes together, which is how many rows the object log has for the frame.
     pub all_objects: u64,
     /// For each class.
@@ -73,7 +73,7 @@ impl<'a> LoggedRowReader<'a> {
             source: table.untrimmed_text(place(&SOURCE)?),
             location: self.location.read(table).1,
             status: table.status(place(&STATUS)?).ok()?,
-            objects: whole(&OBJECTS),
+            objects: self.objects.iter().map(|&at| whole_at(at)).collect(),
             all_objects: self
                 .objects
                 .iter()

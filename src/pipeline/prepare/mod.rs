@@ -102,6 +102,8 @@ impl Pipeline {
             counter.device()
         );
         let mut summary = Summary::new(&settings.output, &info, &counter, provenance);
+        (summary.is_paced, earlier.tally.has_channel_files) =
+            (pace.is_some(), info.has_channel_files);
         // The earlier rows of a resumed log may not have been judged.
         Arc::make_mut(&mut summary.catalog).has_quality &= schemas.counts.has(&DOUBT);
         if let Some([width, height]) = summary.pixel_size.map(|size| size.map(|side| side as f32)) {

@@ -12,7 +12,7 @@ use crate::log::Schema;
 use crate::log::counts::FRAME;
 use crate::log::read::{EarlierLog, LoggedRow, LoggedRowReader, ObjectReader};
 use crate::metrics::{Stage, Timings};
-use crate::pipeline::tally::Tally;
+use crate::pipeline::tally::{FrameCounts, Tally};
 use crate::result::Status;
 use crate::settings::{Fact, Spec};
 use crate::source::{Bookmark, Clocks, SourceInfo};
@@ -81,9 +81,10 @@ impl Earlier {
             );
         }
 
-        tally.objects.add(row.objects, row.doubts);
+        let counts = FrameCounts::new(row.objects.iter().copied(), row.doubts);
+        tally.add_counts(&row.source, counts);
         if let Some(checksum) = row.checksum {
-            tally.note_file(&row.source, checksum, (row.objects, row.doubts), is_recount);
+            tally.note_file(&row.source, checksum, counts, is_recount);
         }
         if is_counted {
             tally.planes.add(&row.location);

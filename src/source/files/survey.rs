@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use super::channel_files::guess;
 use super::walk::{Walk, common_folder};
 use crate::capture::{Content, Feed, Ticket};
 use crate::error::{ErrorKind, Result};
 use crate::formats::{Dataset, Lookup, may_have_axes};
 use crate::frame::{Calibration, Layout};
 use crate::location::is_time_field;
-use crate::notice::Notices;
+use crate::notice::{Notices, notice};
 use crate::source::contract::SourceInfo;
 
 /// The log's columns follow from this many files, so that they never depend on the disk's speed.
@@ -70,6 +71,13 @@ pub(super) fn survey(name: String, files: &mut Walk) -> Result<SourceInfo> {
     (info.frames, info.has_wells) = (frames, plates > 0);
     info.has_plates = files.options.plate_root.is_some();
     info.has_planes = info.has_axes && files.options.stacks.is_none();
+    if let Some(marks) = guess(&files.files).filter(|_| files.options.channel_files.is_none()) {
+        info.has_channel_files = true;
+        files.options.read.notices.once(notice!(
+            "these files look like the channels of the same fields, so their objects are not added \
+             up: join them with --channel-files {marks}"
+        ));
+    }
     info.has_positions = info.has_axes || files.files.len() > 1;
     Ok(info)
 }

@@ -1,5 +1,6 @@
 //! `--channel-files`: sorts files into sets that have one for each channel.
 
+mod guess;
 mod joined;
 mod marks;
 
@@ -7,6 +8,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(super) use guess::guess;
 use joined::JoinedChannels;
 pub(in crate::source) use marks::{MarkedName, SetKey, without_extension};
 
