@@ -63,6 +63,7 @@ mod platform;
 #[cfg(feature = "cli")]
 mod report;
 mod result;
+mod save;
 mod settings;
 mod sink;
 mod source;

@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 use crate::count::Counter;
 use crate::count::backend::{ChainOutput, cpu};
 use crate::count::engine::Engine;
-use crate::count::finish::Finisher;
 use crate::count::plan::model::{self, TrainedModel};
 use crate::count::plan::{Colors, Loader, Plan, Program, Trial, color_list};
 use crate::error::{Error, Result};
@@ -117,7 +116,6 @@ impl Counter {
         let mut settings = settings.clone();
         settings.output =
             OutputSettings { no_quality: settings.output.no_quality, ..Default::default() };
-        settings.wants_objects = true;
         Self::with_lists(&settings, &TaughtLists::new(), notices)
     }
 
@@ -129,10 +127,9 @@ impl Counter {
     ) -> Result<Self> {
         let first_frame = || Err(Error::settings("a `Counter` has no first frame: name a file"));
         let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
-        let plan = Plan::new(settings, &loader, notices)?;
+        let plan = Plan::new(settings, true, &loader, notices)?;
         let workers = Workers::start(settings.engine.thread_count())?;
         let engine = Engine::choose(&settings.engine, &workers, None, None, notices)?;
-        let finisher = Finisher::new(&plan);
-        Ok(Self::from_parts(plan.into(), engine, finisher, formats::read_stack))
+        Ok(Self::from_parts(plan.into(), engine, formats::read_stack))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::settings::{Fact, Spec};
+use crate::settings::Spec;
 
 /// What a [`Notice`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,10 +134,7 @@ impl NamedOption {
         let (spec, keyword) = (Spec::named(&self.name), self.name.replace('-', "_"));
         match (spelling, self.value.as_deref().map(|it| it.trim_matches('\''))) {
             (Spelling::CommandLine, _) => None,
-            (Spelling::Page, _) => spec?.facts().find_map(|fact| match fact {
-                Fact::Control(label) => Some(format!("“{label}”")),
-                _ => None,
-            }),
+            (Spelling::Page, _) => spec?.control(),
             (Spelling::Python, None) if spec.is_some_and(|it| !it.is_switch()) => {
                 Some(format!("`{keyword}`"))
             }
@@ -164,12 +161,6 @@ impl From<String> for Notice {
 impl From<&'static str> for Notice {
     fn from(text: &'static str) -> Self {
         Self::advice(text)
-    }
-}
-
-impl From<&&'static str> for Notice {
-    fn from(text: &&'static str) -> Self {
-        Self::advice(*text)
     }
 }
 

@@ -20,7 +20,7 @@ pub use table::{Column, Table};
 
 use crate::error::Result;
 pub use crate::log::Kind;
-pub use crate::settings::FileStart;
+pub use crate::source::files::FileStart;
 
 /// Is asked during every long wait, and ends it with an error. That is how Ctrl-C gets through.
 pub type Interrupt<'a> = &'a dyn Fn() -> Result<()>;

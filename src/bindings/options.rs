@@ -7,8 +7,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::pipeline::given;
 use crate::settings::{
-    Arity, BackendChoice, CountingSettings, Diameter, Fact, ImageChoice, Settings, Spec, Volume,
-    nearest,
+    Arity, BackendChoice, Diameter, Fact, ImageChoice, Settings, Spec, StartFolder, Volume, nearest,
 };
 
 /// Each option that Python has a keyword for: its key, the name that turns it off, its value's name,
@@ -29,8 +28,7 @@ pub fn options() -> Vec<OptionInfo> {
             heading,
             help,
             spec.arity == Arity::Many,
-            spec.is(Fact::ForOneImage)
-                || CountingSettings::default().options().iter().any(|(it, _)| it.key == key),
+            spec.is(Fact::ForOneImage),
         )
     }))
 }
@@ -42,7 +40,7 @@ pub fn nearest_name<'a>(name: &str, known: &'a [String]) -> Option<&'a str> {
 
 /// Settings that can be sent to another process.
 #[derive(Clone)]
-pub struct Request(pub(super) Settings);
+pub struct Request(pub(super) Settings, pub(super) StartFolder);
 
 impl Request {
     /// `given` has each option's key and text. They win over the file, as a command line does.
@@ -51,18 +49,15 @@ impl Request {
         let mut top = Settings::new();
         let folder = std::env::current_dir().unwrap_or_default().join("");
         given.iter().try_for_each(|(key, text)| top.assign_in(&folder, key, text))?;
-        let mut settings =
-            given::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
+        let settings = given::over_file(file.map(|it| folder.join(it)).as_deref(), top.clone())?;
         let named = given.iter().filter(|(key, _)| key == "source").map(|(_, it)| Path::new(it));
-        if named.chain(file).next().is_some_and(Path::is_relative) {
-            settings.start_folder.0 = Some(folder.to_string_lossy().into());
-        }
+        let is_relative = named.chain(file).next().is_some_and(Path::is_relative);
         given::refuse_mistakes(&top, &settings)?;
-        Ok(Self(settings))
+        Ok(Self(settings, StartFolder(is_relative.then(|| folder.to_string_lossy().into()))))
     }
 
     pub fn from_toml(text: &str) -> Result<Self> {
-        Settings::from_toml(text).map(Self)
+        Ok(Self(Settings::from_toml(text)?, StartFolder::default()))
     }
 
     /// The settings as the text of a pipeline file, with absolute paths.
@@ -116,7 +111,7 @@ impl Request {
     pub fn for_stacks(&self) -> Self {
         let mut settings = self.0.clone();
         settings.source.volume = Some(Volume::ByMetadata);
-        Self(settings)
+        Self(settings, self.1.clone())
     }
 
     /// A driver takes longer to start than the CPU takes over one image.
@@ -125,6 +120,6 @@ impl Request {
         if settings.engine.backend.unwrap_or_default() == BackendChoice::Auto {
             (settings.engine.backend, settings.engine.slots) = (Some(BackendChoice::Cpu), None);
         }
-        Self(settings)
+        Self(settings, self.1.clone())
     }
 }

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::frame::{Frame, Image, Loan};
 use crate::notice::Notices;
 use crate::pipeline::{Pipeline, WholeRun};
-use crate::settings::{FileStart, FrameRange, Settings, Whole};
-use crate::source::files::{FileOptions, FileSource};
+use crate::settings::{FrameRange, Settings, Whole};
+use crate::source::files::{FileOptions, FileSource, FileStart};
 use crate::source::{self, NumberedSource};
 
 /// Some of a run's frames, which are counted apart from the others.
@@ -45,16 +45,19 @@ impl Part {
         (own.source.frames, own.source.limit) = (Some(FrameRange { start, end: Some(end) }), None);
         // The parts run side by side.
         own.engine.threads.get_or_insert(Whole(1));
-        (own.wants_objects, own.known_start) = (self.has_objects, self.known_start);
+        let mut pipeline = Pipeline::new(own);
+        let caller = &mut pipeline.caller;
+        (caller.wants_objects, caller.known_start) = (self.has_objects, self.known_start);
         let first_frame = Box::new(move || match &self.first_frame {
             Some(frame) => Ok(frame.clone()),
             None => {
-                let source = source::open(&mut whole.clone(), &Notices::default())?;
+                let source = source::open(&mut whole.clone(), None, &Notices::default())?;
                 NumberedSource::new(source, &whole.source)?
                     .peek(&Feed::detached(Notices::default()))
             }
         });
-        Pipeline::new(own).later_part_of(self.is_later.then_some(WholeRun { first_frame }))
+        caller.whole_run = self.is_later.then_some(WholeRun { first_frame });
+        pipeline
     }
 }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::notice::{KeptNotices, Notice, Notices};
 use crate::pipeline::{Pipeline, Summary};
 use crate::result::Row;
-use crate::settings::Overload;
+use crate::settings::{Overload, Settings};
 use crate::source::SourceInfo;
 use crate::stop::{Latch, StopHandle};
 use crate::workers::spawn;
@@ -39,14 +39,19 @@ pub enum Event {
     Ended,
 }
 
+fn pipeline_of(request: &Request, settings: Settings, part: Option<Part>) -> Pipeline {
+    let mut pipeline = match part {
+        Some(part) => part.pipeline(settings),
+        None => Pipeline::new(settings),
+    };
+    pipeline.caller.start_folder = request.1.clone();
+    pipeline
+}
+
 impl Run {
     /// Starts a run on the source that the settings name. Returns once all checks are passed.
     pub fn start(request: &Request, part: Option<Part>, interrupt: Interrupt<'_>) -> Result<Self> {
-        let settings = request.0.clone();
-        let pipeline = match part {
-            Some(part) => part.pipeline(settings),
-            None => Pipeline::new(settings),
-        };
+        let pipeline = pipeline_of(request, request.0.clone(), part);
         Self::of(pipeline, QUEUED_ROWS, false, Latch::default(), interrupt)
     }
 
@@ -70,10 +75,7 @@ impl Run {
         };
         let is_ready = Latch::default();
         let (pusher, source) = pushed_source(info, is_ready.clone());
-        let pipeline = match part {
-            Some(part) => part.pipeline(settings),
-            None => Pipeline::new(settings),
-        };
+        let pipeline = pipeline_of(request, settings, part);
         Ok((Self::of(pipeline.source(source), KEPT_ROWS, is_live, is_ready, interrupt)?, pusher))
     }
 

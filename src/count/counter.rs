@@ -33,19 +33,12 @@ impl Counter {
     pub(crate) fn from_parts(
         plan: Arc<Plan>,
         engine: Engine,
-        finisher: Finisher,
         read_labels: fn(&Path) -> Result<Frame>,
     ) -> Self {
+        let finisher = Finisher::new(&plan).into();
         let (copies, notices) =
             (Pool::unbounded(engine.backend.allocator()), KeptNotices::default());
-        Self {
-            plan,
-            engine: engine.into(),
-            finisher: finisher.into(),
-            copies,
-            read_labels,
-            notices,
-        }
+        Self { plan, engine: engine.into(), finisher, copies, read_labels, notices }
     }
 
     /// The warnings and other notices raised since the last call, unless a
@@ -74,15 +67,15 @@ impl Counter {
     /// # Errors
     /// If the settings do not suit the image, or the device fails.
     pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
-        self.count_loaded(&image.copy_into(self.copies.lend()?)?)
+        self.count_frame(&image.copy_into(self.copies.lend()?)?)
     }
 
     /// As [`count`](Self::count), for a frame of an [`ImageFile`](crate::ImageFile).
     ///
     /// # Errors
     /// As for [`count`](Self::count).
-    pub fn count_loaded(&self, frame: &Frame) -> Result<Counted> {
-        self.count_frame(frame, self.program_alone(frame)?)
+    pub fn count_frame(&self, frame: &Frame) -> Result<Counted> {
+        self.run(frame, self.program_alone(frame)?)
     }
 
     /// As [`count`](Self::count), and keeps each class's [mask](Counted::mask) and
@@ -91,21 +84,21 @@ impl Counter {
     /// # Errors
     /// As for [`count`](Self::count).
     pub fn count_with_masks(&self, image: &Image<'_>) -> Result<Counted> {
-        self.count_loaded_with_masks(&image.copy_into(self.copies.lend()?)?)
+        self.count_frame_with_masks(&image.copy_into(self.copies.lend()?)?)
     }
 
     /// As [`count_with_masks`](Self::count_with_masks), for a frame of an [`ImageFile`](crate::ImageFile).
     ///
     /// # Errors
     /// As for [`count`](Self::count).
-    pub fn count_loaded_with_masks(&self, frame: &Frame) -> Result<Counted> {
+    pub fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
         let mut program = Program::clone(&*self.program_alone(frame)?);
         let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
         for chain in &mut program.chains {
             chain.steps.push(Step::Tap(tap));
             chain.label.iter_mut().for_each(|label| label.keep_runs = true);
         }
-        self.count_frame(frame, program.into())
+        self.run(frame, program.into())
     }
 
     /// The steps for frames of this layout, or why the settings or the device do not suit them.
@@ -125,12 +118,12 @@ impl Counter {
         self.program(frame)?.with_labels(self.read_labels)
     }
 
-    pub(crate) fn count_frame(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {
+    pub(crate) fn run(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {
         let output = self.engine.backend_for(&program)?.run(frame, &program)?;
         self.finish(Some(frame), program, output, 0)
     }
 
-    /// The first half of [`count_frame`](Self::count_frame), without the wait.
+    /// The first half of [`run`](Self::run), without the wait.
     pub(crate) fn submit(&self, job: Job) {
         match self.engine.backend_for(&job.program) {
             Ok(backend) => backend.submit(job),

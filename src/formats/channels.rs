@@ -1,10 +1,10 @@
 //! Picks the channels that a run uses from those that a recording has.
 
 use super::dataset::ReadOptions;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::frame::{ChannelId, Model};
 use crate::notice::notice;
-use crate::settings::Channel;
+use crate::settings::{Channel, channel_list, find_channel};
 
 /// What the frames will be, and which channels go into them.
 #[derive(Clone)]
@@ -46,40 +46,4 @@ impl ChannelChoice {
 pub(super) fn numbered(count: usize, names: &[Option<String>]) -> Vec<ChannelId> {
     let name = |index: usize| names.get(index).cloned().flatten();
     (0..count).map(|index| ChannelId { number: index + 1, name: name(index) }).collect()
-}
-
-/// The place in `all` of the channel that `--channel` names.
-pub(crate) fn find_channel(all: &[ChannelId], wanted: &Channel) -> Result<usize> {
-    let matching = |is_match: &dyn Fn(&ChannelId) -> bool| {
-        (0..all.len()).filter(|&index| is_match(&all[index])).collect::<Vec<_>>()
-    };
-    let found = match wanted {
-        Channel::Number(number) => matching(&|channel| channel.number == *number),
-        Channel::Name(name) => matching(&|channel| {
-            channel.name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
-        }),
-        _ => {
-            return Err(Error::settings(format!(
-                "--channel {wanted} is for colour frames; this recording has the channels {}",
-                channel_list(all)
-            )));
-        }
-    };
-    let fault = match found[..] {
-        [index] => return Ok(index),
-        [] => format!("there is no channel {wanted}"),
-        _ => format!("several channels are called {wanted}, so give its number"),
-    };
-    Err(Error::settings(format!("{fault}; this recording has the channels {}", channel_list(all))))
-}
-
-/// Channels as `--channel` takes them: `1 (DAPI), 2 (GFP)`.
-pub(crate) fn channel_list(channels: &[ChannelId]) -> String {
-    const SHOWN: usize = 32;
-    let one = |channel: &ChannelId| match &channel.name {
-        Some(name) => format!("{} ({name})", channel.number),
-        None => channel.number.to_string(),
-    };
-    let list = channels.iter().take(SHOWN).map(one).collect::<Vec<_>>().join(", ");
-    if channels.len() > SHOWN { format!("{list} ... {}", channels.len()) } else { list }
 }

@@ -23,7 +23,6 @@ mod video;
 mod whole_file;
 mod zarr;
 
-pub(crate) use channels::{channel_list, find_channel};
 pub(crate) use dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize, SingleFrame};
 pub(crate) use frame_label::FrameLabel;
 pub(crate) use input::{has_extension, io_fault};

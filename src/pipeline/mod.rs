@@ -38,9 +38,10 @@ use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::log::Schemas;
 use crate::notice::Notices;
-use crate::settings::Settings;
+use crate::settings::{Settings, StartFolder};
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::source::files::FileStart;
 use crate::stop::StopHandle;
 
 /// One run: a source, the settings, and where its rows go.
@@ -53,9 +54,23 @@ pub struct Pipeline {
     sinks: Vec<Box<dyn Sink>>,
     /// In place of the one that the settings choose.
     backend: Option<Arc<dyn Backend>>,
-    whole_run: Option<WholeRun>,
+    pub(crate) caller: Caller,
     notices: Notices,
     stop: StopHandle,
+}
+
+/// What the program that starts a run adds to its settings.
+#[derive(Default)]
+pub(crate) struct Caller {
+    /// Whether it wants each object's measurements.
+    pub wants_objects: bool,
+    /// Where a file at or before the run's first frame starts.
+    pub known_start: Option<FileStart>,
+    /// The working folder, if that was put before relative paths so that it may change during the
+    /// run. Rows leave it out again.
+    pub start_folder: StartFolder,
+    /// Given if this run is a later part of another.
+    pub whole_run: Option<WholeRun>,
 }
 
 /// What a later part of a run needs of the whole, so that it gives the same rows.
@@ -67,16 +82,8 @@ pub(crate) struct WholeRun {
 impl Pipeline {
     /// A run with these settings. They are checked when it is run.
     pub fn new(settings: Settings) -> Self {
-        let (notices, stop) = Default::default();
-        Self {
-            settings,
-            source: None,
-            sinks: Vec::new(),
-            backend: None,
-            whole_run: None,
-            notices,
-            stop,
-        }
+        let (caller, notices, stop) = Default::default();
+        Self { settings, source: None, sinks: Vec::new(), backend: None, caller, notices, stop }
     }
 
     /// Takes frames from `source`. The settings must then name none.
@@ -87,14 +94,14 @@ impl Pipeline {
 
     /// Gives every row to `sink`, as well as to the other sinks and files.
     pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
-        self.settings.wants_objects |= sink.wants_objects();
+        self.caller.wants_objects |= sink.wants_objects();
         self.sinks.push(Box::new(sink));
         self
     }
 
     /// Gives rows their [objects](crate::Row::measured), as if a sink had asked for them.
     pub fn with_objects(mut self) -> Self {
-        self.settings.wants_objects = true;
+        self.caller.wants_objects = true;
         self
     }
 
@@ -114,11 +121,6 @@ impl Pipeline {
 
     pub(crate) fn backend(mut self, backend: Arc<dyn Backend>) -> Self {
         self.backend = Some(backend);
-        self
-    }
-
-    pub(crate) fn later_part_of(mut self, whole_run: Option<WholeRun>) -> Self {
-        self.whole_run = whole_run;
         self
     }
 

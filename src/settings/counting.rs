@@ -11,14 +11,14 @@ use super::{Arity, ColorList, Value, ValueSlot, is_on, option_group, word_value}
 
 option_group! {
     /// The pixel rule and what is done to its mask.
-    struct CountingSettings {
+    struct CountingSettings [ForOneImage] {
         "Model" {
             /// Find nuclei with a trained network, in place of a pixel rule, the mask's steps and
             /// --split: nuclei for the built-in one, or a file
-            "model" "nuclei|FILE" => model: ModelChoice,
+            "model" "nuclei|FILE" => model: ModelChoice [Control("Nuclei model")],
             /// How wide the nuclei are, from 4 to 200; or found in each frame, or in the first
             /// [default: auto]
-            "diameter" "PIXELS|auto|first" => diameter: Diameter,
+            "diameter" "PIXELS|auto|first" => diameter: Diameter [Control("Diameter")],
             /// Count only the nuclei that the model is this sure of, from 0 to 1. Less takes in
             /// fainter ones [default: the model's own]
             "min-confidence" "SHARE" => min_confidence: Decimal<1>,
@@ -34,31 +34,31 @@ option_group! {
             /// Count what differs from this image, or from the first frame, darker or brighter
             "reference" "FILE|first" => reference: ImageChoice,
             /// Blur with a Gaussian of this many pixels
-            "smooth" "SIGMA" => smooth: Decimal<50>,
+            "smooth" "SIGMA" => smooth: Decimal<50> [Control("Smoothing")],
             /// Remove background that is wider than this; make it more than a cell's radius
-            "top-hat" "RADIUS" => top_hat: Whole<0, 32_767>,
+            "top-hat" "RADIUS" => top_hat: Whole<0, 32_767> [Control("Top-hat")],
         }
         "Pixel rule" {
             /// Set the pixels whose colour is in this list of red,green,blue rows, or among colours
             /// such as '#20c040 #22c848'
-            "colors" "FILE" => colors: ColorList,
+            "colors" "FILE" => colors: ColorList [Control("Teach")],
             /// Also set colours within N of a listed one, on each channel [default: 0]
-            "tolerance" "N" => tolerance: Whole<0, 255>,
+            "tolerance" "N" => tolerance: Whole<0, 255> [Control("Tolerance")],
             /// Set the pixels above N, or above a level found in each frame: auto, otsu or
             /// triangle [default: auto]
-            "threshold" "N" => threshold: Threshold,
+            "threshold" "N" => threshold: Threshold [Control("Threshold")],
             /// Multiply an automatic threshold's height above the background; below 1 it takes
             /// in dimmer cells [default: 1]
-            "threshold-scale" "FACTOR" => threshold_scale: Decimal<16>,
+            "threshold-scale" "FACTOR" => threshold_scale: Decimal<16> [Control("Scale")],
             /// Find the threshold once, in this image or the first frame, and hold it
             "threshold-from" "FILE|first" => threshold_from: ImageChoice,
             /// Set the pixels for which this holds, such as 'g > 70 && g > 1.3*r'
             "rule" "EXPR" => rule: String,
             /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
             /// [default: max for colour, else the first]
-            "channel" "C" => channel: Channel,
+            "channel" "C" => channel: Channel [Control("Channel")],
             /// Count dark objects on a light ground, with a threshold or a model
-            "invert" => invert: bool,
+            "invert" => invert: bool [Control("Dark objects")],
             /// How many bits the camera uses, for bringing deep colour down to a list's 8
             /// [default: as the file says]
             "bits" "N" => bits: Whole<8, 16>,
@@ -66,13 +66,13 @@ option_group! {
         "Mask" {
             /// Remove specks by an opening: WxH, N, diskR, crossR, WxHxD, ballR, an image file,
             /// or none [default: 2x2]
-            "open" "SHAPE" => open: Opening,
+            "open" "SHAPE" => open: Opening [Control("Opening")],
             /// Steps in place of --open, such as open:2x2,close:disk3,erode:3,dilate:FILE
             "morph" "STEPS" => morph: MorphList,
             /// Whose borders and anchors to match: scipy, opencv or forward [default: scipy]
             "morph-convention" "NAME" => convention: Convention,
             /// Set the background that is enclosed by the mask
-            "fill-holes" => fill_holes: bool,
+            "fill-holes" => fill_holes: bool [Control("Fill holes")],
         }
         "Objects" {
             /// Count pixels only
@@ -81,13 +81,13 @@ option_group! {
             /// [default: 8, or 26]
             "connectivity" "N" => connectivity: Connectivity,
             /// Leave out smaller objects
-            "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT>,
+            "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT> [Control("Least size")],
             /// Leave out larger objects
-            "max-size" "PIXELS" => max_size: Whole<1, NO_LIMIT>,
+            "max-size" "PIXELS" => max_size: Whole<1, NO_LIMIT> [Control("Greatest size")],
             /// Leave out objects that touch an edge
             "exclude-edges" => exclude_edges: bool,
             /// Separate touching cells at their necks
-            "split" => split: bool,
+            "split" => split: bool [Control("Split")],
             /// Also measure each object's mean, maximum, sum and median in these channels, such as
             /// r,g or 2
             "measure" "CHANNELS" => measure: Channels,

@@ -1,5 +1,6 @@
 //! What the user asked for: every option, parsed but not yet checked against the others.
 
+mod channel;
 mod class;
 mod color_list;
 mod counting;
@@ -24,6 +25,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub(crate) use channel::{channel_list, find_channel};
 pub(crate) use class::*;
 pub(crate) use color_list::ColorList;
 pub(crate) use counting::*;
@@ -70,24 +72,6 @@ pub struct Settings {
     pub(crate) record: replace::RunRecord,
     /// The pipeline file that they came from.
     pub(crate) file: Option<PathBuf>,
-    /// Whether the program that runs them wants each object's measurements.
-    pub(crate) wants_objects: bool,
-    /// Spares `frames` the opening of all earlier files.
-    pub(crate) known_start: Option<FileStart>,
-    /// The working folder, if that was put before relative paths so that it may change during the
-    /// run. Rows leave it out again.
-    pub(crate) start_folder: StartFolder,
-}
-
-/// Where one of a source's files starts.
-#[derive(Debug, Clone, PartialEq)]
-pub struct FileStart {
-    /// Its place among the files.
-    pub index: usize,
-    /// Shows whether the files are still the same.
-    pub path: PathBuf,
-    /// The number of its first frame.
-    pub frame: u64,
 }
 
 impl Settings {
@@ -170,10 +154,6 @@ impl Settings {
         } else {
             self.classes.iter().map(whole).collect()
         }
-    }
-
-    pub(crate) fn measures_objects(&self) -> bool {
-        self.wants_objects || self.output.objects_csv.is_some() || self.scene.tracks()
     }
 
     /// Whether the run has a view, and keeps nothing.

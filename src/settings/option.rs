@@ -111,6 +111,14 @@ impl Spec {
         self.facts().any(|own| own == fact)
     }
 
+    /// The label of its control in the live view, in quotes, if it has one.
+    pub fn control(&self) -> Option<String> {
+        self.facts().find_map(|fact| match fact {
+            Fact::Control(label) => Some(format!("“{label}”")),
+            _ => None,
+        })
+    }
+
     /// Whether it can be turned off by its [opposite](Self::opposite).
     pub fn is_switch(&self) -> bool {
         matches!(self.arity, Arity::Switch | Arity::Optional)

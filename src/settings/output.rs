@@ -95,18 +95,12 @@ impl OutputSettings {
     }
 
     /// The images to write for each frame.
-    pub fn saved_steps(&self) -> Result<Vec<SaveStep>> {
-        match (&self.save, &self.save_steps) {
-            (None, None) => Ok(Vec::new()),
-            (None, Some(_)) => Err(Error::settings("--save-steps needs --save DIR")),
-            (Some(_), None) => Ok(vec![SaveStep::Mask]),
-            (Some(_), Some(steps)) => {
-                let mut steps = steps.0.clone();
-                steps.sort();
-                steps.dedup();
-                Ok(steps)
-            }
-        }
+    pub fn saved_steps(&self) -> Vec<SaveStep> {
+        let mut steps = self.save_steps.clone().map_or(vec![SaveStep::Mask], |steps| steps.0);
+        steps.retain(|_| self.save.is_some());
+        steps.sort();
+        steps.dedup();
+        steps
     }
 }
 

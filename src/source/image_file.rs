@@ -20,7 +20,7 @@ use crate::settings::Settings;
 /// let settings = Settings::new().with("channel", "DAPI")?;
 /// let counter = Counter::new(&settings)?;
 /// for frame in ImageFile::open("plate.nd2", &settings)? {
-///     println!("{:?}", counter.count_loaded(&frame?)?.objects());
+///     println!("{:?}", counter.count_frame(&frame?)?.objects());
 /// }
 /// # Ok::<(), fluocount::Error>(())
 /// ```

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::contract::Source;
 use super::demo::Demo;
-use super::files::{self, FileOptions, FileSource};
+use super::files::{self, FileOptions, FileSource, FileStart};
 use super::kind::{SourceKind, reads_files, refuse_options};
 use super::stack::ConsecutiveStacks;
 use super::{pipe, watch};
@@ -16,13 +16,17 @@ use crate::settings::{Settings, SourceSettings, Sources};
 
 /// Refuses the options that do nothing for this kind of source. It may complete the settings: with
 /// what a camera granted, or with the demo's own.
-pub(crate) fn open(settings: &mut Settings, notices: &Notices) -> Result<Box<dyn Source>> {
+pub(crate) fn open(
+    settings: &mut Settings,
+    known_start: Option<FileStart>,
+    notices: &Notices,
+) -> Result<Box<dyn Source>> {
     if settings.source.names.is_none() {
         return Err(Error::settings("give a source: files, a folder, a camera, or `demo`"));
     }
     let kind = SourceKind::of(settings)?;
     kind.refuse_idle_options(settings)?;
-    let options = FileOptions::of(settings, notices);
+    let options = FileOptions { known_start, ..FileOptions::of(settings, notices) };
     let source: Box<dyn Source> = match &kind {
         SourceKind::Demo => Box::new(Demo::open(settings)?),
         SourceKind::Files => {

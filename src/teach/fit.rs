@@ -18,7 +18,7 @@ pub(super) struct Fit {
 
 impl Fit {
     pub fn of(counter: &Counter, image: &Frame, marked: &Mask) -> Result<Self> {
-        let counted = counter.count_loaded_with_masks(image)?;
+        let counted = counter.count_frame_with_masks(image)?;
         let set = counted.chain_mask(0).ok_or_else(|| Error::internal("no mask was kept"))?;
         let of_word = |(set, marked): (&u64, &u64)| {
             let [found, missed, extra] =

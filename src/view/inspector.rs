@@ -71,11 +71,7 @@ impl Inspector {
     ) -> Result<Counted> {
         let plan = match self.plan.take().filter(|(id, _)| *id == compiled.id) {
             Some((_, plan)) => plan,
-            None => {
-                let mut settings = compiled.settings.clone();
-                settings.wants_objects = true;
-                viewport.compiler.compile(settings, compiled.taught.clone())?.plan
-            }
+            None => viewport.compiler.measuring_plan(compiled)?.into(),
         };
         let counter = viewport.counter.for_showing(&plan);
         self.plan = Some((compiled.id, plan));
@@ -84,6 +80,6 @@ impl Inspector {
             chain.steps.retain(|step| !matches!(step, Step::Tap(_)));
             chain.label.iter_mut().for_each(|label| label.keep_runs = true);
         }
-        counter.count_frame(&shown.frame, program.into())
+        counter.run(&shown.frame, program.into())
     }
 }

@@ -20,7 +20,6 @@ mod state;
 mod statistics;
 mod survey;
 mod values;
-mod wording;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;

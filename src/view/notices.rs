@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::count::plan::NOTHING_IS_COUNTED;
 use crate::notice::{Notice, NoticeKind, Spelling};
 
 /// Older ones are forgotten, so that a camera's week takes no more memory than its hour.
@@ -24,18 +23,14 @@ struct Board {
 impl NoticeBoard {
     pub fn post(&self, notice: &Notice) {
         // The page says these of each frame, for as long as they are true.
-        if notice.to_string().ends_with(NOTHING_IS_COUNTED)
-            || notice.kind() == NoticeKind::Calibration
-        {
+        if matches!(notice.kind(), NoticeKind::NothingCounted | NoticeKind::Calibration) {
             return;
         }
         let mut board = self.0.lock();
         if board.latest.len() == MOST_NOTICES {
             board.latest.pop_front();
         }
-        board
-            .latest
-            .push_back(crate::view::wording::with_control_names(&notice.spelt(Spelling::Page)));
+        board.latest.push_back(notice.spelt(Spelling::Page));
         board.posted += 1;
     }
 

@@ -164,11 +164,9 @@ async fn aside<T: IntoResponse + Send + 'static>(
 ) -> Response {
     match tokio::task::spawn_blocking(work).await.unwrap_or_else(|why| Err(Error::internal(why))) {
         Ok(answer) => answer.into_response(),
-        Err(error) if matches!(error.kind(), ErrorKind::Settings | ErrorKind::Input) => (
-            StatusCode::UNPROCESSABLE_ENTITY,
-            crate::view::wording::with_control_names(&error.spelt(Spelling::Page)),
-        )
-            .into_response(),
+        Err(error) if matches!(error.kind(), ErrorKind::Settings | ErrorKind::Input) => {
+            (StatusCode::UNPROCESSABLE_ENTITY, error.spelt(Spelling::Page)).into_response()
+        }
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
 }

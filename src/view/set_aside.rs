@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wording::control_name;
+use super::values::control_name;
 use crate::count::plan::has_color_rule;
 use crate::pipeline::TaughtLists;
 use crate::settings::{ColorList, CountingSettings, ModelChoice, table_of};

@@ -85,9 +85,7 @@ impl Survey {
             *checked = (compiled.id, 0, None);
         }
         let mut misfits = found[checked.1..].iter().filter_map(|(layout, source)| {
-            Some(crate::view::wording::with_control_names(
-                &compiled.plan.program(layout).err()?.about(source).spelt(Spelling::Page),
-            ))
+            Some(compiled.plan.program(layout).err()?.about(source).spelt(Spelling::Page))
         });
         *checked = (compiled.id, found.len(), checked.2.take().or_else(|| misfits.next()));
         (checked.2.clone(), *is_growing)
@@ -100,7 +98,7 @@ impl Survey {
         // Without it the page only lacks a convenience, and the run reports any fault of the files.
         let _ = spawn("survey", move || {
             let mut visit_all = || -> Result<()> {
-                let files = source::open(&mut settings, &feed.notices)?;
+                let files = source::open(&mut settings, None, &feed.notices)?;
                 let mut frames = NumberedSource::new(files, &settings.source)?;
                 frames.cue()?;
                 while let Some(next) = frames.next(&feed)?

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use super::wording::control_name;
 use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Sample};
 use crate::notice::Notices;
-use crate::settings::{CountingSettings, Opening, Shape, Threshold, Value, Whole};
+use crate::settings::{CountingSettings, Opening, Shape, Spec, Threshold, Value, Whole};
 
 pub(super) fn parse<T: Value>(key: &str, text: Option<&str>) -> Result<Option<T>> {
     let parse = |text| T::parse(text, Path::new("")).map_err(|why| refusal(key, text, &why));
@@ -70,4 +69,17 @@ pub(super) fn teaching_shift(layout: &Layout, own: &CountingSettings) -> Result<
         )));
     }
     Ok(shift)
+}
+
+/// An option by the label of its control, or else as the command line has it.
+pub(super) fn control_name(key: &str) -> String {
+    Spec::named(key).and_then(Spec::control).unwrap_or_else(|| format!("--{key}"))
+}
+
+#[test]
+fn the_page_has_each_controls_label() {
+    let page = [include_str!("page/index.html"), include_str!("page/tuning.js")].concat();
+    let labels = Vec::from_iter(Spec::all().iter().filter_map(Spec::control));
+    assert!(labels.contains(&control_name("min-size")));
+    labels.iter().for_each(|it| assert!(page.contains(it.trim_matches(['“', '”'])), "{it}"));
 }

@@ -203,7 +203,7 @@ fn an_image_file_gives_a_counter_its_frames_and_an_error_for_one_that_is_damaged
 
     let counter = counter("threshold = 600");
     let frames = ImageFile::open(folder.path(), &Settings::new()).unwrap();
-    let counts = Vec::from_iter(frames.map(|frame| counter.count_loaded(&frame?)));
+    let counts = Vec::from_iter(frames.map(|frame| counter.count_frame(&frame?)));
     let [Ok(first), Err(damaged), Ok(last)] = &counts[..] else { panic!("{counts:?}") };
     assert_eq!([first.pixels(), last.pixels()], log.numbers("pixels")[..]);
     assert_eq!((first.shape(), damaged.kind()), ([1, HEIGHT, WIDTH], ErrorKind::Input));

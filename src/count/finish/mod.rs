@@ -3,53 +3,33 @@
 mod density;
 mod inside;
 mod objects;
-mod picture;
 mod quality;
 mod ring;
-mod rois;
-mod save;
 mod split_stack;
-mod tails;
 mod uncertainty;
 
 use std::sync::Arc;
-
-pub(crate) use save::FrameName;
-use save::{SavedClass, Saver};
 
 use crate::count::backend::{ChainOutput, reference};
 use crate::count::plan::{Catalog, ClassInfo, ClassKind, Plan, Program, RegionMap};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, Sums};
-use crate::result::{ClassCounts, Object, Tail};
-use crate::settings::Settings;
+use crate::result::{ClassCounts, Object};
 
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
     catalog: Arc<Catalog>,
     added_names: Option<Arc<[String]>>,
     verify: bool,
-    saver: Option<Saver>,
 }
 
 impl Finisher {
-    /// One that saves no images.
     pub fn new(plan: &Plan) -> Self {
         let Catalog { measured, added, .. } = &**plan.catalog();
         let means = measured.iter().map(|channel| format!("mean_{channel}"));
         let names: Arc<[String]> = means.chain(added.iter().map(|it| it.name.clone())).collect();
         let added_names = Some(names).filter(|names| !names.is_empty());
-        Self {
-            catalog: Arc::clone(plan.catalog()),
-            added_names,
-            verify: plan.verifies(),
-            saver: None,
-        }
-    }
-
-    /// One that saves the images which the settings ask for. It writes nothing yet.
-    pub fn with_saving(plan: &Plan, settings: &Settings) -> Result<Self> {
-        Ok(Self { saver: Saver::new(settings, plan.catalog().is_volume)?, ..Self::new(plan) })
+        Self { catalog: Arc::clone(plan.catalog()), added_names, verify: plan.verifies() }
     }
 
     /// For frames that are only looked at: it checks nothing.
@@ -90,36 +70,6 @@ impl Finisher {
             classes.push(ClassCounts { name: class_info.name.clone(), per_ml, ..counts });
         }
         Ok(classes)
-    }
-
-    pub fn saves(&self) -> bool {
-        self.saver.is_some()
-    }
-
-    /// Writes the images of a frame that is finished. `members` has, for each class that is a part of
-    /// another, whether each object of its chain is in it.
-    pub fn save(
-        &self,
-        frame: &Frame,
-        (program, outputs): (&Program, &[ChainOutput]),
-        members: &[Option<Vec<bool>>],
-        tails: &[Tail],
-        name: FrameName<'_>,
-    ) -> Result<()> {
-        let Some(saver) = &self.saver else { return Ok(()) };
-        for (index, (info, members)) in self.catalog.classes.iter().zip(members).enumerate() {
-            let chain = self.catalog.chain_of(index);
-            let tails = if self.catalog.tracked == Some(index) { tails } else { &[] };
-            let (chain, output, members) =
-                (&program.chains[chain], &outputs[chain], members.as_deref());
-            saver.save(
-                frame,
-                program,
-                &SavedClass { name: &info.name, chain, output, members, tails },
-                name,
-            )?;
-        }
-        Ok(())
     }
 
     /// Leaves the objects that count in the output of chain `index`. `earlier` are the classes above.
@@ -275,6 +225,7 @@ mod tests {
     use crate::count::backend::Snapshot;
 
     use crate::frame::{Layout, PixelFormat};
+    use crate::settings::Settings;
 
     #[test]
     fn verify_names_the_step_and_the_pixel_that_are_wrong() {

@@ -35,7 +35,7 @@ pub(crate) use narrow::Narrow;
 pub(crate) use program::*;
 pub(crate) use region_map::RegionMap;
 use regions::Regions;
-pub(crate) use rule::{NOTHING_IS_COUNTED, color_shift, has_color_rule};
+pub(crate) use rule::{color_shift, has_color_rule};
 use scope::Scope;
 pub(crate) use split::{Prominence, Split};
 pub(crate) use step::*;
@@ -64,14 +64,22 @@ fn in_class(name: &str) -> impl Fn(Error) -> Error {
 }
 
 impl Plan {
-    pub fn new(settings: &Settings, loader: &dyn Loader, notices: &Notices) -> Result<Self> {
+    /// With `wants_objects`, objects are measured even if the settings have no use for that.
+    pub fn new(
+        settings: &Settings,
+        wants_objects: bool,
+        loader: &dyn Loader,
+        notices: &Notices,
+    ) -> Result<Self> {
         let (regions, scene) = (Regions::new(settings, loader)?, &settings.scene);
         let scope = Scope {
             roi: settings.scene.roi,
             is_volume: settings.source.is_volume(),
-            saved: settings.output.saved_steps()?,
+            saved: settings.output.saved_steps(),
             verify: is_on(settings.engine.verify),
-            measures_objects: settings.measures_objects(),
+            measures_objects: wants_objects
+                || settings.output.objects_csv.is_some()
+                || settings.scene.tracks(),
             has_view: settings.output.view_address().is_some(),
             needs_runs: regions.is_some(),
             notices: notices.clone(),
@@ -337,6 +345,6 @@ impl Plan {
                 Err(Error::input("there are no images here"))
             }
         }
-        Self::new(settings, &Nothing, &Notices::default()).unwrap()
+        Self::new(settings, false, &Nothing, &Notices::default()).unwrap()
     }
 }

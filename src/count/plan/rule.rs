@@ -8,15 +8,12 @@ use super::formula::Formula;
 use super::model::FindDepth;
 use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
-use crate::formats::find_channel;
 use crate::frame::{ChannelId, Layout, Model, Sample};
-use crate::notice::Notices;
+use crate::notice::{NoticeKind, Notices, notice};
 use crate::settings::{
-    Channel, ColorList, CountingSettings, Diameter, Method, ModelChoice, Threshold, is_on,
+    Channel, ColorList, CountingSettings, Diameter, Method, ModelChoice, Threshold, find_channel,
+    is_on,
 };
-
-/// How a notice ends that holds only until the settings are changed.
-pub(crate) const NOTHING_IS_COUNTED: &str = "so nothing is counted";
 
 #[derive(Debug, Clone)]
 pub(super) enum Rule {
@@ -210,9 +207,10 @@ impl Rule {
             Self::Threshold { threshold: Threshold::Fixed(limit), invert, .. } => {
                 let keys = keys_beyond(limit, invert, sample);
                 if keys == KeyRange::EMPTY {
-                    notices.once(format!(
-                        "no {sample} value passes the threshold {limit}, {NOTHING_IS_COUNTED}"
-                    ));
+                    let text = notice!(
+                        "no {sample} value passes the threshold {limit}, so nothing is counted"
+                    );
+                    notices.once(text.of_kind(NoticeKind::NothingCounted));
                 }
                 Ok(Step::Threshold(keys))
             }
@@ -295,11 +293,11 @@ pub(crate) fn color_shift(layout: &Layout, bits: Option<u32>, notices: &Notices)
         ));
     }
     if let Some(bits) = bits.filter(|&bits| bits > layout.sample.bits()) {
-        notices.once(format!("--bits {bits} does nothing for {} frames", layout.sample));
+        notices.once(notice!("--bits {bits} does nothing for {} frames", layout.sample));
     }
     let bits = bits.unwrap_or(layout.bits).clamp(8, layout.sample.bits());
     if bits > 8 {
-        notices.once(format!(
+        notices.once(notice!(
             "{bits}-bit values are shifted down to the 8 bits of colours; \
              give --bits if the camera uses another number"
         ));

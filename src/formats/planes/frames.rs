@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::series::{Series, SeriesForm, StoredSample};
 use crate::capture::{Capture, Feed, Place, StoredPixels};
 use crate::error::{Error, Result};
-use crate::formats::channels::{ChannelChoice, find_channel, numbered};
+use crate::formats::channels::{ChannelChoice, numbered};
 use crate::formats::dataset::{Dataset, Lookup, Metadata, ReadOptions, SeriesSize};
 use crate::formats::frame_label::FrameLabel;
 use crate::formats::input::{decoding, with_scratch};
 use crate::formats::samples::{narrow_floats, narrow_integers, widen_floats};
 use crate::frame::{ChannelId, Completeness, Layout, Model};
 use crate::notice::Notices;
-use crate::settings::Channel;
+use crate::settings::{Channel, find_channel};
 
 /// The planes of one frame, in all its channels. `series` is a place in the list of series.
 #[derive(Debug, Clone, Copy)]

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::frame::Calibration;
 use crate::log::{RunShape, Schemas};
 use crate::notice::Notices;
+use crate::pipeline::Caller;
 use crate::settings::Settings;
 use crate::source::SourceInfo;
 
@@ -14,6 +15,7 @@ pub(super) fn choose(
     settings: &mut Settings,
     source: &mut SourceInfo,
     plan: &Plan,
+    caller: &Caller,
     notices: &Notices,
 ) -> Result<Schemas> {
     let (first, later) = (plan.scale(source.layout.as_ref()), source.later_calibration);
@@ -24,7 +26,7 @@ pub(super) fn choose(
     loop {
         let shape = RunShape { settings, source, catalog: plan.catalog(), scale };
         let schemas = Schemas::new(&shape);
-        let has_objects = settings.wants_objects || settings.output.objects_csv.is_some();
+        let has_objects = caller.wants_objects || settings.output.objects_csv.is_some();
         let Some(name) = schemas.clash(&shape, has_objects).map(str::to_owned) else {
             return Ok(schemas);
         };

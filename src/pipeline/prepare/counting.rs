@@ -8,12 +8,11 @@ use crate::capture::Feed;
 use crate::count::Counter;
 use crate::count::backend::Backend;
 use crate::count::engine::Engine;
-use crate::count::finish::Finisher;
 use crate::count::plan::{Plan, Program};
 use crate::error::{Error, Result};
 use crate::formats;
 use crate::notice::Notices;
-use crate::pipeline::WholeRun;
+use crate::pipeline::Caller;
 use crate::pipeline::resume::start;
 use crate::pipeline::tuning::compiler::SettingsCompiler;
 use crate::pipeline::tuning::schedule::RevisionSchedule;
@@ -35,7 +34,7 @@ impl Counting {
     pub fn new(
         CheckedSettings { settings, earlier, .. }: &CheckedSettings,
         source: &mut NumberedSource,
-        whole_run: Option<&WholeRun>,
+        caller: &Caller,
         feed: &Feed,
     ) -> Result<Self> {
         let (info, first_number) = (source.info.clone(), source.start());
@@ -44,7 +43,7 @@ impl Counting {
             info.is_live && earlier.is_some(),
             info.watched_names.is_some() || settings.source.is_piped(),
         );
-        let first_frame = || match whole_run {
+        let first_frame = || match &caller.whole_run {
             Some(whole_run) => (whole_run.first_frame)(),
             None if is_mid_stream => Err(Error::settings(
                 "a camera's first frame is gone when its run is resumed: name a file",
@@ -54,19 +53,25 @@ impl Counting {
                 start::first_frame(&mut source.borrow_mut(), longest_wait, feed)
             }
         };
-        let compiler = SettingsCompiler::new(settings, &first_frame, &feed.notices)?;
+        let compiler =
+            SettingsCompiler::new(settings, caller.wants_objects, &first_frame, &feed.notices)?;
         let revisions =
             RevisionSchedule::new(compiler, settings, &first_frame, info, first_number)?;
         let plan = Arc::clone(&revisions.current.plan);
         let first = layout.map(|layout| plan.program(&layout)).transpose()?;
-        Ok(Self { revisions, plan, first, label_files: LabelFiles::find(settings, &feed.notices)? })
+        Ok(Self {
+            revisions,
+            plan,
+            first,
+            label_files: LabelFiles::find(settings, &caller.start_folder, &feed.notices)?,
+        })
     }
 
     /// Starts the workers, and `backend` or else the one that suits the run.
     pub fn start(
         &self,
         CheckedSettings { settings, has_view, .. }: &CheckedSettings,
-        (backend, finisher): (Option<Arc<dyn Backend>>, Finisher),
+        backend: Option<Arc<dyn Backend>>,
         source: &NumberedSource,
         notices: &Notices,
     ) -> Result<(Counter, Workers)> {
@@ -79,6 +84,6 @@ impl Counting {
         };
         self.first.iter().try_for_each(|program| engine.backend.warm_up(program))?;
         let plan = Arc::clone(&self.plan);
-        Ok((Counter::from_parts(plan, engine, finisher, formats::read_stack), workers))
+        Ok((Counter::from_parts(plan, engine, formats::read_stack), workers))
     }
 }

@@ -30,7 +30,7 @@ impl<'a> Inputs<'a> {
 
     /// Refuses a folder for `--save` whose images would be read, or would replace an input.
     pub fn check_images(&self, folder: &Path) -> Result<()> {
-        let steps = self.settings.output.saved_steps()?;
+        let steps = self.settings.output.saved_steps();
         let prefixes = Vec::from_iter(steps.iter().map(|step| format!("{step}_")));
         let mut earlier = std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|it| {
             prefixes.iter().any(|prefix| it.file_name().to_string_lossy().starts_with(prefix))

@@ -31,25 +31,31 @@ use super::summary::Summary;
 use super::tuning::player::Player;
 use super::tuning::viewport::Viewport;
 use crate::capture::Feed;
-use crate::count::finish::Finisher;
 use crate::error::Result;
 use crate::frame::{Heap, Pool};
 use crate::log::counts::DOUBT;
 use crate::notice::{Notice, NoticeKind};
+use crate::save::Saver;
 use crate::track::positions::Positions;
 
 impl Pipeline {
     pub(crate) fn prepare(self) -> Result<PreparedRun> {
-        let Self { settings, source: given, sinks, backend, whole_run, notices, stop } = self;
+        let Self { settings, source: given, sinks, backend, caller, notices, stop } = self;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let early_feed = feed(Pool::unbounded(Arc::new(Heap)));
         let mut checked = CheckedSettings::new(settings)?;
-        let mut source = source::open(given, &mut checked.settings, &notices)?;
-        let counting = Counting::new(&checked, &mut source, whole_run.as_ref(), &early_feed)?;
-        let schemas =
-            columns::choose(&mut checked.settings, &mut source.info, &counting.plan, &notices)?;
+        let mut source = source::open(given, &mut checked.settings, &caller, &notices)?;
+        let counting = Counting::new(&checked, &mut source, &caller, &early_feed)?;
+        let schemas = columns::choose(
+            &mut checked.settings,
+            &mut source.info,
+            &counting.plan,
+            &caller,
+            &notices,
+        )?;
         let (settings, info) = (&checked.settings, source.info.clone());
-        let finisher = Finisher::with_saving(&counting.plan, settings)?;
+        let is_volume = counting.plan.catalog().is_volume;
+        let saver = Saver::new(&settings.output, &checked.replaceable, is_volume)?.map(Arc::new);
 
         let (provenance, mut positions) = (Provenance::of(settings)?, Positions::new(settings));
         let mut claimed = Claimed::new(&checked, schemas, (&info, &counting.plan), &notices)?;
@@ -61,8 +67,7 @@ impl Pipeline {
             &notices,
         )?;
 
-        let (counter, workers) =
-            counting.start(&checked, (backend, finisher), &source, &notices)?;
+        let (counter, workers) = counting.start(&checked, backend, &source, &notices)?;
         let Counting { mut revisions, first, label_files, .. } = counting;
         let held_by_clips = claimed.events.as_ref().map_or(0, |it| it.held_frames);
         let capacity =
@@ -129,7 +134,7 @@ impl Pipeline {
         earlier.tally.visits = player.as_ref().map(|_| Default::default());
 
         let (ledger, entries) = Ledger::new(stop.stop.clone());
-        if whole_run.is_some() {
+        if caller.whole_run.is_some() {
             ledger.follow_counted_frames();
         }
         let sink = SinkStage {
@@ -160,7 +165,8 @@ impl Pipeline {
                 .as_ref()
                 .map(|_| Arc::clone(&schemas.objects)),
             label_files,
-            keeps_objects: settings.wants_objects,
+            saver,
+            keeps_objects: caller.wants_objects,
             draws_tails: positions.as_ref().is_some_and(Positions::draws_tails),
             record_budget: capacity.record_budget(),
             clip_budget: capacity.clip_budget(),
@@ -177,7 +183,7 @@ impl Pipeline {
             overload: capacity.overload,
             pace,
             duration: start.duration,
-            start_folder: settings.start_folder.clone(),
+            start_folder: caller.start_folder,
         };
         let tracks = positions.zip(summary.catalog.tracked).map(|(positions, class)| {
             TrackFollower { positions, class, log: outputs.track_log, stop: stop.stop.clone() }

@@ -3,6 +3,7 @@
 use crate::capture::Feed;
 use crate::error::{Error, Result};
 use crate::notice::Notices;
+use crate::pipeline::Caller;
 use crate::settings::{Settings, SourceSettings};
 use crate::source::{self, NumberedSource, Preloaded, Source, SourceInfo};
 use crate::workers::Workers;
@@ -11,6 +12,7 @@ use crate::workers::Workers;
 pub(super) fn open(
     given: Option<Box<dyn Source>>,
     settings: &mut Settings,
+    caller: &Caller,
     notices: &Notices,
 ) -> Result<NumberedSource> {
     let source = match given {
@@ -18,7 +20,7 @@ pub(super) fn open(
             return Err(Error::settings("the settings name a source, and another was given"));
         }
         Some(source) => source::adopt(source, settings)?,
-        None => source::open(settings, notices)?,
+        None => source::open(settings, caller.known_start.clone(), notices)?,
     };
     let asked = &settings.source;
     let SourceSettings { frames, limit, frame_interval, .. } = *asked;

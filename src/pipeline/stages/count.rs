@@ -9,7 +9,6 @@ use super::entry::Entry;
 use super::ledger::Receipt;
 use crate::capture::{Gap, Ticket};
 use crate::count::backend::{Job, Output};
-use crate::count::finish::FrameName;
 use crate::count::plan::Program;
 use crate::count::{Counted, Counter};
 use crate::error::{Result, contain_panic};
@@ -19,6 +18,7 @@ use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::Tail;
+use crate::save::{FrameName, Saver};
 use crate::sink::FrameBudget;
 use crate::source::files::LabelFiles;
 use crate::track::crossings::Sighting;
@@ -34,6 +34,7 @@ pub(crate) struct CountStage {
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
     pub label_files: LabelFiles,
+    pub saver: Option<Arc<Saver>>,
     /// Whether saved images or the view show tracks.
     pub draws_tails: bool,
     pub record_budget: Option<FrameBudget>,
@@ -135,23 +136,15 @@ impl CountStage {
             output.and_then(|output| self.finish(frame.as_ref(), program, output, &mut entry));
         // What is sent last may end the run, which must then hold the last reference to the back
         // end. So `self` is dropped first.
-        match (counted, frame.filter(|_| self.counter.finisher.saves())) {
-            (Ok((Counted { outputs, program, .. }, members)), Some(frame)) => {
+        match (counted, frame.zip(self.saver.clone())) {
+            (Ok((counted, members)), Some((frame, saver))) => {
                 let (report, saved) = bounded(1);
                 let (number, stem) = (entry.row.frame, entry.stem.take());
                 entry.saved = Some(saved);
                 let workers = self.draws_tails.then(|| self.workers.clone());
                 let save = move |tails: Vec<Tail>| {
                     let name = FrameName { number, stem: stem.as_deref() };
-                    let save = || {
-                        self.counter.finisher.save(
-                            &frame,
-                            (&program, &outputs),
-                            &members,
-                            &tails,
-                            name,
-                        )
-                    };
+                    let save = || saver.save(&frame, &counted, &members, &tails, name);
                     let outcome = contain_panic("saving images", save);
                     drop((self, frame));
                     let _ = report.send(outcome);
@@ -184,7 +177,7 @@ impl CountStage {
         entry.timings.merge(&output.timings);
         entry.timings.set(Stage::Queue, output.started - entry.arrived);
         let mut counted = self.counter.finish(frame, program, output, entry.row.frame)?;
-        let saved = (0..counted.classes.len()).filter(|_| self.counter.finisher.saves());
+        let saved = (0..counted.classes.len()).filter(|_| self.saver.is_some());
         let members = saved.map(|class| counted.members(class)).collect();
         entry.row.classes = std::mem::take(&mut counted.classes);
         if let Some(schema) = &self.object_schema {

@@ -28,6 +28,7 @@ pub(crate) struct CompiledSettings {
 pub(crate) struct SettingsCompiler {
     cache: FileCache,
     notices: Notices,
+    wants_objects: bool,
     /// The files whose checksums the run file has at its top.
     first_inputs: Vec<PathBuf>,
     /// Taught lists are saved beside it. `None` if there is none, or no more rows will come.
@@ -43,16 +44,18 @@ impl SettingsCompiler {
     /// Compiles the settings that a run starts with.
     pub(crate) fn new(
         settings: &Settings,
+        wants_objects: bool,
         first_frame: &dyn Fn() -> Result<Frame>,
         notices: &Notices,
     ) -> Result<Self> {
         let (cache, taught) = (FileCache::default(), TaughtLists::new());
         let loader = RunLoader { cache: &cache, taught: &taught, first_frame };
-        let plan = Plan::new(settings, &loader, notices)?.into();
+        let plan = Plan::new(settings, wants_objects, &loader, notices)?.into();
         let first = CompiledSettings { id: 0, settings: settings.revised(settings), taught, plan };
         Ok(Self {
             cache: if settings.revisions.is_some() { cache } else { FileCache::default() },
             notices: notices.clone(),
+            wants_objects,
             first_inputs: settings.input_files(),
             run_file: Mutex::new(settings.output.beside_log("run.toml")),
             next_id: AtomicU64::new(1),
@@ -80,13 +83,20 @@ impl SettingsCompiler {
         let used = settings.input_files();
         taught.retain(|path, _| used.contains(path));
         let loader = RunLoader { cache: &self.cache, taught: &taught, first_frame };
-        let plan = Plan::new(&settings, &loader, &self.notices)?.into();
+        let plan = Plan::new(&settings, self.wants_objects, &loader, &self.notices)?.into();
         Ok(CompiledSettings {
             id: self.next_id.fetch_add(1, Ordering::Relaxed),
             settings,
             taught,
             plan,
         })
+    }
+
+    /// A plan like that of `compiled`, which measures every object.
+    pub fn measuring_plan(&self, compiled: &CompiledSettings) -> Result<Plan> {
+        let (cache, taught) = (&self.cache, &compiled.taught);
+        let loader = RunLoader { cache, taught, first_frame: &first_frame_is_gone };
+        Plan::new(&compiled.settings, true, &loader, &self.notices)
     }
 
     /// `taught` stands in for the files of the same names.

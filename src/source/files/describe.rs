@@ -10,10 +10,11 @@ use super::options::FileOptions;
 use super::walk::{Walk, source_name};
 use crate::capture::{Capture, Content, Feed};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::{Metadata, SeriesSize, channel_list};
+use crate::formats::{Metadata, SeriesSize};
 use crate::frame::{Frame, Layout, Model};
 use crate::location::SeriesLabel;
 use crate::result::Status;
+use crate::settings::channel_list;
 
 /// Frames are decoded for this long. The rest are only counted.
 const READING_TIME: Duration = Duration::from_secs(3);

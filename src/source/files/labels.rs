@@ -15,7 +15,7 @@ use crate::formats::{self, Dataset, FrameLabel, Lookup, ReadOptions};
 use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::platform::FileIdentity;
-use crate::settings::{ChannelFiles, Settings};
+use crate::settings::{ChannelFiles, Settings, StartFolder};
 use crate::source::reads_files;
 use crate::source::stack::StacksOfFile;
 
@@ -53,7 +53,12 @@ struct OpenLabels {
 }
 
 impl Pairs {
-    fn find(path: &Path, settings: &Settings, notices: &Notices) -> Result<Self> {
+    fn find(
+        path: &Path,
+        settings: &Settings,
+        start_folder: &StartFolder,
+        notices: &Notices,
+    ) -> Result<Self> {
         let options = FileOptions::of(settings, &Notices::default());
         let mut labels = list_labels(path, &options)?;
         let is_one_file = labels == [path];
@@ -120,8 +125,7 @@ impl Pairs {
             }
         }
         let pair = |(image, at): (&PathBuf, usize)| {
-            let source =
-                settings.start_folder.left_out_of(image.to_string_lossy().into()).to_string();
+            let source = start_folder.left_out_of(image.to_string_lossy().into()).to_string();
             (source, candidates[at].clone())
         };
         Ok(Self::ByImage(images.iter().zip(place_of_image).map(pair).collect()))
@@ -152,7 +156,11 @@ fn common_name(file: &Path, channels: Option<&ChannelFiles>) -> PathBuf {
 }
 
 impl LabelFiles {
-    pub fn find(settings: &Settings, notices: &Notices) -> Result<Self> {
+    pub fn find(
+        settings: &Settings,
+        start_folder: &StartFolder,
+        notices: &Notices,
+    ) -> Result<Self> {
         let mut sets = HashMap::new();
         for path in settings.label_paths() {
             if settings.source.planes().is_some() {
@@ -160,7 +168,7 @@ impl LabelFiles {
                     "--labels does not work with --volume=PLANES: give files that are stacks",
                 ));
             }
-            let pairs = Pairs::find(&path, settings, notices)?;
+            let pairs = Pairs::find(&path, settings, start_folder, notices)?;
             sets.insert(path, (pairs, Mutex::default()));
         }
         Ok(Self { sets, is_volume: settings.source.is_volume(), notices: notices.clone() })

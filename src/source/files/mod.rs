@@ -21,4 +21,5 @@ pub(super) use describe::describe;
 pub(crate) use labels::{LabelFiles, LabelledFrame};
 pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};
 pub(crate) use options::FileOptions;
+pub use options::FileStart;
 pub(crate) use source::FileSource;

@@ -8,7 +8,18 @@ use crate::capture::Reduction;
 use crate::formats::ReadOptions;
 use crate::location::Location;
 use crate::notice::Notices;
-use crate::settings::{ChannelFiles, FileStart, Settings};
+use crate::settings::{ChannelFiles, Settings};
+
+/// Where one of a source's files starts.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileStart {
+    /// Its place among the files.
+    pub index: usize,
+    /// Shows whether the files are still the same.
+    pub path: PathBuf,
+    /// The number of its first frame.
+    pub frame: u64,
+}
 
 /// Which files there are, how each is read, and how their frames are joined.
 #[derive(Default, Clone)]
@@ -27,6 +38,7 @@ pub(crate) struct FileOptions {
     pub stacks: Option<Reduction>,
     /// The option that takes each frame for a step in time, which is wrong for z planes.
     pub expects_times: Option<&'static str>,
+    /// Spares `--frames` the opening of all earlier files.
     pub known_start: Option<FileStart>,
     /// Whether channels that are not counted are read too.
     pub shows_every_channel: bool,
@@ -82,7 +94,7 @@ impl FileOptions {
             plate_root: None,
             stacks,
             expects_times: settings.scene.follower().filter(|_| reduction.is_none()),
-            known_start: settings.known_start.clone(),
+            known_start: None,
             shows_every_channel: settings.is_only_watched(),
         }
     }

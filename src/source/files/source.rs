@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::options::FileOptions;
+use super::options::{FileOptions, FileStart};
 use super::survey::survey;
 use super::walk::{Walk, source_name};
 use crate::capture::{Capture, Feed, Origin, Place};
 use crate::error::{Error, Result};
 use crate::formats::{Dataset, Lookup};
 use crate::location::{Axes, FileKind, Location, file_of};
-use crate::settings::FileStart;
+
 use crate::source::contract::{Source, SourceInfo};
 
 pub(crate) struct FileSource {

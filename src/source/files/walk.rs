@@ -8,12 +8,12 @@ use super::channel_files::ChannelSets;
 use super::chosen_series::{ChosenSeries, Unmatched};
 use super::every_channel::EveryChannel;
 use super::listing::list_files;
-use super::options::FileOptions;
+use super::options::{FileOptions, FileStart};
 use crate::capture::{Content, Gap};
 use crate::error::{Error, Result};
 use crate::formats::{self, Dataset, FrameLabel, Metadata, ReadOptions, SingleFrame};
 use crate::notice::{Notice, Notices};
-use crate::settings::FileStart;
+
 use crate::source::stack::StacksOfFile;
 
 /// Goes through the files in order, opening each when its turn comes.

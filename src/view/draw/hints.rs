@@ -28,9 +28,7 @@ pub(super) fn of(counted: &Counted, class: usize, own: &CountingSettings) -> Vec
     nothing
         .into_iter()
         .chain(doubts)
-        .map(|hint| {
-            crate::view::wording::with_control_names(&Notice::advice(hint).spelt(Spelling::Page))
-        })
+        .map(|hint| Notice::advice(hint).spelt(Spelling::Page))
         .collect()
 }
 

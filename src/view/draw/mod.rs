@@ -19,11 +19,11 @@ use self::picture::Preview;
 pub(super) use self::request::DrawRequest;
 use super::axes::Axes;
 use super::values::teaching_shift;
-use super::wording::with_control_names;
 use crate::count::plan::{Catalog, ClassKind, Program, Purpose, Step};
 use crate::count::{Counted, Counter};
 use crate::error::{Error, Result};
 use crate::frame::Window;
+use crate::notice::Spelling;
 use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
 use crate::result::{ClassCounts, Tail};
 
@@ -54,7 +54,7 @@ pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> R
         Some(Ok(program)) => (program, None),
         other => (Arc::clone(&shown.program), other.and_then(Result::err)),
     };
-    let counted = counter.count_frame(frame, for_showing(&counting, catalog, request).into())?;
+    let counted = counter.run(frame, for_showing(&counting, catalog, request).into())?;
     let Counted { classes, outputs, program, .. } = &counted;
 
     let chosen = catalog.chain_of(request.class);
@@ -65,10 +65,10 @@ pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> R
     overlay.draw(&counted, request);
 
     let own = compiled.settings.each_class().swap_remove(request.class).1.counting;
-    let misfit =
-        misfit.map(|why| format!("These are the counts of earlier settings, since {why}."));
-    let hints = misfit.as_deref().map(with_control_names).into_iter();
-    let hints = hints.chain(hints::of(&counted, request.class, &own));
+    let misfit = misfit.map(|why| {
+        format!("These are the counts of earlier settings, since {}.", why.spelt(Spelling::Page))
+    });
+    let hints = misfit.into_iter().chain(hints::of(&counted, request.class, &own));
     let (place, channels) = (axes.values(&shown.location), channels::of(frame.layout()));
     let counted_channel =
         channels.iter().find(|it| it.select == program.chains[chosen].intensity.select);
@@ -95,7 +95,7 @@ pub(super) fn draw(viewport: &Viewport, axes: &Axes, request: &DrawRequest) -> R
         "histogram": histogram::of(frame, program, &program.chains[chosen], &outputs[chosen]),
         "regions": regions(program, catalog),
         "line": catalog.line.map(|line| json!({ "axis": line.axis, "position": line.position })),
-        "teaching": teaching_shift(frame.layout(), &own).map_err(|why| with_control_names(&why.to_string())),
+        "teaching": teaching_shift(frame.layout(), &own).map_err(|why| why.spelt(Spelling::Page)),
     });
     let mut facts = facts.to_string().into_bytes();
     // The page reads the values in place, so they must be aligned.

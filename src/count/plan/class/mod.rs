@@ -150,7 +150,7 @@ impl Class {
         warnings
             .iter()
             .filter(|(applies, _)| *applies)
-            .for_each(|(_, warning)| scope.notices.once(warning));
+            .for_each(|(_, warning)| scope.notices.once(*warning));
     }
 
     /// Whether it has a model that is left to choose its colour in each frame.

@@ -4,7 +4,7 @@ use super::axes::{Coordinate, Grid, SeriesKey};
 use super::files::StackFiles;
 use super::index::Plane;
 use crate::error::{Error, Result};
-use crate::formats::channels::{find_channel, numbered};
+use crate::formats::channels::numbered;
 use crate::formats::dataset::{ReadOptions, SeriesSize};
 use crate::formats::planes::{Series, SeriesForm, StoredChannel, StoredSample};
 use crate::formats::schedule::PlaneAddress;
@@ -12,6 +12,7 @@ use crate::formats::tiff::json_notes::JsonNotes;
 use crate::formats::units::micrometres;
 use crate::frame::Sample;
 use crate::location::SeriesLabel;
+use crate::settings::find_channel;
 
 /// Every series has them all, so their number multiplies.
 const MOST_CHANNELS: usize = 256;

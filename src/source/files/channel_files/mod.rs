@@ -15,10 +15,10 @@ pub(in crate::source) use marks::{MarkedName, SetKey, without_extension};
 use super::listing::some_of;
 use crate::capture::scratch_pool;
 use crate::error::{Error, Result};
-use crate::formats::{self, Dataset, FrameLabel, ReadOptions, channel_list};
+use crate::formats::{self, Dataset, FrameLabel, ReadOptions};
 use crate::frame::{ChannelId, Pool};
 use crate::notice::notice;
-use crate::settings::ChannelFiles;
+use crate::settings::{ChannelFiles, channel_list};
 
 /// The sets of a run. Each is known by its leader: the file of the first channel that it has.
 pub(super) struct ChannelSets {

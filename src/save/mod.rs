@@ -1,16 +1,20 @@
 //! `--save`: each frame's steps as image files, in the whole frame's coordinates.
 
+mod picture;
+mod rois;
+mod tails;
+
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use super::picture::Picture;
-use super::rois;
+use self::picture::Picture;
+use crate::count::Counted;
 use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, reserve};
 use crate::result::Tail;
-use crate::settings::{SaveStep, Settings};
+use crate::settings::{OutputSettings, Replaceable, SaveStep};
 
 /// What a frame's files are named after.
 #[derive(Clone, Copy)]
@@ -20,7 +24,7 @@ pub(crate) struct FrameName<'a> {
 }
 
 /// What one class has found in a frame.
-pub(super) struct SavedClass<'a> {
+struct SavedClass<'a> {
     pub name: &'a str,
     pub chain: &'a Chain,
     pub output: &'a ChainOutput,
@@ -32,18 +36,22 @@ pub(super) struct SavedClass<'a> {
 /// Leaves room for the rest of a name within the 255 bytes that file systems allow.
 const LONGEST_STEM: usize = 200;
 
-pub(super) struct Saver {
+pub(crate) struct Saver {
     folder: PathBuf,
     steps: Vec<SaveStep>,
     is_volume: bool,
 }
 
 impl Saver {
-    pub fn new(settings: &Settings, is_volume: bool) -> Result<Option<Self>> {
-        let steps = settings.output.saved_steps()?;
-        let Some(folder) = settings.output.save.clone() else { return Ok(None) };
-        let saver = Self { folder, steps, is_volume };
-        if let Some(objection) = settings.replaceable()?.objection(&saver.folder)
+    /// It writes nothing yet.
+    pub fn new(
+        output: &OutputSettings,
+        replaceable: &Replaceable,
+        is_volume: bool,
+    ) -> Result<Option<Self>> {
+        let Some(folder) = output.save.clone() else { return Ok(None) };
+        let saver = Self { folder, steps: output.saved_steps(), is_volume };
+        if let Some(objection) = replaceable.objection(&saver.folder)
             && let Some(name) = saver.earlier_image()
         {
             return Err(Error::settings(format!(
@@ -65,7 +73,27 @@ impl Saver {
             .find(|name| self.steps.iter().any(|step| is_of(name, step)))
     }
 
+    /// Writes the images of a frame that is finished. `members` has, for each class that is a part of
+    /// another, whether each object of its chain is in it.
     pub fn save(
+        &self,
+        frame: &Frame,
+        Counted { catalog, program, outputs, .. }: &Counted,
+        members: &[Option<Vec<bool>>],
+        tails: &[Tail],
+        name: FrameName<'_>,
+    ) -> Result<()> {
+        for (index, (info, members)) in catalog.classes.iter().zip(members).enumerate() {
+            let (chain, members) = (catalog.chain_of(index), members.as_deref());
+            let (chain, output) = (&program.chains[chain], &outputs[chain]);
+            let tails = if catalog.tracked == Some(index) { tails } else { &[] };
+            let class = SavedClass { name: &info.name, chain, output, members, tails };
+            self.save_class(frame, program, &class, name)?;
+        }
+        Ok(())
+    }
+
+    fn save_class(
         &self,
         frame: &Frame,
         program: &Program,
