@@ -1,4 +1,4 @@
-"""Scores a pipeline against published labels, and checks its measurements against scikit-image.
+"""Scores the command against published labels, and checks its measurements against scikit-image.
 
     python3 benches/accuracy.py CORPUS/nuclei CORPUS/mixed-nuclei --least-area nuclei=25
 
@@ -146,7 +146,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("data", nargs="+", type=Path)
     add("--fluocount", default=str(ROOT / "target/release/fluocount"))
-    add("--options", help="in place of pipelines/nuclei.toml, as one argument")
+    add("--options", default="", help="the options of `fluocount run`, as one argument")
     add(
         "--least-area",
         type=set_and_area,
@@ -175,9 +175,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    options = ["-p", str(ROOT / "pipelines/nuclei.toml")]
-    if arguments.options is not None:
-        options = arguments.options.split()
+    options = arguments.options.split()
     command, least_areas = [arguments.fluocount, "run", *options], dict(arguments.least_area)
     all_scores, all_differing = [], 0
     for data in arguments.data:

@@ -7,7 +7,7 @@ python -I python/write_keywords.py > python/fluocount/_keywords.pyi
 
 import textwrap
 
-from fluocount._options import OPTIONS, Option
+from fluocount._options import OPTIONS, TAKE_ARRAYS, Option
 
 HEAD = """\
 # Written by python/write_keywords.py, from the options' definition.
@@ -17,12 +17,16 @@ from datetime import timedelta
 from os import PathLike
 from typing import TypeAlias, TypedDict
 
+from numpy.typing import ArrayLike
+
 _Item: TypeAlias = str | float | PathLike[str]
 _Value: TypeAlias = _Item | Sequence[_Item] | Mapping[str, _Item] | slice | None
 """
 
 
 def annotation(option: Option) -> str:
+    if option.keyword in TAKE_ARRAYS:
+        return "PathLike[str] | ArrayLike | None"
     if not option.value_name:
         return "bool | None"
     if option.value_name in ("FILE", "DIR", "PATH") and not option.is_repeated:
@@ -39,6 +43,8 @@ def stubs() -> str:
         ("Options(CounterOptions", False),
     ):
         lines.append(f"class {header}, total=False):")
+        if is_for_counter:
+            lines.append("    classes: Mapping[str, Mapping[str, object]] | None")
         for option in OPTIONS:
             if option.is_for_counter == is_for_counter:
                 lines.append(f"    {option.keyword}: {annotation(option)}")

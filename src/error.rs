@@ -96,7 +96,9 @@ impl Error {
     /// Its message, with the options that it names written for one kind of reader.
     pub fn spelt(&self, spelling: Spelling) -> String {
         let (subject, cause) = self.message.split_at(self.subject_len);
-        subject.to_owned() + &Notice::advice(cause).spelt(spelling)
+        // A subject is the user's own text, but for an option that it starts with.
+        let subject = Notice::naming(subject.into(), |name| subject.starts_with(name));
+        subject.spelt(spelling) + &Notice::advice(cause).spelt(spelling)
     }
 }
 

@@ -2,6 +2,7 @@
 //! makes a [`Counter`] with them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,9 +24,13 @@ use crate::workers::Workers;
 /// Colour lists that were made during the run, under the paths that settings call them by.
 pub(crate) type TaughtLists = BTreeMap<PathBuf, Colors>;
 
+/// Images that a program has given in place of files, by the files' names.
+pub type GivenImages = HashMap<OsString, Frame>;
+
 /// What has been read. A later plan of the run finds it here, even if the file is gone or changed.
 #[derive(Default)]
 pub(crate) struct FileCache {
+    given: GivenImages,
     images: Mutex<HashMap<ImageKey, Frame>>,
     lists: Mutex<HashMap<PathBuf, Colors>>,
     models: Mutex<HashMap<ModelChoice, Arc<TrainedModel>>>,
@@ -44,6 +49,10 @@ pub(crate) struct RunLoader<'a> {
     pub first_frame: &'a dyn Fn() -> Result<Frame>,
 }
 
+fn given(images: &GivenImages, path: &Path) -> Option<Result<Frame>> {
+    images.get(path.file_name()?).cloned().map(Ok)
+}
+
 fn read_once<Key: Eq + Hash, Value: Clone>(
     cache: &Mutex<HashMap<Key, Value>>,
     key: Key,
@@ -59,7 +68,9 @@ fn read_once<Key: Eq + Hash, Value: Clone>(
 impl Loader for RunLoader<'_> {
     fn image(&self, path: &Path, channel: Option<&Channel>) -> Result<Frame> {
         let key = ImageKey::Plane { path: path.into(), channel: channel.map(Channel::to_string) };
-        read_once(&self.cache.images, key, || formats::read_image(path, channel))
+        read_once(&self.cache.images, key, || {
+            given(&self.cache.given, path).unwrap_or_else(|| formats::read_image(path, channel))
+        })
     }
 
     fn stack(&self, path: &Path) -> Result<Frame> {
@@ -95,8 +106,12 @@ impl Counter {
     /// # Errors
     /// If the settings are wrong, or the back end that they ask for is missing.
     pub fn new(settings: &Settings) -> Result<Self> {
+        Self::with_images(settings, GivenImages::new())
+    }
+
+    pub(crate) fn with_images(settings: &Settings, images: GivenImages) -> Result<Self> {
         let (listener, notices) = Notices::kept();
-        let mut counter = Self::for_images(settings, &listener)?;
+        let mut counter = Self::for_images(settings, images, &listener)?;
         counter.notices = notices;
         Ok(counter)
     }
@@ -109,27 +124,35 @@ impl Counter {
         settings: &Settings,
         listener: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::for_images(settings, &Notices::as_text(listener))
+        Self::for_images(settings, GivenImages::new(), &Notices::as_text(listener))
     }
 
-    fn for_images(settings: &Settings, notices: &Notices) -> Result<Self> {
+    fn for_images(settings: &Settings, images: GivenImages, notices: &Notices) -> Result<Self> {
         let mut settings = settings.clone();
         settings.output =
             OutputSettings { no_quality: settings.output.no_quality, ..Default::default() };
-        Self::with_lists(&settings, &TaughtLists::new(), notices)
+        settings.choose_default_rules();
+        Self::with_lists(&settings, &TaughtLists::new(), images, notices)
     }
 
     /// `taught` stands in for the colour lists of the same names.
     pub(crate) fn with_lists(
         settings: &Settings,
         taught: &TaughtLists,
+        images: GivenImages,
         notices: &Notices,
     ) -> Result<Self> {
         let first_frame = || Err(Error::settings("a `Counter` has no first frame: name a file"));
-        let loader = RunLoader { cache: &FileCache::default(), taught, first_frame: &first_frame };
+        let loader = RunLoader {
+            cache: &FileCache { given: images.clone(), ..FileCache::default() },
+            taught,
+            first_frame: &first_frame,
+        };
         let plan = Plan::new(settings, true, &loader, notices)?;
         let workers = Workers::start(settings.engine.thread_count())?;
         let engine = Engine::choose(&settings.engine, &workers, None, None, notices)?;
-        Ok(Self::from_parts(plan.into(), engine, formats::read_stack))
+        Ok(Self::from_parts(plan.into(), engine, move |path| {
+            given(&images, path).unwrap_or_else(|| formats::read_stack(path))
+        }))
     }
 }

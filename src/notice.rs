@@ -134,6 +134,10 @@ impl NamedOption {
         let (spec, keyword) = (Spec::named(&self.name), self.name.replace('-', "_"));
         match (spelling, self.value.as_deref().map(|it| it.trim_matches('\''))) {
             (Spelling::CommandLine, _) => None,
+            // The model's control is labelled with its one value.
+            (Spelling::Page, Some(value)) if self.name != "model" => {
+                Some(format!("{} {value}", spec?.control()?))
+            }
             (Spelling::Page, _) => spec?.control(),
             (Spelling::Python, None) if spec.is_some_and(|it| !it.is_switch()) => {
                 Some(format!("`{keyword}`"))

@@ -18,6 +18,7 @@ from .table import Line, at_least, at_most
 Options = tuple[str, ...]
 
 DIAMETER = 30
+AUTO = ("--threshold", "auto")
 MODEL = ("--model", "nuclei", "--diameter", str(DIAMETER))
 MODEL_WORK = f"the model, `--diameter {DIAMETER}`"
 # Between the fields' background and their nuclei.
@@ -66,7 +67,7 @@ def gpu_pipeline(bench: Bench) -> Iterator[Line]:
     for work, engine, job, least in [
         ("`nuclei.toml`, `--threads 2`", ("--threads", "2"), NUCLEI_PIPELINE, 1000),
         ("`nuclei.toml`, `--objects-csv`", logged, NUCLEI_PIPELINE, 1000),
-        ("nuclei, no options but `--objects-csv`", logged, (), 1500),
+        ("`--threshold auto`, `--objects-csv`", logged, AUTO, 1500),
     ]:
         (own,) = in_turns(turn(bench, (*GPU, *engine), job))
         yield Line("GPU", work, own, target=at_least(least))
@@ -81,18 +82,19 @@ def gpu_model(bench: Bench) -> Iterator[Line]:
 
 
 def quality_cost(bench: Bench, device: str, work: str, engine: Options) -> Line:
-    """With no options, since the measures are the least part of a longer job."""
-    own, without = in_turns(turn(bench, engine, ()), turn(bench, (*engine, "--no-quality"), ()))
+    """With a bare threshold, since the measures are the least part of a longer job."""
+    unjudged = (*engine, "--no-quality")
+    own, without = in_turns(turn(bench, engine, AUTO), turn(bench, unjudged, AUTO))
     return Line(device, work, own, "`--no-quality`", without, at_least(0.9))
 
 
 def gpu_quality(bench: Bench) -> Iterator[Line]:
-    yield quality_cost(bench, "GPU", "nuclei, no options", GPU)
+    yield quality_cost(bench, "GPU", "`--threshold auto`", GPU)
 
 
 def quality(bench: Bench) -> Iterator[Line]:
     for threads in sorted({1, CORES}):
-        work = f"nuclei, no options, {threads} thread{'s' if threads > 1 else ''}"
+        work = f"`--threshold auto`, {threads} thread{'s' if threads > 1 else ''}"
         yield quality_cost(bench, "CPU", work, cpu(threads))
 
 

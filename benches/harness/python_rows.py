@@ -59,7 +59,7 @@ def counter(bench: Bench) -> Iterator[Line]:
     yield Line("CPU", "`Counter.count`, `nuclei.toml`, 1 thread", rates[0], name, rates[1])
 
     small = [frame[:64, :64].copy() for frame in bench.fields.frames]
-    for work, options in ("threshold", FIXED), ("no options", {}):
+    for work, options in ("threshold", FIXED), ("`auto`", {"threshold": "auto"}):
         (rate,) = in_turns(
             work_turn(fluocount.Counter(backend="cpu", **options).count, small, seconds)
         )

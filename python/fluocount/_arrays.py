@@ -45,7 +45,8 @@ class ArrayReader:
     """Prepares arrays for the settings of `request`. Z in `axes` stands for `volume=True`."""
 
     def __init__(self, request: _native.Request, axes: str | None) -> None:
-        self.axes = check_axes(axes)
+        self._time_axis = axes.upper().find("T") if axes else -1
+        self.axes = check_axes(axes and axes.upper().replace("T", "", 1))
         if self.axes and "Z" in self.axes:
             if request.joins_planes():
                 raise SettingsError("`volume` with a number joins planes, but `axes` has Z already")
@@ -61,6 +62,12 @@ class ArrayReader:
         array = np.asarray(image)
         if array.dtype not in _COUNTED_TYPES:
             array = _in_counted_type(array)
+        if self._time_axis >= 0:
+            if array.shape[self._time_axis : self._time_axis + 1] != (1,):
+                raise ArrayError(f"the shape {array.shape} is not that of one time: use `run`")
+            array = array.squeeze(self._time_axis)
+        if self.axes is None:
+            array = self._squeezed(array)
         axes = self.axes or self._usual_axes(array.shape)
         if len(axes) != array.ndim or not array.size:
             raise ArrayError(f"the shape {array.shape} is no image with the axes {axes}")
@@ -73,6 +80,12 @@ class ArrayReader:
             axes = axes.replace("C", "S")
         flags = array.flags
         return (array if flags.forc and flags.aligned else array.copy()), axes
+
+    def _squeezed(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Without its axes of length 1, as far as an image or a stack can spare them."""
+        while array.ndim > 2 + self._wants_stacks and 1 in array.shape:
+            array = array.squeeze(array.shape.index(1))
+        return array
 
     def _usual_axes(self, shape: tuple[int, ...]) -> str:
         axes = "ZYX" if self._wants_stacks and len(shape) > 2 else "YX"
@@ -88,6 +101,28 @@ class ArrayReader:
             f"the shape {shape} is unclear: say what it means with `axes`, such as {examples}. "
             "For several frames use `run`"
         )
+
+
+def is_mask(array: NDArray[Any]) -> bool:
+    """Whether all values are 0 or 1, and some are 1."""
+    if array.dtype.kind not in "buif" or not array.size or array.max() != 1:
+        return False
+    return bool(((array == 0) | (array == 1)).all())
+
+
+def of_option(keyword: str, image: ArrayLike) -> tuple[NDArray[Any], str]:
+    """The array that an option is given in place of a file."""
+    array = np.asarray(image)
+    if keyword == "labels" and array.dtype.kind in "biu":
+        if array.size and (array.min() < 0 or array.max() >= 1 << 32):
+            raise ArrayError("`labels` holds a value below 0, or above 2**32 - 1")
+        array = array.astype(np.uint32)
+    while array.ndim > 2 and 1 in array.shape:
+        array = array.squeeze(array.shape.index(1))
+    axes = {2: "YX", 3: "ZYX" if keyword == "labels" else "YXS"}.get(array.ndim)
+    if axes is None or not array.size or axes == "YXS" and array.shape[-1] not in _COLOUR_LENGTHS:
+        raise ArrayError(f"`{keyword}`: the shape {array.shape} is not that of an image")
+    return np.array(array if array.dtype in _COUNTED_TYPES else _in_counted_type(array)), axes
 
 
 def _in_counted_type(array: NDArray[Any]) -> NDArray[Any]:

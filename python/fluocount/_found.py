@@ -74,5 +74,9 @@ class Found:
         names = ("count", "pixels", "row", "objects", "mask", "labels", "classes")
         return {name: getattr(self, name) for name in names}
 
+    def _repr_png_(self) -> bytes | None:
+        """The image with its outlines, which a notebook shows. A pickled result has no image."""
+        return self._native.picture(self._index or 0) if hasattr(self, "_native") else None
+
     def __repr__(self) -> str:
         return f"Found(count={self.count}, pixels={self.pixels}, doubt={self.doubt!r})"

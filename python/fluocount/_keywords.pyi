@@ -5,30 +5,36 @@ from datetime import timedelta
 from os import PathLike
 from typing import TypeAlias, TypedDict
 
+from numpy.typing import ArrayLike
+
 _Item: TypeAlias = str | float | PathLike[str]
 _Value: TypeAlias = _Item | Sequence[_Item] | Mapping[str, _Item] | slice | None
 
 class CounterOptions(TypedDict, total=False):
+    classes: Mapping[str, Mapping[str, object]] | None
     volume: _Value
-    """Count each z-stack as one frame: by the file's metadata, or every PLANES frames"""
+    """Count each z-stack as one frame: by the file's metadata, or every PLANES frames [default:
+    with a model, the stacks whose files give a spacing, which is `auto`]"""
     no_volume: bool | None
     project: _Value
     """Count on the projection of each z-stack"""
     model: _Value
     """Find nuclei with a trained network, in place of a pixel rule, the mask's steps and --split:
-    nuclei for the built-in one, or a file"""
+    nuclei for the built-in one, or a file [default: nuclei]"""
     diameter: _Value
-    min_confidence: _Value
-    """How wide the nuclei are, from 6 to 200; or found in each frame, or in the first [default:
+    """How wide the nuclei are, from 4 to 200; or found in each frame, or in the first [default:
     auto]"""
-    labels: _Value
+    min_confidence: _Value
+    """Count only the nuclei that the model is this sure of, from 0 to 1. Less takes in fainter ones
+    [default: the model's own]"""
+    labels: PathLike[str] | ArrayLike | None
     """Take the objects from label images, as Cellpose or StarDist save them, in place of a pixel
     rule or a model. Each goes with the image whose name is in its own"""
-    dark_frame: str | PathLike[str] | None
+    dark_frame: PathLike[str] | ArrayLike | None
     """Subtract this image, taken with the shutter closed"""
-    flat_field: str | PathLike[str] | None
+    flat_field: PathLike[str] | ArrayLike | None
     """Even out the illumination with this image of a uniform field"""
-    reference: _Value
+    reference: PathLike[str] | ArrayLike | None
     """Count what differs from this image, or from the first frame, darker or brighter"""
     smooth: _Value
     """Blur with a Gaussian of this many pixels"""
@@ -41,19 +47,19 @@ class CounterOptions(TypedDict, total=False):
     """Also set colours within N of a listed one, on each channel [default: 0]"""
     threshold: _Value
     """Set the pixels above N, or above a level found in each frame: auto, otsu or triangle
-    [default: auto]"""
+    [default: auto, if an option such as --split or --smooth needs a threshold]"""
     threshold_scale: _Value
     """Multiply an automatic threshold's height above the background; below 1 it takes in dimmer
     cells [default: 1]"""
-    threshold_from: _Value
+    threshold_from: PathLike[str] | ArrayLike | None
     """Find the threshold once, in this image or the first frame, and hold it"""
     rule: _Value
     """Set the pixels for which this holds, such as 'g > 70 && g > 1.3*r'"""
     channel: _Value
-    """What the threshold looks at: r, g, b, max, luma, or a channel's number or name [default: max
-    for colour, else the first]"""
+    """What is counted: r, g, b, max, luma, or a channel's number or name [default: the one that
+    shows nuclei; with a threshold, max for colour, else the first]"""
     invert: bool | None
-    """Set the pixels at or below the threshold instead, for dark objects"""
+    """Count dark objects on a light ground, with a threshold or a model"""
     no_invert: bool | None
     bits: _Value
     """How many bits the camera uses, for bringing deep colour down to a list's 8 [default: as the

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from itertools import groupby
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -16,8 +16,14 @@ from . import _native
 from ._errors import KeywordError, SettingsError
 
 PathName: TypeAlias = str | os.PathLike[str]
+Classes: TypeAlias = Mapping[str, Mapping[str, object]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# The options for which `count` and `Counter` take an array in place of a file.
+TAKE_ARRAYS = ("labels", "dark_frame", "flat_field", "reference", "threshold_from")
+CLASSES_HELP = (
+    "`classes` has a dict of options for each class, as the tables of a pipeline file do."
+)
 LOGGER = logging.getLogger("fluocount")
 
 
@@ -55,21 +61,40 @@ def make_request(
     *,
     is_for_counter: bool = False,
 ) -> _native.Request:
-    """The keywords over the pipeline file, as a command line is."""
-    given = [("source", os.fspath(name)) for name in sources]
+    """The keywords over the pipeline file, as a command line is. One of them may be `classes`."""
+    keywords = dict(keywords)
+    classes = cast(Classes | None, keywords.pop("classes", None))
+    if classes is not None and not (
+        isinstance(classes, Mapping) and all(isinstance(own, Mapping) for own in classes.values())
+    ):
+        raise SettingsError('`classes` is a dict of dicts, such as {"nuclei": {"channel": 1}}')
+    given = [("source", os.fspath(name)) for name in sources] + _given(keywords, is_for_counter)
+    own = [
+        (str(name), _given(options, is_of_class=True)) for name, options in (classes or {}).items()
+    ]
+    return _native.Request(pipeline, given, own)
+
+
+def _given(
+    keywords: Mapping[str, object], is_for_counter: bool = False, is_of_class: bool = False
+) -> list[tuple[str, str]]:
+    """Each option's key and text."""
+    given = []
     for keyword, value in keywords.items():
-        option = _BY_KEYWORD.get(keyword)
-        if option is None:
-            known = [*(option.keyword for option in OPTIONS), "pipeline", "axes"]
+        option = _BY_KEYWORD.get(keyword.replace("-", "_") if is_of_class else keyword)
+        if option is None and is_of_class:
+            given.append((keyword, str(value)))
+        elif option is None:
+            known = [*(option.keyword for option in OPTIONS), "pipeline", "axes", "classes"]
             nearest = _native.nearest_name(keyword, known)
             advice = f"did you mean `{nearest}`?" if nearest else "help() lists the options"
             raise KeywordError(f"unknown keyword `{keyword}`: {advice}")
-        if value is None:
-            continue
-        if is_for_counter and not option.is_for_counter:
-            raise KeywordError(f"`{keyword}` is not about one image: give it to `run` or `Stream`")
-        given += [(keyword.replace("_", "-"), text) for text in _texts(option, value)]
-    return _native.Request(pipeline, given)
+        elif value is not None:
+            if is_for_counter and not option.is_for_counter:
+                advice = "give it to `run` or `Stream`"
+                raise KeywordError(f"`{keyword}` is not about one image: {advice}")
+            given += [(keyword.replace("_", "-"), text) for text in _texts(option, value)]
+    return given
 
 
 def _texts(option: Option, value: object) -> list[str]:
@@ -109,7 +134,7 @@ def takes_options(
 
     def document(function: Function) -> Function:
         taken = list(filter(is_taken, OPTIONS))
-        lines = [inspect.getdoc(function) or ""]
+        lines = [inspect.getdoc(function) or "", f"\n{CLASSES_HELP}"]
         for heading, options in groupby(taken, lambda option: option.heading):
             lines.append(f"\n{heading}:")
             for option in options:

@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -21,7 +21,18 @@ if TYPE_CHECKING:
 
     from ._keywords import Options
 
-Row: TypeAlias = dict[str, Any]
+
+class Row(dict[str, Any]):
+    """One frame's columns of the count log."""
+
+    objects: dict[str, NDArray[Any]] | None
+    """With `objects=True`, an array for each column of the object log."""
+
+    def __init__(
+        self, cells: dict[str, Any], objects: dict[str, NDArray[Any]] | None = None
+    ) -> None:
+        super().__init__(cells)
+        self.objects = objects
 
 
 class Run(Running):
@@ -32,11 +43,10 @@ class Run(Running):
         native: _native.Run,
         arrays: Iterator[tuple[NDArray[Any], str]] | None = None,
         *,
-        of_objects: bool = False,
         is_part: bool = False,
     ) -> None:
         super().__init__(native, keeps_rows=False, is_part=is_part)
-        self._arrays, self._of_objects, self._was_read = arrays, of_objects, False
+        self._arrays, self._was_read = arrays, False
         self._source_error: Exception | None = None
 
     def __iter__(self) -> Run:
@@ -45,7 +55,7 @@ class Run(Running):
     def __next__(self) -> Row:
         self._was_read = True
         try:
-            while (row := self._native.next(0 if self._arrays else None, self._of_objects)) is None:
+            while (found := self._native.next(0 if self._arrays else None)) is None:
                 self._push_next()
         except BaseException:
             # That is the run's end, or Ctrl-C.
@@ -55,7 +65,7 @@ class Run(Running):
                 raise error from error.__cause__
             raise
         self._log_notices()
-        return row
+        return Row(*found)
 
     def _push_next(self) -> None:
         assert self._arrays is not None
@@ -99,7 +109,9 @@ def run(
 
     `source` is what the command takes, or a list of that, or any iterable of arrays, whose axes
     `axes` names as for `count`. `pipeline` is a pipeline file, over which the options win.
+    With `objects=True`, each row has its `objects` as `count` gives them.
     """
+    wants_objects = bool(options.get("objects"))
     if hasattr(source, "ndim"):
         source, axes = frames_first(source, axes)
     if source is None or isinstance(source, (str, os.PathLike)):
@@ -110,8 +122,8 @@ def run(
         if not first or not isinstance(first[0], (str, os.PathLike)):
             reader = ArrayReader(make_request(pipeline, options), axes)
             arrays = map(reader, cast(Iterator[ArrayLike], chain(first, items)))
-            return Run(_native.Run.of_pushed(reader.request, None, False), arrays)
+            return Run(_native.Run.of_pushed(reader.request, None, False, wants_objects), arrays)
         names = cast(list[PathName], [*first, *items])
     if axes is not None:
         raise SettingsError("`axes` is for arrays, since files name their own")
-    return Run(_native.Run.of_source(make_request(pipeline, options, names), None))
+    return Run(_native.Run.of_source(make_request(pipeline, options, names), None, wants_objects))

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
@@ -14,6 +14,7 @@ from . import _native
 from ._arrays import ArrayReader
 from ._errors import Error
 from ._options import PathName, make_request, takes_options
+from ._run import Row
 from ._running import Running
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ class Stream(Running):
         self._began: float | None = None
         self._latest_s, self._in_order = 0.0, threading.RLock()
         self._was_closed = False
-        super().__init__(_native.Run.of_pushed(self._reader.request, None, True), keeps_rows=True)
+        wants_objects = bool(options.get("objects"))
+        native = _native.Run.of_pushed(self._reader.request, None, True, wants_objects)
+        super().__init__(native, keeps_rows=True)
 
     def push(self, frame: ArrayLike, time_s: float | None = None) -> bool:
         """Copies a frame, so its memory can be reused at once. Waits if counting has fallen behind.
@@ -74,15 +77,15 @@ class Stream(Running):
             super().close()
         return is_taken
 
-    def rows(self, timeout: float | None = 0) -> Iterator[dict[str, Any]]:
+    def rows(self, timeout: float | None = 0) -> Iterator[Row]:
         """The rows that have not been read yet, also after the stream is closed.
 
         It waits up to `timeout` seconds for each, and with None until the stream ends. Only the
         latest 16,384 are kept for it, but the logs have all.
         """
         try:
-            while (row := self._native.next(timeout, False)) is not None:
-                yield row
+            while (found := self._native.next(timeout)) is not None:
+                yield Row(*found)
         except StopIteration:
             super().close()
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import ArrayReader, frames_first
 from ._errors import ArrayError, SettingsError
-from ._options import PathName, make_request, takes_options
+from ._options import LOGGER, PathName, make_request, takes_options
 from ._run import Run
 
 try:
@@ -105,13 +105,14 @@ class _Task:
     def __call__(self, block: Any = None, first_frame: Any = None) -> pd.DataFrame:
         reader = ArrayReader(_native.Request.from_toml(self.settings), self.axes)
         first = None if first_frame is None else reader(first_frame)
-        part = _native.Part(self.frames, self.whole_start, self.of_objects, self.file_start, first)
+        part = _native.Part(self.frames, self.whole_start, self.file_start, first)
         if block is None:
-            native, arrays = _native.Run.of_source(reader.request, part), None
+            native, arrays = _native.Run.of_source(reader.request, part, self.of_objects), None
         else:
-            native, arrays = _native.Run.of_pushed(reader.request, part, False), map(reader, block)
-        with Run(native, arrays, of_objects=self.of_objects, is_part=True) as run:
-            rows = list(run)
+            native = _native.Run.of_pushed(reader.request, part, False, self.of_objects)
+            arrays = map(reader, block)
+        with Run(native, arrays, is_part=True) as run:
+            rows = [row if row.objects is None else row.objects for row in run]
         if len(rows) != self.frames[1] - self.frames[0]:
             raise SettingsError(
                 f"the source has changed: it lacks some of the frames {self.frames}"
@@ -171,6 +172,9 @@ def _table(
     if axes is not None:
         raise SettingsError("`axes` is for arrays, since files name their own")
 
+    request, notices = request.with_defaults()
+    for notice in notices:
+        LOGGER.warning("%s", notice)
     settings = request.to_toml()
     parts = _native.Request.from_toml(settings).parts(frames_per_task or _FRAMES_PER_TASK)
     whole = _Task(settings, of_objects, parts[0][0], (0, 0), typed_names=_prefixes(names))

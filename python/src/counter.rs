@@ -1,6 +1,9 @@
 //! Counts single arrays.
 
-use fluocount::bindings::{self, ImageCounter};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use fluocount::bindings::{self, ImageCounter, frame_of};
 use numpy::prelude::*;
 use numpy::{Element, PyArray3};
 use pyo3::prelude::*;
@@ -17,8 +20,19 @@ pub struct Counter(ImageCounter);
 #[pymethods]
 impl Counter {
     #[new]
-    fn new(py: Python<'_>, request: &Request) -> PyResult<Self> {
-        without_gil(py, |_| ImageCounter::new(&request.0)).map(Self)
+    fn new(
+        py: Python<'_>,
+        request: &Request,
+        images: Vec<(OsString, Array<'_>)>,
+    ) -> PyResult<Self> {
+        let copy =
+            |(name, array)| Ok((name, with_image(&array, |it| without_gil(py, |_| frame_of(it)))?));
+        let images = images.into_iter().map(copy).collect::<PyResult<_>>()?;
+        without_gil(py, |_| ImageCounter::new(&request.0, images)).map(Self)
+    }
+
+    fn count_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<Found> {
+        without_gil(py, |_| self.0.count_file(&path)).map(Found)
     }
 
     fn count(&self, py: Python<'_>, array: Array<'_>) -> PyResult<Found> {
@@ -50,6 +64,10 @@ impl Found {
 
     fn objects<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         table::objects(py, &self.0.table, &self.0.row())
+    }
+
+    fn picture(&self, py: Python<'_>, index: usize) -> PyResult<Vec<u8>> {
+        without_gil(py, |_| self.0.picture(index))
     }
 
     fn mask<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Stack<'py, bool>>> {

@@ -1,12 +1,11 @@
 //! The options, and the settings that they make.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use fluocount::bindings;
+use fluocount::bindings::{self, Given};
 use pyo3::prelude::*;
 
-use crate::errors::{exception, without_gil};
+use crate::errors::{exception, spelt, without_gil};
 
 /// A [`bindings::FileStart`] that can be pickled.
 pub type Start = (usize, PathBuf, u64);
@@ -30,9 +29,10 @@ impl Request {
     fn new(
         py: Python<'_>,
         file: Option<PathBuf>,
-        given: Vec<(String, OsString)>,
+        given: Given,
+        classes: Vec<(String, Given)>,
     ) -> PyResult<Self> {
-        without_gil(py, |_| bindings::Request::new(file.as_deref(), &given)).map(Self)
+        without_gil(py, |_| bindings::Request::new(file.as_deref(), &given, &classes)).map(Self)
     }
 
     #[staticmethod]
@@ -62,6 +62,19 @@ impl Request {
 
     fn joins_planes(&self) -> bool {
         self.0.joins_planes()
+    }
+
+    /// Also gives the notices about what was chosen.
+    fn with_defaults(&self, py: Python<'_>) -> PyResult<(Self, Vec<String>)> {
+        without_gil(py, |_| self.0.with_defaults()).map(|(it, notices)| (Self(it), spelt(notices)))
+    }
+
+    fn counts_stacks_of(&self, py: Python<'_>, file: PathBuf) -> PyResult<bool> {
+        without_gil(py, |_| self.0.counts_stacks_of(&file))
+    }
+
+    fn for_mask(&self) -> Option<Self> {
+        self.0.for_mask().map(Self)
     }
 
     fn for_stacks(&self) -> Self {

@@ -22,13 +22,11 @@ impl Part {
     fn new(
         frames: (u64, u64),
         whole_start: u64,
-        has_objects: bool,
         start: Option<Start>,
         first_frame: Option<Array<'_>>,
     ) -> PyResult<Self> {
         let start = start.map(|(index, path, frame)| FileStart { index, path, frame });
-        let part =
-            bindings::Part::new(frames.0..frames.1, whole_start, has_objects).with_start(start);
+        let part = bindings::Part::new(frames.0..frames.1, whole_start).with_start(start);
         match first_frame {
             Some(array) => with_image(&array, |it| part.with_first_frame(it).map_err(exception)),
             None => Ok(part),
@@ -37,19 +35,27 @@ impl Part {
     }
 }
 
+type Dict<'py> = Bound<'py, PyDict>;
+
 #[pyclass(frozen, module = "fluocount._native")]
 pub struct Run {
     run: bindings::Run,
     pusher: Option<Pusher>,
+    wants_objects: bool,
 }
 
 #[pymethods]
 impl Run {
     #[staticmethod]
-    fn of_source(py: Python<'_>, request: &Request, part: Option<&Part>) -> PyResult<Self> {
+    fn of_source(
+        py: Python<'_>,
+        request: &Request,
+        part: Option<&Part>,
+        wants_objects: bool,
+    ) -> PyResult<Self> {
         let part = part.map(|part| part.0.clone());
-        let run = without_gil(py, |it| bindings::Run::start(&request.0, part, it))?;
-        Ok(Self { run, pusher: None })
+        let run = without_gil(py, |it| bindings::Run::start(&request.0, part, wants_objects, it))?;
+        Ok(Self { run, pusher: None, wants_objects })
     }
 
     #[staticmethod]
@@ -58,31 +64,30 @@ impl Run {
         request: &Request,
         part: Option<&Part>,
         is_live: bool,
+        wants_objects: bool,
     ) -> PyResult<Self> {
         let part = part.map(|part| part.0.clone());
-        let (run, pusher) =
-            without_gil(py, |it| bindings::Run::start_pushed(&request.0, is_live, part, it))?;
-        Ok(Self { run, pusher: Some(pusher) })
+        let (run, pusher) = without_gil(py, |it| {
+            bindings::Run::start_pushed(&request.0, is_live, part, wants_objects, it)
+        })?;
+        Ok(Self { run, pusher: Some(pusher), wants_objects })
     }
 
-    /// The next row of the count log, or its rows of the object log. `None` if it is not there in
-    /// time, and `StopIteration` at the end.
+    /// The next row of the count log, with its rows of the object log if they are wanted. `None` if
+    /// it is not there in time, and `StopIteration` at the end.
     fn next<'py>(
         &self,
         py: Python<'py>,
         timeout_s: Option<f64>,
-        wants_objects: bool,
-    ) -> PyResult<Option<Bound<'py, PyDict>>> {
+    ) -> PyResult<Option<(Dict<'py>, Option<Dict<'py>>)>> {
         let timeout = timeout_s.and_then(|it| Duration::try_from_secs_f64(it.max(0.0)).ok());
         let row: Box<Row> = match without_gil(py, |it| self.run.next(timeout, it))? {
             Event::Row(row) => row,
             Event::TimedOut => return Ok(None),
             Event::Ended => return Err(PyStopIteration::new_err(())),
         };
-        match wants_objects {
-            true => table::objects(py, self.table()?, &row).map(Some),
-            false => table::cells(py, row.cells()).map(Some),
-        }
+        let objects = self.wants_objects.then(|| table::objects(py, self.table()?, &row));
+        Ok(Some((table::cells(py, row.cells())?, objects.transpose()?)))
     }
 
     fn columns(&self, of_objects: bool) -> PyResult<Columns> {

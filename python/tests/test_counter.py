@@ -60,7 +60,7 @@ def test_any_strides(view):
 def test_floats_get_an_automatic_threshold_in_their_own_units(dtype):
     image = (squares(3) / 1000).astype(dtype)
     image[0, 0] = np.nan
-    found = fluocount.count(image)
+    found = fluocount.count(image, threshold="auto")
     np.testing.assert_array_equal(found.mask, image > np.nanmin(image))
     with pytest.raises(fluocount.ArrayError, match="no 32-bit float"):
         fluocount.count(squares(1) * 1e300)
@@ -94,11 +94,11 @@ def test_unclear_shapes(image, axes, words):
 def test_channels_and_colours():
     planes = np.stack([squares(1), squares(2), squares(3)])
     colour = np.moveaxis(planes, 0, -1)
-    assert fluocount.count(planes, axes="CYX").count == 1
-    found = fluocount.count(planes, axes="cyx", channel=2, measure=[1, 3])
+    assert fluocount.count(planes, axes="CYX", threshold=100).count == 1
+    found = fluocount.count(planes, axes="cyx", channel=2, measure=[1, 3], threshold=100)
     assert found.objects["mean_1"].tolist() == [200, 10]
     for image in colour, colour.copy():
-        assert fluocount.count(image, channel="b").count == 3
+        assert fluocount.count(image, channel="b", threshold=100).count == 3
         assert fluocount.count(image, rule="g > 100 && r < 100").count == 1
 
 
@@ -113,7 +113,7 @@ def test_stacks():
     for options in {"axes": "ZYX"}, {"volume": True}:
         found = fluocount.count(stack, threshold=100, **options)
         assert found.count == 5 and found.labels.shape == stack.shape
-    assert fluocount.count(stack, project="max").count == 3
+    assert fluocount.count(stack, project="max", threshold=100).count == 3
     with pytest.raises(ValueError, match="need stacks"):
         fluocount.count(stack[0], volume=True)
 

@@ -60,6 +60,7 @@ def test_an_inherited_run_raises():
 @forks
 def test_a_forked_pool_does_not_keep_the_outputs_locked(tmp_path):
     outputs = {"csv": tmp_path / "c.csv", "when": "objects > 0", "clips": tmp_path / "clips"}
+    outputs["threshold"] = 100
     stream = fluocount.Stream(**outputs)
     stream.push(squares(1))
     next(stream.rows(None))

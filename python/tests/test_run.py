@@ -22,7 +22,9 @@ def test_rows_hold_numbers_and_equal_the_log(tmp_path):
         tifffile.imwrite(tmp_path / f"A{count}.tif", squares(count))
     (tmp_path / "A4.tif").write_bytes(b"II*\0")
     files = sorted(tmp_path.glob("*.tif"))
-    rows = list(fluocount.run(iter(files), csv=tmp_path / "c.csv", name_pattern="{well}"))
+    rows = list(
+        fluocount.run(iter(files), csv=tmp_path / "c.csv", name_pattern="{well}", threshold=99)
+    )
     assert [(row["well"], row["objects"]) for row in rows] == [("A2", 2), ("A3", 3), ("A4", None)]
     assert rows[2]["status"] == "bad" and rows[2]["problem"]
     assert type(rows[0]["objects"]) is int and isinstance(rows[0]["utc"], datetime)
@@ -43,8 +45,10 @@ def test_a_reused_array_is_copied_in_time():
 def test_an_array_of_frames():
     frames = np.stack([squares(count) for count in (1, 2, 3, 4, 5)])
     for source, axes in (frames, None), (frames, "TYX"), (np.moveaxis(frames, 0, -1), "YXT"):
-        assert [row["objects"] for row in fluocount.run(source, axes=axes, frames="3..")] == [4, 5]
-    assert [row["objects"] for row in fluocount.run(frames[:4], volume=2, project="max")] == [2, 4]
+        rows = fluocount.run(source, axes=axes, frames="3..", threshold=100)
+        assert [row["objects"] for row in rows] == [4, 5]
+    rows = fluocount.run(frames[:4], volume=2, project="max", threshold=100)
+    assert [row["objects"] for row in rows] == [2, 4]
     for image in squares(1), np.dstack([squares(1)] * 3):
         with pytest.raises(fluocount.ArrayError, match="one image"):
             fluocount.run(image)

@@ -23,7 +23,8 @@ def test_every_frame_has_its_row(tmp_path):
 
 def test_threads_push_and_nobody_reads(tmp_path):
     frames = [squares(2)[:20, :30]] * 17_000
-    with fluocount.Stream(csv=tmp_path / "c.csv") as stream, ThreadPoolExecutor(3) as pool:
+    stream = fluocount.Stream(csv=tmp_path / "c.csv", threshold=100)
+    with stream, ThreadPoolExecutor(3) as pool:
         assert all(pool.map(stream.push, frames))
     assert [row["objects"] for row in read_log(tmp_path / "c.csv")] == ["2"] * 17_000
     times = [float(row["time_s"]) for row in read_log(tmp_path / "c.csv")]
@@ -32,7 +33,8 @@ def test_threads_push_and_nobody_reads(tmp_path):
 
 
 def test_an_exception_in_the_block_keeps_the_rows(tmp_path):
-    with pytest.raises(ZeroDivisionError), fluocount.Stream(csv=tmp_path / "c.csv") as stream:
+    stream = fluocount.Stream(csv=tmp_path / "c.csv", threshold=100)
+    with pytest.raises(ZeroDivisionError), stream:
         stream.push(squares(3))
         raise ZeroDivisionError
     assert [row["objects"] for row in read_log(tmp_path / "c.csv")] == ["3"]
@@ -54,7 +56,7 @@ def test_push_raises_the_runs_failure():
 
 def test_a_resumed_stream_takes_its_frames_for_new_ones(tmp_path):
     for count in 1, 2:
-        with fluocount.Stream(csv=tmp_path / "c.csv", resume=True) as stream:
+        with fluocount.Stream(csv=tmp_path / "c.csv", resume=True, threshold=100) as stream:
             stream.push(squares(count))
     log = read_log(tmp_path / "c.csv")
     assert [(row["frame"], row["objects"]) for row in log] == [("0", "1"), ("1", "2")]

@@ -11,8 +11,8 @@ mod table;
 
 use std::time::Duration;
 
-pub use counter::{Found, ImageCounter};
-pub use options::{OptionInfo, Request, nearest_name, options};
+pub use counter::{Found, ImageCounter, frame_of};
+pub use options::{Given, OptionInfo, Request, nearest_name, options};
 pub use part::{Part, cut_into_parts};
 pub use pushed::Pusher;
 pub use run::{Event, Run};

@@ -17,7 +17,6 @@ use crate::source::{self, NumberedSource};
 #[derive(Clone)]
 pub struct Part {
     pub(super) frames: Range<u64>,
-    has_objects: bool,
     /// The whole run's, where the source cannot give it.
     first_frame: Option<Frame>,
     known_start: Option<FileStart>,
@@ -26,9 +25,9 @@ pub struct Part {
 
 impl Part {
     /// `whole_start` is the number of the whole run's first frame.
-    pub fn new(frames: Range<u64>, whole_start: u64, has_objects: bool) -> Self {
+    pub fn new(frames: Range<u64>, whole_start: u64) -> Self {
         let is_later = frames.start > whole_start;
-        Self { frames, has_objects, first_frame: None, known_start: None, is_later }
+        Self { frames, first_frame: None, known_start: None, is_later }
     }
 
     pub fn with_first_frame(self, image: &Image<'_>) -> Result<Self> {
@@ -47,7 +46,7 @@ impl Part {
         own.engine.threads.get_or_insert(Whole(1));
         let mut pipeline = Pipeline::new(own);
         let caller = &mut pipeline.caller;
-        (caller.wants_objects, caller.known_start) = (self.has_objects, self.known_start);
+        caller.known_start = self.known_start;
         let first_frame = Box::new(move || match &self.first_frame {
             Some(frame) => Ok(frame.clone()),
             None => {
@@ -67,7 +66,7 @@ pub fn cut_into_parts(
     frames_each: usize,
     interrupt: Interrupt<'_>,
 ) -> Result<Vec<(Range<u64>, Option<FileStart>)>> {
-    let (settings, notices) = (&request.0, Notices::default());
+    let (settings, notices) = (&request.settings, Notices::default());
     if !source::reads_files(settings) {
         return Err(Error::settings("only files and arrays can be shared among tasks"));
     }

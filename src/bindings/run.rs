@@ -39,19 +39,30 @@ pub enum Event {
     Ended,
 }
 
-fn pipeline_of(request: &Request, settings: Settings, part: Option<Part>) -> Pipeline {
+fn pipeline_of(
+    request: &Request,
+    settings: Settings,
+    part: Option<Part>,
+    wants_objects: bool,
+) -> Pipeline {
     let mut pipeline = match part {
         Some(part) => part.pipeline(settings),
         None => Pipeline::new(settings),
     };
-    pipeline.caller.start_folder = request.1.clone();
+    pipeline.caller.wants_objects = wants_objects;
+    pipeline.caller.start_folder = request.start_folder.clone();
     pipeline
 }
 
 impl Run {
     /// Starts a run on the source that the settings name. Returns once all checks are passed.
-    pub fn start(request: &Request, part: Option<Part>, interrupt: Interrupt<'_>) -> Result<Self> {
-        let pipeline = pipeline_of(request, request.0.clone(), part);
+    pub fn start(
+        request: &Request,
+        part: Option<Part>,
+        wants_objects: bool,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Self> {
+        let pipeline = pipeline_of(request, request.settings.clone(), part, wants_objects);
         Self::of(pipeline, QUEUED_ROWS, false, Latch::default(), interrupt)
     }
 
@@ -61,9 +72,10 @@ impl Run {
         request: &Request,
         is_live: bool,
         part: Option<Part>,
+        wants_objects: bool,
         interrupt: Interrupt<'_>,
     ) -> Result<(Self, Pusher)> {
-        let mut settings = request.0.clone();
+        let mut settings = request.settings.clone();
         // A run file names the source that it was run with.
         settings.source.names = None;
         settings.live.on_overload.get_or_insert(Overload::Wait);
@@ -75,7 +87,7 @@ impl Run {
         };
         let is_ready = Latch::default();
         let (pusher, source) = pushed_source(info, is_ready.clone());
-        let pipeline = pipeline_of(request, settings, part);
+        let pipeline = pipeline_of(request, settings, part, wants_objects);
         Ok((Self::of(pipeline.source(source), KEPT_ROWS, is_live, is_ready, interrupt)?, pusher))
     }
 

@@ -63,7 +63,9 @@ pub(super) fn command() -> Command {
         .args(ungrouped_options(&["source", "channel", "series", "recursive"]))
         .mut_arg("source", |source| source.required(true).help("Files, folders and globs"))
         .mut_arg("channel", |arg| {
-            arg.help("The channel to read, by its number or name [default: the first]")
+            arg.help(
+                "The channel to read, by its number or name [default: the one that shows nuclei]",
+            )
         })
         .after_help(
             "Examples:\n  fluocount info images/\n  fluocount info cells.ome.tif --channel 2",

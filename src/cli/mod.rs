@@ -24,8 +24,10 @@ use clap::ArgMatches;
 use self::command::{SHORT_HELP, command, short_help};
 use self::console::{Console, print};
 use self::exit_status::{FAILED, SUCCEEDED, WRONG_USAGE};
+use crate::capture::Feed;
 use crate::error::{ErrorKind, Result};
 use crate::notice::Notices;
+use crate::pipeline::defaults;
 use crate::pipeline::given::refuse_mistakes;
 use crate::source;
 
@@ -59,10 +61,10 @@ fn execute(matches: &ArgMatches, console: &Console) -> Result<u8> {
             return run::run(settings, console);
         }
         Some(("info", matches)) => {
-            print(&source::describe(
-                &arguments::settings(matches)?,
-                &Notices::as_text(console.listener()),
-            )?)?;
+            let (mut settings, notices) =
+                (arguments::settings(matches)?, Notices::as_text(console.listener()));
+            defaults::fill_in(&mut settings, None, &Feed::detached(notices.clone()))?;
+            print(&source::describe(&settings, &notices)?)?;
         }
         Some(("devices", _)) => print(&devices::list())?,
         Some(("cameras", matches)) => {

@@ -17,7 +17,9 @@ const LEAST_TIMED_FRAMES: u64 = 100;
 
 pub(super) fn render(summary: &Summary) -> String {
     let (tally, frames) = (&summary.tally, summary.frames());
-    let is_timed = summary.is_live || summary.is_paced || frames.total >= LEAST_TIMED_FRAMES;
+    let has_signaled = !tally.latencies.get(Stage::ToSignal).is_empty();
+    let is_timed =
+        summary.is_live || has_signaled || summary.is_paced || frames.total >= LEAST_TIMED_FRAMES;
     let mut text = if is_timed && frames.ok > 0 { latencies(tally) + "\n" } else { String::new() };
     let plural = if frames.total == 1 { "" } else { "s" };
     let _ = write!(text, "\n{} frame{plural}: {} ok{}", frames.total, frames.ok, gaps(&frames));

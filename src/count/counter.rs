@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::backend::{Job, Output};
+use super::channel::ChannelVote;
 use super::counted::Counted;
 use super::engine::Engine;
 use super::finish::Finisher;
@@ -11,7 +12,7 @@ use super::plan::{Operand, Plan, Program, Purpose, Step, Tap};
 use crate::error::{Result, contain_panic};
 use crate::frame::{Frame, Image, Layout, Pool};
 use crate::notice::{KeptNotices, Notice};
-use crate::settings::SaveStep;
+use crate::settings::{Channel, SaveStep};
 
 /// Counts images that are in memory, and waits for each result.
 ///
@@ -24,7 +25,7 @@ pub struct Counter {
     pub(crate) finisher: Arc<Finisher>,
     /// Images are copied into the memory that the back end reads fastest.
     copies: Pool,
-    read_labels: fn(&Path) -> Result<Frame>,
+    read_labels: Arc<dyn Fn(&Path) -> Result<Frame> + Send + Sync>,
     pub(crate) notices: KeptNotices,
 }
 
@@ -33,12 +34,19 @@ impl Counter {
     pub(crate) fn from_parts(
         plan: Arc<Plan>,
         engine: Engine,
-        read_labels: fn(&Path) -> Result<Frame>,
+        read_labels: impl Fn(&Path) -> Result<Frame> + Send + Sync + 'static,
     ) -> Self {
         let finisher = Finisher::new(&plan).into();
         let (copies, notices) =
             (Pool::unbounded(engine.backend.allocator()), KeptNotices::default());
-        Self { plan, engine: engine.into(), finisher, copies, read_labels, notices }
+        Self {
+            plan,
+            engine: engine.into(),
+            finisher,
+            copies,
+            read_labels: Arc::new(read_labels),
+            notices,
+        }
     }
 
     /// The warnings and other notices raised since the last call, unless a
@@ -67,7 +75,7 @@ impl Counter {
     /// # Errors
     /// If the settings do not suit the image, or the device fails.
     pub fn count(&self, image: &Image<'_>) -> Result<Counted> {
-        self.count_frame(&image.copy_into(self.copies.lend()?)?)
+        self.count_frame(&self.copy(image)?)
     }
 
     /// As [`count`](Self::count), for a frame of an [`ImageFile`](crate::ImageFile).
@@ -84,7 +92,7 @@ impl Counter {
     /// # Errors
     /// As for [`count`](Self::count).
     pub fn count_with_masks(&self, image: &Image<'_>) -> Result<Counted> {
-        self.count_frame_with_masks(&image.copy_into(self.copies.lend()?)?)
+        self.count_frame_with_masks(&self.copy(image)?)
     }
 
     /// As [`count_with_masks`](Self::count_with_masks), for a frame of an [`ImageFile`](crate::ImageFile).
@@ -101,21 +109,39 @@ impl Counter {
         self.run(frame, program.into())
     }
 
+    pub(crate) fn copy(&self, image: &Image<'_>) -> Result<Frame> {
+        image.copy_into(self.copies.lend()?)
+    }
+
     /// The steps for frames of this layout, or why the settings or the device do not suit them.
-    pub(crate) fn program_for(&self, layout: &Layout) -> Result<Arc<Program>> {
-        let program = self.plan.program(layout)?;
+    /// `channel` is the one that the model has found, if that was left to it.
+    pub(crate) fn program_for(
+        &self,
+        layout: &Layout,
+        channel: Option<&Channel>,
+    ) -> Result<Arc<Program>> {
+        let program = self.plan.program_in(layout, channel)?;
         self.engine.backend_for(&program)?;
         Ok(program)
     }
 
-    /// The same for one frame, whose colours may have a say.
+    /// The same for one frame, whose pixels may have a say.
+    pub(crate) fn program_in(
+        &self,
+        frame: &Frame,
+        channel: Option<&Channel>,
+    ) -> Result<Arc<Program>> {
+        Ok(self.program_for(frame.layout(), channel)?.for_frame(frame))
+    }
+
+    /// The same, with the channel found in this frame alone.
     pub(crate) fn program(&self, frame: &Frame) -> Result<Arc<Program>> {
-        Ok(self.program_for(frame.layout())?.for_frame(frame))
+        self.program_in(frame, ChannelVote::default().channel_for(self, frame)?.as_ref())
     }
 
     /// The same for a frame that has no name, so that `labels` must be its one file.
     fn program_alone(&self, frame: &Frame) -> Result<Arc<Program>> {
-        self.program(frame)?.with_labels(self.read_labels)
+        self.program(frame)?.with_labels(&*self.read_labels)
     }
 
     pub(crate) fn run(&self, frame: &Frame, program: Arc<Program>) -> Result<Counted> {

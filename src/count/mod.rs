@@ -1,6 +1,7 @@
 //! A frame in, objects out.
 
 pub(crate) mod backend;
+pub(crate) mod channel;
 mod counted;
 mod counter;
 pub(crate) mod engine;

@@ -8,6 +8,7 @@
 //! Between finish and sink come a stage that follows objects, with `--track` or `--count-line`, and
 //! then one for events, with `--when`.
 
+pub(crate) mod defaults;
 pub(crate) mod given;
 mod prepare;
 mod resume;

@@ -12,7 +12,7 @@ use crate::count::Counted;
 use crate::count::backend::{ChainOutput, Snapshot};
 use crate::count::plan::{Chain, Program, Purpose};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Objects, reserve};
+use crate::frame::{Frame, Objects, Window, reserve};
 use crate::result::Tail;
 use crate::settings::{OutputSettings, Replaceable, SaveStep};
 
@@ -165,4 +165,20 @@ impl Saver {
         let encoded = picture.encode(&mut file, self.is_volume, program.scale);
         Ok((picture.extension(self.is_volume), encoded.map(|()| file.into_inner())))
     }
+}
+
+/// A frame with the outlines of one class, as a PNG file. A stack shows its middle plane.
+pub(crate) fn overlay_png(frame: &Frame, counted: &Counted, class: usize) -> Result<Vec<u8>> {
+    let (program, extent) = (&counted.program, counted.program.layout.extent());
+    let of_mask = || Some(counted.mask(class)?.into_iter().map(u32::from).collect());
+    let labels: Vec<u32> =
+        counted.labels(class).or_else(of_mask).ok_or_else(|| Error::internal("no mask"))?;
+    let Window { left, top, .. } = program.window;
+    let chain = &program.chains[counted.catalog.chain_of(class)];
+    let picture = Picture::overlay(frame, program, chain, |(x, y, z)| {
+        labels[extent.index((left + x, top + y, z))]
+    })?;
+    let mut file = Cursor::new(Vec::new());
+    picture.middle_plane().encode(&mut file, false, program.scale)?;
+    Ok(file.into_inner())
 }

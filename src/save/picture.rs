@@ -147,6 +147,16 @@ impl Picture {
         Ok(Self { extent, samples: Samples::Rgb8(collected(3 * extent.pixels(), levels)?) })
     }
 
+    /// Of an overlay.
+    pub fn middle_plane(mut self) -> Self {
+        if let Samples::Rgb8(levels) = &mut self.samples {
+            let len = levels.len() / self.extent.depth;
+            *levels = levels[self.extent.depth / 2 * len..][..len].to_vec();
+            self.extent.depth = 1;
+        }
+        self
+    }
+
     pub fn draw_tails(&mut self, tails: &[Tail]) {
         if let Samples::Rgb8(levels) = &mut self.samples {
             tails::draw(tails, self.extent, bytemuck::cast_slice_mut(levels));

@@ -14,14 +14,14 @@ option_group! {
     struct CountingSettings [ForOneImage] {
         "Model" {
             /// Find nuclei with a trained network, in place of a pixel rule, the mask's steps and
-            /// --split: nuclei for the built-in one, or a file
+            /// --split: nuclei for the built-in one, or a file [default: nuclei]
             "model" "nuclei|FILE" => model: ModelChoice [Control("Nuclei model")],
             /// How wide the nuclei are, from 4 to 200; or found in each frame, or in the first
             /// [default: auto]
-            "diameter" "PIXELS|auto|first" => diameter: Diameter [Control("Diameter")],
+            "diameter" "PIXELS|auto|first" => diameter: Diameter [Control("Diameter"), Common("How wide the nuclei are")],
             /// Count only the nuclei that the model is this sure of, from 0 to 1. Less takes in
             /// fainter ones [default: the model's own]
-            "min-confidence" "SHARE" => min_confidence: Decimal<1>,
+            "min-confidence" "SHARE" => min_confidence: Decimal<1> [Common("0 to 1; less takes in fainter nuclei")],
             /// Take the objects from label images, as Cellpose or StarDist save them, in place of a
             /// pixel rule or a model. Each goes with the image whose name is in its own
             "labels" "FILE|FOLDER" => labels: PathBuf,
@@ -45,8 +45,8 @@ option_group! {
             /// Also set colours within N of a listed one, on each channel [default: 0]
             "tolerance" "N" => tolerance: Whole<0, 255> [Control("Tolerance")],
             /// Set the pixels above N, or above a level found in each frame: auto, otsu or
-            /// triangle [default: auto]
-            "threshold" "N" => threshold: Threshold [Control("Threshold")],
+            /// triangle [default: auto, if an option such as --split or --smooth needs a threshold]
+            "threshold" "N" => threshold: Threshold [Control("Threshold"), Common("Count what is brighter than N, or `auto`")],
             /// Multiply an automatic threshold's height above the background; below 1 it takes
             /// in dimmer cells [default: 1]
             "threshold-scale" "FACTOR" => threshold_scale: Decimal<16> [Control("Scale")],
@@ -54,9 +54,9 @@ option_group! {
             "threshold-from" "FILE|first" => threshold_from: ImageChoice,
             /// Set the pixels for which this holds, such as 'g > 70 && g > 1.3*r'
             "rule" "EXPR" => rule: String,
-            /// What the threshold looks at: r, g, b, max, luma, or a channel's number or name
-            /// [default: max for colour, else the first]
-            "channel" "C" => channel: Channel [Control("Channel")],
+            /// What is counted: r, g, b, max, luma, or a channel's number or name
+            /// [default: the one that shows nuclei; with a threshold, max for colour, else the first]
+            "channel" "C" => channel: Channel [Control("Channel"), Common("The channel to count, by name or number")],
             /// Count dark objects on a light ground, with a threshold or a model
             "invert" => invert: bool [Control("Dark objects")],
             /// How many bits the camera uses, for bringing deep colour down to a list's 8
@@ -81,7 +81,7 @@ option_group! {
             /// [default: 8, or 26]
             "connectivity" "N" => connectivity: Connectivity,
             /// Leave out smaller objects
-            "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT> [Control("Least size")],
+            "min-size" "PIXELS" => min_size: Whole<0, NO_LIMIT> [Control("Least size"), Common("Leave out smaller objects")],
             /// Leave out larger objects
             "max-size" "PIXELS" => max_size: Whole<1, NO_LIMIT> [Control("Greatest size")],
             /// Leave out objects that touch an edge
@@ -90,7 +90,7 @@ option_group! {
             "split" => split: bool [Control("Split")],
             /// Also measure each object's mean, maximum, sum and median in these channels, such as
             /// r,g or 2
-            "measure" "CHANNELS" => measure: Channels,
+            "measure" "CHANNELS" => measure: Channels [Common("Also measure objects in these channels")],
             /// Also measure their means in a ring of this many pixels around each object
             "ring" "PIXELS" => ring: Whole<1, 100>,
         }
@@ -105,6 +105,19 @@ impl CountingSettings {
     /// Whether a model or label images give the objects.
     pub fn has_own_objects(&self) -> bool {
         self.model.is_some() || self.labels.is_some()
+    }
+
+    /// Whether they name no rule, and no option that is meant for a threshold.
+    pub fn leave_it_to_the_model(&self) -> bool {
+        let is_corrected =
+            self.smooth.is_some() || self.top_hat.is_some() || self.reference.is_some();
+        !(self.has_own_objects() || is_corrected || is_on(self.invert) || is_on(self.no_objects))
+            && self.replaced_by_model().is_empty()
+    }
+
+    /// Whether the built-in model is left to find the channel that shows nuclei.
+    pub fn finds_channel(&self) -> bool {
+        self.model == Some(ModelChoice::Nuclei) && self.channel.is_none()
     }
 
     /// The options that are given and that a model, or label images, take the place of.

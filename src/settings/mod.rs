@@ -4,6 +4,7 @@ mod channel;
 mod class;
 mod color_list;
 mod counting;
+mod defaults;
 mod engine;
 mod events;
 mod file;
@@ -21,7 +22,7 @@ mod source;
 mod values;
 mod view;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -125,6 +126,33 @@ impl Settings {
             })
     }
 
+    /// Replaces the classes. Each has its name, and its options as they would be typed.
+    pub(crate) fn set_classes(
+        &mut self,
+        base: &Path,
+        classes: &[(String, Vec<(String, OsString)>)],
+    ) -> Result<()> {
+        // The parser of pipeline files holds the rules for the classes' names and number.
+        let tables = toml::Table::from_iter(
+            classes.iter().map(|(name, _)| (name.clone(), toml::Table::new().into())),
+        );
+        self.classes = Self::from_toml(
+            &toml::Table::from_iter([("class".into(), tables.into())]).to_string(),
+        )?
+        .classes;
+        for ((name, class), (_, given)) in self.classes.iter_mut().zip(classes) {
+            for (key, text) in given {
+                let mut options = class.options();
+                let outcome =
+                    find_option(&mut options, key).and_then(|mut it| it.assign(text, base));
+                outcome.map_err(|why| {
+                    Error::settings(format!("`{key}`: {why}")).about(format_args!("class {name}"))
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn options(&mut self) -> Options<'_> {
         let Self { source, live, counting, scene, output, events, engine, .. } = self;
         [
@@ -174,7 +202,7 @@ impl Settings {
             .flat_map(|(_, class)| &class.counting.measure)
             .flat_map(|list| list.0.clone());
         let wanted: Vec<_> = own.chain(measured.map(Some)).collect();
-        if wanted.iter().all(Option::is_none) {
+        if wanted.iter().all(Option::is_none) && !self.finds_channel() {
             return Vec::new();
         }
         let mut used = Vec::new();

@@ -16,7 +16,7 @@ option_group! {
             /// Write the same rows as JSON Lines; - is standard output
             "jsonl" "FILE" => jsonl: PathBuf,
             /// Write a row for each object, with its position, size, shape and intensity
-            "objects-csv" "FILE" => objects_csv: PathBuf [Common("Write each object's size and brightness")],
+            "objects-csv" "FILE" => objects_csv: PathBuf [Common("Write each object's size and intensity")],
             /// Write a row for each track of --track, with its mother, its path and its speed
             "tracks-csv" "FILE" => tracks_csv: PathBuf,
             /// Leave out the columns area_percent, focus, saturated_percent and doubt
@@ -38,7 +38,7 @@ option_group! {
             "record" "FILE" => record: PathBuf,
             /// Watch and tune the run in a browser. It listens on 127.0.0.1 unless an address is
             /// given, and only the printed link opens it
-            "view" "ADDRESS:PORT" => view: ViewAddress [NoKeyword, Common("Show the frames and outlines in a browser")],
+            "view" "ADDRESS:PORT" => view: ViewAddress [NoKeyword, Common("Show frames and outlines in a browser")],
         }
     }
 }

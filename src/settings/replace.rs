@@ -80,6 +80,11 @@ impl Settings {
         self.record.format.is_some_and(|format| format.0 < RUN_FORMAT)
     }
 
+    /// A run file spells out all that its run had found by itself.
+    pub(crate) fn are_of_a_run(&self) -> bool {
+        self.record.format.is_some()
+    }
+
     pub(crate) fn replaceable(&self) -> Result<Replaceable> {
         let output = &self.output;
         let log = output.first_log().cloned();

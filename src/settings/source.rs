@@ -39,12 +39,13 @@ option_group! {
             /// Read the folders inside a folder too
             "recursive" => recursive: bool [OnlyFor(Files), Common("Also read the folders within a folder")],
             /// Join files whose names differ only by these marks, such as live=_w1,dead=_w2
-            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles [OnlyFor(Files), Common("Join a file for each channel: dapi=_w1,gfp=_w2")],
+            "channel-files" "NAME=MARK,..." => channel_files: ChannelFiles [OnlyFor(Files), Common("Join channels' files: dapi=_w1,gfp=_w2")],
             /// Turn parts of each file's name into columns, such as '{well}_s{site}'
-            "name-pattern" "PATTERN" => name_pattern: NamePattern [OnlyFor(Files), Common("Read fields from names, as in '{well}_s{site}'")],
+            "name-pattern" "PATTERN" => name_pattern: NamePattern [OnlyFor(Files), Common("Read fields from names: '{well}_s{site}'")],
         }
         "Stacks" {
             /// Count each z-stack as one frame: by the file's metadata, or every PLANES frames
+            /// [default: with a model, the stacks whose files give a spacing, which is `auto`]
             "volume" "PLANES" => volume: Volume [ForOneImage],
             /// Count on the projection of each z-stack
             "project" "max" => project: Projection [ForOneImage, Common("Count the projection of each z-stack")],
@@ -195,6 +196,8 @@ impl Value for FrameRange {
 pub(crate) enum Volume {
     Off,
     ByMetadata,
+    /// By the metadata of those files that give the spacing of their planes. Others stay planes.
+    WhereSpaced,
     /// This many consecutive frames.
     Planes(usize),
 }
@@ -206,15 +209,17 @@ impl Value for Volume {
         match text.trim() {
             "true" => Ok(Self::ByMetadata),
             "false" => Ok(Self::Off),
+            "auto" => Ok(Self::WhereSpaced),
             text => Whole::<1, { MAX_SIDE as u64 }>::parse(text, base)
                 .map(|planes| Self::Planes(planes.0 as usize))
-                .map_err(|why| format!("{why} for the planes of a stack, or true or false")),
+                .map_err(|why| format!("{why} for the planes of a stack, or auto, true or false")),
         }
     }
 
     fn store(&self) -> toml::Value {
         match *self {
             Self::Planes(planes) => (planes as i64).into(),
+            Self::WhereSpaced => "auto".into(),
             switch => (switch == Self::ByMetadata).into(),
         }
     }

@@ -37,9 +37,10 @@ impl ImageFile {
     /// # Errors
     /// If there is no such file, or the settings do not suit it.
     pub fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
-        let (listener, notices) = Notices::kept();
+        let ((listener, notices), mut settings) = (Notices::kept(), settings.clone());
+        settings.choose_default_rules();
         let source =
-            FileSource::open(&[path.as_ref().into()], FileOptions::of(settings, &listener))?;
+            FileSource::open(&[path.as_ref().into()], FileOptions::of(&settings, &listener))?;
         Ok(Self {
             source: Some(source.with_series_checked()?),
             feed: Feed::detached(listener),

@@ -120,7 +120,7 @@ fn counter_of(colors: Vec<[u8; 3]>, bits: Option<u32>) -> Result<Counter> {
     )?;
     settings.counting.bits = bits.map(|bits| Whole(bits.into()));
     let lists = TaughtLists::from([("taught".into(), colors.into())]);
-    Counter::with_lists(&settings, &lists, &Notices::default())
+    Counter::with_lists(&settings, &lists, Default::default(), &Notices::default())
 }
 
 fn read(pair: &Pair) -> Result<(Frame, Mask)> {

@@ -219,7 +219,7 @@ impl<'a> Editor<'a> {
             return Ok(());
         }
         let compiled = self.compile()?;
-        self.viewport.counter.with_plan(&compiled.plan).program_for(&self.layout()?)?;
+        self.viewport.counter.with_plan(&compiled.plan).program_for(&self.layout()?, None)?;
         self.propose(compiled)?;
         let mut edits = self.edits.lock();
         if !(amend && edits.is_of_this_drag) {

@@ -106,7 +106,7 @@ test("teaching on 16-bit grey says why it cannot work", async (context) => {
 const corpus = process.env.FLUOCOUNT_CORPUS;
 test("a frame in which nothing is counted says what to try, until something is", { skip: !corpus && !process.env.CI && "FLUOCOUNT_CORPUS is not set" }, async (context) => {
   assert.ok(corpus, "under CI no test may be skipped, but FLUOCOUNT_CORPUS is not set");
-  const view = await open(context, corpus, "formats/imagej/xy_rgb__cells.tif");
+  const view = await open(context, corpus, "formats/imagej/xy_rgb__cells.tif --threshold auto");
   await view.awaitText("#hints li", /^Nothing is counted.* try the rule “Otsu”/);
   await view.page.locator("#rule").selectOption("otsu");
   await view.awaitText(".class b", "82");

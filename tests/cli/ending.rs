@@ -34,7 +34,7 @@ pub fn check_ending_by(send: impl Fn(&Child)) {
     for backend in if cfg!(windows) { vec!["cpu"] } else { backends() } {
         let folder = tempfile::tempdir().unwrap();
         let child = start(folder.path(), &format!("demo --loop --csv log.csv --backend {backend}"));
-        wait_for_rows(&folder.path().join("log.csv"), 20);
+        wait_for_rows(&folder.path().join("log.csv"), 100);
         send(&child);
         end(child).exits(0).says("end to end");
         let total =

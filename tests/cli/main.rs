@@ -27,6 +27,7 @@ mod model;
 mod objects;
 mod outputs;
 mod pipelines;
+mod plain;
 mod quality;
 mod replay;
 mod report;

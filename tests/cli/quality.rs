@@ -49,7 +49,9 @@ fn each_fault_gets_its_word_and_its_advice_on_every_back_end() {
     assert!(saturated[0] == 0.0 && (saturated[2] - clipped as f64 / 432.0).abs() < 1e-4);
 
     let finished = run(folder.path(), "*.pgm --summary s.json").exits(0);
-    finished.says("1 of 6 frames looks clumped: try --model nuclei").says("`doubt`: 5");
+    finished
+        .says("1 of 6 frames looks clumped: separate the objects with --split")
+        .says("`doubt`: 5");
     let (summary, total) =
         (read_json(folder.path().join("s.json")), log.numbers("objects").iter().sum::<u64>());
     assert_eq!(

@@ -132,7 +132,7 @@ fn work_that_does_not_fit_in_memory_is_a_clear_error() {
     });
     for work in ["--split", "--save a --save-steps overlay", "--save b --save-steps labels"] {
         let limited = format!(
-            "ulimit -v 1000000; exec \"$0\" run 1.pgm 2.pgm {work} --backend cpu --threads 2"
+            "ulimit -v 1000000; exec \"$0\" run 1.pgm 2.pgm {work} --threshold auto --backend cpu --threads 2"
         );
         let mut shell = Command::new("sh");
         shell.current_dir(folder.path()).args(["-c", &limited, env!("CARGO_BIN_EXE_fluocount")]);

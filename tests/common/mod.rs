@@ -27,8 +27,17 @@ pub fn fluocount(folder: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>
 }
 
 /// Runs `fluocount run ARGS` in `folder`. The arguments are split at spaces.
-pub fn run(folder: &Path, args: &str) -> Finished {
+pub fn run_plain(folder: &Path, args: &str) -> Finished {
     subcommand(folder, "run", args)
+}
+
+/// As [`run_plain`], with `--threshold auto` where the arguments name no rule. Most tests count
+/// drawn shapes, which are no nuclei.
+pub fn run(folder: &Path, args: &str) -> Finished {
+    const RULES: [&str; 8] =
+        ["--threshold", "--colors", "--rule", "--model", "--labels", "-p", "--pipeline", "demo"];
+    let has_rule = args.split([' ', '=']).any(|word| RULES.contains(&word));
+    run_plain(folder, &format!("{}{args}", if has_rule { "" } else { "--threshold auto " }))
 }
 
 /// As [`run`], for any subcommand.

@@ -31,3 +31,8 @@ fn the_files_without_a_case_give_their_doubt_and_their_units() {
     let wanted = ["pixel size: 0.2 x 0.2 µm", "frame interval: 0.0005 s"];
     assert_has(&info(&folder, "files/units.zarr"), &wanted);
 }
+
+#[test]
+fn the_model_finds_its_channel_with_no_options() {
+    check_group("channels");
+}

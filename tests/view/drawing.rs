@@ -100,10 +100,6 @@ fn a_stack_is_shown_as_its_projection() {
         assert_eq!(drawn.objects(0), 2);
         assert_eq!([10, 20, 30].map(|x| drawn.values[10 * 40 + x]), [201, 9, 203]);
         assert_eq!([5, 10, 20, 30].map(|x| drawn.overlay_at(x, 10)), [OUTLINE, MASK, CLEAR, MASK]);
-        page.refuses(
-            json!({ "do": "set", "class": 0, "key": "model", "value": "nuclei" }),
-            "--volume",
-        );
     }
 }
 

@@ -118,7 +118,7 @@ fn channels_that_are_only_shown_change_no_frames_status() {
     assert!(files.len() > 5, "{files:?}");
     for file in files {
         let log = run(&folder, &format!("{file} --backend cpu")).log();
-        let (_run, page) = view(&folder, file);
+        let (_run, page) = view(&folder, &format!("{file} --threshold auto"));
         play_to_the_end(&page);
         let state = page.await_state(|state| state["frames"]["total"] == log.rows.len());
         let points =

@@ -142,22 +142,22 @@ impl Catalog {
 
     /// What to try for frames that have this doubt.
     pub fn advice_on(&self, doubt: Doubt) -> &'static str {
+        let has_threshold =
+            self.classes.iter().any(|it| matches!(it.kind, ClassKind::Own { .. }) && !it.has_model);
         match doubt {
-            Doubt::Clumped if self.is_volume => "try --model nuclei, or a higher threshold",
-            Doubt::Fragmented if self.is_volume => "try --smooth with --min-size",
-            Doubt::Full if self.is_volume => {
-                "try --top-hat for uneven light, or --invert for dark objects"
-            }
             Doubt::Blurred => "check the focus, or leave those frames out",
             Doubt::Saturated => "shorten the exposure, or lower the gain",
             Doubt::Incomplete => "copy the recording again, or leave those frames out",
-            Doubt::Uncertain => {
-                "check that --channel shows nuclei, and try --invert if they are dark, or --diameter"
+            Doubt::Clumped if has_threshold => {
+                "separate the objects with --split, or else raise the threshold"
             }
-            Doubt::Clumped => "try --model nuclei, or --split",
-            Doubt::Fragmented => "try --model nuclei, or --smooth with --fill-holes and --min-size",
-            Doubt::Full => {
-                "try --model nuclei, --top-hat for uneven light, or --invert for dark objects"
+            Doubt::Fragmented if has_threshold => "try --smooth with --fill-holes and --min-size",
+            Doubt::Full if has_threshold => {
+                "try --top-hat for uneven light, or --invert for dark objects"
+            }
+            Doubt::Uncertain | Doubt::Clumped | Doubt::Fragmented | Doubt::Full => {
+                "the model knows only bright nuclei. If these are some, check --channel and give \
+                 --diameter; for spots or anything else, set a level with --threshold"
             }
         }
     }

@@ -44,7 +44,7 @@ pub(crate) use threshold::{AutoThreshold, KeyRange};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{CountingSettings, Settings, SubsetSettings, is_on};
+use crate::settings::{Channel, CountingSettings, Settings, SubsetSettings, is_on};
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
@@ -54,8 +54,8 @@ pub(crate) struct Plan {
     regions: Option<Regions>,
     pixel_size: Option<f64>,
     scope: Scope,
-    /// Frames rarely change their layout, so one program is kept.
-    latest: Mutex<Option<Arc<Program>>>,
+    /// Frames rarely change their layout, so only the programs for the latest one are kept.
+    latest: Mutex<Vec<(Option<Channel>, Arc<Program>)>>,
 }
 
 /// Says which class an error is about, if it has a name.
@@ -82,6 +82,7 @@ impl Plan {
                 || settings.scene.tracks(),
             has_view: settings.output.view_address().is_some(),
             needs_runs: regions.is_some(),
+            finds_channel: settings.finds_channel(),
             notices: notices.clone(),
         };
         let is_former = settings.engine.model_checksum.as_deref() == Some(model::FORMER_CHECKSUM);
@@ -181,8 +182,23 @@ impl Plan {
 
     /// The steps for frames of this layout, or why the settings do not suit them.
     pub fn program(&self, layout: &Layout) -> Result<Arc<Program>> {
+        self.program_in(layout, None)
+    }
+
+    /// The first chain whose channel is left to the built-in model.
+    pub fn chain_that_finds_channel(&self) -> Option<usize> {
+        self.classes.iter().position(|(_, class)| class.finds_channel)
+    }
+
+    pub fn notices(&self) -> &Notices {
+        &self.scope.notices
+    }
+
+    /// As [`program`](Self::program), with the channel that the built-in model has `found`.
+    pub fn program_in(&self, layout: &Layout, found: Option<&Channel>) -> Result<Arc<Program>> {
         let mut latest = self.latest.lock();
-        if let Some(program) = latest.as_ref().filter(|program| program.layout == *layout) {
+        latest.retain(|(_, program)| program.layout == *layout);
+        if let Some((_, program)) = latest.iter().find(|(channel, _)| channel.as_ref() == found) {
             return Ok(Arc::clone(program));
         }
         let (window, scale) = (self.scope.window(layout)?, self.scale(Some(layout)));
@@ -191,7 +207,9 @@ impl Plan {
             self.regions.as_ref().map(|regions| regions.fit(layout, &window)).transpose()?;
         let fit = |models_see_blue: bool| {
             let chain = |(name, class): &(String, Class)| {
-                class.chain(layout, models_see_blue, &self.scope).map_err(in_class(name))
+                class
+                    .chain(layout, class.channel_for(found, models_see_blue), &self.scope)
+                    .map_err(in_class(name))
             };
             let (chains, regions) =
                 (self.classes.iter().map(chain).collect::<Result<_>>()?, regions.clone());
@@ -210,7 +228,9 @@ impl Plan {
             in_blue: may_see_blue.then(|| fit(true)).transpose()?.map(Arc::new),
             ..fit(false)?
         };
-        Ok(Arc::clone(latest.insert(program.into())))
+        let program = Arc::new(program);
+        latest.push((found.cloned(), Arc::clone(&program)));
+        Ok(program)
     }
 
     fn check_fit(&self, window: &Window, scale: Calibration) -> Result<()> {
@@ -322,7 +342,7 @@ impl Plan {
         use model::TrainedModel;
 
         use crate::frame::Frame;
-        use crate::settings::{Channel, ModelChoice};
+        use crate::settings::ModelChoice;
 
         struct Nothing;
         impl Loader for Nothing {

@@ -12,6 +12,8 @@ pub(super) struct Scope {
     pub saved: Vec<SaveStep>,
     pub verify: bool,
     pub measures_objects: bool,
+    /// Whether the built-in model finds its channel, where none is given.
+    pub finds_channel: bool,
     /// The view measures the objects that it is asked about.
     pub has_view: bool,
     /// Whether the host needs the pixels of the masks for anything but objects.

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::capture::Feed;
 use crate::error::{Error, Result};
+use crate::pipeline::defaults;
 use crate::pipeline::resume::provenance::check_inputs;
 use crate::settings::{Replaceable, Settings};
 
@@ -23,11 +25,12 @@ pub(in crate::pipeline) struct EarlierRun {
 }
 
 impl CheckedSettings {
-    pub fn new(mut settings: Settings) -> Result<Self> {
+    pub fn new(mut settings: Settings, feed: &Feed) -> Result<Self> {
         settings.check_needs()?;
-        check_inputs(&settings)?;
         let read = |path| Settings::from_file(&path).map(|settings| EarlierRun { path, settings });
         let earlier = settings.output.earlier_run_file()?.map(read).transpose()?;
+        defaults::fill_in(&mut settings, earlier.as_ref().map(|run| &run.settings), feed)?;
+        check_inputs(&settings)?;
         let has_view = settings.output.view_address().is_some();
         // A resumed run takes over the revisions so far, and a new run with a view starts with none.
         let revisions = match &earlier {

@@ -15,7 +15,6 @@ use self::capacity::Capacity;
 use self::checked::CheckedSettings;
 use self::counting::Counting;
 use self::outputs::Claimed;
-use super::Pipeline;
 use super::resume::provenance::Provenance;
 use super::resume::start;
 use super::run::PreparedRun;
@@ -30,6 +29,7 @@ use super::stages::tracks::TrackFollower;
 use super::summary::Summary;
 use super::tuning::player::Player;
 use super::tuning::viewport::Viewport;
+use super::{Pipeline, defaults};
 use crate::capture::Feed;
 use crate::error::Result;
 use crate::frame::{Heap, Pool};
@@ -43,8 +43,9 @@ impl Pipeline {
         let Self { settings, source: given, sinks, backend, caller, notices, stop } = self;
         let feed = |pool| Feed { pool, stop: stop.stop.clone(), notices: notices.clone() };
         let early_feed = feed(Pool::unbounded(Arc::new(Heap)));
-        let mut checked = CheckedSettings::new(settings)?;
+        let mut checked = CheckedSettings::new(settings, &early_feed)?;
         let mut source = source::open(given, &mut checked.settings, &caller, &notices)?;
+        let is_stream = !defaults::are_fixed_files(&checked.settings);
         let counting = Counting::new(&checked, &mut source, &caller, &early_feed)?;
         let schemas = columns::choose(
             &mut checked.settings,
@@ -165,6 +166,7 @@ impl Pipeline {
                 .as_ref()
                 .map(|_| Arc::clone(&schemas.objects)),
             label_files,
+            channel_vote: is_stream.then(Default::default),
             saver,
             keeps_objects: caller.wants_objects,
             draws_tails: positions.as_ref().is_some_and(Positions::draws_tails),

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::bounded;
+use parking_lot::Mutex;
 
 use super::entry::Entry;
 use super::ledger::Receipt;
 use crate::capture::{Gap, Ticket};
 use crate::count::backend::{Job, Output};
+use crate::count::channel::ChannelVote;
 use crate::count::plan::Program;
 use crate::count::{Counted, Counter};
 use crate::error::{Result, contain_panic};
@@ -33,6 +35,9 @@ pub(crate) struct CountStage {
     pub object_schema: Option<Arc<Schema>>,
     /// Whether sinks get the objects themselves.
     pub keeps_objects: bool,
+    /// Holds the channel that the model finds in a stream. Files that could not be given one
+    /// beforehand differ among themselves, so there each frame is judged alone.
+    pub channel_vote: Option<Mutex<ChannelVote>>,
     pub label_files: LabelFiles,
     pub saver: Option<Arc<Saver>>,
     /// Whether saved images or the view show tracks.
@@ -73,7 +78,7 @@ impl CountStage {
         receipt: Receipt,
     ) {
         let counter = self.counter.with_plan(&compiled.plan);
-        let program = match counter.program(&frame) {
+        let program = match self.program(&counter, &frame) {
             Ok(program) => program,
             Err(misfit) => {
                 let misfit = misfit.about(&entry.row.source);
@@ -121,6 +126,12 @@ impl CountStage {
             }
         });
         counter.submit(Job { frame, program, complete });
+    }
+
+    fn program(&self, counter: &Counter, frame: &Frame) -> Result<Arc<Program>> {
+        let Some(vote) = &self.channel_vote else { return counter.program(frame) };
+        let channel = vote.lock().channel_for(counter, frame)?;
+        counter.program_in(frame, channel.as_ref())
     }
 
     /// The counts go on their way first, so that no event waits for the frame's images.

@@ -23,6 +23,7 @@ const MOST_LAYOUTS: usize = 4;
 
 /// What the files hold, and how `run` will read them.
 pub(crate) fn describe(paths: &[PathBuf], mut options: FileOptions) -> Result<String> {
+    let joins_stacks = options.stacks.is_some();
     (options.stacks, options.read.joins_planes, options.expects_times) = (None, false, None);
     let feed = Feed::detached(options.read.notices.clone());
     let mut walk = Walk::new(paths, options)?;
@@ -47,7 +48,9 @@ pub(crate) fn describe(paths: &[PathBuf], mut options: FileOptions) -> Result<St
         return Err(findings.first_problem.unwrap_or_else(nothing));
     };
     let mut text = String::new();
-    for (topic, value) in [("source", name)].into_iter().chain(findings.lines(metadata, layout)) {
+    for (topic, value) in
+        [("source", name)].into_iter().chain(findings.lines(metadata, layout, joins_stacks))
+    {
         let _ = writeln!(text, "{:<16}{value}", format!("{topic}:"));
     }
     Ok(text)
@@ -117,7 +120,17 @@ impl Findings {
         }
     }
 
-    fn lines(&self, metadata: &Metadata, layout: &Layout) -> Vec<(&'static str, String)> {
+    fn lines(
+        &self,
+        metadata: &Metadata,
+        layout: &Layout,
+        joins_stacks: bool,
+    ) -> Vec<(&'static str, String)> {
+        let stacks = self.stacks(metadata, layout);
+        let (of_planes, of_stacks) = match joins_stacks && stacks.is_some() {
+            true => ("planes", "run reads"),
+            false => ("run reads", "--volume reads"),
+        };
         let mut lines = vec![
             ("format", self.formats()),
             ("size", format!("{}x{}", layout.width, layout.height)),
@@ -127,12 +140,12 @@ impl Findings {
             ("pixel size", pixel_size(layout)),
             ("frame interval", self.interval(metadata)),
             ("value range", self.range()),
-            ("run reads", reading(metadata, layout)),
+            (of_planes, reading(metadata, layout)),
         ];
         if metadata.labels.values().any(|label| *label != SeriesLabel::default()) {
             lines.push(("series", series_list(metadata)));
         }
-        lines.extend(self.stacks(metadata, layout).map(|text| ("--volume reads", text)));
+        lines.extend(stacks.map(|text| (of_stacks, text)));
         if self.layouts.len() > 1 {
             let others: Vec<_> = self.layouts[1..].iter().map(Layout::to_string).collect();
             lines.push(("later frames", others.join("; ")));

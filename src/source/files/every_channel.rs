@@ -1,4 +1,4 @@
-//! Gives the live view all channels of a recording, and not only those that are counted.
+//! Gives all channels of a recording: for the live view, or for the model to choose among.
 
 use crate::capture::Feed;
 use crate::error::Result;

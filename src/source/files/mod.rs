@@ -5,6 +5,7 @@
 
 mod channel_files;
 mod chosen_series;
+mod contents;
 mod describe;
 mod every_channel;
 mod labels;
@@ -17,6 +18,7 @@ mod survey;
 mod walk;
 
 pub(super) use channel_files::{MarkedName, SetKey, refuse_repeats};
+pub(crate) use contents::Contents;
 pub(super) use describe::describe;
 pub(crate) use labels::{LabelFiles, LabelledFrame};
 pub(crate) use listing::{is_candidate, is_hidden, list_files, some_of};

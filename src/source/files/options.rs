@@ -8,7 +8,7 @@ use crate::capture::Reduction;
 use crate::formats::ReadOptions;
 use crate::location::Location;
 use crate::notice::Notices;
-use crate::settings::{ChannelFiles, Settings};
+use crate::settings::{ChannelFiles, Settings, Volume};
 
 /// Where one of a source's files starts.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,12 +36,14 @@ pub(crate) struct FileOptions {
     pub plate_root: Option<PathBuf>,
     /// What becomes of the z-stacks that the metadata describes. With none, each plane is a frame.
     pub stacks: Option<Reduction>,
+    /// Whether files that give no spacing of their planes are left as planes.
+    pub joins_only_spaced: bool,
     /// The option that takes each frame for a step in time, which is wrong for z planes.
     pub expects_times: Option<&'static str>,
     /// Spares `--frames` the opening of all earlier files.
     pub known_start: Option<FileStart>,
     /// Whether channels that are not counted are read too.
-    pub shows_every_channel: bool,
+    pub reads_every_channel: bool,
 }
 
 impl FileOptions {
@@ -93,9 +95,11 @@ impl FileOptions {
             }),
             plate_root: None,
             stacks,
+            joins_only_spaced: source.volume == Some(Volume::WhereSpaced)
+                && source.project.is_none(),
             expects_times: settings.scene.follower().filter(|_| reduction.is_none()),
             known_start: None,
-            shows_every_channel: settings.is_only_watched(),
+            reads_every_channel: settings.is_only_watched() || settings.finds_channel(),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::notice::{Notices, notice};
 use crate::source::contract::SourceInfo;
 
 /// The log's columns follow from this many files, so that they never depend on the disk's speed.
-const FILES_THAT_DECIDE: usize = 64;
+pub(super) const FILES_THAT_DECIDE: usize = 64;
 /// The frames are counted only if that takes no longer than this.
 const COUNTING_TIME: Duration = Duration::from_millis(150);
 /// How many unreadable frames are passed over in search of a layout.
@@ -70,7 +70,8 @@ pub(super) fn survey(name: String, files: &mut Walk) -> Result<SourceInfo> {
     }
     (info.frames, info.has_wells) = (frames, plates > 0);
     info.has_plates = files.options.plate_root.is_some();
-    info.has_planes = info.has_axes && files.options.stacks.is_none();
+    info.has_planes =
+        info.has_axes && (files.options.stacks.is_none() || files.options.joins_only_spaced);
     if let Some(marks) = guess(&files.files).filter(|_| files.options.channel_files.is_none()) {
         info.has_channel_files = true;
         files.options.read.notices.once(notice!(

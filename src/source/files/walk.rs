@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::channel_files::ChannelSets;
 use super::chosen_series::{ChosenSeries, Unmatched};
+use super::contents::has_spaced_stacks;
 use super::every_channel::EveryChannel;
 use super::listing::list_files;
 use super::options::{FileOptions, FileStart};
@@ -15,6 +16,9 @@ use crate::formats::{self, Dataset, FrameLabel, Metadata, ReadOptions, SingleFra
 use crate::notice::{Notice, Notices};
 
 use crate::source::stack::StacksOfFile;
+
+/// The format of a file that cannot be opened.
+pub(super) const UNREADABLE: &str = "unreadable";
 
 /// Goes through the files in order, opening each when its turn comes.
 pub(super) struct Walk {
@@ -84,7 +88,7 @@ impl Walk {
             Err(error) => {
                 let gap = Gap::of_error(error)?;
                 let capture = move || FrameLabel::file(&path).on(Content::Gap(gap.clone()).into());
-                Box::new(SingleFrame { metadata: Metadata::of("unreadable"), capture })
+                Box::new(SingleFrame { metadata: Metadata::of(UNREADABLE), capture })
             }
         };
         self.covered
@@ -107,7 +111,7 @@ impl Walk {
         let open = |read: &ReadOptions| self.open_with(path, read);
         let used = open(&self.options.read)?;
         // A set of `--channel-files` has all its channels anyway.
-        Ok(match self.options.shows_every_channel && self.sets.is_none() {
+        Ok(match self.options.reads_every_channel && self.sets.is_none() {
             true => EveryChannel::open(used, &self.options.read, open),
             false => used,
         })
@@ -121,7 +125,11 @@ impl Walk {
         if let Some(option) = self.options.expects_times {
             check_planes_are_times(planes.metadata(), &name, option, &read.notices)?;
         }
-        match self.options.stacks {
+        match self
+            .options
+            .stacks
+            .filter(|_| !self.options.joins_only_spaced || has_spaced_stacks(&mut *planes))
+        {
             Some(reduction) => StacksOfFile::open(planes, name, reduction, &read.notices),
             None => Ok(planes),
         }

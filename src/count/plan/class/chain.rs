@@ -15,12 +15,13 @@ use crate::settings::{Channel, SaveStep};
 const MOST_VERIFIED_PIXELS: usize = 1 << 24;
 
 impl Class {
-    pub(super) fn channel_for(&self, models_see_blue: bool) -> Option<&Channel> {
-        if models_see_blue && self.chooses_color() {
-            Some(&Channel::Blue)
-        } else {
-            self.channel.as_ref()
-        }
+    pub fn channel_for<'a>(
+        &'a self,
+        found: Option<&'a Channel>,
+        models_see_blue: bool,
+    ) -> Option<&'a Channel> {
+        let blue = (models_see_blue && self.chooses_color()).then_some(&Channel::Blue);
+        found.filter(|_| self.finds_channel).or(blue).or(self.channel.as_ref())
     }
 
     /// What the back end does with the last mask, unless it only counts the pixels.
@@ -56,7 +57,12 @@ impl Class {
         }))
     }
 
-    pub fn chain(&self, layout: &Layout, models_see_blue: bool, scope: &Scope) -> Result<Chain> {
+    pub fn chain(
+        &self,
+        layout: &Layout,
+        channel: Option<&Channel>,
+        scope: &Scope,
+    ) -> Result<Chain> {
         let window = scope.window(layout)?;
         if scope.verify
             && self.rule.model().is_some()
@@ -79,7 +85,7 @@ impl Class {
                 layout.sample
             )));
         }
-        self.chain_of(self.channel_for(models_see_blue), &self.measured, layout, scope)
+        self.chain_of(channel, &self.measured, layout, scope)
     }
 
     pub(super) fn chain_of(

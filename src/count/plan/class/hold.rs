@@ -66,7 +66,7 @@ impl Class {
             let window = scope.window(layout)?;
             let sees_blue = layout.is_color() && has_blue_counterstain(&control.frame, &window);
             // A grey control is of the class's channel, whatever that is called in the frames.
-            let channel = self.channel_for(sees_blue).filter(|_| layout.model != Model::Gray);
+            let channel = self.channel_for(None, sees_blue).filter(|_| layout.model != Model::Gray);
             let chains =
                 vec![Chain { label: None, ..self.chain_of(channel, &[], layout, &scope)? }];
             Ok(Program {

@@ -31,6 +31,7 @@ pub(super) struct Role {
 pub(super) struct Class {
     role: Role,
     channel: Option<Channel>,
+    pub finds_channel: bool,
     /// Those of `--measure`.
     measured: Vec<Channel>,
     invert: bool,
@@ -99,6 +100,7 @@ impl Class {
         });
         let mut class = Self {
             channel: settings.channel.clone(),
+            finds_channel: scope.finds_channel && settings.finds_channel(),
             measured: settings.measure.clone().map(|list| list.0).unwrap_or_default(),
             invert: is_on(settings.invert),
             convention,
