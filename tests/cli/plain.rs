@@ -155,10 +155,15 @@ fn a_stream_and_a_counter_find_the_colour_of_the_nuclei() {
     let fields: [[Light; 3]; 3] =
         [[nothing; 3], [nuclei, nothing, cytoplasm], [nuclei, nothing, cytoplasm]];
     fs::write(folder.path().join("raw"), fields.map(merged).concat()).unwrap();
-    let args = "run - --size 150x110 --pixel-format rgb8 --backend cpu".split(' ');
+    let args = "run - --size 150x110 --pixel-format rgb8 --backend cpu --csv c.csv".split(' ');
     let input = fs::File::open(folder.path().join("raw")).unwrap();
-    let run = Finished::from(common::command().args(args).stdin(input).output().unwrap());
-    assert_eq!(run.exits(0).says("the colour `r`").log().numbers("objects"), [0, 5, 5]);
+    let run = Finished::from(
+        common::command().current_dir(&folder).args(args).stdin(input).output().unwrap(),
+    );
+    run.exits(0).says("the colour `r`");
+    assert_eq!(Table::read(folder.path().join("c.csv")).numbers("objects"), [0, 5, 5]);
+    let run_file = fs::read_to_string(folder.path().join("c.run.toml")).unwrap();
+    assert_eq!(run_file.parse::<toml::Table>().unwrap()["channel"].as_str(), Some("r"));
 
     use fluocount::Dimension::{Color, X, Y};
     let counter =

@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 
 use crate::count::plan::model::{FORMER_CHECKSUM, built_in_checksum};
 use crate::error::{Error, Result};
-use crate::settings::{Checksums, RUN_FILE_START, RUN_FORMAT, Settings, stored_path};
+use crate::settings::{
+    Channel, Checksums, ModelChoice, RUN_FILE_START, RUN_FORMAT, Settings, Value as _, stored_path,
+};
 
 const REVISION: &str = "revision";
 
@@ -27,6 +29,20 @@ impl Provenance {
             *checksum = checksum.as_ref().map(|_| built_in_checksum());
         }
         Ok(Self { settings: settings.resolved(), written: settings.written() })
+    }
+
+    /// With this channel for each class that left its own to the built-in model.
+    pub fn with_channel(&self, channel: &Channel) -> Self {
+        let (mut provenance, built_in) = (self.clone(), ModelChoice::Nuclei.store());
+        let fill = |table: &mut toml::Table| {
+            if table.get("model") == Some(&built_in) {
+                table.entry("channel").or_insert(channel.store());
+            }
+        };
+        fill(&mut provenance.settings);
+        let classes = provenance.settings.get_mut("class").and_then(toml::Value::as_table_mut);
+        classes.into_iter().flatten().filter_map(|(_, it)| it.as_table_mut()).for_each(fill);
+        provenance
     }
 
     pub fn table(&self) -> &toml::Table {

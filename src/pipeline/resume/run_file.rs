@@ -7,13 +7,15 @@ use std::path::Path;
 use super::provenance::{Provenance, revision_toml};
 use crate::count::plan::color_list;
 use crate::error::{Error, Result};
-use crate::settings::Revision;
+use crate::settings::{Channel, Revision};
 use crate::sink::{OutputFile, put_back};
 
 pub(crate) struct RunFile {
     output: OutputFile,
     /// Where the settings of each revision end, from revision 0.
     ends: Vec<u64>,
+    provenance: Provenance,
+    found_channel: Option<Channel>,
 }
 
 impl RunFile {
@@ -27,7 +29,7 @@ impl RunFile {
             output.replace(&text)?;
             let _ = output.file.sync_data();
         }
-        Ok(Self { output, ends })
+        Ok(Self { output, ends, provenance: provenance.clone(), found_channel: None })
     }
 
     /// Makes this the last revision. It is on the disk before any row that names it.
@@ -43,6 +45,22 @@ impl RunFile {
         }
         let _ = self.output.file.sync_data();
         self.ends.push(start + text.len() as u64);
+        Ok(())
+    }
+
+    /// Writes the channel that the model has found in a stream into the first settings.
+    pub fn note_channel(&mut self, channel: &Channel) -> Result<()> {
+        if self.found_channel.replace(channel.clone()).as_ref() == Some(channel) {
+            return Ok(());
+        }
+        let text = std::fs::read_to_string(&self.output.path).unwrap_or_default();
+        // Another program may have changed the file.
+        let Some(revisions) = text.get(self.ends[0] as usize..) else { return Ok(()) };
+        let start = self.provenance.with_channel(channel).to_toml(&self.output.path).remove(0);
+        let earlier_len = self.ends[0];
+        self.ends.iter_mut().for_each(|end| *end = *end - earlier_len + start.len() as u64);
+        self.output.replace(&(start + revisions))?;
+        let _ = self.output.file.sync_data();
         Ok(())
     }
 

@@ -78,7 +78,7 @@ impl CountStage {
         receipt: Receipt,
     ) {
         let counter = self.counter.with_plan(&compiled.plan);
-        let program = match self.program(&counter, &frame) {
+        let program = match self.program(&counter, &frame, &mut entry) {
             Ok(program) => program,
             Err(misfit) => {
                 let misfit = misfit.about(&entry.row.source);
@@ -128,10 +128,10 @@ impl CountStage {
         counter.submit(Job { frame, program, complete });
     }
 
-    fn program(&self, counter: &Counter, frame: &Frame) -> Result<Arc<Program>> {
+    fn program(&self, counter: &Counter, frame: &Frame, entry: &mut Entry) -> Result<Arc<Program>> {
         let Some(vote) = &self.channel_vote else { return counter.program(frame) };
-        let channel = vote.lock().channel_for(counter, frame)?;
-        counter.program_in(frame, channel.as_ref())
+        entry.found_channel = vote.lock().channel_for(counter, frame)?;
+        counter.program_in(frame, entry.found_channel.as_ref())
     }
 
     /// The counts go on their way first, so that no event waits for the frame's images.

@@ -11,6 +11,7 @@ use crate::metrics::{Stage, Timings};
 use crate::notice::Notice;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
 use crate::result::{ClassCounts, Outage, Row, Status, Tail};
+use crate::settings::Channel;
 use crate::settings::Revision;
 use crate::settings::StartFolder;
 use crate::sink::HeldFrame;
@@ -41,6 +42,8 @@ pub(crate) struct Entry {
     pub weight: usize,
     /// Settings that were changed by hand, where this is their first frame.
     pub new_revision: Option<Box<Revision>>,
+    /// The channel that the model has found in a stream.
+    pub found_channel: Option<Channel>,
     /// Whether playback has come here from elsewhere than the frame before.
     pub follows_jump: bool,
     /// Tells, in time, whether the frame's images have been written.
@@ -84,6 +87,7 @@ impl Entry {
             to_show: None,
             weight: 0,
             new_revision: None,
+            found_channel: None,
             follows_jump: false,
             saved: None,
             to_record: None,

@@ -161,9 +161,11 @@ impl SinkStage {
 
     fn write(&mut self, mut entry: Entry) {
         entry.row.columns = Some(self.schema.clone());
-        if let (Some(revision), Some(file)) = (&entry.new_revision, &mut self.run_file)
-            && let Err(error) = file.add(entry.row.revision, revision)
-        {
+        let update = |file: &mut RunFile| {
+            entry.found_channel.iter().try_for_each(|channel| file.note_channel(channel))?;
+            entry.new_revision.iter().try_for_each(|it| file.add(entry.row.revision, it))
+        };
+        if let Some(Err(error)) = self.run_file.as_mut().map(update) {
             self.note(Err(error));
             self.run_file = None;
             self.close_sinks_early();
