@@ -14,6 +14,8 @@ use crate::frame::{Frame, Image, Layout, Pool};
 use crate::notice::{KeptNotices, Notice};
 use crate::settings::{Channel, SaveStep};
 
+type LabelReader = dyn Fn(&Path) -> Result<Frame> + Send + Sync;
+
 /// Counts images that are in memory, and waits for each result.
 ///
 /// Making one starts the back end, which takes far longer than an image does, so keep it. Any
@@ -25,7 +27,7 @@ pub struct Counter {
     pub(crate) finisher: Arc<Finisher>,
     /// Images are copied into the memory that the back end reads fastest.
     copies: Pool,
-    read_labels: Arc<dyn Fn(&Path) -> Result<Frame> + Send + Sync>,
+    read_labels: Arc<LabelReader>,
     pub(crate) notices: KeptNotices,
 }
 
