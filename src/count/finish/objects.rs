@@ -46,8 +46,10 @@ pub(super) fn keep_nuclei(
     objects.retain(|_, sums| sums.area >= step.model.least_area(diameter) * planes.max(1));
     let is_sure = |&peak: &u16| confidence(peak) >= step.least_confidence;
     let are_sure = Vec::from_iter(objects.peaks.iter().map(is_sure));
+    // Haze that only one view of a stack takes for a nucleus has no confidence at all.
+    let unsure = objects.peaks.iter().filter(|peak| **peak > 0 && !is_sure(peak)).count();
     objects.retain(|index, _| are_sure[index]);
-    are_sure.len() - objects.sums.len()
+    unsure
 }
 
 /// The objects that are left keep their order.
