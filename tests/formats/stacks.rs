@@ -36,7 +36,7 @@ fn a_hyperstack_gives_a_frame_for_each_time() {
         assert_eq!(outcome(&looped.exits(0)), "27 27");
     }
     assert_eq!(outcome(&count(&folder, "a.tif --project max").exits(0)), "5 11");
-    assert_has(&info(folder.path(), "a.tif"), &["--volume reads: 2 stacks of 20x10x3"]);
+    assert_has(&info(folder.path(), "a.tif"), &["run reads: 2 stacks of 20x10x3"]);
 }
 
 #[test]
