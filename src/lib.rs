@@ -6,13 +6,13 @@
 //! ```
 //! use fluocount::{Counter, Image, Settings};
 //!
-//! // Two bright squares on a dark field.
+//! // Two bright squares on a dark field. With no settings, a counter looks for nuclei.
 //! let mut pixels = vec![100_u16; 64 * 48];
 //! for y in 10..20 {
 //!     pixels[64 * y..][10..20].fill(900);
 //!     pixels[64 * y..][40..50].fill(700);
 //! }
-//! let counter = Counter::new(&Settings::new())?;
+//! let counter = Counter::new(&Settings::new().with("threshold", "auto")?)?;
 //! let counted = counter.count(&Image::gray(&pixels, 64, 48)?)?;
 //! assert_eq!(counted.objects(), Some(2));
 //! assert_eq!(counted.measured()[1].get("mean"), Some(700.0));

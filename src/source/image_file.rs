@@ -17,7 +17,7 @@ use crate::settings::Settings;
 /// ```no_run
 /// use fluocount::{Counter, ImageFile, Settings};
 ///
-/// let settings = Settings::new().with("channel", "DAPI")?;
+/// let settings = Settings::new();
 /// let counter = Counter::new(&settings)?;
 /// for frame in ImageFile::open("plate.nd2", &settings)? {
 ///     println!("{:?}", counter.count_frame(&frame?)?.objects());
