@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::count::Counter;
 use crate::count::backend::{ChainOutput, cpu};
 use crate::count::engine::Engine;
-use crate::count::plan::model::{self, TrainedModel};
+use crate::count::plan::model::{self, ModelFile};
 use crate::count::plan::{Colors, Loader, Plan, Program, Trial, color_list};
 use crate::error::{Error, Result};
 use crate::formats;
@@ -33,7 +32,7 @@ pub(crate) struct FileCache {
     given: GivenImages,
     images: Mutex<HashMap<ImageKey, Frame>>,
     lists: Mutex<HashMap<PathBuf, Colors>>,
-    models: Mutex<HashMap<ModelChoice, Arc<TrainedModel>>>,
+    models: Mutex<HashMap<ModelChoice, ModelFile>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -83,8 +82,8 @@ impl Loader for RunLoader<'_> {
         taught.map_or_else(|| read_once(&self.cache.lists, path.into(), read), Ok)
     }
 
-    fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>> {
-        read_once(&self.cache.models, choice.clone(), || model::load(choice).map(Arc::new))
+    fn model(&self, choice: &ModelChoice) -> Result<ModelFile> {
+        read_once(&self.cache.models, choice.clone(), || model::load(choice))
     }
 
     fn first_frame(&self) -> Result<Frame> {

@@ -7,8 +7,6 @@ use crate::count::plan::model::confidence;
 use crate::count::plan::{Chain, Program, Step};
 use crate::frame::{Extent, Frame, Objects, Sums, Voxel};
 
-/// The model is unsure of a frame whose nuclei have less confidence than this on average.
-const LEAST_MEAN_CONFIDENCE: f64 = 0.74;
 /// How many stretches of two rows are sampled, and how long they are.
 const STRETCHES: usize = 64;
 const STRETCH_PIXELS: usize = 256;
@@ -29,9 +27,12 @@ pub(super) fn judge(
 ) -> bool {
     let count = nuclei.peaks.len();
     let total: f64 = nuclei.peaks.iter().map(|&peak| confidence(peak)).sum();
-    total < LEAST_MEAN_CONFIDENCE * count as f64
-        || (unsure > 2 && 4 * unsure > count)
-        || Rises::sample(frame, program, chain, &nuclei.sums, diameter as usize).are_unexplained()
+    let limits = chain.objects.as_ref().map(|rules| rules.doubts).unwrap_or_default();
+    total < f64::from(limits.confidence) / 100.0 * count as f64
+        || (unsure > 2 && 100 * unsure > limits.unsure as usize * count)
+        || limits.unexplained > 0
+            && Rises::sample(frame, program, chain, &nuclei.sums, diameter as usize)
+                .are_unexplained(limits.unexplained as usize)
 }
 
 /// How far sampled places rise above both of their sides, which a slope or a step does not.
@@ -90,13 +91,13 @@ impl Rises {
         }
     }
 
-    fn are_unexplained(mut self) -> bool {
+    fn are_unexplained(mut self, hundredths: usize) -> bool {
         // Noise that has been smoothed, as by JPEG, shows only between pixels that lie apart.
         let noise = quantile(&mut self.steps, 0.5).max(2.5 * quantile(&mut self.bends, 0.25));
         let least = (NOISE_WIDTHS * noise).max(NUCLEI_SHARE * quantile(&mut self.inside, 0.75));
         let bright = |rises: &[f64]| rises.iter().filter(|&&rise| rise > least).count();
         let unexplained = bright(&self.outside);
-        unexplained >= LEAST_BRIGHT_PLACES && 4 * unexplained > bright(&self.inside)
+        unexplained >= LEAST_BRIGHT_PLACES && 100 * unexplained > hundredths * bright(&self.inside)
     }
 }
 

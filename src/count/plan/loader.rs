@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Program;
-use super::model::TrainedModel;
+use super::model::ModelFile;
 use crate::error::Result;
 use crate::frame::Frame;
 use crate::notice::Notices;
@@ -20,7 +20,7 @@ pub(crate) trait Loader {
     /// All the planes of a file.
     fn stack(&self, path: &Path) -> Result<Frame>;
     fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors>;
-    fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>>;
+    fn model(&self, choice: &ModelChoice) -> Result<ModelFile>;
     /// The source's first readable frame.
     fn first_frame(&self) -> Result<Frame>;
     /// Runs a program of one chain.

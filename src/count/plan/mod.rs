@@ -339,7 +339,7 @@ impl Plan {
     pub fn without_images(settings: &Settings) -> Self {
         use std::path::Path;
 
-        use model::TrainedModel;
+        use model::ModelFile;
 
         use crate::frame::Frame;
         use crate::settings::ModelChoice;
@@ -355,8 +355,8 @@ impl Plan {
             fn colors(&self, path: &Path, notices: &Notices) -> Result<Colors> {
                 color_list::read(path, notices).map(Colors::new)
             }
-            fn model(&self, choice: &ModelChoice) -> Result<Arc<TrainedModel>> {
-                model::load(choice).map(Arc::new)
+            fn model(&self, choice: &ModelChoice) -> Result<ModelFile> {
+                model::load(choice)
             }
             fn first_frame(&self) -> Result<Frame> {
                 Err(Error::input("there are no images here"))

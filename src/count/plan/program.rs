@@ -159,6 +159,8 @@ pub(crate) struct ObjectRules {
     pub rank: u32,
     /// Whether the host splits the objects, as it does in stacks.
     pub is_split_by_host: bool,
+    /// Those of the class's model, if it has one.
+    pub doubts: super::model::DoubtLimits,
     /// The width of `--ring`.
     pub ring: Option<usize>,
     /// What `--labels` names, and once a frame is known, its label image.

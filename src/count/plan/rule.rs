@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::formula::Formula;
-use super::model::FindDepth;
+use super::model::{DoubtLimits, FindDepth, ModelFile};
 use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
@@ -34,6 +34,7 @@ pub(super) enum Rule {
     Model {
         step: FindDepth,
         choice: ModelChoice,
+        doubts: DoubtLimits,
     },
     /// The back end's mask is empty, and the host takes the objects from label images.
     Labels(PathBuf),
@@ -145,15 +146,15 @@ impl Rule {
         settings: &CountingSettings,
         loader: &dyn Loader,
     ) -> Result<Self> {
+        let ModelFile { model, diameter, doubts, .. } = loader.model(choice)?;
         let diameter = match settings.diameter {
             Some(Diameter::Pixels(pixels)) => Some(pixels),
-            _ => None,
+            _ => diameter,
         };
-        let model = loader.model(choice)?;
         let own = f64::from(model.least_confidence) / 100.0;
         let least_confidence = settings.min_confidence.map_or(own, |least| least.0);
         let step = FindDepth { model, diameter, least_confidence, tile_side: FindDepth::TILE_SIDE };
-        Ok(Self::Model { step, choice: choice.clone() })
+        Ok(Self::Model { step, choice: choice.clone(), doubts })
     }
 
     pub fn model(&self) -> Option<&FindDepth> {
@@ -234,7 +235,7 @@ impl fmt::Display for Rule {
             Self::Colors { words, .. } => f.write_str(words),
             Self::Values(formula) => formula.fmt(f),
             Self::Labels(path) => write!(f, "labels from {}", path.display()),
-            Self::Model { step, choice } => match step.diameter {
+            Self::Model { step, choice, .. } => match step.diameter {
                 Some(pixels) => write!(f, "model {choice}, diameter {pixels}"),
                 None => write!(f, "model {choice}"),
             },

@@ -95,6 +95,7 @@ impl Class {
             is_measured: role.is_parent || scope.measures_objects,
             rank,
             is_split_by_host: scope.is_volume && (is_on(settings.split) || rule.model().is_some()),
+            doubts: if let Rule::Model { doubts, .. } = rule { doubts } else { Default::default() },
             ring: settings.ring.map(|ring| ring.0 as usize),
             labels: settings.labels.clone().map(|path| (path, None)),
         });

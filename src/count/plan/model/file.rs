@@ -4,11 +4,12 @@
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 use safetensors::{Dtype, SafeTensors};
 use sha2::{Digest, Sha256};
 
-use super::{Layer, Network, TOP_ACTIVATION, TOP_LEVEL, TrainedModel};
+use super::{Layer, Network, PIXEL, TOP_ACTIVATION, TOP_LEVEL, TrainedModel};
 use crate::count::plan::Prominence;
 use crate::error::{Error, Result};
 use crate::settings::{Diameter, ModelChoice};
@@ -29,7 +30,34 @@ pub(crate) fn built_in_checksum() -> String {
     format!("{:x}", Sha256::digest(NUCLEI))
 }
 
-pub(crate) fn load(choice: &ModelChoice) -> Result<TrainedModel> {
+/// A model, and what its file says about the objects that it is for.
+#[derive(Debug, Clone)]
+pub(crate) struct ModelFile {
+    pub model: Arc<TrainedModel>,
+    /// How wide they are, unless the model finds that out.
+    pub diameter: Option<u32>,
+    pub doubts: DoubtLimits,
+}
+
+/// The limits beyond which a frame is `uncertain`, all in hundredths.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct DoubtLimits {
+    /// The least mean confidence of its objects.
+    pub confidence: u32,
+    /// The most objects that may fall short of the least confidence, for each that counts.
+    pub unsure: u32,
+    /// The most bright places away from the objects, for each within them. 0 stands for no limit.
+    pub unexplained: u32,
+}
+
+impl Default for DoubtLimits {
+    /// Those of nuclei. `docs/accuracy.md` says which images they were chosen on.
+    fn default() -> Self {
+        Self { confidence: 74, unsure: 25, unexplained: 25 }
+    }
+}
+
+pub(crate) fn load(choice: &ModelChoice) -> Result<ModelFile> {
     let model = match choice {
         ModelChoice::Nuclei => parse(NUCLEI),
         ModelChoice::File(path) => read(path).and_then(|bytes| parse(&bytes)),
@@ -50,12 +78,12 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<TrainedModel, String> {
+fn parse(bytes: &[u8]) -> Result<ModelFile, String> {
     let unreadable = |why| format!("this is no safetensors file, or a damaged one ({why})");
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
     let entry = |key: &str| Some(header.metadata().as_ref()?.get(key)?.as_str());
     if entry("format") != Some(FORMAT) {
-        return Err("this is another program's model: `models/train.py` makes fluocount's".into());
+        return Err("this is another program's model: `fluocount teach` makes fluocount's".into());
     }
     let version = entry("version").unwrap_or("none");
     if !matches!(version, "1" | "2") {
@@ -79,7 +107,7 @@ impl Tensors<'_> {
         format!("{:x}", hash.finalize())
     }
 
-    fn model(&self, version: &str) -> Result<TrainedModel, String> {
+    fn model(&self, version: &str) -> Result<ModelFile, String> {
         let number = |name, range| Ok::<_, String>(self.list(name, 1, range)?[0] as u32);
         let bytes = |name, len, range| {
             Ok::<Vec<u8>, String>(
@@ -91,14 +119,31 @@ impl Tensors<'_> {
         if cells.output_step() != 1 {
             return Err("`cells` must end at the size of its input".into());
         }
+        let optional =
+            |name, range| self.0.tensor(name).ok().map(|_| number(name, range)).transpose();
+        let diameter = optional("subject.diameter", diameters.clone())?;
         // The limits on the diameter and the step keep the sums of resampling within 32 bits.
-        Ok(TrainedModel {
+        let (size, size_step, size_diameters) = match diameter {
+            Some(_) => (Network::new(Vec::new())?, PIXEL, Vec::new()),
+            None => (
+                self.network("size")?,
+                number("size.step", 32..=1024)?,
+                bytes("size.diameters", usize::from(TOP_ACTIVATION) + 1, diameters)?,
+            ),
+        };
+        let usual = DoubtLimits::default();
+        let doubts = DoubtLimits {
+            confidence: optional("doubt.confidence", 0..=100)?.unwrap_or(usual.confidence),
+            unsure: optional("doubt.unsure", 0..=1_000_000)?.unwrap_or(usual.unsure),
+            unexplained: optional("doubt.unexplained", 0..=1_000_000)?.unwrap_or(usual.unexplained),
+        };
+        let model = TrainedModel {
             curve: bytes("curve", TOP_LEVEL as usize + 1, 0..=TOP_ACTIVATION.into())?.into(),
             cells,
             diameter: number("cells.diameter", 13..=64)?,
-            size: self.network("size")?,
-            size_step: number("size.step", 32..=1024)?,
-            size_diameters: bytes("size.diameters", usize::from(TOP_ACTIVATION) + 1, diameters)?,
+            size,
+            size_step,
+            size_diameters,
             prominence: Prominence {
                 least_peak: number("split.seed", 0..=65_535)?,
                 least_rise: number("split.prominence", 1..=65_535)?,
@@ -109,7 +154,8 @@ impl Tensors<'_> {
                 "1" => OLD_CONFIDENCE,
                 _ => number("split.confidence", 0..=100)?,
             },
-        })
+        };
+        Ok(ModelFile { model: model.into(), diameter, doubts })
     }
 
     fn network(&self, name: &str) -> Result<Network, String> {

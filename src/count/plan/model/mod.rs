@@ -12,7 +12,7 @@ mod stack;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use file::{FORMER_CHECKSUM, built_in_checksum, load};
+pub(crate) use file::{DoubtLimits, FORMER_CHECKSUM, ModelFile, built_in_checksum, load};
 pub(crate) use levels::Normalize;
 pub(crate) use network::{Layer, Network, TileSide};
 pub(crate) use stack::{Sheet, are_planes_close, has_side_views};
@@ -34,6 +34,7 @@ pub(crate) struct TrainedModel {
     pub cells: Network,
     /// How many pixels across `cells` expects nuclei to be.
     pub diameter: u32,
+    /// It has no layers if the model's file fixes the diameter, and is then never run.
     pub size: Network,
     pub size_step: u32,
     /// The diameter that each output of `size` stands for.
