@@ -41,11 +41,18 @@ pub(super) fn command() -> Command {
                 .action(ArgAction::SetTrue)
                 .help("Leave out the frames that have a doubt"),
         )
+        .arg(option("positive", "COLUMN", "For an object log: give the share of objects that are positive in this column, or formula"))
+        .arg(
+            option("negative", "GROUP", "Take the level from this negative control [default: between the log's two populations]")
+                .requires("positive")
+                .allow_hyphen_values(true),
+        )
         .arg(option("controls", "A,B", "Give Z′ between these two groups").allow_hyphen_values(true))
         .args(out_file::arguments("Write the table here [default: standard output]"))
         .after_help(
             "Examples:
   fluocount summarize counts.csv --by well
+  fluocount summarize cells.csv --by well --positive mean_ph3
   fluocount summarize counts.csv --by condition --plate-map map.csv --value viability=objects_live/objects_nuclei",
         )
 }
@@ -73,6 +80,8 @@ pub(super) fn summarize(matches: &ArgMatches, console: &Console) -> Result<()> {
         values: texts("value"),
         skips_doubted: matches.get_flag("skip-doubted"),
         controls: controls.transpose()?,
+        positive: matches.get_one::<String>("positive").map(|it| it.trim().to_owned()),
+        negative: matches.get_one::<String>("negative").map(|it| it.trim().to_owned()),
     };
     let inputs = Vec::from_iter(
         [&request.log].into_iter().chain(&request.plate_map).chain(&request.count_log),

@@ -112,6 +112,54 @@ fn the_nucleus_is_compared_with_its_ring() {
 }
 
 #[test]
+fn the_share_of_positives_needs_two_populations_or_a_control() {
+    let (folder, mut rng) = (assay("positives.toml"), fastrand::Rng::with_seed(2));
+    for (well, positives) in [("A1", 0), ("A2", 1), ("A3", 3)] {
+        for site in 1..=4 {
+            write_nuclei(folder.path().join(format!("in/{well}_s{site}_w1.pgm")), 6);
+            let levels = [0, 1, 2, 3, 4, 5]
+                .map(|cell| if cell < positives { 900.0 } else { 150.0 } * (0.9 + 0.2 * rng.f64()));
+            write_gray16(folder.path().join(format!("in/{well}_s{site}_w2.pgm")), SIZE, |x, y| {
+                cell_at((x, y), 6, 14).map_or(100.0, |cell| levels[cell]) as u16
+            });
+        }
+    }
+    run(folder.path(), "in -p positives.toml --csv c.csv --objects-csv o.csv").exits(0);
+    fs::write(folder.path().join("map.csv"), "well,condition\nA1,DMSO\nA2,low\nA3,high\n").unwrap();
+    for more in ["", "--negative a01", "--negative dmso --plate-map map.csv"] {
+        let wells =
+            summarize(folder.path(), &format!("o.csv --by well --positive mean_ph3 {more}"));
+        assert_eq!(wells.decimals("positive_percent"), [0.0, 16.666667, 50.0], "{more}");
+        assert!(wells.decimals("positive_level").iter().all(|it| (165.0..810.0).contains(it)));
+    }
+    let refuses = |args| subcommand(folder.path(), "summarize", args).exits(2);
+    run(folder.path(), "in/A1* -p positives.toml --objects-csv control.csv").exits(0);
+    refuses("control.csv --positive mean_ph3").says("form one population").says("--negative");
+    refuses("o.csv --positive mean_ph3 --negative PBS").says("is called `PBS`");
+    refuses("o.csv --positive mean_ph4").says("mean_ph3");
+    refuses("c.csv --positive objects").says("needs an object log");
+}
+
+#[test]
+fn a_part_of_a_class_has_its_level_and_a_ratio_has_no_sum() {
+    let folder = tempdir().unwrap();
+    let mut log = "frame,class,object,area,mean\n".to_owned();
+    for (class, objects, dim) in [("all", 1..41, 10), ("late", 21..41, 10), ("other", 1..41, 500)] {
+        for object in objects {
+            let mean = f64::from(dim * if object > 30 { 9 } else { 1 }) + f64::from(object) / 40.0;
+            log += &format!("0,{class},{object},50,{mean}\n");
+        }
+    }
+    fs::write(folder.path().join("o.csv"), log).unwrap();
+    let values = "--value size=area/objects --value covered=area";
+    let table = summarize(folder.path(), &format!("o.csv --positive mean {values}"));
+    assert_eq!(table.decimals("positive_percent"), [25.0, 50.0, 25.0]);
+    let levels = table.decimals("positive_level");
+    assert!(levels[0] == levels[1] && levels[0] < 90.0 && levels[2] > 501.0, "{levels:?}");
+    assert_eq!(table.header[2..6], ["size_mean", "size_sd", "covered_sum", "covered_mean"]);
+}
+
+#[test]
 fn a_dose_plate_gives_its_z_prime() {
     let folder = assay("dose.toml");
     for (well, cells) in [("A1", 6), ("B1", 5), ("A2", 3), ("B2", 4), ("A3", 1), ("B3", 0)] {
@@ -159,9 +207,9 @@ fn other_channels_give_their_maximum_sum_median_and_ring() {
     image::RgbImage::from_fn(8, 5, pixel).save(folder.path().join("a.png")).unwrap();
     let (_, objects) =
         run_everywhere(folder.path(), "a.png --channel r --threshold 100 --measure g --ring 2");
-    assert_eq!(objects.header[18..], ["mean_g", "max_g", "sum_g", "median_g", "ring_mean_g"]);
+    assert_eq!(objects.header[20..], ["mean_g", "max_g", "sum_g", "median_g", "ring_mean_g"]);
     // The ring has columns 0 and 3 of the top three rows, and 1 and 2 of the third and fourth.
-    assert_eq!(objects.rows[0][18..], ["51.500000", "102", "206", "51.5", "21.500000"]);
+    assert_eq!(objects.rows[0][20..], ["51.500000", "102", "206", "51.5", "21.500000"]);
     run(folder.path(), "a.png --ring 2").exits(2).says("--ring needs --measure");
 }
 

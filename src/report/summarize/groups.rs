@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::keys::{KeyColumn, Matcher, key_columns};
 use super::plate_map::{PlateMap, condition_key};
+use super::positive::{Reader, Reading};
 use super::statistics::Moments;
 use super::values::Value;
-use super::{Request, WellKey, WellName, count_log, folded};
+use super::{Request, WellKey, WellName, are_alike, count_log, folded};
 use crate::error::{Error, Result};
 use crate::location::{Location, SeenPlanes};
 use crate::log::Meaning;
@@ -35,6 +36,8 @@ pub(super) struct WellSums {
     pub rows: u64,
     /// For each value, the sums of the numbers that it is made of.
     pub sums: Vec<Vec<f64>>,
+    /// Its objects' numbers for `--positive`.
+    pub readings: Vec<Reading>,
 }
 
 pub(super) struct Groups {
@@ -45,6 +48,7 @@ pub(super) struct Groups {
     pub groups: Vec<Group>,
     pub is_of_objects: bool,
     pub has_wells: bool,
+    pub positive: Option<Reader>,
     keys: Vec<KeyColumn>,
     matcher: Option<Matcher>,
     /// The place of each group, by what its cells have in common however they are spelt.
@@ -58,6 +62,11 @@ impl Groups {
         if !is_of_objects && request.count_log.is_some() {
             return Err(Error::settings(
                 "--counts-csv goes with an object log, and this is a count log",
+            ));
+        }
+        if !is_of_objects && request.positive.is_some() {
+            return Err(Error::settings(
+                "--positive needs an object log, which --objects-csv writes, and this is a count log",
             ));
         }
         let count_log = (request.count_log.clone())
@@ -122,7 +131,9 @@ impl Groups {
         counts.retain(|it| {
             [Meaning::Objects, Meaning::Density, Meaning::Count].contains(&it.definition.meaning)
         });
+        let positive = request.positive.as_ref().map(|it| Value::of_objects(it, table.names()));
         Ok(Self {
+            positive: positive.map(|formula| Reader::new(formula?, table)).transpose()?,
             keys: key_columns(&by, table, map.as_ref(), remarks)?,
             values: Value::all(request, table.names(), &counts, is_of_objects)?,
             matcher: map.map(|map| Matcher::new(map, has_plates)),
@@ -133,6 +144,13 @@ impl Groups {
             has_wells,
             places: HashMap::new(),
         })
+    }
+
+    /// Whether a well has this name: its own, one in the plate map, or one of its group's.
+    pub fn is_called(&self, group: &Group, well: &WellKey, name: &str) -> bool {
+        let mapped = self.matcher.iter().flat_map(|it| it.cells(well)).flatten();
+        well.1 == WellName::of(name)
+            || group.cells.iter().chain(mapped).any(|it| are_alike(it, name))
     }
 
     /// The group and the well of a row. `text` gives its cell in a column of the summarized log.
@@ -258,6 +276,9 @@ impl Groups {
             }
             let well = group.well(well, &self.values);
             well.rows += 1;
+            if let Some(reader) = &mut self.positive {
+                well.readings.extend(reader.read(&table, frame)?);
+            }
             for (value, sums) in self.values.iter().zip(&mut well.sums) {
                 value.add_row(&table, sums, &mut numbers)?;
             }
@@ -293,7 +314,11 @@ impl Groups {
 
 impl Group {
     fn well(&mut self, key: WellKey, values: &[Value]) -> &mut WellSums {
-        let no_sums = || WellSums { rows: 0, sums: values.iter().map(Value::no_sums).collect() };
-        self.wells.entry(key).or_insert_with(no_sums)
+        let sums = || values.iter().map(Value::no_sums).collect();
+        self.wells.entry(key).or_insert_with(|| WellSums {
+            rows: 0,
+            sums: sums(),
+            readings: Vec::new(),
+        })
     }
 }

@@ -89,6 +89,11 @@ impl Matcher {
         cells.map_or(&[], Vec::as_slice)
     }
 
+    /// What the map says of a well.
+    pub fn cells(&self, (plate, well): &WellKey) -> Option<&Vec<String>> {
+        self.wells.get(&(plate.clone().filter(|_| self.has_plates), well.clone()))
+    }
+
     /// The wells that only the map has.
     pub fn unseen(&self) -> BTreeSet<&WellKey> {
         let filled = self.wells.iter().filter(|(_, cells)| cells.iter().any(|it| !it.is_empty()));

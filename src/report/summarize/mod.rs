@@ -4,6 +4,7 @@ mod count_log;
 mod groups;
 mod keys;
 mod plate_map;
+mod positive;
 mod statistics;
 mod values;
 
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 use groups::{Group, Groups};
 use plate_map::condition_key;
+use positive::Levels;
 use statistics::{Moments, z_prime};
 use unicode_normalization::UnicodeNormalization;
 
@@ -33,6 +35,9 @@ pub(crate) struct Request {
     pub values: Vec<String>,
     pub skips_doubted: bool,
     pub controls: Option<[String; 2]>,
+    /// The column or formula that tells positive objects, and the control that sets its level.
+    pub positive: Option<String>,
+    pub negative: Option<String>,
 }
 
 pub(crate) struct GroupTable {
@@ -45,6 +50,11 @@ pub(crate) struct GroupTable {
 fn folded(name: &str) -> String {
     let plain = String::from_iter(name.nfkc()).to_lowercase();
     Vec::from_iter(plain.split_whitespace()).join("_").trim_end_matches('.').to_owned()
+}
+
+/// Whether two texts name the same well, or the same condition.
+fn are_alike(one: &str, other: &str) -> bool {
+    WellName::of(one) == WellName::of(other) || condition_key(one) == condition_key(other)
 }
 
 /// The plate, if the log has such a column, and the well. A log without wells has one with no name.
@@ -87,7 +97,9 @@ fn some_of<'a>(wells: impl IntoIterator<Item = &'a WellKey>) -> Option<String> {
 
 pub(crate) fn summarize(request: &Request) -> Result<GroupTable> {
     let mut remarks = Vec::new();
-    let all = Groups::read(request, &mut remarks)?;
+    let mut all = Groups::read(request, &mut remarks)?;
+    let levels = request.positive.as_ref().map(|_| Levels::find(&mut all, request, &mut remarks));
+    let levels = levels.transpose()?;
     for (at, value) in all.values.iter().enumerate() {
         let wells = all.groups.iter().flat_map(|group| &group.wells);
         let lacking = some_of(
@@ -115,7 +127,9 @@ pub(crate) fn summarize(request: &Request) -> Result<GroupTable> {
         .transpose()?;
     let z_primes = z_primes.unwrap_or_default();
 
-    let (header, mut csv) = (all.header(!z_primes.is_empty()), Vec::new());
+    let (mut header, mut csv) = (all.header(!z_primes.is_empty()), Vec::new());
+    header
+        .extend(levels.iter().flat_map(|_| ["positive_percent", "positive_level"].map(Into::into)));
     if let Some(twice) = header.iter().enumerate().find(|(at, name)| header[..*at].contains(name)) {
         return Err(Error::settings(format!(
             "two columns of the table would be called `{}`",
@@ -123,11 +137,24 @@ pub(crate) fn summarize(request: &Request) -> Result<GroupTable> {
         )));
     }
     write_csv_row(header.iter().map(|name| Cell::Text(name)), &mut csv);
-    all.groups.iter().for_each(|group| write_csv_row(all.cells(group, &z_primes), &mut csv));
+    for group in &all.groups {
+        let positives = levels.iter().map(|it| it.of(group)).flat_map(|[percent, level]| {
+            [Cell::measured(percent), level.map_or(Cell::Empty, Cell::Exact)]
+        });
+        write_csv_row(all.cells(group, &z_primes).chain(positives), &mut csv);
+    }
     Ok(GroupTable { csv: String::from_utf8_lossy(&csv).into_owned(), remarks })
 }
 
 impl Groups {
+    /// The count columns and values that the table shows, and whether a sum of each means anything.
+    fn figured(&self) -> impl Iterator<Item = (String, bool)> {
+        let counts =
+            self.counts.iter().map(|it| (it.name(), it.definition.meaning != Meaning::Density));
+        let values = self.values.iter().filter(|it| !it.is_implied);
+        counts.chain(values.map(|it| (it.name.clone(), it.is_a_total())))
+    }
+
     fn header(&self, has_z_primes: bool) -> Vec<String> {
         let tallies = if self.is_of_objects {
             &["objects"][..]
@@ -136,10 +163,10 @@ impl Groups {
         };
         let tallies =
             tallies.iter().chain(self.has_wells.then_some(&"wells")).map(|it| it.to_string());
-        let values = self.values.iter().filter(|it| !it.is_implied).map(|it| it.name.clone());
-        let figures = (self.counts.iter().map(|it| it.name()))
-            .chain(values)
-            .flat_map(|name| ["sum", "mean", "sd"].map(|it| format!("{name}_{it}")));
+        let figures = self.figured().flat_map(|(name, has_sum)| {
+            let figures = ["sum", "mean", "sd"].into_iter().skip(usize::from(!has_sum));
+            figures.map(move |it| format!("{name}_{it}"))
+        });
         let z_primes =
             self.values.iter().filter(|_| has_z_primes).map(|it| format!("{}_z_prime", it.name));
         self.by.iter().cloned().chain(tallies).chain(figures).chain(z_primes).collect()
@@ -163,8 +190,10 @@ impl Groups {
             .map(move |it| !has_planes || it.definition.meaning == Meaning::Count);
         let of_values = shown.map(|at| (self.of_wells(group, at).collect::<Moments>(), true));
         let moments = group.counts.iter().copied().zip(adds_up).chain(of_values);
-        let figures = moments
-            .flat_map(|(it, adds_up)| [it.sum().filter(|_| adds_up), it.mean(), it.deviation()]);
+        let figures = moments.zip(self.figured()).flat_map(|((it, adds_up), (_, has_sum))| {
+            let figures = [it.sum().filter(|_| adds_up), it.mean(), it.deviation()];
+            figures.into_iter().skip(usize::from(!has_sum))
+        });
         let number = |value: Option<f64>| {
             value.filter(|it| it.fract() == 0.0).map_or(Cell::measured(value), Cell::Exact)
         };
@@ -188,12 +217,7 @@ impl Groups {
         remarks: &mut Vec<String>,
     ) -> Result<Vec<Option<f64>>> {
         let groups_of = |control: &String| {
-            let is_it = |group: &&Group| {
-                group.cells.iter().any(|cell| {
-                    WellName::of(cell) == WellName::of(control)
-                        || condition_key(cell) == condition_key(control)
-                })
-            };
+            let is_it = |group: &&Group| group.cells.iter().any(|cell| are_alike(cell, control));
             let groups = Vec::from_iter(self.groups.iter().filter(is_it));
             if groups.iter().map(|group| group.wells.len()).sum::<usize>() >= 2 {
                 return Ok(groups);

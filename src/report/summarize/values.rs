@@ -19,6 +19,11 @@ pub(super) struct Value {
     counts_objects: bool,
 }
 
+/// What a formula may use: a log's columns, and then the number of its rows.
+fn names(columns: &[String], rows: &str) -> Vec<String> {
+    columns.iter().map(|it| it.replace(' ', "_")).chain([rows.to_owned()]).collect()
+}
+
 impl Value {
     pub fn all(
         request: &Request,
@@ -27,8 +32,7 @@ impl Value {
         is_of_objects: bool,
     ) -> Result<Vec<Self>> {
         let rows = if is_of_objects { "objects" } else { "frames" };
-        let names =
-            Vec::from_iter(columns.iter().map(|it| it.replace(' ', "_")).chain([rows.to_owned()]));
+        let names = names(columns, rows);
         let mut values = Vec::<Self>::new();
         for text in &request.values {
             let value =
@@ -53,6 +57,12 @@ impl Value {
             value.counts_objects = places.iter().any(|&at| value.formula.uses(at));
         }
         Ok(values)
+    }
+
+    /// The formula of `--positive`, which is worked out for each object alone.
+    pub fn of_objects(formula: &str, columns: &[String]) -> Result<Self> {
+        Self::new(&format!("positive={formula}"), &names(columns, "objects"))
+            .map_err(|why| Error::settings(why).about("--positive"))
     }
 
     fn new(text: &str, names: &[String]) -> Result<Self, String> {
@@ -105,6 +115,15 @@ impl Value {
                 .for_each(|(sum, number)| *sum += number);
         }
         Ok(())
+    }
+
+    /// Whether the wells' values add up, as a ratio's or a mean's do not. It is tried on any numbers.
+    pub fn is_a_total(&self) -> bool {
+        let of = |times: f64| {
+            let sums = (0..=self.used.len()).map(|at| times * (at as f64 + 2.0).sqrt());
+            self.of(&Vec::from_iter(sums), false)
+        };
+        of(2.0).is_some_and(|double| Some(double / 2.0) == of(1.0))
     }
 
     /// Whether it adds up objects: unlike a mean or a ratio, it changes if every row comes twice.
