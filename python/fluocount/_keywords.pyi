@@ -197,8 +197,8 @@ class Options(CounterOptions, total=False):
     save: str | PathLike[str] | None
     """Save images of each frame's steps in this folder"""
     save_steps: _Value
-    """Which steps to save: plane, classified, eroded, mask, labels, overlay, rois [default:
-    mask]"""
+    """Which steps to save: plane, classified, eroded, mask, labels, overlay, rois, geojson, tracks
+    [default: mask]"""
     record: str | PathLike[str] | None
     """Record the frames as a BigTIFF that replays to the same counts"""
     when: _Value

@@ -80,9 +80,14 @@ impl Counted {
         self.chain_mask(self.catalog.chain_of(class))?;
         let mut whole = vec![0; self.program.layout.extent().pixels()];
         for run in self.runs_of(class) {
-            whole[self.row_start(run.row as usize)..][run.xs()].fill(run.object + 1);
+            whole[self.row_start(run.row as usize)..][run.xs()].fill(self.number_of(class, run));
         }
         Some(whole)
+    }
+
+    /// The number of the object that one of a class's runs is of.
+    pub(crate) fn number_of(&self, class: usize, run: &Run) -> u32 {
+        self.outputs[self.catalog.chain_of(class)].objects.number(run.object)
     }
 
     pub(crate) fn chain_mask(&self, chain: usize) -> Option<&Mask> {

@@ -81,6 +81,9 @@ pub(crate) struct Objects {
     pub brightness: Vec<Vec<Brightness>>,
     /// The greatest depth within each object, if they were split by a model's depth.
     pub peaks: Vec<u16>,
+    /// The objects' numbers, in rising order, if they are not 1, 2, 3 and so on. Cells have those of
+    /// their nuclei, and so their order.
+    pub numbers: Vec<u32>,
 }
 
 impl Objects {
@@ -90,6 +93,29 @@ impl Objects {
         let mut sums = vec![Sums::NONE; count];
         runs.iter().for_each(|run| sums[run.object as usize].add(run, extent));
         Self { sums, runs, ..Self::default() }
+    }
+
+    /// The number that the logs and the label images give the object at this place in the list.
+    pub fn number(&self, place: u32) -> u32 {
+        self.numbers.get(place as usize).map_or(place + 1, |number| *number)
+    }
+
+    /// The major and the minor axis of the ellipse that has each object's second moments. They need
+    /// the runs, of one plane.
+    pub fn axes(&self) -> Vec<[f64; 2]> {
+        let centroids = Vec::from_iter(self.sums.iter().map(Sums::centroid));
+        let mut moments = vec![[0.0; 3]; self.sums.len()];
+        for run in &self.runs {
+            let ([x, y, _], len) = (centroids[run.object as usize], run.xs().len() as f64);
+            let (dx, dy) = (f64::from(run.start) + (len - 1.0) / 2.0 - x, f64::from(run.row) - y);
+            let own = [dx * dx + (len * len - 1.0) / 12.0, dy * dy, dx * dy];
+            moments[run.object as usize].iter_mut().zip(own).for_each(|(sum, it)| *sum += len * it);
+        }
+        let axes = |([xx, yy, xy], sums): ([f64; 3], &Sums)| {
+            let (mean, half) = (xx.midpoint(yy), ((xx - yy) / 2.0).hypot(xy));
+            [mean + half, mean - half].map(|it| 4.0 * (it.max(0.0) / f64::from(sums.area)).sqrt())
+        };
+        moments.into_iter().zip(&self.sums).map(axes).collect()
     }
 
     /// Fills `peaks` from the runs.
@@ -105,7 +131,7 @@ impl Objects {
     pub fn labels(&self, extent: Extent) -> Result<Vec<u32>> {
         let mut labels = zeros(extent.pixels())?;
         for run in &self.runs {
-            labels[run.row as usize * extent.width..][run.xs()].fill(run.object + 1);
+            labels[run.row as usize * extent.width..][run.xs()].fill(self.number(run.object));
         }
         Ok(labels)
     }
@@ -179,6 +205,7 @@ impl Objects {
         keep(&mut self.sums, &numbers);
         keep(&mut self.outlines, &numbers);
         keep(&mut self.peaks, &numbers);
+        keep(&mut self.numbers, &numbers);
         self.brightness.iter_mut().for_each(|list| keep(list, &numbers));
         self.runs.retain_mut(|run| {
             numbers[run.object as usize].map(|number| run.object = number).is_some()

@@ -17,6 +17,8 @@ pub struct Object {
     pub(crate) max: f64,
     /// The perimeter in pixels, and in micrometres. Objects in stacks have neither.
     pub(crate) perimeters: [Option<f64>; 2],
+    /// Its major and minor axis, which objects in stacks lack too.
+    pub(crate) axes: Option<[f64; 2]>,
     /// The means in the run's measured channels.
     pub(crate) means: Vec<Option<f64>>,
     pub(crate) added: AddedValues,
@@ -134,7 +136,7 @@ impl Object {
         &self.means
     }
 
-    pub(crate) const PROPERTIES: [Property; 21] = [
+    pub(crate) const PROPERTIES: [Property; 23] = [
         Property::whole("area", |it| Some(it.area.into())),
         Property::rounded("x", |it| Some(it.centroid[0])),
         Property::rounded("y", |it| Some(it.centroid[1])),
@@ -160,6 +162,8 @@ impl Object {
         Property::scaled("z_um", |it| Some(it.centroid[2] * it.scale.plane_spacing?))
             .only_in_stacks(true),
         Property::scaled("perimeter_um", |it| it.perimeters[1]).only_in_stacks(false),
+        Property::rounded("major_axis", |it| Some(it.axes?[0])).only_in_stacks(false),
+        Property::rounded("minor_axis", |it| Some(it.axes?[1])).only_in_stacks(false),
     ];
 
     /// The properties whose columns stay empty for stacks.

@@ -10,11 +10,10 @@ use super::tails;
 use crate::count::plan::{Chain, Program};
 use crate::error::{Error, Result};
 use crate::formats::write_imagej_stack;
-use crate::frame::{Calibration, Extent, Frame, Mask, Objects, Plane, Sample, Voxel, collected};
+use crate::frame::{
+    Calibration, Extent, Frame, Mask, Objects, Plane, Sample, Voxel, collected, zeros,
+};
 use crate::result::Tail;
-
-/// Stands out on green and on grey, for colour-blind eyes too.
-const OUTLINE: [u8; 3] = [255, 0, 255];
 
 pub(super) struct Picture {
     extent: Extent,
@@ -61,7 +60,8 @@ impl Picture {
     pub fn of_labels(program: &Program, objects: &Objects) -> Result<Self> {
         let labels = objects.labels(program.extent())?;
         let label = |point| labels[program.extent().index(point)];
-        let sample = if objects.sums.len() < 1 << 16 { Sample::U16 } else { Sample::U32 };
+        let sample =
+            if labels.iter().all(|label| *label < 1 << 16) { Sample::U16 } else { Sample::U32 };
         Self::of_keys(program, sample, points(program).map(|(_, inside)| inside.map(label)))
     }
 
@@ -114,37 +114,39 @@ impl Picture {
         Ok(Self { extent, samples })
     }
 
-    /// The frame, stretched to full contrast, with an outline round each label but 0.
-    pub fn overlay(
-        frame: &Frame,
-        program: &Program,
-        chain: &Chain,
-        label: impl Fn(Voxel) -> u32,
-    ) -> Result<Self> {
-        let (pixels, layout) = (frame.pixels(), &program.layout);
-        let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
-        let values = |at: Voxel| {
-            let keys = gray.map_or_else(
-                || pixels.color(at.0, at.1, at.2),
-                |select| [select.key(&pixels, at); 3],
-            );
-            keys.map(|key| layout.sample.value(key))
-        };
-        let finite =
-            program.layout.extent().points().flat_map(values).filter(|value| value.is_finite());
-        let (low, high) =
-            finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+    /// The frame, stretched to full contrast. Of several channels, each pixel shows the brightest.
+    pub fn stretched(frame: &Frame, program: &Program, chains: &[Chain]) -> Result<Self> {
+        let (pixels, layout, extent) = (frame.pixels(), &program.layout, program.layout.extent());
+        let mut levels = zeros::<u8>(3 * extent.pixels())?;
+        for chain in chains.iter().take(if layout.is_color() { 1 } else { usize::MAX }) {
+            let gray = Some(chain.intensity.select).filter(|_| !layout.is_color());
+            let values = |at: Voxel| {
+                let keys = gray.map_or_else(
+                    || pixels.color(at.0, at.1, at.2),
+                    |select| [select.key(&pixels, at); 3],
+                );
+                keys.map(|key| layout.sample.value(key))
+            };
+            let finite = extent.points().flat_map(values).filter(|value| value.is_finite());
+            let (low, high) =
+                finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+            extent.points().flat_map(values).enumerate().for_each(|(at, value)| {
+                levels[at] = levels[at].max((255.0 * (value - low) / (high - low)) as u8);
+            });
+        }
+        Ok(Self { extent, samples: Samples::Rgb8(levels) })
+    }
+
+    /// Draws an outline round each label but 0. `label` is asked about the points of the window.
+    pub fn outline(&mut self, program: &Program, color: [u8; 3], label: impl Fn(Voxel) -> u32) {
+        let Samples::Rgb8(levels) = &mut self.samples else { return };
         let (extent, sides) = (program.extent(), [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]);
         let is_edge = |at| {
             label(at) != 0
                 && sides.iter().any(|&by| extent.step(at, by).map(&label) != Some(label(at)))
         };
-        let levels = points(program).flat_map(|(at, inside)| match inside.is_some_and(is_edge) {
-            true => OUTLINE,
-            false => values(at).map(|value| (255.0 * (value - low) / (high - low)) as u8),
-        });
-        let extent = program.layout.extent();
-        Ok(Self { extent, samples: Samples::Rgb8(collected(3 * extent.pixels(), levels)?) })
+        let all = points(program).zip(levels.as_chunks_mut().0);
+        all.filter(|((_, inside), _)| inside.is_some_and(is_edge)).for_each(|(_, it)| *it = color);
     }
 
     /// Of an overlay.

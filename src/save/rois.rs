@@ -27,12 +27,7 @@ pub(super) fn encode(
 ) -> Result<Vec<u8>> {
     let (mut zip, window) = (ZipWriter::new(Cursor::new(Vec::new())), &program.window);
     let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-    let plane_of = |run: &Run| run.row as usize / window.height;
-    let by_object = objects.runs_by_object();
-    for runs in by_object.chunk_by(|a, b| a.object == b.object && plane_of(a) == plane_of(b)) {
-        let plane = plane_of(&runs[0]);
-        let flat = runs.iter().map(|run| Run { row: run.row % window.height as u32, ..*run });
-        let own = Objects { runs: flat.collect(), ..Objects::default() };
+    for (number, plane, own) in slices(objects, program) {
         for (piece, first) in first_pixels(&own, rank).enumerate() {
             let (mut corners, offset) = (Vec::new(), [window.left, window.top].map(|at| at as i32));
             let is_inside = |x, y| own.object_at(x, y).is_some();
@@ -41,13 +36,25 @@ pub(super) fn encode(
             });
             let slice = if is_stack { format!("-z{:04}", plane + 1) } else { String::new() };
             let further = if piece > 0 { format!("-{}", piece + 1) } else { String::new() };
-            let name = format!("{:04}{slice}{further}.roi", runs[0].object + 1);
+            let name = format!("{number:04}{slice}{further}.roi");
             zip.start_file(name, stored).map_err(Error::output)?;
             zip.write_all(&roi(&corners, if is_stack { plane as u32 + 1 } else { 0 }))
                 .map_err(Error::output)?;
         }
     }
     Ok(zip.finish().map_err(Error::output)?.into_inner())
+}
+
+/// What each object has in each plane: its number, the plane, and its runs there as of a flat image.
+pub(super) fn slices(objects: &Objects, program: &Program) -> Vec<(u32, usize, Objects)> {
+    let (height, by_object) = (program.window.height as u32, objects.runs_by_object());
+    let slice = |runs: &[Run]| {
+        let flat = runs.iter().map(|run| Run { row: run.row % height, ..*run }).collect();
+        let own = Objects { runs: flat, ..Objects::default() };
+        (objects.number(runs[0].object), (runs[0].row / height) as usize, own)
+    };
+    let is_alike = |a: &Run, b: &Run| a.object == b.object && a.row / height == b.row / height;
+    by_object.chunk_by(is_alike).map(slice).collect()
 }
 
 /// Of each connected piece.

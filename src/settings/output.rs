@@ -31,8 +31,8 @@ option_group! {
             "hlog" "FILE" => hlog: PathBuf,
             /// Save images of each frame's steps in this folder
             "save" "DIR" => save: PathBuf [Common("Save images of what was counted")],
-            /// Which steps to save: plane, classified, eroded, mask, labels, overlay, rois
-            /// [default: mask]
+            /// Which steps to save: plane, classified, eroded, mask, labels, overlay, rois, geojson,
+            /// tracks [default: mask]
             "save-steps" "LIST" => save_steps: SaveSteps [Needs(&["save"])],
             /// Record the frames as a BigTIFF that replays to the same counts
             "record" "FILE" => record: PathBuf,
@@ -121,6 +121,8 @@ pub(crate) enum SaveStep {
     Labels,
     Overlay,
     Rois,
+    GeoJson,
+    Tracks,
 }
 
 word_value!(SaveStep {
@@ -131,6 +133,8 @@ word_value!(SaveStep {
     "labels" => Labels,
     "overlay" => Overlay,
     "rois" => Rois,
+    "geojson" => GeoJson,
+    "tracks" => Tracks,
 });
 
 #[derive(Debug, Clone, PartialEq)]

@@ -123,7 +123,8 @@ impl Positions {
             max_step: settings.scene.max_step.map_or(DEFAULT_MAX_STEP, |step| step.0),
             is_volume: settings.source.is_volume(),
             keeps_tails: settings.output.view_address().is_some()
-                || settings.output.saved_steps().contains(&SaveStep::Overlay),
+                || (settings.output.saved_steps().iter())
+                    .any(|step| matches!(step, SaveStep::Overlay | SaveStep::Tracks)),
         };
         let (positions, by_last_frame, followed, totals, ended) = Default::default();
         settings.scene.tracks().then_some(Self {

@@ -44,7 +44,8 @@ impl Inspector {
             let run =
                 runs.find(|run| run.row as usize % window.height == y && run.xs().contains(&x))?;
             let mut objects = counted.classes[class].measured.iter();
-            let object = objects.find(|it| it.number == u64::from(run.object) + 1)?;
+            let object =
+                objects.find(|it| it.number == u64::from(counted.number_of(class, run)))?;
             let values = (counted.catalog.properties())
                 .filter_map(|(name, place)| Some((name, object.property(place)?)));
             let is_here =

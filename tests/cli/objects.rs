@@ -52,9 +52,9 @@ fn measurements_are_of_the_unsmoothed_values_in_the_whole_frames_coordinates() {
     );
     assert_eq!(log.numbers("objects"), [1]);
     let header = "frame,time_s,source,class,region,object,area,x,y,left,top,width,height,mean,max,sum,perimeter,circularity,\
-                  area_um2,x_um,y_um,perimeter_um";
+                  area_um2,x_um,y_um,perimeter_um,major_axis,minor_axis";
     assert_eq!(objects.header.join(","), header);
-    let row = "0,,a.pgm,,,1,4,11.500000,6.500000,11,6,2,2,175.000000,250,700,5.656854,1.000000,1.000000,5.750000,3.250000,2.828427";
+    let row = "0,,a.pgm,,,1,4,11.500000,6.500000,11,6,2,2,175.000000,250,700,5.656854,1.000000,1.000000,5.750000,3.250000,2.828427,2.000000,2.000000";
     assert_eq!(objects.rows[0].join(","), row);
 }
 

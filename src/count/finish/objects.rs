@@ -79,6 +79,7 @@ pub(super) fn measure(
     let rules = chain.objects.as_ref();
     let ring = rules.and_then(|it| it.ring).map(|width| Ring::new(width, program.extent()));
     let by_object = if others.is_empty() { Vec::new() } else { objects.runs_by_object() };
+    let axes = if catalog.is_volume { Vec::new() } else { objects.axes() };
     let mut runs_of_each = by_object.chunk_by(|a, b| a.object == b.object);
     let mut reader = Reader { pixels: frame.pixels(), window: &program.window, keys: Vec::new() };
     let measured = objects.sums.iter().enumerate().map(|(index, sums)| {
@@ -121,7 +122,7 @@ pub(super) fn measure(
             .into()
         });
         Object {
-            number: index as u64 + 1,
+            number: objects.number(index as u32).into(),
             area: sums.area,
             centroid: [0, 1, 2].map(|axis| centroid[axis] + f64::from(corner[axis])),
             corner: [0, 1, 2].map(|axis| sums.low[axis] + corner[axis]),
@@ -130,6 +131,7 @@ pub(super) fn measure(
             max: own[index].max,
             perimeters: [Some([1.0; 2]), program.scale.pixel_size]
                 .map(|unit| Some(outline?.length(unit?))),
+            axes: axes.get(index).copied(),
             means,
             added,
             regions,

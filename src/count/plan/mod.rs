@@ -44,7 +44,7 @@ pub(crate) use threshold::{AutoThreshold, KeyRange};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, Settings, SubsetSettings, is_on};
+use crate::settings::{Channel, CountingSettings, SaveStep, Settings, SubsetSettings, is_on};
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
@@ -272,6 +272,10 @@ fn check_scene(settings: &Settings, catalog: &Catalog) -> Result<()> {
         (
             settings.output.tracks_csv.is_some() && catalog.tracked.is_none(),
             "--tracks-csv needs --track",
+        ),
+        (
+            settings.output.saved_steps().contains(&SaveStep::Tracks) && catalog.tracked.is_none(),
+            "--save-steps tracks needs --track",
         ),
         (
             has_line && !catalog.classes[0].has_objects,

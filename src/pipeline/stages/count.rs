@@ -19,8 +19,7 @@ use crate::log::{ObjectLog, Schema};
 use crate::metrics::Stage;
 use crate::pipeline::tuning::compiler::CompiledSettings;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
-use crate::result::Tail;
-use crate::save::{FrameName, Saver};
+use crate::save::{FrameName, Saver, Tracked};
 use crate::sink::FrameBudget;
 use crate::source::files::LabelFiles;
 use crate::track::crossings::Sighting;
@@ -150,23 +149,24 @@ impl CountStage {
         match (counted, frame.zip(self.saver.clone())) {
             (Ok((counted, members)), Some((frame, saver))) => {
                 let (report, saved) = bounded(1);
-                let (number, stem) = (entry.row.frame, entry.stem.take());
+                let (number, stem, axes) =
+                    (entry.row.frame, entry.stem.take(), entry.row.location.axes);
                 entry.saved = Some(saved);
                 let workers = self.draws_tails.then(|| self.workers.clone());
-                let save = move |tails: Vec<Tail>| {
-                    let name = FrameName { number, stem: stem.as_deref() };
-                    let save = || saver.save(&frame, &counted, &members, &tails, name);
+                let save = move |tracked: Tracked| {
+                    let name = FrameName { number, stem: stem.as_deref(), axes };
+                    let save = || saver.save(&frame, &counted, &members, &tracked, name);
                     let outcome = contain_panic("saving images", save);
                     drop((self, frame));
                     let _ = report.send(outcome);
                 };
                 if let Some(workers) = workers {
-                    entry.save_with_tails =
-                        Some(Box::new(move |tails| workers.run(|| save(tails))));
+                    entry.save_with_tracks =
+                        Some(Box::new(move |tracked| workers.run(|| save(tracked))));
                     receipt.settle(Ok(entry));
                 } else {
                     receipt.settle(Ok(entry));
-                    save(Vec::new());
+                    save(Tracked::default());
                 }
             }
             (counted, _) => {

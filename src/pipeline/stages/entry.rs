@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::metrics::{Stage, Timings};
 use crate::notice::Notice;
 use crate::pipeline::tuning::latest_frame::{LatestFrame, ShownFrame};
-use crate::result::{ClassCounts, Outage, Row, Status, Tail};
+use crate::result::{ClassCounts, Outage, Row, Status};
+use crate::save::Tracked;
 use crate::settings::Channel;
 use crate::settings::Revision;
 use crate::settings::StartFolder;
@@ -35,7 +36,7 @@ pub(crate) struct Entry {
     pub sightings: Vec<Sighting>,
     pub to_track: FrameObjects,
     /// Saves the frame's images, if they show its tracks and so had to wait for them.
-    pub save_with_tails: Option<Box<dyn FnOnce(Vec<Tail>) + Send>>,
+    pub save_with_tracks: Option<Box<dyn FnOnce(Tracked) + Send>>,
     /// The frame for the live view, if that has to wait for its tracks too.
     pub to_show: Option<Box<(Arc<LatestFrame>, ShownFrame)>>,
     /// The [bytes](Self::bytes) that the ledger has counted for it.
@@ -83,7 +84,7 @@ impl Entry {
             misfit: None,
             sightings: Vec::new(),
             to_track: FrameObjects::default(),
-            save_with_tails: None,
+            save_with_tracks: None,
             to_show: None,
             weight: 0,
             new_revision: None,

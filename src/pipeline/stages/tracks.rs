@@ -4,6 +4,7 @@ use super::entry::Entry;
 use crate::error::Result;
 use crate::log::TrackLog;
 use crate::result::Status;
+use crate::save::Tracked;
 use crate::stop::Latch;
 use crate::track::cells::Moment;
 use crate::track::positions::{Positions, TrackTotals, TrackedFrame};
@@ -42,8 +43,8 @@ impl TrackFollower {
             shown.tails = tails.as_slice().into();
             latest_frame.update(shown);
         }
-        if let Some(save) = entry.save_with_tails.take() {
-            save(tails);
+        if let Some(save) = entry.save_with_tracks.take() {
+            save(Tracked { tracks, tails });
         }
     }
 

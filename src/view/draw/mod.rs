@@ -14,7 +14,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::overlay::Overlay;
-pub(super) use self::overlay::class_color;
 use self::picture::Preview;
 pub(super) use self::request::DrawRequest;
 use super::axes::Axes;
@@ -26,6 +25,7 @@ use crate::frame::Window;
 use crate::notice::Spelling;
 use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
 use crate::result::{ClassCounts, Tail};
+pub(super) use crate::save::class_color;
 
 /// Differs whenever the frame or the settings do.
 pub(super) fn stamp(shown: &ShownFrame, compiled: &CompiledSettings) -> String {

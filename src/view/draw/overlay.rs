@@ -8,27 +8,10 @@ use crate::count::Counted;
 use crate::count::plan::{ClassInfo, ClassKind, Paint, Program};
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::settings::MOST_CLASSES;
+use crate::save::class_color;
 
 const MASK_OPACITY: u8 = 80;
 const REGION_BORDER: [u8; 4] = [255, 255, 255, 170];
-
-/// After Okabe and Ito's, which stay apart for colour-blind eyes. Their purple is made brighter and
-/// put first, to stand out on green and on grey.
-const CLASS_COLORS: [[u8; 3]; MOST_CLASSES] = [
-    [255, 110, 230],
-    [230, 159, 0],
-    [86, 180, 233],
-    [240, 228, 66],
-    [0, 178, 130],
-    [235, 104, 0],
-    [60, 130, 220],
-    [235, 235, 235],
-];
-
-pub(crate) fn class_color(index: usize) -> [u8; 3] {
-    CLASS_COLORS[index % MOST_CLASSES]
-}
 
 fn tint(request: &DrawRequest, class: usize, opacity: u8) -> [u8; 4] {
     let [red, green, blue] = request.color(class).unwrap_or(class_color(class));

@@ -87,6 +87,7 @@ pub(super) fn measure(
         }))
     };
     Objects {
+        numbers: Vec::new(),
         sums: sums.collect(),
         runs,
         outlines: objects.iter().filter(|_| label.outlines).map(outline).collect(),

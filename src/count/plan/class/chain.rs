@@ -32,7 +32,8 @@ impl Class {
             return Ok(None);
         }
         let is_drawn = scope.saved.iter().any(|step| match step {
-            SaveStep::Labels | SaveStep::Overlay | SaveStep::Rois => true,
+            SaveStep::Labels | SaveStep::Overlay | SaveStep::Tracks => true,
+            SaveStep::Rois | SaveStep::GeoJson => true,
             SaveStep::Mask => self.role.is_parent,
             SaveStep::Plane | SaveStep::Classified | SaveStep::Eroded => false,
         });
@@ -40,7 +41,9 @@ impl Class {
         let is_split_by_host = self.objects.as_ref().is_some_and(|rules| rules.is_split_by_host);
         let (is_measured, is_summed_by_host) =
             (self.is_measured(), layout.sample.bits() > 16 || is_split_by_host);
-        let needs_pixels = is_measured && (is_summed_by_host || !self.measured.is_empty());
+        // The axes of objects in a plane come from their runs too.
+        let needs_pixels =
+            is_measured && (is_summed_by_host || !self.measured.is_empty() || !scope.is_volume);
         let needs_shapes =
             scope.verify || is_drawn || needs_pixels || is_split_by_host || self.role.may_hold;
         let keep_runs = scope.needs_runs || (self.has_objects() && needs_shapes);
