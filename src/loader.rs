@@ -32,7 +32,7 @@ pub(crate) struct FileCache {
     given: GivenImages,
     images: Mutex<HashMap<ImageKey, Frame>>,
     lists: Mutex<HashMap<PathBuf, Colors>>,
-    models: Mutex<HashMap<ModelChoice, ModelFile>>,
+    pub models: Mutex<HashMap<ModelChoice, ModelFile>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -95,6 +95,19 @@ impl Loader for RunLoader<'_> {
             cpu::run_here(frame, program)?.remove(0);
         Ok(Trial { pixels, threshold, diameter })
     }
+}
+
+/// Gives each class the channel of its model's file, so that the source delivers it. A file that
+/// cannot be read is refused later, by the plan.
+pub(crate) fn take_channels_from_models(settings: &mut Settings) {
+    let shared = settings.counting.model.clone();
+    settings.change_classes(
+        |it| it.channel.is_none() && it.model.is_some(),
+        |own| {
+            let file = own.model.as_ref().or(shared.as_ref()).filter(|it| it.file().is_some());
+            own.channel = file.and_then(|it| model::load(it).ok()?.channel);
+        },
+    );
 }
 
 impl Counter {

@@ -2,7 +2,7 @@
 
 `count` and `Counter` count arrays, `run` counts files or an iterable of arrays, and `Stream` counts
 frames as a camera gives them. `fluocount.dask` shares a recording among the workers of a cluster.
-Their keywords are the options of `fluocount run`.
+Their keywords are the options of `fluocount run`. `teach` makes a model from marked images.
 """
 
 import os as _os
@@ -34,8 +34,10 @@ __all__ = [
     "Run",
     "SettingsError",
     "Stream",
+    "Taught",
     "count",
     "run",
+    "teach",
 ]
 
 # These are imported when first used. NumPy starts threads, and the command must have none before
@@ -47,6 +49,8 @@ _MODULES = {
     "Run": "_run",
     "run": "_run",
     "Stream": "_stream",
+    "Taught": "_teach",
+    "teach": "_teach",
 }
 
 # A fork waits for such an import in another thread, since the child could never finish it.
@@ -64,6 +68,7 @@ if TYPE_CHECKING:
     from ._found import Found
     from ._run import Run, run
     from ._stream import Stream
+    from ._teach import Taught, teach
 else:
 
     def __getattr__(name):

@@ -7,6 +7,7 @@ mod errors;
 mod request;
 mod run;
 mod table;
+mod teach;
 
 use std::ffi::OsString;
 
@@ -29,6 +30,8 @@ mod _native {
     use super::request::{Request, nearest_name, options};
     #[pymodule_export]
     use super::run::{Part, Run};
+    #[pymodule_export]
+    use super::teach::teach;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,6 +8,8 @@ mod part;
 mod pushed;
 mod run;
 mod table;
+#[cfg(feature = "cli")]
+mod teach;
 
 use std::time::Duration;
 
@@ -17,6 +19,8 @@ pub use part::{Part, cut_into_parts};
 pub use pushed::Pusher;
 pub use run::{Event, Run};
 pub use table::{Column, Table};
+#[cfg(feature = "cli")]
+pub use teach::{GivenMarks, frame_to_teach, teach};
 
 use crate::error::Result;
 pub use crate::log::Kind;

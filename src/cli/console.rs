@@ -54,6 +54,17 @@ impl Console {
         std::io::stderr().is_terminal() && !(rows_go_to_stdout && std::io::stdout().is_terminal())
     }
 
+    /// Shows on a terminal that `done` of `all` steps are done. The bar goes with the last.
+    pub fn show_steps(&self, done: usize, all: usize) {
+        if self.bar.length().is_none() {
+            let style = ProgressStyle::with_template("learning {bar:24} {percent}%, {eta} left");
+            self.bar.set_style(style.expect("the template is valid"));
+            self.bar.set_length(all as u64);
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        if done < all { self.bar.set_position(done as u64) } else { self.bar.finish_and_clear() }
+    }
+
     /// Redraws a bar of `frames`, or a status line if that is unknown, until `done` is raised.
     pub fn show_progress(
         &self,

@@ -44,12 +44,12 @@ impl OutFile {
     }
 
     /// Gives the file's path, unless it is a stream.
-    pub fn write(self, text: &str) -> Result<Option<PathBuf>> {
+    pub fn write(self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<Option<PathBuf>> {
         // So that the temporary file is removed again.
         survive_file_size_limit();
         let path = self.file.is_regular.then(|| self.file.path.clone());
         match &path {
-            Some(path) => replace_whole(path, self.file, text)
+            Some(path) => replace_whole(path, self.file, text.as_ref())
                 .map_err(|why| cannot_write(path, &why).caused_by(why))?,
             None => self.file.replace(text)?,
         }
@@ -59,7 +59,7 @@ impl OutFile {
 }
 
 /// Writes a file beside `old`, and gives it the name only once it is whole.
-fn replace_whole(path: &Path, old: OutputFile, text: &str) -> io::Result<()> {
+fn replace_whole(path: &Path, old: OutputFile, bytes: &[u8]) -> io::Result<()> {
     let (target, metadata) = (path.canonicalize()?, old.file.metadata()?);
     let folder = target.parent().unwrap_or(&target);
     let new = tempfile::Builder::new().prefix(".fluocount").tempfile_in(folder).map_err(|why| {
@@ -69,7 +69,7 @@ fn replace_whole(path: &Path, old: OutputFile, text: &str) -> io::Result<()> {
     // Some file systems have no owners or permissions.
     let _ = copy_owner(&metadata, file);
     let _ = file.set_permissions(metadata.permissions());
-    file.write_all(text.as_bytes())?;
+    file.write_all(bytes)?;
     file.sync_all()?;
     // Windows replaces no file that is open.
     drop(old);

@@ -5,7 +5,7 @@ use super::plan::model::confidence;
 use crate::error::Result;
 use crate::frame::{ChannelId, Frame, Layout, Model};
 use crate::notice::{Notice, notice};
-use crate::settings::{Channel, channel_list};
+use crate::settings::{Channel, Value, channel_list, find_channel};
 
 /// What channels of nuclei are called, the surest names first.
 const NUCLEAR_NAMES: [&str; 10] =
@@ -40,13 +40,16 @@ pub(crate) fn named_for_nuclei(channels: &[ChannelId]) -> Option<Channel> {
         }
     };
     let at = NUCLEAR_NAMES.iter().find_map(|word| names.iter().position(|name| has(name, word)))?;
-    let is_unique = names.iter().filter(|it| it.eq_ignore_ascii_case(names[at])).count() == 1;
-    let is_a_name = names[at].trim() == names[at] && names[at].parse::<i64>().is_err();
-    Some(if is_unique && is_a_name {
-        Channel::Name(names[at].into())
-    } else {
-        Channel::Number(channels[at].number)
-    })
+    Some(by_name(channels, at))
+}
+
+/// One of the channels by its name if `--channel` would take that, and otherwise by its number.
+pub(crate) fn by_name(channels: &[ChannelId], at: usize) -> Channel {
+    let name = channels[at].name.as_deref().unwrap_or_default();
+    let named = Channel::Name(name.into());
+    let is_usable = Channel::parse(name, "".as_ref()).as_ref() == Ok(&named)
+        && find_channel(channels, &named).is_ok();
+    if is_usable { named } else { Channel::Number(channels[at].number) }
 }
 
 /// What the run says when it has taken a channel.

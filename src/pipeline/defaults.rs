@@ -6,6 +6,7 @@ use crate::count::Counter;
 use crate::count::channel::{ChannelVote, announce, named_for_nuclei};
 use crate::error::{Error, Result};
 use crate::frame::Pool;
+use crate::loader::take_channels_from_models;
 use crate::notice::Notices;
 use crate::settings::{BackendChoice, Channel, CountingSettings, Diameter, Settings, Volume};
 use crate::source::files::{Contents, FileOptions, FileSource};
@@ -29,6 +30,7 @@ pub(crate) fn fill_in(
         settings.record.format = earlier.and_then(|it| it.record.format);
     }
     settings.choose_default_rules();
+    take_channels_from_models(settings);
     if let Some(earlier) = earlier {
         settings.source.volume = settings.source.volume.or(earlier.source.volume);
         let mut classes = settings.each_class().into_iter().zip(earlier.each_class());

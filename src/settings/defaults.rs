@@ -27,7 +27,7 @@ impl Settings {
     }
 
     /// `is_meant` sees each class with the top-level settings filled in.
-    fn change_classes(
+    pub(crate) fn change_classes(
         &mut self,
         is_meant: fn(&CountingSettings) -> bool,
         change: impl Fn(&mut CountingSettings),

@@ -61,12 +61,12 @@ impl OutputFile {
     }
 
     /// Makes `text` all that the file holds.
-    pub fn replace(&self, text: &str) -> Result<()> {
+    pub fn replace(&self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
         if self.is_displaced() {
             return std::fs::write(&self.path, text).map_err(|why| self.failure(why));
         }
         self.cut(0)?;
-        match (&self.file).write_all(text.as_bytes()) {
+        match (&self.file).write_all(text.as_ref()) {
             Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(self.failure(why)),
             _ => Ok(()),
         }

@@ -7,6 +7,7 @@ use super::files::{FileOptions, FileSource};
 use crate::capture::Feed;
 use crate::error::Result;
 use crate::frame::Frame;
+use crate::loader::take_channels_from_models;
 use crate::notice::{KeptNotices, Notice, Notices};
 use crate::settings::Settings;
 
@@ -39,6 +40,7 @@ impl ImageFile {
     pub fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
         let ((listener, notices), mut settings) = (Notices::kept(), settings.clone());
         settings.choose_default_rules();
+        take_channels_from_models(&mut settings);
         let source =
             FileSource::open(&[path.as_ref().into()], FileOptions::of(&settings, &listener))?;
         Ok(Self {

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::formats::{lossy_compression, read_stack};
+use crate::frame::Frame;
 use crate::notice::Notices;
 use crate::platform::FileIdentity;
 use crate::source::files::pairing::places_of;
@@ -30,18 +32,39 @@ pub(crate) struct Lesson {
 impl Lesson {
     /// Both are files, folders and globs.
     pub fn find(images: &[PathBuf], masks: &[PathBuf], notices: &Notices) -> Result<Self> {
-        let mut options = FileOptions::default();
-        options.read.notices = notices.clone();
-        let list = |paths| list_files(paths, &options);
-        let (images, masks) = (list(images)?, list(masks)?);
+        let (images, masks) = (list_images(images, notices)?, list_images(masks, notices)?);
         let files = [&images[..], &masks[..]].concat();
-        Ok(Self { pairs: pair_up(images, masks, notices)?, files })
+        Ok(Self { pairs: pair_up(images, (masks, MASKS), notices)?, files })
     }
 }
 
+pub(super) fn list_images(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
+    let mut options = FileOptions::default();
+    options.read.notices = notices.clone();
+    list_files(paths, &options)
+}
+
+pub(super) fn read_mask(path: &Path) -> Result<Frame> {
+    if let Some(compression) = lossy_compression(path)? {
+        let why = format!(
+            "{compression} smears a mask into its background: \
+             save it as PNG, or as TIFF without such compression"
+        );
+        return Err(Error::input(why).about(path.display()));
+    }
+    read_stack(path)
+}
+
+/// What messages call a file of marks, and the extension of their example.
+const MASKS: [&str; 2] = ["mask", "png"];
+
 /// A mask goes with the image whose name is in its own, and where names do not tell, with the
 /// image in the same place of the order.
-fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> Result<Vec<Pair>> {
+pub(super) fn pair_up(
+    mut images: Vec<PathBuf>,
+    (masks, [noun, extension]): (Vec<PathBuf>, [&str; 2]),
+    notices: &Notices,
+) -> Result<Vec<Pair>> {
     // The masks may lie in the images' folder.
     let mask_files =
         HashSet::<_>::from_iter(masks.iter().filter_map(|mask| FileIdentity::of(mask)));
@@ -51,8 +74,9 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
     }
     let places = places_of(&masks, &images).map_err(|doubtful| {
         Error::settings(format!(
-            "cannot tell which mask goes with which image (images: {}, masks: {}; in doubt: {}): \
-             give each mask its image's name, such as cells.png or cells_mask.png for cells.tif",
+            "cannot tell which {noun} goes with which image (images: {}, {noun}s: {}; in doubt: {}): \
+             give each {noun} its image's name, such as cells.{extension} or \
+             cells_{noun}.{extension} for cells.tif",
             images.len(),
             masks.len(),
             some_of(&doubtful)
@@ -62,7 +86,7 @@ fn pair_up(mut images: Vec<PathBuf>, masks: Vec<PathBuf>, notices: &Notices) -> 
     let unmasked = (0..images.len()).filter(|at| !masked.contains(at));
     let unmasked = Vec::from_iter(unmasked.map(|at| images[at].clone()));
     if !unmasked.is_empty() {
-        notices.say(format!("left out, for want of a mask: {}", some_of(&unmasked)));
+        notices.say(format!("left out, for want of a {noun}: {}", some_of(&unmasked)));
     }
     let pair = |(mask, place): (PathBuf, usize)| Pair { image: images[place].clone(), mask };
     Ok(masks.into_iter().zip(places).map(pair).collect())
@@ -81,7 +105,7 @@ mod tests {
         };
         let images = paths(|at| format!("none/cells_{at}.png"));
         let masks = paths(|at| format!("none/cells_{}_mask.png", PAIRS - 1 - at));
-        let pairs = pair_up(images.clone(), masks, &Notices::default()).unwrap();
+        let pairs = pair_up(images.clone(), (masks, MASKS), &Notices::default()).unwrap();
         assert!(pairs.iter().map(|pair| &pair.image).eq(images.iter().rev()));
 
         let in_order = Ok(Vec::from_iter(0..PAIRS));

@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = &embedded![
     "kept.js",
     "layout.css",
     "main.js",
+    "marking.js",
     "picture.js",
     "plot.js",
     "server.js",

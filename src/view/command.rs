@@ -1,14 +1,17 @@
 //! What the page can tell the run to do.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::editor::Editor;
 use super::history::CountHistory;
+use super::marking::MarkingStep;
 use super::state::Watched;
 use crate::error::{Error, Result};
 use crate::settings::ControlValues;
+use crate::teach::model::TaughtModel;
 
 /// A camera looks at its requests between two frames, and twenty times a second while it waits.
 const CAMERA_PATIENCE: Duration = Duration::from_secs(4);
@@ -26,6 +29,17 @@ pub(super) enum Command {
     },
     Teach(Stroke),
     Erase(Stroke),
+    Marking {
+        class: usize,
+        #[serde(flatten)]
+        step: MarkingStep,
+    },
+    /// For a class. It comes from a lesson, and never from the page.
+    #[serde(skip)]
+    UseModel {
+        class: usize,
+        taught: TaughtModel,
+    },
     Undo,
     Control {
         name: String,
@@ -67,7 +81,7 @@ impl Stroke {
 }
 
 impl Command {
-    pub fn execute(self, watched: &Watched) -> Result<()> {
+    pub fn execute(self, watched: &Arc<Watched>) -> Result<()> {
         let compiled = watched.viewport.compiler.latest().id;
         self.dispatch(watched)?;
         if watched.viewport.compiler.latest().id == compiled {
@@ -90,7 +104,7 @@ impl Command {
         Ok(())
     }
 
-    fn dispatch(self, watched: &Watched) -> Result<()> {
+    fn dispatch(self, watched: &Arc<Watched>) -> Result<()> {
         let editor = Editor::new(&watched.viewport, &watched.edits);
         let player = || {
             let player = watched.viewport.player.as_ref().filter(|_| watched.is_running());
@@ -102,6 +116,8 @@ impl Command {
             Self::Set { class, key, value, amend } => editor.set(class, &key, value, amend),
             Self::Teach(stroke) => editor.teach(stroke.class, stroke.colors()?, stroke.tolerance),
             Self::Erase(stroke) => editor.erase(stroke.class, &stroke.colors()?, stroke.tolerance),
+            Self::Marking { class, step } => watched.marking.lock().execute(watched, class, step),
+            Self::UseModel { class, taught } => editor.use_model(class, taught),
             Self::Undo => editor.undo(),
             Self::Control { name, value } => {
                 editor.note_controls(set_control(watched, name, value)?)

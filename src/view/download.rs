@@ -6,16 +6,16 @@ use crate::pipeline::Viewport;
 use crate::settings::ColorList;
 
 pub(super) struct Download {
-    /// Letters, digits, dashes and a dot.
+    /// Letters, digits, dashes and dots.
     pub name: String,
-    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 fn list_name(class: &str) -> String {
     if class.is_empty() { "colors.csv".into() } else { format!("colors-{class}.csv") }
 }
 
-/// It holds the colours that were taught, so it needs no other download.
+/// It holds the colours that were taught, and names a taught model as its download is named.
 pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
     let compiled = viewport.compiler.latest();
     let mut settings = compiled.settings.clone();
@@ -29,9 +29,18 @@ pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
     // The pace and the loop of playback do not belong in a file for counting.
     let playback: &[&str] = if viewport.player.is_some() { &["fps", "loop"] } else { &[] };
     table.retain(|key, _| key != "sha256" && !playback.contains(&key));
+    for (class, own) in compiled.settings.each_class() {
+        let Some(model) = own.counting.model.and_then(|it| viewport.compiler.taught_model(&it))
+        else {
+            continue;
+        };
+        let own =
+            if class.is_empty() { Some(&mut table) } else { table["class"][&class].as_table_mut() };
+        own.map(|own| own.insert("model".into(), model.name.clone().into()));
+    }
     let text =
         format!("# From the live view. `fluocount run -p THIS_FILE` counts with it.\n{table}");
-    Download { name: "pipeline.toml".into(), text }
+    Download { name: "pipeline.toml".into(), bytes: text.into() }
 }
 
 pub(super) fn color_list(viewport: &Viewport, class: usize) -> Result<Download> {
@@ -40,5 +49,12 @@ pub(super) fn color_list(viewport: &Viewport, class: usize) -> Result<Download> 
         .and_then(|(name, class)| Some((name, class.counting.colors?)));
     let (name, list) = listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
     let colors = viewport.compiler.colors(&list, &compiled.taught)?;
-    Ok(Download { name: list_name(&name), text: to_csv(colors.iter().copied()) })
+    Ok(Download { name: list_name(&name), bytes: to_csv(colors.iter().copied()).into() })
+}
+
+pub(super) fn model_file(viewport: &Viewport, class: usize) -> Result<Download> {
+    let own = viewport.compiler.latest().settings.each_class().into_iter().nth(class);
+    let model = own.and_then(|(_, it)| viewport.compiler.taught_model(&it.counting.model?));
+    let model = model.ok_or_else(|| Error::settings("that class has not been taught a model"))?;
+    Ok(Download { name: model.name.clone(), bytes: model.bytes.clone() })
 }

@@ -11,7 +11,10 @@ use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
 use crate::frame::Layout;
 use crate::pipeline::{CompiledSettings, TaughtLists, Viewport};
-use crate::settings::{ColorList, ControlValues, CountingSettings, ModelChoice, Settings, Whole};
+use crate::settings::{
+    Channel, ColorList, ControlValues, CountingSettings, ModelChoice, Settings, Whole,
+};
+use crate::teach::model::TaughtModel;
 
 const MOST_UNDONE: usize = 100;
 
@@ -153,6 +156,18 @@ impl<'a> Editor<'a> {
         }
         colors.extend(self.list_of(class)?.iter().flat_map(|listed| listed.iter()));
         self.replace_list(class, colors, tolerance)
+    }
+
+    /// The model has learnt from frames that were not smoothed, and knows its diameter, its least
+    /// confidence and whether objects are dark.
+    pub fn use_model(mut self, class: usize, taught: TaughtModel) -> Result<()> {
+        let channel = taught.file.channel.clone().filter(|it| *it != Channel::Max);
+        let model = Some(self.viewport.compiler.add_model(taught.file, taught.bytes)?);
+        self.draft.change_rule(class, CountingSettings { model, ..Default::default() })?;
+        let own = self.draft.class(class)?;
+        (own.diameter, own.min_confidence, own.invert) = Default::default();
+        (own.smooth, own.top_hat, own.reference, own.channel) = (None, None, None, channel);
+        self.commit(false)
     }
 
     /// Takes out each listed colour that sets one of `colors`.

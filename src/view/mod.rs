@@ -13,6 +13,7 @@ mod draw;
 mod editor;
 mod history;
 mod inspector;
+mod marking;
 mod notices;
 mod routes;
 mod set_aside;
@@ -87,6 +88,8 @@ impl ViewListener {
             statistics: Mutex::default(),
             ending: Mutex::default(),
             edits: Mutex::default(),
+            marking: Mutex::default(),
+            turn: Mutex::default(),
         });
         let link = access.link();
         runtime.spawn(connections::serve(listener, routes::router(&watched, access)));
@@ -129,6 +132,7 @@ impl View {
 
 impl Drop for View {
     fn drop(&mut self) {
+        self.watched.marking.lock().cancel();
         if let Some((open, thread)) = self.server.take() {
             drop(open);
             let _ = thread.join();

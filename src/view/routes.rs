@@ -51,14 +51,12 @@ struct Server {
     watched: Arc<Watched>,
     /// When the next frame may be drawn. All pages share it, and so the cost of one.
     drawing: Arc<Mutex<Instant>>,
-    /// Commands and downloads take turns.
-    editing: Arc<Mutex<()>>,
 }
 
 pub(super) fn router(watched: &Arc<Watched>, access: Access) -> Router {
     let root = access.root();
     let at = |path: &str| format!("{root}{path}");
-    let (drawing, editing) = (Arc::new(Instant::now().into()), Arc::default());
+    let drawing = Arc::new(Instant::now().into());
     Router::new()
         .route(&at(""), get(|| asset(Path("index.html".into()))))
         .route(&at("page/{name}"), get(asset))
@@ -68,9 +66,11 @@ pub(super) fn router(watched: &Arc<Watched>, access: Access) -> Router {
         .route(&at("command"), post(command))
         .route(&at("pipeline.toml"), get(pipeline_file))
         .route(&at("colors.csv"), get(color_list))
+        .route(&at("model.safetensors"), get(model_file))
+        .route(&at("marks.csv"), get(marks))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
         .layer(middleware::from_fn_with_state(Arc::new(access), guard))
-        .with_state(Server { watched: Arc::clone(watched), drawing, editing })
+        .with_state(Server { watched: Arc::clone(watched), drawing })
 }
 
 async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
@@ -145,14 +145,21 @@ async fn color_list(State(server): State<Server>, Query(choice): Query<Choices>)
     server.in_turn(move |watched| download::color_list(&watched.viewport, choice.class)).await
 }
 
+async fn model_file(State(server): State<Server>, Query(choice): Query<Choices>) -> Response {
+    server.in_turn(move |watched| download::model_file(&watched.viewport, choice.class)).await
+}
+
+async fn marks(State(server): State<Server>, Query(choice): Query<Choices>) -> Response {
+    server.in_turn(move |watched| watched.marking.lock().table(choice.class)).await
+}
+
 impl Server {
     async fn in_turn<T: IntoResponse + Send + 'static>(
         self,
-        work: impl FnOnce(&Watched) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Arc<Watched>) -> Result<T> + Send + 'static,
     ) -> Response {
-        let turn = self.editing.lock_owned().await;
         aside(move || {
-            let _turn = turn;
+            let _turn = self.watched.turn.lock();
             work(&self.watched)
         })
         .await
@@ -174,6 +181,6 @@ async fn aside<T: IntoResponse + Send + 'static>(
 impl IntoResponse for Download {
     fn into_response(self) -> Response {
         let disposition = format!("attachment; filename=\"{}\"", self.name);
-        ([(header::CONTENT_DISPOSITION, disposition)], self.text).into_response()
+        ([(header::CONTENT_DISPOSITION, disposition)], self.bytes).into_response()
     }
 }

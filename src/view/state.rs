@@ -9,6 +9,7 @@ use super::draw::class_color;
 use super::editor::Edits;
 use super::history::{CountHistory, FrameSpan};
 use super::inspector::Inspector;
+use super::marking::Marking;
 use super::notices::NoticeBoard;
 use super::statistics::Statistics;
 use super::survey::Survey;
@@ -30,6 +31,9 @@ pub(super) struct Watched {
     pub statistics: Mutex<Statistics>,
     pub ending: Mutex<Option<Ending>>,
     pub edits: Mutex<Edits>,
+    pub marking: Mutex<Marking>,
+    /// Commands, downloads and the end of a lesson take turns.
+    pub turn: Mutex<()>,
     pub axes: Axes,
     pub survey: Survey,
     pub inspector: Mutex<Inspector>,
@@ -73,6 +77,7 @@ impl Watched {
             "misfit": misfit,
             "is_checking": is_checking,
         });
+        let marking = self.marking.lock().describe(viewport);
         let statistics = self.statistics.lock();
         let (phase, frames, fps) = match &ending {
             None => ("running", statistics.frames, statistics.fps()),
@@ -100,6 +105,7 @@ impl Watched {
             "positions": statistics.history.positions(span),
             "axes": self.survey.index.lock().describe(),
             "tuning": tuning,
+            "marking": marking,
             "controls": viewport.remote_controls().map(|remote_controls| remote_controls.states.lock().clone()).unwrap_or_default(),
             "notices": notices,
             "all_notices": all_notices,
@@ -117,6 +123,9 @@ impl Watched {
                 let colors = self.viewport.compiler.colors(&list, &compiled.taught).ok()?.len();
                 Some(json!({ "colors": colors }))
             });
+            let model = class.counting.model.as_ref();
+            let is_taught =
+                model.is_some_and(|it| self.viewport.compiler.taught_model(it).is_some());
             let set_aside = self.edits.lock().set_aside.get(&index).cloned().unwrap_or_default();
             let [red, green, blue] = class_color(index);
             json!({
@@ -125,6 +134,7 @@ impl Watched {
                 "has_objects": info.has_objects,
                 "options": table_of(class.options()),
                 "list": list,
+                "is_taught": is_taught,
                 "set_aside": set_aside.describe(),
             })
         });

@@ -37,6 +37,7 @@ mod resume;
 mod stacks;
 mod summarize;
 mod teach;
+mod teach_model;
 mod thresholds;
 mod time_lapse;
 mod totals;

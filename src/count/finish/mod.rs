@@ -10,6 +10,7 @@ mod uncertainty;
 
 use std::sync::Arc;
 
+pub(crate) use self::uncertainty::has_unexplained_places;
 use crate::count::backend::{ChainOutput, reference};
 use crate::count::plan::{Catalog, ClassInfo, ClassKind, Plan, Program, RegionMap};
 use crate::error::{Error, Result};

@@ -31,8 +31,19 @@ pub(super) fn judge(
     total < f64::from(limits.confidence) / 100.0 * count as f64
         || (unsure > 2 && 100 * unsure > limits.unsure as usize * count)
         || limits.unexplained > 0
-            && Rises::sample(frame, program, chain, &nuclei.sums, diameter as usize)
-                .are_unexplained(limits.unexplained as usize)
+            && has_unexplained_places(frame, program, chain, nuclei, (diameter, limits.unexplained))
+}
+
+/// Whether more than `limit` bright places lie away from the objects, for every 100 within them.
+pub(crate) fn has_unexplained_places(
+    frame: &Frame,
+    program: &Program,
+    chain: &Chain,
+    objects: &Objects,
+    (diameter, limit): (u32, u32),
+) -> bool {
+    Rises::sample(frame, program, chain, &objects.sums, diameter as usize)
+        .are_unexplained(limit as usize)
 }
 
 /// How far sampled places rise above both of their sides, which a slope or a step does not.

@@ -5,12 +5,19 @@ use std::hash::Hash;
 
 use crate::frame::{Extent, Frame, Objects, Run, Sets, Sums, Window};
 
-/// The values of each row, planes one after the other.
+/// The values of each row, planes one after the other. Each colour is a value of its own.
 fn rows(image: &Frame) -> impl Iterator<Item = Vec<f64>> {
     let (pixels, layout) = (image.pixels(), image.layout());
     (0..layout.depth * layout.height).map(move |row| {
-        let key = |x| pixels.key(x, row % layout.height, row / layout.height, 0);
-        (0..layout.width).map(|x| layout.sample.value(key(x))).collect()
+        let (y, z) = (row % layout.height, row / layout.height);
+        let value = |x| match layout.is_color() {
+            true => pixels
+                .color(x, y, z)
+                .iter()
+                .fold(0.0, |sum, &key| 256.0 * sum + layout.sample.value(key)),
+            false => layout.sample.value(pixels.key(x, y, z, 0)),
+        };
+        (0..layout.width).map(value).collect()
     })
 }
 
@@ -33,6 +40,11 @@ pub(super) fn check_labels(image: &Frame) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Each connected piece of one value as an object, so that a binary mask will do too.
+pub(crate) fn connected_objects(image: &Frame) -> Objects {
+    pieces(&labelled_runs(image), image.layout().extent()).0
 }
 
 /// Whether the one label lies in pieces of which none holds nearly all of it.

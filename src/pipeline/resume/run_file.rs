@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::Path;
 
 use super::provenance::{Provenance, revision_toml};
-use crate::count::plan::color_list;
 use crate::error::{Error, Result};
 use crate::settings::{Channel, Revision};
 use crate::sink::{OutputFile, put_back};
@@ -71,10 +70,10 @@ impl RunFile {
 }
 
 /// Never replaces a file, and leaves none behind if it fails.
-pub(crate) fn write_color_list(path: &Path, colors: &[[u8; 3]]) -> Result<()> {
+pub(crate) fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
     let failed = |why| Error::output(format!("cannot write {}: {why}", path.display()));
     let mut file = File::create_new(path).map_err(failed)?;
-    if let Err(why) = file.write_all(color_list::to_csv(colors.iter().copied()).as_bytes()) {
+    if let Err(why) = file.write_all(bytes) {
         let _ = std::fs::remove_file(path);
         return Err(failed(why));
     }

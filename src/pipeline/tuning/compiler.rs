@@ -1,19 +1,22 @@
 //! Compiles settings, and keeps those that the next frame is to be counted with.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 
-use crate::count::plan::{Colors, Loader, Plan};
+use crate::count::plan::model::ModelFile;
+use crate::count::plan::{Colors, Loader, Plan, color_list};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::loader::{FileCache, RunLoader, TaughtLists};
 use crate::notice::Notices;
 use crate::pipeline::resume::provenance::{checksums, model_checksum};
-use crate::pipeline::resume::run_file::write_color_list;
-use crate::settings::{ColorList, Settings};
+use crate::pipeline::resume::run_file::write_new;
+use crate::settings::{ColorList, ModelChoice, Settings};
 
 /// Settings with their plan.
 pub(crate) struct CompiledSettings {
@@ -22,6 +25,12 @@ pub(crate) struct CompiledSettings {
     pub settings: Settings,
     pub taught: TaughtLists,
     pub plan: Arc<Plan>,
+}
+
+/// The file of a model that was taught during the run. Its name has the start of its checksum.
+pub(crate) struct TaughtFile {
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
 /// Any thread may use it.
@@ -33,6 +42,7 @@ pub(crate) struct SettingsCompiler {
     first_inputs: Vec<PathBuf>,
     /// Taught lists are saved beside it. `None` if there is none, or no more rows will come.
     run_file: Mutex<Option<PathBuf>>,
+    taught_models: Mutex<HashMap<ModelChoice, Arc<TaughtFile>>>,
     next_id: AtomicU64,
     next_list_number: AtomicU64,
     latest: Mutex<Arc<CompiledSettings>>,
@@ -58,6 +68,7 @@ impl SettingsCompiler {
             wants_objects,
             first_inputs: settings.input_files(),
             run_file: Mutex::new(settings.output.beside_log("run.toml")),
+            taught_models: Mutex::default(),
             next_id: AtomicU64::new(1),
             next_list_number: AtomicU64::new(1),
             latest: Mutex::new(first.into()),
@@ -120,13 +131,33 @@ impl SettingsCompiler {
         }
     }
 
+    /// Keeps a taught model for the rest of the run, and saves it beside the log if there is one.
+    pub fn add_model(&self, model: ModelFile, bytes: Vec<u8>) -> Result<ModelChoice> {
+        let ending = format!("{:.8x}.safetensors", Sha256::digest(&bytes));
+        let name = format!("taught.{ending}");
+        let path = self.run_file.lock().as_ref().map(|it| it.with_extension(ending));
+        if let Some(path) =
+            path.as_ref().filter(|it| std::fs::read(it).ok().as_ref() != Some(&bytes))
+        {
+            write_new(path, &bytes)?;
+        }
+        let choice = ModelChoice::File(path.unwrap_or(name.clone().into()));
+        self.cache.models.lock().insert(choice.clone(), model);
+        self.taught_models.lock().insert(choice.clone(), TaughtFile { name, bytes }.into());
+        Ok(choice)
+    }
+
+    pub fn taught_model(&self, choice: &ModelChoice) -> Option<Arc<TaughtFile>> {
+        self.taught_models.lock().get(choice).cloned()
+    }
+
     /// Has the next frame counted with `compiled`, whose new lists are put on the disk first.
     pub fn propose(&self, mut compiled: CompiledSettings) -> Result<()> {
         compiled.settings.engine.checksums = None;
         compiled.settings.engine.model_checksum = model_checksum(&compiled.settings);
         if self.run_file.lock().is_some() {
             for (path, colors) in compiled.taught.iter().filter(|(path, _)| !path.exists()) {
-                write_color_list(path, colors)?;
+                write_new(path, color_list::to_csv(colors.iter().copied()).as_bytes())?;
             }
             let mut files = compiled.settings.input_files();
             files.retain(|path| !self.first_inputs.contains(path));

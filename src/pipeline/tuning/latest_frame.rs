@@ -5,7 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::count::plan::Program;
-use crate::frame::Frame;
+use crate::error::Result;
+use crate::frame::{Frame, Loan};
 use crate::location::Location;
 use crate::result::Tail;
 
@@ -26,17 +27,40 @@ pub(crate) struct ShownFrame {
     pub tails: Arc<[Tail]>,
 }
 
+impl ShownFrame {
+    /// With a copy of the pixels, so that keeping it takes no buffer from the source.
+    pub fn detached(self) -> Result<Self> {
+        let mut copy = Loan::unpooled().buffer(self.frame.layout().clone())?;
+        copy.bytes_mut().copy_from_slice(self.frame.bytes());
+        Ok(Self { frame: copy.into(), ..self })
+    }
+}
+
 /// Always holds the latest frame, since any frame may be the last for a long time.
 #[derive(Default)]
-pub(crate) struct LatestFrame(Mutex<Option<ShownFrame>>);
+pub(crate) struct LatestFrame {
+    latest: Mutex<Option<ShownFrame>>,
+    /// The frame that is shown in its place while the user marks it.
+    held: Mutex<Option<ShownFrame>>,
+}
 
 impl LatestFrame {
     pub fn get(&self) -> Option<ShownFrame> {
-        self.0.lock().clone()
+        self.held.lock().clone().or_else(|| self.latest.lock().clone())
+    }
+
+    pub fn hold(&self, is_held: bool) -> Result<()> {
+        let held = self.get().filter(|_| is_held).map(ShownFrame::detached).transpose()?;
+        *self.held.lock() = held;
+        Ok(())
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.held.lock().is_some()
     }
 
     pub fn update(&self, shown: ShownFrame) {
-        let mut latest = self.0.lock();
+        let mut latest = self.latest.lock();
         // Frames that are read side by side come out of order.
         let is_newer = latest.as_ref().is_none_or(|latest| latest.sequence < shown.sequence);
         let _older = is_newer.then(|| latest.replace(shown));

@@ -36,7 +36,7 @@ pub(crate) struct Viewport {
     pub player: Option<Arc<Player>>,
     /// One for each entry, unless it is full.
     pub samples: Mutex<HeapCons<RowSample>>,
-    latest_frame: Arc<LatestFrame>,
+    pub latest_frame: Arc<LatestFrame>,
     pub counter: Counter,
 }
 

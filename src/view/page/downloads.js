@@ -27,6 +27,13 @@ export function showDownloads({ classes, misfit, is_checking }) {
       return make("a", { className: "button", href: `colors.csv?class=${index}`, download: "", title: "The colours alone, for --colors" }, label);
     }),
   );
+  const taught = [...classes.keys()].filter((index) => classes[index].is_taught);
+  rebuild(element("model-files"), taught, () =>
+    taught.map((index) => {
+      const label = classes[index].name ? `Model of ${classes[index].name}` : "Model";
+      return make("a", { className: "button", href: `model.safetensors?class=${index}`, download: "", title: "For --model. The pipeline file needs it in its own folder" }, label);
+    }),
+  );
   const checking = is_checking ? "Still checking that the settings suit all the files." : "";
   setText("misfit", misfit ? `These settings do not suit all the files. ${misfit}` : checking);
   element("misfit").hidden = !misfit && !is_checking;

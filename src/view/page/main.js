@@ -12,6 +12,7 @@ import { showFocus } from "./focus.js";
 import { History } from "./history.js";
 import { Inspector } from "./inspector.js";
 import { recallRun } from "./kept.js";
+import { Marking } from "./marking.js";
 import { Picture } from "./picture.js";
 import { Commands, Refusal, fetchFrame, fetchState } from "./server.js";
 import { Stage } from "./stage.js";
@@ -24,7 +25,7 @@ import { Warnings } from "./warnings.js";
 const STATE_INTERVAL_MS = 250;
 const RETRY_MS = 1000;
 /** The commands whose success makes an earlier refusal out of date. */
-const CHANGES = ["set", "teach", "erase", "undo", "control"];
+const CHANGES = ["set", "teach", "erase", "undo", "control", "marking"];
 
 /** @param {number} milliseconds */
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -55,7 +56,8 @@ const send = (/** @type {Command} */ command) => commands.send(command);
 const stage = new Stage();
 const display = new Display(askAgain, () => stage.redraw());
 const inspector = new Inspector(stage);
-const tools = new Tools(stage, send, showRefusal);
+const marking = new Marking(stage, send);
+const tools = new Tools(stage, send, showRefusal, marking);
 const counts = new Counts(state.tuning.classes, askAgain);
 const tuning = new Tuning(send);
 const transport = new Transport(send);
@@ -72,6 +74,7 @@ function showFields() {
   if (commands.isBusy || stateTurn !== commands.turn) return;
   tuning.show(state, stage.shown?.facts, counts.chosen, tools.isBrush);
   showDownloads(state.tuning);
+  marking.show(state.marking);
   const isRunning = state.phase === "running";
   transport.show(isRunning ? state.playback : null);
   showCamera(isRunning ? state.controls : [], send);

@@ -1,12 +1,13 @@
-// What the pointer and the keys do on the picture: pan, drag a region, and brush.
+// What the pointer and the keys do on the picture: pan, drag a region, brush, and mark.
 
 /** @import { Command, Place, Rectangle } from "./types.js" */
 /** @import { Stage } from "./stage.js" */
+/** @import { Marking } from "./marking.js" */
 /** @import { Picture } from "./picture.js" */
 import { button, clamp, element, input } from "./dom.js";
 import { keepValue } from "./kept.js";
 
-const TOOLS = ["pan", "roi", "teach", "erase"];
+const TOOLS = ["pan", "roi", "teach", "erase", "box", "mark"];
 /** @type {Record<string, Place | undefined>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_STEP = 1.5;
@@ -15,6 +16,7 @@ export class Tools {
   #stage;
   #send;
   #refuse;
+  #marking;
   tool = "pan";
   /** @type {Place[] | null} The pixels that a drag has passed. The picture holds still meanwhile. */
   stroke = null;
@@ -25,11 +27,14 @@ export class Tools {
    * @param {Stage} stage
    * @param {(command: Command) => void} send
    * @param {(why: string) => void} refuse
+   * @param {Marking} marking
    */
-  constructor(stage, send, refuse) {
+  constructor(stage, send, refuse, marking) {
     this.#stage = stage;
     this.#send = send;
     this.#refuse = refuse;
+    this.#marking = marking;
+    marking.chooseTool = (tool) => element("tools").querySelectorAll("input")[TOOLS.indexOf(tool)].click();
     stage.drawTool = (context) => this.#draw(context);
     element("tools").addEventListener("change", ({ target }) => {
       if (target instanceof HTMLInputElement) this.#choose(target.value);
@@ -68,6 +73,8 @@ export class Tools {
   #choose(tool) {
     this.tool = this.#stage.canvas.dataset.tool = tool;
     element("brush-field").hidden = !this.isBrush;
+    // The picture may be panned while it is held.
+    if (tool !== "pan") this.#marking.hold(tool === "box" || tool === "mark");
     this.#cancel();
   }
 
@@ -133,10 +140,14 @@ export class Tools {
     this.#cancel();
     if (!stroke || !shown) return;
     const { teaching, class: chosen } = shown.facts;
-    if (tool !== "teach" && tool !== "erase") {
+    if (tool === "mark") {
+      this.#marking.finish(stroke);
+    } else if (tool !== "teach" && tool !== "erase") {
       const rectangle = rectangleOf(stroke, shown.picture);
       // A click is no drag.
-      if (rectangle[2] > 1 && rectangle[3] > 1) this.#send({ do: "set", class: 0, key: "roi", value: rectangle.join() });
+      if (rectangle[2] < 2 || rectangle[3] < 2) return;
+      if (tool === "box") this.#marking.addBox(rectangle);
+      else this.#send({ do: "set", class: 0, key: "roi", value: rectangle.join() });
     } else if ("Err" in teaching) {
       this.#refuse(teaching.Err);
     } else {
@@ -149,6 +160,7 @@ export class Tools {
   #draw(context) {
     const { cursor, shown, zoom } = this.#stage;
     const radius = this.isBrush ? input("brush").valueAsNumber + 0.5 : 3 / zoom;
+    this.#marking.draw(context);
     context.strokeStyle = "#fff";
     if (cursor && (this.isBrush || this.#stage.canvas.matches(":focus-visible"))) {
       context.beginPath();
@@ -156,6 +168,7 @@ export class Tools {
       context.stroke();
     }
     if (!this.stroke || !shown) return;
+    if (this.tool === "mark") return context.stroke(new Path2D(`M${this.stroke[0]}L${this.stroke.at(-1)}`));
     if (!this.isBrush) return context.strokeRect(...rectangleOf(this.stroke, shown.picture));
     const points = [this.stroke[0], ...this.stroke].map(([x, y]) => `${x + 0.5} ${y + 0.5}`);
     Object.assign(context, { lineWidth: 2 * radius, lineCap: "round", lineJoin: "round" });

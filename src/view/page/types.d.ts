@@ -26,6 +26,7 @@ export interface State {
   positions: Position[];
   axes: Axis[];
   tuning: Tuning;
+  marking: Marking;
   controls: Control[];
   /** Those that the page does not have yet. */
   notices: string[];
@@ -93,6 +94,8 @@ export interface Class {
   options: Record<string, string | number | boolean | undefined>;
   /** The colour list, where there is one. */
   list: { colors: number } | null;
+  /** Whether its model was taught in this run. */
+  is_taught: boolean;
   set_aside: SetAside;
 }
 
@@ -101,6 +104,25 @@ export interface SetAside {
   words: string[];
   rules: [key: string, name: string][];
 }
+
+export interface Marking {
+  is_held: boolean;
+  /** Only those of the frame that is shown have their points. */
+  boxes: { class: number; frame: number; area: Rectangle; marks: number; points: Place[] }[];
+  diameter: number | null;
+  /** From 0 to 1, while a model learns. */
+  progress: number | null;
+  /** What the last lesson has to say. */
+  account: string[];
+}
+
+export type MarkingStep =
+  | { step: "hold"; on: boolean }
+  | { step: "box"; area: [frame: number, Rectangle] | null }
+  | { step: "click"; frame: number; point: Place; reach: number }
+  | { step: "empty" | "remove"; frame: number }
+  | { step: "diameter"; pixels: string | null }
+  | { step: "learn" | "cancel" };
 
 export interface Control {
   name: string;
@@ -194,6 +216,7 @@ export type Rectangle = [left: number, top: number, width: number, height: numbe
 export type Command =
   | { do: "set"; class: number; key: string; value: string | null; amend?: boolean }
   | { do: "teach" | "erase"; class: number; colors: number[]; tolerance: number }
+  | ({ do: "marking"; class: number } & MarkingStep)
   | { do: "control"; name: string; value: number }
   | { do: "seek"; position: number }
   | { do: "speed"; fps: number }

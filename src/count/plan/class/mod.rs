@@ -57,7 +57,11 @@ impl Class {
         scope: &Scope,
         loader: &dyn Loader,
     ) -> Result<Self> {
-        let convention = settings.convention.unwrap_or_default();
+        let mut settings = settings.clone();
+        if let Some(choice) = &settings.model {
+            loader.model(choice)?.fill_in(&mut settings);
+        }
+        let (settings, convention) = (&settings, settings.convention.unwrap_or_default());
         let operations =
             if settings.has_own_objects() { Vec::new() } else { operations(settings, convention)? };
         let mut morphs = Vec::new();

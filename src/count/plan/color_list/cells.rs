@@ -1,7 +1,7 @@
 //! Cuts a line of a colour list into cells, and reads their values.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Separator {
+pub(crate) enum Separator {
     Mark(u8),
     /// Any run of spaces or tabs.
     Blanks,
@@ -94,12 +94,12 @@ fn bare(cell: &str) -> &str {
 }
 
 /// How many cells there are up to the last that is not empty.
-pub(super) fn filled(cells: &[&str]) -> usize {
+pub(crate) fn filled(cells: &[&str]) -> usize {
     cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
 /// Whether a quoted cell comes before a bare number, as R writes the name of a row.
-pub(super) fn has_row_name(line: &str) -> bool {
+pub(crate) fn has_row_name(line: &str) -> bool {
     let after_name = line.strip_prefix('"').and_then(|rest| rest.split_once('"'));
     after_name.is_some_and(|(_, rest)| {
         rest.trim_start_matches([',', ';', '\t', '|', ' '])
@@ -121,12 +121,12 @@ pub(super) fn is_comment(line: &str) -> bool {
 }
 
 /// Whether a line is empty, a comment, or nothing but separators.
-pub(super) fn is_blank(line: &str) -> bool {
+pub(crate) fn is_blank(line: &str) -> bool {
     is_comment(line) || line.chars().all(|c| c.is_whitespace() || ",;|\"\u{feff}".contains(c))
 }
 
 /// The text of a comment, or else the whole line. `#12AB3` is a mistyped colour, not a comment.
-pub(super) fn without_comment_mark(line: &str) -> &str {
+pub(crate) fn without_comment_mark(line: &str) -> &str {
     let start = line.trim_start();
     match start.strip_prefix('#') {
         Some(rest) if !is_meant_as_hex(rest) && !is_spreadsheet_error(rest) => rest,
@@ -161,7 +161,7 @@ pub(super) fn look_like_data(cells: &[&str]) -> bool {
         || cells.iter().any(|cell| cell.strip_prefix('#').is_some_and(is_meant_as_hex))
 }
 
-pub(super) fn number(cell: &str) -> Option<f64> {
+pub(crate) fn number(cell: &str) -> Option<f64> {
     let whole = cell.strip_suffix(".0").unwrap_or(cell);
     if let Ok(level) = whole.parse::<u8>() {
         return Some(level.into());

@@ -1,6 +1,6 @@
 //! Writes colour lists, and reads them as people and spreadsheets save them.
 
-mod cells;
+pub(crate) mod cells;
 mod columns;
 mod header;
 mod headerless;

@@ -1,18 +1,20 @@
-//! Reads a model's safetensors file, and checks all that the back ends rely on. `docs/model.md`
-//! describes the format.
+//! Reads and writes a model's safetensors file, and checks all that the back ends rely on.
+//! `docs/model.md` describes the format.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
 use safetensors::{Dtype, SafeTensors};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Layer, Network, PIXEL, TOP_ACTIVATION, TOP_LEVEL, TrainedModel};
 use crate::count::plan::Prominence;
 use crate::error::{Error, Result};
-use crate::settings::{Diameter, ModelChoice};
+use crate::settings::{Channel, CountingSettings, Diameter, ModelChoice, Value};
 
 const NUCLEI: &[u8] = include_bytes!("../../../../models/nuclei.safetensors");
 const FORMAT: &str = "fluocount-model";
@@ -36,7 +38,80 @@ pub(crate) struct ModelFile {
     pub model: Arc<TrainedModel>,
     /// How wide they are, unless the model finds that out.
     pub diameter: Option<u32>,
+    /// The channel that shows them, and whether they are dark.
+    pub channel: Option<Channel>,
+    pub invert: bool,
     pub doubts: DoubtLimits,
+}
+
+impl ModelFile {
+    /// Gives the settings the model's channel and `invert`, unless they have their own.
+    pub fn fill_in(&self, settings: &mut CountingSettings) {
+        settings.channel = settings.channel.take().or(self.channel.clone());
+        settings.invert = settings.invert.or(self.invert.then_some(true));
+    }
+
+    /// The file of a model that has a fixed diameter. The same model gives the same bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (model, mut tensors) = (&self.model, BTreeMap::new());
+        let mut add = |name: &str, dtype, shape: &[usize], bytes: Vec<u8>| {
+            tensors.insert(name.to_owned(), (dtype, shape.to_vec(), bytes));
+        };
+        let words =
+            |numbers: &[i32]| Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()));
+        for (name, number) in [
+            ("cells.diameter", model.diameter),
+            ("split.seed", model.prominence.least_peak),
+            ("split.prominence", model.prominence.least_rise),
+            ("split.share", model.prominence.least_share),
+            ("split.area_share", model.least_area[0]),
+            ("split.area", model.least_area[1]),
+            ("split.confidence", model.least_confidence),
+            ("subject.diameter", self.diameter.unwrap_or(model.diameter)),
+            ("subject.invert", self.invert.into()),
+            ("doubt.confidence", self.doubts.confidence),
+            ("doubt.unsure", self.doubts.unsure),
+            ("doubt.unexplained", self.doubts.unexplained),
+        ] {
+            add(name, "I32", &[1], words(&[number as i32]));
+        }
+        add("curve", "U8", &[model.curve.len()], model.curve.to_vec());
+        if let Some(text) = self.channel.as_ref().map(Channel::to_string) {
+            add("subject.channel", "U8", &[text.len()], text.into());
+        }
+        let mut table = Vec::new();
+        for (index, layer) in model.cells.layers.iter().enumerate() {
+            let shape = [layer.outputs(), layer.side, layer.side, layer.inputs];
+            add(
+                &format!("cells.{index}.weight"),
+                "I8",
+                &shape,
+                bytemuck::cast_slice(&layer.weights).into(),
+            );
+            add(&format!("cells.{index}.bias"), "I32", &shape[..1], words(&layer.biases));
+            add(
+                &format!("cells.{index}.multiplier"),
+                "I32",
+                &shape[..1],
+                words(&layer.multipliers),
+            );
+            table.extend([layer.stride as i32, layer.skip.map_or(-1, |it| it as i32)]);
+        }
+        add("cells.layers", "I32", &[table.len() / 2, 2], words(&table));
+
+        // The `safetensors` crate would write the metadata in another order each time.
+        let (mut header, mut data) = (json!({}), Vec::new());
+        for (name, (dtype, shape, bytes)) in tensors {
+            let offsets = [data.len(), data.len() + bytes.len()];
+            header[name] = json!({ "dtype": dtype, "shape": shape, "data_offsets": offsets });
+            data.extend(bytes);
+        }
+        let checksum = format!("{:x}", Sha256::digest(&data));
+        header["__metadata__"] = json!({ "format": FORMAT, "version": "2", "sha256": checksum });
+        let mut header = header.to_string().into_bytes();
+        header.resize(header.len().next_multiple_of(8), b' ');
+        [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()
+    }
 }
 
 /// The limits beyond which a frame is `uncertain`, all in hundredths.
@@ -155,7 +230,13 @@ impl Tensors<'_> {
                 _ => number("split.confidence", 0..=100)?,
             },
         };
-        Ok(ModelFile { model: model.into(), diameter, doubts })
+        let channel = self.0.tensor("subject.channel").ok().map(|text| {
+            Channel::parse(&String::from_utf8_lossy(text.data()), Path::new(""))
+                .map_err(|why| format!("in `subject.channel`, {why}"))
+        });
+        let (channel, invert) =
+            (channel.transpose()?, optional("subject.invert", 0..=1)? == Some(1));
+        Ok(ModelFile { model: model.into(), diameter, channel, invert, doubts })
     }
 
     fn network(&self, name: &str) -> Result<Network, String> {

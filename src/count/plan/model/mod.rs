@@ -47,6 +47,18 @@ pub(crate) struct TrainedModel {
 }
 
 impl TrainedModel {
+    /// The same with these layers for `cells`, and without `size`.
+    pub fn with_cells(&self, layers: Vec<Layer>) -> Result<Self, String> {
+        let (cells, size) = (Network::new(layers)?, Network::new(Vec::new())?);
+        Ok(Self {
+            cells,
+            size,
+            curve: Arc::clone(&self.curve),
+            size_diameters: Vec::new(),
+            ..*self
+        })
+    }
+
     /// How `cells` resamples a plane whose nuclei are this wide. It is enlarged four times at most.
     pub fn step_for(&self, diameter: u32) -> u32 {
         match (PIXEL * diameter + self.diameter / 2) / self.diameter {
