@@ -100,6 +100,11 @@ impl Objects {
         self.numbers.get(place as usize).map_or(place + 1, |number| *number)
     }
 
+    /// The place of an object that is in the list.
+    pub fn place(&self, number: u64) -> usize {
+        self.numbers.binary_search(&(number as u32)).unwrap_or(number as usize - 1)
+    }
+
     /// The major and the minor axis of the ellipse that has each object's second moments. They need
     /// the runs, of one plane.
     pub fn axes(&self) -> Vec<[f64; 2]> {

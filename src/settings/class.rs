@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Arity, CountingSettings, Options, Value, option_group};
+use super::{Arity, CountingSettings, Options, Value, Whole, option_group};
 
 pub(crate) const MOST_CLASSES: usize = 8;
 pub(crate) const MOST_REGIONS: usize = 384;
@@ -17,6 +17,10 @@ option_group! {
             "where" "EXPR" => condition: String,
             /// The class in whose objects this one's must lie
             "inside" "CLASS" => inside: String,
+            /// The class whose objects each grow into one of this one's
+            "around" "CLASS" => around: String,
+            /// How far they grow at most
+            "grow" "PIXELS" => grow: Whole<1, 1000>,
         }
     }
 }
@@ -31,6 +35,11 @@ pub(crate) struct ClassSettings {
 impl ClassSettings {
     pub fn options(&mut self) -> Options<'_> {
         self.counting.options().into_iter().chain(self.subset.options()).collect()
+    }
+
+    /// Whether it is counted by a pixel rule, a model or label images.
+    pub fn has_a_rule_of_its_own(&self) -> bool {
+        !self.is_subset() && self.subset.around.is_none()
     }
 
     pub fn is_subset(&self) -> bool {

@@ -115,6 +115,12 @@ impl CountingSettings {
             && self.replaced_by_model().is_empty()
     }
 
+    /// Those that a class with `around` shares with all others. The rest are meant for its nuclei.
+    pub fn for_cells(&self) -> Self {
+        let Self { measure, dark_frame, flat_field, .. } = self.clone();
+        Self { measure, dark_frame, flat_field, ..Self::default() }
+    }
+
     /// Whether the built-in model is left to find the channel that shows nuclei.
     pub fn finds_channel(&self) -> bool {
         self.model == Some(ModelChoice::Nuclei) && self.channel.is_none()

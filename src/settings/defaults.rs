@@ -33,7 +33,7 @@ impl Settings {
         change: impl Fn(&mut CountingSettings),
     ) {
         for (index, (_, class)) in self.each_class().iter().enumerate() {
-            if !class.is_subset() && is_meant(&class.counting) {
+            if class.has_a_rule_of_its_own() && is_meant(&class.counting) {
                 change(
                     self.classes
                         .get_mut(index)

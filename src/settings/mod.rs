@@ -172,8 +172,11 @@ impl Settings {
     /// The classes, with the top-level settings filled in; or else those alone, without a name.
     pub(crate) fn each_class(&self) -> Vec<(String, ClassSettings)> {
         let whole = |(name, own): &(String, ClassSettings)| {
-            let mut counting =
-                if own.is_subset() { CountingSettings::default() } else { self.counting.clone() };
+            let mut counting = match own.subset.around {
+                _ if own.is_subset() => CountingSettings::default(),
+                Some(_) => self.counting.for_cells(),
+                None => self.counting.clone(),
+            };
             counting.fill_in_for(own.counting.clone());
             (name.clone(), ClassSettings { counting, subset: own.subset.clone() })
         };
@@ -196,7 +199,10 @@ impl Settings {
     pub(crate) fn channels_used(&self) -> Vec<Channel> {
         let classes: Vec<_> =
             self.each_class().into_iter().filter(|(_, class)| !class.is_subset()).collect();
-        let own = classes.iter().map(|(_, class)| class.counting.channel.clone());
+        let reading = classes.iter().map(|(_, class)| class);
+        let reading =
+            reading.filter(|it| it.has_a_rule_of_its_own() || it.counting.channel.is_some());
+        let own = reading.map(|class| class.counting.channel.clone());
         let measured = classes
             .iter()
             .flat_map(|(_, class)| &class.counting.measure)
@@ -246,7 +252,7 @@ impl Settings {
         let mut classes = self.each_class();
         classes
             .iter_mut()
-            .filter(|(_, class)| !class.is_subset())
+            .filter(|(_, class)| class.has_a_rule_of_its_own())
             .for_each(|(_, class)| class.counting.fill_in_defaults());
         settings.counting =
             if self.classes.is_empty() { classes.remove(0).1.counting } else { Default::default() };
@@ -289,7 +295,12 @@ impl Settings {
         let mut classes = if self.classes.is_empty() { Vec::new() } else { self.each_class() };
         for (_, class) in classes.iter_mut().filter(|(_, class)| !class.is_subset()) {
             let channel = class.counting.channel.clone().filter(|_| top.counting.colors.is_none());
-            class.counting.yield_to(top.counting.clone());
+            let is_grown = class.subset.around.is_some();
+            class.counting.yield_to(if is_grown {
+                top.counting.for_cells()
+            } else {
+                top.counting.clone()
+            });
             class.counting.channel = class.counting.channel.take().or(channel);
         }
         // A diameter and a confidence are meant for the classes that have a model, if any has one.

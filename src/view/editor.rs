@@ -55,8 +55,8 @@ impl Draft {
         let Settings { counting, classes, .. } = &mut self.settings;
         let is_unnamed = classes.is_empty() && index == 0;
         match classes.get_mut(index) {
-            Some((name, class)) if class.is_subset() => Err(Error::settings(format!(
-                "{name} is a part of another class, so that is the one to change"
+            Some((name, class)) if !class.has_a_rule_of_its_own() => Err(Error::settings(format!(
+                "{name} is a part of another class, or grows from it, so that is the one to change"
             ))),
             Some((_, class)) => Ok(&mut class.counting),
             None if is_unnamed => Ok(counting),

@@ -116,7 +116,7 @@ impl Watched {
         let catalog = &compiled.plan.catalog().classes;
         let classes = compiled.settings.each_class().into_iter().zip(catalog).enumerate();
         let described = classes.map(|(index, ((name, mut class), info))| {
-            if !class.is_subset() {
+            if class.has_a_rule_of_its_own() {
                 class.counting.fill_in_defaults();
             }
             let list = class.counting.colors.take().and_then(|list| {

@@ -86,7 +86,7 @@ fn foci_are_counted_for_each_nucleus() {
 }
 
 #[test]
-fn the_nucleus_is_compared_with_its_ring() {
+fn the_nucleus_is_compared_with_its_cytoplasm() {
     let folder = assay("translocation.toml");
     for (well, in_nucleus) in [("A1", 500), ("A2", 1500)] {
         write_nuclei(folder.path().join(format!("in/{well}_s1_w1.pgm")), 3);
@@ -99,16 +99,17 @@ fn the_nucleus_is_compared_with_its_ring() {
     }
     let (counts, _) = count(folder.path(), "translocation.toml");
     assert_eq!(counts.numbers("objects_responding"), [0, 3]);
-    let wells = summarize(folder.path(), "o.csv --by well --value ratio=mean_gfp/ring_mean_gfp");
-    assert_eq!(wells.text("class"), ["nuclei", "responding", "nuclei", "responding"]);
-    assert_eq!(wells.numbers("objects"), [3, 0, 3, 3]);
+    let ratio = "--by well --value ratio=nucleus_mean_gfp/cytoplasm_mean_gfp";
+    let wells = summarize(folder.path(), &format!("o.csv {ratio}"));
+    assert_eq!(wells.text("class"), ["nuclei", "cells", "responding"].repeat(2));
+    assert_eq!(wells.numbers("objects"), [3, 3, 0, 3, 3, 3]);
     // The model's outline need not be the disc's to the pixel.
-    let ratios = [0, 2].map(|row| wells.text("ratio_mean")[row].parse::<f64>().unwrap());
+    let ratios = [1, 4].map(|row| wells.text("ratio_mean")[row].parse::<f64>().unwrap());
     assert!(ratios[0] == 1.0 && (2.5..=3.0).contains(&ratios[1]), "{ratios:?}");
     let exact = "in -p translocation.toml --threshold 800 --open none --objects-csv e.csv";
     run(folder.path(), exact).exits(0);
-    let wells = summarize(folder.path(), "e.csv --by well --value ratio=mean_gfp/ring_mean_gfp");
-    assert_eq!(wells.decimals("ratio_mean"), [1.0, 3.0, 3.0]);
+    let wells = summarize(folder.path(), &format!("e.csv {ratio}"));
+    assert_eq!(wells.text("ratio_mean"), ["", "1", "", "3", "3"]);
 }
 
 #[test]

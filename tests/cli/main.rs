@@ -4,6 +4,7 @@
 mod common;
 
 mod assays;
+mod cells;
 mod classes;
 mod corpus;
 mod correction;
@@ -16,6 +17,7 @@ mod drivers;
 mod ending;
 mod engine;
 mod events;
+mod exports;
 mod findings;
 mod fixtures;
 mod flow;

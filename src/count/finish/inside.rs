@@ -24,7 +24,7 @@ pub(super) fn keep_inside(
 /// Tells the objects of the class after `earlier` which they lie in, and those what they hold.
 pub(super) fn record(
     holders: &[usize],
-    objects: &Objects,
+    (objects, outer): (&Objects, &Objects),
     measured: &mut [Object],
     earlier: &mut [ClassCounts],
     catalog: &Catalog,
@@ -33,7 +33,9 @@ pub(super) fn record(
         place.into_iter().for_each(|place| object.added.values[place] = Some(value as f64));
     };
     let inside = catalog.place_of(AddedKind::Inside);
-    measured.iter_mut().zip(holders).for_each(|(object, holder)| set(object, inside, holder + 1));
+    for (object, &holder) in measured.iter_mut().zip(holders) {
+        set(object, inside, outer.number(holder as u32) as usize);
+    }
 
     let mut held = vec![[0; 2]; holders.iter().max().map_or(0, |last| last + 1)];
     for (&holder, sums) in holders.iter().zip(&objects.sums) {
@@ -46,7 +48,7 @@ pub(super) fn record(
     {
         for object in &mut counts.measured {
             let [own_count, own_area] =
-                held.get(object.number as usize - 1).copied().unwrap_or_default();
+                held.get(outer.place(object.number)).copied().unwrap_or_default();
             set(object, count, own_count);
             set(object, area, own_area);
         }

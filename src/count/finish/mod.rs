@@ -1,5 +1,6 @@
 //! Host work on a back end's output, written once for all back ends.
 
+mod around;
 mod density;
 mod inside;
 mod objects;
@@ -51,10 +52,12 @@ impl Finisher {
             verify(frame, program, outputs, number)?;
         }
         let mut classes: Vec<ClassCounts> = Vec::with_capacity(self.catalog.classes.len());
+        let mut seeds = Vec::new();
         for class_info in &self.catalog.classes {
             let counts = match &class_info.kind {
                 &ClassKind::Own { chain } => {
-                    self.count(class_info, frame, program, chain, outputs, &mut classes)?
+                    let earlier = (&mut classes[..], &mut seeds);
+                    self.count(class_info, frame, program, chain, outputs, earlier)?
                 }
                 ClassKind::Subset { parent, condition } => {
                     let mut values = Vec::new();
@@ -73,7 +76,8 @@ impl Finisher {
         Ok(classes)
     }
 
-    /// Leaves the objects that count in the output of chain `index`. `earlier` are the classes above.
+    /// Leaves the objects that count in the output of chain `index`. `earlier` are the classes above,
+    /// and `seeds` has for each of their chains the nuclei that cells would grow from.
     fn count(
         &self,
         class_info: &ClassInfo,
@@ -81,7 +85,7 @@ impl Finisher {
         program: &Program,
         index: usize,
         outputs: &mut [ChainOutput],
-        earlier: &mut [ClassCounts],
+        (earlier, seeds): (&mut [ClassCounts], &mut Vec<Objects>),
     ) -> Result<ClassCounts> {
         let (chain, regions) = (&program.chains[index], program.regions.as_ref());
         let (above, own) = outputs.split_at_mut(index);
@@ -89,8 +93,21 @@ impl Finisher {
         let label_image =
             chain.objects.as_ref().and_then(|rules| rules.labels.as_ref()?.1.as_ref());
         label_image.inspect(|image| objects::take_from_labels(image, program, output));
-        let depth = output.take_depth().zip(output.diameter);
-        let objects = &mut output.objects;
+        let chosen = |class: usize, counts: &ClassCounts| {
+            let all = &above[self.catalog.chain_of(class)].objects;
+            (all, members(&self.catalog, class, counts, all))
+        };
+        let mut plane = output.take_depth();
+        let growth = class_info.around.zip(chain.objects.as_ref().and_then(|rules| rules.growth));
+        if let Some((class, growth)) = growth {
+            let (nuclei, members) = chosen(class, &earlier[class]);
+            let seeds = &seeds[self.catalog.chain_of(class)];
+            let mut cells = around::grow(seeds, (plane.take(), &output.objects), growth, program)?;
+            objects::number_cells(&mut cells, seeds, (nuclei, members.as_deref()));
+            objects::replace(output, cells, program.extent());
+        }
+        seeds.push(Objects::default());
+        let (depth, objects) = (plane.zip(output.diameter), &mut output.objects);
         let mut counts = ClassCounts {
             pixels: output.pixels,
             threshold: output.threshold.map(|key| chain.value_of(key)).or(chain.threshold),
@@ -116,15 +133,23 @@ impl Finisher {
         counts.per_mm2 = program
             .area_mm2()
             .map(|area| density::by_two_edges(&objects.sums, program.extent(), rules) / area);
+        let mut grown_from = self.catalog.classes.iter().filter_map(|it| it.around);
+        if grown_from.any(|class| self.catalog.chain_of(class) == index) {
+            seeds[index] = objects::seeds(objects, program.extent(), rules);
+        }
+        let cells = class_info.around.map(|nuclei| (earlier[nuclei].per_mm2, objects.sums.clone()));
         objects::filter(objects, program.extent(), rules);
+        if let Some((of_nuclei, all)) = cells {
+            let share = density::share(objects.sums.iter(), all.iter(), program.extent());
+            counts.per_mm2 = of_nuclei.map(|density| density * share);
+        }
         let holders = class_info.inside.map(|outer| {
-            let all = &above[self.catalog.chain_of(outer)].objects;
-            let members = members(&self.catalog, outer, &earlier[outer], all);
+            let (all, members) = chosen(outer, &earlier[outer]);
             let found = objects.sums.clone();
             let holders = inside::keep_inside(objects, all, members.as_deref(), program.extent());
             let share = || density::share(objects.sums.iter(), found.iter(), program.extent());
             counts.per_mm2 = counts.per_mm2.map(|density| density * share());
-            holders
+            (holders, all)
         });
         counts.objects = Some(objects.sums.len() as u64);
         counts.region_objects =
@@ -132,15 +157,21 @@ impl Finisher {
         if let Some(frame) = frame.filter(|_| rules.is_measured) {
             let names = self.added_names.as_ref();
             counts.measured = objects::measure(
-                objects,
+                (objects, class_info.around.map(|it| &above[self.catalog.chain_of(it)].objects)),
                 frame,
                 program,
                 chain,
                 (&self.catalog, class_info, names),
             )?;
         }
-        if let Some(holders) = holders {
-            inside::record(&holders, objects, &mut counts.measured, earlier, &self.catalog);
+        if let Some((holders, outer)) = holders {
+            inside::record(
+                &holders,
+                (objects, outer),
+                &mut counts.measured,
+                earlier,
+                &self.catalog,
+            );
         }
         if let Some(frame) = frame.filter(|_| self.catalog.has_quality) {
             counts.quality = Some(quality::measure(frame, program, chain, output, is_uncertain));
@@ -162,7 +193,7 @@ pub(crate) fn members(
 
 fn membership(measured: &[Object], all: &Objects) -> Vec<bool> {
     let mut is_member = vec![false; all.sums.len()];
-    measured.iter().for_each(|object| is_member[object.number as usize - 1] = true);
+    measured.iter().for_each(|object| is_member[all.place(object.number)] = true);
     is_member
 }
 
@@ -178,7 +209,7 @@ fn count_subset(
         all.sums.iter().zip(&is_member).filter_map(|(sums, &is_member)| is_member.then_some(sums));
     let runs = all.runs.iter().filter(|run| is_member[run.object as usize]);
     let region_pixels = program.regions.as_ref().map(|map| map.pixels(runs)).unwrap_or_default();
-    let of_parent = parent.measured.iter().map(|object| &all.sums[object.number as usize - 1]);
+    let of_parent = parent.measured.iter().map(|object| &all.sums[all.place(object.number)]);
     let share = || density::share(members.clone(), of_parent, program.extent());
     ClassCounts {
         per_mm2: parent.per_mm2.map(|density| density * share()),

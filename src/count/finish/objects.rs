@@ -1,5 +1,6 @@
 //! From a back end's objects to those that count, and their measurements.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -25,6 +26,11 @@ pub(super) fn take_from_labels(image: &Frame, program: &Program, output: &mut Ch
         Outline::trace(first, 2, |x, y| objects.object_at(x, y) == own)
     };
     objects.outlines = objects.sums.iter().filter(|_| extent.depth == 1).map(outline).collect();
+    replace(output, objects, extent);
+}
+
+/// Puts objects that the host has made in the place of the back end's, and of its masks.
+pub(super) fn replace(output: &mut ChainOutput, objects: Objects, extent: Extent) {
     for (_, snapshot) in &mut output.taps {
         if let Snapshot::Mask(mask) = snapshot {
             *mask = objects.mask(extent);
@@ -52,18 +58,44 @@ pub(super) fn keep_nuclei(
     unsure
 }
 
+fn is_on_edge(sums: &Sums, extent: Extent) -> bool {
+    extent.touches_edge(sums.low.map(|at| at as usize), sums.high.map(|at| at as usize))
+}
+
 /// The objects that are left keep their order.
 pub(super) fn filter(objects: &mut Objects, extent: Extent, rules: &ObjectRules) {
-    let is_on_edge = |sums: &Sums| {
-        extent.touches_edge(sums.low.map(|at| at as usize), sums.high.map(|at| at as usize))
-    };
     objects.retain(|_, sums| {
-        rules.sizes.contains(&sums.area.into()) && !(rules.exclude_edges && is_on_edge(sums))
+        rules.sizes.contains(&sums.area.into())
+            && !(rules.exclude_edges && is_on_edge(sums, extent))
     });
 }
 
+/// The nuclei that cells grow from. Those that the filters leave out are among them, unless they are
+/// mere specks, since their cytoplasm would otherwise go to their neighbours.
+pub(super) fn seeds(objects: &Objects, extent: Extent, rules: &ObjectRules) -> Objects {
+    let mut seeds = objects.clone();
+    seeds
+        .retain(|_, sums| u64::from(sums.area) >= *rules.sizes.start() || is_on_edge(sums, extent));
+    seeds
+}
+
+/// Leaves the cells whose `seeds` are among the `nuclei`, or their `members`, with those numbers.
+pub(super) fn number_cells(
+    cells: &mut Objects,
+    seeds: &Objects,
+    (nuclei, members): (&Objects, Option<&[bool]>),
+) {
+    let kept = (0..).zip(&nuclei.sums).filter(|(at, _)| members.is_none_or(|it| it[*at as usize]));
+    let numbers =
+        HashMap::<_, _>::from_iter(kept.map(|(at, sums)| (sums.first, nuclei.number(at))));
+    cells.numbers =
+        seeds.sums.iter().map(|it| numbers.get(&it.first).map_or(0, |it| *it)).collect();
+    cells.retain(|at, _| numbers.contains_key(&seeds.sums[at].first));
+}
+
+/// `nuclei` are those that the objects have grown from, if they have.
 pub(super) fn measure(
-    objects: &Objects,
+    (objects, nuclei): (&Objects, Option<&Objects>),
     frame: &Frame,
     program: &Program,
     chain: &Chain,
@@ -76,6 +108,10 @@ pub(super) fn measure(
     };
     let values: Vec<Vec<Values>> = chain.intensities().enumerate().map(values_of).collect();
     let (own, others) = (&values[0], &values[1..]);
+    let read = |nuclei| {
+        chain.other_intensities.iter().map(move |it| Values::read(nuclei, frame, program, it))
+    };
+    let in_nuclei = Vec::from_iter(nuclei.into_iter().flat_map(read));
     let rules = chain.objects.as_ref();
     let ring = rules.and_then(|it| it.ring).map(|width| Ring::new(width, program.extent()));
     let by_object = if others.is_empty() { Vec::new() } else { objects.runs_by_object() };
@@ -94,7 +130,18 @@ pub(super) fn measure(
             .and_then(|it| reader.means_in(it, runs, objects, &chain.other_intensities));
         let mut value_of = |kind| {
             let own = |channel| class_info.measures.iter().position(|&it| it == channel);
+            let nucleus = |channel| {
+                let at = nuclei?.place(objects.number(index as u32).into());
+                Some((in_nuclei[own(channel)?][at].sum, nuclei?.sums[at].area))
+            };
             match kind {
+                AddedKind::NucleusMean(channel) => {
+                    nucleus(channel).map(|(sum, area)| sum / f64::from(area))
+                }
+                AddedKind::CytoplasmMean(channel) => {
+                    let (sum, area) = nucleus(channel).filter(|(_, area)| *area < sums.area)?;
+                    Some((others[own(channel)?][index].sum - sum) / f64::from(sums.area - area))
+                }
                 AddedKind::Max(channel) => Some(others[own(channel)?][index].max),
                 AddedKind::Sum(channel) => Some(others[own(channel)?][index].sum),
                 AddedKind::Median(channel) if others[own(channel)?][index].sum.is_nan() => {

@@ -37,16 +37,19 @@ pub(super) fn measure(
         false => (area_percent / 20.0).min(1.0),
     };
     let has_labels = chain.objects.as_ref().is_some_and(|rules| rules.labels.is_some());
-    let (sizes, has_rule) = (Sizes::of(objects), chain.model().is_none() && !has_labels);
+    // Whole cells have any shape and soft edges, and their count is judged with their nuclei.
+    let are_cells = chain.objects.as_ref().is_some_and(|rules| rules.growth.is_some());
+    let (sizes, has_rule) =
+        (Sizes::of(objects), chain.model().is_none() && !has_labels && !are_cells);
     // Large nuclei have wide edges even when they are in focus.
-    let is_small = program.layout.depth > 1 || sizes.usual < 3200;
+    let is_small = !are_cells && (program.layout.depth > 1 || sizes.usual < 3200);
     let signs = [
         (Doubt::Blurred, is_small && is_soft && focus.is_some_and(|focus| focus < 0.38)),
         (Doubt::Saturated, saturated_percent.is_some_and(|it| it > most_saturated)),
         // A model separates what touches, so a shape or a full frame says nothing against it.
         (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
         // It finds nuclei of mixed sizes, and has a doubt of its own for objects that are none.
-        (Doubt::Fragmented, chain.model().is_none() && is_many(sizes.fragments, objects)),
+        (Doubt::Fragmented, (has_rule || has_labels) && is_many(sizes.fragments, objects)),
         (Doubt::Full, has_rule && (area_percent > 60.0 || has_sprawling_object(objects, program))),
         (Doubt::Uncertain, is_uncertain),
         (Doubt::Incomplete, frame.completeness() == Completeness::Incomplete),

@@ -90,14 +90,18 @@ pub(super) fn by_depth(
     Ok(nuclei)
 }
 
+/// A voxel's sides, of which the shortest is 1.
+pub(super) fn voxel_sides(program: &Program) -> [f32; 3] {
+    let [width, height] = program.scale.pixel_size.unwrap_or([1.0; 2]);
+    let spacing = program.scale.plane_spacing.filter(|_| program.scale.pixel_size.is_some());
+    let sides = [width, height, spacing.filter(|_| program.layout.depth > 1).unwrap_or(width)];
+    let shortest = sides.into_iter().fold(f64::MAX, f64::min);
+    sides.map(|side| (side / shortest).min(1e3) as f32)
+}
+
 impl<'a> Volume<'a> {
     fn new(objects: &'a Objects, program: &Program) -> Self {
-        let [width, height] = program.scale.pixel_size.unwrap_or([1.0; 2]);
-        let spacing = program.scale.plane_spacing.filter(|_| program.scale.pixel_size.is_some());
-        let sides = [width, height, spacing.unwrap_or(width)];
-        let shortest = sides.into_iter().fold(f64::MAX, f64::min);
-        let sides = sides.map(|side| (side / shortest).min(1e3) as f32);
-        Self { runs: &objects.runs, extent: program.extent(), sides }
+        Self { runs: &objects.runs, extent: program.extent(), sides: voxel_sides(program) }
     }
 
     fn points(&self) -> impl Iterator<Item = Voxel> {
@@ -213,7 +217,7 @@ impl<'a> Volume<'a> {
         let mut hull = Hull::default();
         for axis in 0..3 {
             self.map_lines(axis, &mut squares, |line, lowest| {
-                hull.find_lowest(line, self.sides[axis], lowest)
+                lowest.extend(hull.lowest(line, self.sides[axis]).map(|(_, square)| square))
             });
         }
         for index in self.points().map(|point| self.extent.index(point)) {
@@ -276,15 +280,16 @@ impl<'a> Volume<'a> {
 /// One pass of Felzenszwalb and Huttenlocher's distance transform. It holds the parabolas that are
 /// lowest somewhere, each with the place from which it is.
 #[derive(Default)]
-struct Hull(Vec<(usize, f64)>);
+pub(super) struct Hull(Vec<(usize, f64)>);
 
 impl Hull {
-    /// For each place, the least of any value plus the squared distance to it.
-    fn find_lowest(&mut self, values: &[f32], side: f32, lowest: &mut Vec<f32>) {
+    /// For each place, the value that is least once the squared distance to it is added: where it is,
+    /// and that sum. It gives nothing if no value is finite.
+    pub fn lowest(&mut self, values: &[f32], side: f32) -> impl Iterator<Item = (usize, f32)> {
         let (hull, square) = (&mut self.0, f64::from(side).powi(2));
         let raised = |at: usize| f64::from(values[at]) / square + (at * at) as f64;
         hull.clear();
-        for at in 0..values.len() {
+        for at in (0..values.len()).filter(|&at| values[at].is_finite()) {
             let mut from = f64::NEG_INFINITY;
             while let Some(&(last, last_from)) = hull.last() {
                 from = (raised(at) - raised(last)) / (2 * (at - last)) as f64;
@@ -295,11 +300,12 @@ impl Hull {
             }
             hull.push((at, from));
         }
-        let mut current = 0;
-        lowest.extend((0..values.len()).map(|at| {
+        let (mut current, len) = (0, if hull.is_empty() { 0 } else { values.len() });
+        (0..len).map(move |at| {
             current += hull[current + 1..].iter().take_while(|it| it.1 <= at as f64).count();
-            values[hull[current].0] + (side * at.abs_diff(hull[current].0) as f32).powi(2)
-        }));
+            let source = hull[current].0;
+            (source, values[source] + (side * at.abs_diff(source) as f32).powi(2))
+        })
     }
 }
 

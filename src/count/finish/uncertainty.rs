@@ -127,7 +127,7 @@ fn explained(nuclei: &[Sums], (left, y, z): Voxel, len: usize, margin: usize) ->
 }
 
 /// The value that this share of all lie below, or 0 of none.
-fn quantile(values: &mut [f64], share: f64) -> f64 {
+pub(super) fn quantile(values: &mut [f64], share: f64) -> f64 {
     let rank = (values.len() as f64 * share) as usize;
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(rank, f64::total_cmp).1 }
 }

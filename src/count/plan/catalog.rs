@@ -39,6 +39,8 @@ pub(crate) struct ClassInfo {
     pub added: Vec<usize>,
     /// The class in whose objects its own must lie.
     pub inside: Option<usize>,
+    /// The class whose objects its own grow from.
+    pub around: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,6 +56,9 @@ pub(crate) enum AddedKind {
     Sum(usize),
     Median(usize),
     RingMean(usize),
+    /// Of a cell's nucleus, and of the cell without it.
+    NucleusMean(usize),
+    CytoplasmMean(usize),
     /// The object's value in the label image that it came from.
     Label,
     /// How sure a model is of the object.
@@ -72,7 +77,7 @@ impl AddedKind {
 
     /// Whether it is written with all of its digits, rather than rounded.
     pub fn is_exact(self) -> bool {
-        !matches!(self, Self::RingMean(_))
+        !matches!(self, Self::RingMean(_) | Self::NucleusMean(_) | Self::CytoplasmMean(_))
     }
 }
 
@@ -142,8 +147,9 @@ impl Catalog {
 
     /// What to try for frames that have this doubt.
     pub fn advice_on(&self, doubt: Doubt) -> &'static str {
-        let has_threshold =
-            self.classes.iter().any(|it| matches!(it.kind, ClassKind::Own { .. }) && !it.has_model);
+        let has_threshold = self.classes.iter().any(|it| {
+            matches!(it.kind, ClassKind::Own { .. }) && !it.has_model && it.around.is_none()
+        });
         match doubt {
             Doubt::Blurred => "check the focus, or leave those frames out",
             Doubt::Saturated => "shorten the exposure, or lower the gain",
@@ -209,7 +215,10 @@ impl Catalog {
         if outer.is_some() && !info.has_objects {
             return Err(Error::settings("`inside` needs objects, which --no-objects turns off"));
         }
-        self.classes.push(ClassInfo { inside: outer, ..info });
+        let around =
+            settings.subset.around.as_deref().map(|it| self.class_above("`around` class", it));
+        let around = around.transpose()?;
+        self.classes.push(ClassInfo { inside: outer, around, ..info });
         for channel in counting.measure.iter().flat_map(|list| &list.0) {
             let at = self.measured.iter().position(|known| known == channel).unwrap_or_else(|| {
                 self.measured.push(channel.clone());
@@ -221,6 +230,18 @@ impl Catalog {
             self.add_property(class, format!("median_{channel}"), AddedKind::Median(at))?;
             if counting.ring.is_some() {
                 self.add_property(class, format!("ring_mean_{channel}"), AddedKind::RingMean(at))?;
+            }
+            if around.is_some() {
+                self.add_property(
+                    class,
+                    format!("nucleus_mean_{channel}"),
+                    AddedKind::NucleusMean(at),
+                )?;
+                self.add_property(
+                    class,
+                    format!("cytoplasm_mean_{channel}"),
+                    AddedKind::CytoplasmMean(at),
+                )?;
             }
         }
         if counting.model.is_some() {
@@ -297,6 +318,7 @@ impl Catalog {
             measures,
             added,
             inside: None,
+            around: None,
         });
         Ok(())
     }

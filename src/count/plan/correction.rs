@@ -15,6 +15,8 @@ pub(super) struct Correction {
     flat: Option<ControlImage>,
     reference: Option<ControlImage>,
     sigma: Option<f64>,
+    /// The smoothing that a rule brings with it. Unlike `--smooth`, it takes any type of sample.
+    pub default_sigma: Option<f64>,
     top_hat: Option<usize>,
 }
 
@@ -37,6 +39,7 @@ impl Correction {
             flat: image("--flat-field", file(&settings.flat_field))?,
             reference: image("--reference", settings.reference.clone())?,
             sigma: settings.smooth.map(|sigma| sigma.0).filter(|&sigma| sigma > 0.0),
+            default_sigma: None,
             top_hat: settings.top_hat.map(|radius| radius.0 as usize).filter(|&radius| radius > 0),
         })
     }
@@ -97,10 +100,10 @@ impl Correction {
     /// The steps that look at a pixel's surroundings, and the type of the keys after them.
     pub fn spatial(&self, sample: Sample, invert: bool) -> (Vec<Step>, Sample) {
         let mut steps = Vec::new();
-        if let Some(sigma) = self.sigma {
+        if let Some(sigma) = self.sigma.or(self.default_sigma) {
             let weights = gaussian(sigma);
             // Between the passes, 8-bit values keep 8 bits of their fraction.
-            let kept = 16 - sample.bits();
+            let kept = 16_u32.saturating_sub(sample.bits());
             for (axis, shift) in [(Axis::X, WEIGHT_BITS - kept), (Axis::Y, WEIGHT_BITS + kept)] {
                 steps.push(Step::Smooth(Smooth { axis, weights: Arc::clone(&weights), shift }));
             }

@@ -44,7 +44,9 @@ pub(crate) use threshold::{AutoThreshold, KeyRange};
 use crate::error::{Error, Result};
 use crate::frame::{Calibration, Layout, Window};
 use crate::notice::Notices;
-use crate::settings::{Channel, CountingSettings, SaveStep, Settings, SubsetSettings, is_on};
+use crate::settings::{
+    Channel, ClassSettings, CountingSettings, SaveStep, Settings, SubsetSettings, is_on,
+};
 
 /// What is done with every frame of a run, whatever its layout. Any thread may use it.
 pub(crate) struct Plan {
@@ -105,7 +107,9 @@ impl Plan {
         let (all, mut classes) = (settings.each_class(), Vec::new());
         for (name, own) in &all {
             if own.is_subset() {
-                if own.counting != CountingSettings::default() || own.subset.inside.is_some() {
+                let only_test =
+                    SubsetSettings { inside: None, around: None, grow: None, ..own.subset.clone() };
+                if own.counting != CountingSettings::default() || own.subset != only_test {
                     return Err(in_class(name)(Error::settings(
                         "a class with a `parent` takes only `where`",
                     )));
@@ -117,11 +121,13 @@ impl Plan {
                 all.iter().any(|(_, other)| by(&other.subset).as_ref() == Some(name))
             };
             let is_parent = is_named(|it| &it.parent);
-            // Objects may also lie in those of a class that is a part of this one.
+            // Objects may also lie in, or grow from, those of a class that is a part of this one.
+            let is_tied = |it: &SubsetSettings| it.inside.is_some() || it.around.is_some();
             let may_hold = is_named(|it| &it.inside)
-                || is_parent && all.iter().any(|(_, it)| it.subset.inside.is_some());
-            let class = Class::new(&own.counting, Role { is_parent, may_hold }, &scope, loader)
-                .map_err(in_class(name))?;
+                || is_named(|it| &it.around)
+                || is_parent && all.iter().any(|(_, it)| is_tied(&it.subset));
+            let role = Role { is_parent, may_hold, growth: growth(own).map_err(in_class(name))? };
+            let class = Class::new(&own.counting, role, &scope, loader).map_err(in_class(name))?;
             let info = ClassInfo {
                 name: name.clone(),
                 kind: ClassKind::Own { chain: classes.len() },
@@ -132,6 +138,7 @@ impl Plan {
                 measures: Vec::new(),
                 added: Vec::new(),
                 inside: None,
+                around: None,
             };
             catalog.add_own(info, own).map_err(in_class(name))?;
             classes.push((name.clone(), class));
@@ -262,6 +269,33 @@ impl Plan {
     }
 }
 
+/// How a class grows from another, if it has `around`.
+fn growth(ClassSettings { counting, subset }: &ClassSettings) -> Result<Option<Growth>> {
+    let (limit, has_channel) = (subset.grow.map(|pixels| pixels.0), counting.channel.is_some());
+    if subset.around.is_none() {
+        return limit.map_or(Ok(None), |_| Err(Error::settings("`grow` works only with `around`")));
+    }
+    let is_unfit = counting.has_own_objects()
+        || counting.colors.is_some()
+        || [counting.split, counting.invert, counting.no_objects].into_iter().any(is_on);
+    let has_threshold = counting.has_rule();
+    let faults = [
+        (is_unfit, "`around` does not go with model, labels, colors, split, invert or no-objects"),
+        (
+            !has_channel && (limit.is_none() || has_threshold),
+            "`around` needs the `channel` that shows the cells, or else `grow` alone",
+        ),
+        (
+            !has_threshold && !counting.replaced_by_model().is_empty(),
+            "with `around`, the options of a threshold and its mask need a `threshold`",
+        ),
+    ];
+    match faults.iter().find(|(is_so, _)| *is_so) {
+        Some((_, why)) => Err(Error::settings(why)),
+        None => Ok(Some(Growth { limit, has_channel, has_threshold })),
+    }
+}
+
 fn check_scene(settings: &Settings, catalog: &Catalog) -> Result<()> {
     let has_line = catalog.line.is_some();
     let faults = [
@@ -310,6 +344,10 @@ impl fmt::Display for Plan {
             match &class_info.kind {
                 ClassKind::Own { chain } if class_info.name.is_empty() => {
                     self.classes[*chain].1.fmt(f)?
+                }
+                ClassKind::Own { .. } if class_info.around.is_some() => {
+                    let nuclei = class_info.around.map_or("", |it| &self.catalog.classes[it].name);
+                    write!(f, "{separator}{} (around {nuclei})", class_info.name)?
                 }
                 ClassKind::Own { chain } => {
                     write!(f, "{separator}{} ({})", class_info.name, self.classes[*chain].1)?

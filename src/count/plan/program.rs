@@ -161,10 +161,22 @@ pub(crate) struct ObjectRules {
     pub is_split_by_host: bool,
     /// Those of the class's model, if it has one.
     pub doubts: super::model::DoubtLimits,
+    /// How they grow from the objects of another class, if they do.
+    pub growth: Option<Growth>,
     /// The width of `--ring`.
     pub ring: Option<usize>,
     /// What `--labels` names, and once a frame is known, its label image.
     pub labels: Option<(PathBuf, Option<Frame>)>,
+}
+
+/// How nuclei grow into cells. If a channel shows the cells, the chain hands its plane to the host.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Growth {
+    /// How many pixels a cell reaches beyond its nucleus at most.
+    pub limit: Option<u64>,
+    pub has_channel: bool,
+    /// Whether the chain's mask says what is cell. Otherwise the host finds a level.
+    pub has_threshold: bool,
 }
 
 /// The value that is measured at a pixel: corrected, but not smoothed.

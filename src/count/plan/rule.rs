@@ -38,6 +38,8 @@ pub(super) enum Rule {
     },
     /// The back end's mask is empty, and the host takes the objects from label images.
     Labels(PathBuf),
+    /// It is empty too, and the host finds how far cells reach around their nuclei.
+    Around,
 }
 
 impl Rule {
@@ -193,7 +195,7 @@ impl Rule {
     pub fn step(&self, layout: &Layout, sample: Sample, notices: &Notices) -> Result<Step> {
         match *self {
             Self::Model { .. } => Ok(Step::Threshold(KeyRange { low: 1, high: u16::MAX.into() })),
-            Self::Labels(_) => Ok(Step::Threshold(KeyRange::EMPTY)),
+            Self::Labels(_) | Self::Around => Ok(Step::Threshold(KeyRange::EMPTY)),
             Self::Colors { ref table, bits, .. } => {
                 let shift = color_shift(layout, bits, notices)?;
                 Ok(Step::Classify(Test::Colors { table: Arc::clone(table), shift }))
@@ -234,6 +236,7 @@ impl fmt::Display for Rule {
         match self {
             Self::Colors { words, .. } => f.write_str(words),
             Self::Values(formula) => formula.fmt(f),
+            Self::Around => f.write_str("cells around nuclei"),
             Self::Labels(path) => write!(f, "labels from {}", path.display()),
             Self::Model { step, choice, .. } => match step.diameter {
                 Some(pixels) => write!(f, "model {choice}, diameter {pixels}"),

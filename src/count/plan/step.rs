@@ -95,7 +95,8 @@ pub(crate) enum Purpose {
     Save(SaveStep),
     /// To check the step of this name.
     Verify(&'static str),
-    /// For the host to split the objects of a stack by a model's depth. It is the chain's last step.
+    /// For the host to split a stack's objects by a model's depth, or cells by their channel. It is
+    /// the chain's last step.
     Split,
 }
 

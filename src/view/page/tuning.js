@@ -108,9 +108,10 @@ export class Tuning {
     const { words } = own.set_aside;
     setText("set-aside", words.length ? `Set aside until the rule is changed back: ${words.join(", ")}.` : "");
 
-    element("options").hidden = "parent" in options;
-    element("subset").hidden = !("parent" in options);
-    setText("subset", `The objects of ${options.parent} for which ${options.where}`);
+    const hasRule = !("parent" in options || "around" in options);
+    element("options").hidden = !hasRule;
+    element("subset").hidden = hasRule;
+    setText("subset", "around" in options ? `The cells around ${options.around}` : `The objects of ${options.parent} for which ${options.where}`);
     /** @type {Record<string, boolean>} */
     const applies = {
       colors: this.#hasList || isBrushing,

@@ -28,8 +28,18 @@ impl Class {
     fn label(&self, layout: &Layout, scope: &Scope) -> Result<Option<Label>> {
         let window = scope.window(layout)?;
         let extent = Extent { width: window.width, height: window.height, depth: layout.depth };
-        if matches!(self.rule, Rule::Labels(_)) {
+        if matches!(self.rule, Rule::Labels(_) | Rule::Around) {
             return Ok(None);
+        }
+        if self.role.growth.is_some() {
+            let (outlines, brightness) = (false, false);
+            return Ok(Some(Label {
+                rank: self.rank,
+                keep_runs: true,
+                split: None,
+                outlines,
+                brightness,
+            }));
         }
         let is_drawn = scope.saved.iter().any(|step| match step {
             SaveStep::Labels | SaveStep::Overlay | SaveStep::Tracks => true,
@@ -124,7 +134,8 @@ impl Class {
         let saves_plane = scope.saved.contains(&SaveStep::Plane)
             && !self.rule.reads_colors()
             && sample.bits() <= 16;
-        if saves_plane || !matches!(decide, Step::Classify(_)) {
+        let grows_in_plane = self.role.growth.is_some_and(|it| it.has_channel);
+        if saves_plane || grows_in_plane || !matches!(decide, Step::Classify(_)) {
             steps.push(match sample.bits() {
                 ..=16 => Step::Extract(select),
                 _ => Step::Narrow(Narrow::new(select, sample, self.invert)),
@@ -141,7 +152,7 @@ impl Class {
         }
         steps.push(decide);
         self.add_mask_steps(&mut steps);
-        if self.rule.model().is_some() && self.has_objects() && scope.is_volume {
+        if grows_in_plane || self.rule.model().is_some() && self.has_objects() && scope.is_volume {
             steps.list.push(Step::Tap(Tap { operand: Operand::Plane, purpose: Purpose::Split }));
         }
 

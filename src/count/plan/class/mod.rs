@@ -8,7 +8,7 @@ use std::fmt;
 use super::correction::{ControlImage, Correction};
 use super::rule::Rule;
 use super::scope::Scope;
-use super::{Gather, Loader, Morph, ObjectRules, morphology};
+use super::{Gather, Growth, Loader, Morph, ObjectRules, morphology};
 use crate::error::{Error, Result};
 use crate::frame::Sample;
 use crate::settings::{
@@ -24,8 +24,10 @@ const WIDEST_RING_IN_STACKS: u64 = 10;
 pub(super) struct Role {
     /// Whether some take their objects from its.
     pub is_parent: bool,
-    /// Whether the objects of some may have to lie in its.
+    /// Whether the objects of some may have to lie in its, or grow from them.
     pub may_hold: bool,
+    /// How its own grow from those of another.
+    pub growth: Option<Growth>,
 }
 
 pub(super) struct Class {
@@ -62,8 +64,12 @@ impl Class {
             loader.model(choice)?.fill_in(&mut settings);
         }
         let (settings, convention) = (&settings, settings.convention.unwrap_or_default());
-        let operations =
-            if settings.has_own_objects() { Vec::new() } else { operations(settings, convention)? };
+        let finds_level = role.growth.is_some_and(|it| !it.has_threshold);
+        let operations = if settings.has_own_objects() || finds_level {
+            Vec::new()
+        } else {
+            operations(settings, convention)?
+        };
         let mut morphs = Vec::new();
         for (operation, shape) in &operations {
             let steps = morphology::compile(*operation, shape, convention, loader)?;
@@ -84,8 +90,13 @@ impl Class {
                 "--reference first does not work with --volume: name an image of one plane",
             ));
         }
-        let (rule, correction) =
+        let (mut rule, mut correction) =
             (Rule::new(settings, loader, &scope.notices)?, Correction::new(settings, loader)?);
+        if finds_level {
+            rule = Rule::Around;
+            correction.default_sigma =
+                (settings.channel.is_some() && settings.smooth.is_none()).then_some(1.0);
+        }
         if let Some(option) = correction.options().first().filter(|_| rule.reads_colors()) {
             return Err(Error::settings(format!(
                 "{option} works on one channel, so not with a rule on colours"
@@ -100,6 +111,7 @@ impl Class {
             rank,
             is_split_by_host: scope.is_volume && (is_on(settings.split) || rule.model().is_some()),
             doubts: if let Rule::Model { doubts, .. } = rule { doubts } else { Default::default() },
+            growth: role.growth,
             ring: settings.ring.map(|ring| ring.0 as usize),
             labels: settings.labels.clone().map(|path| (path, None)),
         });
@@ -174,8 +186,9 @@ impl Class {
     }
 
     pub fn is_slow_to_finish(&self) -> bool {
-        let is_made_by_host =
-            |rules: &ObjectRules| rules.is_split_by_host || rules.labels.is_some();
+        let is_made_by_host = |rules: &ObjectRules| {
+            rules.is_split_by_host || rules.labels.is_some() || rules.growth.is_some()
+        };
         self.is_measured()
             || self.role.may_hold
             || self.objects.as_ref().is_some_and(is_made_by_host)
@@ -238,6 +251,7 @@ fn check_object_options(settings: &CountingSettings, scope: &Scope) -> Result<()
         ("--ring", settings.ring.is_some()),
         ("--labels", settings.labels.is_some()),
         ("--save-steps rois", scope.saved.contains(&SaveStep::Rois)),
+        ("--save-steps geojson", scope.saved.contains(&SaveStep::GeoJson)),
         ("--save-steps labels", scope.saved.contains(&SaveStep::Labels)),
     ];
     match uses.iter().find(|(_, is_used)| *is_used && is_on(settings.no_objects)) {
