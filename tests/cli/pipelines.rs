@@ -47,7 +47,7 @@ fn every_shipped_pipeline_runs_and_is_in_the_manual() {
     let manual = fs::read_to_string(root.join("docs/pipelines.md")).unwrap();
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("in")).unwrap();
-    for name in ["A01_s1_w1.pgm", "A01_s1_w2.pgm"] {
+    for name in ["A01_s1_w1.pgm", "A01_s1_w2.pgm", "A01_s1_w3.pgm"] {
         write_gray(folder.path().join("in").join(name), (640, 480), |x, y| (x ^ y) as u8);
     }
     let files = fs::read_dir(root.join("pipelines")).unwrap().map(|file| file.unwrap().path());
