@@ -89,7 +89,7 @@ impl Marking {
                 viewport.latest().inspect(|shown| player.seek(shown.number));
                 Ok(())
             }
-            _ => viewport.latest_frame.hold(on),
+            _ => viewport.latest_frame.hold(on && watched.is_running()),
         };
         let last_box = |frame| {
             let at = self.boxes.iter().rposition(|it| it.is_of(class, frame));

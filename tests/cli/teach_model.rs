@@ -101,13 +101,14 @@ fn clicks_teach_a_model_that_counts_with_no_other_option_and_no_doubt() {
     discs.write(folder.path(), "none");
     let taught =
         teach(&folder, "a.pgm b.pgm none.pgm --points none.csv b.csv a.csv --diameter 16").exits(0);
+    let taught = taught.says("none.pgm has no marks");
     let f1 = |name: &str| {
         let line =
             taught.stderr.lines().find(|it| it.trim().starts_with(name)).expect(&taught.stderr);
         line.trim_end_matches(')').rsplit(' ').next().unwrap().parse::<f64>().unwrap()
     };
     assert!(
-        f1("before") < 0.8 && f1("after") > 0.9 && !taught.stderr.contains("note"),
+        f1("before") < 0.8 && f1("after") > 0.9 && taught.stderr.matches("note").count() == 1,
         "{}",
         taught.stderr
     );
@@ -149,6 +150,10 @@ fn the_same_marks_give_the_same_file_from_any_kind_of_table() {
         assert!(model_from(table.clone()) == plain, "{table}");
     }
     assert!(model_from(field.table("x,y", |[x, y]| format!("{},{y}", x + 1.0))) != plain);
+    let dot = |x, y| u8::from(field.nearest(x, y) == (0.0, true));
+    write_gray(folder.path().join("dots.pgm"), (SIDE, SIDE), dot);
+    teach(&folder, "a.tif --mask dots.pgm --diameter 16 --steps 10").exits(0);
+    assert!(fs::read(folder.path().join("m.safetensors")).unwrap() == plain);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::frame::{Extent, Objects, Plane};
 
 /// How far a crop's size and its brightness are changed at most, as natural logarithms.
 const MOST_ZOOM: f64 = 0.2;
-const MOST_GAIN: f64 = 0.26;
+const MOST_GAIN: f64 = 0.5;
 
 /// A plane of a frame, shrunk if the network sees it much smaller.
 pub(super) struct Shrunk {
@@ -95,24 +95,24 @@ impl Shrunk {
 pub(super) struct Crops<'a> {
     fields: &'a [Field<'a>],
     model: &'a TrainedModel,
-    diameter: u32,
+    step: u32,
     uses_held_out: bool,
     /// Where crops are cut, with the field's index: at marks, at what was wrongly found, and anywhere.
     centres: [Vec<(usize, Point)>; 3],
 }
 
 impl<'a> Crops<'a> {
-    /// `mistakes` are the objects that were found in each field, and are not marked.
+    /// `step` is that of counting. An unmarked object is a mistake from a confidence of `least` on.
     pub fn new(
         fields: &'a [Field<'a>],
-        (model, diameter): (&'a TrainedModel, u32),
-        mistakes: &[Vec<Point>],
+        (model, step, least): (&'a TrainedModel, u32, u32),
         uses_held_out: bool,
     ) -> Self {
         let (mut centres, mut rng) = (<[Vec<_>; 3]>::default(), Rng::with_seed(0));
         let pixels: f64 = fields.iter().map(|it| (it.area.width * it.area.height) as f64).sum();
-        for (index, (field, mistakes)) in fields.iter().zip(mistakes).enumerate() {
+        for (index, field) in fields.iter().enumerate() {
             let area = field.area;
+            let mistakes = &field.compare(&field.centres(least), &mut Default::default());
             let mut anywhere =
                 |start: usize, len: usize| start as f64 + rng.f64() * len as f64 - 0.5;
             let count = (4096.0 * (area.width * area.height) as f64 / pixels).ceil() as usize;
@@ -125,7 +125,7 @@ impl<'a> Crops<'a> {
                 list.extend(usable.map(|&point| (index, point)));
             }
         }
-        Self { fields, model, diameter, uses_held_out, centres }
+        Self { fields, model, step, uses_held_out, centres }
     }
 
     /// A square of four diameters, as the network expects them.
@@ -144,16 +144,22 @@ impl<'a> Crops<'a> {
         let (angle, mirror) =
             (if rng.bool() { quarter } else { TAU * rng.f64() }, [1.0, -1.0][rng.usize(..2)]);
         let mut spread = |most: f64| most * (2.0 * rng.f64() - 1.0);
-        let pitch = f64::from(self.model.step_for(self.diameter)) / f64::from(PIXEL)
-            * spread(MOST_ZOOM).exp();
+        let pitch = f64::from(self.step) / f64::from(PIXEL) * spread(MOST_ZOOM).exp();
         let (centre, gain) = (
             near.map(|at| at + spread(0.35) * pitch * side as f64),
             spread(MOST_GAIN).exp() as f32,
         );
         let ((sin, cos), middle) = (angle.sin_cos(), (side - 1) as f64 / 2.0);
 
-        let radius = f64::from(self.diameter) / 2.0;
+        let radius = f64::from(field.diameter) / 2.0;
         let (whole, area) = (field.example.frame.layout().whole(), field.area);
+        // An object whose centre lies outside the area is not marked, but may reach into it.
+        let clear = |start: usize, len: usize, end: usize| {
+            let rim = |is_inner: bool| if is_inner { 0.7 * radius } else { 0.0 };
+            start as f64 - 0.5 + rim(start > 0)..(start + len) as f64 - 0.5 - rim(start + len < end)
+        };
+        let (xs, ys) =
+            (clear(area.left, area.width, whole.width), clear(area.top, area.height, whole.height));
         let target = |(x, y): (usize, usize)| {
             let (x, y) = (mirror * pitch * (x as f64 - middle), pitch * (y as f64 - middle));
             let point = [centre[0] + cos * x - sin * y, centre[1] + sin * x + cos * y];
@@ -164,23 +170,11 @@ impl<'a> Crops<'a> {
             let outline = |plane: usize| {
                 field.outlines.as_ref().map_or(0.0, |it| it[plane].at(point) / TOP_LEVEL as f32)
             };
-            // An object whose centre lies outside the area is not marked, but may reach into it.
-            let is_clear = |by: f64| {
-                let point = point.map(|at| at + by * radius);
-                let within = [0, 1].map(|axis| {
-                    point[axis].clamp(0.0, [whole.width, whole.height][axis] as f64 - 1.0)
-                });
-                is_within(area, within)
-            };
-            let is_known = is_clear(-0.7)
-                && is_clear(0.7)
+            let is_known = xs.contains(&point[0])
+                && ys.contains(&point[1])
                 && (self.uses_held_out || !field.is_held_out(point));
-            Target {
-                input: self.model.curve[level],
-                inside: outline(0),
-                depth: outline(1),
-                is_known,
-            }
+            let (input, [inside, depth]) = (self.model.curve[level], [0, 1].map(outline));
+            Target { input, inside, depth, is_known }
         };
         let mut crop = Vec::from_iter(square(side).map(target));
         if field.outlines.is_none() {

@@ -1,12 +1,19 @@
 //! One example as teaching holds it: what the network sees of it, which part is held out, and how
 //! the objects that a model finds compare with its marks.
 
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::crops::Shrunk;
-use super::{Example, Marks};
+use super::{Example, Marks, check};
+use crate::count::Counter;
+use crate::count::backend::Snapshot;
+use crate::count::plan::model::{TrainedModel, confidence};
+use crate::count::plan::{Operand, Program, Purpose, Step, Tap};
 use crate::error::{Error, Result};
-use crate::frame::{Plane, Window};
+use crate::frame::{Objects, Sums, Window};
+use crate::notice::{Notices, notice};
+use crate::settings::SaveStep;
 
 /// x and y, where 0,0 is the centre of the first pixel.
 pub(crate) type Point = [f64; 2];
@@ -44,22 +51,22 @@ impl Tally {
     }
 }
 
-impl AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.marked += other.marked;
-        self.found += other.found;
-        self.matched += other.matched;
-    }
+/// Whether an object with this peak has a confidence of `least` hundredths.
+pub(super) fn is_sure(peak: u16, least: u32) -> bool {
+    confidence(peak) >= f64::from(least) / 100.0
+}
+
+fn centre(sums: &Sums) -> Point {
+    [sums.centroid()[0], sums.centroid()[1]]
 }
 
 /// An example's marks within its area, sorted by y. Those of a double click are one.
 pub(super) fn marks_of(example: &Example, diameter: u32) -> Result<Vec<Point>> {
+    check(&example.frame, example.area)?;
     let whole = example.frame.layout().whole();
     let mut all = match &example.marks {
         Marks::Points(points) => points.clone(),
-        Marks::Outlines(objects) => {
-            objects.sums.iter().map(|it| [0, 1].map(|axis| it.centroid()[axis])).collect()
-        }
+        Marks::Outlines(objects) => objects.sums.iter().map(centre).collect(),
     };
     // Some programs count from the first pixel's corner, or from 1.
     let fits = |&[x, y]: &Point| {
@@ -100,21 +107,40 @@ pub(super) struct Field<'a> {
     pub levels: Shrunk,
     /// "Inside" and the depth, if the marks are outlines.
     pub outlines: Option<[Shrunk; 2]>,
+    pub diameter: u32,
+    /// The steps that count it, and what the latest model has found with them.
+    pub program: Program,
+    pub found: Objects,
 }
 
 impl<'a> Field<'a> {
     pub fn new(
         (index, example): (usize, &'a Example),
         marks: Vec<Point>,
-        levels: &Plane,
+        counter: &Counter,
         (diameter, step): (u32, u32),
-    ) -> Self {
+    ) -> Result<Self> {
+        // The levels come from the steps that count, so the network learns just what it will see.
+        let (program, purpose) =
+            (Program::clone(&*counter.program(&example.frame)?), Purpose::Save(SaveStep::Plane));
+        let mut tapped = program.clone();
+        let steps = &mut tapped.chains[0].steps;
+        let at = steps.iter().position(|it| matches!(it, Step::FindDepth(_))).unwrap_or(0);
+        steps.insert(at, Step::Tap(Tap { operand: Operand::Plane, purpose }));
+        let output = counter.run(&example.frame, tapped.into())?.outputs.remove(0);
+        let Some(Snapshot::Plane(levels)) = output.tapped(purpose) else {
+            unreachable!("it was tapped")
+        };
+
         let whole = example.frame.layout().whole();
         // Without a box, it is not yet known whether the user has looked beyond the marks.
         let around = |axis: usize, len: usize| {
             let places = marks.iter().map(|it| it[axis] as usize);
-            let start = places.clone().min()?.saturating_sub(diameter as usize);
-            Some((start, (places.max()? + diameter as usize).min(len) - start))
+            let (least, most) = (places.clone().min()?, places.max()? + 2);
+            // The rectangle around them is three diameters wide at least.
+            let margin = (3 * diameter as usize).saturating_sub(most - least) / 2;
+            let start = least.saturating_sub(margin);
+            Some((start, (most + margin).min(len) - start))
         };
         let tight = around(0, whole.width).zip(around(1, whole.height));
         let tight = tight.map(|((left, width), (top, height))| Window { left, top, width, height });
@@ -130,32 +156,82 @@ impl<'a> Field<'a> {
             at => places[at.max(1) - 1].midpoint(places[at.min(places.len() - 1)]),
         };
         let outlines = match &example.marks {
-            Marks::Points(_) => None,
-            Marks::Outlines(objects) => Some(Shrunk::of_outlines(objects, levels.extent, step)),
+            // A mask of mere dots stands for clicks.
+            Marks::Outlines(objects)
+                if example
+                    .marks
+                    .areas()
+                    .any(|it| 9 * u64::from(it) > u64::from(diameter).pow(2)) =>
+            {
+                Some(Shrunk::of_outlines(objects, levels.extent, step))
+            }
+            _ => None,
         };
         // Images with one or two marks have no such stripe, so every fourth is held out whole.
         let is_whole = (1..=2).contains(&marks.len()) && index % 4 == 1;
         let stripe = if is_whole { f64::MIN..f64::MAX } else { limit(3)..limit(5) };
         let (held_out, levels) = ((axis, stripe), Shrunk::new(levels, step));
-        Self { example, marks, area, held_out, levels, outlines }
+        Ok(Self {
+            example,
+            marks,
+            area,
+            held_out,
+            levels,
+            outlines,
+            diameter,
+            program,
+            found: output.objects,
+        })
+    }
+
+    pub fn count_with(&mut self, counter: &Counter, model: &Arc<TrainedModel>) -> Result<()> {
+        for step in &mut self.program.chains[0].steps {
+            if let Step::FindDepth(step) = step {
+                step.model = Arc::clone(model);
+                step.least_confidence = f64::from(model.least_confidence) / 100.0;
+            }
+        }
+        self.found = counter
+            .run(&self.example.frame, self.program.clone().into())?
+            .outputs
+            .remove(0)
+            .objects;
+        Ok(())
+    }
+
+    /// Of the objects that were found with a confidence of `least` hundredths.
+    pub fn centres(&self, least: u32) -> Vec<Point> {
+        let all = self.found.sums.iter().zip(&self.found.peaks);
+        all.filter(|it| is_sure(*it.1, least)).map(|it| centre(it.0)).collect()
     }
 
     pub fn is_held_out(&self, point: Point) -> bool {
         self.held_out.1.contains(&point[self.held_out.0])
     }
 
-    /// Whether so many objects were `found` beyond the area that they cannot be mistakes.
-    pub fn has_more_beyond(&self, found: &[Point]) -> bool {
-        let [own, all] = [self.area, self.example.frame.layout().whole()]
-            .map(|it| (it.width * it.height) as f64);
-        let beyond = found.iter().filter(|&&it| !is_within(self.area, it)).count();
-        beyond >= 3
-            && 2.0 * beyond as f64 > self.marks.len() as f64 * (all / own - 1.0).clamp(0.4, 1.0)
+    /// Without a box, the whole image is taken as marked, unless so many objects are found beyond
+    /// the marks that they cannot be mistakes.
+    pub fn settle_area(&mut self, least: u32, notices: &Notices) {
+        let (Example { name, frame, area, .. }, own) = (self.example, self.area);
+        let whole = area.unwrap_or(frame.layout().whole());
+        let rest = (whole.width * whole.height) as f64 / (own.width * own.height) as f64 - 1.0;
+        let beyond = self
+            .centres(least)
+            .into_iter()
+            .filter(|&it| is_within(whole, it) && !is_within(own, it))
+            .count() as f64;
+        if beyond < (self.marks.len() as f64 * rest.clamp(0.4, 1.0) / 2.0).max(3.0) {
+            self.area = whole;
+        } else {
+            notices.say(notice!(
+                "{name} seems to be marked only within {own}, so the rest is left out; --roi says which part is marked"
+            ));
+        }
     }
 
-    /// The tally of the held-out stripe, and all the objects in the area that have no mark.
-    pub fn compare(&self, found: &[Point], diameter: u32) -> (Tally, Vec<Point>) {
-        let (reach, mut pairs) = ((f64::from(diameter) / 2.0).max(3.0), Vec::new());
+    /// Adds the held-out stripe to `tally`, and gives all the objects in the area that have no mark.
+    pub fn compare(&self, found: &[Point], tally: &mut Tally) -> Vec<Point> {
+        let (reach, mut pairs) = ((f64::from(self.diameter) / 2.0).max(3.0), Vec::new());
         for (object, &point) in found.iter().enumerate() {
             let first = self.marks.partition_point(|it| it[1] < point[1] - reach);
             let near = (first..).zip(in_rows(&self.marks, point[1], reach));
@@ -176,9 +252,12 @@ impl<'a> Field<'a> {
             .zip(is_marked)
             .filter(|&(&it, is_marked)| !is_marked && is_within(self.area, it));
         let mistakes = Vec::from_iter(unmarked.map(|(&point, _)| point));
-        let held_out = self.marks.iter().zip(is_hit).filter(|(it, _)| self.is_held_out(**it));
-        let (marked, matched) = (held_out.clone().count(), held_out.filter(|it| it.1).count());
-        let found = matched + mistakes.iter().filter(|&&it| self.is_held_out(it)).count();
-        (Tally { marked, found, matched }, mistakes)
+        for (_, is_hit) in self.marks.iter().zip(is_hit).filter(|it| self.is_held_out(*it.0)) {
+            tally.marked += 1;
+            tally.matched += usize::from(is_hit);
+            tally.found += usize::from(is_hit);
+        }
+        tally.found += mistakes.iter().filter(|&&it| self.is_held_out(it)).count();
+        mistakes
     }
 }

@@ -6,27 +6,26 @@
 mod contrast;
 mod crops;
 mod field;
+mod limits;
 mod network;
 mod product;
 mod train;
 
+use std::f64::consts::FRAC_PI_4;
 use std::fmt;
-use std::sync::Arc;
 
 use self::crops::Crops;
 use self::field::Field;
 pub use self::field::Tally;
 pub(crate) use self::field::{Point, is_within};
 use self::train::Trainer;
-use crate::count::backend::Snapshot;
-use crate::count::finish::has_unexplained_places;
-use crate::count::plan::model::{self, DoubtLimits, ModelFile, TrainedModel, confidence};
-use crate::count::plan::{Operand, Program, Purpose, Step, Tap, label_image};
-use crate::count::{Counted, Counter};
+use crate::count::Counter;
+use crate::count::plan::label_image;
+use crate::count::plan::model::{self, DoubtLimits, ModelFile};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Objects, Window};
 use crate::notice::{Notices, notice};
-use crate::settings::{BackendChoice, CountingSettings, Diameter, ModelChoice, SaveStep, Settings};
+use crate::settings::{BackendChoice, CountingSettings, Diameter, ModelChoice, Settings};
 
 pub(crate) const USUAL_STEPS: usize = 600;
 const LEAST_MARKS: usize = 8;
@@ -34,9 +33,6 @@ const LEAST_MARKS: usize = 8;
 const ENOUGH_MARKS: usize = 50;
 /// A model with a lower F1 on the held-out marks has not learnt.
 const LEAST_F1: f64 = 0.4;
-/// The least confidence that a taught model can get, and the one that it tends to, in hundredths.
-const LOWEST_CONFIDENCE: u32 = 15;
-const USUAL_CONFIDENCE: u32 = 40;
 
 /// An image in which every object is marked.
 #[derive(Clone)]
@@ -56,6 +52,12 @@ pub(crate) enum Marks {
 }
 
 impl Marks {
+    /// Those of the outlines, in pixels.
+    fn areas(&self) -> impl Iterator<Item = u32> {
+        let sums = if let Self::Outlines(objects) = self { &objects.sums[..] } else { &[] };
+        sums.iter().map(|it| it.area)
+    }
+
     /// From a label image or a binary mask of `frame`.
     pub fn of_mask(mask: &Frame, frame: &Frame) -> Result<Self> {
         let (own, wanted) = (mask.layout().extent(), frame.layout().extent());
@@ -114,12 +116,17 @@ pub(crate) fn learn(
     let diameter = diameter_of(examples, &options, &base)?;
     base.fill_in(&mut options);
     options.diameter = Some(Diameter::Pixels(diameter));
-    let marked = examples.iter().map(|it| {
-        check(&it.frame, it.area)
-            .and_then(|()| Ok((it, field::marks_of(it, diameter)?)))
-            .map_err(|why| why.about(&it.name))
-    });
-    let marked: Vec<_> = marked.collect::<Result<_>>()?;
+    let mut marked = Vec::new();
+    for example in examples {
+        let marks = field::marks_of(example, diameter).map_err(|why| why.about(&example.name))?;
+        if marks.is_empty() {
+            notices.once(format!(
+                "{} has no marks, so the model learns that nothing there counts",
+                example.name
+            ));
+        }
+        marked.push((example, marks));
+    }
     let marks: usize = marked.iter().map(|(_, marks)| marks.len()).sum();
     if marks < LEAST_MARKS {
         return Err(Error::input(format!(
@@ -127,65 +134,34 @@ pub(crate) fn learn(
         )));
     }
     contrast::choose(&mut options, &marked, diameter, notices)?;
-    let (counter, step) = (counter_of(&options)?, base.model.step_for(diameter));
-
-    let (mut fields, mut found) = (Vec::new(), Vec::new());
+    let (counter, mut trainer) = (counter_of(&options)?, Trainer::new(&base.model));
+    let step = trainer.model(0)?.step_for(diameter);
+    let mut fields = Vec::new();
     for (index, (example, marks)) in marked.into_iter().enumerate() {
-        let counted = count(&counter, example, None)?;
-        let Some(Snapshot::Plane(levels)) = counted.outputs[0].tapped(LEVELS) else {
-            return Err(Error::internal("the levels were not kept"));
-        };
-        fields.push(Field::new((index, example), marks, levels, (diameter, step)));
-        found.push(Found::of(&counted));
+        fields.push(Field::new((index, example), marks, &counter, (diameter, step))?);
         progress(0)?;
     }
-    let compare = |fields: &[Field<'_>], found: &[Found], least: u32| {
-        let mut total = Tally::default();
-        let each = fields
-            .iter()
-            .zip(found)
-            .map(|(field, found)| field.compare(&found.centres(least), diameter));
-        let mistakes = Vec::from_iter(each.map(|(tally, mistakes)| {
-            total += tally;
-            mistakes
-        }));
-        (total, mistakes)
-    };
-    let (first_found, mistakes) = (&found, compare(&fields, &found, 0).1);
-
-    let mut trainer = Trainer::new(&base.model.cells);
-    let mut train = |fields: &[Field<'_>], mistakes: &[_], steps, uses_held_out| {
+    let first_found = Vec::from_iter(fields.iter().map(|it| it.centres(0)));
+    // It gives the least confidence that suits the model afterwards.
+    let mut train = |fields: &mut [Field<'_>], (steps, least), uses_held_out| {
+        let start = trainer.model(0)?;
         trainer.train(
-            &Crops::new(fields, (&base.model, diameter), mistakes, uses_held_out),
+            &Crops::new(fields, (&start, step, least), uses_held_out),
             steps,
             progress,
         )?;
-        let model = Arc::new(TrainedModel {
-            least_confidence: LOWEST_CONFIDENCE,
-            ..trainer.model(&base.model)?
-        });
-        let counts =
-            fields.iter().map(|it| Ok(Found::of(&count(&counter, it.example, Some(&model))?)));
-        let found: Vec<_> = counts.collect::<Result<_>>()?;
-        let least = least_confidence(fields, &found, uses_held_out);
-        Ok::<_, Error>((found, least))
+        let model = trainer.model(limits::LOWEST_CONFIDENCE)?;
+        fields.iter_mut().try_for_each(|it| it.count_with(&counter, &model))?;
+        Ok::<_, Error>(limits::least_confidence(fields, uses_held_out))
     };
-    let first_steps = steps * 3 / 5;
-    let (found, least) = train(&fields, &mistakes, first_steps, false)?;
-    for (field, found) in fields.iter_mut().zip(&found).filter(|(it, _)| it.example.area.is_none())
-    {
-        if !field.marks.is_empty() && field.has_more_beyond(&found.centres(least)) {
-            notices.say(notice!(
-                "{} seems to be marked only within {}, so the rest is left out; --roi says which part is marked",
-                field.example.name, field.area
-            ));
-        } else {
-            field.area = field.example.frame.layout().whole();
-        }
+    let least = train(&mut fields, (steps * 3 / 5, 0), false)?;
+    let (mut before, mut after) = (Tally::default(), Tally::default());
+    for (field, first_found) in fields.iter_mut().zip(first_found) {
+        field.settle_area(least, notices);
+        field.compare(&first_found, &mut before);
+        field.compare(&field.centres(least), &mut after);
     }
-    let (before, after) = (compare(&fields, first_found, 0).0, compare(&fields, &found, least).0);
-    let mistakes = compare(&fields, &found, least * 2 / 3).1;
-    let (found, least) = train(&fields, &mistakes, steps - first_steps, true)?;
+    let least = train(&mut fields, (steps - steps * 3 / 5, least * 2 / 3), true)?;
 
     let has_learnt = after.marked == 0 || after.f1() >= LEAST_F1;
     if !has_learnt {
@@ -200,10 +176,10 @@ pub(crate) fn learn(
         ));
     }
     let doubts = match has_learnt {
-        true => doubt_limits(&fields, &found, (least, diameter)),
+        true => limits::of_doubt(&fields, least),
         false => DoubtLimits { confidence: 100, ..DoubtLimits::default() },
     };
-    let model = TrainedModel { least_confidence: least, ..trainer.model(&base.model)? }.into();
+    let model = trainer.model(least)?;
     let (channel, invert) = (options.channel, options.invert == Some(true));
     let file = ModelFile { model, diameter: Some(diameter), channel, invert, doubts };
     Ok(TaughtModel { bytes: file.to_bytes(), file, marks, before, after })
@@ -228,19 +204,10 @@ pub(crate) fn check(frame: &Frame, area: Option<Window>) -> Result<()> {
 
 /// The one that is given, or else that of the outlines, or else that of the first model.
 fn diameter_of(examples: &[Example], options: &CountingSettings, base: &ModelFile) -> Result<u32> {
-    let mut areas = Vec::from_iter(
-        examples
-            .iter()
-            .flat_map(|example| match &example.marks {
-                Marks::Outlines(objects) => &objects.sums[..],
-                Marks::Points(_) => &[],
-            })
-            .map(|it| it.area),
-    );
+    let mut areas = Vec::from_iter(examples.iter().flat_map(|it| it.marks.areas()));
     areas.sort_unstable();
-    let drawn = areas
-        .get(areas.len() / 2)
-        .map(|&area| (f64::from(area) / std::f64::consts::FRAC_PI_4).sqrt().round() as u32);
+    let width = |&area: &u32| (f64::from(area) / FRAC_PI_4).sqrt().round() as u32;
+    let drawn = areas.get(areas.len() / 2).map(width);
     let (least, most) = Diameter::PIXELS.into_inner();
     match (options.diameter, drawn.or(base.diameter)) {
         (Some(Diameter::Pixels(pixels)), _) => Ok(pixels),
@@ -257,96 +224,4 @@ fn counter_of(options: &CountingSettings) -> Result<Counter> {
     let mut settings = Settings { counting: options.clone(), ..Settings::new() };
     (settings.engine.backend, settings.output.no_quality) = (Some(BackendChoice::Cpu), Some(true));
     Counter::new(&settings)
-}
-
-const LEVELS: Purpose = Purpose::Save(SaveStep::Plane);
-
-/// Counts with the model that is being taught. Without one, it keeps the levels that a model sees.
-fn count(
-    counter: &Counter,
-    example: &Example,
-    model: Option<&Arc<TrainedModel>>,
-) -> Result<Counted> {
-    let mut program = Program::clone(&*counter.program(&example.frame)?);
-    let steps = &mut program.chains[0].steps;
-    let at = steps.iter().position(|it| matches!(it, Step::FindDepth(_))).unwrap_or(0);
-    match (&mut steps[at], model) {
-        (Step::FindDepth(step), Some(model)) => {
-            (step.model, step.least_confidence) =
-                (Arc::clone(model), f64::from(model.least_confidence) / 100.0);
-        }
-        _ => steps.insert(at, Step::Tap(Tap { operand: Operand::Plane, purpose: LEVELS })),
-    }
-    counter.run(&example.frame, program.into())
-}
-
-/// The objects that a model finds in an example, and the steps that found them.
-struct Found(Objects, Arc<Program>);
-
-impl Found {
-    fn of(counted: &Counted) -> Self {
-        Self(counted.outputs[0].objects.clone(), Arc::clone(&counted.program))
-    }
-
-    /// The centre and the confidence of each object that has this many hundredths at least.
-    fn above(&self, least: u32) -> impl Iterator<Item = (Point, f64)> + Clone {
-        let all = self.0.sums.iter().zip(&self.0.peaks);
-        let all =
-            all.map(|(sums, &peak)| ([0, 1].map(|axis| sums.centroid()[axis]), confidence(peak)));
-        all.filter(move |it| it.1 >= f64::from(least) / 100.0)
-    }
-
-    fn centres(&self, least: u32) -> Vec<Point> {
-        self.above(least).map(|(centre, _)| centre).collect()
-    }
-}
-
-/// The limit, in hundredths, at which as many objects are found as are marked. Where a wide range
-/// of limits comes close to that, it stays near the usual one.
-fn least_confidence(fields: &[Field<'_>], found: &[Found], uses_held_out: bool) -> u32 {
-    let (mut marks, mut confidences) = (0.0, Vec::new());
-    for (field, found) in fields.iter().zip(found) {
-        let counts =
-            |point| is_within(field.area, point) && (uses_held_out || !field.is_held_out(point));
-        marks += field.marks.iter().filter(|&&it| counts(it)).count() as f64;
-        confidences.extend(found.above(0).filter(|it| counts(it.0)).map(|it| it.1));
-    }
-    let cost = |least: u32| {
-        let count = confidences.iter().filter(|&&it| it >= f64::from(least) / 100.0).count();
-        (count as f64 / marks - 1.0).abs() + f64::from(least.abs_diff(USUAL_CONFIDENCE)) / 500.0
-    };
-    (LOWEST_CONFIDENCE..=90)
-        .min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
-        .unwrap_or(USUAL_CONFIDENCE)
-}
-
-/// A frame is doubted if the model is far less at ease with it than with the examples.
-fn doubt_limits(
-    fields: &[Field<'_>],
-    found: &[Found],
-    (least, diameter): (u32, u32),
-) -> DoubtLimits {
-    let sure = found.iter().flat_map(|it| it.above(least)).map(|it| it.1);
-    let count = sure.clone().count().max(1);
-    let (mean, seen) = (
-        100.0 * sure.sum::<f64>() / count as f64,
-        found.iter().flat_map(|it| it.above(least * 2 / 3)).count(),
-    );
-    // Where the examples have bright things that are not counted, those say nothing.
-    let has_others = fields.iter().zip(found).any(|(field, Found(objects, program))| {
-        let mut counted = objects.clone();
-        counted.retain(|at, _| confidence(objects.peaks[at]) >= f64::from(least) / 100.0);
-        has_unexplained_places(
-            &field.example.frame,
-            program,
-            &program.chains[0],
-            &counted,
-            (diameter, 10),
-        )
-    });
-    DoubtLimits {
-        confidence: (0.65 * f64::from(least) + 0.35 * mean) as u32,
-        unsure: (100 + 400 * seen.saturating_sub(count) / count).min(10_000) as u32,
-        unexplained: if has_others { 0 } else { 100 },
-    }
 }

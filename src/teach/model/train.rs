@@ -1,32 +1,35 @@
 //! Goes on training a network with Adam. The result does not depend on the number of threads.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::crops::Crops;
 use super::network::{Convolution, Pass, add};
-use crate::count::plan::model::{Network, TrainedModel};
+use crate::count::plan::model::TrainedModel;
 use crate::error::{Error, Result};
 use crate::workers::in_parallel;
 
 const CROPS_A_STEP: usize = 4;
-const RATE: f32 = 5e-4;
+const RATE: f32 = 1e-3;
 /// How much of the running means of the gradient and of its square is kept at each step.
 const DECAYS: [f32; 2] = [0.9, 0.99];
 
-pub(super) struct Trainer {
+pub(super) struct Trainer<'a> {
+    base: &'a TrainedModel,
     layers: Vec<Convolution>,
     /// The two running means, for each layer's weights.
     moments: Vec<[Vec<f32>; 2]>,
     passes: Vec<Pass>,
-    pub steps_done: usize,
+    steps_done: usize,
 }
 
-impl Trainer {
-    pub fn new(network: &Network) -> Self {
-        let layers = Vec::from_iter(network.layers.iter().map(Convolution::of));
+impl<'a> Trainer<'a> {
+    pub fn new(base: &'a TrainedModel) -> Self {
+        let layers = Vec::from_iter(base.cells.layers.iter().map(Convolution::of));
         let moments =
             layers.iter().map(|it| [(); 2].map(|()| vec![0.0; it.weights.len()])).collect();
-        Self { layers, moments, passes: vec![Pass::default(); CROPS_A_STEP], steps_done: 0 }
+        Self { base, layers, moments, passes: vec![Pass::default(); CROPS_A_STEP], steps_done: 0 }
     }
 
     /// The rate rises quickly, and falls to nothing by the last of the `steps`. `report` gets the
@@ -69,10 +72,11 @@ impl Trainer {
         });
     }
 
-    /// `base` with the trained network.
-    pub fn model(&self, base: &TrainedModel) -> Result<TrainedModel> {
-        let pairs = self.layers.iter().zip(&base.cells.layers);
+    /// The first model with the network as it is now, and this least confidence.
+    pub fn model(&self, least_confidence: u32) -> Result<Arc<TrainedModel>> {
+        let pairs = self.layers.iter().zip(&self.base.cells.layers);
         let layers = pairs.map(|(layer, old)| layer.to_layer(old.outputs())).collect();
-        base.with_cells(layers).map_err(Error::internal)
+        let model = self.base.with_cells(layers).map_err(Error::internal)?;
+        Ok(TrainedModel { least_confidence, ..model }.into())
     }
 }

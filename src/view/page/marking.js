@@ -7,7 +7,7 @@ import { setValue } from "./fields.js";
 
 /** A press that moves no further than this is a click, and removes a mark this near. In screen pixels. */
 const CLICK_REACH = 6;
-const COLOR = "#ff5fd2";
+const COLOR = "#ffe14d";
 
 export class Marking {
   #stage;
