@@ -9,7 +9,7 @@ import argparse
 import hashlib
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,8 @@ class Model:
     size_step: int
     size_diameters: Ints
     separation: Separation
+    # The optional `subject.` and `doubt.` numbers. With `subject.diameter` there is no `size`.
+    extras: dict[str, int] = field(default_factory=dict)
 
 
 def box_sums(plane: Ints, step: int) -> Ints:
@@ -147,6 +149,8 @@ def find_diameter(model: Model, level: Ints) -> int:
 
     A nucleus votes by its width. By area a few giants would win, and by number the specks would.
     """
+    if not model.size:
+        return model.extras["subject.diameter"]
     inside, size = run(model.size, model.curve[resample(level, model.size_step)])
     pixels = np.bincount(size[inside > TOP_ACTIVATION // 2], minlength=TOP_ACTIVATION + 1)
     passed = (pixels * (65536 // model.size_diameters)).cumsum()
@@ -158,8 +162,9 @@ def find_diameter(model: Model, level: Ints) -> int:
 def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
     """0 for the background, and 1 to 32,513 in the mask."""
     step = max((PIXEL * diameter + model.diameter // 2) // model.diameter, LEAST_STEP)
-    # Training interpolates every crop, so the network knows no edge that is wholly hard.
-    step += step == PIXEL
+    # Training interpolates every crop of nuclei, so their network knows no edge that is wholly hard.
+    # One for spots needs the pixels as they are, to tell a hot one from a spot.
+    step = min(step + (step == PIXEL and model.diameter > 8), 16 * PIXEL)
     height, width = level.shape
     inside, depth = (
         interpolate(interpolate(plane, step, height).T, step, width).T
@@ -215,14 +220,21 @@ def load(path: Path) -> Model:
         if metadata["version"] == "1":
             tensors["split.confidence"] = np.array([OLD_CONFIDENCE])
         limits = (tensors[f"split.{name}"].item() for name in Separation.__annotations__)
+        extras = {
+            name: tensor.item()
+            for name, tensor in tensors.items()
+            if name.startswith("doubt.") or name == "subject.diameter"
+        }
+        has_size = "subject.diameter" not in extras
         return Model(
             curve=tensors["curve"],
             cells=network("cells"),
             diameter=tensors["cells.diameter"].item(),
-            size=network("size"),
-            size_step=tensors["size.step"].item(),
-            size_diameters=tensors["size.diameters"],
+            size=network("size") if has_size else [],
+            size_step=tensors["size.step"].item() if has_size else PIXEL,
+            size_diameters=tensors["size.diameters"] if has_size else np.zeros(0, np.int64),
             separation=Separation(*limits),
+            extras=extras,
         )
     except KeyError as error:
         raise BadInput(f"{path} lacks the tensor {error}") from error
@@ -233,6 +245,7 @@ def load(path: Path) -> Model:
 def store(model: Model, path: Path) -> None:
     numbers = {"cells.diameter": model.diameter, "size.step": model.size_step}
     numbers |= {f"split.{name}": value for name, value in vars(model.separation).items()}
+    numbers |= model.extras
     tensors: dict[str, NDArray[np.integer]] = {
         "curve": model.curve.astype(np.uint8),
         "size.diameters": model.size_diameters.astype(np.uint8),
@@ -244,6 +257,8 @@ def store(model: Model, path: Path) -> None:
             tensors[f"{name}.{n}.weight"] = np.ascontiguousarray(layer.weight, np.int8)
             tensors[f"{name}.{n}.bias"] = layer.bias.astype(np.int32)
             tensors[f"{name}.{n}.multiplier"] = layer.multiplier.astype(np.int32)
+    if not model.size:
+        tensors = {name: it for name, it in tensors.items() if not name.startswith("size.")}
     metadata = {"format": FORMAT, "version": VERSIONS[-1], "sha256": checksum(tensors)}
     path.write_bytes(save(tensors, metadata))
 

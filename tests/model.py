@@ -16,8 +16,9 @@ from integer import find_depth, find_diameter, load
 from separate import separate
 from simulate import simulate
 from spoil import spoil
+from spot_fields import Stain, simulate_spots
 
-WEIGHTS = Path(__file__).resolve().parent.parent / "models/nuclei.safetensors"
+MODELS = Path(__file__).resolve().parent.parent / "models"
 
 
 def in_raster_order(labels):
@@ -29,30 +30,41 @@ def in_raster_order(labels):
     return new[labels]
 
 
+def compare(command, work, name, frame, given):
+    """Gives the number of objects, once the command has found the definition's."""
+    model, level = load(MODELS / f"{name}.safetensors"), levels(frame)
+    diameter = given or find_diameter(model, level)
+    depth = find_depth(model, level, diameter)
+    expected = in_raster_order(separate(depth, model.separation, diameter))
+
+    tifffile.imwrite(work / "a.tif", frame.astype(np.uint8 if frame.max() < 256 else np.uint16))
+    options = f"--model {name} --diameter {given or 'auto'} --save s --save-steps labels"
+    arguments = [command, "run", "a.tif", "--overwrite", *options.split()]
+    finished = subprocess.run(arguments, cwd=work, capture_output=True, text=True, check=True)
+    (row,) = csv.DictReader(finished.stdout.splitlines())
+    case = f"{options}, on a frame of {frame.shape}"
+    assert (int(row["diameter"]), int(row["pixels"])) == (diameter, (depth > 0).sum()), case
+    assert np.array_equal(tifffile.imread(work / "s/labels_000000_a.tif"), expected), case
+    return expected.max()
+
+
 def main(command, work):
-    model, nuclei = load(WEIGHTS), 0
+    nuclei = spots = 0
     for seed in range(24):
         # The sides are odd, and every third diameter may be far from the true one. Half are spoiled.
         frame, labels = simulate(seed)
-        frame = (spoil(seed, frame, labels)[0] if seed % 2 else frame)[
-            : 301 - seed, : 255 - 3 * seed
-        ]
+        cut = np.s_[: 301 - seed, : 255 - 3 * seed]
+        spoiled = spoil(seed, frame, labels)[0] if seed % 2 else frame
         given = (None, None, 4 + 8 * (seed - 2))[seed % 3]
-        level = levels(frame)
-        diameter = given or find_diameter(model, level)
-        depth = find_depth(model, level, diameter)
-        expected = in_raster_order(separate(depth, model.separation, diameter))
-
-        tifffile.imwrite(work / "a.tif", frame.astype(np.uint8 if frame.max() < 256 else np.uint16))
-        options = f"--model nuclei --diameter {given or 'auto'} --save s --save-steps labels"
-        arguments = [command, "run", "a.tif", "--overwrite", *options.split()]
-        finished = subprocess.run(arguments, cwd=work, capture_output=True, text=True, check=True)
-        (row,) = csv.DictReader(finished.stdout.splitlines())
-        assert (int(row["diameter"]), int(row["pixels"])) == (diameter, (depth > 0).sum()), seed
-        assert np.array_equal(tifffile.imread(work / "s/labels_000000_a.tif"), expected), seed
-        nuclei += expected.max()
-    assert nuclei > 100, nuclei
-    print(f"fluocount and the definition agree on every pixel of {nuclei} nuclei.")
+        nuclei += compare(command, work, "nuclei", spoiled[cut], given)
+        if seed < 12:
+            stain = Stain((frame / max(frame.max(), 1)).astype(np.float32), labels > 0, 24)
+            frame, _ = simulate_spots(seed, [stain])
+            spots += compare(command, work, "spots", frame[cut], {4: 4, 7: 9, 9: 200}.get(seed))
+    assert min(nuclei, spots) > 100, (nuclei, spots)
+    print(
+        f"fluocount and the definition agree on every pixel of {nuclei} nuclei and {spots} spots."
+    )
 
 
 with tempfile.TemporaryDirectory() as folder:

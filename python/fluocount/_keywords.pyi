@@ -19,8 +19,8 @@ class CounterOptions(TypedDict, total=False):
     project: _Value
     """Count on the projection of each z-stack"""
     model: _Value
-    """Find nuclei with a trained network, in place of a pixel rule, the mask's steps and --split:
-    nuclei for the built-in one, or a file [default: nuclei]"""
+    """Find objects with a trained network, in place of a pixel rule, the mask's steps and --split:
+    the built-in nuclei or spots, or a file [default: nuclei]"""
     diameter: _Value
     """How wide the nuclei are, from 4 to 200; or found in each frame, or in the first [default:
     auto]"""

@@ -13,9 +13,9 @@ option_group! {
     /// The pixel rule and what is done to its mask.
     struct CountingSettings [ForOneImage] {
         "Model" {
-            /// Find nuclei with a trained network, in place of a pixel rule, the mask's steps and
-            /// --split: nuclei for the built-in one, or a file [default: nuclei]
-            "model" "nuclei|FILE" => model: ModelChoice [Control("Nuclei model")],
+            /// Find objects with a trained network, in place of a pixel rule, the mask's steps and
+            /// --split: the built-in nuclei or spots, or a file [default: nuclei]
+            "model" "nuclei|spots|FILE" => model: ModelChoice [Control("Nuclei model")],
             /// How wide the nuclei are, from 4 to 200; or found in each frame, or in the first
             /// [default: auto]
             "diameter" "PIXELS|auto|first" => diameter: Diameter [Control("Diameter"), Common("How wide the nuclei are")],
@@ -121,6 +121,10 @@ impl CountingSettings {
         Self { measure, dark_frame, flat_field, ..Self::default() }
     }
 
+    pub fn finds_spots(&self) -> bool {
+        self.model == Some(ModelChoice::Spots)
+    }
+
     /// Whether the built-in model is left to find the channel that shows nuclei.
     pub fn finds_channel(&self) -> bool {
         self.model == Some(ModelChoice::Nuclei) && self.channel.is_none()
@@ -199,7 +203,9 @@ impl CountingSettings {
             self.invert = self.invert.filter(|_| own.labels.is_none() && self.model.is_some());
             self.give_way_to_model();
         }
-        if own.has_rule() || own.labels.is_some() {
+        // A diameter or a confidence that was meant for nuclei would spoil a count of spots.
+        let turns_to_spots = own.finds_spots() && !self.finds_spots();
+        if own.has_rule() || own.labels.is_some() || turns_to_spots {
             (self.model, self.diameter, self.min_confidence) = Default::default();
         }
         if own.has_rule() || own.model.is_some() {

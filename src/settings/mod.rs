@@ -226,8 +226,13 @@ impl Settings {
         std::collections::BTreeSet::from_iter(paths).into_iter().collect()
     }
 
-    pub(crate) fn uses_built_in_model(&self) -> bool {
-        self.each_class().iter().any(|(_, class)| class.counting.model == Some(ModelChoice::Nuclei))
+    /// The built-in models that some class uses.
+    pub(crate) fn built_in_models(&self) -> Vec<ModelChoice> {
+        let used = Vec::from_iter(self.each_class().into_iter().flat_map(|it| it.1.counting.model));
+        [ModelChoice::Nuclei, ModelChoice::Spots]
+            .into_iter()
+            .filter(|it| used.contains(it))
+            .collect()
     }
 
     /// The files that the counts depend on, other than the frames.
@@ -293,19 +298,25 @@ impl Settings {
     pub(crate) fn overlay(&mut self, mut top: Self) {
         self.each_revision().for_each(|revised| revised.overlay(top.revisable_part()));
         let mut classes = if self.classes.is_empty() { Vec::new() } else { self.each_class() };
+        let has_model = |it: &ClassSettings| {
+            it.counting.model.is_some()
+                || it.has_a_rule_of_its_own() && it.counting.leave_it_to_the_model()
+        };
+        let has_nuclei = classes.iter().any(|(_, it)| has_model(it) && !it.counting.finds_spots());
         for (_, class) in classes.iter_mut().filter(|(_, class)| !class.is_subset()) {
             let channel = class.counting.channel.clone().filter(|_| top.counting.colors.is_none());
-            let is_grown = class.subset.around.is_some();
-            class.counting.yield_to(if is_grown {
-                top.counting.for_cells()
-            } else {
-                top.counting.clone()
-            });
+            let mut given = top.counting.clone();
+            if class.subset.around.is_some() {
+                given = given.for_cells();
+            } else if has_nuclei && class.counting.finds_spots() {
+                (given.diameter, given.min_confidence) = (None, None);
+            }
+            class.counting.yield_to(given);
             class.counting.channel = class.counting.channel.take().or(channel);
         }
         // A diameter and a confidence are meant for the classes that have a model, if any has one.
         if classes.iter().any(|(_, class)| class.counting.model.is_some()) {
-            let with_rule = classes.iter_mut().filter(|(_, class)| class.counting.model.is_none());
+            let with_rule = classes.iter_mut().filter(|(_, class)| !has_model(class));
             for counting in with_rule.map(|(_, it)| &mut it.counting).chain([&mut top.counting]) {
                 (counting.diameter, counting.min_confidence) = (None, None);
             }

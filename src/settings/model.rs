@@ -9,15 +9,16 @@ use super::Value;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum ModelChoice {
-    /// The built-in one.
+    /// The two that are built in.
     Nuclei,
+    Spots,
     File(PathBuf),
 }
 
 impl ModelChoice {
     pub fn file(&self) -> Option<&PathBuf> {
         match self {
-            Self::Nuclei => None,
+            Self::Nuclei | Self::Spots => None,
             Self::File(path) => Some(path),
         }
     }
@@ -29,20 +30,25 @@ impl Value for ModelChoice {
     }
 
     fn parse_os(text: &OsStr, base: &Path) -> Result<Self, String> {
-        match text.to_str().is_some_and(|name| name.trim().eq_ignore_ascii_case("nuclei")) {
-            true => Ok(Self::Nuclei),
-            false => PathBuf::parse_os(text, base).map(Self::File),
+        match text.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+            "nuclei" => Ok(Self::Nuclei),
+            "spots" => Ok(Self::Spots),
+            _ => PathBuf::parse_os(text, base).map(Self::File),
         }
     }
 
     fn store(&self) -> toml::Value {
-        self.file().map_or("nuclei".into(), Value::store)
+        self.file().map_or(self.to_string().into(), Value::store)
     }
 }
 
 impl fmt::Display for ModelChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.file().map_or(Path::new("nuclei"), PathBuf::as_path).display().fmt(f)
+        match self {
+            Self::Nuclei => f.write_str("nuclei"),
+            Self::Spots => f.write_str("spots"),
+            Self::File(path) => path.display().fmt(f),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::classes::copy_pipeline;
 use crate::common::{
     Table, in_disc, normal, run, run_everywhere, subcommand, write_gray, write_gray16,
 };
+use crate::spots::spot;
 
 const SIZE: (usize, usize) = (150, 100);
 
@@ -72,17 +73,46 @@ fn foci_are_counted_for_each_nucleus() {
             assert_eq!(cell_of(cell("inside").parse::<usize>().unwrap() - 1), cell_of(row));
             assert_eq!(cell("count_foci"), "");
         } else {
-            // The opening leaves 9 of a focus's 13 pixels.
-            let own = foci[cell_of(row)];
-            assert_eq!(
-                [cell("count_foci"), cell("area_foci")],
-                [own, 9 * own].map(|it| it.to_string())
+            let [count, area] =
+                ["count_foci", "area_foci"].map(|it| cell(it).parse::<usize>().unwrap());
+            // A focus has 13 pixels, though the model's outline need not be the disc's.
+            assert!(
+                count == foci[cell_of(row)] && (8 * count..=20 * count).contains(&area),
+                "{area}"
             );
         }
     }
     let wells =
         summarize(folder.path(), "c.csv --by well --value foci=objects_foci/objects_nuclei");
     assert_eq!(wells.decimals("foci_mean"), [2.25]);
+}
+
+#[test]
+fn spots_are_counted_for_each_whole_cell() {
+    let (folder, spots) = (assay("cells.toml"), [2, 0, 4, 1, 3]);
+    let (path, mut rng) = (|name| folder.path().join(name), fastrand::Rng::with_seed(3));
+    write_nuclei(path("in/C3_s1_w1.pgm"), 5);
+    let mut body = |x, y| cell_at((x, y), 5, 22).map_or(100.0, |_| 400.0) + 8.0 * normal(&mut rng);
+    write_gray16(path("in/C3_s1_w2.pgm"), SIZE, |x, y| body(x, y) as u16);
+    let in_cell = |cell: usize| {
+        let places = [(17, 1), (-16, -2), (2, 3), (0, -17)].into_iter().take(spots[cell]);
+        places.map(move |(x, y)| {
+            [centre(cell).0 as i32 + x, centre(cell).1 as i32 + y].map(f64::from)
+        })
+    };
+    let places = Vec::from_iter((0..5).flat_map(in_cell).chain([[125.0, 75.0]]));
+    write_gray16(path("in/C3_s1_w3.pgm"), SIZE, |x, y| {
+        (body(x, y) + places.iter().map(|&at| spot(at, 1.3, (x, y))).sum::<f64>() * 200.0) as u16
+    });
+    let (counts, objects) = count(folder.path(), "cells.toml");
+    assert_eq!(["objects_cells", "objects_rna"].map(|it| counts.numbers(it)[0]), [5, 10]);
+    for row in 5..10 {
+        let [x, y] = ["x", "y"].map(|it| objects.decimals(it)[row] as usize);
+        assert_eq!(
+            objects.text("count_rna")[row],
+            spots[cell_at((x, y), 5, 3).unwrap()].to_string()
+        );
+    }
 }
 
 #[test]

@@ -36,6 +36,7 @@ mod report;
 #[cfg(unix)]
 mod rescue;
 mod resume;
+mod spots;
 mod stacks;
 mod summarize;
 mod teach;

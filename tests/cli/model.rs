@@ -335,7 +335,9 @@ fn a_damaged_or_foreign_file_is_refused_with_its_fault() {
         fs::write(folder.path().join("m"), bytes).unwrap();
         run(folder.path(), "a.pgm --model m").exits(2).says("--model m: ").says(words);
     }
-    run(folder.path(), "a.pgm --model nucleus").exits(2).says("`nuclei` for the built-in one");
+    run(folder.path(), "a.pgm --model nucleus")
+        .exits(2)
+        .says("`nuclei` or `spots` for a built-in one");
 }
 
 /// Over the fields of BBBC039 that the model was not trained on.

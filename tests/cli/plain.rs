@@ -237,7 +237,7 @@ fn a_run_ends_with_its_totals_its_doubts_and_its_advice() {
     let text = count(folder, "a.tif b.tif").stderr;
     let (_, end) =
         text.split_once("`doubt`: 1\n  b.tif\nwarning: 1 of 2 frames looks ").expect(&text);
-    assert!(end.contains("--threshold") && !end.contains("--model"), "{text}");
+    assert!(end.contains("--diameter") && end.contains("--model spots"), "{text}");
     for args in ["--fps 500", "--threshold 100 --loop --limit 100"] {
         let text = count(folder, &format!("a.tif {args}")).stderr;
         assert!(text.find("latency").unwrap() < text.find(" objects, ").unwrap(), "{text}");

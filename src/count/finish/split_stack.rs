@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use crate::count::plan::Program;
-use crate::count::plan::model::{FULL_DEPTH, are_planes_close, has_side_views};
+use crate::count::plan::model::{FULL_DEPTH, are_planes_close, elongation, has_side_views};
 use crate::error::Result;
 use crate::frame::{Extent, Objects, Plane, Run, Sets, Voxel, zeros};
 
@@ -76,7 +76,10 @@ pub(super) fn by_depth(
     rank: u32,
     (mut depth, diameter): (Plane, u32),
 ) -> Result<Objects> {
-    let volume = Volume::new(objects, program);
+    let mut volume = Volume::new(objects, program);
+    if program.scale.plane_spacing.is_some() {
+        volume.sides[2] /= elongation(diameter) as f32;
+    }
     // Planes that lie further apart than nuclei are wide show different nuclei.
     let axes = if are_planes_close(program.spacing(), diameter) { 3 } else { 2 };
     volume.smooth(&mut depth.keys, DEPTH_SIGMA * diameter as f32 * volume.sides[0], axes);

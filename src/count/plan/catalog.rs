@@ -162,8 +162,8 @@ impl Catalog {
                 "try --top-hat for uneven light, or --invert for dark objects"
             }
             Doubt::Uncertain | Doubt::Clumped | Doubt::Fragmented | Doubt::Full => {
-                "the model knows only bright nuclei. If these are some, check --channel and give \
-                 --diameter; for spots or anything else, set a level with --threshold"
+                "look at what the model found, and check --channel and --diameter. The built-in ones \
+                 know nuclei, and with --model spots small spots; for anything else teach a model, or give --threshold"
             }
         }
     }

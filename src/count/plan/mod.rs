@@ -88,7 +88,7 @@ impl Plan {
             notices: notices.clone(),
         };
         let is_former = settings.engine.model_checksum.as_deref() == Some(model::FORMER_CHECKSUM);
-        if is_former && settings.uses_built_in_model() {
+        if is_former && !settings.built_in_models().is_empty() {
             notices.once(
                 "these settings were run with the built-in model of release 0.2. \
                  This run uses the new one, so its counts may differ",

@@ -25,8 +25,7 @@ impl Provenance {
         settings.engine.checksums = checksums(settings.input_files())?;
         settings.engine.model_checksum = model_checksum(&settings);
         for revision in settings.revisions.iter_mut().flatten() {
-            let checksum = &mut revision.settings.engine.model_checksum;
-            *checksum = checksum.as_ref().map(|_| built_in_checksum());
+            revision.settings.engine.model_checksum = model_checksum(&revision.settings);
         }
         Ok(Self { settings: settings.resolved(), written: settings.written() })
     }
@@ -114,9 +113,10 @@ pub(crate) fn checksums(files: Vec<PathBuf>) -> Result<Option<Checksums>> {
     Ok((!sums.is_empty()).then_some(Checksums(sums)))
 }
 
-/// Of the built-in model, if it is used. A model's file is among the others.
+/// Of the built-in models, if any is used. A model's file is among the others.
 pub(crate) fn model_checksum(settings: &Settings) -> Option<String> {
-    settings.uses_built_in_model().then(built_in_checksum)
+    let used = settings.built_in_models();
+    (!used.is_empty()).then(|| built_in_checksum(&used))
 }
 
 /// Refuses to repeat a run if a file that it used has changed since.

@@ -39,6 +39,7 @@ fn advice_on_nothing(pixels: u64, own: &CountingSettings) -> &'static str {
             "All objects are left out: check --min-size and --max-size."
         }
         _ if own.colors.is_some() => "Brush over some cells with --colors, or raise --tolerance.",
+        _ if own.finds_spots() => "If there are spots, lower --min-confidence.",
         _ if own.model.is_some() => "If there are nuclei, give their --diameter.",
         Some(Threshold::Fixed(_)) => {
             "If there are cells, move --threshold, or try the rule “Automatic”."

@@ -8,8 +8,8 @@ use crate::count::plan::{
     Chain, Gather, Intensity, Label, Narrow, Operand, Purpose, Split, Step, Tap, Test, rule,
 };
 use crate::error::{Error, Result};
-use crate::frame::{Extent, Layout};
-use crate::settings::{Channel, SaveStep};
+use crate::frame::{Extent, Layout, Model};
+use crate::settings::{Channel, ModelChoice, SaveStep};
 
 /// The reference runs a model on the whole frame at once, with no tiles.
 const MOST_VERIFIED_PIXELS: usize = 1 << 24;
@@ -84,6 +84,12 @@ impl Class {
             return Err(Error::settings(format!(
                 "--verify checks a model on at most {MOST_VERIFIED_PIXELS} pixels: give a smaller --roi"
             )));
+        }
+        let is_spots = matches!(self.rule, Rule::Model { choice: ModelChoice::Spots, .. });
+        if is_spots && self.channel.is_none() && layout.model != Model::Gray {
+            return Err(Error::settings(
+                "--model spots needs --channel, since these frames have several channels or colours",
+            ));
         }
         if layout.depth > 1 && !scope.is_volume {
             return Err(Error::settings(format!(

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::settings::{Channel, CountingSettings, Diameter, ModelChoice, Value};
 
 const NUCLEI: &[u8] = include_bytes!("../../../../models/nuclei.safetensors");
+const SPOTS: &[u8] = include_bytes!("../../../../models/spots.safetensors");
 const FORMAT: &str = "fluocount-model";
 /// The least confidence of a file of version 1, which states none, in hundredths.
 const OLD_CONFIDENCE: u32 = 30;
@@ -28,8 +29,10 @@ const MOST_CHANNELS: usize = 256;
 pub(crate) const FORMER_CHECKSUM: &str =
     "512b6bc2817d7d21d614f3070c40ae1014f4ebebe1b6b3b281e3b5a1faa6969f";
 
-pub(crate) fn built_in_checksum() -> String {
-    format!("{:x}", Sha256::digest(NUCLEI))
+/// Of the files of these built-in models, one after the other.
+pub(crate) fn built_in_checksum(models: &[ModelChoice]) -> String {
+    let file = |choice: &ModelChoice| if *choice == ModelChoice::Spots { SPOTS } else { NUCLEI };
+    format!("{:x}", Sha256::digest(Vec::from_iter(models.iter().map(file)).concat()))
 }
 
 /// A model, and what its file says about the objects that it is for.
@@ -135,6 +138,7 @@ impl Default for DoubtLimits {
 pub(crate) fn load(choice: &ModelChoice) -> Result<ModelFile> {
     let model = match choice {
         ModelChoice::Nuclei => parse(NUCLEI),
+        ModelChoice::Spots => parse(SPOTS),
         ModelChoice::File(path) => read(path).and_then(|bytes| parse(&bytes)),
     };
     model.map_err(|why| Error::settings(format!("--model {choice}: {why}")))
@@ -144,7 +148,9 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|why| format!("{why}. Give a model's file, or `nuclei` for the built-in one"))?;
+        .map_err(|why| {
+            format!("{why}. Give a model's file, or `nuclei` or `spots` for a built-in one")
+        })?;
     match bytes.len() as u64 > MOST_BYTES {
         true => {
             Err(format!("this is no fluocount model, which has at most {} MiB", MOST_BYTES >> 20))
@@ -215,7 +221,7 @@ impl Tensors<'_> {
         let model = TrainedModel {
             curve: bytes("curve", TOP_LEVEL as usize + 1, 0..=TOP_ACTIVATION.into())?.into(),
             cells,
-            diameter: number("cells.diameter", 13..=64)?,
+            diameter: number("cells.diameter", 4..=64)?,
             size,
             size_step,
             size_diameters,

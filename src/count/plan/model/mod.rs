@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use file::{DoubtLimits, FORMER_CHECKSUM, ModelFile, built_in_checksum, load};
 pub(crate) use levels::Normalize;
 pub(crate) use network::{Layer, Network, TileSide};
-pub(crate) use stack::{Sheet, are_planes_close, has_side_views};
+pub(crate) use stack::{Sheet, are_planes_close, elongation, has_side_views};
 
 use super::Prominence;
 
@@ -62,9 +62,11 @@ impl TrainedModel {
     /// How `cells` resamples a plane whose nuclei are this wide. It is enlarged four times at most.
     pub fn step_for(&self, diameter: u32) -> u32 {
         match (PIXEL * diameter + self.diameter / 2) / self.diameter {
-            // Training interpolates every crop, so the network knows no edge that is wholly hard.
-            PIXEL => PIXEL + 1,
-            step => step.max(PIXEL / 4),
+            // Training interpolates every crop of nuclei, so their network knows no edge that is
+            // wholly hard. One for spots needs the pixels as they are, to tell a hot one from a spot.
+            PIXEL if self.diameter > 8 => PIXEL + 1,
+            // The upper limit keeps the sums of resampling within 32 bits.
+            step => step.clamp(PIXEL / 4, 16 * PIXEL),
         }
     }
 

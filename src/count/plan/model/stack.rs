@@ -86,13 +86,21 @@ impl Sheet {
     }
 }
 
-/// From the side, a stack that is hardly thicker than its nuclei shows nothing but stripes.
+/// How many times as long as wide objects are along z. The smallest are spots, whose shape is that
+/// of the lens's blur.
+pub(crate) fn elongation(diameter: u32) -> u32 {
+    if diameter > 5 { 1 } else { 3 }
+}
+
+/// From the side, a stack that is hardly thicker than its nuclei shows nothing but stripes, and faint
+/// spots are lost in its noise.
 pub(crate) fn has_side_views(planes: usize, spacing: u32, diameter: u32) -> bool {
-    are_planes_close(spacing, diameter)
+    elongation(diameter) == 1
+        && are_planes_close(spacing, diameter)
         && 2 * planes as u64 * u64::from(spacing) >= u64::from(3 * diameter * PIXEL)
 }
 
 /// Whether one nucleus can show in two planes. `spacing` is in 64ths of a pixel.
 pub(crate) fn are_planes_close(spacing: u32, diameter: u32) -> bool {
-    2 * spacing < 3 * diameter * PIXEL
+    2 * spacing < 3 * diameter * PIXEL * elongation(diameter)
 }
