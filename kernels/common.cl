@@ -30,6 +30,9 @@ enum {
     // The last round in which basins merged, from 1.
     HEADER_ROUNDS,
     HEADER_HAS_LONG_CLIMBS,
+    // What a model has found: the objects' diameter, and the step of resampling that suits it.
+    HEADER_DIAMETER,
+    HEADER_STEP,
     HEADER_WORDS = 16
 };
 
@@ -65,7 +68,7 @@ void add_long(global uint *sum, uint value) {
 
 // Zeroes the sums of a chain. Called by the kernel that makes the chain's first mask.
 void start_header(global uint *headers) {
-    for (int word = HEADER_PIXELS; get_global_id(0) == 0 && word < HEADER_WORDS; word++) {
+    for (int word = HEADER_PIXELS; get_global_id(0) == 0 && word < HEADER_DIAMETER; word++) {
         headers[own_start(HEADER_WORDS) + word] = 0;
     }
 }

@@ -24,6 +24,8 @@ typedef struct {
     uint output_quads;
     // Whether `halved` is added to the input, at twice its size.
     uint has_skip;
+    // The binary logarithm of the outputs along the side of a block, which is computed or not.
+    uint block_shift;
 } LayerSize;
 
 uint input_at(global const uint *input, global const uint *halved, LayerSize size, uint quad,
@@ -47,9 +49,12 @@ typedef struct {
     uint width, height, left, top, first_quad;
     global const int *packed;
     uint taps, block_len;
+    // Which of the frame's blocks are computed.
+    global const uchar *is_live;
 } Patch;
 
-Patch own_patch(int side, int stride, LayerSize size, global const int *packed) {
+Patch own_patch(int side, int stride, LayerSize size, global const int *packed,
+                global const uchar *is_live) {
     Patch own = {size.width / stride, size.height / stride};
     uint blocks = (size.output_quads + 3) / 4, across = (own.width + PATCH_WIDTH - 1) / PATCH_WIDTH;
     uint block = get_group_id(0) % blocks, number = get_group_id(0) / blocks;
@@ -59,7 +64,21 @@ Patch own_patch(int side, int stride, LayerSize size, global const int *packed) 
     own.taps = size.quads * side * side;
     own.block_len = (own.taps + 3) * PACKED_BLOCK;
     own.packed = packed + 2 * block * own.block_len;
+    own.is_live = is_live + own_start(own.width * own.height >> 2 * size.block_shift);
     return own;
+}
+
+// Whether any block of the patch is computed. Where it has many blocks, they are not looked at.
+bool may_be_live(Patch patch, LayerSize size) {
+    uint shift = size.block_shift, any_live = shift < 3;
+    uint right = (min(patch.left + PATCH_WIDTH, patch.width) - 1) >> shift;
+    uint bottom = (min(patch.top + PATCH_HEIGHT, patch.height) - 1) >> shift;
+    for (uint y = patch.top >> shift; y <= bottom && shift >= 3; y++) {
+        for (uint x = patch.left >> shift; x <= right; x++) {
+            any_live |= patch.is_live[y * (patch.width >> shift) + x];
+        }
+    }
+    return any_live;
 }
 
 uint weights_of(Patch patch, uint tap, uint channel) {
@@ -79,8 +98,10 @@ void store_quad(Patch patch, LayerSize size, uint quad, uint column, uint row, i
         patch.packed + quad / 2 * patch.block_len + patch.taps * PACKED_BLOCK;
     global const int4 *numbers = (global const int4 *)after_weights + quad % 2;
     int4 own = clamp(sums + numbers[0], (int4)(0), numbers[2]) * numbers[4] >> LAYER_SHIFT;
+    uint shift = size.block_shift;
+    bool is_live = patch.is_live[(y >> shift) * (patch.width >> shift) + (x >> shift)];
     output[((patch.first_quad + quad) * patch.height + y) * patch.width + x] =
-        own.x | own.y << 8 | own.z << 16 | own.w << 24;
+        is_live ? own.x | own.y << 8 | own.z << 16 | own.w << 24 : 0;
 }
 
 // The inputs along one axis that `len` outputs see.
@@ -215,8 +236,13 @@ enum { LOCAL_QUADS = 1 };
 
 INLINE void convolve(const int side, const int stride, local uint *values, local uint *weights,
                      global const uint *input, global const uint *halved, LayerSize size,
-                     global const int *packed, global uint *output) {
-    Patch patch = own_patch(side, stride, size, packed);
+                     global const int *packed, global const uchar *is_live, global uint *output) {
+    Patch patch = own_patch(side, stride, size, packed, is_live);
+    input += own_start(size.width * size.height * size.quads);
+    halved += size.has_skip * own_start(size.width * size.height / 4 * size.quads);
+    output += own_start(patch.width * patch.height * size.output_quads);
+    // Without any input to add up, the patch is only filled with its zeros.
+    size.quads *= may_be_live(patch, size);
 #ifdef HAS_MMA
     if (size.quads % 4 == 0) {
         convolve_by_warps(side, stride, values, weights, input, halved, size, patch, output);
@@ -229,26 +255,26 @@ INLINE void convolve(const int side, const int stride, local uint *values, local
 __attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
 kernel void convolve_point(global const uint *restrict input, global const uint *restrict halved,
                            LayerSize size, global const int *restrict packed,
-                           global uint *restrict output) {
+                           global const uchar *restrict is_live, global uint *restrict output) {
     local uint values[LOCAL_QUADS * QUAD_WORDS(1, 1)];
     local uint weights[LOCAL_QUADS * PATCH_CHANNELS] __attribute__((aligned(16)));
-    convolve(1, 1, values, weights, input, halved, size, packed, output);
+    convolve(1, 1, values, weights, input, halved, size, packed, is_live, output);
 }
 
 __attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
 kernel void convolve_square(global const uint *restrict input, global const uint *restrict halved,
                             LayerSize size, global const int *restrict packed,
-                            global uint *restrict output) {
+                            global const uchar *restrict is_live, global uint *restrict output) {
     local uint values[LOCAL_QUADS * QUAD_WORDS(3, 1)];
     local uint weights[LOCAL_QUADS * 9 * PATCH_CHANNELS] __attribute__((aligned(16)));
-    convolve(3, 1, values, weights, input, halved, size, packed, output);
+    convolve(3, 1, values, weights, input, halved, size, packed, is_live, output);
 }
 
 __attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
 kernel void convolve_and_halve(global const uint *restrict input, global const uint *restrict halved,
                                LayerSize size, global const int *restrict packed,
-                               global uint *restrict output) {
+                               global const uchar *restrict is_live, global uint *restrict output) {
     local uint values[LOCAL_QUADS * QUAD_WORDS(3, 2)];
     local uint weights[LOCAL_QUADS * 9 * PATCH_CHANNELS] __attribute__((aligned(16)));
-    convolve(3, 2, values, weights, input, halved, size, packed, output);
+    convolve(3, 2, values, weights, input, halved, size, packed, is_live, output);
 }

@@ -1,8 +1,8 @@
 // From keys to the levels that a model sees. src/count/plan/model/levels.rs has the same arithmetic,
-// with its reasons. These kernels take one frame, not a batch.
+// with its reasons.
 
 enum { TOP_LEVEL = 1023, HEADROOM = 3, LEAST_SPAN = 16, EDGELESS_SPAN = 64 };
-enum { CELL = 8, WIDE = 10, NARROW = 3 };
+enum { CELL = 8, WIDE = 10, NARROW = 3, OPENED = 16 };
 // A histogram has a bin for each number of five binary digits and its shift. Each plane has one of
 // its cells' noise, and after it one of their votes. They are zero between frames.
 enum { ROUNDED_BINS = 208 };
@@ -35,6 +35,15 @@ uint rounded_median(global const uint *counts) {
     return (bin - 16 * dropped) << dropped;
 }
 
+uint cell_count(Grid grid) {
+    return grid.columns * grid.rows * grid.planes;
+}
+
+// Where the two histograms of one of this frame's planes start.
+size_t own_counts(Grid grid, int z) {
+    return 2 * ROUNDED_BINS * (own_start(grid.planes) + z);
+}
+
 // This work-item's column, row and plane, where there is one for each cell of `grid`.
 int3 own_cell(Grid grid) {
     uint index = get_global_id(0), row = index / grid.columns;
@@ -53,7 +62,8 @@ kernel void measure_cells(global const ushort *plane, Extent extent, uint flip, 
     if (at.z >= grid.planes) {
         return;
     }
-    plane += at.z * extent.height * extent.width;
+    plane += own_start(pixel_count(extent)) + at.z * extent.height * extent.width;
+    cells += own_start(cell_count(grid));
     uint low = 0xffff, high = 0, noise = 0;
     for (uint block = 0; block < 16; block++) {
         uint2 xs = min(CELL * at.x + 2 * (block % 4) + (uint2)(0, 1), (uint2)(extent.width - 1));
@@ -70,48 +80,58 @@ kernel void measure_cells(global const ushort *plane, Extent extent, uint flip, 
     cells[get_global_id(0)].low = low;
     cells[get_global_id(0)].high = high;
     if (noise > 0 && 4 * sub_sat(high, low) <= noise) {
-        atomic_inc(&counts[2 * ROUNDED_BINS * at.z + rounded_bin(noise)]);
+        atomic_inc(&counts[own_counts(grid, at.z) + rounded_bin(noise)]);
     }
 }
 
-// The least low key in the square nearest to `at` that lies wholly in the plane.
-ushort erosion(global const Cell *cells, Grid grid, int3 at, int radius) {
-    int left = max(min(at.x + radius, grid.columns - 1) - 2 * radius, 0);
-    int top = max(min(at.y + radius, grid.rows - 1) - 2 * radius, 0);
-    ushort least = 0xffff;
-    for (int y = top; y <= min(top + 2 * radius, grid.rows - 1); y++) {
-        global const Cell *row = cells + cell_index(grid, 0, y, at.z);
-        for (int x = left; x <= min(left + 2 * radius, grid.columns - 1); x++) {
-            least = min(least, row[x].low);
+// Where a cell's window starts along one axis. That of an erosion is moved to lie wholly in the plane.
+int window_start(int at, int len, int radius, bool is_erosion) {
+    return is_erosion ? max(min(at + radius, len - 1) - 2 * radius, 0) : at - radius;
+}
+
+// Makes the two erosions, or else dilates them. A work-group takes a square of cells, first along
+// their rows and then along their columns. The least of some keys is the greatest with all bits flipped.
+kernel void open_cells(Grid grid, uint is_erosion, global Cell *cells) {
+    local ushort2 in_rows[OPENED + 2 * WIDE][OPENED];
+    int across = (grid.columns + OPENED - 1) / OPENED, down = (grid.rows + OPENED - 1) / OPENED;
+    int left = get_group_id(0) % across * OPENED, top = get_group_id(0) / across % down * OPENED;
+    int z = get_group_id(0) / across / down, first = window_start(top, grid.rows, WIDE, is_erosion);
+    int rows = min((int)OPENED + 2 * WIDE, grid.rows - first);
+    cells += own_start(cell_count(grid));
+    for (int at = get_local_id(0); at < rows * OPENED; at += get_local_size(0)) {
+        int x = left + at % OPENED;
+        if (x >= grid.columns) {
+            continue;
         }
-    }
-    return least;
-}
-
-kernel void erode_cells(Grid grid, global Cell *cells) {
-    int3 at = own_cell(grid);
-    if (at.z < grid.planes) {
-        cells[get_global_id(0)].eroded =
-            (ushort2)(erosion(cells, grid, at, WIDE), erosion(cells, grid, at, NARROW));
-    }
-}
-
-ushort2 dilation(global const Cell *cells, Grid grid, int3 at, int radius) {
-    ushort2 most = 0;
-    for (int y = max(at.y - radius, 0); y <= min(at.y + radius, grid.rows - 1); y++) {
-        global const Cell *row = cells + cell_index(grid, 0, y, at.z);
-        for (int x = max(at.x - radius, 0); x <= min(at.x + radius, grid.columns - 1); x++) {
-            most = max(most, row[x].eroded);
+        int wide = window_start(x, grid.columns, WIDE, is_erosion);
+        int narrow = window_start(x, grid.columns, NARROW, is_erosion);
+        global const Cell *row = cells + cell_index(grid, 0, first + at / OPENED, z);
+        ushort2 most = 0;
+        for (x = max(wide, 0); x <= min(wide + 2 * WIDE, grid.columns - 1); x++) {
+            ushort2 keys = is_erosion ? (ushort2)((ushort)~row[x].low) : row[x].eroded;
+            most = max(most, (ushort2)(keys.x, x >= narrow && x <= narrow + 2 * NARROW ? keys.y : 0));
         }
+        in_rows[at / OPENED][at % OPENED] = most;
     }
-    return most;
-}
-
-kernel void dilate_cells(Grid grid, global Cell *cells) {
-    int3 at = own_cell(grid);
-    if (at.z < grid.planes) {
-        cells[get_global_id(0)].opened =
-            (ushort2)(dilation(cells, grid, at, WIDE).x, dilation(cells, grid, at, NARROW).y);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int at = get_local_id(0); at < OPENED * OPENED; at += get_local_size(0)) {
+        int x = left + at % OPENED, y = top + at / OPENED;
+        if (x >= grid.columns || y >= grid.rows) {
+            continue;
+        }
+        int wide = window_start(y, grid.rows, WIDE, is_erosion);
+        int narrow = window_start(y, grid.rows, NARROW, is_erosion);
+        global Cell *own = cells + cell_index(grid, x, y, z);
+        ushort2 most = 0;
+        for (y = wide; y <= min(wide + 2 * WIDE, grid.rows - 1); y++) {
+            ushort2 keys = in_rows[y - first][at % OPENED];
+            most = max(most, (ushort2)(keys.x, y >= narrow && y <= narrow + 2 * NARROW ? keys.y : 0));
+        }
+        if (is_erosion) {
+            own->eroded = ~most;
+        } else {
+            own->opened = most;
+        }
     }
 }
 
@@ -120,7 +140,8 @@ kernel void vote_for_span(Grid grid, global const Cell *cells, global uint *coun
     if (at.z >= grid.planes) {
         return;
     }
-    counts += 2 * ROUNDED_BINS * at.z;
+    counts += own_counts(grid, at.z);
+    cells += own_start(cell_count(grid));
     ushort ground = 0, top = 0, bottom = 0xffff;
     for (int near = 0; near < 9; near++) {
         Cell cell = cells[cell_index(grid, at.x + near % 3 - 1, at.y + near / 3 - 1, at.z)];
@@ -135,8 +156,10 @@ kernel void vote_for_span(Grid grid, global const Cell *cells, global uint *coun
     }
 }
 
-// Runs as one work-group. `share` is that of the next plane, in 1024ths.
+// Runs as one work-group for each frame. `share` is that of the next plane, in 1024ths.
 kernel void choose_spans(Grid grid, uint share, global uint *counts, global uint *spans) {
+    counts += own_counts(grid, 0);
+    spans += own_start(grid.planes);
     for (int z = get_local_id(0); z < grid.planes; z += get_local_size(0)) {
         global const uint *own = counts + 2 * ROUNDED_BINS * z;
         uint least = max(rounded_median(own), (uint)LEAST_SPAN);
@@ -159,9 +182,20 @@ kernel void choose_spans(Grid grid, uint share, global uint *counts, global uint
     }
 }
 
+uint own_ground(Cell cell, uint pedestal) {
+    return max((uint)cell.opened.x, sub_sat((uint)cell.opened.y, pedestal));
+}
+
+// A cell that a black border reaches into has the ground of the field beside it.
 uint ground_at(global const Cell *cells, Grid grid, int x, int y, int z, uint pedestal) {
-    uint2 opened = convert_uint2(cells[cell_index(grid, x, y, z)].opened);
-    return max(opened.x, sub_sat(opened.y, pedestal));
+    x = clamp(x, 0, grid.columns - 1);
+    y = clamp(y, 0, grid.rows - 1);
+    uint own = own_ground(cells[cell_index(grid, x, y, z)], pedestal), most = own;
+    for (int near = 0; near < 9 && own == 0; near++) {
+        Cell cell = cells[cell_index(grid, x + near % 3 - 1, y + near / 3 - 1, z)];
+        most = max(most, own_ground(cell, pedestal));
+    }
+    return most;
 }
 
 // Gives each corner of the cells its ground and its gain.
@@ -172,6 +206,8 @@ kernel void place_corners(Grid grid, global const Cell *cells, global const uint
     if (at.z >= grid.planes) {
         return;
     }
+    cells += own_start(cell_count(grid));
+    spans += own_start(grid.planes);
     uint pedestal = spans[at.z] * 3 / 2, highest = 0, lowest = 0xffff;
     uint height = HEADROOM * spans[at.z];
     for (int meeting = 0; meeting < 4; meeting++) {
@@ -187,8 +223,9 @@ kernel void place_corners(Grid grid, global const Cell *cells, global const uint
         }
         height = max(height, sub_sat(high, max(own, around)));
     }
-    corners[get_global_id(0)] =
-        (uint2)(highest - min(pedestal, (highest - lowest) / 2), (TOP_LEVEL << 16) / height);
+    uint lowered = lowest > 0 ? min(pedestal, (highest - lowest) / 2) : 0;
+    corners[own_start(cell_count(of_corners)) + get_global_id(0)] =
+        (uint2)(highest - lowered, (TOP_LEVEL << 16) / height);
 }
 
 kernel void normalize_keys(global ushort *plane, Extent extent, uint flip, Grid grid,
@@ -198,7 +235,9 @@ kernel void normalize_keys(global ushort *plane, Extent extent, uint flip, Grid 
         return;
     }
     uint y = row % extent.height, pitch = grid.columns + 1;
-    corners += (row / extent.height * (grid.rows + 1) + y / CELL) * pitch + x / CELL;
+    plane += own_start(pixel_count(extent));
+    corners += ((own_start(grid.planes) + row / extent.height) * (grid.rows + 1) + y / CELL) * pitch +
+               x / CELL;
     uint across = 2 * (x % CELL) + 1, down = 2 * (y % CELL) + 1;
     uint2 own = (corners[0] * (16 - across) + corners[1] * across) * (16 - down) +
                 (corners[pitch] * (16 - across) + corners[pitch + 1] * across) * down;

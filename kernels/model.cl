@@ -1,20 +1,35 @@
-// A model's steps on either side of its networks. src/count/plan/model/mod.rs has the same
-// arithmetic, with its reasons. These kernels take one frame, not a batch.
+// A model's steps on either side of its networks. src/count/plan/model has the same arithmetic,
+// with its reasons.
+//
+// The host does not wait to learn a frame's diameter. It lays out the tiles for the least that it
+// expects, and runs the frame again if that was too great. A frame that is resampled to fewer pixels
+// than the tiles hold has blocks beyond its edges, in which every layer gives zeros.
 
-enum { TOP_ACTIVATION = 127, PIXEL_STEP = 64 };
+enum { TOP_ACTIVATION = 127, PIXEL_STEP = 64, SQUARE = 4, INTERPOLATED_ROWS = 8 };
 
 // A tile of a network's input. The first of each pair is along x.
 typedef struct {
-    // In 64ths of the plane's pixels.
-    uint step;
-    // In resampled pixels: the whole plane's size, and the tile's corner and size.
-    uint resampled[2], corner[2], size[2];
-    // The pixels that are to be made, or whose votes count.
-    uint start[2], end[2];
+    // In 64ths of the plane's pixels. If `is_found`, a greater step in the frame's header holds.
+    uint step, is_found;
+    // The side of a block, and the greatest mean of a quiet one.
+    uint block, dark;
+    // In resampled pixels: the tile's corner and size, and the part whose outputs are used.
+    uint corner[2], size[2], start[2], end[2];
 } Tile;
+
+uint own_step(Tile tile, global const uint *header) {
+    return tile.is_found ? max(tile.step, header[own_start(HEADER_WORDS) + HEADER_STEP]) : tile.step;
+}
+
+uint2 resampled_size(Extent extent, uint step) {
+    return ((uint2)(extent.width, extent.height) * PIXEL_STEP + step - 1) / step;
+}
 
 // The mean level in the box of a resampled pixel. Places are in 128ths of the plane's pixels.
 uint box_mean(global const ushort *levels, Extent extent, int step, int x, int y) {
+    if (step == PIXEL_STEP) {
+        return levels[y * extent.width + x];
+    }
     int side = 2 * max(step, (int)PIXEL_STEP);
     int left = (2 * x + 1) * step - side / 2, top = (2 * y + 1) * step - side / 2;
     uint sum = 0, total = side * side;
@@ -32,19 +47,80 @@ uint box_mean(global const ushort *levels, Extent extent, int step, int x, int y
 
 // Makes a network's input: a quad for each 2x2 resampled pixels.
 kernel void resample(global const ushort *levels, Extent extent, Tile tile,
-                     global const uchar *curve, global uint *quads) {
+                     global const uint *header, global const uchar *curve, global uint *quads) {
     uint index = get_global_id(0), across = tile.size[0] / 2, quad = 0;
     if (index >= across * (tile.size[1] / 2)) {
         return;
     }
+    levels += own_start(pixel_count(extent));
+    uint step = own_step(tile, header);
     for (uint channel = 0; channel < 4; channel++) {
         uint x = tile.corner[0] + 2 * (index % across) + channel % 2;
         uint y = tile.corner[1] + 2 * (index / across) + channel / 2;
-        if (x < tile.resampled[0] && y < tile.resampled[1]) {
-            quad |= (uint)curve[box_mean(levels, extent, tile.step, x, y)] << 8 * channel;
+        if (x * step < extent.width * PIXEL_STEP && y * step < extent.height * PIXEL_STEP) {
+            quad |= (uint)curve[box_mean(levels, extent, step, x, y)] << 8 * channel;
         }
     }
-    quads[index] = quad;
+    quads[own_start(across * (tile.size[1] / 2)) + index] = quad;
+}
+
+// Finds the quiet blocks, with a work-group for each.
+__attribute__((reqd_work_group_size(64, 1, 1)))
+kernel void judge_blocks(global const uint *quads, Extent extent, Tile tile,
+                         global const uint *header, global uchar *is_quiet) {
+    local uint least, most, total, gaps;
+    if (get_local_id(0) == 0) {
+        least = 0xffff;
+        most = total = gaps = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint across = tile.size[0] / 2, columns = tile.size[0] / tile.block;
+    uint2 corner = (uint2)(get_group_id(0) % columns, get_group_id(0) / columns) * tile.block;
+    uint2 inside = sub_sat(resampled_size(extent, own_step(tile, header)),
+                           corner + (uint2)(tile.corner[0], tile.corner[1]));
+    uint2 squares = min(inside, tile.block) / SQUARE;
+    uint count = squares.x * squares.y;
+    quads += own_start(across * (tile.size[1] / 2)) + corner.y / 2 * across + corner.x / 2;
+    for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {
+        uint sum = 0, gap = 0, first = 2 * (at / squares.x * across + at % squares.x);
+        for (uint quad = 0; quad < 4; quad++) {
+            uint4 own = convert_uint4(as_uchar4(quads[first + quad / 2 * across + quad % 2]));
+            uint one = max(min(own.x, own.y), min(own.z, own.w));
+            uint other = min(max(own.x, own.y), max(own.z, own.w));
+            sum += one + other;
+            gap += abs_diff(one, other);
+        }
+        atomic_min(&least, sum);
+        atomic_max(&most, sum);
+        atomic_add(&total, sum);
+        atomic_add(&gaps, gap);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+        is_quiet[own_start(get_num_groups(0)) + get_group_id(0)] =
+            total <= 8 * tile.dark * count &&
+            4 * count * sub_sat(most, least) <= 29 * gaps + 64 * count;
+    }
+}
+
+// Marks the blocks that are computed. `is_quiet` is not read if the network passes over none.
+kernel void find_live_blocks(global const uchar *is_quiet, Extent extent, Tile tile,
+                             global const uint *header, global uchar *is_live) {
+    uint columns = tile.size[0] / tile.block, rows = tile.size[1] / tile.block;
+    uint x = get_global_id(0) % columns, y = get_global_id(0) / columns;
+    if (y >= rows) {
+        return;
+    }
+    bool is_stirred = tile.dark == 0;
+    for (uint near = 0; near < 9 && !is_stirred; near++) {
+        uint column = x + near % 3 - 1, row = y + near / 3 - 1;
+        is_stirred = column < columns && row < rows &&
+                     !is_quiet[own_start(columns * rows) + row * columns + column];
+    }
+    uint2 size = resampled_size(extent, own_step(tile, header));
+    is_live[own_start(columns * rows) + get_global_id(0)] =
+        is_stirred && tile.corner[0] + x * tile.block < size.x &&
+        tile.corner[1] + y * tile.block < size.y;
 }
 
 // A pixel of one of a network's output planes, which is `across` quads wide.
@@ -53,7 +129,7 @@ uint output_at(global const uchar *plane, uint across, uint x, uint y) {
 }
 
 // Counts the size network's second output where its first finds a nucleus. `scale` is its last
-// layer's, and the tile's `start` and `end` are pixels of its output planes.
+// layer's, and here the tile's `start` and `end` are pixels of its own output planes.
 kernel void count_votes(global const uchar *output, Tile tile, uint scale, global uint *votes) {
     local uint group_votes[TOP_ACTIVATION + 1];
     for (uint bin = get_local_id(0); bin <= TOP_ACTIVATION; bin += get_local_size(0)) {
@@ -62,6 +138,8 @@ kernel void count_votes(global const uchar *output, Tile tile, uint scale, globa
     barrier(CLK_LOCAL_MEM_FENCE);
     uint across = tile.size[0] / scale, width = tile.end[0] - tile.start[0];
     uint x = tile.start[0] + get_global_id(0) % width, y = tile.start[1] + get_global_id(0) / width;
+    output += own_start(8 * across * (tile.size[1] / scale));
+    votes += own_start(TOP_ACTIVATION + 1);
     if (y < tile.end[1] && output_at(output, across, x, y) > TOP_ACTIVATION / 2) {
         atomic_inc(
             &group_votes[output_at(output + 4 * across * (tile.size[1] / scale), across, x, y)]);
@@ -72,6 +150,36 @@ kernel void count_votes(global const uchar *output, Tile tile, uint scale, globa
             atomic_add(&votes[bin], group_votes[bin]);
         }
     }
+}
+
+// Takes the diameter that one in `share` of the votes lie below, and clears them. Runs as one
+// work-group for each frame. `sizes` has the diameter and the step of each output of the size
+// network, and after them those of a frame without votes.
+kernel void choose_diameter(global uint *votes, global const uint2 *sizes, uint share,
+                            global uint *header) {
+    local ulong weighted[TOP_ACTIVATION + 1];
+    votes += own_start(TOP_ACTIVATION + 1);
+    for (uint bin = get_local_id(0); bin <= TOP_ACTIVATION; bin += get_local_size(0)) {
+        weighted[bin] = (ulong)votes[bin] * (65536 / sizes[bin].x);
+        votes[bin] = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) != 0) {
+        return;
+    }
+    ulong total = 0, passed = 0;
+    for (uint bin = 0; bin <= TOP_ACTIVATION; bin++) {
+        total += weighted[bin];
+    }
+    uint chosen = 0;
+    for (ulong middle = total / share; chosen <= TOP_ACTIVATION; chosen++) {
+        passed += weighted[chosen];
+        if (passed > middle) {
+            break;
+        }
+    }
+    header[own_start(HEADER_WORDS) + HEADER_DIAMETER] = sizes[chosen].x;
+    header[own_start(HEADER_WORDS) + HEADER_STEP] = sizes[chosen].y;
 }
 
 // Where a pixel of the plane lies in the tile, in 16ths of a resampled pixel.
@@ -90,22 +198,42 @@ uint interpolated(global const uchar *plane, uint across, uint x, uint y) {
     return upper * (16 - y % 16) + lower * (y % 16);
 }
 
-// Brings the cell network's output back to the plane's pixels from the tile's `start` to its `end`.
-kernel void interpolate_depth(global const uchar *output, Tile tile, uint plane_width, uint core,
-                              global ushort *depth) {
-    uint across = tile.size[0] / 2, width = tile.end[0] - tile.start[0];
-    uint x = tile.start[0] + get_global_id(0) % width, y = tile.start[1] + get_global_id(0) / width;
-    if (y >= tile.end[1]) {
-        return;
+// The first of a plane's `len` pixels whose place is not before a resampled pixel.
+uint first_pixel(uint at, uint step, uint resampled, uint len) {
+    if (at == 0 || at >= resampled) {
+        return at == 0 ? 0 : len;
     }
-    uint column = place_in_tile(x, tile.step, tile.resampled[0], tile.corner[0]);
-    uint row = place_in_tile(y, tile.step, tile.resampled[1], tile.corner[1]);
-    uint own = interpolated(output + 4 * across * (tile.size[1] / 2), across, column, row);
-    bool is_set = own > core || interpolated(output, across, column, row) > TOP_ACTIVATION * 128;
-    depth[y * plane_width + x] = is_set ? own + 1 : 0;
+    return min(((16 * at + 8) * step - step / 2 + 8 * PIXEL_STEP - 1) / (16 * PIXEL_STEP), len);
 }
 
-// Some slices of a stack, one below the other. See src/count/plan/model/stack.rs.
+// Brings the cell network's output back to the plane's pixels that lie in the tile's own part.
+// Each work-item takes some rows of a column, and more of them if the step is greater than expected.
+kernel void interpolate_depth(global const uchar *output, Extent extent, Tile tile,
+                              global const uint *header, uint core, global ushort *depth) {
+    uint across = tile.size[0] / 2, plane_len = 4 * across * (tile.size[1] / 2);
+    uint step = own_step(tile, header);
+    uint2 size = resampled_size(extent, step);
+    uint left = first_pixel(tile.start[0], step, size.x, extent.width);
+    uint width = first_pixel(tile.end[0], step, size.x, extent.width) - left;
+    uint top = first_pixel(tile.start[1], step, size.y, extent.height);
+    uint bottom = first_pixel(tile.end[1], step, size.y, extent.height);
+    output += own_start(2 * plane_len);
+    depth += own_start(pixel_count(extent));
+    uint items = width * ((bottom - top + INTERPOLATED_ROWS - 1) / INTERPOLATED_ROWS);
+    for (uint item = get_global_id(0); item < items; item += get_global_size(0)) {
+        uint x = left + item % width, first = top + item / width * INTERPOLATED_ROWS;
+        uint column = place_in_tile(x, step, size.x, tile.corner[0]);
+        for (uint y = first; y < min(first + INTERPOLATED_ROWS, bottom); y++) {
+            uint row = place_in_tile(y, step, size.y, tile.corner[1]);
+            uint own = interpolated(output + plane_len, across, column, row);
+            uint inside = interpolated(output, across, column, row);
+            depth[y * extent.width + x] = own > core || inside > TOP_ACTIVATION * 128 ? own + 1 : 0;
+        }
+    }
+}
+
+// Some slices of a stack, one below the other. See src/count/plan/model/stack.rs. A batch of stacks
+// with a model is one stack.
 typedef struct {
     uint start, end, stride, width, pitch, views;
     // The rows of a slice in the stack and on the sheet, and the step from the one to the other.

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from brightness import HEADROOM, TOP_LEVEL
 from fields import DOUBLING, WEIGHT, Field
-from integer import GREATEST_DIAMETER, LEAST_DIAMETER, PIXEL, Model
+from integer import GREATEST_DIAMETER, LEAST_DIAMETER, LEVEL_STEP, PIXEL, Model
 
 OCTAVES = 6
 
@@ -96,10 +96,12 @@ class Crops:
         field = self.pick(self.odds)
         diameter = self.library.diameters[field]
         # The size may be misjudged, and some nuclei are far larger or smaller than the frame's others.
-        error = torch.where(self.chance(0.22), self.between(-1.1, 0.75), self.normal(0.17))
-        error = torch.where(self.chance(0.04), self.between(-1.8, -1), error)
-        step = diameter / self.model.diameter * error.exp()
-        step = torch.where(diameter > 0, step, self.between(-1.4, 1.2).exp())
+        error = torch.where(self.chance(0.16), self.between(-1.2, 0.7), self.normal(0.13))
+        error = torch.where(self.chance(0.03), self.between(-1.8, -1), error)
+        judged = diameter * error.exp()
+        step = (judged / self.model.widest).clamp(min=LEVEL_STEP / PIXEL)
+        step = step.minimum(judged / self.model.diameter)
+        step = torch.where(diameter > 0, step, self.between(-1.6, 1.7).exp().clamp(min=0.25))
         places, sides = self.places(field, step)
         is_seen = ((places >= 0) & (places <= sides)).all(0)
         # A frame is padded on the right and below.
@@ -147,7 +149,7 @@ class Crops:
         diameter, octave = library.diameters[field], step.log2() + 0.3
         inside, depth, weight, size = library.sample(library.targets, field, octave, places)
         # A coarser octave stands for a lower magnification.
-        coarse = (diameter.clamp(min=1) / self.between(3.2, 16)).log2() * self.chance(0.15)
+        coarse = (diameter.clamp(min=1) / self.between(3.2, 16)).log2() * self.chance(0.12)
         light = library.sample(library.light, field, octave.maximum(coarse), places)[0]
         inside = inside / 255
         level = self.alter(light, inside) * (TOP_LEVEL / HEADROOM)
@@ -161,7 +163,7 @@ class Crops:
 
     def alter(self, light: Tensor, inside: Tensor) -> Tensor:
         """Another stain, lamp, lens and camera. Many crops are left nearly as they are."""
-        is_altered = self.chance(0.6)
+        is_altered = self.chance(0.5)
 
         def amount(share: float, most: float) -> Tensor:
             return self.between(0, most) * (self.chance(share) & is_altered)

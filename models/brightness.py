@@ -85,9 +85,11 @@ def levels(frame: Ints) -> Ints:
     # What is wider than most nuclei and far brighter is lowered, so that nuclei on it show.
     pedestal = span * 3 // 2
     ground = np.maximum(wide, opening(low, NARROW) - pedestal)
+    # A cell that a black border reaches into has the ground of the field beside it.
+    ground = np.where(ground > 0, ground, near(ground))
     # On a steep slope the highest ground would cut off what lies there, so it is lowered a little.
-    highest = at_corners(ground)
-    corners = highest - ((highest - at_corners(ground, np.min)) // 2).clip(max=pedestal)
+    highest, lowest = at_corners(ground), at_corners(ground, np.min)
+    corners = highest - ((highest - lowest) // 2).clip(max=pedestal) * (lowest > 0)
     # The gain is turned down around whatever would still go beyond the greatest level.
     gain = (TOP_LEVEL << 16) // at_corners(high - near(ground)).clip(min=HEADROOM * span)
     above = (256 * frame - between_corners(corners, frame.shape)).clip(min=0)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from brightness import Ints, levels
+from brightness import Ints, around, levels
 
 FORMAT, VERSIONS = "fluocount-model", ("1", "2")
 TOP_ACTIVATION = 127
@@ -27,6 +27,8 @@ PIXEL = 64
 NO_SKIP = -1
 # A frame is enlarged four times at most.
 LEAST_STEP = PIXEL // 4
+# Between `cells.diameter` and `cells.widest`, larger nuclei are not shrunk by more than this.
+LEVEL_STEP = 3 * PIXEL // 2
 LEAST_DIAMETER, GREATEST_DIAMETER = 4, 200
 # The network's depth at the centre of a nucleus. It leaves room above, since a flat top has no peak.
 FULL_DEPTH = 120
@@ -67,6 +69,10 @@ class Model:
     cells: list[Layer]
     # How many pixels across `cells` expects nuclei to be.
     diameter: int
+    # Large nuclei may be this wide instead, which keeps the small things among them in sight.
+    widest: int
+    # A block of a network's input may be passed over if its mean is below this.
+    dark: int
     size: list[Layer]
     size_step: int
     size_diameters: Ints
@@ -115,17 +121,40 @@ def strides(layers: list[Layer]) -> list[int]:
     return found[1:]
 
 
-def run(layers: list[Layer], plane: Ints) -> tuple[Ints, Ints]:
+def live_blocks(plane: Ints, side: int, dark: int) -> Ints:
+    """1 for each block that is computed, and 0 for those that hold nothing.
+
+    A block is quiet if it is dark, and no less even than its own noise explains. It is judged by
+    its squares of 4x4 pixels, in which the middle two of each 2x2 count. Every layer gives zeros
+    in a block that is quiet and has only quiet neighbours.
+    """
+    is_stirred = np.ones([-(-it // side) for it in plane.shape], np.int64)
+    if dark == 0 or side < 4:
+        return is_stirred
+    height, width = (it // 4 for it in plane.shape)
+    quads = np.sort([plane[y : 4 * height : 2, x : 4 * width : 2] for y, x in np.ndindex(2, 2)], 0)
+    _, lower, upper, _ = quads.reshape(4, height, 2, width, 2).sum((2, 4))
+    for block in np.ndindex(is_stirred.shape):
+        own = tuple(slice(at * side // 4, (at + 1) * side // 4) for at in block)
+        sums, gaps = lower[own] + upper[own], (upper[own] - lower[own]).sum()
+        is_even = sums.size == 0 or 4 * sums.size * np.ptp(sums) <= 29 * gaps + 64 * sums.size
+        is_stirred[block] = not is_even or sums.sum() > 8 * dark * sums.size
+    return around(is_stirred, 1, 1)
+
+
+def run(layers: list[Layer], plane: Ints, dark: int) -> tuple[Ints, Ints]:
     """A network's two planes, without what lies wholly in the padding."""
     between = strides(layers)
     padded = np.pad(plane, [(0, -side % max(between)) for side in plane.shape])
     planes = np.stack([padded[y::2, x::2] for y in (0, 1) for x in (0, 1)], axis=2)
     outputs: list[NDArray[np.uint8]] = []
-    for layer in layers:
+    live = live_blocks(plane, max(between), dark)
+    for layer, stride in zip(layers, between):
         if layer.skip != NO_SKIP:
             doubled = planes.repeat(2, axis=0).repeat(2, axis=1)
             planes = np.minimum(doubled + outputs[layer.skip], TOP_ACTIVATION)
-        planes = convolve(layer, planes)
+        places = max(between) // stride
+        planes = convolve(layer, planes) * live.repeat(places, 0).repeat(places, 1)[..., None]
         outputs.append(planes.astype(np.uint8))
     # Channel 4 * plane + 2 * y + x holds the pixel at y, x of a 2x2 block.
     rows, columns, _ = planes.shape
@@ -151,7 +180,7 @@ def find_diameter(model: Model, level: Ints) -> int:
     """
     if not model.size:
         return model.extras["subject.diameter"]
-    inside, size = run(model.size, model.curve[resample(level, model.size_step)])
+    inside, size = run(model.size, model.curve[resample(level, model.size_step)], model.dark)
     pixels = np.bincount(size[inside > TOP_ACTIVATION // 2], minlength=TOP_ACTIVATION + 1)
     passed = (pixels * (65536 // model.size_diameters)).cumsum()
     if passed[-1] == 0:
@@ -161,14 +190,15 @@ def find_diameter(model: Model, level: Ints) -> int:
 
 def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
     """0 for the background, and 1 to 32,513 in the mask."""
-    step = max((PIXEL * diameter + model.diameter // 2) // model.diameter, LEAST_STEP)
+    least, most = ((PIXEL * diameter + it // 2) // it for it in (model.widest, model.diameter))
+    step = max(min(LEVEL_STEP, most), least, LEAST_STEP)
     # Training interpolates every crop of nuclei, so their network knows no edge that is wholly hard.
     # One for spots needs the pixels as they are, to tell a hot one from a spot.
     step = min(step + (step == PIXEL and model.diameter > 8), 16 * PIXEL)
     height, width = level.shape
     inside, depth = (
         interpolate(interpolate(plane, step, height).T, step, width).T
-        for plane in run(model.cells, model.curve[resample(level, step)])
+        for plane in run(model.cells, model.curve[resample(level, step)], model.dark)
     )
     # A nucleus that the network is unsure of has no pixel inside, and is known by its core alone.
     core = 256 * FULL_DEPTH * max(model.separation.confidence, 10) // 150
@@ -230,6 +260,8 @@ def load(path: Path) -> Model:
             curve=tensors["curve"],
             cells=network("cells"),
             diameter=tensors["cells.diameter"].item(),
+            widest=tensors.get("cells.widest", tensors["cells.diameter"]).item(),
+            dark=tensors["dark"].item() if "dark" in tensors else 0,
             size=network("size") if has_size else [],
             size_step=tensors["size.step"].item() if has_size else PIXEL,
             size_diameters=tensors["size.diameters"] if has_size else np.zeros(0, np.int64),
@@ -244,6 +276,7 @@ def load(path: Path) -> Model:
 
 def store(model: Model, path: Path) -> None:
     numbers = {"cells.diameter": model.diameter, "size.step": model.size_step}
+    numbers |= {"cells.widest": model.widest, "dark": model.dark}
     numbers |= {f"split.{name}": value for name, value in vars(model.separation).items()}
     numbers |= model.extras
     tensors: dict[str, NDArray[np.integer]] = {

@@ -14,7 +14,7 @@ from muon import Muon
 from network import MIDDLE, OUTPUT_UNIT, SIZE_OCTAVE, SIZE_ORIGIN, SIZE_STEP, Network
 
 # The size network has the easier task, and takes one step in so many.
-SIZE_EVERY = 3
+SIZE_EVERY = 4
 
 
 def inside_loss(found: Tensor, wanted: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def cells_loss(found: Tensor, batch: Batch) -> Tensor:
     depth = torch.where(batch.depth > 0, depth, depth.relu())
     depth_loss = functional.smooth_l1_loss(depth, batch.depth, reduction="none", beta=0.5)
     each = inside_loss(found[:, 0], batch.inside) + 12 * depth_loss
-    return (each * batch.weight).mean() + 0.01 * phantom_loss(found[:, 0], batch)
+    return (each * batch.weight).mean() + 0.015 * phantom_loss(found[:, 0], batch)
 
 
 def size_loss(found: Tensor, batch: Batch) -> Tensor:
@@ -61,11 +61,11 @@ class Learner:
     def __init__(
         self,
         network: Network,
-        draw: Callable[[], Batch],
+        draws: list[Callable[[], Batch]],
         loss: Callable[[Tensor, Batch], Tensor],
         device: torch.device,
     ) -> None:
-        self.network, self.draw, self.loss = network.to(device), draw, loss
+        self.network, self.draws, self.loss = network.to(device), draws, loss
         for weight in (it.weight for it in network.convolutions):
             weight.data = weight.data.contiguous(memory_format=torch.channels_last)
         self.is_on_gpu = device.type == "cuda"
@@ -77,10 +77,10 @@ class Learner:
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def compute(self) -> None:
-        batch = self.draw()
+        batches = [draw() for draw in self.draws]
         with torch.autocast("cuda", torch.bfloat16, self.is_on_gpu, cache_enabled=False):
-            found = self.network(batch.pixels)
-        loss = self.loss(found, batch)
+            found = [self.network(batch.pixels) for batch in batches]
+        loss = torch.stack([self.loss(*it) for it in zip(found, batches)]).mean()
         self.network.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1)

@@ -211,6 +211,16 @@ def cytoplasm(dice: Dice, labels: Ints, diameter: float) -> Floats:
     return textured
 
 
+def granules(dice: Dice, labels: Ints, diameter: float) -> Floats:
+    """Yolk or vesicles between the nuclei, which are far smaller and dimmer than they are."""
+    side, sigma = len(labels), diameter * dice.scale(0.04, 0.09)
+    density = dice.scale(0.03, 0.12) / sigma**2 * np.exp(0.5 * dice.clouds(side, diameter))
+    seeds = (dice.random.random((side, side)) < density) * np.exp(0.5 * dice.clouds(side, 0))
+    grains = np.tanh(blur(seeds * 2 * np.pi * sigma**2, sigma) * dice.scale(0.2, 0.9))
+    between: Floats = grains * (1 - blur(np.where(labels > 0, 1.0, 0.0), sigma))
+    return between / max(np.percentile(between, 98), 0.1) * dice.scale(0.1, 0.36)
+
+
 def lighting(dice: Dice, side: int) -> Floats:
     rows, columns = np.indices((side, side)) / side
     y, x = (0.5, 0.5) if dice.chance(0.5) else dice.random.uniform(-0.2, 1.2, 2)
@@ -242,7 +252,7 @@ def empty(dice: Dice) -> tuple[Ints, Ints]:
     side = round(dice.scale(128, 512))
     light = dice.scale(0.02, 0.8) * lighting(dice, side)
     noise = dice.scale(0.002, 0.1) * dice.chance(0.9)
-    light += noise * dice.sometimes(0.25, 0, 3) * dice.clouds(side, dice.scale(0.7, 3))
+    light += noise * dice.sometimes(0.4, 0, 3) * dice.clouds(side, dice.scale(0.7, 3))
     light += dice.sometimes(0.25, 0, 0.03) * dice.clouds(side, side * dice.scale(0.04, 0.2))
     return expose(dice, np.maximum(light, 0), noise), np.zeros((side, side), np.int64)
 
@@ -266,7 +276,7 @@ def tiny(dice: Dice) -> tuple[Ints, Ints]:
 def simulate(seed: int) -> tuple[Ints, Ints]:
     """A frame and its labels."""
     dice = Dice(seed)
-    if dice.chance(0.13):
+    if dice.chance(0.16):
         return empty(dice)
     if dice.chance(0.12):
         return tiny(dice)
@@ -282,9 +292,9 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
     wanted = int(cover * (side / diameter) ** 2) + 1
     if dice.chance(0.12):
         diameter, side, wanted = dice.scale(5, 30), 256, int(dice.scale(1, 6))
-    elif not is_plain and dice.chance(0.04):
+    elif not is_plain and dice.chance(0.07):
         # A few cells in division, at a high magnification.
-        diameter, side, wanted = dice.scale(40, 150), 384, int(dice.scale(1, 5))
+        diameter, side, wanted = dice.scale(30, 150), 384, int(dice.scale(1, 5))
         look.dividing, look.giants, look.stretch, look.packing = 0.8, 0, 0.6, 1.3
     light, labels = draw(dice, look, side, diameter, wanted)
 
@@ -308,6 +318,8 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
         background *= np.exp(dice.sometimes(0.5, 0, 0.3) * dice.clouds(side, diameter))
         if dice.chance(0.25):
             light += cytoplasm(dice, labels, diameter)
+        if diameter > 28 and wanted > 1 and dice.chance(0.3 if wanted < 12 else 0.05):
+            light += granules(dice, labels, diameter)
         specks = dice.sometimes(0.3, 0, 2) * wanted
         dirt = dice.random.random((side, side)) < specks / side**2
         speck = diameter * dice.scale(0.015, 0.045)

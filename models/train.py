@@ -1,8 +1,8 @@
-"""Trains a model on folders that hold `images/` and `labels/`, and writes its file.
+"""Trains the built-in model of nuclei on folders that hold `images/` and `labels/`.
 
-    python3 models/train.py my-lab --from models/nuclei.safetensors --out my-lab.safetensors
+    python3 models/train.py dsb-train s-bsst265 tissue --out models/nuclei.safetensors
 
-It uses a CUDA device if there is one.
+It uses a CUDA device if there is one. To adapt the model to your own images, use `fluocount teach`.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from torch import Tensor
 from batches import Crops, Library
 from fields import Field, prepare
 from folders import Pair, list_pairs
-from integer import BadInput, Model, load, store
+from integer import BadInput, Model, store
 from learn import Learner, cells_loss, learn, size_loss
 from network import CELLS, SIZE, Network, blank_model
 from score import score, summary
@@ -46,11 +46,9 @@ def real_odds(folders: list[list[Field]]) -> Tensor:
     return odds / odds.sum()
 
 
-def train(
-    model: Model, folders: list[list[Field]], made: list[list[Field]], seconds: float
-) -> Model:
+def train(folders: list[list[Field]], made: list[list[Field]], seconds: float) -> Model:
     """`made` has the simulated fields, and the real ones that were spoiled."""
-    is_new, has_gpu = not model.cells, torch.cuda.is_available()
+    model, has_gpu = blank_model(), torch.cuda.is_available()
     device = torch.device("cuda" if has_gpu else "cpu")
     library = Library([field for fields in [*folders, *made] for field in fields], device)
 
@@ -58,17 +56,16 @@ def train(
         evenly = [torch.ones(len(it)) * share / max(len(it), 1) for it, share in zip(made, shares)]
         return torch.cat([real_odds(folders) * (1 - sum(shares)), *evenly])
 
-    cell_crops = Crops(library, odds(0.22, 0.1), model, *((48, 192) if has_gpu else (4, 128)))
-    size_crops = Crops(library, odds(0.4, 0.15), model, *((16, 384) if has_gpu else (4, 192)))
-    cells, size = (
-        Network(shapes, normalise=True) if is_new else Network.from_integers(layers)
-        for shapes, layers in ((CELLS, model.cells), (SIZE, model.size))
-    )
+    cell_crops = Crops(library, odds(0.2, 0.08), model, *((56, 160) if has_gpu else (4, 128)))
+    # A small frame looks quite different to the coarse layers, which see its edges everywhere.
+    shapes = [(12, 384), (32, 128)] if has_gpu else [(1, 320), (4, 128)]
+    size_crops = [Crops(library, odds(0.5, 0.1), model, *shape) for shape in shapes]
+    cells, size = (Network(shapes, normalise=True) for shapes in (CELLS, SIZE))
     learn(
-        Learner(cells, cell_crops.for_cells, cells_loss, device),
-        Learner(size, size_crops.for_size, size_loss, device),
+        Learner(cells, [cell_crops.for_cells], cells_loss, device),
+        Learner(size, [it.for_size for it in size_crops], size_loss, device),
         seconds,
-        top_rate=5e-3 if is_new else 5e-4,
+        top_rate=5e-3,
     )
     model.cells, model.size = cells.to_integers(), size.to_integers()
     return model
@@ -79,14 +76,11 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("folders", nargs="+", type=Path)
     add("--out", type=Path, required=True, help="the model file to write")
-    add("--from", dest="start", type=Path, help="a model file to start from")
-    add("--seconds", type=float, default=300, help="how long to train (300)")
-    add("--hold-out", type=int, default=5, metavar="N", help="score on every Nth image (5), or 0")
-    add("--simulated", type=int, help="how many fields to simulate (2000, or 100 with --from)")
+    add("--seconds", type=float, default=1400, help="how long to train (1400)")
+    add("--hold-out", type=int, default=0, metavar="N", help="score on every Nth image")
+    add("--simulated", type=int, default=5000, help="how many fields to simulate (5000)")
     add("--threads", type=int, default=os.cpu_count() or 1)
     arguments = parser.parse_args()
-    if arguments.simulated is None:
-        arguments.simulated = 100 if arguments.start else 2000
     for name, least in (("seconds", 1), ("simulated", 0), ("threads", 1)):
         if not least <= getattr(arguments, name) < 1e9:
             parser.error(f"--{name} must be a number from {least}")
@@ -99,7 +93,6 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse()
-    model = load(arguments.start) if arguments.start else blank_model()
     used, held_out, every = [], {}, arguments.hold_out
     for folder in arguments.folders:
         pairs = list_pairs(folder)
@@ -108,27 +101,22 @@ def main() -> None:
 
     # The workers start before PyTorch has threads or a device, which do not survive a fork.
     with multiprocessing.Pool(arguments.threads) as pool:
-
-        def report(when: str) -> None:
-            for folder, pairs in held_out.items():
-                if pairs and model.cells:
-                    print(f"{when}, {folder}: {summary(pool.map(partial(score, model), pairs))}")
-
         folders = [pool.map(real_field, pairs, 1) for pairs in used]
         if not any(field.nuclei for fields in folders for field in fields):
             raise BadInput("the labels hold no nuclei")
         # A bad file must not come to light only after the training.
         pool.map(real_field, [pair for pairs in held_out.values() for pair in pairs])
-        report("before")
         simulated = pool.map(simulated_field, range(arguments.simulated), 4)
         torch.manual_seed(0)
         real = [pair for pairs in used for pair in pairs]
         drawn = torch.multinomial(real_odds(folders), len(simulated) // 2 + 1, replacement=True)
         spoiled = pool.starmap(spoiled_field, enumerate(real[it] for it in drawn.tolist()), 4)
         torch.set_num_threads(arguments.threads)
-        model = train(model, folders, [simulated, spoiled], arguments.seconds)
+        model = train(folders, [simulated, spoiled], arguments.seconds)
         store(model, arguments.out)
-        report("after")
+        for folder, pairs in held_out.items():
+            if pairs:
+                print(f"{folder}: {summary(pool.map(partial(score, model), pairs))}")
 
 
 if __name__ == "__main__":

@@ -108,7 +108,7 @@ def train(crops: Crops, start_from: Path | None, seconds: float) -> Network:
         network, top_rate = Network.from_integers(load(start_from).cells), 6e-4
     else:
         network, top_rate = Network(LAYERS, normalise=True), 5e-3
-    learner = Learner(network, crops.draw, spots_loss, crops.axis.device)
+    learner = Learner(network, [crops.draw], spots_loss, crops.axis.device)
     if learner.is_on_gpu:
         torch.backends.cudnn.benchmark = True
         torch.set_float32_matmul_precision("high")
@@ -152,6 +152,7 @@ def main() -> None:
     curve = torch.from_numpy(model.curve).float().to(device)
     crops = Crops(levels, targets, curve, 96 if device.type == "cuda" else 12)
     model.cells = train(crops, arguments.start, arguments.seconds).to_integers()
+    model.widest, model.dark = DIAMETER, 0
     model.diameter, model.separation = DIAMETER, SEPARATION
     model.extras = {"subject.diameter": DIAMETER, **DOUBTS}
     store(model, arguments.out)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from brightness import levels
-from integer import find_depth, find_diameter, load
+from integer import find_depth, find_diameter, live_blocks, load
 from separate import separate
 from simulate import simulate
 from spoil import spoil
@@ -61,6 +61,13 @@ def main(command, work):
             stain = Stain((frame / max(frame.max(), 1)).astype(np.float32), labels > 0, 24)
             frame, _ = simulate_spots(seed, [stain])
             spots += compare(command, work, "spots", frame[cut], {4: 4, 7: 9, 9: 200}.get(seed))
+    # Most of this frame holds nothing, and is passed over.
+    sparse = np.random.default_rng(0).normal(100, 2, (523, 701)).round().astype(np.int64)
+    rows, columns = np.indices(sparse.shape)
+    for y, x in ((5, 9), (250, 333), (268, 350), (510, 690)):
+        sparse += 400 * (np.hypot(rows - y, columns - x) < 13)
+    assert not live_blocks(load(MODELS / "nuclei.safetensors").curve[levels(sparse)], 32, 32).all()
+    assert compare(command, work, "nuclei", sparse, None) == 4
     assert min(nuclei, spots) > 100, (nuclei, spots)
     print(
         f"fluocount and the definition agree on every pixel of {nuclei} nuclei and {spots} spots."

@@ -201,7 +201,7 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window, is_small: bool) -> Cha
         );
         if window.width <= 200 && rng.u8(..4) != 0 {
             steps.push(Step::Normalize(Normalize { invert: rng.bool() }));
-            steps.push(Step::FindDepth(find_depth(rng, window, is_small)));
+            steps.push(Step::FindDepth(find_depth(rng, window, is_small, is_flat)));
         }
         steps.push(Step::Threshold(KeyRange { low: 1, high: 0xffff }));
         split = is_flat.then_some(Split::Depth(Prominence {
@@ -246,9 +246,12 @@ fn chain(rng: &mut Rng, layout: &Layout, window: &Window, is_small: bool) -> Cha
 }
 
 /// A small model of random numbers, whose activations are seldom all 0 or all 127.
-fn find_depth(rng: &mut Rng, window: &Window, is_small: bool) -> FindDepth {
+fn find_depth(rng: &mut Rng, window: &Window, is_small: bool, is_flat: bool) -> FindDepth {
+    // A driver's test has few stacks, so none of them may be passed over.
+    let dark =
+        if is_flat || !is_small { [0, 30, 60, 127][(window.width + window.height) % 4] } else { 0 };
     // Each layer's outputs, side, stride and skip.
-    let mut network = |shapes: &[(usize, usize, usize, Option<usize>)]| {
+    let network = |rng: &mut Rng, shapes: &[(usize, usize, usize, Option<usize>)]| {
         let mut inputs = 4;
         let layers = shapes.iter().map(|&(outputs, side, stride, skip)| {
             let inputs = std::mem::replace(&mut inputs, outputs);
@@ -261,18 +264,22 @@ fn find_depth(rng: &mut Rng, window: &Window, is_small: bool) -> FindDepth {
             let weights = (0..outputs * side * side * inputs).map(|_| rng.i8(..)).collect();
             Layer { side, stride, inputs, weights, biases, multipliers, skip }
         });
-        Network::new(layers.collect()).unwrap()
+        Network::new(layers.collect()).unwrap().passing_over(dark)
     };
     let wide = if is_small { 16 } else { 48 };
     let cells =
-        network(&[(16, 3, 1, None), (wide, 3, 2, None), (16, 1, 1, None), (8, 3, 1, Some(0))]);
-    let size = network(&[(16, 3, 2, None), (8, 1, 1, None)]);
+        network(rng, &[(16, 3, 1, None), (wide, 3, 2, None), (16, 1, 1, None), (8, 3, 1, Some(0))]);
+    let shallow = network(rng, &[(16, 3, 2, None), (8, 1, 1, None)]);
+    // Only a deeper one has blocks of several squares, which can be uneven.
+    let deep = network(&mut rng.clone(), &[(16, 3, 2, None), (16, 3, 2, None), (8, 1, 1, None)]);
+    let size = if dark > 0 { deep } else { shallow };
     // A simulator has no time for a plane that is enlarged much.
     let least = if is_small { 13 + window.width / 4 } else { 6 + window.height / 40 } as u8;
     let model = TrainedModel {
         curve: (0..=TOP_LEVEL).map(|level| (level.isqrt() * 4) as u8).collect(),
         cells,
         diameter: 13,
+        widest: 16,
         size,
         size_step: pick(rng, &[64, 100, 128, 1024]),
         size_diameters: (0..128).map(|_| rng.u8(least..=least + 30)).collect(),

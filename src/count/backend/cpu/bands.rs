@@ -32,7 +32,7 @@ impl BandPool {
 pub(super) struct Bands<'a> {
     pub level: Level,
     pool: Option<&'a ThreadPool>,
-    count: usize,
+    pub count: usize,
 }
 
 impl Bands<'_> {

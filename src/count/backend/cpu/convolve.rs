@@ -1,131 +1,121 @@
 //! A network's layers. Each lane of a vector is a place in a row, and holds a quad of channels.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i32x4};
 
+use super::activations::{Activations, Live};
 use super::bands::Bands;
-use crate::count::plan::model::Layer;
+use crate::count::plan::model::{Layer, Network};
 use crate::error::Result;
-use crate::frame::reserve;
 
-/// The most lanes of any vector.
-const MOST_LANES: usize = 16;
+/// The rows of the input that one thread takes through all layers before it goes on, so that each
+/// layer finds its input in the cache.
+const STRIP: usize = 32;
 
-/// By row, quad and column. Each row of a quad has a zero before it and zeros after it.
-#[derive(Default)]
-pub(super) struct Activations {
-    pub width: usize,
-    pub height: usize,
-    quads: usize,
-    words: Vec<i32>,
-}
-
-impl Activations {
-    fn pitch(&self) -> usize {
-        self.width.next_multiple_of(MOST_LANES) + 2
-    }
-
-    /// With the zero before it.
-    fn padded_row(&self, y: usize, quad: usize) -> &[i32] {
-        &self.words[(y * self.quads + quad) * self.pitch()..][..self.pitch()]
-    }
-
-    pub fn row(&self, y: usize, quad: usize) -> &[i32] {
-        &self.padded_row(y, quad)[1..=self.width]
-    }
-
-    /// Takes this size, and has `fill` make each row. That gets the row's number, the words of all
-    /// its quads, and some state of its band's own. Each quad has a pitch of its own, of which
-    /// `fill` may write all but the first word.
-    pub fn fill<State: Default>(
-        &mut self,
-        bands: &Bands<'_>,
-        [width, height, quads]: [usize; 3],
-        fill: impl Fn(usize, &mut [i32], &mut State) + Sync,
-    ) -> Result<()> {
-        (self.width, self.height, self.quads) = (width, height, quads);
-        let (pitch, len) = (self.pitch(), height * quads * self.pitch());
-        reserve(&mut self.words, len)?;
-        self.words.resize(self.words.len().max(len), 0);
-        bands.fill(&mut self.words[..len], quads * pitch, |rows, band| {
-            let mut state = State::default();
-            for (y, row) in rows.zip(band.chunks_exact_mut(quads * pitch)) {
-                fill(y, row, &mut state);
-                for quad in row.chunks_exact_mut(pitch) {
-                    quad[0] = 0;
-                    quad[width + 1..].fill(0);
-                }
-            }
-        });
-        Ok(())
-    }
-
-    /// Adds activations of half the size, and holds each sum to 127.
-    pub fn add_doubled(&mut self, bands: &Bands<'_>, half: &Self) -> Result<()> {
-        let pitch = self.pitch();
-        self.fill(bands, [self.width, self.height, self.quads], |y, row, ()| {
-            for (quad, words) in row.chunks_exact_mut(pitch).enumerate() {
-                let pairs = words[1..].as_chunks_mut::<2>().0.iter_mut().zip(half.row(y / 2, quad));
-                dispatch!(bands.level, _ => for (pair, &added) in pairs {
-                    // Two activations cannot carry into the next byte.
-                    *pair = pair.map(|word| {
-                        let sums = word.wrapping_add(added) as u32;
-                        let over = sums & 0x8080_8080;
-                        ((sums | over.wrapping_sub(over >> 7)) & 0x7f7f_7f7f) as i32
-                    });
-                });
-            }
-        })
-    }
-}
-
-pub(super) fn convolve(
+/// Runs a network on `buffers[0]`. Each layer's output is in the buffer after its input's, and only
+/// the last one's is kept whole.
+pub(super) fn run(
     bands: &Bands<'_>,
-    (layer, packed): (&Layer, &[i32]),
+    network: &Network,
+    live: &Live,
+    buffers: &mut [Activations],
+) -> Result<()> {
+    let (layers, scales) = (&network.layers, &network.scales);
+    let strip = (STRIP * (2 * bands.count - 1)).next_multiple_of(network.coarsest_scale());
+    // For each layer: by how many of their own rows its input and its output lag behind the strip.
+    // A sum waits for one more row, since it overwrites what another layer reads.
+    let lags = Vec::from_iter(layers.iter().scan(0, |lag: &mut usize, layer| {
+        let input = if layer.skip.is_some() { 2 * *lag + 1 } else { *lag };
+        *lag = if layer.stride == 2 { input.div_ceil(2) } else { input + layer.side / 2 };
+        Some([input, *lag])
+    }));
+    let [width, height] = [2 * buffers[0].width, 2 * buffers[0].height];
+    for (index, (layer, scale)) in layers.iter().zip(scales).enumerate() {
+        let waiting = match layers.iter().position(|later| later.skip == Some(index)) {
+            Some(later) => lags[later][0],
+            None if index + 1 == layers.len() => height,
+            None => 0,
+        };
+        let size = [width / scale, height / scale, layer.outputs() / 4];
+        buffers[index + 1].reshape(size, strip / scale + waiting + 3)?;
+    }
+    let last_lag = lags[layers.len() - 1][1] * scales[layers.len() - 1];
+    for start in (0..height + last_lag).step_by(strip) {
+        for (index, (layer, [input_lag, output_lag])) in layers.iter().zip(&lags).enumerate() {
+            let rows = |scale: usize, lag: &usize| {
+                (start / scale).saturating_sub(*lag)..((start + strip) / scale).saturating_sub(*lag)
+            };
+            let (inputs, outputs) = buffers.split_at_mut(index + 1);
+            if let Some(skip) = layer.skip {
+                let (earlier, half) = inputs.split_at_mut(index);
+                earlier[skip + 1].add_doubled(bands, rows(scales[skip], input_lag), &half[0], live);
+            }
+            let input = &inputs[layer.skip.map_or(index, |skip| skip + 1)];
+            let rows = rows(scales[index], output_lag);
+            convolve(bands, (network, index), (rows, live), input, &mut outputs[0]);
+        }
+    }
+    Ok(())
+}
+
+/// Makes some rows of layer `index`, and leaves zeros where `live` has no span.
+fn convolve(
+    bands: &Bands<'_>,
+    (network, index): (&Network, usize),
+    (rows, live): (Range<usize>, &Live),
     input: &Activations,
     output: &mut Activations,
-) -> Result<()> {
-    let (width, quads) = (input.width / layer.stride, layer.outputs() / 4);
-    let zeros = vec![0; input.pitch()];
-    output.fill(
-        bands,
-        [width, input.height / layer.stride, quads],
-        |y, row, halves: &mut Vec<i32>| {
-            let pitch = row.len() / quads;
-            let lines =
-                (0..input.quads).flat_map(|quad| (0..layer.side).map(move |line| (quad, line)));
-            let lines = lines.map(|(quad, line)| {
-                match (layer.stride * y + line).wrapping_sub(layer.side / 2) {
-                    y if y < input.height => input.padded_row(y, quad),
-                    _ => &zeros,
-                }
-            });
-            let mut taps = Vec::with_capacity(layer.taps());
-            if layer.stride == 2 {
-                // With the even and the odd columns apart, every tap is a run of words again.
-                halves.resize(2 * pitch * input.quads * layer.side, 0);
-                for (line, halves) in lines.zip(halves.chunks_exact_mut(2 * pitch)) {
-                    let (even, odd) = halves.split_at_mut(pitch);
-                    let columns = even.iter_mut().zip(odd.iter_mut()).zip(line.as_chunks::<2>().0);
-                    dispatch!(bands.level, _ => for ((even, odd), pair) in columns {
+) {
+    let (layer, packed) = (&network.layers[index], &network.packed[index][..]);
+    let (short_runs, input_pitch) = (&network.short_runs[index][..], input.pitch());
+    let (width, height, pitch) = (output.width, output.height, output.pitch());
+    output.fill(bands, rows, |y, words, [zeros, halves]: &mut [Vec<i32>; 2]| {
+        let spans = Vec::from_iter(live.spans(y, height));
+        let seen = [0, 1, 2].map(|line| (layer.stride * y + line).wrapping_sub(layer.side / 2));
+        if seen.iter().any(|&y| y >= input.height) {
+            zeros.resize(input.quads * input_pitch, 0);
+        }
+        let seen = seen.map(|y| if y < input.height { input.words(y) } else { &zeros[..] });
+        let lines = (0..input.quads).flat_map(|quad| {
+            seen[..layer.side].iter().map(move |words| &words[quad * input_pitch..][..input_pitch])
+        });
+        let mut taps = Vec::with_capacity(layer.taps());
+        if layer.stride == 2 {
+            // With the even and the odd columns apart, every tap is a run of words again.
+            halves.resize(2 * pitch * input.quads * layer.side, 0);
+            let lines = lines.zip(halves.chunks_exact_mut(2 * pitch));
+            dispatch!(bands.level, _ => for (line, halves) in lines {
+                let (even, odd) = halves.split_at_mut(pitch);
+                for xs in &spans {
+                    let columns = even[xs.start..=xs.end].iter_mut().zip(&mut odd[xs.start..]);
+                    for ((even, odd), pair) in columns.zip(line[2 * xs.start..].as_chunks().0) {
                         [*even, *odd] = *pair;
-                    });
-                    taps.extend([&even[..], &odd[..], &even[1..]]);
+                    }
                 }
-            } else {
-                let first = 1 - layer.side / 2;
-                lines.for_each(|line| taps.extend((first..first + layer.side).map(|x| &line[x..])));
-            }
-            convolve_row(bands.level, OutputRow { taps: &taps, packed, width, pitch, words: row });
-        },
-    )
+                taps.extend([&even[..], &odd[..], &even[1..]]);
+            });
+        } else {
+            let first = 1 - layer.side / 2;
+            lines.for_each(|line| taps.extend((first..first + layer.side).map(|x| &line[x..])));
+        }
+        let row = OutputRow { taps: &taps, packed, short_runs, spans: &spans, pitch, words };
+        convolve_row(bands.level, row);
+        let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+        for (start, end) in starts.zip(spans.iter().map(|span| span.start).chain([width])) {
+            words.chunks_exact_mut(pitch).for_each(|quad| quad[1 + start..1 + end].fill(0));
+        }
+    });
 }
 
 struct OutputRow<'a> {
     /// For each weight's quad: the words that it meets, from the row's first output on.
     taps: &'a [&'a [i32]],
     packed: &'a [i32],
-    width: usize,
+    short_runs: &'a [Vec<usize>],
+    /// The columns to compute. The last vector of each may go beyond it.
+    spans: &'a [Range<usize>],
     pitch: usize,
     words: &'a mut [i32],
 }
@@ -155,13 +145,14 @@ fn with_shifts<S: Simd>(simd: S, row: OutputRow<'_>) {
             }
             sums
         },
+        None::<fn(_) -> _>,
     );
 }
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::{
-        _mm256_add_epi32, _mm256_madd_epi16, _mm256_maddubs_epi16, _mm256_set1_epi16,
+        _mm256_add_epi16, _mm256_madd_epi16, _mm256_maddubs_epi16, _mm256_set1_epi16,
         _mm512_dpbusd_epi32,
     };
 
@@ -171,20 +162,25 @@ mod x86 {
 
     kernel!(
         pub(super) fn with_vnni(simd: Avx512, row: OutputRow<'_>) {
-            row.compute::<_, i32x16<_>, 8, 3>(simd, |sums, values, weights| {
+            let dot = |sums: i32x16<_>, values: i32x16<_>, weights: i32x16<_>| {
                 _mm512_dpbusd_epi32(sums.into(), values.into(), weights.into()).simd_into(simd)
-            });
+            };
+            row.compute::<_, _, 8, 3>(simd, dot, None::<fn(_) -> _>);
         }
     );
 
     kernel!(
         pub(super) fn with_avx2(simd: Avx2, row: OutputRow<'_>) {
-            row.compute::<_, i32x8<_>, 4, 2>(simd, |sums, values, weights| {
-                // Activations have seven bits, so two products fit in sixteen.
+            // Multiplications are the bottleneck, and widening the sums takes one. So that waits
+            // for as long as the weights allow.
+            let dot = |sums: i32x8<_>, values: i32x8<_>, weights: i32x8<_>| {
                 let pairs = _mm256_maddubs_epi16(values.into(), weights.into());
-                _mm256_add_epi32(sums.into(), _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
-                    .simd_into(simd)
-            });
+                _mm256_add_epi16(sums.into(), pairs).simd_into(simd)
+            };
+            let widen = |halves: i32x8<_>| {
+                _mm256_madd_epi16(halves.into(), _mm256_set1_epi16(1)).simd_into(simd)
+            };
+            row.compute::<_, _, 4, 2>(simd, dot, Some(widen));
         }
     );
 }
@@ -195,19 +191,21 @@ fearless_simd::kernel!(
         use std::arch::aarch64::{
             vget_low_s8, vmull_high_s8, vmull_s8, vpadalq_s16, vpaddq_s16, vreinterpretq_s8_s32,
         };
-        row.compute::<_, i32x4<_>, 8, 2>(simd, |sums, values, weights| {
+        let dot = |sums: i32x4<_>, values: i32x4<_>, weights: i32x4<_>| {
             let (a, b) =
                 (vreinterpretq_s8_s32(values.into()), vreinterpretq_s8_s32(weights.into()));
             // Activations have seven bits, so two products fit in sixteen.
             let pairs = vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
             vpadalq_s16(sums.into(), pairs).simd_into(simd)
-        });
+        };
+        row.compute::<_, _, 8, 2>(simd, dot, None::<fn(_) -> _>);
     }
 );
 
 impl OutputRow<'_> {
     /// Works on `OUTPUTS` channels of `VECTORS` vectors at a time, which should fill the registers.
-    /// `dot` adds to each lane the products of its four values and four weights.
+    /// `dot` adds to each lane the products of its four values and four weights. If there is a
+    /// `widen`, it adds them to the lane's two halves instead, and `widen` gives the sum of those.
     #[inline(always)]
     fn compute<
         S: Simd,
@@ -218,14 +216,22 @@ impl OutputRow<'_> {
         mut self,
         simd: S,
         dot: impl Fn(V, V, V) -> V + Copy,
+        widen: Option<impl Fn(V) -> V + Copy>,
     ) {
         let mut x = 0;
-        while x + (VECTORS - 1) * V::LEN < self.width {
-            self.columns::<S, V, OUTPUTS, VECTORS>(simd, x, dot);
-            x += VECTORS * V::LEN;
-        }
-        for x in (x..self.width).step_by(V::LEN) {
-            self.columns::<S, V, OUTPUTS, 1>(simd, x, dot);
+        for span in self.spans {
+            x = span.start.max(x);
+            while x + (VECTORS - 1) * V::LEN < span.end {
+                self.columns::<S, V, OUTPUTS, VECTORS>(simd, x, dot, widen);
+                x += VECTORS * V::LEN;
+            }
+            if x + V::LEN < span.end {
+                self.columns::<S, V, OUTPUTS, 2>(simd, x, dot, widen);
+                x += 2 * V::LEN;
+            } else if x < span.end {
+                self.columns::<S, V, OUTPUTS, 1>(simd, x, dot, widen);
+                x += V::LEN;
+            }
         }
     }
 
@@ -239,33 +245,36 @@ impl OutputRow<'_> {
         &mut self,
         simd: S,
         x: usize,
-        dot: impl Fn(V, V, V) -> V,
+        dot: impl Fn(V, V, V) -> V + Copy,
+        widen: Option<impl Fn(V) -> V>,
     ) {
-        let lines = self.packed.as_chunks::<{ Layer::BLOCK }>().0;
-        for first in (0..self.words.len() / self.pitch * 4).step_by(OUTPUTS) {
+        let (lines, zero) = (self.packed.as_chunks::<{ Layer::BLOCK }>().0, V::splat(simd, 0));
+        for first in (0..4 * self.short_runs.len()).step_by(OUTPUTS) {
             let (weights, rest) =
                 lines[first / Layer::BLOCK * (self.taps.len() + 3)..].split_at(self.taps.len());
             let (biases, limits, multipliers, own) =
                 (&rest[0], &rest[1], &rest[2], first % Layer::BLOCK);
             let own = own.min(Layer::BLOCK - OUTPUTS);
-            let mut sums = [[V::splat(simd, 0); VECTORS]; OUTPUTS];
+            let mut sums = [[zero; VECTORS]; OUTPUTS];
             for (output, sums) in sums.iter_mut().enumerate() {
                 *sums = [V::splat(simd, biases[own + output]); VECTORS];
             }
-            for (tap, weights) in self.taps.iter().zip(weights) {
-                let (words, mut values) =
-                    (&tap[x..x + VECTORS * V::LEN], [V::splat(simd, 0); VECTORS]);
-                for (vector, value) in values.iter_mut().enumerate() {
-                    *value = V::from_slice(simd, &words[vector * V::LEN..][..V::LEN]);
-                }
-                for (output, sums) in sums.iter_mut().enumerate() {
-                    let weights = V::splat(simd, weights[own + output]);
-                    for (sum, &value) in sums.iter_mut().zip(&values) {
-                        *sum = dot(*sum, value, weights);
+            if let Some(widen) = &widen {
+                let mut start = 0;
+                for &len in &self.short_runs[first / 4] {
+                    let run = (&self.taps[start..][..len], &weights[start..][..len]);
+                    let halves = add_taps(simd, [[zero; VECTORS]; OUTPUTS], run, (x, own), dot);
+                    for (sums, halves) in sums.iter_mut().zip(halves) {
+                        for (sum, halves) in sums.iter_mut().zip(halves) {
+                            *sum += widen(halves);
+                        }
                     }
+                    start += len;
                 }
+            } else {
+                sums = add_taps(simd, sums, (self.taps, weights), (x, own), dot);
             }
-            let mut quads = [[V::splat(simd, 0); VECTORS]; 2];
+            let mut quads = [[zero; VECTORS]; 2];
             for (output, sums) in sums.iter().enumerate() {
                 for (quad, sum) in quads[output / 4].iter_mut().zip(sums) {
                     let scaled = sum.max(0).min(limits[own + output]) * multipliers[own + output];
@@ -280,4 +289,28 @@ impl OutputRow<'_> {
             }
         }
     }
+}
+
+/// Adds what some taps give, from column `x` on, to the outputs from `own` on within their block.
+#[inline(always)]
+fn add_taps<S: Simd, V: SimdInt<S, Element = i32>, const OUTPUTS: usize, const VECTORS: usize>(
+    simd: S,
+    mut sums: [[V; VECTORS]; OUTPUTS],
+    (taps, weights): (&[&[i32]], &[[i32; Layer::BLOCK]]),
+    (x, own): (usize, usize),
+    dot: impl Fn(V, V, V) -> V,
+) -> [[V; VECTORS]; OUTPUTS] {
+    for (tap, weights) in taps.iter().zip(weights) {
+        let (words, mut values) = (&tap[x..x + VECTORS * V::LEN], [V::splat(simd, 0); VECTORS]);
+        for (vector, value) in values.iter_mut().enumerate() {
+            *value = V::from_slice(simd, &words[vector * V::LEN..][..V::LEN]);
+        }
+        for (output, sums) in sums.iter_mut().enumerate() {
+            let weights = V::splat(simd, weights[own + output]);
+            for (sum, &value) in sums.iter_mut().zip(&values) {
+                *sum = dot(*sum, value, weights);
+            }
+        }
+    }
+    sums
 }

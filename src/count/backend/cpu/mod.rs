@@ -4,6 +4,7 @@
 //! Functions that hold vector loops are `#[inline(always)]`, so that each is compiled into every
 //! `dispatch!` arm with that arm's instructions.
 
+mod activations;
 mod bands;
 mod canvas;
 mod classify;
@@ -21,6 +22,7 @@ mod objects;
 mod paint;
 mod plane;
 mod prefetch;
+mod resample;
 mod split;
 mod top_hat;
 
@@ -55,7 +57,7 @@ struct Buffers {
 
     mask: Mask,
     spare_mask: Mask,
-    activations: Vec<convolve::Activations>,
+    activations: Vec<activations::Activations>,
 }
 
 thread_local! {
@@ -226,7 +228,7 @@ fn run_chain(
             objects = split::split(bands, objects, mask.extent, plane, split, label.rank)?;
         }
         if let Some(Split::Depth(_)) = label.split {
-            objects.find_peaks(plane);
+            dispatch!(bands.level, _ => objects.find_peaks(plane));
         }
         measure::measure(bands, frame, program, (chain, label), &mut objects)?;
         if !label.keep_runs {

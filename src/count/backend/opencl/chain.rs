@@ -53,9 +53,7 @@ impl Runner {
                 Step::Smooth(step) => steps.smooth(step),
                 Step::TopHat(step) => steps.top_hat(*step),
                 Step::Normalize(step) => steps.normalize(*step),
-                Step::FindDepth(step) => {
-                    steps.find_depth(step, image).map(|it| results.diameter = Some(it))
-                }
+                Step::FindDepth(step) => steps.find_depth(step),
                 Step::Threshold(keys) => steps.threshold(*keys),
                 Step::AutoThreshold(step) => steps.auto_threshold(*step),
                 Step::Lookup(table) => steps.lookup(table),

@@ -70,6 +70,15 @@ impl Launcher<'_> {
         which(self.space).memory(self.batch.device, self.batch.frames * len)
     }
 
+    /// The same for memory that starts as zeros, and that kernels leave so.
+    pub fn zeroed(
+        &mut self,
+        which: fn(&mut Workspace) -> &mut GrowingBuffer,
+        len: usize,
+    ) -> Result<Memory> {
+        which(self.space).zeroed(self.batch.device, self.batch.frames * len)
+    }
+
     pub fn plane(&mut self) -> Result<Memory> {
         self.memory(|space| &mut space.plane, 2 * self.extent.pixels())
     }

@@ -1,14 +1,13 @@
-//! The launches of `levels.cl`, `model.cl` and `convolve.cl`. A batch with a model is one frame.
+//! The launches of `levels.cl`, `model.cl` and `convolve.cl`.
 
 use std::ops::Range;
 
-use super::handle::{Memory, failed};
+use super::handle::Memory;
 use super::kernel::{KernelExtent, Work};
 use super::launcher::{Launcher, bytes_of};
-use super::results::Staging;
 use crate::count::plan::model::levels::CELL;
 use crate::count::plan::model::{
-    FindDepth, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, Tile, TileSide,
+    FindDepth, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, Tile, TileSide, TrainedModel,
 };
 use crate::error::Result;
 use crate::frame::Extent;
@@ -19,21 +18,37 @@ const CORNER_BYTES: usize = 8;
 const COUNTS_BYTES: usize = 2 * 208 * 4;
 /// `PATCH_WIDTH`, `PATCH_HEIGHT` and `PATCH_CHANNELS` of `convolve.cl`.
 const PATCH: [usize; 3] = [32, 16, 16];
-static NO_VOTES: [u32; TOP_ACTIVATION as usize + 1] = [0; _];
+/// These are as in `levels.cl` and `model.cl`.
+const OPENED: usize = 16;
+const INTERPOLATED_ROWS: usize = 8;
 
-/// `Tile` of `model.cl`.
-fn tile_argument(tile: Tile<'_>, [xs, ys]: &[Range<usize>; 2]) -> [u32; 11] {
-    let ([across, down], [columns, rows]) = (tile.axes, tile.sides.map(|side| &side.whole));
+/// A network, and how its input is resampled.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    network: &'a Network,
+    step: u32,
+    /// Whether each frame has a step of its own on the device, of which `step` is the least.
+    is_found: bool,
+}
+
+/// `Tile` of `model.cl`, with this part as its own.
+fn tile_argument(pass: Pass<'_>, tile: Tile<'_>, [xs, ys]: [&Range<usize>; 2]) -> [u32; 12] {
+    let [columns, rows] = tile.sides.map(|side| &side.whole);
     let pairs = [
-        [across.resampled_len(), down.resampled_len()],
+        [pass.step as usize, pass.is_found.into()],
+        [pass.network.coarsest_scale(), pass.network.dark as usize],
         [columns.start, rows.start],
         [columns.len(), rows.len()],
         [xs.start, ys.start],
         [xs.end, ys.end],
     ];
-    std::array::from_fn(|at| {
-        at.checked_sub(1).map_or(across.step, |at| pairs[at / 2][at % 2] as u32)
-    })
+    std::array::from_fn(|at| pairs[at / 2][at % 2] as u32)
+}
+
+/// The `sizes` of `choose_diameter` in `model.cl`.
+fn sizes_of(model: &TrainedModel) -> Vec<u8> {
+    let diameters = model.size_diameters.iter().map(|&it| it.into()).chain([model.diameter]);
+    diameters.flat_map(|diameter| bytes_of(&[diameter, model.step_for(diameter)])).collect()
 }
 
 /// `Sheet` of `model.cl`, for a stack of this extent.
@@ -62,13 +77,15 @@ impl Launcher<'_> {
             (columns * rows * depth, (columns + 1) * (rows + 1) * depth);
         let grid = [columns, rows, depth].map(|it| it as u32);
         let cells = self.memory(|space| &mut space.cells, CELL_BYTES * cell_count)?;
-        let counts = self.space.cell_counts.zeroed(self.batch.device, COUNTS_BYTES * depth)?;
+        let counts = self.zeroed(|space| &mut space.cell_counts, COUNTS_BYTES * depth)?;
         let spans = self.memory(|space| &mut space.spans, 4 * depth)?;
         let corners = self.memory(|space| &mut space.corners, CORNER_BYTES * corner_count)?;
         let share = Normalize::share_of_next_plane(self.batch.program.spacing());
         self.launch("measure_cells", cell_count, &[&plane, &size, &flip, &grid, &cells, &counts])?;
-        self.launch("erode_cells", cell_count, &[&grid, &cells])?;
-        self.launch("dilate_cells", cell_count, &[&grid, &cells])?;
+        let squares = Work::Groups(columns.div_ceil(OPENED) * rows.div_ceil(OPENED) * depth);
+        for is_erosion in [1_u32, 0] {
+            self.launch("open_cells", squares, &[&grid, &is_erosion, &cells])?;
+        }
         self.launch("vote_for_span", cell_count, &[&grid, &cells, &counts])?;
         self.launch("choose_spans", 1, &[&grid, &share, &counts, &spans])?;
         self.launch("place_corners", corner_count, &[&grid, &cells, &spans, &corners])?;
@@ -79,12 +96,13 @@ impl Launcher<'_> {
         )
     }
 
-    /// Gives the diameter.
-    pub(super) fn find_depth(&mut self, step: &FindDepth, staging: &mut Staging) -> Result<u32> {
+    pub(super) fn find_depth(&mut self, step: &FindDepth) -> Result<()> {
         let extent = Extent { height: self.extent.rows(), depth: 1, ..self.extent };
         let (levels, depth) = (Levels { memory: self.plane()?, extent }, self.spare_plane(0)?);
-        let diameter =
-            step.diameter.map_or_else(|| self.find_diameter(levels, step, staging), Ok)?;
+        if step.diameter.is_none() {
+            self.find_diameter(levels, step)?;
+        }
+        let diameter = step.diameter.unwrap_or(self.capacities.diameter);
         if self.extent.depth == 1 {
             self.find_depth_in_plane(levels, step, diameter, depth)?;
         } else {
@@ -100,7 +118,7 @@ impl Launcher<'_> {
             }
         }
         std::mem::swap(&mut self.space.plane, &mut self.space.spare_planes[0]);
-        Ok(diameter)
+        Ok(())
     }
 
     fn find_depth_in_plane(
@@ -110,79 +128,79 @@ impl Launcher<'_> {
         diameter: u32,
         depth: Memory,
     ) -> Result<()> {
-        let (model, width, core) = (&*step.model, levels.extent.width as u32, step.core());
-        let cells = (&model.cells, model.step_for(diameter));
-        self.for_each_tile(levels, step, cells, |steps, tile, output| {
-            let pixels = tile.own_pixels();
-            match pixels[0].len() * pixels[1].len() {
-                0 => Ok(()),
-                items => steps.launch(
-                    "interpolate_depth",
-                    items,
-                    &[&output, &tile_argument(tile, &pixels), &width, &core, &depth],
-                ),
-            }
+        let (size, header, core) = (KernelExtent::from(levels.extent), self.header, step.core());
+        let (network, is_found) = (&step.model.cells, step.diameter.is_none());
+        let pass = Pass { network, step: step.model.step_for(diameter), is_found };
+        self.for_each_tile(levels, step, pass, |steps, tile, output| {
+            let [xs, ys] = tile.own_pixels();
+            let argument = tile_argument(pass, tile, tile.sides.map(|side| &side.own));
+            steps.launch(
+                "interpolate_depth",
+                xs.len() * ys.len().div_ceil(INTERPOLATED_ROWS),
+                &[&output, &size, &argument, &header, &core, &depth],
+            )
         })
     }
 
-    /// This is the one step that waits for the device, since the sizes of later launches depend on it.
-    fn find_diameter(
-        &mut self,
-        levels: Levels,
-        step: &FindDepth,
-        staging: &mut Staging,
-    ) -> Result<u32> {
-        let (model, zeros) = (&*step.model, bytemuck::cast_slice(&NO_VOTES));
-        let votes = self.memory(|space| &mut space.votes, zeros.len())?;
-        // SAFETY: the zeros are static.
-        unsafe { self.batch.queue.write(votes, 0, zeros, None) }?;
+    /// Leaves the diameter in each frame's header.
+    fn find_diameter(&mut self, levels: Levels, step: &FindDepth) -> Result<()> {
+        let (model, header) = (&step.model, self.header);
+        let votes = self.zeroed(|space| &mut space.votes, 4 * (usize::from(TOP_ACTIVATION) + 1))?;
+        let pass = Pass { network: &model.size, step: model.size_step, is_found: false };
         let output_step = model.size.output_step();
-        self.for_each_tile(levels, step, (&model.size, model.size_step), |steps, tile, output| {
-            let (voters, scale) =
-                (tile.sides.map(|side| side.own_outputs(output_step)), 2 * output_step as u32);
-            steps.launch(
-                "count_votes",
-                voters[0].len() * voters[1].len(),
-                &[&output, &tile_argument(tile, &voters), &scale, &votes],
-            )
+        self.for_each_tile(levels, step, pass, |steps, tile, output| {
+            let [xs, ys] = tile.sides.map(|side| side.own_outputs(output_step));
+            let (argument, scale) = (tile_argument(pass, tile, [&xs, &ys]), 2 * output_step as u32);
+            steps.launch("count_votes", xs.len() * ys.len(), &[&output, &argument, &scale, &votes])
         })?;
-        let mut done = None;
-        self.read(votes, zeros.len(), staging, Some(&mut done))?;
-        self.batch.queue.flush()?;
-        done.iter().try_for_each(|event| event.wait()).map_err(failed("find the diameter"))?;
-        Ok(model.diameter_from(bytemuck::cast_slice(staging.bytes()), self.extent.depth))
+        let sizes = self.batch.device.constant(model, sizes_of)?;
+        let share = TrainedModel::deciding_share(self.extent.depth);
+        self.launch("choose_diameter", Work::Groups(1), &[&votes, &sizes, &share, &header])
     }
 
     fn for_each_tile(
         &mut self,
         Levels { memory: levels, extent }: Levels,
         step: &FindDepth,
-        (network, resampling_step): (&Network, u32),
+        pass @ Pass { network, .. }: Pass<'_>,
         mut take: impl FnMut(&mut Self, Tile<'_>, Memory) -> Result<()>,
     ) -> Result<()> {
-        let (size, device) = (KernelExtent::from(extent), self.batch.device);
+        let (size, device, header) = (KernelExtent::from(extent), self.batch.device, self.header);
         let curve = device.constant(&step.model.curve, bytes_of)?;
-        let axes =
-            [extent.width, extent.height].map(|len| Resampling { len, step: resampling_step });
+        let axes = [extent.width, extent.height].map(|len| Resampling { len, step: pass.step });
         let [columns, rows] = axes.map(|axis| network.tiles(axis.resampled_len(), step.tile_side));
         let longest =
             |sides: &[TileSide]| sides.iter().fold(0, |most, side| side.whole.len().max(most));
         let (quad_bytes, quads) = (longest(&columns) * longest(&rows), network.buffer_quads());
-        let kept = &mut self.space.activations;
+        let block = network.coarsest_scale();
+        let is_quiet = self.memory(|space| &mut space.blocks[0], quad_bytes / block / block)?;
+        let is_live = self.memory(|space| &mut space.blocks[1], quad_bytes / block / block)?;
+        let (frames, kept) = (self.batch.frames, &mut self.space.activations);
         kept.resize_with(kept.len().max(quads.len()), Default::default);
         let buffers = kept
             .iter_mut()
             .zip(quads)
-            .map(|(buffer, quads)| buffer.memory(device, quads * quad_bytes));
+            .map(|(buffer, quads)| buffer.memory(device, frames * quads * quad_bytes));
         let buffers: Vec<Memory> = buffers.collect::<Result<_>>()?;
 
         for sides in rows.iter().flat_map(|row| columns.iter().map(move |column| [column, row])) {
             let (tile, [width, height]) =
                 (Tile { axes, sides }, sides.map(|side| side.whole.len()));
+            let (argument, input) = (tile_argument(pass, tile, [&(0..0); 2]), buffers[0]);
+            let (quads, blocks) = (width * height / 4, width * height / block / block);
+            self.launch("resample", quads, &[&levels, &size, &argument, &header, &curve, &input])?;
+            if network.dark > 0 {
+                let groups = Work::Groups(blocks);
+                self.launch(
+                    "judge_blocks",
+                    groups,
+                    &[&input, &size, &argument, &header, &is_quiet],
+                )?;
+            }
             self.launch(
-                "resample",
-                width * height / 4,
-                &[&levels, &size, &tile_argument(tile, &[0..0, 0..0]), &curve, &buffers[0]],
+                "find_live_blocks",
+                blocks,
+                &[&is_quiet, &size, &argument, &header, &is_live],
             )?;
             let mut previous = buffers[0];
             for (index, layer) in network.layers.iter().enumerate() {
@@ -195,6 +213,7 @@ impl Launcher<'_> {
                     layer.inputs / 4,
                     layer.outputs() / 4,
                     layer.skip.is_some().into(),
+                    (block / network.scales[index]).ilog2() as usize,
                 ];
                 let kernel = match (layer.side, layer.stride) {
                     (1, _) => "convolve_point",
@@ -208,7 +227,7 @@ impl Launcher<'_> {
                 self.launch(
                     kernel,
                     groups,
-                    &[&input, &previous, &sizes.map(|it| it as u32), &packed, &output],
+                    &[&input, &previous, &sizes.map(|it| it as u32), &packed, &is_live, &output],
                 )?;
                 previous = output;
             }

@@ -19,6 +19,7 @@ pub(super) mod header {
     pub const BASINS: usize = 5;
     pub const PASSES: usize = 6;
     pub const ROUNDS: usize = 7;
+    pub const DIAMETER: usize = 9;
     pub const WORDS: usize = 16;
 }
 
@@ -53,6 +54,9 @@ pub(super) struct Capacities {
     pub passes: usize,
     /// How many rounds of merging are launched. The last must find nothing to merge.
     pub rounds: usize,
+    /// The diameter that a model's tiles are laid out for. A plane's own may be greater, and a
+    /// stack's must be the same.
+    pub diameter: u32,
 }
 
 impl Capacities {
@@ -97,8 +101,9 @@ pub(super) struct Results {
     pub tables: Staging,
     pub runs: Staging,
     pub measures: Staging,
-    /// That which the chain's model used last.
-    pub diameter: Option<u32>,
+    /// Whether the chain's model finds the diameter, and whether it does so in a stack.
+    finds_diameter: bool,
+    is_stack: bool,
     /// The most rounds of merging that a frame has needed.
     most_rounds: usize,
     /// One for each step, of which those that hand over an image use theirs.
@@ -115,7 +120,13 @@ impl Results {
     /// Gives a first frame space for what an ordinary one holds.
     pub fn prepare(&mut self, chain: &Chain, extent: Extent) {
         let least_runs = (extent.pixels() / 64).clamp(4, 16_384);
-        let Capacities { gaps, runs, objects, basins, passes, rounds } = &mut self.capacities;
+        let Capacities { gaps, runs, objects, basins, passes, rounds, diameter } =
+            &mut self.capacities;
+        let model = chain.model().filter(|step| step.diameter.is_none());
+        (self.finds_diameter, self.is_stack) = (model.is_some(), extent.depth > 1);
+        if let (Some(step), 0) = (model, *diameter) {
+            *diameter = step.model.diameter;
+        }
         *gaps = (*gaps).max(least_runs + extent.rows());
         *runs = (*runs).max(least_runs);
         *objects = (*objects).max(least_runs / 16 + 1);
@@ -135,6 +146,15 @@ impl Results {
         let lists = capacities.with_counters();
         lists.into_iter().all(|(capacity, word)| self.most_needed(frames, word) <= *capacity)
             && self.most_needed(frames, header::ROUNDS) < self.capacities.rounds
+            && self.least_diameter(frames).is_none_or(|found| {
+                found == self.capacities.diameter
+                    || !self.is_stack && found > self.capacities.diameter
+            })
+    }
+
+    fn least_diameter(&self, frames: usize) -> Option<u32> {
+        let headers = self.headers(frames).iter().filter(|_| self.finds_diameter);
+        headers.map(|header| header[header::DIAMETER]).min()
     }
 
     fn most_needed(&self, frames: usize, word: usize) -> usize {
@@ -158,6 +178,12 @@ impl Results {
         if was_cut_short || may_shrink {
             capacities.rounds = if was_cut_short { MOST_ROUNDS } else { self.most_rounds };
         }
+        // Tiles that are too large cost far less than a second run, so they shrink only slowly.
+        capacities.diameter = match self.least_diameter(frames) {
+            Some(found) if self.is_stack => found,
+            Some(found) => (found - found / 12).min(capacities.diameter + 1),
+            None => capacities.diameter,
+        };
         self.capacities = capacities;
     }
 
@@ -175,7 +201,9 @@ impl Results {
         for (step, image) in chain.steps.iter().zip(&self.images) {
             match step {
                 Step::AutoThreshold(_) => output.threshold = Some(words[header::THRESHOLD] as i32),
-                Step::FindDepth(_) => output.diameter = self.diameter,
+                Step::FindDepth(step) => {
+                    output.diameter = step.diameter.or(Some(words[header::DIAMETER]));
+                }
                 Step::Tap(tap) => {
                     let mut snapshot = Snapshot::blank(tap.operand, extent);
                     snapshot.bytes_mut().copy_from_slice(share(image.bytes()));

@@ -129,8 +129,8 @@ impl Slot {
     /// Waits for each frame's results. The slot is then free for the next batch.
     pub fn read_back(&mut self) -> Result<Vec<Output>> {
         // A list that overflows hides how long the later ones would be, and a chain has five.
-        // Too few rounds of merging do the same.
-        for _ in 0..=6 {
+        // Too few rounds of merging do the same, and so do a model's tiles if they are too small.
+        for _ in 0..=7 {
             let Some(active @ ActiveBatch { readback: Some(readback), .. }) = &self.active else {
                 unreachable!("frames are computed first");
             };

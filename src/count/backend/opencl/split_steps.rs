@@ -81,10 +81,7 @@ impl Launcher<'_> {
         let (size, extent, mask, in_row) =
             (self.size, self.extent, self.mask()?, self.spare_plane(0)?);
         let distances = self.memory(|space| &mut space.distances, 4 * extent.pixels())?;
-        let is_far = self
-            .space
-            .far_columns
-            .zeroed(self.batch.device, self.batch.frames * 4 * extent.width)?;
+        let is_far = self.zeroed(|space| &mut space.far_columns, 4 * extent.width)?;
         self.launch("row_distances", 8 * extent.words(), &[&mask, &size, &in_row])?;
         self.launch("near_distances", extent.pixels(), &[&in_row, &size, &distances, &is_far])?;
         self.launch("far_distances", extent.width, &[&in_row, &size, &distances, &is_far, &spare])?;

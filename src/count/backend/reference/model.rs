@@ -1,5 +1,6 @@
 //! A model's steps, on the whole plane at once.
 
+use crate::count::plan::model::blocks::{self, SQUARE, Squares};
 use crate::count::plan::model::levels::{self, CELL, Cell};
 use crate::count::plan::model::{
     FindDepth, Layer, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, TrainedModel,
@@ -138,7 +139,7 @@ fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -
     let mut own = Activations::from_fn([width, height, 4], |x, y, at| {
         resampled(2 * x + at % 2, 2 * y + at / 2)
     });
-    let mut kept = Vec::new();
+    let (live, mut kept) = (live_blocks(network, &own, axes), Vec::new());
     for (index, layer) in network.layers.iter().enumerate() {
         if let Some(skip) = layer.skip {
             let other: &Activations = &kept[skip];
@@ -149,17 +150,40 @@ fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -
                 },
             );
         }
-        own = convolve(layer, &own);
+        let places = network.coarsest_scale() / network.scales[index];
+        own = convolve(layer, &own, |x, y| live[y / places][x / places]);
         let is_needed = network.layers.iter().any(|later| later.skip == Some(index));
         kept.push(if is_needed { own.clone() } else { Activations::default() });
     }
     own
 }
 
-fn convolve(layer: &Layer, input: &Activations) -> Activations {
+fn live_blocks(network: &Network, input: &Activations, axes: [Resampling; 2]) -> Vec<Vec<bool>> {
+    let side = network.coarsest_scale();
+    let mut blocks = vec![vec![Squares::NONE; 2 * input.width / side]; 2 * input.height / side];
+    let [width, height] = axes.map(|axis| axis.resampled_len() / SQUARE);
+    for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
+        let quad =
+            |at: usize| bytemuck::pod_read_unaligned(input.at(2 * x + at % 2, 2 * y + at / 2));
+        let block = &mut blocks[SQUARE * y / side][SQUARE * x / side];
+        *block = block.with((0..4).map(|at| Squares::middle_of(quad(at))).sum());
+    }
+    let is_quiet = |row: &Vec<Squares>| row.iter().map(|it| it.is_quiet(network.dark)).collect();
+    blocks::live(&Vec::from_iter(blocks.iter().map(is_quiet)))
+}
+
+fn convolve(
+    layer: &Layer,
+    input: &Activations,
+    is_live: impl Fn(usize, usize) -> bool,
+) -> Activations {
     let (width, height) = (input.width / layer.stride, input.height / layer.stride);
     let (mut values, mut seen, zeros) = (Vec::new(), Vec::new(), vec![0; layer.inputs]);
     for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
+        if !is_live(x, y) {
+            values.resize(values.len() + layer.outputs(), 0);
+            continue;
+        }
         seen.clear();
         for tap in 0..layer.side * layer.side {
             let x = (layer.stride * x + tap % layer.side).wrapping_sub(layer.side / 2);

@@ -218,11 +218,14 @@ impl Tensors<'_> {
             unsure: optional("doubt.unsure", 0..=1_000_000)?.unwrap_or(usual.unsure),
             unexplained: optional("doubt.unexplained", 0..=1_000_000)?.unwrap_or(usual.unexplained),
         };
+        let dark = optional("dark", 0..=TOP_ACTIVATION.into())?.unwrap_or(0);
+        let expected = number("cells.diameter", 4..=64)?;
         let model = TrainedModel {
             curve: bytes("curve", TOP_LEVEL as usize + 1, 0..=TOP_ACTIVATION.into())?.into(),
-            cells,
-            diameter: number("cells.diameter", 4..=64)?,
-            size,
+            cells: cells.passing_over(dark),
+            diameter: expected,
+            widest: optional("cells.widest", expected as i32..=64)?.unwrap_or(expected),
+            size: size.passing_over(dark),
             size_step,
             size_diameters,
             prominence: Prominence {

@@ -145,12 +145,15 @@ impl CellPlane {
         let pedestal = u16::try_from(span * 3 / 2).unwrap_or(u16::MAX);
         let ground =
             self.wide.with(&self.narrow, |wide, narrow| wide.max(narrow.saturating_sub(pedestal)));
+        // A cell that a black border reaches into has the ground of the field beside it.
+        let ground =
+            ground.with(&ground.around(1, u16::max), |own, near| if own > 0 { own } else { near });
         // The gain is turned down around whatever would still go beyond the greatest level.
         let heights = self.high.with(&ground.around(1, u16::max), u16::saturating_sub);
         let grounds = ground.at_corners(u16::max).into_iter().zip(ground.at_corners(u16::min));
         let corner = |((highest, lowest), height): ((u16, u16), u16)| Corner {
             // On a steep slope the highest ground would cut off what lies there.
-            ground: (highest - pedestal.min((highest - lowest) / 2)).into(),
+            ground: (highest - pedestal.min((highest - lowest) / 2) * lowest.min(1)).into(),
             gain: (TOP_LEVEL << 16) / (HEADROOM * span).max(height.into()),
         };
         grounds.zip(heights.at_corners(u16::max)).map(corner).collect()

@@ -4,6 +4,7 @@
 //! the size that the network knows, and run through it. That gives "inside" and "depth" for each
 //! pixel, which are interpolated back. If the nuclei's size is not given, a second network finds it.
 
+pub(crate) mod blocks;
 mod file;
 pub(crate) mod levels;
 mod network;
@@ -34,6 +35,8 @@ pub(crate) struct TrainedModel {
     pub cells: Network,
     /// How many pixels across `cells` expects nuclei to be.
     pub diameter: u32,
+    /// Large nuclei may be this wide instead, which keeps the small things among them in sight.
+    pub widest: u32,
     /// It has no layers if the model's file fixes the diameter, and is then never run.
     pub size: Network,
     pub size_step: u32,
@@ -55,13 +58,16 @@ impl TrainedModel {
             size,
             curve: Arc::clone(&self.curve),
             size_diameters: Vec::new(),
+            widest: self.diameter,
             ..*self
         })
     }
 
     /// How `cells` resamples a plane whose nuclei are this wide. It is enlarged four times at most.
+    /// It is shrunk by more than 1.5 only where nuclei would otherwise be wider than `widest`.
     pub fn step_for(&self, diameter: u32) -> u32 {
-        match (PIXEL * diameter + self.diameter / 2) / self.diameter {
+        let step_to = |width: u32| (PIXEL * diameter + width / 2) / width;
+        match step_to(self.diameter).min(3 * PIXEL / 2).max(step_to(self.widest)) {
             // Training interpolates every crop of nuclei, so their network knows no edge that is
             // wholly hard. One for spots needs the pixels as they are, to tell a hot one from a spot.
             PIXEL if self.diameter > 8 => PIXEL + 1,
@@ -74,17 +80,23 @@ impl TrainedModel {
     /// the size network. If there are none, the model's own diameter.
     ///
     /// A nucleus votes by its width. By area a few giants would win, and by number the specks would.
-    /// In a stack each also shows as a wider haze in other planes, so the lower third decides.
     pub fn diameter_from(&self, pixels: &[u32], planes: usize) -> u32 {
         let weight =
             |(&pixels, &diameter): (&u32, &u8)| u64::from(pixels) * (65_536 / u64::from(diameter));
         let mut votes = pixels.iter().zip(&self.size_diameters).map(weight);
-        let (middle, mut passed) = (votes.clone().sum::<u64>() / if planes > 1 { 3 } else { 2 }, 0);
+        let (middle, mut passed) =
+            (votes.clone().sum::<u64>() / u64::from(Self::deciding_share(planes)), 0);
         let median = votes.position(|count| {
             passed += count;
             passed > middle
         });
         median.map_or(self.diameter, |output| self.size_diameters[output].into())
+    }
+
+    /// One in so many votes lie below the diameter. In a stack each nucleus also shows as a wider
+    /// haze in other planes, so the lower third decides.
+    pub fn deciding_share(planes: usize) -> u32 {
+        if planes > 1 { 3 } else { 2 }
     }
 
     /// Smaller objects are not nuclei.

@@ -59,6 +59,31 @@ impl Layer {
         words.resize(self.outputs().next_multiple_of(2 * Self::BLOCK) * (self.taps() + 3), 0);
         words.into()
     }
+
+    /// For each four outputs: the lengths of runs of [packed](Self::packed) taps whose products can
+    /// be summed in 16 bits, where each half of a quad has a sum of its own.
+    fn short_runs(&self, packed: &[i32]) -> Vec<Vec<usize>> {
+        let (most, lines) = (i32::from(i16::MAX) / 127, packed.as_chunks::<{ Self::BLOCK }>().0);
+        let runs_of = |first: usize| {
+            // The sums of the positive and of the negative weights, by output and half.
+            let (mut runs, mut sums) = (vec![0], [0; 16]);
+            for line in &lines[first / Self::BLOCK * (self.taps() + 3)..][..self.taps()] {
+                let weights: &[i8] = bytemuck::cast_slice(&line[first % Self::BLOCK..][..4]);
+                let own: [i32; 16] = std::array::from_fn(|at| {
+                    let signed = |weight: &i8| [1, -1][at % 2] * i32::from(*weight);
+                    weights[at & !1..][..2].iter().map(|it| signed(it).max(0)).sum()
+                });
+                if sums.iter().zip(own).any(|(sum, own)| sum + own > most) {
+                    runs.push(0);
+                    sums = [0; 16];
+                }
+                sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+                *runs.last_mut().expect("a first run") += 1;
+            }
+            runs
+        };
+        (0..self.outputs()).step_by(4).map(runs_of).collect()
+    }
 }
 
 pub(crate) struct Network {
@@ -68,6 +93,10 @@ pub(crate) struct Network {
     pub packed: Vec<Arc<[i32]>>,
     pub scales: Vec<usize>,
     pub buffers: Vec<usize>,
+    /// Each layer's [short runs](Layer::short_runs).
+    pub short_runs: Vec<Vec<Vec<usize>>>,
+    /// A [block](super::blocks) of the input may be quiet if its mean is this low. 0 makes none so.
+    pub dark: u32,
     /// How far into a tile the missing pixels beyond it can change the output, and a pixel more.
     margin: usize,
 }
@@ -115,11 +144,20 @@ impl Network {
             scales.push(scale);
             margins.push(margin);
         }
-        let packed = layers.iter().map(Layer::packed).collect();
-        Ok(Self { layers, packed, scales, buffers, margin: margin + 1 })
+        let packed = Vec::from_iter(layers.iter().map(Layer::packed));
+        let short_runs = layers.iter().zip(&packed).map(|(it, packed)| it.short_runs(packed));
+        let short_runs = short_runs.collect();
+        Ok(Self { layers, packed, scales, buffers, short_runs, dark: 0, margin: margin + 1 })
     }
 
-    /// The input is filled up with zeros to a multiple of this.
+    /// Sets [`dark`](Self::dark). A tile then needs one more block around it, whose neighbours it lacks.
+    pub fn passing_over(self, dark: u32) -> Self {
+        let dark = if self.coarsest_scale() < super::blocks::SQUARE { 0 } else { dark };
+        let margin = self.margin + if dark > 0 { self.coarsest_scale() } else { 0 };
+        Self { dark, margin, ..self }
+    }
+
+    /// The side of a [block](super::blocks). The input is filled up with zeros to a multiple of this.
     pub fn coarsest_scale(&self) -> usize {
         self.scales.iter().copied().fold(2, usize::max)
     }
