@@ -205,7 +205,11 @@ mod tests {
             let values = drawn(seed, &[(1000 - positives, 20.0, 0.25), (positives, 200.0, 0.3)]);
             for offset in [0.0, 1000.0, -20.0] {
                 let values = Vec::from_iter(values.iter().map(|it| it + offset));
-                let level = between_populations(&values).unwrap();
+                // A large offset undoes the logarithm. That may hide the valley, but must not move it.
+                let Some(level) = between_populations(&values) else {
+                    assert!(offset > 0.0 && positives != 500, "seed {seed}, {offset}");
+                    continue;
+                };
                 let found = values.iter().filter(|it| **it > level).count();
                 assert!(found.abs_diff(positives) <= 5, "seed {seed}, {offset}: {found}");
             }
