@@ -11,7 +11,7 @@ use crate::frame::{Extent, Objects, Plane};
 
 /// How far a crop's size and its brightness are changed at most, as natural logarithms.
 const MOST_ZOOM: f64 = 0.2;
-const MOST_GAIN: f64 = 0.5;
+const MOST_GAIN: f64 = 0.7;
 
 /// A plane of a frame, shrunk if the network sees it much smaller.
 pub(super) struct Shrunk {
@@ -112,7 +112,8 @@ impl<'a> Crops<'a> {
         let pixels: f64 = fields.iter().map(|it| (it.area.width * it.area.height) as f64).sum();
         for (index, field) in fields.iter().enumerate() {
             let area = field.area;
-            let mistakes = &field.compare(&field.centres(least), &mut Default::default());
+            let mistakes =
+                &field.compare(&field.centres(least), |_| false, &mut Default::default());
             let mut anywhere =
                 |start: usize, len: usize| start as f64 + rng.f64() * len as f64 - 0.5;
             let count = (4096.0 * (area.width * area.height) as f64 / pixels).ceil() as usize;
@@ -128,11 +129,11 @@ impl<'a> Crops<'a> {
         Self { fields, model, step, uses_held_out, centres }
     }
 
-    /// A square of four diameters, as the network expects them.
+    /// A square of four diameters, as the network expects them, and of 64 pixels at least.
     pub fn cut(&self, seed: u64) -> Vec<Target> {
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let side =
-            (4 * self.model.diameter as usize).next_multiple_of(self.model.cells.coarsest_scale());
+        let side = (4 * self.model.diameter.max(16) as usize)
+            .next_multiple_of(self.model.cells.coarsest_scale());
         let kind = match seed % 4 {
             2 if rng.usize(..8) < self.centres[1].len() => 1,
             3 if !self.centres[2].is_empty() => 2,

@@ -229,8 +229,13 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Adds the held-out stripe to `tally`, and gives all the objects in the area that have no mark.
-    pub fn compare(&self, found: &[Point], tally: &mut Tally) -> Vec<Point> {
+    /// Adds the part that `counts` to `tally`, and gives all the objects in the area that have no mark.
+    pub fn compare(
+        &self,
+        found: &[Point],
+        counts: impl Fn(Point) -> bool,
+        tally: &mut Tally,
+    ) -> Vec<Point> {
         let (reach, mut pairs) = ((f64::from(self.diameter) / 2.0).max(3.0), Vec::new());
         for (object, &point) in found.iter().enumerate() {
             let first = self.marks.partition_point(|it| it[1] < point[1] - reach);
@@ -252,12 +257,12 @@ impl<'a> Field<'a> {
             .zip(is_marked)
             .filter(|&(&it, is_marked)| !is_marked && is_within(self.area, it));
         let mistakes = Vec::from_iter(unmarked.map(|(&point, _)| point));
-        for (_, is_hit) in self.marks.iter().zip(is_hit).filter(|it| self.is_held_out(*it.0)) {
+        for (_, is_hit) in self.marks.iter().zip(is_hit).filter(|it| counts(*it.0)) {
             tally.marked += 1;
             tally.matched += usize::from(is_hit);
             tally.found += usize::from(is_hit);
         }
-        tally.found += mistakes.iter().filter(|&&it| self.is_held_out(it)).count();
+        tally.found += mistakes.iter().filter(|&&it| counts(it)).count();
         mistakes
     }
 }

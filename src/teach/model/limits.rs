@@ -1,27 +1,25 @@
 //! Sets a taught model's limits by what it finds in its examples. Confidences are in hundredths.
 
-use super::field::{Field, is_within};
+use super::field::{Field, Tally, is_sure};
 use crate::count::finish::has_unexplained_places;
 use crate::count::plan::model::DoubtLimits;
 
 /// The least confidence that a taught model can get, and the one that it tends to.
 pub(super) const LOWEST_CONFIDENCE: u32 = 15;
-const USUAL_CONFIDENCE: u32 = 40;
+const USUAL_CONFIDENCE: u32 = 45;
 
-/// The limit at which as many objects are found as are marked. Where a wide range of limits comes
-/// close to that, it stays near the usual one.
+/// The limit at which the objects agree best with the marks, in their places and in their number.
+/// Where a wide range of limits does about as well, it stays near the usual one.
 pub(super) fn least_confidence(fields: &[Field<'_>], uses_held_out: bool) -> u32 {
     let cost = |&least: &u32| {
-        let [mut marked, mut found] = [0, 0];
+        let mut tally = Tally::default();
         for field in fields {
-            let counts = |it: &&_| {
-                is_within(field.area, **it) && (uses_held_out || !field.is_held_out(**it))
-            };
-            marked += field.marks.iter().filter(counts).count();
-            found += field.centres(least).iter().filter(counts).count();
+            let counts = |point| uses_held_out || !field.is_held_out(point);
+            field.compare(&field.centres(least), counts, &mut tally);
         }
-        // An error of 1% in the count weighs as much as five hundredths of confidence.
-        500 * marked.abs_diff(found) + marked * least.abs_diff(USUAL_CONFIDENCE) as usize
+        let error = tally.marked.abs_diff(tally.found) as f64 / tally.marked.max(1) as f64;
+        let distance = f64::from(least.abs_diff(USUAL_CONFIDENCE)) / 100.0;
+        (1e6 * (10.0 * (1.0 - tally.f1()) + error + distance)) as u64
     };
     (LOWEST_CONFIDENCE..=90).min_by_key(cost).unwrap_or(USUAL_CONFIDENCE)
 }
@@ -35,7 +33,7 @@ pub(super) fn of_doubt(fields: &[Field<'_>], least: u32) -> DoubtLimits {
     // Where the examples have bright things that are not counted, those say nothing.
     let has_others = fields.iter().any(|Field { example, program, diameter, found, .. }| {
         let mut counted = found.clone();
-        counted.retain(|at, _| super::field::is_sure(found.peaks[at], least));
+        counted.retain(|at, _| is_sure(found.peaks[at], least));
         has_unexplained_places(
             &example.frame,
             program,

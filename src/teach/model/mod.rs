@@ -158,8 +158,8 @@ pub(crate) fn learn(
     let (mut before, mut after) = (Tally::default(), Tally::default());
     for (field, first_found) in fields.iter_mut().zip(first_found) {
         field.settle_area(least, notices);
-        field.compare(&first_found, &mut before);
-        field.compare(&field.centres(least), &mut after);
+        field.compare(&first_found, |it| field.is_held_out(it), &mut before);
+        field.compare(&field.centres(least), |it| field.is_held_out(it), &mut after);
     }
     let least = train(&mut fields, (steps - steps * 3 / 5, least * 2 / 3), true)?;
 

@@ -40,6 +40,9 @@ fn advice_on_nothing(pixels: u64, own: &CountingSettings) -> &'static str {
         }
         _ if own.colors.is_some() => "Brush over some cells with --colors, or raise --tolerance.",
         _ if own.finds_spots() => "If there are spots, lower --min-confidence.",
+        _ if own.model.as_ref().is_some_and(|it| it.file().is_some()) => {
+            "If there are cells, check --diameter, or mark them and press “Learn”."
+        }
         _ if own.model.is_some() => "If there are nuclei, give their --diameter.",
         Some(Threshold::Fixed(_)) => {
             "If there are cells, move --threshold, or try the rule “Automatic”."
