@@ -46,6 +46,7 @@ class Bench:
     command: str
     folder: Path
     diameter: int
+    first_model: str
 
     @property
     def model(self) -> str:
@@ -69,6 +70,7 @@ class Bench:
             tables.append(self.folder / f"{field.image.stem}.csv")
             tables[-1].write_text("x,y,box\n" + "".join(rows))
         words = [self.command, "teach", *(it.image for it in fields), "--points", *tables]
+        words += ["--from", self.first_model]
         return [*map(str, words), f"--diameter={self.diameter}", "--overwrite", "--out", self.model]
 
     def tallies(self, fields: list[Field], model: str) -> list[tuple[int, int, int, bool]]:
@@ -134,6 +136,7 @@ def main() -> None:
     )
     parser.add_argument("subjects", nargs="+", metavar="FOLDER=DIAMETER")
     parser.add_argument("--command", default=str(ROOT / "target/release/fluocount"))
+    parser.add_argument("--model", default="nuclei", help="the one to start from")
     parser.add_argument("--marks", nargs="+", type=int, default=[], metavar="N")
     parser.add_argument("--swap", action="store_true")
     parser.add_argument("--memory", action="store_true", help="for two images of 2048x2048")
@@ -144,7 +147,7 @@ def main() -> None:
         taught = sorted(fields[:6], key=lambda it: -len(it.points))[:2]
         scored = [it for it in fields if all(it is not other for other in taught)]
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(options.command, Path(folder), int(diameter))
+            bench = Bench(options.command, Path(folder), int(diameter), options.model)
             if options.swap:
                 tallies = []
                 for one, other in (taught, taught[::-1]):
@@ -152,7 +155,7 @@ def main() -> None:
                     tallies += bench.tallies([other], bench.model)
                 print(f"{name}, swapped: {in_words(tallies)}", flush=True)
                 continue
-            print(f"{name}, before: {in_words(bench.tallies(scored, 'nuclei'))}", flush=True)
+            print(f"{name}, before: {in_words(bench.tallies(scored, options.model))}", flush=True)
             every = sum(len(it.points) for it in taught)
             for marks in [None, *(it for it in options.marks if it < every)]:
                 seconds = timed(bench.teaching(taught, marks))

@@ -16,7 +16,7 @@ pub(crate) fn find_channel(all: &[ChannelId], wanted: &Channel) -> Result<usize>
         }),
         _ => {
             return Err(Error::settings(format!(
-                "channel {wanted} is for colour frames; --channel must name one of this recording's: {}",
+                "channel {wanted} is for colour frames, so give another --channel; this recording has the channels {}",
                 channel_list(all)
             )));
         }
