@@ -60,6 +60,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "long-run": run_rows.long_run,
     "everyday": everyday_rows.pipeline,
     "model": everyday_rows.model,
+    "plain": everyday_rows.plain_command,
     "lone-frame": everyday_rows.lone_frame,
     "auto": everyday_rows.auto,
     "quality": everyday_rows.quality,

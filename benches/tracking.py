@@ -42,7 +42,7 @@ MOVIES = {
 REAL_MOVIES = {
     "cancer_cell_migration_crop.tif": ["--model", "nuclei"],
     "mitocheck": ["--model", "nuclei"],
-    "drosophila": ["--model", "nuclei", "--diameter", "21"],
+    "drosophila": ["--model", "nuclei"],
 }
 
 

@@ -93,8 +93,11 @@ class Crops:
         return (odds / lots).argmax(1).view(-1, 1, 1)
 
     def for_cells(self) -> Batch:
-        field = self.pick(self.odds)
-        diameter = self.library.diameters[field]
+        # The outlines of the smallest nuclei are too coarse to show where two meet, and would teach
+        # it to join them. It learns that size from larger nuclei, which `cut` shows more coarsely.
+        diameters = self.library.diameters
+        field = self.pick(self.odds * ((diameters == 0) | (diameters > 7.5)))
+        diameter = diameters[field]
         # The size may be misjudged, and some nuclei are far larger or smaller than the frame's others.
         error = torch.where(self.chance(0.16), self.between(-1.2, 0.7), self.normal(0.13))
         error = torch.where(self.chance(0.03), self.between(-1.8, -1), error)
@@ -149,7 +152,7 @@ class Crops:
         diameter, octave = library.diameters[field], step.log2() + 0.3
         inside, depth, weight, size = library.sample(library.targets, field, octave, places)
         # A coarser octave stands for a lower magnification.
-        coarse = (diameter.clamp(min=1) / self.between(3.2, 16)).log2() * self.chance(0.12)
+        coarse = (diameter.clamp(min=1) / self.between(3.2, 16)).log2() * self.chance(0.15)
         light = library.sample(library.light, field, octave.maximum(coarse), places)[0]
         inside = inside / 255
         level = self.alter(light, inside) * (TOP_LEVEL / HEADROOM)

@@ -188,13 +188,18 @@ def find_diameter(model: Model, level: Ints) -> int:
     return int(model.size_diameters[np.argmax(passed > passed[-1] // 2)])
 
 
-def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
-    """0 for the background, and 1 to 32,513 in the mask."""
+def step_for(model: Model, diameter: int) -> int:
+    """The distance between the pixels that `cells` sees, in 64ths of a frame pixel."""
     least, most = ((PIXEL * diameter + it // 2) // it for it in (model.widest, model.diameter))
     step = max(min(LEVEL_STEP, most), least, LEAST_STEP)
     # Training interpolates every crop of nuclei, so their network knows no edge that is wholly hard.
     # One for spots needs the pixels as they are, to tell a hot one from a spot.
-    step = min(step + (step == PIXEL and model.diameter > 8), 16 * PIXEL)
+    return min(step + (step == PIXEL and model.diameter > 8), 16 * PIXEL)
+
+
+def find_depth(model: Model, level: Ints, diameter: int) -> Ints:
+    """0 for the background, and 1 to 32,513 in the mask."""
+    step = step_for(model, diameter)
     height, width = level.shape
     inside, depth = (
         interpolate(interpolate(plane, step, height).T, step, width).T

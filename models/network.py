@@ -151,7 +151,7 @@ def blank_model() -> Model:
     return Model(
         curve=(roots * TOP_ACTIVATION / roots[-1]).round().astype(np.int64),
         cells=[],
-        diameter=20,
+        diameter=21,
         widest=36,
         dark=32,
         size=[],

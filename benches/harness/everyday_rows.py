@@ -19,6 +19,9 @@ Options = tuple[str, ...]
 
 DIAMETER = 30
 AUTO = ("--threshold", "auto")
+# What the plain command does. It is spelled out so that release 0.2 does the same.
+PLAIN = ("--model", "nuclei")
+PLAIN_WORK = "no options"
 MODEL = ("--model", "nuclei", "--diameter", str(DIAMETER))
 MODEL_WORK = f"the model, `--diameter {DIAMETER}`"
 # Between the fields' background and their nuclei.
@@ -74,11 +77,38 @@ def gpu_pipeline(bench: Bench) -> Iterator[Line]:
     yield gpu_latency(bench, "`nuclei.toml`", NUCLEI_PIPELINE, 2)
 
 
+def plain_rate(bench: Bench, engine: Options, name: str, frames: list[scenes.Pixels]) -> float:
+    source = scenes.write_scene(frames, bench.product.folder / name).source
+    expected, options = (
+        bench.product.counts(source, [*cpu(), *PLAIN]),
+        [*engine, *PLAIN, "--preload"],
+    )
+    (own,) = in_turns(lambda: replay(bench, source, options, expected, bench.sizes.seconds).fps)
+    return own
+
+
 def gpu_model(bench: Bench) -> Iterator[Line]:
-    given, found = in_turns(turn(bench, GPU, MODEL), turn(bench, GPU, ("--model", "nuclei")))
-    yield Line("GPU", MODEL_WORK, given, target=at_least(500))
-    yield Line("GPU", "the model, `--diameter auto`", found, target=at_least(250))
-    yield gpu_latency(bench, MODEL_WORK, MODEL, 4)
+    logged = (*GPU, "--objects-csv", str(bench.product.folder / "objects.csv"))
+    given, plain, with_log, limit = in_turns(
+        turn(bench, GPU, MODEL),
+        turn(bench, GPU, PLAIN),
+        turn(bench, logged, PLAIN),
+        bench.upload_turn(bench.tiled),
+    )
+    yield Line("GPU", MODEL_WORK, given)
+    yield Line("GPU", PLAIN_WORK, plain, "upload alone", limit)
+    yield Line("GPU", f"{PLAIN_WORK}, `--objects-csv`", with_log, "without", plain, at_least(0.85))
+    yield gpu_latency(bench, PLAIN_WORK, PLAIN, 1.5)
+    small = [frame[:512, :512] for frame in bench.tiled.frames]
+    yield Line("GPU", f"{PLAIN_WORK}, 512x512", plain_rate(bench, GPU, "small-nuclei", small))
+
+
+def plain_command(bench: Bench) -> Iterator[Line]:
+    (own,) = in_turns(turn(bench, cpu(1), PLAIN, length=2))
+    yield Line("CPU", f"{PLAIN_WORK}, 1 thread", own)
+    sparse = [scenes.thin_out(frame, 20) for frame in bench.tiled.frames[:4]]
+    own = plain_rate(bench, cpu(1), "sparse-nuclei", sparse)
+    yield Line("CPU", f"{PLAIN_WORK}, 1 thread, about 20 nuclei", own)
 
 
 def quality_cost(bench: Bench, device: str, work: str, engine: Options) -> Line:
@@ -123,7 +153,7 @@ def model(bench: Bench) -> Iterator[Line]:
 
 
 def lone_frame(bench: Bench) -> Iterator[Line]:
-    for name, job in [("`nuclei.toml`", NUCLEI_PIPELINE), (MODEL_WORK, MODEL)]:
+    for name, job in [("`nuclei.toml`", NUCLEI_PIPELINE), (PLAIN_WORK, PLAIN)]:
         # Slower than one thread counts, so that no frame meets another.
         fps = 0.7 * turn(bench, cpu(1), job)()
         own, single = in_turns(*(paced_turn(bench, cpu(it), job, fps) for it in (CORES, 1)))
@@ -132,7 +162,7 @@ def lone_frame(bench: Bench) -> Iterator[Line]:
 
 
 def auto(bench: Bench) -> Iterator[Line]:
-    own, fixed = in_turns(turn(bench, cpu(), ()), turn(bench, cpu(), FIXED))
+    own, fixed = in_turns(turn(bench, cpu(), AUTO), turn(bench, cpu(), FIXED))
     yield Line("CPU", "nuclei, `auto`", own, "a fixed threshold", fixed, at_least(0.5))
 
 

@@ -73,7 +73,7 @@ class Network:
     def __init__(self, frame: Pixels, diameter: int) -> None:
         model = integer.load(ROOT / "models/nuclei.safetensors")
         self.layers = model.cells
-        self.step = (integer.PIXEL * diameter + model.diameter // 2) // model.diameter
+        self.step = integer.step_for(model, diameter)
         plane = model.curve[integer.resample(integer.levels(frame.astype(np.int64)), self.step)]
         coarsest = max(integer.strides(self.layers))
         padded = np.pad(plane, [(0, -side % coarsest) for side in plane.shape])

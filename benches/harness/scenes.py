@@ -63,6 +63,20 @@ def tile_fields(fields: list[Pixels], shape: Shape, count: int) -> list[Pixels]:
     ]
 
 
+def thin_out(frame: Pixels, count: int) -> Pixels:
+    """Keeps `count` of a frame's bright objects, on noise like that of its background."""
+    rng = np.random.default_rng(0)
+    _, mask = cv2.threshold(frame, 0, 1, cv2.THRESH_OTSU)
+    total, labels = cv2.connectedComponents(mask.astype(np.uint8))
+    kept = np.isin(labels, rng.permutation(np.arange(1, total))[:count]).astype(np.float32)
+    share = np.minimum(3 * cv2.blur(kept, (7, 7)), 1)
+    steps = np.diff(frame.astype(np.float32))[mask[:, 1:] == 0]
+    # The median step between two pixels is about one deviation of their noise.
+    noise = rng.normal(np.percentile(frame, 10), np.median(abs(steps)), frame.shape)
+    thinned: Pixels = (share * frame + (1 - share) * noise).clip(min=0).astype(frame.dtype)
+    return thinned
+
+
 def write_scene(frames: list[Pixels], folder: Path, **tiff_options: Any) -> Scene:
     """BMP for colour, and TIFF for grey frames and stacks."""
 
