@@ -32,7 +32,9 @@ def real_field(pair: Pair) -> Field:
 
 def simulated_field(seed: int) -> Field:
     frame, labels = simulate(seed)
-    return prepare(*(spoil(seed, frame, labels) if seed % 5 == 0 else (frame, labels)))
+    # Without nuclei to compare it with, a speck of debris looks like a lone nucleus.
+    is_spoiled = seed % 5 == 0 and labels.max() > 4
+    return prepare(*(spoil(seed, frame, labels) if is_spoiled else (frame, labels)))
 
 
 def spoiled_field(seed: int, pair: Pair) -> Field:

@@ -230,6 +230,16 @@ fn nuclei_of_any_colour_are_found_and_blue_ones_among_other_stains() {
 }
 
 #[test]
+fn a_lone_even_disc_without_any_noise_is_a_nucleus() {
+    let folder = tempdir().unwrap();
+    for radius in [5, 8, 11, 16, 25] {
+        let pixel = |x, y| if in_disc((x, y), (78, 60), radius) { 220 } else { 10 };
+        write_gray(folder.path().join(format!("{radius}.pgm")), SIZE, pixel);
+    }
+    assert_eq!(count(&folder, "*.pgm").numbers("objects"), [1; 5]);
+}
+
+#[test]
 fn it_takes_the_place_of_the_rule_and_the_masks_steps() {
     let folder = with_field();
     let fails = |args: &str| run(folder.path(), &format!("a.pgm {args}")).exits(2);

@@ -267,6 +267,9 @@ fn ctrl_c_leaves_no_file_and_an_older_one_as_it_was() {
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
         assert!(lines.any(|line| line.unwrap().contains("darker")));
         interrupt(&process);
+        // A shell has its background jobs ignore Ctrl-C, and these tests may be one.
+        #[cfg(unix)]
+        crate::common::process::signal(&process, rustix::process::Signal::TERM);
         assert!(!process.output().status.success());
     }
     assert_eq!(

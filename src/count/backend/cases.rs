@@ -279,7 +279,7 @@ fn find_depth(rng: &mut Rng, window: &Window, is_small: bool, is_flat: bool) -> 
         curve: (0..=TOP_LEVEL).map(|level| (level.isqrt() * 4) as u8).collect(),
         cells,
         diameter: 13,
-        widest: 16,
+        widest: if dark > 0 { 16 } else { 13 },
         size,
         size_step: pick(rng, &[64, 100, 128, 1024]),
         size_diameters: (0..128).map(|_| rng.u8(least..=least + 30)).collect(),
