@@ -40,7 +40,7 @@ def assert_same(table, rows):
         ("./plate/", {"threshold_from": "first", "frames": "2..", "limit": 19}),
         ("pl*/A[14].tif", {"reference": "first", "threshold": 20}),
         (["plate/A4.tif", "plate/A1.tif"], {"split": True, "pixel_size": 2}),
-        ("plate", {"model": "nuclei", "diameter": "first"}),
+        ("plate", {"model": "nuclei", "diameter": "first", "frames": "12.."}),
     ],
 )
 def test_files_give_the_rows_of_a_single_run(plate, source, options):
