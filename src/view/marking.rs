@@ -15,7 +15,7 @@ use crate::frame::Window;
 use crate::notice::{Notices, Spelling};
 use crate::pipeline::{ShownFrame, Viewport};
 use crate::settings::{CountingSettings, Diameter, ModelChoice};
-use crate::teach::model::{self, Example, Marks, Point, USUAL_STEPS, is_within};
+use crate::teach::model::{self, Example, Marks, Point, USUAL_STEPS, distance, is_within};
 use crate::workers::spawn;
 
 /// Each keeps its frame in memory.
@@ -111,7 +111,7 @@ impl Marking {
                         Error::settings("marks go inside a box: draw one, or take the whole frame")
                     })?
                     .points;
-                let distances = points.iter().map(|it| (it[0] - point[0]).hypot(it[1] - point[1]));
+                let distances = points.iter().map(|&it| distance(it, point));
                 match distances
                     .enumerate()
                     .filter(|it| it.1 <= reach)

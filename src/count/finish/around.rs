@@ -30,13 +30,15 @@ pub(super) fn grow(
         limit.map(|limit| Grid::nearest(nuclei, grid.extent, sides, limit)).transpose()?;
     let Some(plane) = plane else { return Ok(nearest.unwrap_or(grid).objects()) };
 
-    grid.open(&plane, nuclei, growth.has_threshold.then_some(mask));
+    let by_object = nuclei.runs_by_object();
+    let each = Vec::from_iter(by_object.chunk_by(|a, b| a.object == b.object));
+    grid.open(&plane, nuclei, &each, growth.has_threshold.then_some(mask));
     for (state, owner) in grid.states.iter_mut().zip(nearest.iter().flat_map(|it| &it.states)) {
         *state *= u32::from(*owner > 0);
     }
     grid.flood(nuclei);
     if let Some((nearest, limit)) = nearest.zip(limit) {
-        grid.cut_off(nuclei, &nearest, sides, limit);
+        grid.cut_off(&each, &nearest, sides, limit);
     }
     Ok(grid.objects())
 }
@@ -109,9 +111,8 @@ impl Grid {
     }
 
     /// Opens the pixels that show cell: those of the mask, or else those above a level that is found.
-    fn open(&mut self, plane: &Plane, nuclei: &Objects, mask: Option<&Objects>) {
-        let by_object = nuclei.runs_by_object();
-        let each = Vec::from_iter(by_object.chunk_by(|a, b| a.object == b.object));
+    /// `each` has the runs of each nucleus.
+    fn open(&mut self, plane: &Plane, nuclei: &Objects, each: &[&[Run]], mask: Option<&Objects>) {
         let [sampled, rim] = [SAMPLED_RING, DARK_RIM].map(|width| Ring::new(width, self.extent));
         let mut keys = Vec::new();
         let mut cytoplasm = Vec::from_iter(each.iter().map(|runs| {
@@ -174,9 +175,9 @@ impl Grid {
     }
 
     /// Takes from each cell the pixels that are near enough to another nucleus, but not to its own.
-    fn cut_off(&mut self, nuclei: &Objects, nearest: &Self, sides: [f32; 3], limit: f32) {
-        let (by_object, Extent { width, height, .. }) = (nuclei.runs_by_object(), self.extent);
-        let each = Vec::from_iter(by_object.chunk_by(|a, b| a.object == b.object));
+    /// `each` has the runs of each nucleus.
+    fn cut_off(&mut self, each: &[&[Run]], nearest: &Self, sides: [f32; 3], limit: f32) {
+        let Extent { width, height, .. } = self.extent;
         for row in 0..self.extent.rows() {
             let owners = &nearest.states[self.start(row)..][..width];
             for (x, (cell, owner)) in self.row(row).iter_mut().zip(owners).enumerate() {

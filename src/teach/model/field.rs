@@ -32,7 +32,7 @@ pub(super) fn in_rows(points: &[Point], y: f64, reach: f64) -> &[Point] {
     &points[start..end]
 }
 
-fn distance(a: Point, b: Point) -> f64 {
+pub(crate) fn distance(a: Point, b: Point) -> f64 {
     (a[0] - b[0]).hypot(a[1] - b[1])
 }
 

@@ -17,7 +17,7 @@ use std::fmt;
 use self::crops::Crops;
 use self::field::Field;
 pub use self::field::Tally;
-pub(crate) use self::field::{Point, is_within};
+pub(crate) use self::field::{Point, distance, is_within};
 use self::train::Trainer;
 use crate::count::Counter;
 use crate::count::plan::label_image;
