@@ -2,7 +2,7 @@
 
     python3 models/integer.py models/nuclei.safetensors frame.pgm auto OUT
 
-Prints the diameter, and writes OUT-mask.pgm and OUT-depth.pgm. `docs/model.md` describes the file.
+Prints the diameter, and writes OUT-mask.pgm and OUT-depth.pgm. `docs/models.md` describes the file.
 """
 
 import argparse

@@ -42,3 +42,15 @@ def test_the_readmes_python_runs(tmp_path, monkeypatch, capsys):
     runpy.run_path("readme.py", {"image": image})
     first, second = capsys.readouterr().out.splitlines()
     assert first.startswith("3 ") and second.endswith("a.pgm 3")
+
+
+def test_the_guides_python_prints_what_it_shows(tmp_path):
+    page = (ROOT / "docs/guide/python.md").read_text(encoding="utf-8")
+
+    def blocks(language):
+        return "".join(rest.split("```")[0] for rest in page.split(f"```{language}\n")[1:])
+
+    assert blocks("sh") == "python3 examples/simulated_plate.py\n"
+    run_example("simulated_plate.py", folder=tmp_path)
+    script = [sys.executable, "-c", blocks("python")]
+    assert subprocess.check_output(script, cwd=tmp_path, text=True) == blocks("text")

@@ -12,11 +12,18 @@ use crate::report::Page;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// The page's blocks of shell commands.
+fn read(page: impl AsRef<Path>) -> String {
+    fs::read_to_string(Path::new(ROOT).join(page)).unwrap()
+}
+
+/// The page's blocks of code in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let (text, fence) = (read(page), format!("```{language}\n"));
+    text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
 fn scripts(page: &str) -> Vec<String> {
-    let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.map(str::to_owned).collect()
+    blocks(page, "sh")
 }
 
 /// A shell in `folder` that finds the command under test.
@@ -85,19 +92,92 @@ fn every_command_in_the_readme_works() {
     assert_eq!(Table::read(folder.path().join("counts.csv")).numbers("objects"), [1, 2, 3]);
 }
 
-#[test]
-fn the_walkthrough_ends_with_the_table_that_it_shows() {
-    let folder = tempfile::tempdir().unwrap();
-    follow("docs/walkthrough.md", folder.path());
-    let table = Table::read(folder.path().join("conditions.csv"));
-    assert_eq!(table.rows.len(), 4);
-    for row in 0..4 {
-        let [name, counted, doubted] =
-            ["condition", "counted", "doubted"].map(|it| table.text(it)[row]);
-        let [mean, deviation] = ["objects_mean", "objects_sd"].map(|it| table.decimals(it)[row]);
-        let line = format!("| {name} | {counted} | {doubted} | {mean:.1} | {deviation:.1} |");
-        assert!(include_str!("../../docs/walkthrough.md").contains(&line), "{line}");
+/// Whether a cell of a file is the text that a page shows, or a number that rounds to it.
+fn is_shown_as(cell: &str, shown: &str) -> bool {
+    let decimals = shown.split_once('.').map_or(0, |(_, digits)| digits.len());
+    cell.parse::<f64>().map_or(cell == shown, |value| format!("{value:.decimals$}") == shown)
+}
+
+/// Follows a page of the guide. Each of its tables must show rows of the file in that place of `files`.
+fn follow_guide(name: &str, folder: &Path, files: &[&str]) {
+    let page = format!("docs/guide/{name}.md");
+    follow(&page, folder);
+    let text = read(&page);
+    let tables = Vec::from_iter(text.split("\n\n").filter(|it| it.starts_with('|')));
+    assert_eq!(tables.len(), files.len());
+    for (table, file) in tables.iter().zip(files) {
+        let written = Table::read(folder.join(file));
+        let cells = |line| Vec::from_iter(str::trim_matches(line, '|').split('|').map(str::trim));
+        let lines = Vec::from_iter(table.lines().map(cells));
+        let columns = Vec::from_iter(lines[0].iter().map(|name| written.text(name)));
+        for shown in &lines[2..] {
+            let is_it = |row: usize| columns.iter().zip(shown).all(|(a, b)| is_shown_as(a[row], b));
+            assert!((0..written.rows.len()).any(is_it), "{file} lacks {shown:?}: {columns:?}");
+        }
     }
+}
+
+#[test]
+fn the_guide_to_a_plate_gives_its_table() {
+    follow_guide("plate", tempfile::tempdir().unwrap().path(), &["conditions.csv"]);
+}
+
+#[test]
+fn the_guide_to_teaching_gives_its_table() {
+    follow_guide("teaching", tempfile::tempdir().unwrap().path(), &["rings.csv"]);
+}
+
+#[test]
+fn the_guide_to_spots_gives_its_tables_and_its_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipeline = blocks("docs/guide/spots.md", "toml").concat();
+    fs::write(folder.path().join("stains.toml"), pipeline).unwrap();
+    follow_guide("spots", folder.path(), &["spots.csv", "positives.csv"]);
+    assert!(folder.path().join("check/overlay_000001_B03.png").exists());
+}
+
+#[test]
+fn the_guide_to_a_camera_gives_its_table_and_clips() {
+    let folder = tempfile::tempdir().unwrap();
+    follow_guide("camera", folder.path(), &["beads.csv"]);
+    assert!(folder.path().join("clips/clip_000034.tif").exists());
+}
+
+#[test]
+fn the_guide_to_a_time_lapse_gives_its_table_and_eight_cycles_of_16_hours() {
+    let folder = tempfile::tempdir().unwrap();
+    follow_guide("time-lapse", folder.path(), &["growth.csv"]);
+    let tracks = Table::read(folder.path().join("tracks.csv"));
+    let cycles = tracks.text("cycle_frames").into_iter().filter(|it| !it.is_empty());
+    assert_eq!(Vec::from_iter(cycles), ["16"; 8]);
+}
+
+/// The anchor that GitHub gives a heading.
+fn anchor(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let root = Path::new(ROOT);
+    let files = ["", "docs", "docs/guide"].map(|it| fs::read_dir(root.join(it)).unwrap());
+    let pages = files.into_iter().flatten().map(|file| file.unwrap().path());
+    let (mut links, mut broken) = (0, Vec::new());
+    for page in pages.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        let text = read(&page);
+        let targets = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in targets.filter(|it| !it.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_it = |line: &str| line.starts_with('#') && anchor(line) == heading;
+            if !target.exists() || !(heading.is_empty() || read(&target).lines().any(is_it)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+            links += 1;
+        }
+    }
+    assert!(links > 100 && broken.is_empty(), "of {links} links: {broken:#?}");
 }
 
 /// A second build would take minutes, so the command under test stands in for `cargo run`.
@@ -122,7 +202,7 @@ fn the_live_view_opens_as_its_page_says() {
 
 #[test]
 fn the_parts_of_a_job_array_join_to_the_whole() {
-    let [task, join] = &scripts("docs/clusters.md")[..] else { panic!("the page has changed") };
+    let [task, join] = &scripts("docs/recordings.md")[..] else { panic!("the page has changed") };
     let folder = tempfile::tempdir().unwrap();
     // The last part is short. Its name sorts before others unless it is padded.
     run(folder.path(), "demo --size 160x40 --limit 105 --record long.tif").exits(0);

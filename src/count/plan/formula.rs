@@ -174,7 +174,7 @@ mod tests {
     use super::*;
     use crate::error::ErrorKind;
 
-    /// The counts are NumPy's, in float64, with the formulas of `docs/expressions.md`.
+    /// The counts are NumPy's, in float64, with the formulas of `docs/rules.md`.
     #[test]
     fn rules_set_as_many_colours_as_in_numpy() {
         for (rule, count) in [

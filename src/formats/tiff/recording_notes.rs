@@ -1,4 +1,4 @@
-//! The metadata of the recordings that `--record` writes. `docs/record-format.md` describes it.
+//! The metadata of the recordings that `--record` writes. `docs/formats.md` describes it.
 
 use serde::{Deserialize, Serialize};
 

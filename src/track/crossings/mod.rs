@@ -1,6 +1,6 @@
 //! Counting the objects that cross a line, each once.
 //!
-//! `docs/flow.md` gives the rules.
+//! `docs/tracking.md` gives the rules.
 
 mod bounds;
 mod clump;

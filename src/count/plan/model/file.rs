@@ -1,5 +1,5 @@
 //! Reads and writes a model's safetensors file, and checks all that the back ends rely on.
-//! `docs/model.md` describes the format.
+//! `docs/models.md` describes the format.
 
 use std::collections::BTreeMap;
 use std::io::Read;
