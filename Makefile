@@ -14,7 +14,7 @@ endif
 
 .PHONY: demo install dist python-environment python-package build-packages test-packages lint-packages cross-packages
 .PHONY: test test-build test-rust test-kernels test-python test-model test-browser test-gige
-.PHONY: test-release test-camera test-arm test-windows lint lint-python lint-systems
+.PHONY: test-release test-camera test-arm test-windows test-dot-product lint lint-python lint-systems
 
 demo: build-packages
 	cargo run --locked --release -- run demo --fps 100 --csv target/demo.csv --overwrite
@@ -31,11 +31,12 @@ test:
 	@.ci/timed $(MAKE) test-kernels
 	@.ci/timed $(MAKE) test-python test-model
 
-# The suites in emulators, which are too slow for every change. Here, as in CI, a skip is a failure.
+# The suites in emulators and on other runtimes, which are too slow for every change. Here, as in CI, a skip is a failure.
 test-release:
 	@CI=true .ci/timed $(MAKE) test-camera
 	@CI=true .ci/timed $(MAKE) test-arm
 	@CI=true .ci/timed $(MAKE) test-windows
+	@CI=true .ci/timed $(MAKE) test-dot-product
 
 # With --workspace, dependencies get the features that the Python module needs, so it shares this build.
 test-build: build-packages
@@ -89,11 +90,15 @@ test-windows: test-packages
 	@.ci/install-packages $(WINDOWS_PACKAGES) wine wine64 wine64-preloader
 	tests/systems/windows
 
+# Runs the kernels on Intel's OpenCL runtime, which it downloads. Needs x86-64.
+test-dot-product: test-packages
+	tests/systems/dot-product
+
 # Clippy for Windows and macOS. Needs Debian on x86-64, and rustup.
 lint-systems: lint-packages
 	tests/systems/lint
 
-# An archive for each system, in target/dist. Needs Debian on x86-64, and rustup.
+# An archive for each system, and the Python wheel for Linux, in target/dist. Needs Debian on x86-64, and rustup.
 dist: cross-packages
 	@.ci/install-packages zip
 	.ci/dist

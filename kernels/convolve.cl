@@ -6,8 +6,8 @@ int dot4(uint values, uint weights, int sum) {
 #if defined(HAS_DP4A)
     asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(values), "r"(weights));
     return sum;
-#elif defined(__opencl_c_integer_dot_product_input_4x8bit)
-    return sum + dot(as_char4(values), as_char4(weights));
+#elif defined(HAS_DOT_PRODUCT)
+    return sum + dot_4x8packed_ss_int(values, weights);
 #else
     int4 products = convert_int4(as_char4(values)) * convert_int4(as_char4(weights));
     return sum + products.x + products.y + products.z + products.w;

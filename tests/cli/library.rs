@@ -39,6 +39,25 @@ fn an_object_gives_each_measured_channel_by_its_columns_name() {
     assert_eq!(found, [Some(205.0), Some(40.0), Some(50.0), None]);
 }
 
+/// Ever larger frames make PoCL load a kernel again while another thread is running it.
+#[test]
+fn two_threads_may_count_frames_of_different_sizes_at_once() {
+    let pixels = vec![200u8; 1000 * 1000];
+    for backend in backends() {
+        let count_growing_frames = |width: usize| {
+            let counter = counter(&format!("threshold = 100\nbackend = '{backend}'"));
+            for height in (400..1000).step_by(4) {
+                let image = Image::gray(&pixels[..width * height], width, height).unwrap();
+                assert_eq!(counter.count(&image).unwrap().pixels(), (width * height) as u64);
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| count_growing_frames(1000));
+            count_growing_frames(999);
+        });
+    }
+}
+
 #[test]
 fn a_counter_gives_the_commands_numbers_objects_mask_and_labels_on_every_back_end() {
     let folder = tempdir().unwrap();

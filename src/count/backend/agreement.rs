@@ -2,7 +2,8 @@
 //!
 //! Each case follows from its seed, which a failure prints. `FLUOCOUNT_TEST_CASES` sets how many
 //! there are, `FLUOCOUNT_TEST_SEED` the first one's seed, and `FLUOCOUNT_TEST_SMALL` keeps them
-//! small enough for a simulator.
+//! small enough for a simulator. With `FLUOCOUNT_TEST_DOT_PRODUCT`, the device must have OpenCL's
+//! 8-bit dot product.
 
 use std::collections::BTreeSet;
 
@@ -46,6 +47,7 @@ fn every_cpu_level_agrees_with_the_reference() {
 #[test]
 fn opencl_agrees_with_the_reference() {
     let Some(info) = test_device() else { return };
+    assert!(info.has_dot_product || std::env::var_os("FLUOCOUNT_TEST_DOT_PRODUCT").is_none());
     // Frames are read in place by some devices and uploaded to others. Any can do both.
     let backends = [false, true].map(|shares_host_memory| {
         OpenCl::open_untested(&DeviceInfo { shares_host_memory, ..info.clone() }, 2).unwrap()

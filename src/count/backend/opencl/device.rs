@@ -30,8 +30,6 @@ const SOURCE: &str = concat!(
     include_str!("../../../../kernels/model.cl"),
     include_str!("../../../../kernels/convolve.cl"),
 );
-/// Some compilers print their warnings on our standard error, hence `-w`.
-const OPTIONS: &str = "-cl-std=CL1.2 -w";
 
 pub(super) type DeviceBuffer = Handle<Buffer<u8>>;
 
@@ -144,7 +142,8 @@ impl Device {
     }
 }
 
-/// Says which of NVIDIA's instructions for 8-bit products the device has.
+/// Says which instructions for 8-bit products the device has. Some compilers print their warnings
+/// on our standard error, hence `-w`.
 fn options(info: &DeviceInfo) -> String {
     let capability = || {
         Some((
@@ -153,11 +152,12 @@ fn options(info: &DeviceInfo) -> String {
         ))
     };
     let instructions = match info.platform.contains("NVIDIA").then(capability).flatten() {
-        Some(capability) if capability >= (8, 0) => " -DHAS_DP4A -DHAS_MMA",
-        Some(capability) if capability >= (6, 1) => " -DHAS_DP4A",
-        _ => "",
+        Some(capability) if capability >= (8, 0) => "CL1.2 -DHAS_DP4A -DHAS_MMA",
+        Some(capability) if capability >= (6, 1) => "CL1.2 -DHAS_DP4A",
+        _ if info.has_dot_product => "CL3.0 -DHAS_DOT_PRODUCT",
+        _ => "CL1.2",
     };
-    format!("{OPTIONS}{instructions}")
+    format!("-w -cl-std={instructions}")
 }
 
 fn cache_entry(info: &DeviceInfo, kind: &str) -> Option<CacheEntry> {

@@ -29,6 +29,14 @@ pub(crate) struct DeviceInfo {
     pub memory_bytes: u64,
     pub largest_buffer_bytes: u64,
     pub shares_host_memory: bool,
+    /// Whether its OpenCL C 3.0 can multiply four pairs of bytes and add them up in one step.
+    pub has_dot_product: bool,
+}
+
+impl DeviceInfo {
+    pub fn is_pocl(&self) -> bool {
+        self.platform == "Portable Computing Language"
+    }
 }
 
 /// The devices that the kernels can run on, in the order in which `--backend opencl:N` numbers
@@ -136,6 +144,9 @@ fn describe(platform: &Platform, device: Device) -> Result<Option<DeviceInfo>, C
         memory_bytes: device.global_mem_size()?,
         largest_buffer_bytes: device.max_mem_alloc_size()?,
         shares_host_memory: device.host_unified_memory().unwrap_or(false),
+        // A device of before OpenCL 3.0 has no list of features.
+        has_dot_product: (device.opencl_c_features().unwrap_or_default().iter())
+            .any(|it| it.name.starts_with(b"__opencl_c_integer_dot_product_input_4x8bit_packed")),
     }))
 }
 
@@ -164,6 +175,7 @@ mod tests {
             memory_bytes: 0,
             largest_buffer_bytes: 0,
             shares_host_memory,
+            has_dot_product: false,
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
 use opencl3::kernel::Kernel;
+use parking_lot::Mutex;
 
 use super::device::Device;
 use super::handle::{Handle, Memory, failed};
@@ -86,8 +87,16 @@ impl Kernels {
             Work::Items(items) => items.max(1).next_multiple_of(*group),
             Work::Groups(groups) => groups * *group,
         };
+        // PoCL 3.1 ends the process if one kernel runs twice at once with more work-items the second
+        // time, even in another context. A kernel takes all its cores, so taking turns costs little.
+        static ON_POCL: Mutex<()> = Mutex::new(());
+        let turn = device.info.is_pocl().then(|| ON_POCL.lock());
         // SAFETY: passed on to the caller.
-        unsafe { queue.launch(kernel, [items, frames], *group) }.map_err(|error| failed(error.0))
+        let launched = unsafe { queue.launch(kernel, [items, frames], *group) };
+        if turn.is_some() {
+            queue.drain();
+        }
+        launched.map_err(|error| failed(error.0))
     }
 }
 
