@@ -65,6 +65,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "auto": everyday_rows.auto,
     "quality": everyday_rows.quality,
     "deflate": everyday_rows.deflate,
+    "lzw": everyday_rows.lzw,
     "nd2": format_rows.nikon,
     "czi": format_rows.zeiss,
     "lif": format_rows.leica,

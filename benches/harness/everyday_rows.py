@@ -188,6 +188,20 @@ def deflate(bench: Bench) -> Iterator[Line]:
     yield line("Deflate TIFF with a predictor, threshold, 1 thread", predictor=True)
 
 
+def lzw(bench: Bench) -> Iterator[Line]:
+    expected, seconds = bench.answers(count_fixed, bench.tiled), bench.sizes.seconds
+    folder = bench.product.folder / "lzw"
+    scenes.write_scene(bench.tiled.frames, folder, compression="lzw", predictor=True)
+    paths = sorted(folder.iterdir())
+    own, peer = in_turns(
+        lambda: replay(bench, folder, [*cpu(1), *FIXED], expected, seconds).fps,
+        work_turn(lambda it: cv2.imread(str(it), cv2.IMREAD_UNCHANGED), paths, seconds),
+    )
+    yield Line(
+        "CPU", "LZW TIFF, threshold, 1 thread", own, "OpenCV, only reading", peer, at_least(1)
+    )
+
+
 def scan(bench: Bench) -> Iterator[Line]:
     (height, width), dimming = bench.sizes.scan, 8
     fields = [np.minimum(it // dimming, 255).astype(np.uint8) for it in bench.fields.frames]

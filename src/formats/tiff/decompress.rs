@@ -1,9 +1,11 @@
-//! Unpacks Deflate strips and tiles.
+//! Unpacks Deflate and LZW strips and tiles, faster than the `tiff` crate does.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::ZlibDecoder;
 use libdeflater::Decompressor;
+use weezl::decode::{Configuration, Decoder};
+use weezl::{BitOrder, LzwStatus};
 
 use super::page::{Chunk, Page};
 use crate::error::Result;
@@ -41,13 +43,40 @@ fn inflate_at_once(input: &InputFile, chunk: &Chunk, target: &mut [u8]) -> Resul
     })
 }
 
+/// Making a decoder takes as long as decoding a short strip, so one serves a whole page.
+pub(super) fn lzw_decoder() -> Decoder {
+    Configuration::with_tiff_size_switch(BitOrder::Msb, 8).with_yield_on_full_buffer(true).build()
+}
+
+/// Fills `target` with a chunk as it was before LZW compression. What follows that is not looked at.
+pub(super) fn expand_lzw(
+    decoder: &mut Decoder,
+    page: &Page,
+    chunk: &Chunk,
+    mut target: &mut [u8],
+) -> io::Result<()> {
+    let stored = page.tiff.input.cursor(chunk.offset).take(chunk.len);
+    let mut stored = BufReader::with_capacity(chunk.len.min(1 << 16) as usize, stored);
+    decoder.reset();
+    while !target.is_empty() {
+        let step = decoder.decode_bytes(stored.fill_buf()?, target);
+        stored.consume(step.consumed_in);
+        target = &mut target[step.consumed_out..];
+        let status = step.status.map_err(io::Error::other)?;
+        if !matches!(status, LzwStatus::Ok) && !target.is_empty() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    Ok(())
+}
+
 /// Whether [`restore_samples`] knows the page's samples and predictor.
 pub(super) fn can_restore(page: &Page) -> bool {
     let is_summed = page.predictor == HORIZONTAL_PREDICTOR && page.sample != Sample::F32;
     matches!(page.stored_bits, 8 | 16 | 32) && (is_summed || page.predictor == NO_PREDICTOR)
 }
 
-/// Makes an inflated chunk's samples little-endian, and undoes its predictor.
+/// Makes an unpacked chunk's samples little-endian, and undoes its predictor.
 pub(super) fn restore_samples(page: &Page, chunk: &mut [u8]) {
     if page.tiff.is_big_endian {
         swap_bytes(chunk, page.stored_bits / 8);

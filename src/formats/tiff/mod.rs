@@ -6,7 +6,7 @@
 //! its own, and is a format apart.
 
 mod channel_hints;
-mod deflate;
+mod decompress;
 mod directory;
 mod hyperstack;
 mod imagej;

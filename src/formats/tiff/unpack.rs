@@ -11,7 +11,7 @@ use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{CompressionMethod, Tag, Type};
 
-use super::deflate;
+use super::decompress;
 use super::directory::damaged;
 use super::page::{Chunk, Page, unsupported};
 use super::writer::{DirectoryWriter, HEADER_LEN};
@@ -23,16 +23,24 @@ use crate::frame::Sample;
 /// little-endian.
 pub(super) fn unpack(page: &Page, plane: usize, rows: &mut [u8]) -> Result<()> {
     let (input, chunks) = (&page.tiff.input, page.chunks_of(plane));
+    if page.compression == CompressionMethod::LZW && decompress::can_restore(page) {
+        let mut decoder = decompress::lzw_decoder();
+        return fill_chunks(page, chunks.len(), rows, |index, target| {
+            decompress::expand_lzw(&mut decoder, page, &chunks[index], target)
+                .map(|()| decompress::restore_samples(page, target))
+                .map_err(|error| fault(error.into()))
+        });
+    }
     if !matches!(page.compression, CompressionMethod::Deflate | CompressionMethod::OldDeflate) {
         return decode(page, page.compression, chunks, (input.cursor(0), input.len()), rows);
     }
     // The crate stops before Deflate's checksum, and would return damaged data as pixels.
     let inflate = |index: usize, target: &mut [u8]| {
-        deflate::inflate(page, &chunks[index], target).map_err(|error| fault(error.into()))
+        decompress::inflate(page, &chunks[index], target).map_err(|error| fault(error.into()))
     };
-    if deflate::can_restore(page) {
+    if decompress::can_restore(page) {
         return fill_chunks(page, chunks.len(), rows, |index, target| {
-            inflate(index, target).map(|()| deflate::restore_samples(page, target))
+            inflate(index, target).map(|()| decompress::restore_samples(page, target))
         });
     }
     let mut end = 0;
