@@ -41,6 +41,8 @@ pub struct Notice {
     kind: NoticeKind,
     text: String,
     options: Vec<NamedOption>,
+    /// Whether a change of the settings in the live view puts it out of date.
+    pub(crate) is_of_settings: bool,
 }
 
 /// An option in a notice's text, and the value that follows it there.
@@ -68,7 +70,7 @@ impl Notice {
         let starts = starts.filter(|&start| start == 0 || text[..start].ends_with([' ', '(']));
         let options = starts.filter_map(|start| NamedOption::at(&text, start));
         let options = options.filter(|option| is_named(&format!("--{}", option.name))).collect();
-        Self { kind: NoticeKind::Remark, text, options }
+        Self { options, ..text.into() }
     }
 
     /// For a text that holds none of the user's words, so that all its options are meant as such.
@@ -78,6 +80,10 @@ impl Notice {
 
     pub(crate) fn of_kind(self, kind: NoticeKind) -> Self {
         Self { kind, ..self }
+    }
+
+    pub(crate) fn of_settings(self) -> Self {
+        Self { is_of_settings: true, ..self }
     }
 
     /// What it is about.
@@ -134,7 +140,8 @@ impl NamedOption {
         let (spec, keyword) = (Spec::named(&self.name), self.name.replace('-', "_"));
         match (spelling, self.value.as_deref().map(|it| it.trim_matches('\''))) {
             (Spelling::CommandLine, _) => None,
-            // The model's control is labelled with its one value.
+            // Each built-in model is a choice of its own in the page's list of rules.
+            (Spelling::Page, Some("spots")) if self.name == "model" => Some("“Spots model”".into()),
             (Spelling::Page, Some(value)) if self.name != "model" => {
                 Some(format!("{} {value}", spec?.control()?))
             }
@@ -158,7 +165,7 @@ impl NamedOption {
 /// A text that was put together names no option. `notice!` writes one that does.
 impl From<String> for Notice {
     fn from(text: String) -> Self {
-        Self { kind: NoticeKind::Remark, text, options: Vec::new() }
+        Self { kind: NoticeKind::Remark, text, options: Vec::new(), is_of_settings: false }
     }
 }
 

@@ -102,7 +102,10 @@ impl Counter {
     /// # Errors
     /// As for [`count`](Self::count).
     pub fn count_frame_with_masks(&self, frame: &Frame) -> Result<Counted> {
-        let mut program = Program::clone(&*self.program_alone(frame)?);
+        self.run_with_masks(frame, Program::clone(&*self.program_alone(frame)?))
+    }
+
+    pub(crate) fn run_with_masks(&self, frame: &Frame, mut program: Program) -> Result<Counted> {
         let tap = Tap { operand: Operand::Mask, purpose: Purpose::Save(SaveStep::Mask) };
         for chain in &mut program.chains {
             chain.steps.push(Step::Tap(tap));

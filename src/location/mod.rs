@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub(crate) use name_time::NameTime;
 pub(crate) use position::{HOW_TO_JOIN, PositionFinder};
-pub(crate) use watched_names::{WatchedNames, ending};
+pub(crate) use watched_names::{WatchedNames, ending, names_in};
 
 /// What a frame's file and its name say about it. All of it is empty for a camera.
 #[derive(Debug, Clone, Default)]

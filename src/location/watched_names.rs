@@ -14,7 +14,7 @@ pub(crate) fn ending(source: &str, parts: usize) -> &str {
 }
 
 /// A path without the `/`, `.` and `..` that it starts with.
-fn names_in(path: &Path) -> PathBuf {
+pub(crate) fn names_in(path: &Path) -> PathBuf {
     path.components().skip_while(|part| !matches!(part, Component::Normal(_))).collect()
 }
 

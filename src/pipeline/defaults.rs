@@ -16,7 +16,7 @@ use crate::source::{Source, reads_files};
 const LARGE_FRAME: usize = 1 << 22;
 
 /// Whether the source is files that are all there already.
-pub(super) fn are_fixed_files(settings: &Settings) -> bool {
+pub(crate) fn are_fixed_files(settings: &Settings) -> bool {
     settings.source.names.is_some() && reads_files(settings) && !settings.live.is_watched()
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn fill_in(
         let named = named_for_nuclei(channels).filter(|_| channels.len() > 1);
         let found = named.or_else(|| surest_channel(settings, &contents, feed).ok().flatten());
         if let Some(channel) = found {
-            feed.notices.once(announce(&channel, channels));
+            feed.notices.once(announce(&channel, channels).of_settings());
             settings.set_found_channel(&channel);
         }
     }

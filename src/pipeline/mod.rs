@@ -32,6 +32,7 @@ pub use tally::FrameTotals;
 pub(crate) use tally::Tally;
 pub(crate) use tuning::compiler::CompiledSettings;
 pub(crate) use tuning::latest_frame::ShownFrame;
+pub(crate) use tuning::reader::{FrameReader, reopen};
 pub(crate) use tuning::viewport::{RowSample, Viewport};
 
 use crate::count::backend::Backend;

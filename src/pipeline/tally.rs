@@ -1,6 +1,6 @@
 //! The totals of a run, kept as its rows go by.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -36,21 +36,12 @@ pub struct FrameTotals {
 impl FrameTotals {
     pub(crate) fn add(&mut self, status: Status, count: u64) {
         self.total += count;
-        *self.of(status) += count;
-    }
-
-    fn remove(&mut self, status: Status, count: u64) {
-        self.total -= count;
-        *self.of(status) -= count;
-    }
-
-    fn of(&mut self, status: Status) -> &mut u64 {
-        match status {
+        *match status {
             Status::Ok => &mut self.ok,
             Status::Lost => &mut self.lost,
             Status::Dropped => &mut self.dropped,
             Status::Bad => &mut self.bad,
-        }
+        } += count;
     }
 }
 
@@ -145,14 +136,6 @@ impl ObjectTotals {
     }
 }
 
-/// What playback's latest visit to a frame, or to a gap, has added to the totals.
-#[derive(Debug, Clone)]
-pub(crate) struct Visit {
-    status: Status,
-    frames: u64,
-    counts: FrameCounts,
-}
-
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tally {
     pub frames: FrameTotals,
@@ -182,8 +165,6 @@ pub(crate) struct Tally {
     /// How many objects crossed the line, and why that may be wrong.
     pub crossings: Option<(u64, Vec<String>)>,
     pub events: Option<EventTotals>,
-    /// Only in playback. They are by their last frame, which is the same wherever a gap is entered.
-    pub visits: Option<BTreeMap<u64, Visit>>,
     /// How often this process has counted a frame, and from when until when.
     pub counted: u64,
     span: Option<(Instant, Instant)>,
@@ -191,8 +172,10 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(super) fn add(&mut self, entry: &Entry) {
-        let frames = self.replace_visit(entry).unwrap_or(entry.count);
-        self.frames.add(entry.row.status, frames);
+        if entry.starts_pass {
+            *self = Self { has_channel_files: self.has_channel_files, ..Self::default() };
+        }
+        self.frames.add(entry.row.status, entry.count);
         self.recorded += u64::from(entry.row.is_recorded);
         if let Some(checksum) = entry.row.checksum {
             self.note_file(
@@ -239,19 +222,6 @@ impl Tally {
         {
             named.push(source.to_owned());
         }
-    }
-
-    /// In playback, takes an earlier visit out of the totals, and says how many frames this one has.
-    fn replace_visit(&mut self, Entry { row, count, .. }: &Entry) -> Option<u64> {
-        let visits = self.visits.as_mut()?;
-        let (last, mut frames) = (row.frame.saturating_add(count.saturating_sub(1)), *count);
-        if let Some(earlier) = visits.remove(&last) {
-            self.frames.remove(earlier.status, earlier.frames);
-            self.objects.remove(earlier.counts);
-            frames = frames.max(earlier.frames);
-        }
-        visits.insert(last, Visit { status: row.status, frames, counts: FrameCounts::of(row) });
-        Some(frames)
     }
 
     /// Takes a row of a watched file. If the file has changed, the objects of its earlier rows are taken

@@ -16,6 +16,8 @@ pub(super) struct SideFiles {
     pub summary: Value,
     /// The text of the run file.
     pub settings: Option<String>,
+    /// The same as settings, if this version can read them.
+    pub run: Option<Settings>,
     pub changes: Vec<Change>,
     pub files: Vec<PathBuf>,
 }
@@ -29,6 +31,7 @@ impl SideFiles {
             beside.changes = revisions::changes(&settings);
             let revised = settings.revisions.iter().flatten().map(|revision| &revision.settings);
             beside.files.extend(revised.chain([&settings]).flat_map(Settings::input_files));
+            beside.run = Some(settings);
         }
         match beside.text(run_file) {
             Ok(text) => beside.settings = Some(text),

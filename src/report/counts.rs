@@ -101,8 +101,11 @@ impl CountDigest {
             let source = || name.clone();
             let objects = if status == Status::Ok { table.whole_in(objects_at)? } else { None };
             log.growth.add(&name, &location, time, objects.map(|it| (it, revision)));
-            log.flagged.add(&table, frame, status, source);
+            let is_doubted = log.flagged.add(&table, frame, status, source)?;
+            let well = location.label.well.as_deref().and_then(Well::parse);
+            let well = well.map(|well| (location.plate.as_deref().unwrap_or_default(), well));
             if let Some(gap) = GapKind::of(status) {
+                well.into_iter().for_each(|well| log.plates.add(well, None, false));
                 log.add_gap(gap, [frame; 2], time, source);
                 continue;
             }
@@ -112,13 +115,7 @@ impl CountDigest {
                 plotted.extend(column.plotted.map(|_| value));
             }
             log.planes.add(&location);
-            if let Some(well) = location.label.well.as_deref().and_then(Well::parse) {
-                log.plates.add(
-                    location.plate.as_deref().unwrap_or_default().into(),
-                    well,
-                    &plotted,
-                );
-            }
+            well.into_iter().for_each(|well| log.plates.add(well, Some(&plotted), is_doubted));
             if log.frames.ok <= MOST_LISTED_FRAMES {
                 log.listed.push(ListedFrame { frame, source: source(), values: plotted.clone() });
             } else {

@@ -2,13 +2,21 @@
 
 use std::fmt::Write;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use plotters::style::RGBColor;
 use quick_xml::escape::escape;
 
 use super::chart::Svg;
 
-/// A name, the text that is shown, and how dark it is, up to 1.
-pub(super) type HeatCell = Option<(String, String, f64)>;
+pub(super) struct HeatCell {
+    /// It is shown under the pointer.
+    pub title: String,
+    pub text: String,
+    /// How dark the cell is, up to 1.
+    pub share: f64,
+    pub is_doubted: bool,
+    pub has_gap: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Html(String);
@@ -62,10 +70,17 @@ impl Html {
         &mut self,
         title: &str,
         RGBColor(red, green, blue): RGBColor,
-        rows: &[(String, Vec<HeatCell>)],
+        rows: &[(String, Vec<Option<HeatCell>>)],
     ) {
         self.markup("<figure><figcaption>");
         self.element("b", title);
+        let cells = || rows.iter().flat_map(|(_, cells)| cells).flatten();
+        if cells().any(|cell| cell.is_doubted) {
+            self.markup("<span><i class=doubted></i>has doubted frames</span>");
+        }
+        if cells().any(|cell| cell.has_gap) {
+            self.markup("<span><i class=uncounted></i>has bad or lost frames</span>");
+        }
         self.markup("</figcaption><div class=table><table class=plate><tr><th></th>");
         (1..=rows.first().map_or(0, |row| row.1.len()))
             .for_each(|it| self.element("th", &it.to_string()));
@@ -73,16 +88,18 @@ impl Html {
             self.markup("</tr>\n<tr>");
             self.element("th", letters);
             for cell in cells {
-                let Some((name, text, share)) = cell else {
+                let Some(HeatCell { title, text, share, is_doubted, has_gap }) = cell else {
                     self.markup("<td></td>");
                     continue;
                 };
                 let ink = if *share > 0.7 { ";color:#fff" } else { "" };
-                let style = format!("background:rgba({red},{green},{blue},{share:.2}){ink}");
+                let marks = [("doubted", is_doubted), ("uncounted", has_gap)];
+                let class = marks.map(|(name, applies)| if *applies { name } else { "" }).join(" ");
+                let style = format!("background-color:rgba({red},{green},{blue},{share:.2}){ink}");
                 let _ = write!(
                     self.0,
-                    "<td title='{}' style='{style}'>{}</td>",
-                    escape(name),
+                    "<td title='{}' class='{class}' style='{style}'>{}</td>",
+                    escape(title),
                     escape(text)
                 );
             }
@@ -108,6 +125,15 @@ impl Html {
             self.0,
             "</figcaption><div role=img aria-label=\"{title}\">{picture}</div></figure>"
         );
+    }
+
+    /// A PNG file, as a part of the page.
+    pub fn picture(&mut self, png: &[u8], title: &str, caption: &str) {
+        let (alt, data) = (escape(title), BASE64_STANDARD.encode(png));
+        let _ = write!(self.0, "<figure><img alt='{alt}' src='data:image/png;base64,{data}'>");
+        self.element("b", title);
+        self.element("p class=aside", caption);
+        self.markup("</figure>\n");
     }
 
     pub fn into_text(self) -> String {

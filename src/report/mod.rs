@@ -14,6 +14,7 @@ mod growth;
 mod html;
 mod number;
 mod page;
+mod pictures;
 mod plate;
 mod plots;
 mod revisions;

@@ -8,8 +8,16 @@ use super::well::{PLATE_SHAPES, Well};
 /// The wells of further plates are not shown.
 const MOST_PLATES: usize = 24;
 
-/// For each well, the spread of each plotted column over its frames.
-pub(super) type Plate = BTreeMap<Well, Vec<Spread>>;
+pub(super) type Plate = BTreeMap<Well, WellFrames>;
+
+#[derive(Default)]
+pub(super) struct WellFrames {
+    /// The spread of each plotted column. There are none if no frame was counted.
+    pub spreads: Vec<Spread>,
+    pub all: u64,
+    pub doubted: u64,
+    pub uncounted: u64,
+}
 
 #[derive(Default)]
 pub(super) struct Plates {
@@ -19,14 +27,23 @@ pub(super) struct Plates {
 }
 
 impl Plates {
-    pub fn add(&mut self, plate: String, well: Well, values: &[Option<f64>]) {
-        if self.by_name.len() == MOST_PLATES && !self.by_name.contains_key(&plate) {
+    /// Takes one frame of a well. It has `values` if it was counted.
+    pub fn add(
+        &mut self,
+        (plate, well): (&str, Well),
+        values: Option<&[Option<f64>]>,
+        is_doubted: bool,
+    ) {
+        if self.by_name.len() == MOST_PLATES && !self.by_name.contains_key(plate) {
             self.has_more = true;
             return;
         }
-        let spreads = self.by_name.entry(plate).or_default().entry(well);
-        let spreads = spreads.or_insert_with(|| vec![Spread::NONE; values.len()]);
-        spreads.iter_mut().zip(values).for_each(|(spread, value)| spread.add(*value));
+        let frames = self.by_name.entry(plate.into()).or_default().entry(well).or_default();
+        frames.all += 1;
+        frames.doubted += u64::from(is_doubted);
+        let Some(values) = values else { return frames.uncounted += 1 };
+        frames.spreads.resize(values.len(), Spread::NONE);
+        frames.spreads.iter_mut().zip(values).for_each(|(spread, value)| spread.add(*value));
     }
 }
 

@@ -23,6 +23,16 @@ const CLASS_COLORS: [RGBColor; 8] = [
 ];
 /// The names of the first of those. A class that is called green is not drawn in blue.
 const COLOR_NAMES: [&str; 3] = ["blue", "red", "green"];
+/// A chart of growth has at most this many lines, so that each has a colour of its own in the key.
+/// It is the length of a row of 96 wells.
+pub(super) const MOST_CURVES: usize = 12;
+/// For the lines that come after those in the classes' colours.
+const MORE_COLORS: [RGBColor; 4] = [
+    RGBColor(120, 40, 170),
+    RGBColor(160, 190, 20),
+    RGBColor(220, 20, 90),
+    RGBColor(150, 155, 162),
+];
 /// Few enough frames get a dot each.
 const MOST_DOTS: usize = 120;
 const BARS: u64 = 60;
@@ -149,9 +159,13 @@ impl<'a> TimeAxis<'a> {
     }
 }
 
-/// A line through each list of points. Also gives their colours, unless they are too many to tell
-/// apart.
-pub(super) fn curves(lines: &[Vec<PlotPoint>], is_timed: bool) -> Result<(Svg, Vec<RGBColor>)> {
+/// The colours of the lines in each chart of [`curves`].
+pub(super) fn curve_colors() -> impl Iterator<Item = RGBColor> {
+    CLASS_COLORS.into_iter().chain(MORE_COLORS)
+}
+
+/// A line through each list of points, in as many charts as that takes. All have the same axes.
+pub(super) fn curves(lines: &[Vec<PlotPoint>], is_timed: bool) -> Result<Vec<Svg>> {
     let (mut xs, mut ys) = (Spread::NONE, Spread::NONE);
     for &(x, y) in lines.iter().flatten() {
         xs.add(Some(x));
@@ -163,15 +177,18 @@ pub(super) fn curves(lines: &[Vec<PlotPoint>], is_timed: bool) -> Result<(Svg, V
     };
     // Many lines have fewer points each, which keeps the page small.
     let stride = (lines.iter().map(Vec::len).sum::<usize>() / MOST_CURVE_POINTS) + 1;
-    let marks = lines.iter().zip(CLASS_COLORS.into_iter().cycle()).map(|(points, color)| {
+    let line = |(points, color): (&Vec<PlotPoint>, _)| {
         let kept = points.iter().step_by(stride).chain(points.last().filter(|_| stride > 1));
         Mark::Line(kept.map(|&(x, y)| (x / unit, y)).collect(), color)
-    });
+    };
     let x = ChartAxis::linear(xs.least / unit..xs.most / unit, 12, !is_timed);
     let y = ChartAxis::linear(0.0..ys.most * 1.1, 6, true);
-    let chart = Chart { x, y, x_title, y_title: "", height: 300, marks: marks.collect() };
-    let colors = CLASS_COLORS.get(..lines.len()).unwrap_or_default();
-    Ok((chart.draw()?, colors.into()))
+    let chart = |lines: &[Vec<PlotPoint>]| {
+        let marks = lines.iter().zip(curve_colors()).map(line).collect();
+        let (x, y, x_title) = (x.clone(), y.clone(), x_title.clone());
+        Chart { x, y, x_title, y_title: "objects a frame", height: 300, marks }.draw()
+    };
+    lines.chunks(MOST_CURVES).map(chart).collect()
 }
 
 /// Gives the chart, and how many values are too large for it. A few clumps would squeeze all else

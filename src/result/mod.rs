@@ -150,8 +150,12 @@ pub(crate) struct TrackCounts {
 #[derive(Debug, Clone)]
 pub(crate) struct Tail {
     pub track: u64,
+    /// The track of its mother, if it was born by division.
+    pub parent: Option<u64>,
     /// Its latest centroids, the present one last.
-    pub places: Vec<[f64; 3]>,
+    pub places: Vec<[f32; 3]>,
+    /// How many of the first `places` are its mother's.
+    pub inherited: usize,
 }
 
 /// One cell of a log, as the log shows it.

@@ -242,6 +242,22 @@ impl Saver {
 
 /// A frame with the outlines of one class, as a PNG file. A stack shows its middle plane.
 pub(crate) fn overlay_png(frame: &Frame, counted: &Counted, class: usize) -> Result<Vec<u8>> {
+    let mut file = Cursor::new(Vec::new());
+    overlay(frame, counted, class)?.encode(&mut file, false, counted.program.scale)?;
+    Ok(file.into_inner())
+}
+
+/// The same, made small enough that neither of its sides is longer than `side`.
+pub(crate) fn thumbnail_png(
+    frame: &Frame,
+    counted: &Counted,
+    class: usize,
+    side: usize,
+) -> Result<Vec<u8>> {
+    overlay(frame, counted, class)?.thumbnail(side, OUTLINE)
+}
+
+fn overlay(frame: &Frame, counted: &Counted, class: usize) -> Result<Picture> {
     let (program, extent) = (&counted.program, counted.program.layout.extent());
     let of_mask = || Some(counted.mask(class)?.into_iter().map(u32::from).collect());
     let labels: Vec<u32> =
@@ -250,7 +266,5 @@ pub(crate) fn overlay_png(frame: &Frame, counted: &Counted, class: usize) -> Res
     let chain = &program.chains[counted.catalog.chain_of(class)];
     let mut picture = Picture::stretched(frame, program, from_ref(chain))?;
     picture.outline(program, OUTLINE, |(x, y, z)| labels[extent.index((left + x, top + y, z))]);
-    let mut file = Cursor::new(Vec::new());
-    picture.middle_plane().encode(&mut file, false, program.scale)?;
-    Ok(file.into_inner())
+    Ok(picture.middle_plane())
 }

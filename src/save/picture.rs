@@ -159,6 +159,32 @@ impl Picture {
         self
     }
 
+    /// A small PNG file of an overlay. Its `outline` stays solid, where averaging would fade it.
+    pub fn thumbnail(&self, side: usize, outline: [u8; 3]) -> Result<Vec<u8>> {
+        let (Extent { width, height, .. }, levels) = (self.extent, self.stored().2.as_chunks().0);
+        let step = width.max(height).div_ceil(side);
+        let [columns, rows] = [width, height].map(|side| side.div_ceil(step) as u32);
+        let small = image::RgbImage::from_fn(columns, rows, |x, y| {
+            let [xs, ys] = [(x as usize, width), (y as usize, height)]
+                .map(|(at, end)| at * step..end.min((at + 1) * step));
+            let block = ys.flat_map(|y| &levels[y * width..][xs.clone()]);
+            let (outlined, others): (Vec<&[u8; 3]>, _) = block.partition(|&&it| it == outline);
+            if 2 * outlined.len() >= step || others.is_empty() {
+                return outline.into();
+            }
+            let mean = |at: usize| {
+                others.iter().map(|it| f64::from(it[at])).sum::<f64>() / others.len() as f64
+            };
+            // A gamma brings out dim cells, and fewer levels make the file smaller.
+            [0, 1, 2].map(|at| (255.0 * (mean(at) / 255.0).powf(0.7)) as u8 & !3).into()
+        });
+        let mut file = Vec::new();
+        let encoder =
+            PngEncoder::new_with_quality(&mut file, CompressionType::Default, FilterType::NoFilter);
+        small.write_with_encoder(encoder).map_err(Error::internal)?;
+        Ok(file)
+    }
+
     pub fn draw_tails(&mut self, tails: &[Tail]) {
         if let Samples::Rgb8(levels) = &mut self.samples {
             tails::draw(tails, self.extent, bytemuck::cast_slice_mut(levels));

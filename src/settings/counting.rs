@@ -21,7 +21,7 @@ option_group! {
             "diameter" "PIXELS|auto|first" => diameter: Diameter [Control("Diameter"), Common("How wide the nuclei are")],
             /// Count only the nuclei that the model is this sure of, from 0 to 1. Less takes in
             /// fainter ones [default: the model's own]
-            "min-confidence" "SHARE" => min_confidence: Decimal<1> [Common("0 to 1; less takes in fainter nuclei")],
+            "min-confidence" "SHARE" => min_confidence: Decimal<1> [Control("Least confidence"), Common("0 to 1; less takes in fainter nuclei")],
             /// Take the objects from label images, as Cellpose or StarDist save them, in place of a
             /// pixel rule or a model. Each goes with the image whose name is in its own
             "labels" "FILE|FOLDER" => labels: PathBuf,

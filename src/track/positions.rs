@@ -149,6 +149,12 @@ impl Positions {
         (totals.tracks, totals.last_number, totals.is_restarted) = (last_track, last_track, true);
     }
 
+    /// Forgets all frames so far, so that tracks are numbered from 1 again.
+    pub fn start_again(&mut self) {
+        (self.finder, self.positions, self.by_last_frame) = Default::default();
+        (self.followed, self.totals) = Default::default();
+    }
+
     /// Notes frames that were not counted.
     pub fn skip(&mut self, source: &str, location: &Location, frames: u64) {
         if let Some(position) = self.positions.get_mut(&self.finder.find(source, location)) {
@@ -193,11 +199,14 @@ impl Positions {
         totals.counts.vanished += counts.vanished;
         totals.crowded_frames += u64::from(outcome.was_crowded);
 
-        let in_pixels = |place: [f64; 3]| [0, 1, 2].map(|at| place[at] / units[at]);
-        let tails = self.rules.keeps_tails.then(|| tracker.tails()).into_iter().flatten();
-        let tails = tails
-            .map(|(track, places)| Tail { track, places: places.map(in_pixels).collect() })
-            .collect();
+        let in_pixels = |place: &[f64; 3]| [0, 1, 2].map(|at| (place[at] / units[at]) as f32);
+        let cells = self.rules.keeps_tails.then(|| tracker.seen_cells()).into_iter().flatten();
+        let tails = Vec::from_iter(cells.map(|cell| Tail {
+            track: cell.number,
+            parent: cell.parent,
+            places: cell.tail.iter().map(in_pixels).collect(),
+            inherited: cell.inherited,
+        }));
         let pixel_um =
             scale.pixel_size.map(|_| width).filter(|_| !self.rules.is_volume || spacing.is_some());
         // In a log that is read back, an empty frame has no scale.

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::editor::Editor;
-use super::history::CountHistory;
 use super::marking::MarkingStep;
 use super::state::Watched;
 use crate::error::{Error, Result};
@@ -88,16 +87,13 @@ impl Command {
             return Ok(());
         }
         watched.survey.find_kinds();
-        if let Some(player) = &watched.viewport.player {
-            watched.gather_samples();
-            let mut statistics = watched.statistics.lock();
-            statistics.history = CountHistory::default();
+        if let Some(player) = watched.viewport.player.as_ref().filter(|_| watched.is_running()) {
+            player.count_again();
             // The frame that is paused at may suit the new settings, though it did not the old.
             // And the other way round, after an undo.
             let layout = watched.viewport.layout();
             let plan = &watched.viewport.compiler.latest().plan;
-            if statistics.uncounted.is_some() || layout.is_some_and(|it| plan.program(&it).is_err())
-            {
+            if player.unshown().is_some() || layout.is_some_and(|it| plan.program(&it).is_err()) {
                 player.retake();
             }
         }

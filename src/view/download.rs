@@ -1,5 +1,6 @@
 //! The present settings, as files for the command line.
 
+use crate::count::plan::ColorTable;
 use crate::count::plan::color_list::to_csv;
 use crate::error::{Error, Result};
 use crate::pipeline::Viewport;
@@ -43,13 +44,17 @@ pub(super) fn pipeline_file(viewport: &Viewport) -> Download {
     Download { name: "pipeline.toml".into(), bytes: text.into() }
 }
 
+/// It lists every colour within the tolerance, so that it needs no `--tolerance` to count the same.
 pub(super) fn color_list(viewport: &Viewport, class: usize) -> Result<Download> {
     let compiled = viewport.compiler.latest();
     let listed = (compiled.settings.each_class().into_iter().nth(class))
-        .and_then(|(name, class)| Some((name, class.counting.colors?)));
-    let (name, list) = listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
+        .and_then(|(name, class)| Some((name, class.counting.colors?, class.counting.tolerance)));
+    let (name, list, tolerance) =
+        listed.ok_or_else(|| Error::settings("that class has no colour list"))?;
     let colors = viewport.compiler.colors(&list, &compiled.taught)?;
-    Ok(Download { name: list_name(&name), bytes: to_csv(colors.iter().copied()).into() })
+    let table = ColorTable::from_list(&colors, tolerance.map_or(0, |it| it.0 as u8));
+    let counted = (0..1 << 24).filter(|&index| table.bit(index) == 1).map(u32::to_be_bytes);
+    Ok(Download { name: list_name(&name), bytes: to_csv(counted.map(|[_, rgb @ ..]| rgb)).into() })
 }
 
 pub(super) fn model_file(viewport: &Viewport, class: usize) -> Result<Download> {

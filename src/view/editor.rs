@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::draw::program_for;
 use super::set_aside::SetAside;
 use super::values::{self, parse};
+use crate::capture::Feed;
 use crate::count::plan::{ColorTable, Colors};
 use crate::error::{Error, Result};
 use crate::frame::Layout;
-use crate::pipeline::{CompiledSettings, TaughtLists, Viewport};
+use crate::notice::Notices;
+use crate::pipeline::defaults::are_fixed_files;
+use crate::pipeline::{CompiledSettings, TaughtLists, Viewport, reopen};
 use crate::settings::{
-    Channel, ColorList, ControlValues, CountingSettings, ModelChoice, Settings, Whole,
+    Channel, ColorList, ControlValues, CountingSettings, Method, Settings, Threshold, Whole,
 };
 use crate::teach::model::TaughtModel;
 
@@ -104,8 +108,14 @@ impl<'a> Editor<'a> {
             self.draft.settings.scene.roi = parse(key, text)?;
             return self.commit(amend);
         }
+        let words: &[_] = if self.can_read_again() { &["auto", "first"] } else { &["auto"] };
         let own = self.draft.class(class)?;
         match key {
+            "threshold" if text == Some("fixed") => {
+                let threshold = Some(Threshold::Fixed(self.automatic_threshold(class)?));
+                self.draft
+                    .change_rule(class, CountingSettings { threshold, ..Default::default() })?;
+            }
             "threshold" => {
                 // A correction may widen the values.
                 let program = self.compiled.plan.program(&layout);
@@ -118,8 +128,8 @@ impl<'a> Editor<'a> {
                 self.draft
                     .change_rule(class, CountingSettings { threshold, ..Default::default() })?;
             }
-            "model" if text == Some("nuclei") => {
-                let model = Some(ModelChoice::Nuclei);
+            "model" if matches!(text, Some("nuclei" | "spots")) => {
+                let model = parse(key, text)?;
                 self.draft.change_rule(class, CountingSettings { model, ..Default::default() })?;
             }
             "earlier-rule" => {
@@ -128,7 +138,8 @@ impl<'a> Editor<'a> {
                 self.draft.change_rule(class, rule)?;
             }
             "threshold-scale" => own.threshold_scale = parse(key, text)?,
-            "diameter" => own.diameter = parse(key, text)?,
+            "diameter" => own.diameter = values::diameter(text, words)?,
+            "min-confidence" => own.min_confidence = parse(key, text)?,
             "smooth" => own.smooth = parse(key, text)?,
             "top-hat" => own.top_hat = parse(key, text)?,
             "open" => (own.open, own.morph) = (values::opening(text)?, None),
@@ -142,6 +153,20 @@ impl<'a> Editor<'a> {
             _ => return Err(Error::settings(format!("`{key}` cannot be changed from the page"))),
         }
         self.commit(amend)
+    }
+
+    /// The level that the class's method finds in the shown frame, or else that which `auto` finds.
+    fn automatic_threshold(&self, class: usize) -> Result<f64> {
+        let mut trial = self.draft.clone();
+        if trial.class(class)?.threshold.is_none() {
+            let threshold = Some(Threshold::Found(Method::Auto));
+            trial.change_rule(class, CountingSettings { threshold, ..Default::default() })?;
+        }
+        let shown = self.viewport.latest().ok_or_else(no_frame_yet)?;
+        let counter = self.viewport.counter.for_showing(&self.compile(&trial)?.plan);
+        let counted = counter.run(&shown.frame, program_for(&counter, &shown)?)?;
+        let level = counted.classes[class].threshold;
+        level.ok_or_else(|| Error::settings("this frame has no threshold to start from"))
     }
 
     /// Adds to the class's list, or makes a list its rule.
@@ -193,7 +218,7 @@ impl<'a> Editor<'a> {
             edits.drafts.pop_back().ok_or_else(|| Error::settings("there is nothing to undo"))?;
         drop(edits);
         self.draft.settings.live.controls.clone_from(&self.compiled.settings.live.controls);
-        self.propose(self.compile()?)
+        self.propose(self.compile(&self.draft)?)
     }
 
     /// Makes a revision of what the camera has been set to, unless that is as before.
@@ -201,7 +226,7 @@ impl<'a> Editor<'a> {
         if self.draft.settings.live.controls.replace(controls.clone()) == Some(controls) {
             return Ok(());
         }
-        self.propose(self.compile()?)
+        self.propose(self.compile(&self.draft)?)
     }
 
     /// The list in use, or else the one that was set aside.
@@ -233,7 +258,7 @@ impl<'a> Editor<'a> {
         if before.counts_as(&self.draft) {
             return Ok(());
         }
-        let compiled = self.compile()?;
+        let compiled = self.compile(&self.draft)?;
         self.viewport.counter.with_plan(&compiled.plan).program_for(&self.layout()?, None)?;
         self.propose(compiled)?;
         let mut edits = self.edits.lock();
@@ -253,11 +278,21 @@ impl<'a> Editor<'a> {
     }
 
     fn layout(&self) -> Result<Layout> {
-        self.viewport.layout().ok_or_else(|| Error::settings("wait for the first frame"))
+        self.viewport.layout().ok_or_else(no_frame_yet)
     }
 
-    fn compile(&self) -> Result<CompiledSettings> {
-        self.viewport.compiler.compile(self.draft.settings.clone(), self.draft.taught.clone())
+    /// Whether the source can be opened again, to get its first frame.
+    fn can_read_again(&self) -> bool {
+        are_fixed_files(&self.draft.settings) || self.draft.settings.source.is_demo()
+    }
+
+    fn compile(&self, Draft { settings, taught, .. }: &Draft) -> Result<CompiledSettings> {
+        let (compiler, own) = (&self.viewport.compiler, settings.clone());
+        let first_frame = || reopen(settings)?.peek(&Feed::detached(Notices::default()));
+        match self.can_read_again() {
+            true => compiler.compile_with(own, taught.clone(), &first_frame),
+            false => compiler.compile(own, taught.clone()),
+        }
     }
 
     fn propose(&self, compiled: CompiledSettings) -> Result<()> {
@@ -265,4 +300,8 @@ impl<'a> Editor<'a> {
         self.edits.lock().set_aside.clone_from(&self.draft.set_aside);
         Ok(())
     }
+}
+
+fn no_frame_yet() -> Error {
+    Error::settings("wait for the first frame")
 }

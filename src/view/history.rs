@@ -29,6 +29,9 @@ pub(super) enum FrameSpan {
 pub(super) struct ChartPoint {
     first: u64,
     last: u64,
+    /// The first frame that it stands for, which a click on it leads to.
+    frame: u64,
+    divisions: u64,
     revision: usize,
     has_gap: bool,
     has_doubt: bool,
@@ -42,6 +45,8 @@ impl ChartPoint {
         Self {
             first: sample.frame,
             last: sample.frame.saturating_add(sample.count.saturating_sub(1)),
+            frame: sample.frame,
+            divisions: sample.divisions,
             revision: sample.revision,
             has_gap: sample.status != Status::Ok,
             has_doubt: sample.is_doubted,
@@ -56,6 +61,8 @@ impl ChartPoint {
             std::mem::swap(self, &mut other);
         }
         (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));
+        (self.frame, self.divisions) =
+            (self.frame.min(other.frame), self.divisions + other.divisions);
         self.has_gap |= other.has_gap;
         self.has_doubt |= other.has_doubt;
         if other.revision != self.revision {
@@ -122,7 +129,6 @@ impl CountHistory {
             }
         }
         self.all.add(point.clone(), MOST_POINTS);
-        self.recent.truncate(self.recent.partition_point(|earlier| earlier.first < sample.frame));
         if self.recent.len() == RECENT_FRAMES {
             self.recent.pop_front();
         }

@@ -6,61 +6,69 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::draw::{program_for, stamp};
+use super::draw::{count_key, program_for};
 use crate::count::Counted;
 use crate::count::plan::{Plan, Program, Step};
 use crate::error::{Error, Result};
 use crate::pipeline::{CompiledSettings, ShownFrame, Viewport};
 
-/// A pixel of the frame.
+/// A pixel of the frame. In a stack it has a plane, unless the projection is shown.
 #[derive(Deserialize)]
 pub(super) struct Pointer {
     x: usize,
     y: usize,
+    z: Option<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct Inspector {
     /// A plan that measures, with the id of the settings that it is for.
     plan: Option<(u64, Arc<Plan>)>,
-    /// With the frame's stamp.
+    /// With the key of the frame and its settings.
     counted: Option<(String, Counted)>,
 }
 
 impl Inspector {
     /// `Inspection` in `page/types.d.ts`.
-    pub fn inspect(&mut self, viewport: &Viewport, Pointer { x, y }: Pointer) -> Result<Value> {
+    pub fn inspect(&mut self, viewport: &Viewport, Pointer { x, y, z }: Pointer) -> Result<Value> {
         let shown = viewport.latest().ok_or_else(|| Error::input("there is no frame yet"))?;
         let compiled = viewport.compiler.latest();
-        let stamp = stamp(&shown, &compiled);
-        let counted = match self.counted.take().filter(|(own, _)| *own == stamp) {
+        let key = count_key(&shown, &compiled);
+        let counted = match self.counted.take().filter(|(own, _)| *own == key) {
             Some((_, counted)) => counted,
             None => self.measure(viewport, &compiled, &shown)?,
         };
         let window = counted.program.window;
         let describe = |class: usize| {
             let (x, y) = (x.checked_sub(window.left)?, y.checked_sub(window.top)?);
-            let mut runs = counted.runs_of(class);
+            let is_row =
+                |row: usize| row % window.height == y && z.is_none_or(|z| row / window.height == z);
+            // In a projection, later planes hide earlier ones.
+            let runs = counted.runs_of(class);
             let run =
-                runs.find(|run| run.row as usize % window.height == y && run.xs().contains(&x))?;
+                runs.filter(|run| is_row(run.row as usize) && run.xs().contains(&x)).last()?;
             let mut objects = counted.classes[class].measured.iter();
             let object =
                 objects.find(|it| it.number == u64::from(counted.number_of(class, run)))?;
             let values = (counted.catalog.properties())
                 .filter_map(|(name, place)| Some((name, object.property(place)?)));
-            let is_here =
-                |place: &[f64; 3]| (0..2).all(|it| (place[it] - object.centroid[it]).abs() < 1e-3);
-            let mut tails = shown.tails.iter().filter(|_| counted.catalog.tracked == Some(class));
-            let tail = tails.find(|tail| tail.places.last().is_some_and(is_here));
+            let is_here = |place: &[f32; 3]| {
+                (0..3).all(|it| (place[it] - object.centroid[it] as f32).abs() < 0.01)
+            };
+            let tails = shown.tails.iter().filter(|_| counted.catalog.tracked == Some(class));
+            let tail = tails
+                .flat_map(|(_, tails)| &tails[..])
+                .find(|tail| tail.places.last().is_some_and(is_here));
             Some(json!({
                 "class": class,
                 "number": object.number,
                 "track": tail.map(|tail| tail.track),
+                "parent": tail.and_then(|tail| tail.parent),
                 "values": Vec::from_iter(values),
             }))
         };
         let objects = Vec::from_iter((0..counted.classes.len()).filter_map(describe));
-        self.counted = Some((stamp, counted));
+        self.counted = Some((key, counted));
         Ok(json!({ "frame": shown.number, "objects": objects }))
     }
 

@@ -9,7 +9,7 @@ use super::command::Command;
 use super::download::Download;
 use super::draw::program_for;
 use super::state::Watched;
-use super::values::parse;
+use super::values;
 use crate::error::{Error, Result, contain_panic};
 use crate::frame::Window;
 use crate::notice::{Notices, Spelling};
@@ -126,7 +126,7 @@ impl Marking {
             }
             MarkingStep::Remove { frame } => _ = self.boxes.remove(last_box(frame)?),
             MarkingStep::Diameter { pixels } => {
-                self.diameter = parse("diameter", pixels.as_deref())?
+                self.diameter = values::diameter(pixels.as_deref(), &[])?
             }
             MarkingStep::Learn => self.start_lesson(watched, class)?,
             MarkingStep::Cancel => self.cancel(),

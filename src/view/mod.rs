@@ -82,6 +82,7 @@ impl ViewListener {
             survey: Survey::start(&viewport, &axes),
             axes,
             inspector: Mutex::default(),
+            artist: Mutex::default(),
             id: access::random_word()?,
             viewport,
             notices,
@@ -124,8 +125,9 @@ pub(crate) struct View {
 impl View {
     pub fn show_end(&self, summary: &Summary) {
         let failure = summary.failure.as_ref().map(Error::to_string);
-        let ending = Ending { frames: summary.frames(), fps: summary.fps(), failure };
-        summary.notices().iter().for_each(|warning| self.watched.notices.post(warning));
+        let (frames, fps, warnings) = (summary.frames(), summary.fps(), summary.notices());
+        let compiled = self.watched.viewport.compiler.latest();
+        let ending = Ending { frames, fps, failure, warnings, compiled };
         *self.watched.ending.lock() = Some(ending);
     }
 }

@@ -10,7 +10,13 @@ use crate::notice::{Notice, NoticeKind, Spelling};
 /// Older ones are forgotten, so that a camera's week takes no more memory than its hour.
 const MOST_NOTICES: usize = 10_000;
 
-/// Any thread may use a clone.
+/// `None` for what the page itself says of each frame, for as long as it is true.
+pub(super) fn page_text(notice: &Notice) -> Option<String> {
+    let is_of_frame = matches!(notice.kind(), NoticeKind::NothingCounted | NoticeKind::Calibration);
+    (!is_of_frame).then(|| notice.spelt(Spelling::Page))
+}
+
+/// The notices that hold whatever the settings are. Any thread may use a clone.
 #[derive(Clone, Default)]
 pub(crate) struct NoticeBoard(Arc<Mutex<Board>>);
 
@@ -22,15 +28,12 @@ struct Board {
 
 impl NoticeBoard {
     pub fn post(&self, notice: &Notice) {
-        // The page says these of each frame, for as long as they are true.
-        if matches!(notice.kind(), NoticeKind::NothingCounted | NoticeKind::Calibration) {
-            return;
-        }
+        let Some(text) = page_text(notice).filter(|_| !notice.is_of_settings) else { return };
         let mut board = self.0.lock();
         if board.latest.len() == MOST_NOTICES {
             board.latest.pop_front();
         }
-        board.latest.push_back(notice.spelt(Spelling::Page));
+        board.latest.push_back(text);
         board.posted += 1;
     }
 

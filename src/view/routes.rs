@@ -122,7 +122,11 @@ async fn frame(State(server): State<Server>, Query(request): Query<DrawRequest>)
     sleep_until((*next_turn).into()).await;
     aside(move || {
         let began = Instant::now();
-        let drawn = draw::draw(&server.watched.viewport, &server.watched.axes, &request);
+        let drawn = server.watched.artist.lock().draw(
+            &server.watched.viewport,
+            &server.watched.axes,
+            &request,
+        );
         *next_turn = match server.watched.fps() > FAST_FPS {
             // Large frames are drawn more seldom, so as to take a third of a core at most.
             true => began + SPARING_INTERVAL.max(3 * began.elapsed()),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::values::control_name;
 use crate::count::plan::has_color_rule;
 use crate::pipeline::TaughtLists;
-use crate::settings::{ColorList, CountingSettings, ModelChoice, table_of};
+use crate::settings::{ColorList, CountingSettings, table_of};
 
 /// The rules that the page can bring back, though it cannot make them.
 const GIVEN_RULES: [(&str, &str); 4] = [
@@ -31,6 +31,10 @@ impl SetAside {
         rule: CountingSettings,
         taught: &mut TaughtLists,
     ) {
+        // A diameter or a confidence that was meant for spots would spoil a count of nuclei.
+        if own.finds_spots() {
+            (own.diameter, own.min_confidence) = (None, None);
+        }
         self.options.overlay(own.clone());
         own.clone_from(&self.options);
         own.fill_in_for(rule);
@@ -44,7 +48,7 @@ impl SetAside {
         }
         // The page offers these at all times.
         self.options.threshold = None;
-        self.options.model.take_if(|model| *model == ModelChoice::Nuclei);
+        self.options.model.take_if(|model| model.file().is_none());
 
         taught.append(&mut self.taught);
         let path = self.options.colors.as_ref().and_then(ColorList::file);

@@ -1,18 +1,21 @@
 //! All that the page shows of a run, apart from its frames.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use ringbuf::traits::Consumer;
 use serde_json::{Value, json};
 
 use super::axes::Axes;
-use super::draw::class_color;
+use super::draw::{Artist, class_color};
 use super::editor::Edits;
-use super::history::{CountHistory, FrameSpan};
+use super::history::FrameSpan;
 use super::inspector::Inspector;
 use super::marking::Marking;
-use super::notices::NoticeBoard;
+use super::notices::{NoticeBoard, page_text};
 use super::statistics::Statistics;
 use super::survey::Survey;
+use crate::notice::{Notice, Spelling};
 use crate::pipeline::{CompiledSettings, FrameTotals, Viewport};
 use crate::settings::{OutputSettings, STANDARD_STREAM, table_of};
 
@@ -21,6 +24,17 @@ pub(super) struct Ending {
     pub frames: FrameTotals,
     pub fps: f64,
     pub failure: Option<String>,
+    pub warnings: Vec<Notice>,
+    /// The settings that the run ended with.
+    pub compiled: Arc<CompiledSettings>,
+}
+
+impl Ending {
+    /// Whether the run's doubts and warnings still hold with these settings.
+    fn holds_for(&self, other: &CompiledSettings) -> bool {
+        let [own, other] = [&*self.compiled, other].map(|it| &it.settings);
+        (own.each_class(), own.scene.roi) == (other.each_class(), other.scene.roi)
+    }
 }
 
 /// A run, and what the view remembers of it.
@@ -37,6 +51,7 @@ pub(super) struct Watched {
     pub axes: Axes,
     pub survey: Survey,
     pub inspector: Mutex<Inspector>,
+    pub artist: Mutex<Artist>,
 }
 
 impl Watched {
@@ -50,22 +65,25 @@ impl Watched {
 
     pub fn gather_samples(&self) {
         let mut statistics = self.statistics.lock();
-        for sample in self.viewport.samples.lock().pop_iter() {
-            if let Some(player) = &self.viewport.player {
-                let last = sample.frame.saturating_add(sample.count.saturating_sub(1));
-                player.note_rows(sample.frame..=last, sample.is_doubted);
-                // Playback's chart is of the present settings alone.
-                if sample.is_revised {
-                    statistics.history = CountHistory::default();
-                }
-            }
-            statistics.add(&sample, &self.axes);
+        let samples = Vec::from_iter(self.viewport.samples.lock().pop_iter());
+        // In playback, all figures are those of the present settings alone.
+        let pass = self.viewport.player.as_ref().map_or(0, |player| player.pass());
+        if statistics.pass != pass {
+            *statistics = Statistics::default();
+            statistics.pass = pass;
+        }
+        for sample in samples.iter().filter(|sample| sample.pass == pass) {
+            statistics.add(sample, &self.axes);
         }
     }
 
     /// `State` in `page/types.d.ts`. The page has the first `known_notices` already.
     pub fn state(&self, span: FrameSpan, known_notices: usize) -> Value {
         let ending = self.ending.lock().clone();
+        // The samples are gathered later, so that the totals have all that playback calls counted.
+        let player = self.viewport.player.as_ref();
+        let (playback, unshown) =
+            (player.map(|it| it.playback()), player.and_then(|it| it.unshown()));
         self.gather_samples();
         let (notices, all_notices) = self.notices.since(known_notices);
         let (viewport, compiled) = (&self.viewport, self.viewport.compiler.latest());
@@ -81,9 +99,14 @@ impl Watched {
         let statistics = self.statistics.lock();
         let (phase, frames, fps) = match &ending {
             None => ("running", statistics.frames, statistics.fps()),
-            Some(Ending { frames, fps, failure: None }) => ("ended", *frames, *fps),
+            Some(Ending { frames, fps, failure: None, .. }) => ("ended", *frames, *fps),
             Some(Ending { frames, fps, .. }) => ("failed", *frames, *fps),
         };
+        let is_preview = ending.as_ref().is_some_and(|it| !it.holds_for(&compiled));
+        let mut warnings = compiled.notices.lock().clone();
+        warnings.extend(ending.iter().filter(|_| !is_preview).flat_map(|it| it.warnings.clone()));
+        warnings.extend(statistics.misfit.clone().filter(|_| player.is_some()));
+        let has_doubts = compiled.plan.catalog().has_quality && !is_preview;
         json!({
             "run": self.id,
             "source": viewport.source.name,
@@ -91,13 +114,13 @@ impl Watched {
             "log": log_name(&compiled.settings.output),
             "phase": phase,
             "failure": ending.and_then(|ending| ending.failure),
-            "playback": viewport.player.as_ref().map(|player| player.playback()),
+            "playback": playback,
             "frames": frames,
             "fps": fps,
             "crossed": statistics.crossed,
-            "uncounted": statistics.uncounted,
-            "problem": statistics.problem.as_deref(),
-            "doubted": compiled.plan.catalog().has_quality.then_some(statistics.doubted),
+            "uncounted": unshown.as_ref().map(|(frame, status, _)| (frame, status.as_str())),
+            "problem": unshown.as_ref().map(|(.., why)| why.spelt(Spelling::Page)),
+            "doubted": has_doubts.then(|| statistics.doubted()),
             "latency": statistics.latency(),
             "stages": statistics.stages(),
             "history": statistics.history.points(span),
@@ -109,6 +132,7 @@ impl Watched {
             "controls": viewport.remote_controls().map(|remote_controls| remote_controls.states.lock().clone()).unwrap_or_default(),
             "notices": notices,
             "all_notices": all_notices,
+            "warnings": Vec::from_iter(warnings.iter().filter_map(page_text)),
         })
     }
 

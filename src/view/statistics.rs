@@ -1,7 +1,6 @@
 //! The rate, totals and latencies of the rows that the view has seen.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -9,6 +8,7 @@ use serde_json::{Value, json};
 use super::axes::Axes;
 use super::history::CountHistory;
 use crate::metrics::{Latencies, Percentiles, Stage};
+use crate::notice::Notice;
 use crate::pipeline::{FrameTotals, RowSample};
 use crate::result::Status;
 
@@ -19,12 +19,15 @@ const LATENCY_BINS: usize = 60;
 
 #[derive(Default)]
 pub(super) struct Statistics {
+    /// In playback, the pass through the recording that they are of.
+    pub pass: u64,
     pub frames: FrameTotals,
-    pub doubted: u64,
+    /// How many frames have been doubted in all, and how many before the settings last changed.
+    doubted: u64,
+    doubted_earlier: u64,
     pub crossed: Option<u64>,
-    /// The latest row's frame and status, unless it was counted.
-    pub uncounted: Option<(u64, &'static str)>,
-    pub problem: Option<Arc<str>>,
+    /// About the first frame that the settings do not suit.
+    pub misfit: Option<Notice>,
     pub history: CountHistory,
     latencies: Latencies,
     /// How many frames had been counted by when.
@@ -33,13 +36,16 @@ pub(super) struct Statistics {
 
 impl Statistics {
     pub fn add(&mut self, sample: &RowSample, axes: &Axes) {
+        if sample.is_revised {
+            self.doubted_earlier = sample.doubted.saturating_sub(sample.is_doubted.into());
+        }
         (self.frames, self.doubted) = (sample.totals, sample.doubted);
-        self.problem.clone_from(&sample.problem);
+        if let (None, Some(why)) = (&self.misfit, &sample.misfit) {
+            self.misfit = Some(format!("frame {} is bad: {why}", sample.frame).into());
+        }
         let values = axes.values(&sample.location);
         self.history.add(sample, axes.position_and_step(&values));
-        self.uncounted =
-            (sample.status != Status::Ok).then(|| (sample.frame, sample.status.as_str()));
-        if self.uncounted.is_some() {
+        if sample.status != Status::Ok {
             return;
         }
         self.crossed = sample.crossed;
@@ -51,6 +57,11 @@ impl Statistics {
                 progress.pop_front();
             }
         }
+    }
+
+    /// How many frames have been doubted with the present settings.
+    pub fn doubted(&self) -> u64 {
+        self.doubted.saturating_sub(self.doubted_earlier)
     }
 
     /// 0 once frames have stopped coming.

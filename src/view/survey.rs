@@ -10,9 +10,9 @@ use crate::capture::{Capture, Feed};
 use crate::error::Result;
 use crate::frame::Layout;
 use crate::notice::{Notices, Spelling};
-use crate::pipeline::{CompiledSettings, Viewport};
-use crate::settings::{Settings, is_on};
-use crate::source::{self, NumberedSource, reads_files};
+use crate::pipeline::defaults::are_fixed_files;
+use crate::pipeline::{CompiledSettings, Viewport, reopen};
+use crate::settings::Settings;
 use crate::stop::Latch;
 use crate::workers::spawn;
 
@@ -39,19 +39,28 @@ struct FrameKinds {
 }
 
 impl Survey {
-    /// Starts on the index, if there are axes to step along.
+    /// In playback, starts on the index of the axes, and on finding how long the recording is.
     pub fn start(viewport: &Viewport, axes: &Axes) -> Self {
-        let settings = Some(viewport.compiler.latest().settings.clone())
-            .filter(|it| reads_files(it) && !is_on(it.live.watch));
+        let settings = Some(viewport.compiler.latest().settings.clone()).filter(are_fixed_files);
         let index = Arc::new(Mutex::new(FrameIndex::new(axes)));
         let (stop, kinds, reading_of_kinds) = (Latch::default(), Arc::default(), Once::new());
         let survey = Self { settings, stop, index: Arc::clone(&index), kinds, reading_of_kinds };
-        if viewport.player.is_some() && !axes.0.is_empty() {
-            let axes = axes.clone();
+        if let Some(player) = viewport.player.clone()
+            && !(axes.0.is_empty() && player.playback().is_length_known)
+        {
+            let (axes, mut has_room, mut end) = (axes.clone(), !axes.0.is_empty(), 0);
             survey.walk(move |next, _| {
-                next.is_some_and(|(frame, Capture { origin, .. })| {
-                    index.lock().add(frame, axes.values(&origin.location))
-                })
+                let Some((frame, capture)) = next else {
+                    if end > 0 && !player.playback().is_length_known {
+                        player.ended_at(end);
+                    }
+                    return false;
+                };
+                end = frame.saturating_add(capture.count());
+                player.has_frame(end - 1);
+                has_room =
+                    has_room && index.lock().add(frame, axes.values(&capture.origin.location));
+                has_room || !player.playback().is_length_known
             });
         }
         survey
@@ -91,16 +100,14 @@ impl Survey {
         (checked.2.clone(), *is_growing)
     }
 
-    /// Gives `visit` each frame with its number, and then `None`, until it says that it has enough.
+    /// Gives `visit` each frame with its number, until it says that it has enough, and then `None`.
     fn walk(&self, mut visit: impl FnMut(Option<(u64, Capture)>, &Feed) -> bool + Send + 'static) {
-        let Some(mut settings) = self.settings.clone() else { return };
+        let Some(settings) = self.settings.clone() else { return };
         let feed = Feed { stop: self.stop.clone(), ..Feed::detached(Notices::default()) };
         // Without it the page only lacks a convenience, and the run reports any fault of the files.
         let _ = spawn("survey", move || {
             let mut visit_all = || -> Result<()> {
-                let files = source::open(&mut settings, None, &feed.notices)?;
-                let mut frames = NumberedSource::new(files, &settings.source)?;
-                frames.cue()?;
+                let mut frames = reopen(&settings)?;
                 while let Some(next) = frames.next(&feed)?
                     && !feed.is_stopped()
                     && visit(Some(next), &feed)

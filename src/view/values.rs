@@ -6,7 +6,7 @@ use crate::count::plan::color_shift;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Sample};
 use crate::notice::Notices;
-use crate::settings::{CountingSettings, Opening, Shape, Spec, Threshold, Value, Whole};
+use crate::settings::{CountingSettings, Diameter, Opening, Shape, Spec, Threshold, Value, Whole};
 
 pub(super) fn parse<T: Value>(key: &str, text: Option<&str>) -> Result<Option<T>> {
     let parse = |text| T::parse(text, Path::new("")).map_err(|why| refusal(key, text, &why));
@@ -31,6 +31,24 @@ pub(super) fn threshold(text: &str, sample: Sample) -> Result<Threshold> {
             &format!("expected a number from {least} to {most}, as these frames are {sample}"),
         )),
     }
+}
+
+/// `words` are those that the field takes in place of a number.
+pub(super) fn diameter(text: Option<&str>, words: &[&str]) -> Result<Option<Diameter>> {
+    let read = |text: &str| match Diameter::parse(text, Path::new("")) {
+        Ok(pixels @ Diameter::Pixels(_)) => Ok(pixels),
+        Ok(found) if words.iter().any(|word| word.eq_ignore_ascii_case(text.trim())) => Ok(found),
+        _ => {
+            let (least, most) = Diameter::PIXELS.into_inner();
+            let words = String::from_iter(words.iter().map(|word| format!(", or {word}")));
+            Err(refusal(
+                "diameter",
+                text,
+                &format!("expected pixels from {least} to {most}{words}"),
+            ))
+        }
+    };
+    text.map(read).transpose()
 }
 
 /// No object is larger than its frame.

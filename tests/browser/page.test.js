@@ -117,7 +117,7 @@ test("a taught colour changes the count, and the downloads count the same", asyn
   await view.download("Colour list");
   await view.download("Pipeline file");
   const pipeline = readFileSync(join(folder, "pipeline.toml"), "utf8");
-  assert.equal(count(folder, "demo --colors colors.csv --tolerance 28", FRAME).pixels, red.pixels);
+  assert.equal(count(folder, "demo --colors colors.csv", FRAME).pixels, red.pixels);
   assert.doesNotMatch(pipeline, /loop/);
   const repeated = count(folder, "-p pipeline.toml", FRAME);
   assert.deepEqual([repeated.objects, repeated.pixels], [red.objects, red.pixels]);
@@ -166,13 +166,15 @@ test("fields never make up a value, and a frame that is not shown is named", asy
   [halves(4, 8), halves(0, 1), "P5 8 8 255\n"].forEach((bytes, index) => writeFileSync(join(folder, `${index}.pgm`), bytes));
   const view = await open(context, folder, ". --threshold otsu --threshold-from first");
   const { page } = view;
+  await view.awaitCounted();
+  await page.locator("#scrub").fill("2");
   await view.awaitText("#banner", /^Frame 2 is bad: .*2\.pgm.* another frame's\.$/);
   await page.locator("#scrub").fill("1");
   await page.locator("#banner").waitFor({ state: "hidden" });
   await page.waitForFunction(() => Number(document.querySelector("#threshold-slider").max) < 1028);
-  const setting = page.waitForRequest((request) => request.postDataJSON()?.key === "threshold");
-  const [request] = await Promise.all([setting, page.locator("#rule").selectOption("fixed")]);
-  assert.equal(request.postDataJSON().value, "1028");
+  await page.locator("#rule").selectOption("fixed");
+  await page.locator("#threshold-scale").waitFor({ state: "hidden" });
+  assert.equal(await page.locator("#threshold").inputValue(), "1028");
 
   await page.getByLabel("Teach").check();
   await page.locator("#tolerance").fill("2,5");

@@ -1,12 +1,12 @@
-// Playing a recording, and the report of one.
+// Playing a recording, while all of it is counted.
 
 import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { discs, pgm, row } from "./images.js";
-import { fluocount, folderFor, sharedBrowser } from "./view.js";
+import { discs, pgm, row, writeHyperstack } from "./images.js";
+import { count, folderFor, sharedBrowser } from "./view.js";
 
 const open = sharedBrowser();
 
@@ -18,9 +18,9 @@ test("each frame counts once, and the chart is of the present settings and marks
   await view.rewindTo(5);
   await view.awaitChart(/at 20 places.* at 5\./);
   await view.enter("#threshold", "150");
-  await view.awaitChart(/at 0 places/);
+  await view.awaitCounts(count(view.folder, "demo --size 160x120 --threshold 150 --channel g", 5));
   await page.getByRole("button", { name: "Play" }).click();
-  await view.awaitChart(/at 14 places, with 0 changes.* at 19\./);
+  await view.awaitChart(/at 20 places, with 0 changes.* at 19\./);
   await view.awaitText("#ok", "20");
   await page.locator("#history").click({ position: { x: 40, y: 40 } });
   await view.awaitFrame(0);
@@ -59,26 +59,101 @@ test("all warnings are kept and counted in the header, and long names are whole"
   assert.equal(await view.page.locator("#caption, #source, figcaption").evaluateAll(isCut), false);
 });
 
-test("the report shows totals, frames to look at, growth and speeds", async (context) => {
+/** Nine frames, of which 3 and 7 are saturated. */
+function folderWithDoubts(context) {
   const folder = folderFor(context);
-  for (const time of [0, 1, 2]) {
-    writeFileSync(join(folder, `B2_t${time}.pgm`), pgm(discs(row(2 << time, 100 + 5 * time))));
-    writeFileSync(join(folder, `C3_t${time}.pgm`), time === 1 ? "P5 640 480 65535\n" : pgm(discs([[320, 240, 60, 65535]])));
+  for (let frame = 0; frame < 9; frame++) {
+    writeFileSync(join(folder, `${frame}.pgm`), pgm(discs([3, 7].includes(frame) ? [[320, 240, 60, 65535]] : row(5))));
   }
-  const run = "run . --backend cpu --threshold 500 --name-pattern {well}_t{time} --track --csv a.csv --tracks-csv t.csv";
-  assert.throws(() => fluocount(folder, run), { status: 3 });
-  fluocount(folder, "report a.csv");
-  const page = await open.newPage();
-  context.after(() => page.close());
-  await page.goto(pathToFileURL(join(folder, "a.html")).href);
-  const text = await page.locator("main").innerText();
-  for (const words of [
-    /Doubted\n2\nObjects in all\n16\n/,
-    /Frame 4\t\S*C3_t1\.pgm\tthe file is cut short/,
-    /Frame 5\t\S*C3_t2\.pgm\tsaturated/,
-    /B2\t2 steps\t2\t8\t4\t1 step\n/,
-    /Mean speed \(pixels a frame\)\t5\t0\t5\t5\t4\n/,
-  ]) {
-    assert.match(text, words);
+  return folder;
+}
+
+test("a folder waits at its first frame while the rest is counted, and Next doubt wraps round", async (context) => {
+  const view = await open(context, folderWithDoubts(context), ". --threshold 500");
+  const { page } = view;
+  await view.awaitText("#ok", "9");
+  await view.awaitText("#doubted", "2");
+  await view.awaitChart(/at 9 places.* at 0\./);
+  assert.deepEqual(await page.locator("#phase, #position").allTextContents(), ["Paused", "0 / 8"]);
+  assert.equal(await page.locator("#hints li").count(), 0);
+  for (const frame of [3, 7, 3]) {
+    await page.getByRole("button", { name: "Next doubt" }).click();
+    await view.awaitFrame(frame);
+    await view.awaitValue("#scrub", String(frame));
+    await view.awaitText("#hints li", /^This frame looks saturated: shorten the exposure/);
   }
+  await view.awaitText("#banner", /^No later frame has a doubt/);
+
+  await view.enter("#roi", "0,0,640,150");
+  await page.locator("#picture").press("d");
+  await view.awaitText("#banner", "No frame has a doubt.");
+  await view.awaitFrame(3);
+});
+
+/** Three frames, which are saturated in channel 2 alone. */
+function folderWithChannels(context) {
+  const folder = folderFor(context);
+  writeHyperstack(join(folder, "a.tif"), "channels=2 frames=3", [0, 1, 2].flatMap(() => [discs(row(5)), discs([[320, 240, 60, 65535]])]));
+  return folder;
+}
+
+test("the header's doubts and the warnings follow the channel and the rule", async (context) => {
+  const view = await open(context, folderWithChannels(context), "a.tif");
+  const { page } = view;
+  await page.getByLabel("Rule").selectOption("otsu");
+  for (const [channel, doubted] of [["Channel 2", "3"], ["Channel 1", "0"]]) {
+    await page.locator("#channel").selectOption(channel);
+    await view.awaitText("#doubted", doubted);
+    await view.awaitText("#ok", "3");
+    await view.awaitText("#doubted", doubted);
+    assert.doesNotMatch(await page.locator("#notices").textContent(), /counted in channel/);
+  }
+});
+
+test("a warning about the settings goes with them, and comes back with them", async (context) => {
+  const folder = folderFor(context);
+  [[640, 480], [64, 48]].forEach((size, index) => writeFileSync(join(folder, `${index}.pgm`), pgm(discs([], size), size)));
+  const view = await open(context, folder, ". --threshold 500 --roi 0,0,100,100");
+  const { page } = view;
+  await view.awaitText("#notices li", /^Frame 1 is bad/);
+  await page.getByRole("button", { name: "Clear" }).click();
+  await view.awaitText("#ok", "2");
+  await page.locator("#warning-count").waitFor({ state: "hidden" });
+  await page.getByRole("button", { name: "Undo" }).click();
+  await view.awaitText("#warning-count", "1 warning");
+  await view.awaitText("#bad", "1");
+});
+
+test("a logged run's doubts and warnings are not shown for other settings than its own", async (context) => {
+  const view = await open(context, folderWithDoubts(context), ". --threshold 500 --csv a.csv");
+  const { page } = view;
+  await view.awaitText("#notices li", /saturated/);
+  await view.enter("#roi", "0,0,640,150");
+  for (const id of ["#doubted", "#warning-count"]) await page.locator(id).waitFor({ state: "hidden" });
+  await page.getByRole("button", { name: "Undo" }).click();
+  await view.awaitText("#doubted", "2");
+  await view.awaitText("#notices li", /saturated/);
+});
+
+test("a stream's doubts are counted from the latest change of settings", async (context) => {
+  const frame = Buffer.from(discs([[320, 240, 60, 65535]]).buffer);
+  const view = await open(context, folderFor(context), "- --size 640x480 --pixel-format gray16 --threshold 500", Buffer.concat([frame, frame]));
+  await view.awaitText("#doubted", "2");
+  await view.enter("#roi", "0,0,640,150");
+  await view.awaitText(".class b", "0");
+  view.run.stdin.write(frame);
+  await view.awaitText("#ok", "3");
+  await view.awaitText("#doubted", "0");
+});
+
+const hasFfmpeg = !spawnSync("ffmpeg", ["-version"]).error;
+test("a video is scrubbed ahead without being played", { skip: !hasFfmpeg && !process.env.CI && "there is no ffmpeg" }, async (context) => {
+  const folder = folderFor(context);
+  for (let frame = 0; frame < 10; frame++) writeFileSync(join(folder, `${frame}.pgm`), pgm(discs(row(frame + 1))));
+  execFileSync("ffmpeg", "-v error -i %d.pgm -c:v ffv1 a.mkv".split(" "), { cwd: folder });
+  const view = await open(context, folder, "a.mkv --threshold 500");
+  await view.awaitText("#position", "0 / 9");
+  await view.page.locator("#scrub").fill("8");
+  await view.awaitFrame(8);
+  await view.awaitText(".class b", "9");
 });

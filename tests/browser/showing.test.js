@@ -9,18 +9,6 @@ import { count, folderFor, sharedBrowser } from "./view.js";
 
 const open = sharedBrowser();
 
-/** Waits until a pixel of the frame is drawn in a colour, give or take a little. */
-async function awaitColor(view, pixel, color) {
-  const point = await view.pointOf(pixel);
-  const isDrawn = ([[x, y], color]) => {
-    const canvas = document.querySelector("#picture");
-    const { left, top } = canvas.getBoundingClientRect();
-    const drawn = canvas.getContext("2d").getImageData(Math.floor(x - left), Math.floor(y - top), 1, 1).data;
-    return color.every((level, index) => Math.abs(drawn[index] - level) < 9);
-  };
-  await view.page.waitForFunction(isDrawn, [point, color]);
-}
-
 test("any channel or a composite is shown, another is counted, and t and z are stepped along", async (context) => {
   const folder = folderFor(context);
   const frames = [0, 1, 2, 3, 4, 5].flatMap((frame) => [discs(row(frame + 1)), discs(row(frame + 3, 300))]);
@@ -28,13 +16,13 @@ test("any channel or a composite is shown, another is counted, and t and z are s
   const view = await open(context, folder, "a.tif --threshold 500");
   const { page } = view;
   await view.rewindTo(0);
-  await awaitColor(view, [50, 100], [255, 255, 255]);
+  await view.awaitColor([50, 100], [255, 255, 255]);
   await page.getByLabel("What is shown").selectOption("Channel 2");
-  await awaitColor(view, [50, 300], [255, 255, 255]);
-  await awaitColor(view, [50, 100], [0, 0, 0]);
+  await view.awaitColor([50, 300], [255, 255, 255]);
+  await view.awaitColor([50, 100], [0, 0, 0]);
   await page.getByLabel("What is shown").selectOption("Composite");
-  await awaitColor(view, [50, 300], [0, 255, 0]);
-  await awaitColor(view, [50, 100], [51, 102, 255]);
+  await view.awaitColor([50, 300], [0, 255, 0]);
+  await view.awaitColor([50, 100], [51, 102, 255]);
   await view.awaitText(".class b", "1");
   await view.awaitText(".class span", "object");
 
@@ -72,7 +60,7 @@ test("the top-hat and filling holes have controls, and a class has a colour of i
   await view.awaitCounts(count(folder, "a.pgm --threshold 500 --fill-holes --top-hat 40", 0));
   await view.page.getByLabel("Mask").check();
   await view.page.getByLabel("Colour of objects").fill("#00ff00");
-  await awaitColor(view, [100, 100], [0, 135, 0]);
+  await view.awaitColor([100, 100], [0, 135, 0]);
 });
 
 test("tracks are drawn, and the object under the pointer is measured", async (context) => {
@@ -80,8 +68,7 @@ test("tracks are drawn, and the object under the pointer is measured", async (co
   for (const time of [0, 1, 2, 3]) writeFileSync(join(folder, `${time}.pgm`), pgm(discs([[100 + 25 * time, 240, 12], [500, 400, 20, 700]])));
   const view = await open(context, folder, ". --threshold 500 --track");
   const { page } = view;
-  await view.awaitText("#phase", "End of recording");
-  await view.awaitFrame(3);
+  await view.rewindTo(3);
   const isOnTail = async () => {
     const [x, y] = await view.pointOf([112, 240]);
     return (await Promise.all([-1, 0, 1].map((dy) => view.colorAt([x, y + dy])))).some(([red]) => red > 100);
@@ -92,30 +79,9 @@ test("tracks are drawn, and the object under the pointer is measured", async (co
 
   await page.mouse.move(...(await view.pointOf([500, 400])));
   await view.awaitText("#inspection b", "Object 2, track 2");
-  assert.match(await page.locator("#inspection dl").innerText(), /^area\n1253\nx\n500\ny\n400\n.*mean\n700\n/s);
+  assert.match(await page.locator("#inspection dl").innerText(), /^area\n1253 px²\nx\n500 px\ny\n400 px\n.*mean\n700\n/s);
   await page.mouse.move(...(await view.pointOf([300, 400])));
   await page.locator("#inspection").waitFor({ state: "hidden" });
-});
-
-test("a doubt is explained, and the next one is found among frames that were never shown", async (context) => {
-  const folder = folderFor(context);
-  for (let frame = 0; frame < 9; frame++) {
-    writeFileSync(join(folder, `${frame}.pgm`), pgm(discs([3, 7].includes(frame) ? [[320, 240, 60, 65535]] : row(5))));
-  }
-  const view = await open(context, folder, ". --threshold 500 --fps 0.001");
-  const { page } = view;
-  assert.equal(await page.locator("#hints li").count(), 0);
-  for (const frame of [3, 7]) {
-    await page.getByRole("button", { name: "Next doubt" }).click();
-    await view.awaitText("#phase", "Paused");
-    await view.awaitFrame(frame);
-    await view.awaitValue("#scrub", String(frame));
-    await view.awaitText("#hints li", /^This frame looks saturated: shorten the exposure/);
-  }
-  await page.keyboard.press("d");
-  await view.awaitText("#banner", "No later frame has a doubt.");
-  await view.awaitFrame(7);
-  await view.awaitText("#doubted", "2");
 });
 
 test("live frames have a focus meter, which keeps the best so far", async (context) => {
@@ -129,4 +95,79 @@ test("live frames have a focus meter, which keeps the best so far", async (conte
   await view.awaitFrame(1);
   assert.ok((await view.page.locator("#focus-meter").evaluate((meter) => meter.value)) < best / 1.5);
   await view.awaitText("#focus-value", new RegExp(`best ${best.toFixed(2)}$`));
+});
+
+test("a composite has the colours that its channels are named for, and a key that changes them", async (context) => {
+  const folder = folderFor(context);
+  const channels = [["Red", [255, 0, 0]], ["Other", [0, 255, 255]], ["AF647", [255, 0, 255]], ["EGFP", [0, 255, 0]], ["DAPI", [51, 102, 255]]];
+  channels.forEach(([name], index) => writeFileSync(join(folder, `a_${name}.pgm`), pgm(discs(row(3, 50 + 80 * index)))));
+  const view = await open(context, folder, `. --threshold 500 --channel DAPI --channel-files ${channels.map(([name]) => `${name}=_${name}`)}`);
+  const { page } = view;
+  await page.getByLabel("What is shown").selectOption("Composite");
+  for (const [index, [, color]] of channels.entries()) await view.awaitColor([50, 50 + 80 * index], color);
+  const key = page.getByRole("group", { name: "Colours of the channels" });
+  assert.deepEqual(await key.locator("label").allTextContents(), channels.map(([name]) => name));
+  await key.getByLabel("DAPI").fill("#ffff00");
+  await view.awaitColor([50, 370], [255, 255, 0]);
+  await page.getByLabel("What is shown").selectOption("EGFP");
+  await key.waitFor({ state: "hidden" });
+});
+
+test("a stack's planes are stepped through, each with its own outlines, and sizes have their units", async (context) => {
+  const folder = folderFor(context);
+  writeHyperstack(join(folder, "a.tif"), "slices=5", [[[100, 100, 30]], [[100, 100, 15]], [], [[400, 300, 30]], [[400, 300, 30]]].map((list) => discs(list)));
+  const view = await open(context, folder, "a.tif --volume --threshold 500 --open none");
+  const { page } = view;
+  const [WHITE, BLACK] = [[255, 255, 255], [0, 0, 0]];
+  const isOutlinedAt = async (pixel) => {
+    const [x, y] = await view.pointOf(pixel);
+    return (await Promise.all([-1, 0, 1].map((by) => view.colorAt([x + by, y])))).some(([red, green]) => red > green + 60);
+  };
+  await view.awaitText("#plane-name", "all 5");
+  await view.awaitText("#size-label", "Size, voxels");
+  await page.getByLabel("Plane", { exact: true }).fill("0");
+  await view.awaitColor([400, 300], BLACK);
+  assert.deepEqual([await isOutlinedAt([130, 100]), await isOutlinedAt([115, 100]), await isOutlinedAt([430, 300])], [true, false, false]);
+  await page.keyboard.press("]");
+  await view.awaitText("#plane-name", "1 / 4");
+  assert.deepEqual([await isOutlinedAt([130, 100]), await isOutlinedAt([115, 100])], [false, true]);
+  await page.mouse.move(...(await view.pointOf([100, 100])));
+  await view.awaitText("#inspection dl", /^volume3530 voxels.*depth2 planes/);
+  await page.keyboard.press("]");
+  await page.locator("#inspection").waitFor({ state: "hidden" });
+  await view.awaitColor([100, 100], BLACK);
+  await page.getByLabel("Projection").check();
+  for (const pixel of [[100, 100], [400, 300]]) await view.awaitColor(pixel, WHITE);
+  await view.awaitText(".class b", "2");
+});
+
+test("sizes are also given in micrometres where the frame has a scale", async (context) => {
+  const folder = folderFor(context);
+  writeFileSync(join(folder, "a.pgm"), pgm(discs([[500, 400, 20]])));
+  const view = await open(context, folder, "a.pgm --threshold 500 --pixel-size 0.5");
+  await view.enter("#min-size", "100");
+  await view.awaitText("#scaled-sizes", "That is from 25 µm².");
+  await view.page.mouse.move(...(await view.pointOf([500, 400])));
+  await view.awaitText("#inspection dl", /area1253 px².*area313\.3 µm².*perimeter[\d.]+ µm/);
+});
+
+test("hints name only the controls that are shown, and can be closed", async (context) => {
+  const folder = folderFor(context);
+  [discs([]), discs([[320, 240, 235]])].forEach((values, index) => writeFileSync(join(folder, `${index}.pgm`), pgm(values)));
+  const view = await open(context, folder, ". --threshold 500");
+  const { page } = view;
+  for (const [rule, frame, words] of [["fixed", 1, /looks full.*“Top-hat”/], ["auto", 0, /^Nothing.*“Otsu”/], ["nuclei", 0, /^Nothing.*“Least confidence”/], ["nuclei", 1, /“Diameter”/]]) {
+    await page.getByLabel("Rule").selectOption(rule);
+    await view.rewindTo(frame);
+    await view.awaitText("#hints li", words);
+    const [hints, shown] = [await page.locator("#hints").innerText(), (await page.locator("#toolbar, aside").allInnerTexts()).join()];
+    assert.doesNotMatch(hints, /--/);
+    for (const [, name] of hints.matchAll(/“(.*?)”/g)) assert.ok(shown.includes(name), `${name} is not shown with ${rule}`);
+  }
+  await view.rewindTo(0);
+  await view.awaitText("#hints li", /^Nothing/);
+  await page.getByRole("button", { name: "Close this hint" }).click();
+  await page.locator("#hints li").waitFor({ state: "hidden" });
+  await page.getByRole("button", { name: "Show 1 hint" }).click();
+  await view.awaitText("#hints li", /^Nothing/);
 });

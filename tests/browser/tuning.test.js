@@ -47,10 +47,73 @@ test("a value out of range gets a message with the range, which stays", async (c
   await page.locator("#refusal").waitFor({ state: "hidden" });
 });
 
+test("a refusal stays beside its field and on the screen, whatever is clicked next", async (context) => {
+  const view = await openDemo(context);
+  const { page } = view;
+  for (const [width, height] of [[1280, 720], [1000, 480], [600, 500]]) {
+    await page.setViewportSize({ width, height });
+    const isSplit = await page.getByLabel("Split").isChecked();
+    await page.locator("#smooth").fill(`x${width}`);
+    await page.getByLabel("Split").click({ delay: 120 });
+    await view.awaitText("#refusal", new RegExp(`^“Smoothing” cannot be .x${width}`));
+    await view.awaitValue("#smooth", "");
+    assert.equal(await page.getByLabel("Split").isChecked(), !isSplit);
+    const [field, message] = await Promise.all(["#smooth", "#refusal"].map((id) => page.locator(id).boundingBox()));
+    assert.ok(field.y >= 0 && message.y > field.y && message.y < field.y + 50 && message.y + message.height <= height, JSON.stringify([field, message]));
+  }
+  await page.getByRole("button", { name: "Dismiss" }).click();
+  await page.locator("#refusal").waitFor({ state: "hidden" });
+});
+
+test("a fixed threshold starts at the frame's automatic one", async (context) => {
+  const view = await open(context, folderWith(context, [pgm(discs(row(2))), pgm(discs(row(3)).map((value) => 9 * value))]), ".");
+  await view.rewindTo(1);
+  await view.page.getByLabel("Rule").selectOption("fixed");
+  const automatic = count(view.folder, ". --threshold auto", 1);
+  assert.ok(automatic.threshold >= 900);
+  await view.awaitValue("#threshold", String(automatic.threshold));
+  await view.awaitCounts(automatic);
+});
+
+test("both models and their least confidence have controls", async (context) => {
+  const spots = [0, 1, 2, 3].map((index) => [100 + 100 * index, 400, 2]);
+  const view = await open(context, folderWith(context, [pgm(discs([...row(5), ...spots]))]), "0.pgm");
+  const { page, folder } = view;
+  await view.awaitValue("#rule", "nuclei");
+  const usual = await page.locator("#min-confidence").inputValue();
+  assert.ok(usual > 0 && usual < 1, usual);
+  await page.locator("#min-confidence-slider").fill("1");
+  const sure = count(folder, "0.pgm --min-confidence 1", 0);
+  assert.notEqual(sure.objects, count(folder, "0.pgm", 0).objects);
+  await view.awaitCounts(sure);
+  await page.getByLabel("Rule").selectOption("Spots model");
+  await view.awaitCounts(count(folder, "0.pgm --model spots", 0));
+  await view.enter("#min-confidence", "2");
+  await view.awaitText("#refusal", /^“Least confidence” cannot be `2`/);
+  await view.enter("#min-confidence", "0.2");
+  await view.download("Pipeline file");
+  assert.match(readFileSync(join(folder, "pipeline.toml"), "utf8"), /^model = "spots"$.*^min-confidence = 0\.2$/ms);
+  await page.getByLabel("Rule").selectOption("Nuclei model");
+  await view.awaitValue("#min-confidence", "1");
+});
+
+test("`first` is offered as a diameter only where it is taken", async (context) => {
+  const view = await open(context, folderWith(context, [pgm(discs(row(5))), pgm(discs([[200, 200, 40], [400, 200, 40]]))]), ".");
+  await view.rewindTo(1);
+  await view.enter("#diameter", "x");
+  await view.awaitText("#refusal", /or auto, or first$/);
+  await view.enter("#diameter", "first");
+  await view.page.locator(`#diameter[placeholder="first: ${count(view.folder, ".", 0).diameter}"]`).waitFor();
+
+  const stream = await open(context, view.folder, "- --size 640x480 --pixel-format gray16", Buffer.from(discs(row(5)).buffer));
+  await stream.enter("#diameter", "first");
+  await stream.awaitText("#refusal", /expected pixels from 4 to 200, or auto$/);
+});
+
 test("a region that does not fit every file is warned of beside the download", async (context) => {
   const images = [pgm(discs([], [64, 48]), [64, 48]), pgm(discs(row(2)))];
   const view = await open(context, folderWith(context, images), ". --threshold 500");
-  await view.awaitFrame(1);
+  await view.rewindTo(1);
   await view.page.getByRole("radio", { name: "Region" }).check();
   await view.drag([20, 20], [300, 300]);
   await view.awaitText("#misfit", /do not suit all the files.*0\.pgm: “Region” .* outside the frame of 64x48/);

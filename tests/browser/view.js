@@ -100,9 +100,15 @@ export class View {
     return this.page.getByRole("img", { name: words }).waitFor();
   }
 
-  /** Waits until a recording has played through, and goes to a frame. */
+  /** Waits until the whole of a recording is counted, and it is not playing. */
+  async awaitCounted() {
+    await this.awaitText("#phase", /^(Paused|End of recording)$/);
+    await this.page.locator("#progress").waitFor({ state: "hidden" });
+  }
+
+  /** Goes to a frame, once the recording is counted. */
   async rewindTo(frame) {
-    await this.awaitText("#phase", "End of recording");
+    await this.awaitCounted();
     await this.page.locator("#scrub").fill(String(frame));
     await this.awaitFrame(frame);
   }
@@ -151,6 +157,18 @@ export class View {
       const { left, top } = canvas.getBoundingClientRect();
       return [...canvas.getContext("2d").getImageData(Math.floor(x - left), Math.floor(y - top), 1, 1).data.slice(0, 3)];
     }, point);
+  }
+
+  /** Waits until a pixel of the frame is drawn in a colour, give or take a little. */
+  async awaitColor(pixel, color) {
+    const isDrawn = ([[x, y], color]) => {
+      const canvas = document.querySelector("#picture");
+      const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+      const zoom = Math.min(width / 640, height / 480);
+      const drawn = canvas.getContext("2d").getImageData(width / 2 + (x + 0.5 - 320) * zoom, height / 2 + (y + 0.5 - 240) * zoom, 1, 1).data;
+      return color.every((level, index) => Math.abs(drawn[index] - level) < 9);
+    };
+    await this.page.waitForFunction(isDrawn, [pixel, color]);
   }
 
   async download(label, name) {

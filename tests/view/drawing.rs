@@ -87,7 +87,7 @@ fn classes_subsets_and_regions_are_drawn_where_they_are_counted() {
 }
 
 #[test]
-fn a_stack_is_shown_as_its_projection() {
+fn a_stack_is_shown_as_its_projection_or_plane_by_plane() {
     let folder = tempdir().unwrap();
     for (z, centre) in [(10, 10), (10, 10), (30, 10), (30, 10)].into_iter().enumerate() {
         let level = |x, y| if in_disc((x, y), centre, 5) { 200 + z as u8 } else { 9 };
@@ -100,6 +100,9 @@ fn a_stack_is_shown_as_its_projection() {
         assert_eq!(drawn.objects(0), 2);
         assert_eq!([10, 20, 30].map(|x| drawn.values[10 * 40 + x]), [201, 9, 203]);
         assert_eq!([5, 10, 20, 30].map(|x| drawn.overlay_at(x, 10)), [OUTLINE, MASK, CLEAR, MASK]);
+        let plane = page.frame_with("mask=true&outlines=true&plane=2");
+        assert_eq!([10, 30].map(|x| plane.values[10 * 40 + x]), [9, 202]);
+        assert_eq!([5, 10, 25, 30].map(|x| plane.overlay_at(x, 10)), [CLEAR, CLEAR, OUTLINE, MASK]);
     }
 }
 

@@ -134,9 +134,7 @@ fn undo_passes_over_nothing_and_works_on_a_frame_that_the_settings_do_not_suit()
     }
     page.seek(1);
     page.command(json!({ "do": "undo" }));
-    assert!(
-        page.frame().facts["hints"][0].as_str().unwrap().contains("“Region” 0,0,30,30 reaches")
-    );
+    assert!(page.frame().facts["misfit"].as_str().unwrap().contains("“Region” 0,0,30,30 reaches"));
     page.await_state(|state| state["uncounted"] == json!([1, "bad"]));
     page.command(json!({ "do": "undo" }));
     let state = page.await_state(|state| state["uncounted"].is_null());

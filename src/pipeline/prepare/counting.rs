@@ -26,7 +26,7 @@ pub(super) struct Counting {
     pub plan: Arc<Plan>,
     /// The steps for the first frame, if its layout is known.
     pub first: Option<Arc<Program>>,
-    pub label_files: LabelFiles,
+    pub label_files: Arc<LabelFiles>,
 }
 
 impl Counting {
@@ -63,7 +63,7 @@ impl Counting {
             revisions,
             plan,
             first,
-            label_files: LabelFiles::find(settings, &caller.start_folder, &feed.notices)?,
+            label_files: LabelFiles::find(settings, &caller.start_folder, &feed.notices)?.into(),
         })
     }
 

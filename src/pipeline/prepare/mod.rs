@@ -28,14 +28,16 @@ use super::stages::sink::{Progress, SinkStage};
 use super::stages::tracks::TrackFollower;
 use super::summary::Summary;
 use super::tuning::player::Player;
+use super::tuning::reader::{FrameReader, reopen};
 use super::tuning::viewport::Viewport;
-use super::{Pipeline, defaults};
+use super::{Caller, Pipeline, defaults};
 use crate::capture::Feed;
 use crate::error::Result;
 use crate::frame::{Heap, Pool};
 use crate::log::counts::DOUBT;
-use crate::notice::{Notice, NoticeKind};
+use crate::notice::{Notice, NoticeKind, Notices};
 use crate::save::Saver;
+use crate::settings::{Overload, Settings};
 use crate::track::positions::Positions;
 
 impl Pipeline {
@@ -85,6 +87,20 @@ impl Pipeline {
             settings.source.fps.map(|fps| fps.0).filter(|_| !info.is_live && player.is_none());
         let start = start::resume(&mut source, &mut earlier, &checked, pace, &early_feed)?;
         revisions.start_at(start.first_new_frame)?;
+        let latest_frame = checked.has_view.then(Arc::default);
+        let playback = player.clone().zip(latest_frame.clone()).map(|(player, latest_frame)| {
+            let reader = FrameReader {
+                source: reopen(settings)?,
+                feed: Feed { stop: stop.stop.clone(), ..Feed::detached(Notices::default()) },
+                counter: counter.clone(),
+                revisions: revisions.clone(),
+                label_files: Arc::clone(&label_files),
+                latest_frame,
+            };
+            Ok((player, reader))
+        });
+        let playback = Option::<Result<_>>::transpose(playback)?;
+        revisions.is_shown = playback.is_none();
 
         // Nothing is refused from here on, and the outputs are changed.
         let (history, rows_written) = (std::mem::take(&mut earlier.events), Arc::default());
@@ -118,7 +134,6 @@ impl Pipeline {
             let text = format!("a pixel is {width} x {height} µm, as {origin} says");
             notices.say(Notice::advice(text).of_kind(NoticeKind::Calibration));
         }
-        let latest_frame = checked.has_view.then(Arc::default);
         let (samples, viewport) = (latest_frame.clone())
             .map(|latest_frame| {
                 let (compiler, columns) =
@@ -132,7 +147,6 @@ impl Pipeline {
                 )
             })
             .unzip();
-        earlier.tally.visits = player.as_ref().map(|_| Default::default());
 
         let (ledger, entries) = Ledger::new(stop.stop.clone());
         if caller.whole_run.is_some() {
@@ -148,6 +162,7 @@ impl Pipeline {
             first_new_frame: start.first_new_frame,
             observer: None,
             samples,
+            player: player.clone(),
             ledger: Arc::clone(&ledger),
             stop: stop.stop.clone(),
             notices: notices.clone(),
@@ -172,7 +187,7 @@ impl Pipeline {
             draws_tails: positions.as_ref().is_some_and(Positions::draws_tails),
             record_budget: capacity.record_budget(),
             clip_budget: capacity.clip_budget(),
-            latest_frame,
+            latest_frame: latest_frame.filter(|_| playback.is_none()),
         });
         let capture = CaptureStage {
             source,
@@ -180,16 +195,21 @@ impl Pipeline {
             ledger,
             count_stage,
             revisions,
-            player,
+            overload: if playback.is_some() { Overload::Wait } else { capacity.overload },
+            playback,
             depths: capacity.depths,
-            overload: capacity.overload,
             pace,
             duration: start.duration,
             start_folder: caller.start_folder,
         };
-        let tracks = positions.zip(summary.catalog.tracked).map(|(positions, class)| {
-            TrackFollower { positions, class, log: outputs.track_log, stop: stop.stop.clone() }
-        });
+        let tracks =
+            positions.zip(summary.catalog.tracked).map(|(positions, class)| TrackFollower {
+                positions,
+                class,
+                log: outputs.track_log,
+                player,
+                stop: stop.stop.clone(),
+            });
         let crossings = CrossingCounter::new(&settings.scene, start.carried_crossings);
         let following = (tracks.is_some() || crossings.is_some()).then(|| FollowingStage {
             tracks,
@@ -211,5 +231,18 @@ impl Pipeline {
             summary,
             summaries,
         })
+    }
+}
+
+impl FrameReader {
+    /// For the files that the settings of an earlier run name. It writes nothing, and says nothing.
+    pub fn of_run(settings: Settings) -> Result<Self> {
+        let feed = Feed::detached(Notices::default());
+        let checked = CheckedSettings::new(settings, &feed)?;
+        let mut source = reopen(&checked.settings)?;
+        let counting = Counting::new(&checked, &mut source, &Caller::default(), &feed)?;
+        let (counter, _) = counting.start(&checked, None, &source, &feed.notices)?;
+        let Counting { revisions, label_files, .. } = counting;
+        Ok(Self { source, feed, counter, revisions, label_files, latest_frame: Arc::default() })
     }
 }

@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use crate::capture::{Capture, Content, Feed, Gap};
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::pipeline::tuning::player::Player;
+use crate::pipeline::tuning::reader::FrameReader;
 use crate::pipeline::tuning::schedule::RevisionSchedule;
 use crate::result::Status;
 use crate::settings::{Overload, StartFolder};
@@ -30,8 +31,8 @@ pub(crate) struct CaptureStage {
     pub ledger: Arc<Ledger>,
     pub count_stage: Arc<CountStage>,
     pub revisions: RevisionSchedule,
-    /// Chooses the frames and their pace, in a run that is only watched.
-    pub player: Option<Arc<Player>>,
+    /// In a run that is only watched: what chooses the frames to show, and what reads them.
+    pub playback: Option<(Arc<Player>, FrameReader)>,
     pub depths: Depths,
     pub overload: Overload,
     /// Frames a second, for a source that has no pace of its own.
@@ -43,8 +44,8 @@ pub(crate) struct CaptureStage {
 impl CaptureStage {
     /// Returns at the end of the source, or once the run is stopped, having closed the ledger.
     pub fn run(&mut self) {
-        let ended = contain_panic("the source", || match self.player.clone() {
-            Some(player) => self.play(&player),
+        let ended = contain_panic("the source", || match self.playback.take() {
+            Some((player, reader)) => self.play(&player, reader),
             None => self.capture_all(),
         });
         self.ledger.close(ended.err().filter(|error| error.kind() != ErrorKind::Stopped));
@@ -72,26 +73,39 @@ impl CaptureStage {
         Ok(())
     }
 
-    fn play(&mut self, player: &Player) -> Result<()> {
+    /// Shows the frames that the user asks for, while all of them are counted in order.
+    fn play(&mut self, player: &Player, reader: FrameReader) -> Result<()> {
+        std::thread::scope(|scope| {
+            scope.spawn(|| reader.play(player));
+            let counted = contain_panic("the source", || self.count_passes(player));
+            self.feed.stop.raise();
+            counted
+        })
+    }
+
+    /// Counts the whole recording, and does so again whenever the settings change.
+    fn count_passes(&mut self, player: &Player) -> Result<()> {
         let name: Arc<str> = self.source.info.name.as_str().into();
-        let mut following = Some(self.source.start());
-        while let Some(position) = player.next(&self.feed.stop) {
-            let follows_jump = following.take() != Some(position);
-            if follows_jump {
-                self.source.seek(position)?;
+        let (start, mut latest) = (self.source.start(), None);
+        while let Some(pass) = player.next_pass(latest, &self.feed.stop) {
+            self.source.seek(start)?;
+            let mut end = start;
+            while player.wants(pass, end) && !self.feed.is_stopped() {
+                let asked = Instant::now();
+                let Some((number, capture)) = self.source.next(&self.feed)? else {
+                    if end == start {
+                        return Ok(());
+                    }
+                    player.ended_at(end);
+                    break;
+                };
+                let count = capture.count();
+                let mut entry = Entry::new(number, capture.origin, &name, None);
+                (entry.pass, entry.starts_pass) = (pass, end == start);
+                end = number.saturating_add(count);
+                self.dispatch(capture.content, entry, asked.elapsed())?;
             }
-            let asked = Instant::now();
-            match self.source.next(&self.feed)? {
-                Some((number, capture)) => {
-                    let end = *following.insert(number.saturating_add(capture.count()));
-                    player.reached(end - 1);
-                    let mut entry = Entry::new(number, capture.origin, &name, None);
-                    entry.follows_jump = follows_jump;
-                    self.dispatch(capture.content, entry, asked.elapsed())?;
-                }
-                None if position == self.source.start() => break,
-                None => player.ended_at(position),
-            }
+            latest = Some(pass);
         }
         Ok(())
     }

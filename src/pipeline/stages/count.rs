@@ -37,7 +37,7 @@ pub(crate) struct CountStage {
     /// Holds the channel that the model finds in a stream. Files that could not be given one
     /// beforehand differ among themselves, so there each frame is judged alone.
     pub channel_vote: Option<Mutex<ChannelVote>>,
-    pub label_files: LabelFiles,
+    pub label_files: Arc<LabelFiles>,
     pub saver: Option<Arc<Saver>>,
     /// Whether saved images or the view show tracks.
     pub draws_tails: bool,
@@ -97,18 +97,8 @@ impl CountStage {
         entry.to_record = self.record_budget.as_ref().and_then(|budget| budget.hold(&frame));
         entry.to_clip = self.clip_budget.as_ref().and_then(|budget| budget.hold(&frame));
         if let Some(latest_frame) = &self.latest_frame {
-            let shown = ShownFrame {
-                sequence: receipt.number(),
-                frame: frame.clone(),
-                number: entry.row.frame,
-                source: Arc::clone(&entry.row.source),
-                time_s: entry.row.time_s,
-                revision: entry.row.revision,
-                compiled: compiled.id,
-                program: Arc::clone(&program),
-                location: entry.row.location.clone(),
-                tails: Arc::default(),
-            };
+            let (frame, program) = (frame.clone(), Arc::clone(&program));
+            let shown = ShownFrame::new(receipt.number(), frame, &entry.row, compiled.id, program);
             match self.draws_tails {
                 true => entry.to_show = Some(Box::new((Arc::clone(latest_frame), shown))),
                 false => latest_frame.update(shown),

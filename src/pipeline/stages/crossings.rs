@@ -36,7 +36,8 @@ impl CrossingCounter {
     }
 
     pub fn count(&mut self, entry: &mut Entry) {
-        if entry.follows_jump {
+        if entry.starts_pass {
+            (self.finder, self.position) = Default::default();
             self.crossings = Crossings::new(self.line, self.max_step);
         }
         if entry.row.status == Status::Ok {

@@ -45,8 +45,10 @@ pub(crate) struct Entry {
     pub new_revision: Option<Box<Revision>>,
     /// The channel that the model has found in a stream.
     pub found_channel: Option<Channel>,
-    /// Whether playback has come here from elsewhere than the frame before.
-    pub follows_jump: bool,
+    /// In playback, the number of the pass through the recording that counts it.
+    pub pass: u64,
+    /// Whether that pass begins with it, so that all earlier entries are to be forgotten.
+    pub starts_pass: bool,
     /// Tells, in time, whether the frame's images have been written.
     pub saved: Option<Receiver<Result<()>>>,
     pub to_record: Option<HeldFrame>,
@@ -89,7 +91,8 @@ impl Entry {
             weight: 0,
             new_revision: None,
             found_channel: None,
-            follows_jump: false,
+            pass: 0,
+            starts_pass: false,
             saved: None,
             to_record: None,
             to_clip: None,

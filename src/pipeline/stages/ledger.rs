@@ -138,7 +138,7 @@ impl Ledger {
             && let Some(mut entry) = state.open.front_mut().and_then(Option::take)
         {
             // If the settings do not suit the first frame, the run fails. A later frame is only bad.
-            if let Some(error) = entry.misfit.take().filter(|_| !state.has_counted) {
+            if let Some(error) = entry.misfit.take_if(|_| !state.has_counted) {
                 state.fail(state.passed_on, error);
                 break;
             }

@@ -17,11 +17,12 @@ use super::recorder::Recorder;
 use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::log::Schema;
 use crate::metrics::Stage;
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 use crate::pipeline::resume::run_file::RunFile;
 use crate::pipeline::tally::{FrameTotals, Tally};
+use crate::pipeline::tuning::player::Player;
 use crate::pipeline::tuning::viewport::RowSample;
-use crate::result::{Row, Status};
+use crate::result::Status;
 use crate::sink::{IntervalLog, SavedFrame, Sink};
 use crate::stop::Latch;
 
@@ -50,6 +51,7 @@ pub(crate) struct SinkStage {
     pub first_new_frame: u64,
     pub observer: Option<HeapProd<Progress>>,
     pub samples: Option<HeapProd<RowSample>>,
+    pub player: Option<Arc<Player>>,
     pub ledger: Arc<Ledger>,
     pub stop: Latch,
     pub notices: Notices,
@@ -174,7 +176,7 @@ impl SinkStage {
             let taken = recorder.take(&mut entry);
             self.note(taken);
         }
-        self.tell_user(&entry.row);
+        self.tell_user(&entry);
         entry.notices.drain(..).for_each(|notice| self.notices.once(notice));
         let first = entry.row.frame;
         for index in 0..entry.count {
@@ -204,6 +206,10 @@ impl SinkStage {
         if let Some(samples) = &mut self.samples {
             let _ = samples.try_push(RowSample::of(&entry, &self.tally));
         }
+        if let Some(player) = &self.player {
+            let end = first.saturating_add(entry.count);
+            player.note_rows(entry.pass, first..end, entry.row.doubts().next().is_some());
+        }
     }
 
     /// Called so that no row follows a gap that was cut short, or names a
@@ -213,9 +219,17 @@ impl SinkStage {
         self.sinks.clear();
     }
 
-    fn tell_user(&self, row: &Row) {
+    fn tell_user(&self, Entry { row, misfit, .. }: &Entry) {
         match (row.status, &row.problem) {
-            (Status::Bad, Some(problem)) => self.notices.say(format!("frame {} is bad: {problem}", row.frame)),
+            (Status::Bad, Some(problem)) => {
+                let notice = Notice::from(format!("frame {} is bad: {problem}", row.frame));
+                // Playback meets the frame again in each pass, and other settings may suit it.
+                match (&self.player, misfit) {
+                    (None, _) => self.notices.say(notice),
+                    (Some(_), None) => self.notices.once(notice),
+                    (Some(_), Some(_)) => self.notices.once(notice.of_settings()),
+                }
+            }
             _ if self.failure.is_some() => {}
             (Status::Ok, _) if self.recorder.is_some() && !row.is_recorded => self.notices.once(
                 "the disk is too slow to record every frame: the `recorded` column says which are in the recording",

@@ -1,8 +1,11 @@
 //! `--track`: gives each row, in order, its objects' tracks.
 
+use std::sync::Arc;
+
 use super::entry::Entry;
 use crate::error::Result;
 use crate::log::TrackLog;
+use crate::pipeline::tuning::player::Player;
 use crate::result::Status;
 use crate::save::Tracked;
 use crate::stop::Latch;
@@ -13,13 +16,15 @@ pub(crate) struct TrackFollower {
     pub positions: Positions,
     pub class: usize,
     pub log: Option<TrackLog>,
+    /// In playback, it keeps each frame's tails until the frame is shown.
+    pub player: Option<Arc<Player>>,
     pub stop: Latch,
 }
 
 impl TrackFollower {
     pub fn follow(&mut self, entry: &mut Entry) {
-        if entry.follows_jump {
-            self.end_all();
+        if entry.starts_pass {
+            self.positions.start_again();
         }
         let row = &mut entry.row;
         let TrackedFrame { tracks, counts, tails } = match row.status {
@@ -40,8 +45,11 @@ impl TrackFollower {
             row.tracked = Some(counts);
         }
         if let Some((latest_frame, mut shown)) = entry.to_show.take().map(|it| *it) {
-            shown.tails = tails.as_slice().into();
+            shown.tails = Some((0, tails.as_slice().into()));
             latest_frame.update(shown);
+        }
+        if let Some(player) = &self.player {
+            return player.keep_tails(entry.pass, row.frame, tails.into());
         }
         if let Some(save) = entry.save_with_tracks.take() {
             save(Tracked { tracks, tails });

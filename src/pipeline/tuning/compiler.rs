@@ -13,7 +13,7 @@ use crate::count::plan::{Colors, Loader, Plan, color_list};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::loader::{FileCache, RunLoader, TaughtLists};
-use crate::notice::Notices;
+use crate::notice::{KeptNotices, Notices};
 use crate::pipeline::resume::provenance::{checksums, model_checksum};
 use crate::pipeline::resume::run_file::write_new;
 use crate::settings::{ColorList, ModelChoice, Settings};
@@ -25,6 +25,8 @@ pub(crate) struct CompiledSettings {
     pub settings: Settings,
     pub taught: TaughtLists,
     pub plan: Arc<Plan>,
+    /// What the plan has had to say so far.
+    pub notices: KeptNotices,
 }
 
 /// The file of a model that was taught during the run. Its name has the start of its checksum.
@@ -48,6 +50,8 @@ pub(crate) struct SettingsCompiler {
     latest: Mutex<Arc<CompiledSettings>>,
     /// Whether `latest` waits for its first frame.
     is_due: AtomicBool,
+    /// Whether any settings have been proposed. The run file's revisions then no longer apply.
+    was_changed: AtomicBool,
 }
 
 impl SettingsCompiler {
@@ -60,8 +64,10 @@ impl SettingsCompiler {
     ) -> Result<Self> {
         let (cache, taught) = (FileCache::default(), TaughtLists::new());
         let loader = RunLoader { cache: &cache, taught: &taught, first_frame };
-        let plan = Plan::new(settings, wants_objects, &loader, notices)?.into();
-        let first = CompiledSettings { id: 0, settings: settings.revised(settings), taught, plan };
+        let (listener, kept) = notices_of_plan(notices);
+        let plan = Plan::new(settings, wants_objects, &loader, &listener)?.into();
+        let revised = settings.revised(settings);
+        let first = CompiledSettings { id: 0, settings: revised, taught, plan, notices: kept };
         Ok(Self {
             cache: if settings.revisions.is_some() { cache } else { FileCache::default() },
             notices: notices.clone(),
@@ -73,6 +79,7 @@ impl SettingsCompiler {
             next_list_number: AtomicU64::new(1),
             latest: Mutex::new(first.into()),
             is_due: AtomicBool::new(false),
+            was_changed: AtomicBool::new(false),
         })
     }
 
@@ -94,20 +101,17 @@ impl SettingsCompiler {
         let used = settings.input_files();
         taught.retain(|path, _| used.contains(path));
         let loader = RunLoader { cache: &self.cache, taught: &taught, first_frame };
-        let plan = Plan::new(&settings, self.wants_objects, &loader, &self.notices)?.into();
-        Ok(CompiledSettings {
-            id: self.next_id.fetch_add(1, Ordering::Relaxed),
-            settings,
-            taught,
-            plan,
-        })
+        let (listener, notices) = notices_of_plan(&self.notices);
+        let plan = Plan::new(&settings, self.wants_objects, &loader, &listener)?.into();
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        Ok(CompiledSettings { id, settings, taught, plan, notices })
     }
 
     /// A plan like that of `compiled`, which measures every object.
     pub fn measuring_plan(&self, compiled: &CompiledSettings) -> Result<Plan> {
         let (cache, taught) = (&self.cache, &compiled.taught);
         let loader = RunLoader { cache, taught, first_frame: &first_frame_is_gone };
-        Plan::new(&compiled.settings, true, &loader, &self.notices)
+        Plan::new(&compiled.settings, true, &loader, &Notices::default())
     }
 
     /// `taught` stands in for the files of the same names.
@@ -166,6 +170,7 @@ impl SettingsCompiler {
         let mut latest = self.latest.lock();
         *latest = compiled.into();
         self.is_due.store(true, Ordering::Relaxed);
+        self.was_changed.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -181,13 +186,24 @@ impl SettingsCompiler {
         Some(Arc::clone(&latest))
     }
 
-    /// Notes a revision of the run file as the latest, unless a proposal waits.
+    /// Notes a revision of the run file as the latest, unless the user has changed the settings.
     pub(crate) fn follow(&self, compiled: &Arc<CompiledSettings>) {
         let mut latest = self.latest.lock();
-        if !self.is_due.load(Ordering::Relaxed) {
+        if !self.was_changed.load(Ordering::Relaxed) {
             *latest = Arc::clone(compiled);
         }
     }
+}
+
+/// Notices for one plan. They are kept for the live view, and passed on to the run's listener.
+fn notices_of_plan(run: &Notices) -> (Notices, KeptNotices) {
+    let (run, kept) = (run.clone(), KeptNotices::default());
+    let list = Arc::clone(&kept);
+    let listener = Notices::new(move |notice| {
+        list.lock().push(notice.clone());
+        run.once(notice.of_settings());
+    });
+    (listener, kept)
 }
 
 fn first_frame_is_gone() -> Result<Frame> {

@@ -8,7 +8,7 @@ use crate::count::plan::Program;
 use crate::error::Result;
 use crate::frame::{Frame, Loan};
 use crate::location::Location;
-use crate::result::Tail;
+use crate::result::{Row, Tail};
 
 /// A frame that went to be counted.
 #[derive(Clone)]
@@ -24,10 +24,34 @@ pub(crate) struct ShownFrame {
     pub compiled: u64,
     pub program: Arc<Program>,
     pub location: Location,
-    pub tails: Arc<[Tail]>,
+    /// With `--track`, once they are known. The number is that of the pass that found them.
+    pub tails: Option<(u64, Arc<[Tail]>)>,
 }
 
 impl ShownFrame {
+    pub fn new(
+        sequence: u64,
+        frame: Frame,
+        row: &Row,
+        compiled: u64,
+        program: Arc<Program>,
+    ) -> Self {
+        let (source, location) = (Arc::clone(&row.source), row.location.clone());
+        let (number, time_s, revision, tails) = (row.frame, row.time_s, row.revision, None);
+        Self {
+            sequence,
+            frame,
+            number,
+            source,
+            time_s,
+            revision,
+            compiled,
+            program,
+            location,
+            tails,
+        }
+    }
+
     /// With a copy of the pixels, so that keeping it takes no buffer from the source.
     pub fn detached(self) -> Result<Self> {
         let mut copy = Loan::unpooled().buffer(self.frame.layout().clone())?;

@@ -1,19 +1,30 @@
-//! Plays a recording in the live view, which says which frame comes next, and when.
+//! Plays a recording in the live view. The player says which frame is shown next, and when. Meanwhile
+//! the pipeline counts the whole recording in a pass, which starts again when the settings change.
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, bounded, never, select};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::error::Result;
+use super::pass::{MOST_DOUBTED, Pass};
+use crate::error::{Error, Result};
+use crate::result::{Status, Tail};
 use crate::settings::SourceSettings;
 use crate::source::NumberedSource;
 use crate::stop::Latch;
 
 const DEMO_FPS: f64 = 30.0;
 const WATCHABLE_FPS: f64 = 10.0;
+/// The demo repeats itself after this many frames.
+const DEMO_FRAMES: u64 = 300;
+/// A new pass waits until the settings have stood still for this long, as they do after a drag.
+const SETTLING_TIME: Duration = Duration::from_millis(200);
+
+/// A frame that cannot be shown, with its status and the reason.
+type Unshown = (u64, Status, Error);
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Playback {
@@ -25,29 +36,36 @@ pub(crate) struct Playback {
     first: u64,
     /// While the length is unknown, one beyond the furthest frame so far.
     last: u64,
-    is_length_known: bool,
-    /// Whether it is running on to the next doubted frame.
+    pub is_length_known: bool,
+    /// The pass has counted the frames before this one.
+    counted_to: u64,
+    /// Whether it waits for the pass to find the next doubted frame.
     is_searching: bool,
-    /// Whether the latest order was such a search, and there was no such frame.
-    has_found_nothing: bool,
+    /// What the user should know about the search that was the latest order.
+    remark: &'static str,
 }
 
-/// Any thread may give orders. The capture thread follows them.
+/// Any thread may give orders. The threads that read and count the frames follow them.
 pub(crate) struct Player {
     state: Mutex<PlayerState>,
     is_looped: bool,
+    /// Whether the source would go on beyond the last frame that is played.
+    is_endless: bool,
     changed: (Sender<()>, Receiver<()>),
+    pass_is_due: (Sender<()>, Receiver<()>),
 }
 
 struct PlayerState {
     playback: Playback,
     /// Whether the frame at `position` has yet to be taken.
     is_sought: bool,
-    has_had_order: bool,
+    /// Whether it starts to play once a page is open.
+    is_eager: bool,
+    has_shown: bool,
+    unshown: Option<Unshown>,
     /// When the latest frame was due.
     beat: Instant,
-    /// During a search: where it began, and the last frame that is known to have no doubt.
-    searched: [u64; 2],
+    pass: Pass,
 }
 
 impl Player {
@@ -60,7 +78,10 @@ impl Player {
             return Ok(None);
         }
         let usual_fps = if settings.is_demo() { DEMO_FPS } else { WATCHABLE_FPS };
-        let (first, frames) = (source.start(), source.remaining());
+        let is_endless = settings.is_demo() && source.remaining().is_none();
+        let (first, frames) =
+            (source.start(), source.remaining().or(is_endless.then_some(DEMO_FRAMES)));
+        let is_looped = settings.is_looped() || is_endless;
         let playback = Playback {
             is_playing: false,
             is_at_end: false,
@@ -69,27 +90,35 @@ impl Player {
             first,
             last: first + frames.unwrap_or(1).saturating_sub(1),
             is_length_known: frames.is_some(),
+            counted_to: first,
             is_searching: false,
-            has_found_nothing: false,
+            remark: "",
         };
         let state = PlayerState {
             playback,
             is_sought: true,
-            has_had_order: false,
+            is_eager: settings.is_demo() || settings.fps.is_some() || is_looped,
+            has_shown: false,
+            unshown: None,
             beat: Instant::now(),
-            searched: [0; 2],
+            pass: Pass::default(),
         };
-        let is_looped = settings.is_looped();
-        Ok(Some(Self { state: state.into(), is_looped, changed: bounded(1) }))
+        let (changed, pass_is_due) = (bounded(1), bounded(1));
+        Ok(Some(Self { state: state.into(), is_looped, is_endless, changed, pass_is_due }))
     }
 
     pub fn playback(&self) -> Playback {
         self.state.lock().playback
     }
 
-    /// Plays, unless there has been an order already. Until then the first frame is held.
+    /// The frame that was asked for last, if it could not be shown.
+    pub fn unshown(&self) -> Option<Unshown> {
+        self.state.lock().unshown.clone()
+    }
+
+    /// Plays if the command asked for that, and there has been no other order.
     pub fn begin(&self) {
-        if !self.state.lock().has_had_order {
+        if self.state.lock().is_eager {
             self.order(|state| state.playback.is_playing = true);
         }
     }
@@ -118,27 +147,12 @@ impl Player {
         self.order(|state| state.pause_at(state.playback.position.saturating_add_signed(frames)));
     }
 
-    /// Plays at full speed until [`note_rows`](Self::note_rows) hears of a doubt, or another order comes.
+    /// Pauses at the next doubted frame, as soon as the pass has found it.
     pub fn search(&self) {
         self.order(|state| {
-            state.searched = [state.playback.position; 2];
-            (state.playback.is_searching, state.playback.is_playing) = (true, true);
-            state.end_vain_search();
+            (state.playback.is_searching, state.playback.is_playing) = (true, false);
+            state.go_on_searching();
         });
-    }
-
-    /// Takes a row, or a gap, that has been through the pipeline.
-    pub fn note_rows(&self, frames: RangeInclusive<u64>, is_doubted: bool) {
-        let mut state = self.state.lock();
-        if !state.playback.is_searching || !frames.contains(&state.searched[1].saturating_add(1)) {
-            return;
-        }
-        state.searched[1] = *frames.end();
-        if is_doubted {
-            state.pause_at(*frames.start());
-        }
-        state.end_vain_search();
-        let _ = self.changed.0.try_send(());
     }
 
     /// Takes the present frame once more, if it is paused there.
@@ -152,10 +166,9 @@ impl Player {
 
     fn order(&self, change: impl FnOnce(&mut PlayerState)) {
         let mut state = self.state.lock();
-        state.playback.is_playing &= !std::mem::take(&mut state.playback.is_searching);
-        state.playback.has_found_nothing = false;
+        (state.playback.is_searching, state.playback.remark) = (false, "");
         change(&mut state);
-        (state.has_had_order, state.beat) = (true, Instant::now());
+        (state.is_eager, state.beat) = (false, Instant::now());
         let _ = self.changed.0.try_send(());
     }
 
@@ -177,27 +190,112 @@ impl Player {
         None
     }
 
-    /// The source has given the frames up to and with `last`.
-    pub(crate) fn reached(&self, last: u64) {
+    /// The frames up to and with `last` have been read for showing.
+    pub(super) fn reached(&self, last: u64, unshown: Option<Unshown>) {
+        self.has_frame(last);
         let state = &mut *self.state.lock();
+        state.has_shown |= unshown.is_none();
+        state.unshown = unshown;
         if !state.is_sought {
             state.playback.position = last;
-        }
-        if !state.playback.is_length_known {
-            state.playback.last = state.playback.last.max(last.saturating_add(1));
+            // The view opens on the first frame that it can show.
+            if !state.has_shown && last < state.playback.last {
+                state.go_to(last + 1);
+            }
         }
     }
 
-    /// The source has no frame at `end`, which is not the first.
-    pub(crate) fn ended_at(&self, end: u64) {
+    /// The source is now known to have this frame.
+    pub fn has_frame(&self, frame: u64) {
+        let playback = &mut self.state.lock().playback;
+        if !playback.is_length_known {
+            playback.last = playback.last.max(frame.saturating_add(1));
+        }
+    }
+
+    /// The source has no frame at `end`.
+    pub fn ended_at(&self, end: u64) {
         let state = &mut *self.state.lock();
-        (state.playback.last, state.playback.is_length_known) = (end - 1, true);
-        state.playback.position = state.playback.position.min(end - 1);
-        state.end_vain_search();
+        let last = end.saturating_sub(1).max(state.playback.first);
+        (state.playback.last, state.playback.is_length_known) = (last, true);
+        state.playback.position = state.playback.position.min(last);
+        state.go_on_searching();
+        let _ = self.changed.0.try_send(());
+    }
+
+    /// The number of the pass whose results are wanted.
+    pub fn pass(&self) -> u64 {
+        self.state.lock().pass.number
+    }
+
+    /// Forgets what has been counted, and has the recording counted from its start.
+    pub fn count_again(&self) {
+        let state = &mut *self.state.lock();
+        (state.pass, state.playback.counted_to) = (state.pass.next(), state.playback.first);
+        state.playback.remark = "";
+        let _ = self.pass_is_due.0.try_send(());
+    }
+
+    /// Waits until another pass than `latest` is wanted. `None` once the run is stopped.
+    pub(crate) fn next_pass(&self, latest: Option<u64>, stop: &Latch) -> Option<u64> {
+        while latest.is_some() {
+            let settled = (Some(self.pass()) != latest).then(|| Instant::now() + SETTLING_TIME);
+            select! {
+                recv(self.pass_is_due.1) -> _ => {}
+                recv(stop.channel()) -> _ => return None,
+                recv(settled.map_or(never(), at)) -> _ => break,
+            }
+        }
+        Some(self.pass())
+    }
+
+    /// Whether this pass is to go on to this frame.
+    pub(crate) fn wants(&self, pass: u64, frame: u64) -> bool {
+        let state = self.state.lock();
+        state.pass.number == pass && !(self.is_endless && state.is_past_end(frame))
+    }
+
+    /// Takes a row, or a gap, that has been through the pipeline.
+    pub(crate) fn note_rows(&self, pass: u64, frames: Range<u64>, is_doubted: bool) {
+        self.has_frame(frames.end - 1);
+        let state = &mut *self.state.lock();
+        if state.pass.number != pass {
+            return;
+        }
+        state.playback.counted_to = frames.end;
+        if is_doubted && state.pass.doubted.len() < MOST_DOUBTED {
+            state.pass.doubted.push(frames.start);
+        }
+        if state.playback.is_searching {
+            state.go_on_searching();
+            let _ = self.changed.0.try_send(());
+        }
+    }
+
+    pub(crate) fn keep_tails(&self, pass: u64, frame: u64, tails: Arc<[Tail]>) {
+        let state = &mut *self.state.lock();
+        if state.pass.number == pass {
+            state.pass.keep_tails(frame, tails, state.playback.position);
+        }
+    }
+
+    /// A frame's tails and the number of their pass, once that has got to the frame.
+    pub(super) fn tails(&self, frame: u64) -> Option<(u64, Arc<[Tail]>)> {
+        let state = self.state.lock();
+        if frame == state.playback.position && state.pass.has_dropped(frame) {
+            drop(state);
+            self.count_again();
+            return None;
+        }
+        Some((state.pass.number, Arc::clone(state.pass.tails.get(&frame)?)))
     }
 }
 
 impl PlayerState {
+    fn is_past_end(&self, frame: u64) -> bool {
+        self.playback.is_length_known && frame > self.playback.last
+    }
+
     fn go_to(&mut self, position: u64) {
         (self.playback.position, self.playback.is_at_end) = (position, false);
         self.is_sought = true;
@@ -208,26 +306,28 @@ impl PlayerState {
         (self.playback.is_playing, self.playback.is_searching) = (false, false);
     }
 
-    /// Goes back to where a search began, if it has seen the last frame.
-    fn end_vain_search(&mut self) {
-        let (Playback { is_searching, is_length_known, last, .. }, [start, end]) =
-            (self.playback, self.searched);
-        if is_searching && is_length_known && end >= last {
-            self.pause_at(start);
-            self.playback.has_found_nothing = true;
-        }
+    /// Ends a search if the pass has found a later doubt, or has counted the last frame.
+    fn go_on_searching(&mut self) {
+        let (Playback { is_searching, position, counted_to, .. }, doubted) =
+            (self.playback, &self.pass.doubted);
+        let later = doubted.get(doubted.partition_point(|&frame| frame <= position));
+        let (found, remark) = match (later, doubted.first()) {
+            _ if !is_searching => return,
+            (Some(&later), _) => (later, ""),
+            _ if !self.is_past_end(counted_to) => return,
+            (None, Some(&first)) => {
+                (first, "No later frame has a doubt. This is the first that has one.")
+            }
+            (None, None) => (position, "No frame has a doubt."),
+        };
+        self.pause_at(found);
+        self.playback.remark = remark;
     }
 
     /// Goes on to the next frame if that is due, or else says when it will be.
     fn advance(&mut self, is_looped: bool) -> Option<Instant> {
         let Playback { is_playing, position, first, last, fps, .. } = self.playback;
         if self.is_sought || !is_playing {
-            return None;
-        }
-        if self.playback.is_searching {
-            if position < last {
-                self.go_to(position + 1);
-            }
             return None;
         }
         if position >= last && !is_looped {

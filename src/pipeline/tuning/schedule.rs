@@ -12,6 +12,7 @@ use crate::pipeline::stages::entry::Entry;
 use crate::settings::{Revision, Settings};
 use crate::source::{SourceInfo, reads_files};
 
+#[derive(Clone)]
 pub(crate) struct RevisionSchedule {
     pub compiler: Arc<SettingsCompiler>,
     pub current: Arc<CompiledSettings>,
@@ -23,6 +24,8 @@ pub(crate) struct RevisionSchedule {
     /// The rows of earlier frames are in the logs, and no change may reach back to them.
     first_new_frame: u64,
     remote_controls: Option<Arc<RemoteControls>>,
+    /// Whether its frames are those that the live view shows. In playback the counting runs ahead.
+    pub is_shown: bool,
 }
 
 impl RevisionSchedule {
@@ -66,6 +69,7 @@ impl RevisionSchedule {
             schedule: settings.revisions.clone(),
             first_new_frame: 0,
             remote_controls,
+            is_shown: true,
         })
     }
 
@@ -92,7 +96,7 @@ impl RevisionSchedule {
     }
 
     /// Plans are compiled as they fall due, since those of a long run would not all fit in memory.
-    fn follow_schedule(&mut self, frame: u64) -> Result<()> {
+    pub fn follow_schedule(&mut self, frame: u64) -> Result<()> {
         let Some(schedule) = &self.schedule else { return Ok(()) };
         let due = schedule.partition_point(|revision| revision.first_frame <= frame);
         if due == self.number {
@@ -111,7 +115,9 @@ impl RevisionSchedule {
         {
             remote_controls.request(controls.clone());
         }
-        self.compiler.follow(&compiled);
+        if self.is_shown {
+            self.compiler.follow(&compiled);
+        }
         (self.current, self.number) = (compiled, due);
         Ok(())
     }

@@ -64,8 +64,14 @@ impl Viewport {
         )
     }
 
+    /// The frame to show. It has tails only if they are those of the latest settings.
     pub fn latest(&self) -> Option<ShownFrame> {
-        self.latest_frame.get()
+        let mut shown = self.latest_frame.get()?;
+        shown.tails = match &self.player {
+            Some(player) => player.tails(shown.number),
+            None => shown.tails.filter(|_| shown.compiled == self.compiler.latest().id),
+        };
+        Some(shown)
     }
 
     /// Of the latest frame, or else of the first.
@@ -85,7 +91,9 @@ pub(crate) struct RowSample {
     pub frame: u64,
     pub count: u64,
     pub status: Status,
-    pub problem: Option<Arc<str>>,
+    pub pass: u64,
+    /// Why the frame is bad, if that is because the settings do not suit it.
+    pub misfit: Option<Arc<str>>,
     pub is_doubted: bool,
     pub location: Location,
     pub revision: usize,
@@ -95,9 +103,10 @@ pub(crate) struct RowSample {
     pub counts: [[u64; 2]; MOST_CLASSES],
     pub classes: usize,
     pub crossed: Option<u64>,
+    pub divisions: u64,
     pub timings: Timings,
     pub known: Instant,
-    /// These three are with this one. A frame that is played again adds only to `counted`.
+    /// These three are the run's totals, with this row in them.
     pub totals: FrameTotals,
     pub doubted: u64,
     pub counted: u64,
@@ -113,7 +122,8 @@ impl RowSample {
             frame: row.frame,
             count: entry.count,
             status: row.status,
-            problem: row.problem.clone(),
+            pass: entry.pass,
+            misfit: row.problem.clone().filter(|_| entry.misfit.is_some()),
             is_doubted: row.doubt_set().is_some_and(|doubts| doubts.count() > 0),
             location: row.location.clone(),
             revision: row.revision,
@@ -121,6 +131,7 @@ impl RowSample {
             counts,
             classes: row.classes.len(),
             crossed: row.crossed.map(|crossed| crossed.total),
+            divisions: row.tracked.map_or(0, |tracked| tracked.divisions),
             timings: entry.timings,
             known: entry.known,
             totals: tally.frames,

@@ -3,6 +3,7 @@
 use super::{ReportPage, clock, items, number};
 use crate::report::flagged::FlaggedFrame;
 use crate::report::number::{grouped, rounded, with_decimals};
+use crate::report::pictures;
 use crate::report::timeline::GapKind;
 use crate::result::Doubt;
 
@@ -17,8 +18,32 @@ impl ReportPage<'_> {
             self.html.element("h2", "Doubted frames");
             let each = Doubt::ALL.into_iter().zip(flagged.doubts).filter(|(_, frames)| *frames > 0);
             self.html.definitions(each.map(|(doubt, frames)| (doubt.as_str(), grouped(frames))));
+            self.pictures();
             self.list_frames("doubted frames", "Doubt", &flagged.doubted, doubted);
         }
+    }
+
+    fn pictures(&mut self) {
+        let worst = &self.counts.flagged.worst;
+        let pictures = match pictures::draw(self.beside.run.as_ref(), worst) {
+            Ok(pictures) => pictures,
+            Err(why) => {
+                return self
+                    .html
+                    .element("p class=aside", &format!("No pictures are shown: {why}"));
+            }
+        };
+        self.html.markup("<div class=pictures>");
+        for (own, png) in worst.iter().zip(pictures) {
+            let FlaggedFrame { frame, source, reason } = &own.listed;
+            let (title, objects) =
+                (format!("Frame {frame}: {reason}"), grouped(own.objects.unwrap_or(0)));
+            match png {
+                Some(png) => self.html.picture(&png, &title, &format!("{objects} counted in {source}")),
+                None => self.html.element("p class=aside", &format!("Frame {frame} is not shown, since {source} is gone or no longer gives the log's counts.")),
+            }
+        }
+        self.html.markup("</div>\n");
     }
 
     fn list_frames(&mut self, what: &str, reason: &str, listed: &[FlaggedFrame], all: u64) {

@@ -7,6 +7,9 @@ use crate::report::html::Swatch;
 use crate::report::number::{duration, rounded};
 use crate::report::plots;
 
+/// Further charts start folded.
+const MOST_OPEN_CHARTS: usize = 2;
+
 impl ReportPage<'_> {
     pub(super) fn growth(&mut self) -> Result<()> {
         let growth = &self.counts.growth;
@@ -17,11 +20,20 @@ impl ReportPage<'_> {
         self.html.element("h2", "Growth");
         let is_timed = curves.iter().all(|(_, curve)| curve.is_timed());
         let lines = Vec::from_iter(curves.iter().map(|(_, curve)| curve.points(is_timed)));
-        let (picture, colors) = plots::curves(&lines, is_timed)?;
-        let named = curves.iter().zip(colors).filter(|((name, _), _)| !name.is_empty());
-        let key =
-            Vec::from_iter(named.map(|((name, _), color)| (Swatch::Line(color), name.as_str())));
-        self.html.figure("Objects a frame, in each position or well", &key, picture);
+        let charts = plots::curves(&lines, is_timed)?.into_iter();
+        let is_folded = charts.len() > MOST_OPEN_CHARTS;
+        for (index, (chart, curves)) in charts.zip(curves.chunks(plots::MOST_CURVES)).enumerate() {
+            if index == MOST_OPEN_CHARTS {
+                self.html.markup("<details>");
+                let more = lines.len() - index * plots::MOST_CURVES;
+                self.html.element("summary", &format!("The charts of {more} more"));
+            }
+            let names =
+                curves.iter().map(|(name, _)| if name.is_empty() { "All frames" } else { name });
+            let key = Vec::from_iter(plots::curve_colors().map(Swatch::Line).zip(names));
+            self.html.figure("Objects a frame, in each position or well", &key, chart);
+        }
+        self.html.markup(if is_folded { "</details>\n" } else { "" });
 
         let span = |time: f64| match rounded(time) {
             _ if is_timed => duration(time),

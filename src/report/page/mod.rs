@@ -64,7 +64,7 @@ impl ReportPage<'_> {
         html.markup(concat!(
             "<!doctype html>\n<html lang=en><head><meta charset=utf-8>\n",
             "<meta http-equiv=Content-Security-Policy ",
-            "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
+            "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n",
             "<meta name=viewport content='width=device-width, initial-scale=1'>\n<style>\n",
             include_str!("style.css"),
             "</style>\n",

@@ -2,8 +2,9 @@
 
 use super::ReportPage;
 use crate::log::counts::{OBJECTS, PIXELS};
+use crate::report::html::HeatCell;
 use crate::report::number::rounded;
-use crate::report::plate::shape;
+use crate::report::plate::{WellFrames, shape};
 use crate::report::well::{Well, letters_of};
 
 impl ReportPage<'_> {
@@ -17,11 +18,18 @@ impl ReportPage<'_> {
         for (name, plate) in &counts.plates.by_name {
             let (rows, columns) = shape(plate);
             for column in counts.plotted(quantity) {
-                let mean = |well: &Well| plate.get(well)?[column.plotted?].mean();
+                let mean = |well: &Well| plate.get(well)?.spreads.get(column.plotted?)?.mean();
                 let greatest = plate.keys().filter_map(mean).fold(0.0, f64::max);
                 let cell = |well: Well| {
-                    mean(&well).map(|it| {
-                        (well.to_string(), rounded(it), it / greatest.max(f64::MIN_POSITIVE))
+                    let WellFrames { all, doubted, uncounted, .. } = *plate.get(&well)?;
+                    Some(HeatCell {
+                        title: format!(
+                            "{well}: of {all} frames, {doubted} doubted and {uncounted} not counted"
+                        ),
+                        text: mean(&well).map_or("bad".into(), rounded),
+                        share: mean(&well).unwrap_or(0.0) / greatest.max(f64::MIN_POSITIVE),
+                        is_doubted: doubted > 0,
+                        has_gap: uncounted > 0,
                     })
                 };
                 let rows = (1..=rows).map(|row| {

@@ -227,6 +227,10 @@ impl Tracker {
         for (blob, source, parent, variance) in newcomers {
             *last_number += 1;
             let mut cell = Cell::new(*last_number, parent, *blob, variance, visit(blob));
+            if let Some(split) = source.filter(|_| parent.is_some()).and_then(|it| splits.get(&it))
+            {
+                (cell.tail, cell.inherited) = (split.mother.tail.clone(), split.mother.tail.len());
+            }
             cell.visit(visit(blob), keeps_tails);
             outcome.tracks[blob.index] = cell.number;
             match source.and_then(|it| splits.get_mut(&it)) {
@@ -283,10 +287,9 @@ impl Tracker {
         });
     }
 
-    /// The number and the latest places of each track that is in the latest frame.
-    pub fn tails(&self) -> impl Iterator<Item = (u64, impl Iterator<Item = [f64; 3]>)> {
-        let seen = self.tracks.iter().filter(|track| track.misses == 0);
-        seen.map(|track| (track.lead.number, track.lead.tail.iter().copied()))
+    /// The cells that are in the latest frame. Each has its tail, if those are kept.
+    pub fn seen_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.tracks.iter().filter(|track| track.misses == 0).map(|track| &track.lead)
     }
 
     /// Ends all tracks. An object that came apart in the last frame is taken to have divided.

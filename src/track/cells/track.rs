@@ -11,21 +11,23 @@ const TAIL_LEN: usize = 12;
 
 /// One track of the logs.
 #[derive(Clone)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     pub number: u64,
     pub parent: Option<u64>,
     /// As it was when last seen alone, but at the place where it is thought to be.
-    pub blob: Blob,
+    pub(super) blob: Blob,
     /// In pixels a step, without the drift.
-    pub velocity: Option<Vector>,
+    pub(super) velocity: Option<Vector>,
     /// How far it has lately been from where it was expected: squared, for one axis and one step.
     pub variance: f64,
-    pub first: Visit,
+    pub(super) first: Visit,
     last: Visit,
     /// As seen, and without the drift.
     paths: [f64; 2],
     /// The earliest first. Empty unless tails are drawn.
     pub tail: VecDeque<[f64; 3]>,
+    /// How many of the tail's first places are its mother's.
+    pub inherited: usize,
 }
 
 /// Where and when a track has a row in the object log.
@@ -48,16 +50,25 @@ impl Visit {
 }
 
 impl Cell {
-    pub fn new(number: u64, parent: Option<u64>, blob: Blob, variance: f64, visit: Visit) -> Self {
-        let (velocity, paths, tail) = Default::default();
-        Self { number, parent, blob, velocity, variance, first: visit, last: visit, paths, tail }
+    pub(super) fn new(
+        number: u64,
+        parent: Option<u64>,
+        blob: Blob,
+        variance: f64,
+        visit: Visit,
+    ) -> Self {
+        let ((velocity, paths, tail, inherited), first, last) = (Default::default(), visit, visit);
+        Self { number, parent, blob, velocity, variance, first, last, paths, tail, inherited }
     }
 
-    pub fn visit(&mut self, visit: Visit, keeps_tail: bool) {
+    pub(super) fn visit(&mut self, visit: Visit, keeps_tail: bool) {
         let [seen, own] = visit.distances_from(&self.last);
         (self.paths, self.last) = ([self.paths[0] + seen, self.paths[1] + own], visit);
         if keeps_tail {
-            self.tail.drain(..(self.tail.len() + 1).saturating_sub(TAIL_LEN));
+            if self.tail.len() == TAIL_LEN {
+                self.tail.pop_front();
+                self.inherited = self.inherited.saturating_sub(1);
+            }
             self.tail.push_back(visit.centre.0);
         }
     }

@@ -39,20 +39,35 @@ impl<'a> Overlay<'a> {
         Self { program, step, pixels: vec![[0; 4]; program.window.width * program.window.height] }
     }
 
-    /// Later classes lie on top.
-    pub fn draw(&mut self, counted: &Counted, request: &DrawRequest) {
+    /// Later classes lie on top. Without a `plane`, a stack is drawn as its projection.
+    pub fn draw(&mut self, counted: &Counted, request: &DrawRequest, plane: Option<usize>) {
         for output in &counted.outputs {
             let painted = self.pixels.iter_mut().zip(&output.overlay);
             painted.filter(|(_, top)| top[3] > 0).for_each(|(pixel, top)| *pixel = *top);
         }
-        let height = self.program.window.height;
+        let Window { width, height, .. } = self.program.window;
+        let planes = plane.map_or(0..self.program.layout.depth, |plane| plane..plane + 1);
+        for (class, info) in counted.catalog.classes.iter().enumerate() {
+            if let ClassKind::Own { chain } = info.kind
+                && let Some((mask, paint)) =
+                    counted.chain_mask(chain).zip(paint(class, info, request))
+            {
+                let all = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
+                let set = all
+                    .filter(|&(x, y)| planes.clone().any(|z| mask.get((x, y, z))))
+                    .map(|(x, y)| (y, x..x + 1, 0));
+                let fill = request.mask.then_some(paint.fill);
+                self.outline(&Vec::from_iter(set), fill, Some(paint.edge));
+            }
+        }
         for (class, info) in counted.catalog.classes.iter().enumerate() {
             if !info.has_objects || !request.shows(class) {
                 continue;
             }
 
             let is_subset = matches!(info.kind, ClassKind::Subset { .. });
-            let runs = counted.runs_of(class);
+            let runs =
+                counted.runs_of(class).filter(|run| planes.contains(&(run.row as usize / height)));
             let runs = runs.map(|run| (run.row as usize % height, run.xs(), run.object));
             let fill = (is_subset && request.mask).then(|| tint(request, class, MASK_OPACITY));
             self.outline(

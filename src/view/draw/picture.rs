@@ -11,20 +11,23 @@ use crate::frame::{Frame, Sample};
 /// What browsers can hold in a canvas. Of a larger frame every few pixels are shown.
 const MOST_PIXELS: usize = 1 << 25;
 const MOST_SIDE: usize = 16_384;
+/// The contrast of a stack's planes is chosen from about this many voxels.
+const SAMPLED_VOXELS: usize = 200_000;
 
-/// Red, green and blue, or else the channels that the page asks for. Of a stack, it shows at each
-/// place the plane in which those are brightest.
+/// Red, green and blue, or else the channels that the page asks for. Of a stack, it shows one
+/// plane, or else at each place the plane in which those are brightest.
 pub(super) struct Preview<'a> {
     frame: &'a Frame,
     chain: &'a Chain,
     /// With their labels.
     shown: Vec<(Select, String)>,
+    plane: Option<usize>,
     pub step: usize,
 }
 
 impl<'a> Preview<'a> {
     /// `wanted` is [`DrawRequest::channel`](super::DrawRequest::channel).
-    pub fn new(frame: &'a Frame, chain: &'a Chain, wanted: &str) -> Self {
+    pub fn new(frame: &'a Frame, chain: &'a Chain, wanted: &str, plane: Option<usize>) -> Self {
         let mut all = channels::of(frame.layout());
         let is_offered = all.iter().any(|it| it.key == wanted);
         all.retain(|it| match wanted {
@@ -42,7 +45,7 @@ impl<'a> Preview<'a> {
                 [frame.layout().width, frame.layout().height].map(|side| side.div_ceil(*step));
             columns * rows <= MOST_PIXELS && columns.max(rows) <= MOST_SIDE
         };
-        Self { frame, chain, shown, step: (1..).find(fits).unwrap_or(1) }
+        Self { frame, chain, shown, plane, step: (1..).find(fits).unwrap_or(1) }
     }
 
     /// Tells the pictures of one frame apart.
@@ -50,7 +53,8 @@ impl<'a> Preview<'a> {
         let layout = self.frame.layout();
         let by = (layout.is_color() && layout.depth > 1).then_some(self.chain.intensity.select);
         let selects = self.shown.iter().map(|(select, _)| *select).chain(by);
-        selects.map(|select| format!("{select:?}")).collect()
+        let plane = self.plane.map(|plane| plane.to_string());
+        selects.map(|select| format!("{select:?}")).chain(plane).collect()
     }
 
     fn channels(&self) -> usize {
@@ -64,6 +68,9 @@ impl<'a> Preview<'a> {
             "id": id,
             "width": layout.width,
             "height": layout.height,
+            "depth": layout.depth,
+            "plane": self.plane,
+            "ranges": self.plane.map(|_| Vec::from_iter(self.shown.iter().map(|it| self.range(it.0)))),
             "step": self.step,
             "channels": self.channels(),
             "labels": Vec::from_iter(self.shown.iter().map(|(_, label)| label)),
@@ -73,6 +80,20 @@ impl<'a> Preview<'a> {
             "words": layout.to_string(),
             "bytes": bytes,
         })
+    }
+
+    /// The values that automatic contrast shows as black and as white. They are those of the whole
+    /// stack, so that an empty plane stays dark.
+    fn range(&self, select: Select) -> [f64; 2] {
+        let (pixels, layout) = (self.frame.pixels(), self.frame.layout());
+        let (width, height, voxels) = (layout.width, layout.height, layout.extent().pixels());
+        let key = |at| select.key(&pixels, (at % width, at / width % height, at / width / height));
+        let mut keys = Vec::from_iter((0..voxels).step_by((voxels / SAMPLED_VOXELS) | 1).map(key));
+        keys.retain(|&key| layout.sample.value(key).is_finite());
+        keys.sort_unstable();
+        let spared = keys.len() / 10_000;
+        let ends = [keys.get(spared), keys.iter().nth_back(spared)];
+        ends.map(|key| key.map_or(0.0, |&key| layout.sample.value(key)))
     }
 
     pub fn values(&self) -> Result<Vec<u8>> {
@@ -125,14 +146,15 @@ impl<'a> Preview<'a> {
         };
         let len = layout.width.div_ceil(step) * layout.height.div_ceil(step) * self.channels();
         let mut values = Vec::with_capacity(len);
+        let planes = || self.plane.map_or(0..layout.depth, |plane| plane..plane + 1);
         for y in (0..layout.height).step_by(step) {
             for x in (0..layout.width).step_by(step) {
                 let key = |select: Select, z| select.key(&pixels, (x, y, z));
                 if layout.is_color() {
-                    let z = (0..layout.depth).max_by_key(|&z| key(self.chain.intensity.select, z));
+                    let z = planes().max_by_key(|&z| key(self.chain.intensity.select, z));
                     values.extend(pixels.color(x, y, z.unwrap_or(0)).map(stored));
                 } else {
-                    let brightest = |select| (0..layout.depth).map(|z| key(select, z)).max();
+                    let brightest = |select| planes().map(|z| key(select, z)).max();
                     values.extend(self.shown.iter().map(|it| stored(brightest(it.0).unwrap_or(0))));
                 }
             }

@@ -18,6 +18,8 @@ pub(crate) struct DrawRequest {
     pub outlines: bool,
     /// Of a recording's channels: one's number, `all`, or else the one that the class counts in.
     pub channel: String,
+    /// The plane of a stack that is shown in place of its projection.
+    pub plane: Option<usize>,
     /// For each class six hexadecimal digits, or nothing for its usual colour; with commas between.
     pub colors: String,
 }

@@ -28,7 +28,11 @@ export function showCamera(controls, send) {
   const list = element("camera-controls");
   element("camera").hidden = controls.length === 0;
   const kinds = controls.map(({ name, least, most, menu }) => [name, least, most, menu]);
-  rebuild(list, kinds, () => controls.flatMap((control) => fieldOf(control, send)));
+  rebuild(list, kinds, () => {
+    // A refusal under one of the old fields must outlive them.
+    element("stage").append(...list.querySelectorAll("#refusal-box"));
+    return controls.flatMap((control) => fieldOf(control, send));
+  });
   const [fields, shownValues] = [list.querySelectorAll("input, select"), list.querySelectorAll("output")];
   controls.forEach(({ value, is_switch, is_inactive }, index) => {
     const field = /** @type {HTMLInputElement} */ (fields[index]);

@@ -1,7 +1,7 @@
 // The numbers of the frame that is shown, with a row for each class.
 
 /** @import { Class, FrameFacts } from "./types.js" */
-import { element, grouped, make, rebuild, rounded, seconds, setText } from "./dom.js";
+import { element, grouped, make, rounded, seconds, setText } from "./dom.js";
 import { keep, recall } from "./kept.js";
 
 export class Counts {
@@ -48,13 +48,12 @@ export class Counts {
       const [{ name }, noun] = [classes[index], objects === null ? "pixel" : "object"];
       setText(count, grouped(objects ?? pixels));
       setText(label, name || ((objects ?? pixels) === 1 ? noun : `${noun}s`));
-      setText(area, objects === null && !name ? "" : `${grouped(pixels)} px`);
+      setText(area, objects === null && !name ? "" : `${grouped(pixels)} ${facts.is_volume ? "voxels" : "px"}`);
       row.querySelector("button")?.setAttribute("aria-pressed", String(index === this.chosen));
     });
     setText("frame-title", `Frame ${facts.frame}${facts.time_s === null ? "" : ` · ${seconds(facts.time_s)}`}`);
     setText("revision", !hasLog ? "" : facts.revision === null ? "preview, not logged" : `settings ${facts.revision}`);
     setText("caption", [facts.picture.words, facts.pixel_um && `${rounded(facts.pixel_um, 4)} µm a pixel`, facts.file].filter(Boolean).join(" · "));
-    rebuild(element("hints"), facts.hints, () => facts.hints.map((hint) => make("li", { className: "advice" }, hint)));
     element("waiting").hidden = true;
   }
 

@@ -1,5 +1,7 @@
 // Small helpers for elements and for numbers as text. Names only ever go in as text, never as HTML.
 
+export const DIVISION_COLOR = "#f0e442";
+
 /**
  * @template {Element} T
  * @param {string} id

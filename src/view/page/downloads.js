@@ -24,7 +24,7 @@ export function showDownloads({ classes, misfit, is_checking }) {
   rebuild(element("color-lists"), listed, () =>
     listed.map((index) => {
       const label = classes[index].name ? `Colours of ${classes[index].name}` : "Colour list";
-      return make("a", { className: "button", href: `colors.csv?class=${index}`, download: "", title: "The colours alone, for --colors" }, label);
+      return make("a", { className: "button", href: `colors.csv?class=${index}`, download: "", title: "For --colors. It has every colour within the tolerance, so it needs no --tolerance" }, label);
     }),
   );
   const taught = [...classes.keys()].filter((index) => classes[index].is_taught);

@@ -9,14 +9,16 @@ import { Display } from "./display.js";
 import { button, element, input } from "./dom.js";
 import { downloadAfter, showDownloads } from "./downloads.js";
 import { showFocus } from "./focus.js";
+import { Hints } from "./hints.js";
 import { History } from "./history.js";
 import { Inspector } from "./inspector.js";
 import { recallRun } from "./kept.js";
 import { Marking } from "./marking.js";
 import { Picture } from "./picture.js";
+import { showAnswer, showRefusal } from "./refusal.js";
 import { Commands, Refusal, fetchFrame, fetchState } from "./server.js";
 import { Stage } from "./stage.js";
-import { showOffline, showRefusal, showStatus } from "./status.js";
+import { showOffline, showStatus } from "./status.js";
 import { Tools } from "./tools.js";
 import { Transport } from "./transport.js";
 import { Tuning } from "./tuning.js";
@@ -24,8 +26,6 @@ import { Warnings } from "./warnings.js";
 
 const STATE_INTERVAL_MS = 250;
 const RETRY_MS = 1000;
-/** The commands whose success makes an earlier refusal out of date. */
-const CHANGES = ["set", "teach", "erase", "undo", "control", "marking"];
 
 /** @param {number} milliseconds */
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -49,7 +49,8 @@ let hurry = () => {};
 let wish = new AbortController();
 
 const commands = new Commands((command, refusal) => {
-  if (refusal || CHANGES.includes(command.do)) showRefusal(refusal);
+  showAnswer(command, refusal);
+  if (command.do === "search") hints.setClosed([]);
   hurry();
 });
 const send = (/** @type {Command} */ command) => commands.send(command);
@@ -62,6 +63,7 @@ const counts = new Counts(state.tuning.classes, askAgain);
 const tuning = new Tuning(send);
 const transport = new Transport(send);
 const history = new History(send);
+const hints = new Hints();
 const warnings = new Warnings();
 
 function askAgain() {
@@ -73,6 +75,7 @@ function showFields() {
   // A state from before a command would put the old value back into its field.
   if (commands.isBusy || stateTurn !== commands.turn) return;
   tuning.show(state, stage.shown?.facts, counts.chosen, tools.isBrush);
+  if (stage.shown?.facts.class === counts.chosen) hints.show(stage.shown.facts, state.tuning.classes);
   showDownloads(state.tuning);
   marking.show(state.marking);
   const isRunning = state.phase === "running";
@@ -122,6 +125,7 @@ async function updateFrame(isRedrawn) {
     mask: String(input("show-mask").checked),
     outlines: String(input("show-outlines").checked),
     channel: display.channel,
+    ...(display.plane === null ? {} : { plane: String(display.plane) }),
     colors: counts.colors.join().replaceAll("#", ""),
   };
   const frame = await fetchFrame(query, wish.signal);
@@ -130,6 +134,7 @@ async function updateFrame(isRedrawn) {
   const { facts, body, start, overlay } = frame;
   const picture = before && facts.picture.bytes === 0 ? before.picture : new Picture(facts.picture, body, start);
   display.show(facts);
+  picture.tints = display.tints;
   stage.show({ facts, picture, overlay, channel: query.channel, colors: counts.colors });
   showFields();
   showNumbers();
@@ -159,7 +164,7 @@ function useShortcut(event) {
   const isIn = (/** @type {string} */ selector) => target instanceof Element && target.matches(selector);
   if (isIn("input:not([type]), select") || (key === " " && isIn("button, a, [type=checkbox], [type=color]"))) return;
   /** @type {Record<string, (() => void) | undefined>} */
-  const actions = event.ctrlKey || event.metaKey ? { z: () => button("undo").click() } : { ...tools.shortcuts, ...transport.shortcuts };
+  const actions = event.ctrlKey || event.metaKey ? { z: () => button("undo").click() } : { ...tools.shortcuts, ...transport.shortcuts, ...display.shortcuts };
   if (!actions[key] || event.altKey) return;
   event.preventDefault();
   actions[key]();

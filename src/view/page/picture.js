@@ -13,14 +13,14 @@ const ARRAYS = {
   f32: Float32Array,
 };
 
-/** For a composite, in the order of its channels. The first is most often a stain of nuclei. */
-const TINTS = [[0.2, 0.4, 1], [0, 1, 0], [1, 0, 0], [1, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0.5, 0], [1, 1, 1]];
 const [RED, GREEN, BLUE, WHITE] = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]];
 
 /** Automatic contrast looks at about this many values. */
 const SAMPLED = 60_000;
 
 export class Picture {
+  /** @type {string[]} For a composite, the colour of each channel as #rrggbb. */
+  tints = [];
   #values;
   #surface = make("canvas");
   /** How the surface was rendered. */
@@ -54,7 +54,7 @@ export class Picture {
    * @param {string} channel Of a colour picture, "r", "g" or "b" shows that one alone.
    */
   surface(isStretched, channel) {
-    const look = `${isStretched} ${channel}`;
+    const look = `${isStretched} ${channel} ${this.tints}`;
     if (this.#look !== look) this.#render(this.#layers(isStretched, channel));
     this.#look = look;
     return this.#surface;
@@ -73,7 +73,8 @@ export class Picture {
       return [RED, GREEN, BLUE].map((tint, index) => ({ index, tint, range }));
     }
     const shown = is_color ? [alone] : [...Array(channels).keys()];
-    return shown.map((index) => ({ index, tint: shown.length > 1 ? TINTS[index % TINTS.length] : WHITE, range: this.#range(isStretched, [index]) }));
+    const tints = this.tints.map((color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16) / 255));
+    return shown.map((index) => ({ index, tint: tints[index] ?? WHITE, range: this.#range(isStretched, [index]) }));
   }
 
   /**
@@ -83,8 +84,10 @@ export class Picture {
    * @returns {[number, number]}
    */
   #range(isStretched, among) {
-    const { sample, bits, channels } = this.facts;
+    const { sample, bits, channels, ranges } = this.facts;
     if (!isStretched && sample.startsWith("u")) return [0, 2 ** bits - 1];
+    const ofStack = among.flatMap((index) => ranges?.[index] ?? []);
+    if (Math.min(...ofStack) < Math.max(...ofStack)) return [Math.min(...ofStack), Math.max(...ofStack)];
     // An odd step does not keep to the same columns of the usual widths.
     const stride = (Math.floor((this.columns * this.rows * among.length) / SAMPLED) | 1) * channels;
     const sampled = [];

@@ -29,10 +29,11 @@ export async function fetchState(span, notices) {
 
 /**
  * @param {Place} pixel
+ * @param {number | null} plane
  * @returns {Promise<Inspection>}
  */
-export async function fetchObjects([x, y]) {
-  return (await ask(`objects?x=${x}&y=${y}`, {})).json();
+export async function fetchObjects([x, y], plane) {
+  return (await ask(`objects?x=${x}&y=${y}${plane === null ? "" : `&z=${plane}`}`, {})).json();
 }
 
 /**

@@ -3,13 +3,15 @@
 /** @import { FrameFacts, Place, Rectangle, Tail } from "./types.js" */
 /** @import { Picture } from "./picture.js" */
 /** @typedef {{ facts: FrameFacts, picture: Picture, overlay: ImageBitmap, channel: string, colors: string[] }} Shown */
-import { canvas, clamp, freshContext, grouped, input, rounded, setText } from "./dom.js";
+import { DIVISION_COLOR, canvas, clamp, element, freshContext, grouped, input, rounded, setText } from "./dom.js";
 import { keep, recall } from "./kept.js";
 
 const GREATEST_ZOOM = 64;
 /** From this zoom on, the pixel under the cursor is framed. */
 const PIXEL_ZOOM = 6;
 const MOST_NUMBERED_TRACKS = 300;
+/** For this many frames, a daughter's number is followed by her mother's. */
+const NEWBORN_FRAMES = 3;
 
 /** @param {Shown} shown */
 const sizeOf = ({ facts: { picture } }) => `${picture.width}x${picture.height}`;
@@ -150,7 +152,9 @@ export class Stage {
     this.#drawGuides(context, facts);
     this.drawTool(context);
     context.restore();
-    if (facts.tracks && input("show-tracks").checked) this.#drawTracks(context, facts.tracks.tails, colors[facts.tracks.class]);
+    const tracks = input("show-tracks").checked ? facts.tracks : null;
+    if (tracks?.tails) this.#drawTracks(context, tracks.tails, colors[tracks.class]);
+    element("tracks-pending").hidden = tracks?.tails !== null;
     this.#nameRegions(context, facts);
     setText("zoom-fit", this.#isFitted ? "Fit" : `${Math.round(this.zoom * 100)}%`);
     const values = this.cursor ? picture.at(this.cursor) : [];
@@ -161,20 +165,29 @@ export class Stage {
   }
 
   /**
-   * The numbers are left out where they would be too many to read.
+   * A diamond marks where a cell has divided. The numbers are left out where they would be too many to read.
    * @param {CanvasRenderingContext2D} context
    * @param {Tail[]} tails
    * @param {string} color
    */
   #drawTracks(context, tails, color) {
     const { clientWidth: width, clientHeight: height } = this.canvas;
-    const paths = tails.map(({ track, places }) => ({ track, points: places.map((place) => this.#pointOf(place)) }));
+    const paths = tails.map((tail) => ({ ...tail, points: tail.places.map((place) => this.#pointOf(place)) }));
     const inSight = paths.filter(({ points }) => points.some(([x, y]) => x > 0 && y > 0 && x < width && y < height));
-    Object.assign(context, { strokeStyle: color, fillStyle: "#fff", lineWidth: 1.5, lineJoin: "round" });
-    for (const { track, points } of inSight) {
-      context.stroke(new Path2D(`M${points.join("L")}`));
-      const [x, y] = points[points.length - 1];
-      if (inSight.length <= MOST_NUMBERED_TRACKS) context.fillText(String(track), x + 4, y - 4);
+    const lines = new Path2D(inSight.map(({ points }) => `M${points.join("L")}`).join(""));
+    const forks = new Path2D(inSight.map(({ points, inherited }) => (inherited ? `M${points[inherited - 1]}m0-6l6 6-6 6-6-6z` : "")).join(""));
+    // Everything has a dark rim, so that it shows on bright cells too.
+    Object.assign(context, { strokeStyle: "#000", fillStyle: DIVISION_COLOR, lineWidth: 3, lineJoin: "round", font: "600 12px system-ui, sans-serif" });
+    context.stroke(lines);
+    Object.assign(context, { strokeStyle: color, lineWidth: 1.5 }).stroke(lines);
+    Object.assign(context, { strokeStyle: "#000", lineWidth: 3 }).stroke(forks);
+    context.fill(forks);
+    for (const { track, parent, inherited, points } of inSight.length <= MOST_NUMBERED_TRACKS ? inSight : []) {
+      const [[x, y], isNewborn] = [points[points.length - 1], inherited > 0 && points.length - inherited <= NEWBORN_FRAMES];
+      const text = isNewborn ? `${track} from ${parent}` : String(track);
+      context.fillStyle = isNewborn ? DIVISION_COLOR : "#fff";
+      context.strokeText(text, x + 4, y - 4);
+      context.fillText(text, x + 4, y - 4);
     }
   }
 

@@ -5,7 +5,8 @@ import { intensityRange } from "./charts.js";
 import { button, canvas, counted, element, input, rounded, select, setText } from "./dom.js";
 import { AS_GIVEN, followSlider, isHeld, offer, setValue } from "./fields.js";
 
-const RULES = [["nuclei", "Nuclei model"], ["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
+export const RULES = [["nuclei", "Nuclei model"], ["spots", "Spots model"], ["fixed", "Fixed threshold"], ["auto", "Automatic"], ["otsu", "Otsu"], ["triangle", "Triangle"]];
+const MODELS = ["nuclei", "spots"];
 const OPENINGS = ["none", "2x2", "3x3", "4x4", "5x5", "cross1", "disk2", "disk3", "disk4", "disk5", "disk7", "disk10"];
 /** The options that are typed and shown as they are, and those that are on or off. */
 const TYPED = ["threshold-scale", "smooth", "top-hat", "min-size", "max-size"];
@@ -24,7 +25,7 @@ export class Tuning {
   /** @param {(command: Command) => void} send */
   constructor(send) {
     this.#send = send;
-    for (const key of [...TYPED, "threshold", "diameter", "roi"]) {
+    for (const key of [...TYPED, "threshold", "diameter", "min-confidence", "roi"]) {
       input(key).onchange = () => this.#set(key, input(key).value.trim() || null);
     }
     for (const key of ["channel", "open"]) select(key).onchange = () => this.#set(key, select(key).value);
@@ -32,11 +33,9 @@ export class Tuning {
     select("rule").onchange = () => {
       const { value } = select("rule");
       if (value.startsWith(EARLIER)) return this.#set("earlier-rule", value.slice(EARLIER.length));
-      // The slider reaches only as far as this frame's values.
-      const level = input("threshold").value || input("threshold-slider").value;
-      this.#set(value === "nuclei" ? "model" : "threshold", value === "fixed" ? level : value);
+      this.#set(MODELS.includes(value) ? "model" : "threshold", value);
     };
-    for (const key of ["threshold", "tolerance"]) followSlider(input(`${key}-slider`), (isLast) => this.#slide(key, isLast));
+    for (const key of ["threshold", "tolerance", "min-confidence"]) followSlider(input(`${key}-slider`), (isLast) => this.#slide(key, isLast));
     input("tolerance").onchange = () => {
       const [text, slider] = [input("tolerance").value.trim(), input("tolerance-slider")];
       if (/^\d+$/.test(text) && Number(text) <= 255) {
@@ -120,6 +119,7 @@ export class Tuning {
       channel: !this.#hasList && !("rule" in options) && (facts?.channels.length ?? 0) > 1,
       correction: !this.#hasList,
       model: "model" in options,
+      invert: "model" in options || "threshold" in options,
       mask: !("model" in options || "labels" in options),
     };
     for (const field of element("options").querySelectorAll("[data-for]")) {
@@ -130,6 +130,7 @@ export class Tuning {
     const others = OPENINGS.includes(opening) ? [] : [[opening, String(options.morph ?? opening)]];
     offer("open", [...others, ...OPENINGS.map((shape) => [shape, shape])], opening);
     for (const key of TYPED) setValue(input(key), String(options[key] ?? ""));
+    if (facts) showSizes(facts, options);
     for (const key of ["min-size", "max-size", "split"]) input(key).disabled = !own.has_objects;
     for (const key of SWITCHES) input(key).checked = Boolean(options[key]);
   }
@@ -142,12 +143,16 @@ export class Tuning {
     const { threshold, tolerance, model, diameter } = options;
     const given = String(options.rule ?? String(model ?? options.labels).split(/[/\\]/).at(-1));
     const rules = [...RULES, ...set_aside.rules.map(([key, name]) => [EARLIER + key, `The earlier ${name}`])];
-    if (model === "nuclei") offer("rule", rules, model);
+    if (MODELS.includes(String(model))) offer("rule", rules, String(model));
     else if (threshold === undefined) offer("rule", [[AS_GIVEN, list ? counted(list.colors, "colour") : given], ...rules], AS_GIVEN);
     else offer("rule", rules, typeof threshold === "number" ? "fixed" : String(threshold));
     if (facts) offer("channel", facts.channels, facts.counted_channel ?? "");
     setValue(input("diameter"), typeof diameter === "number" ? diameter : "");
     input("diameter").placeholder = `${diameter}: ${facts?.classes[facts.class].diameter ?? "…"}`;
+    const confidence = options["min-confidence"] ?? facts?.least_confidence;
+    if (typeof confidence === "number" && !isHeld(input("min-confidence-slider"))) {
+      for (const id of ["min-confidence", "min-confidence-slider"]) setValue(input(id), confidence);
+    }
     if (typeof tolerance === "number" && !isHeld(input("tolerance-slider"))) {
       input("tolerance-slider").max = String(Math.max(tolerance, 40));
       for (const id of ["tolerance", "tolerance-slider"]) setValue(input(id), tolerance);
@@ -159,4 +164,16 @@ export class Tuning {
     const level = typeof threshold === "number" ? threshold : facts.classes[facts.class].threshold;
     if (level !== null) for (const field of [slider, input("threshold")]) setValue(field, level);
   }
+}
+
+/**
+ * Names the unit of the limits on size, and gives them in micrometres where the frame has a scale.
+ * @param {FrameFacts} facts
+ * @param {Class["options"]} options
+ */
+function showSizes({ is_volume, scaled_size }, options) {
+  setText("size-label", is_volume ? "Size, voxels" : "Area, px²");
+  const limits = [["from", options["min-size"]], ["up to", options["max-size"]]].filter(([, size]) => size);
+  const scaled = limits.map(([word, size]) => `${word} ${rounded(Number(size) * (scaled_size ?? 0), 3)}`);
+  setText("scaled-sizes", scaled_size && limits.length ? `That is ${scaled.join(" ")} µm${is_volume ? "³" : "²"}.` : "");
 }

@@ -12,11 +12,11 @@ export interface State {
   frames: Record<"total" | "ok" | "lost" | "dropped" | "bad", number>;
   fps: number;
   crossed: number | null;
-  /** Of the latest row, unless it was counted. */
+  /** In playback, the frame that was asked for, if it cannot be shown. */
   uncounted: [frame: number, status: string] | null;
   /** Why that frame was not counted. */
   problem: string | null;
-  /** How many frames have a doubt. Null if they are not judged. */
+  /** How many frames have a doubt with the present settings. Null if none are judged with them. */
   doubted: number | null;
   latency: Latency | null;
   stages: { name: string; p50: number; p99: number }[];
@@ -31,6 +31,8 @@ export interface State {
   /** Those that the page does not have yet. */
   notices: string[];
   all_notices: number;
+  /** Those that hold only for the present settings. */
+  warnings: string[];
 }
 
 export interface Position {
@@ -52,9 +54,12 @@ export interface Playback {
   /** While the length is unknown, one beyond the furthest frame so far. */
   last: number;
   is_length_known: boolean;
+  /** The frames before this one have been counted with the present settings. */
+  counted_to: number;
   /** For the next doubted frame. */
   is_searching: boolean;
-  has_found_nothing: boolean;
+  /** About the search that has just ended, or empty. */
+  remark: string;
 }
 
 /** Microseconds. The bins are evenly spaced on a logarithmic axis from `low` to `high`. */
@@ -70,6 +75,9 @@ export interface Latency {
 export interface Point {
   first: number;
   last: number;
+  /** The frame that a click on it leads to. */
+  frame: number;
+  divisions: number;
   revision: number;
   has_gap: boolean;
   has_doubt: boolean;
@@ -142,6 +150,11 @@ export interface PictureFacts {
   width: number;
   height: number;
   step: number;
+  depth: number;
+  /** Null unless one plane of a stack is shown. */
+  plane: number | null;
+  /** With a plane, each channel's range of values in the whole stack. */
+  ranges: [number, number][] | null;
   channels: number;
   labels: string[];
   is_color: boolean;
@@ -160,6 +173,8 @@ export interface Histogram {
 }
 
 export interface Counts {
+  /** The advice is null where it depends on the controls that are shown. */
+  doubts: [doubt: string, advice: string | null][];
   pixels: number;
   objects: number | null;
   threshold: number | null;
@@ -173,13 +188,16 @@ export interface Counts {
 /** A track's latest places, the present one last. */
 export interface Tail {
   track: number;
+  parent: number | null;
   places: Place[];
+  /** How many of the first places are its mother's. */
+  inherited: number;
 }
 
 /** The objects at one pixel. */
 export interface Inspection {
   frame: number;
-  objects: { class: number; number: number; track: number | null; values: [name: string, value: number][] }[];
+  objects: { class: number; number: number; track: number | null; parent: number | null; values: [name: string, value: number][] }[];
 }
 
 export interface FrameFacts {
@@ -188,13 +206,20 @@ export interface FrameFacts {
   source: string;
   file: string;
   pixel_um: number | null;
+  /** The area of a pixel in µm², or in a stack the volume of a voxel in µm³. */
+  scaled_size: number | null;
+  is_volume: boolean;
   /** A value for each of the state's axes, which is empty where the frame has none. */
   place: string[];
   position: [name: string, step: number] | null;
   channels: [key: string, label: string][];
   counted_channel: string | null;
-  hints: string[];
-  tracks: { class: number; tails: Tail[] } | null;
+  /** Why the present settings do not suit this frame. */
+  misfit: string | null;
+  /** That which the class's model used. */
+  least_confidence: number | null;
+  /** The tails are null until the frame has been counted in its turn. */
+  tracks: { class: number; tails: Tail[] | null } | null;
   time_s: number | null;
   /** Null if the frame is shown with newer settings than it was counted with. */
   revision: number | null;

@@ -1,7 +1,7 @@
 // The run's warnings, and the header's count of them.
 
 /** @import { State } from "./types.js" */
-import { button, counted, element, make, sentence, setText } from "./dom.js";
+import { button, counted, element, make, rebuild, sentence, setText } from "./dom.js";
 
 const MOST_LISTED = 10_000;
 
@@ -16,21 +16,23 @@ export class Warnings {
   }
 
   /** @param {State} state */
-  show({ notices, all_notices }) {
+  show({ notices, all_notices, warnings }) {
     this.received = all_notices;
     for (const notice of notices) {
-      // Playback says the same of a frame at each visit.
       const item = this.#items.get(notice) ?? make("li", { className: "advice" }, sentence(notice));
       this.#items.delete(notice);
       this.#items.set(notice, item);
-      element("notices").prepend(item);
+      element("lasting-warnings").prepend(item);
     }
     for (const [notice, item] of this.#items) {
       if (this.#items.size <= MOST_LISTED) break;
       this.#items.delete(notice);
       item.remove();
     }
-    element("warnings").hidden = button("warning-count").hidden = this.#items.size === 0;
-    setText("warning-count", counted(this.#items.size, "warning"));
+    const present = [...new Set(warnings)];
+    rebuild(element("present-warnings"), present, () => present.map((text) => make("li", { className: "advice" }, sentence(text))));
+    const all = this.#items.size + present.length;
+    element("warnings").hidden = button("warning-count").hidden = all === 0;
+    setText("warning-count", counted(all, "warning"));
   }
 }
