@@ -151,6 +151,11 @@ test("sizes are also given in micrometres where the frame has a scale", async (c
   await view.awaitText("#inspection dl", /area1253 px².*area313\.3 µm².*perimeter[\d.]+ µm/);
 });
 
+test("a colour list that sets everything gets a hint to erase", async (context) => {
+  const view = await open(context, folderFor(context), "demo --limit 1 --colors #101010 --tolerance 20");
+  await view.awaitText("#hints li", /looks full: brush over the background with “Erase”\.$/);
+});
+
 test("hints name only the controls that are shown, and can be closed", async (context) => {
   const folder = folderFor(context);
   [discs([]), discs([[320, 240, 235]])].forEach((values, index) => writeFileSync(join(folder, `${index}.pgm`), pgm(values)));

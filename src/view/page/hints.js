@@ -16,11 +16,11 @@ const FOR_MODEL = [CHANNEL, ["diameter", "check “Diameter”"], ["rule", "choo
 const REMEDIES = {
   clumped: [["split", "turn on “Split”"], ["threshold", "raise “Threshold”"], ["rule", "try the rule “Nuclei model”", "threshold"]],
   fragmented: [["fill-holes", "turn on “Fill holes”"], ["smooth", "give some “Smoothing”", "threshold"], ["min-size", "set the least size"]],
-  full: [["top-hat", "give a “Top-hat” for uneven light", "threshold"], ["threshold", "raise “Threshold”"], ["tolerance", "lower “Tolerance”", "colors"], ["invert", "turn on “Dark objects”"]],
+  full: [["top-hat", "give a “Top-hat” for uneven light", "threshold"], ["threshold", "raise “Threshold”"], ["tolerance", "brush over the background with “Erase”", "tolerance"], ["invert", "turn on “Dark objects”"]],
   nothing: [
     ["threshold-scale", "try the rule “Otsu” or “Fixed threshold”"],
     ["threshold", "move “Threshold”"],
-    ["tolerance", "brush over them with “Teach”, or raise “Tolerance”", "colors"],
+    ["tolerance", "brush over them with “Teach”, or raise “Tolerance”", "tolerance"],
     ["min-confidence", "lower “Least confidence”"],
     ["diameter", "give their “Diameter”"],
     CHANNEL,
@@ -32,10 +32,11 @@ const REMEDIES = {
 /**
  * @param {Remedy[]} remedies
  * @param {Class} own
+ * @param {boolean} isVolume A model cannot be taught on a stack.
  */
-function adviceFrom(remedies, { options }) {
+function adviceFrom(remedies, { options }, isVolume) {
   const isOffered = (/** @type {Element} */ control) => control.checkVisibility() && !control.matches(":checked, :disabled");
-  const apply = remedies.filter(([control, , rule]) => isOffered(element(control)) && (!rule || rule in options));
+  const apply = remedies.filter((remedy) => !isVolume || remedy !== MARKS).filter(([control, , rule]) => isOffered(element(control)) && (!rule || rule in options));
   return new Intl.ListFormat("en", { type: "disjunction" }).format(apply.map(([, advice]) => advice)) || "look at the outlines";
 }
 
@@ -43,17 +44,17 @@ function adviceFrom(remedies, { options }) {
  * @param {FrameFacts} facts
  * @param {Class[]} classes
  */
-function hintsOn({ misfit, class: chosen, classes: counts }, classes) {
+function hintsOn({ misfit, is_volume, class: chosen, classes: counts }, classes) {
   const [own, { objects, pixels }] = [classes[chosen], counts[chosen]];
   const doubts = counts.flatMap(({ doubts }, index) =>
     doubts.map(([doubt, plain]) => {
       const remedies = "model" in own.options ? FOR_MODEL : (REMEDIES[doubt] ?? []);
-      const advice = plain ?? (index === chosen ? adviceFrom(remedies, own) : "click its count to see its settings");
+      const advice = plain ?? (index === chosen ? adviceFrom(remedies, own, is_volume) : "click its count to see its settings");
       return `${classes[index].name || "This frame"} looks ${doubt}: ${advice}.`;
     }),
   );
   const isFiltered = pixels > 0 && (input("min-size").value || input("max-size").value);
-  const advice = isFiltered ? "Every object is left out: check the limits on size." : `If there are cells, ${adviceFrom(REMEDIES.nothing ?? [], own)}.`;
+  const advice = isFiltered ? "Every object is left out: check the limits on size." : `If there are cells, ${adviceFrom(REMEDIES.nothing ?? [], own, is_volume)}.`;
   const isEmpty = (objects ?? pixels) === 0 && element("options").checkVisibility();
   return [...(misfit ? [misfit] : []), ...(isEmpty ? [`Nothing is counted. ${advice}`] : []), ...doubts];
 }

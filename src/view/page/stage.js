@@ -10,7 +10,7 @@ const GREATEST_ZOOM = 64;
 /** From this zoom on, the pixel under the cursor is framed. */
 const PIXEL_ZOOM = 6;
 const MOST_NUMBERED_TRACKS = 300;
-/** For this many frames, a daughter's number is followed by her mother's. */
+/** For this many frames, a daughter's number is followed by her mother's, where there is room. */
 const NEWBORN_FRAMES = 3;
 
 /** @param {Shown} shown */
@@ -184,7 +184,9 @@ export class Stage {
     context.fill(forks);
     for (const { track, parent, inherited, points } of inSight.length <= MOST_NUMBERED_TRACKS ? inSight : []) {
       const [[x, y], isNewborn] = [points[points.length - 1], inherited > 0 && points.length - inherited <= NEWBORN_FRAMES];
-      const text = isNewborn ? `${track} from ${parent}` : String(track);
+      const isInTheWay = (/** @type {Place} */ [u, v]) => u > x && u - x < 80 && Math.abs(v - y) < 12;
+      const hasRoom = isNewborn && !inSight.some((other) => isInTheWay(other.points[other.points.length - 1]));
+      const text = hasRoom ? `${track} from ${parent}` : String(track);
       context.fillStyle = isNewborn ? DIVISION_COLOR : "#fff";
       context.strokeText(text, x + 4, y - 4);
       context.fillText(text, x + 4, y - 4);
