@@ -36,6 +36,7 @@ test("clicks teach a model, and what is downloaded gives the page's counts", asy
     await page.getByRole("radio", { name: "Box" }).check();
     await view.drag([20, 20], [265, 265]);
     await view.awaitText("#marks", new RegExp(`^${marks + 16} marks in ${frame + 1} frame`));
+    await page.waitForFunction(() => document.querySelector("#learn").getBoundingClientRect().bottom < document.querySelector("aside").getBoundingClientRect().bottom);
     for (const place of others.filter(isInBox)) await click(view, place);
     marks += rings.filter(isInBox).length;
     await view.awaitText("#marks", new RegExp(`^${marks} marks`));

@@ -158,6 +158,14 @@ test("what a new rule has no use for is named, and comes back", async (context) 
   await view.awaitText(".class small", `${taught.toLocaleString("en-US")} px`);
 });
 
+test("choosing Teach does not move the picture", async (context) => {
+  const { page } = await openDemo(context);
+  const before = await page.locator("#picture").boundingBox();
+  await page.getByLabel("Teach").check();
+  await page.getByLabel("Brush size").waitFor();
+  assert.deepEqual(await page.locator("#picture").boundingBox(), before);
+});
+
 test("teaching on 16-bit grey says why it cannot work", async (context) => {
   const view = await open(context, folderWith(context, [pgm(discs(row(2)))]), ". --threshold 500");
   await view.page.getByLabel("Teach").check();

@@ -9,6 +9,12 @@ import { setValue } from "./fields.js";
 const CLICK_REACH = 6;
 const COLOR = "#ffe14d";
 
+/** Scrolls the side panel down to the lesson's fields. The window stays as it is, so that the picture does not move. */
+function reveal() {
+  const [section, panel] = [element("own-model"), element("own-model").parentElement];
+  panel?.scrollBy(0, Math.max(section.getBoundingClientRect().bottom - panel.getBoundingClientRect().bottom, 0));
+}
+
 export class Marking {
   #stage;
   #send;
@@ -47,6 +53,7 @@ export class Marking {
 
   /** @param {boolean} on */
   hold(on) {
+    if (on) reveal();
     if (on || this.#facts?.is_held) this.#send({ step: "hold", on });
   }
 
@@ -76,8 +83,10 @@ export class Marking {
     setText("marks", boxes.length ? `${counted(marks, "mark")} in ${counted(frames.size, "frame")}` : "");
     for (const id of ["empty-box", "remove-box"]) button(id).disabled = !frames.has(this.#frame);
     setValue(input("marked-diameter"), diameter ?? "");
+    const wasHidden = element("lesson").hidden;
     element("lesson").hidden = boxes.length === 0;
     element("held").hidden = !is_held;
+    if (wasHidden && boxes.length) reveal();
     button("learn").hidden = progress !== null;
     button("cancel-learning").hidden = element("learning").hidden = progress === null;
     element("learning").setAttribute("value", String(progress ?? 0));

@@ -188,8 +188,11 @@ export class Stage {
       const hasRoom = isNewborn && !inSight.some((other) => isInTheWay(other.points[other.points.length - 1]));
       const text = hasRoom ? `${track} from ${parent}` : String(track);
       context.fillStyle = isNewborn ? DIVISION_COLOR : "#fff";
-      context.strokeText(text, x + 4, y - 4);
-      context.fillText(text, x + 4, y - 4);
+      // A number that would cover the diamond goes below the cell.
+      const [forkX, forkY] = points[inherited - 1] ?? [-Infinity, y];
+      const baseline = forkX > x - 4 && forkY < y + 3 && forkY > y - 22 ? y + 20 : y - 4;
+      context.strokeText(text, x + 4, baseline);
+      context.fillText(text, x + 4, baseline);
     }
   }
 

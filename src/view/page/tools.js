@@ -72,7 +72,6 @@ export class Tools {
   /** @param {string} tool */
   #choose(tool) {
     this.tool = this.#stage.canvas.dataset.tool = tool;
-    element("brush-field").hidden = !this.isBrush;
     // The picture may be panned while it is held.
     if (tool !== "pan") this.#marking.hold(tool === "box" || tool === "mark");
     this.#cancel();

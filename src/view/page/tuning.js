@@ -113,6 +113,7 @@ export class Tuning {
     setText("subset", "around" in options ? `The cells around ${options.around}` : `The objects of ${options.parent} for which ${options.where}`);
     /** @type {Record<string, boolean>} */
     const applies = {
+      brush: isBrushing,
       colors: this.#hasList || isBrushing,
       threshold: "threshold" in options,
       automatic: typeof options.threshold === "string",
