@@ -85,7 +85,11 @@ const CLOCKS: [&str; 2] = ["utc", "latency_us"];
 
 #[test]
 fn a_tracked_run_is_repeated_resumed_and_reported() {
-    let folder = copy_of_fixtures("0.2");
+    ["0.2", "0.3"].into_iter().for_each(repeat_resume_and_report_tracks);
+}
+
+fn repeat_resume_and_report_tracks(release: &str) {
+    let folder = copy_of_fixtures(release);
     let read = |name: &str| Table::read(folder.path().join(name));
     let again = "--objects-csv again-objects.csv --tracks-csv again-tracks.csv --overwrite";
     for (source, differs) in [("", ""), ("frames.tif", "source")] {
@@ -145,4 +149,34 @@ fn a_models_run_and_its_label_images_give_its_objects() {
     let labelled =
         run(folder.path(), "frames.tif --limit 1 --labels labels_000000.tif").exits(0).log();
     assert_eq!(labelled.numbers("objects"), kept.numbers("objects"));
+}
+
+#[test]
+fn a_taught_model_counts_as_it_did_and_its_marks_teach_again() {
+    let folder = copy_of_fixtures("0.3");
+    let kept = Table::read(folder.path().join("tuned.csv"));
+    let log = |args: &str| {
+        run(folder.path(), &format!("{args} --fps 1000 --limit {}", kept.rows.len())).exits(0).log()
+    };
+    assert_holds(&log("-p tuned.run.toml"), &kept, &["utc", "latency_us", "time_s"]);
+    let first = kept.numbers("settings").iter().position(|&it| it == 1).unwrap();
+    assert_eq!(log("-p pipeline.toml").numbers("pixels")[first..], kept.numbers("pixels")[first..]);
+
+    // The marks name their image by the source that it came from.
+    run(folder.path(), "demo --size 320x160 --limit 1 --record demo.tif").exits(0);
+    fs::rename(folder.path().join("demo.tif"), folder.path().join("demo")).unwrap();
+    let args = "./demo --points marks.csv --diameter 14 --steps 10 --out again.safetensors";
+    subcommand(folder.path(), "teach", args).exits(0).says("Learnt from 9 marks");
+}
+
+/// A later built-in model may outline the objects differently.
+#[test]
+fn a_run_of_the_plain_command_is_repeated_and_its_objects_are_summarized() {
+    let folder = copy_of_fixtures("0.3");
+    let kept = Table::read(folder.path().join("model.csv")).numbers("objects");
+    for args in ["-p model.run.toml", "frames.tif --limit 1 --labels labels_000000.tif"] {
+        assert_eq!(run(folder.path(), args).exits(0).log().numbers("objects"), kept);
+    }
+    let summary = subcommand(folder.path(), "summarize", "model-objects.csv").exits(0).log();
+    assert_eq!(summary.numbers("objects"), kept);
 }

@@ -39,21 +39,22 @@ fn an_object_gives_each_measured_channel_by_its_columns_name() {
     assert_eq!(found, [Some(205.0), Some(40.0), Some(50.0), None]);
 }
 
-/// Ever larger frames make PoCL load a kernel again while another thread is running it.
+/// Ever larger frames make PoCL load a kernel again while other threads are running it.
 #[test]
-fn two_threads_may_count_frames_of_different_sizes_at_once() {
+fn threads_may_count_frames_of_different_sizes_at_once() {
     let pixels = vec![200u8; 1000 * 1000];
     for backend in backends() {
-        let count_growing_frames = |width: usize| {
+        let count_growing_frames = &|width: usize| {
             let counter = counter(&format!("threshold = 100\nbackend = '{backend}'"));
-            for height in (400..1000).step_by(4) {
+            for height in (400..1000).step_by(12) {
                 let image = Image::gray(&pixels[..width * height], width, height).unwrap();
                 assert_eq!(counter.count(&image).unwrap().pixels(), (width * height) as u64);
             }
         };
         std::thread::scope(|scope| {
-            scope.spawn(|| count_growing_frames(1000));
-            count_growing_frames(999);
+            for width in 992..1000 {
+                scope.spawn(move || count_growing_frames(width));
+            }
         });
     }
 }

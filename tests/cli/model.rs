@@ -240,6 +240,25 @@ fn a_lone_even_disc_without_any_noise_is_a_nucleus() {
 }
 
 #[test]
+fn drawn_squares_are_counted_or_doubted() {
+    let folder = tempdir().unwrap();
+    for side in [6, 10, 20] {
+        let pixel = |x, y| {
+            if x % 66 < side + 20 && y % 66 < side + 20 && (x % 66).min(y % 66) >= 20 {
+                200
+            } else {
+                0
+            }
+        };
+        write_gray(folder.path().join(format!("{side}.pgm")), (198, 198), pixel);
+    }
+    let log = count(&folder, "*.pgm");
+    for (objects, doubt) in log.numbers("objects").into_iter().zip(log.text("doubt")) {
+        assert!(objects == 9 || doubt.contains("uncertain"), "{log:?}");
+    }
+}
+
+#[test]
 fn it_takes_the_place_of_the_rule_and_the_masks_steps() {
     let folder = with_field();
     let fails = |args: &str| run(folder.path(), &format!("a.pgm {args}")).exits(2);

@@ -104,7 +104,11 @@ impl Rises {
 
     fn are_unexplained(mut self, hundredths: usize) -> bool {
         // Noise that has been smoothed, as by JPEG, shows only between pixels that lie apart.
-        let noise = quantile(&mut self.steps, 0.5).max(2.5 * quantile(&mut self.bends, 0.25));
+        let mut noise = quantile(&mut self.steps, 0.5).max(2.5 * quantile(&mut self.bends, 0.25));
+        // Where hardly any neighbours differ, as in a drawing, the steps are edges and not noise.
+        if 10 * self.steps.len() < self.bends.len() {
+            noise = noise.min(1.0);
+        }
         let least = (NOISE_WIDTHS * noise).max(NUCLEI_SHARE * quantile(&mut self.inside, 0.75));
         let bright = |rises: &[f64]| rises.iter().filter(|&&rise| rise > least).count();
         let unexplained = bright(&self.outside);

@@ -86,19 +86,19 @@ pub(crate) fn revision_toml(
 ) -> String {
     let (mut table, run_file) = (table.into(), stored_path(run_file));
     let folder = run_file.trim_end_matches(|letter| !std::path::is_separator(letter));
-    make_taught_lists_relative(&mut table, folder);
+    make_taught_files_relative(&mut table, folder);
     let under = |key: String, value| toml::Table::from_iter([(key, value)]);
     format!("\n{}", under(REVISION.into(), under(number.to_string(), table).into()))
 }
 
-/// They are outputs of the run, and so move with its run file.
-fn make_taught_lists_relative(value: &mut toml::Value, folder: &str) {
-    let within = |value| make_taught_lists_relative(value, folder);
+/// Taught colour lists and models are outputs of the run, and so move with its run file.
+fn make_taught_files_relative(value: &mut toml::Value, folder: &str) {
+    let within = |value| make_taught_files_relative(value, folder);
     match value {
         toml::Value::Table(table) => table.iter_mut().map(|(_, value)| value).for_each(within),
         toml::Value::Array(values) => values.iter_mut().for_each(within),
         toml::Value::String(path) => {
-            if let Some(name) = path.strip_prefix(folder).filter(|it| it.contains(".run.colors")) {
+            if let Some(name) = path.strip_prefix(folder).filter(|it| it.contains(".run.")) {
                 *path = name.to_owned();
             }
         }

@@ -87,8 +87,8 @@ impl Kernels {
             Work::Items(items) => items.max(1).next_multiple_of(*group),
             Work::Groups(groups) => groups * *group,
         };
-        // PoCL 3.1 ends the process if one kernel runs twice at once with more work-items the second
-        // time, even in another context. A kernel takes all its cores, so taking turns costs little.
+        // PoCL 3.1 can end the process if a kernel starts with more work-items than ever while other
+        // queues, of any context, are running it. One kernel fills its cores, so turns cost little.
         static ON_POCL: Mutex<()> = Mutex::new(());
         let turn = device.info.is_pocl().then(|| ON_POCL.lock());
         // SAFETY: passed on to the caller.
