@@ -59,6 +59,7 @@ fn totals(Summary { tally, catalog, .. }: &Summary) -> Vec<String> {
         let name = if class.name.is_empty() { String::new() } else { format!("{}: ", class.name) };
         let mean = tally.objects.mean(index)?;
         Some(match tally.total_objects(index) {
+            Some(1) => format!("{name}1 object, {mean:.1} a frame"),
             Some(total) => format!("{name}{total} objects, {mean:.1} a frame"),
             None if tally.has_channel_files => {
                 format!("{name}no total, since the files are channels")

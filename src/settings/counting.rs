@@ -57,7 +57,7 @@ option_group! {
             /// What is counted: r, g, b, max, luma, or a channel's number or name
             /// [default: the one that shows nuclei; with a threshold, max for colour, else the first]
             "channel" "C" => channel: Channel [Control("Channel"), Common("The channel to count, by name or number")],
-            /// Count dark objects on a light ground, with a threshold or a model
+            /// Count dark objects on a light ground: by a threshold, unless --model is given
             "invert" => invert: bool [Control("Dark objects")],
             /// How many bits the camera uses, for bringing deep colour down to a list's 8
             /// [default: as the file says]

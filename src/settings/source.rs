@@ -18,7 +18,7 @@ option_group! {
             /// `demo`; files, folders and globs; /dev/videoN, camera:NAME or genicam:NAME; or - for
             /// standard input
             "source" "SOURCE" => names: SourceNames [NoKeyword],
-            /// Count only these frames: positions from 0, B excluded, either end optional
+            /// Count only these frames: numbered from 0, B excluded, either end optional
             "frames" "A..B" => frames: FrameRange,
             /// Count only these positions of each file: numbers from 0, names or wells
             "series" "N|NAME,..." => series: SeriesChoice [OnlyFor(Files)],

@@ -38,7 +38,9 @@ fn a_series_must_be_in_some_file() {
     write(&folder, "2.tif", positions());
     assert_eq!(outcome(&count(&folder, ". --series 0").exits(0)), "9 1 2");
     assert_eq!(outcome(&count(&folder, ". --series left").exits(0).says("give no rows")), "1 2");
-    count(&folder, "2.tif --series 0,3").exits(2).says("no series 3; 2.tif has 0 (left), 1");
+    count(&folder, "2.tif --series 0,3")
+        .exits(2)
+        .says("no series 3; 2.tif has the series 0 (left), 1");
     count(&folder, "demo --series 0").exits(2).says("--series is for files");
 }
 

@@ -83,7 +83,8 @@ impl<'a> Unmatched<'a> {
         for (number, label) in metadata.labelled_series() {
             self.items.retain(|item| !label.is_chosen_by(item, number));
         }
-        self.example.get_or_insert_with(|| format!("{name} has {}", series_list(metadata)));
+        self.example
+            .get_or_insert_with(|| format!("{name} has the series {}", series_list(metadata)));
         self.items.is_empty()
     }
 
