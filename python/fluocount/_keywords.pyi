@@ -59,7 +59,7 @@ class CounterOptions(TypedDict, total=False):
     """What is counted: r, g, b, max, luma, or a channel's number or name [default: the one that
     shows nuclei; with a threshold, max for colour, else the first]"""
     invert: bool | None
-    """Count dark objects on a light ground, with a threshold or a model"""
+    """Count dark objects on a light ground: by a threshold, unless --model is given"""
     no_invert: bool | None
     bits: _Value
     """How many bits the camera uses, for bringing deep colour down to a list's 8 [default: as the
@@ -122,7 +122,7 @@ class CounterOptions(TypedDict, total=False):
 
 class Options(CounterOptions, total=False):
     frames: _Value
-    """Count only these frames: positions from 0, B excluded, either end optional"""
+    """Count only these frames: numbered from 0, B excluded, either end optional"""
     series: _Value
     """Count only these positions of each file: numbers from 0, names or wells"""
     limit: _Value
