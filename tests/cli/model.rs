@@ -243,7 +243,7 @@ fn a_lone_even_disc_without_any_noise_is_a_nucleus() {
 fn drawn_squares_are_counted_or_doubted() {
     let folder = tempdir().unwrap();
     for side in [6, 10, 20] {
-        let pixel = |x, y| {
+        let pixel = |x: usize, y: usize| {
             if x % 66 < side + 20 && y % 66 < side + 20 && (x % 66).min(y % 66) >= 20 {
                 200
             } else {
