@@ -89,6 +89,7 @@ test("a live frame is held while the run goes on, and the run repeats with the t
   await page.getByRole("button", { name: "Let it go" }).click();
   await view.awaitText("#revision", "settings 1");
   assert.equal(await view.interrupt(), 0);
+  assert.match(readFileSync(join(folder, "log.run.toml"), "utf8"), /^model = "log\.run\.\w+\.safetensors"$/m);
 
   const counts = (text) => {
     const [names, ...rows] = text.trim().split("\n").map((line) => line.split(","));
