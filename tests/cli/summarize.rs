@@ -194,7 +194,7 @@ fn the_report_shows_each_well_in_its_place() {
     let cells = Vec::from_iter(row.split("<td").skip(1));
     assert!(
         cells[0].ends_with(",0.40)'>20</td>")
-            && cells[1].contains("'B02'")
+            && cells[1].contains("'B02: of 2 frames, 1 doubted")
             && cells[1].ends_with(">50</td>"),
         "{row}"
     );

@@ -270,7 +270,8 @@ fn ctrl_c_leaves_no_file_and_an_older_one_as_it_was() {
         // A shell has its background jobs ignore Ctrl-C, and these tests may be one.
         #[cfg(unix)]
         crate::common::process::signal(&process, rustix::process::Signal::TERM);
-        assert!(!process.output().status.success());
+        // Wine's own handler of Ctrl-C ends a process with the status 0.
+        assert!(!process.output().status.success() || cfg!(windows));
     }
     assert_eq!(
         (files(), fs::read(folder.path().join("old.safetensors")).unwrap()),
