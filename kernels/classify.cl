@@ -1,21 +1,6 @@
 // From pixels to mask bits. A work-item makes one byte of the mask, so neighbouring work-items
 // read neighbouring pixels, and none shares its output. Devices are little-endian.
 
-// The pixels of one byte of a mask: from `first` up to `end`, which may be none.
-typedef struct {
-    uint row, first, end, place;
-} Octet;
-
-Octet own_octet(Extent extent) {
-    uint index = get_global_id(0), row_bytes = 8 * extent.stride;
-    Octet octet;
-    octet.row = index / row_bytes;
-    octet.first = 8 * (index % row_bytes);
-    octet.end = min(octet.first + 8, extent.width);
-    octet.place = own_start(8 * word_count(extent)) + index;
-    return octet;
-}
-
 kernel void classify_range(global const uchar *frame, FrameView view, Extent extent, int choice,
                            uint low, uint high, global uchar *mask, global uint *header) {
     start_header(header);

@@ -33,6 +33,8 @@ enum {
     // What a model has found: the objects' diameter, and the step of resampling that suits it.
     HEADER_DIAMETER,
     HEADER_STEP,
+    // Whether the middle band had too few votes to decide the diameter.
+    HEADER_IS_UNDECIDED,
     HEADER_WORDS = 16
 };
 
@@ -54,15 +56,64 @@ ulong pixel_bits(Extent extent, uint word) {
     return left >= 64 ? ~0UL : (1UL << left) - 1;
 }
 
+// The pixels of one byte of a mask: from `first` up to `end`, which may be none.
+typedef struct {
+    uint row, first, end, place;
+} Octet;
+
+Octet own_octet(Extent extent) {
+    uint index = get_global_id(0), row_bytes = 8 * extent.stride;
+    Octet octet;
+    octet.row = index / row_bytes;
+    octet.first = 8 * (index % row_bytes);
+    octet.end = min(octet.first + 8, extent.width);
+    octet.place = own_start(8 * word_count(extent)) + index;
+    return octet;
+}
+
+bool has_pixels(Octet octet, Extent extent) {
+    return octet.row < row_count(extent) && octet.first < octet.end;
+}
+
+// `keys` without its first, and with another after its last.
+ushort8 with_next(ushort8 keys, uint key) {
+    return (ushort8)(keys.s123, keys.s4567, (ushort)key);
+}
+
+// The keys of an octet that has pixels. Beyond the row's end, its last key repeats.
+ushort8 load_keys(global const ushort *plane, Extent extent, Octet octet) {
+    plane += own_start(pixel_count(extent)) + octet.row * extent.width;
+    if (extent.width % 8 == 0) {
+        return *(global const ushort8 *)(plane + octet.first);
+    }
+    ushort8 keys = 0;
+    for (uint x = octet.first; x < octet.first + 8; x++) {
+        keys = with_next(keys, plane[min(x, octet.end - 1)]);
+    }
+    return keys;
+}
+
+void store_keys(ushort8 keys, global ushort *plane, Extent extent, Octet octet) {
+    plane += own_start(pixel_count(extent)) + octet.row * extent.width;
+    if (extent.width % 8 == 0) {
+        *(global ushort8 *)(plane + octet.first) = keys;
+        return;
+    }
+    for (uint x = octet.first; x < octet.end; x++, keys = with_next(keys, 0)) {
+        plane[x] = keys.s0;
+    }
+}
+
 // The place of the lowest set bit. OpenCL C 1.2 has no ctz.
 uint lowest_bit(ulong bits) {
     return popcount(~bits & (bits - 1));
 }
 
 // Adds to a 64-bit sum, which is kept as a low and a high word.
-void add_long(global uint *sum, uint value) {
-    if (atomic_add(&sum[0], value) > ~value) {
-        atomic_inc(&sum[1]);
+void add_long(global uint *sum, ulong value) {
+    uint high = (value >> 32) + (atomic_add(&sum[0], (uint)value) > ~(uint)value);
+    if (high != 0) {
+        atomic_add(&sum[1], high);
     }
 }
 

@@ -9,11 +9,10 @@ enum { NEAR_ROWS = 128 };
 // The distance to the nearest background in the pixel's own row.
 kernel void row_distances(global const ulong *mask, Extent extent, global ushort *in_row) {
     Octet octet = own_octet(extent);
-    if (octet.row >= extent.height || octet.first >= octet.end) {
+    if (!has_pixels(octet, extent)) {
         return;
     }
     mask += own_start(word_count(extent)) + octet.row * extent.stride;
-    in_row += own_start(pixel_count(extent)) + octet.row * extent.width;
     uint own = octet.first / 64, shift = octet.first % 64;
     uint gaps = (~mask[own] & pixel_bits(extent, own)) >> shift & 255;
     // The nearest background on either side of these eight pixels, if they need it.
@@ -32,12 +31,14 @@ kernel void row_distances(global const ulong *mask, Extent extent, global ushort
         }
         right = clear != 0 ? (int)(64 * word + lowest_bit(clear)) : right;
     }
-    for (int x = octet.first; x < octet.end; x++) {
+    ushort8 distances = 0;
+    for (int x = octet.first; x < octet.first + 8 && gaps != 255; x++) {
         uint ahead = gaps >> x % 8;
         left = ahead & 1 ? x : left;
         int to_right = ahead != 0 ? (int)lowest_bit(ahead) : right - x;
-        in_row[x] = min(min(x - left, to_right), (int)NO_BACKGROUND);
+        distances = with_next(distances, min(min(x - left, to_right), (int)NO_BACKGROUND));
     }
+    store_keys(distances, in_row, extent, octet);
 }
 
 uint square_in_row(uint distance) {

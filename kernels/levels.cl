@@ -56,32 +56,44 @@ uint cell_index(Grid grid, int x, int y, int z) {
            clamp(x, 0, grid.columns - 1);
 }
 
+// A work-group adds to its planes' histograms through local memory, since most cells are alike.
+Histogram start_counts(local uint *near, Grid grid, global uint *counts) {
+    uint z = (uint)(get_global_id(0) - get_local_id(0)) / (grid.columns * grid.rows);
+    return start_histogram(near, counts + own_counts(grid, 0), 2 * ROUNDED_BINS * z);
+}
+
 kernel void measure_cells(global const ushort *plane, Extent extent, uint flip, Grid grid,
                           global Cell *cells, global uint *counts) {
+    local uint near[LOCAL_BINS];
+    Histogram noises = start_counts(near, grid, counts);
     int3 at = own_cell(grid);
-    if (at.z >= grid.planes) {
-        return;
+    if (at.z < grid.planes) {
+        uint low = 0xffff, high = 0, noise = 0;
+        Octet octet = {0, CELL * at.x, min(CELL * at.x + CELL, (int)extent.width)};
+#pragma unroll
+        for (uint y = 0; y < CELL; y += 2) {
+            uint8 rows[2];
+#pragma unroll
+            for (uint line = 0; line < 2; line++) {
+                octet.row = at.z * extent.height + min(CELL * at.y + y + line, extent.height - 1);
+                rows[line] = convert_uint8(load_keys(plane, extent, octet)) ^ flip;
+            }
+            uint8 lower = min(rows[0], rows[1]), upper = max(rows[0], rows[1]);
+            uint4 one = max(lower.even, lower.odd), other = min(upper.even, upper.odd);
+            uint4 second = min(one, other), least = min(lower.even, lower.odd);
+            uint4 gaps = max(one, other) - second;
+            low = min(low, min(min(second.x, second.y), min(second.z, second.w)));
+            high = max(high, max(max(least.x, least.y), max(least.z, least.w)));
+            noise = min(noise + gaps.x + gaps.y + gaps.z + gaps.w, 0xffffu);
+        }
+        cells += own_start(cell_count(grid)) + get_global_id(0);
+        cells->low = low;
+        cells->high = high;
+        if (noise > 0 && 4 * sub_sat(high, low) <= noise) {
+            add_key(noises, 2 * ROUNDED_BINS * at.z + rounded_bin(noise));
+        }
     }
-    plane += own_start(pixel_count(extent)) + at.z * extent.height * extent.width;
-    cells += own_start(cell_count(grid));
-    uint low = 0xffff, high = 0, noise = 0;
-    for (uint block = 0; block < 16; block++) {
-        uint2 xs = min(CELL * at.x + 2 * (block % 4) + (uint2)(0, 1), (uint2)(extent.width - 1));
-        uint2 ys = min(CELL * at.y + 2 * (block / 4) + (uint2)(0, 1), (uint2)(extent.height - 1));
-        global const ushort *above = plane + ys.x * extent.width;
-        global const ushort *below = plane + ys.y * extent.width;
-        uint a = above[xs.x] ^ flip, b = above[xs.y] ^ flip;
-        uint c = below[xs.x] ^ flip, d = below[xs.y] ^ flip;
-        uint one = max(min(a, b), min(c, d)), other = min(max(a, b), max(c, d));
-        low = min(low, min(one, other));
-        high = max(high, min(min(a, b), min(c, d)));
-        noise = min(noise + abs_diff(one, other), 0xffffu);
-    }
-    cells[get_global_id(0)].low = low;
-    cells[get_global_id(0)].high = high;
-    if (noise > 0 && 4 * sub_sat(high, low) <= noise) {
-        atomic_inc(&counts[own_counts(grid, at.z) + rounded_bin(noise)]);
-    }
+    end_histogram(noises);
 }
 
 // Where a cell's window starts along one axis. That of an erosion is moved to lie wholly in the plane.
@@ -136,24 +148,25 @@ kernel void open_cells(Grid grid, uint is_erosion, global Cell *cells) {
 }
 
 kernel void vote_for_span(Grid grid, global const Cell *cells, global uint *counts) {
+    local uint near[LOCAL_BINS];
+    Histogram votes = start_counts(near, grid, counts);
     int3 at = own_cell(grid);
-    if (at.z >= grid.planes) {
-        return;
+    if (at.z < grid.planes) {
+        cells += own_start(cell_count(grid));
+        ushort ground = 0, top = 0, bottom = 0xffff;
+        for (int other = 0; other < 9; other++) {
+            Cell cell = cells[cell_index(grid, at.x + other % 3 - 1, at.y + other / 3 - 1, at.z)];
+            ground = max(ground, cell.opened.x);
+            top = max(top, cell.high);
+            bottom = min(bottom, cell.low);
+        }
+        Cell own = cells[get_global_id(0)];
+        uint edge = 2 * sub_sat(own.high, max(own.low, ground));
+        if (edge > LEAST_SPAN && edge > rounded_median(counts + own_counts(grid, at.z))) {
+            add_key(votes, ROUNDED_BINS * (2 * at.z + 1) + rounded_bin(top - max(bottom, ground)));
+        }
     }
-    counts += own_counts(grid, at.z);
-    cells += own_start(cell_count(grid));
-    ushort ground = 0, top = 0, bottom = 0xffff;
-    for (int near = 0; near < 9; near++) {
-        Cell cell = cells[cell_index(grid, at.x + near % 3 - 1, at.y + near / 3 - 1, at.z)];
-        ground = max(ground, cell.opened.x);
-        top = max(top, cell.high);
-        bottom = min(bottom, cell.low);
-    }
-    Cell own = cells[get_global_id(0)];
-    uint edge = 2 * sub_sat(own.high, max(own.low, ground));
-    if (edge > LEAST_SPAN && edge > rounded_median(counts)) {
-        atomic_inc(&counts[ROUNDED_BINS + rounded_bin(top - max(bottom, ground))]);
-    }
+    end_histogram(votes);
 }
 
 // Runs as one work-group for each frame. `share` is that of the next plane, in 1024ths.
@@ -228,19 +241,22 @@ kernel void place_corners(Grid grid, global const Cell *cells, global const uint
         (uint2)(highest - lowered, (TOP_LEVEL << 16) / height);
 }
 
+// A work-item for each octet, which is a row of one cell.
 kernel void normalize_keys(global ushort *plane, Extent extent, uint flip, Grid grid,
                            global const uint2 *corners) {
-    uint index = get_global_id(0), x = index % extent.width, row = index / extent.width;
-    if (row >= row_count(extent)) {
+    Octet octet = own_octet(extent);
+    if (!has_pixels(octet, extent)) {
         return;
     }
-    uint y = row % extent.height, pitch = grid.columns + 1;
-    plane += own_start(pixel_count(extent));
-    corners += ((own_start(grid.planes) + row / extent.height) * (grid.rows + 1) + y / CELL) * pitch +
-               x / CELL;
-    uint across = 2 * (x % CELL) + 1, down = 2 * (y % CELL) + 1;
-    uint2 own = (corners[0] * (16 - across) + corners[1] * across) * (16 - down) +
-                (corners[pitch] * (16 - across) + corners[pitch + 1] * across) * down;
-    uint above = sub_sat((plane[index] ^ flip) << 8, own.x);
-    plane[index] = min(mul_hi(above << 8, own.y >> 8), (uint)TOP_LEVEL);
+    uint y = octet.row % extent.height, z = octet.row / extent.height, pitch = grid.columns + 1;
+    corners += ((own_start(grid.planes) + z) * (grid.rows + 1) + y / CELL) * pitch + octet.first / CELL;
+    uint down = 2 * (y % CELL) + 1;
+    uint2 left = corners[0] * (16 - down) + corners[pitch] * down;
+    uint2 right = corners[1] * (16 - down) + corners[pitch + 1] * down;
+    const uint8 across = (uint8)(1, 3, 5, 7, 9, 11, 13, 15);
+    uint8 ground = left.x * (16 - across) + right.x * across;
+    uint8 gain = left.y * (16 - across) + right.y * across;
+    uint8 keys = (convert_uint8(load_keys(plane, extent, octet)) ^ flip) << 8;
+    uint8 levels = mul_hi((max(keys, ground) - ground) << 8, gain >> 8);
+    store_keys(convert_ushort8(min(levels, (uint)TOP_LEVEL)), plane, extent, octet);
 }

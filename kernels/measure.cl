@@ -1,7 +1,8 @@
-// The outline and the brightness of each object. For each object of the table, `measures` has the
-// words of an outline, and then three for each intensity: a 64-bit sum and the greatest key.
+// The shape and the brightness of each object. For each object of the table, `measures` has the
+// three words of an outline and the 64-bit sums of x * x, y * y and x * y. Then it has three words
+// for each intensity: a 64-bit sum and the greatest key.
 
-enum { OUTLINE_WORDS = 3, BRIGHTNESS_WORDS = 3 };
+enum { OUTLINE_WORDS = 3 };
 
 // What tells an object's pixels from others. `basins` and `roots` are used only if `root` is not
 // NONE.
@@ -91,6 +92,21 @@ kernel void trace_outlines(global const uchar *mask, Extent extent, uint rank, W
     measures[0] = outline.x;
     measures[1] = outline.y;
     measures[2] = outline.z;
+}
+
+// Adds each run of a plane to the sums of its object's squares.
+kernel void sum_squares(global const uint *header, uint capacity, uint table_capacity,
+                        global const Run *runs, uint words, global uint *measures) {
+    header += own_start(HEADER_WORDS);
+    if (!has_objects(header, capacity, table_capacity) || get_global_id(0) >= header[HEADER_RUNS]) {
+        return;
+    }
+    Run run = runs[own_start(capacity) + get_global_id(0)];
+    ulong len = run.end - run.start, last = run.end - 1, y = run.row;
+    measures += (own_start(table_capacity) + run.object) * words + OUTLINE_WORDS;
+    add_long(measures, len * run.start * last + (len - 1) * len * (2 * len - 1) / 6);
+    add_long(measures + 2, len * y * y);
+    add_long(measures + 4, len * (run.start + last) / 2 * y);
 }
 
 // Adds each run's keys to the words of its object from `first_word` on. With a `ceiling` of 0 they

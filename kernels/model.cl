@@ -152,11 +152,16 @@ kernel void count_votes(global const uchar *output, Tile tile, uint scale, globa
     }
 }
 
+// What the votes need to decide. If `is_second`, they decide only what a band has left undecided.
+typedef struct {
+    uint least_weight, least_diameter, is_second;
+} Quorum;
+
 // Takes the diameter that one in `share` of the votes lie below, and clears them. Runs as one
 // work-group for each frame. `sizes` has the diameter and the step of each output of the size
 // network, and after them those of a frame without votes.
 kernel void choose_diameter(global uint *votes, global const uint2 *sizes, uint share,
-                            global uint *header) {
+                            Quorum quorum, global uint *header) {
     local ulong weighted[TOP_ACTIVATION + 1];
     votes += own_start(TOP_ACTIVATION + 1);
     for (uint bin = get_local_id(0); bin <= TOP_ACTIVATION; bin += get_local_size(0)) {
@@ -164,7 +169,8 @@ kernel void choose_diameter(global uint *votes, global const uint2 *sizes, uint 
         votes[bin] = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) != 0) {
+    header += own_start(HEADER_WORDS);
+    if (get_local_id(0) != 0 || (quorum.is_second && !header[HEADER_IS_UNDECIDED])) {
         return;
     }
     ulong total = 0, passed = 0;
@@ -178,8 +184,14 @@ kernel void choose_diameter(global uint *votes, global const uint2 *sizes, uint 
             break;
         }
     }
-    header[own_start(HEADER_WORDS) + HEADER_DIAMETER] = sizes[chosen].x;
-    header[own_start(HEADER_WORDS) + HEADER_STEP] = sizes[chosen].y;
+    bool is_undecided = total < quorum.least_weight || sizes[chosen].x < quorum.least_diameter;
+    if (!quorum.is_second) {
+        header[HEADER_IS_UNDECIDED] = is_undecided;
+    }
+    // Until the frame is run again, the greatest diameter makes the least work.
+    uint2 size = sizes[is_undecided ? TOP_ACTIVATION : chosen];
+    header[HEADER_DIAMETER] = size.x;
+    header[HEADER_STEP] = size.y;
 }
 
 // Where a pixel of the plane lies in the tile, in 16ths of a resampled pixel.

@@ -135,15 +135,27 @@ uint selected_at(const FrameView *view, const Line *line, int x, int choice) {
     }
 }
 
-// A work-item for each pixel.
+// A work-item for each octet.
 kernel void extract(global const uchar *frame, FrameView view, Extent extent, int choice,
                     global ushort *plane) {
-    plane += own_start(pixel_count(extent));
-    uint index = get_global_id(0), row = index / extent.width;
-    if (row < row_count(extent)) {
-        Line line = line_of(frame, &view, extent, row);
-        plane[index] = selected_at(&view, &line, index % extent.width, choice);
+    Octet octet = own_octet(extent);
+    if (!has_pixels(octet, extent)) {
+        return;
     }
+    Line line = line_of(frame, &view, extent, octet.row);
+    global const uchar *start =
+        line.frame + line.start + 2 * (view.left + octet.first) + choice * view.channel_stride;
+    ushort8 keys = 0;
+    // Most frames of a microscope can be copied eight keys at a time.
+    if (choice >= 0 && view.model == MODEL_GRAY && view.sample_bytes == 2 &&
+        view.pixel_stride == 2 && (size_t)start % 16 == 0 && octet.end == octet.first + 8) {
+        keys = *(global const ushort8 *)start ^ (ushort)view.sign_bit;
+    } else {
+        for (uint x = octet.first; x < octet.first + 8; x++) {
+            keys = with_next(keys, selected_at(&view, &line, min(x, octet.end - 1), choice));
+        }
+    }
+    store_keys(keys, plane, extent, octet);
 }
 
 // `Narrow` of src/count/plan/narrow.rs.
@@ -152,7 +164,8 @@ typedef struct {
     int exponent;
 } Narrow;
 
-// The same for 32-bit samples. It keeps to integers, since devices may flush tiny floats to zero.
+// The same for 32-bit samples, with a work-item for each pixel. It keeps to integers, since devices
+// may flush tiny floats to zero.
 kernel void narrow(global const uchar *frame, FrameView view, Extent extent, int choice, Narrow by,
                    long offset, global ushort *plane) {
     plane += own_start(pixel_count(extent));

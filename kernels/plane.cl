@@ -105,11 +105,10 @@ kernel void extremum_in_row(global const ushort *input, Extent extent, int radiu
 // How far the plane lies from its background; taken from `white` unless that is 0.
 kernel void keep_detail(global ushort *plane, Extent extent, global const ushort *background,
                         uint white) {
-    plane += own_start(pixel_count(extent));
-    background += own_start(pixel_count(extent));
-    uint index = get_global_id(0);
-    if (index < pixel_count(extent)) {
-        uint detail = abs((int)plane[index] - (int)background[index]);
-        plane[index] = white != 0 ? white - detail : detail;
+    Octet octet = own_octet(extent);
+    if (has_pixels(octet, extent)) {
+        ushort8 detail =
+            abs_diff(load_keys(plane, extent, octet), load_keys(background, extent, octet));
+        store_keys(white != 0 ? (ushort)white - detail : detail, plane, extent, octet);
     }
 }

@@ -6,14 +6,12 @@
 // at least halves the sets that will merge. The host says how many rounds there are, and as with
 // the lists, runs the frame again if they were too few.
 
-// A pixel's word in `basins` is the number of its basin with this bit, or else a pixel further
-// uphill.
+// A pixel's word in `uphill` and `basins` is the number of its basin with this bit, or else a pixel
+// further uphill. The background has NONE.
 #define HAS_BASIN 0x80000000u
 // No basin, pass or run.
 #define NONE 0xffffffffu
 
-// Where a pixel goes next: to one of eight neighbours, or nowhere.
-enum { AT_PEAK = 8, AT_BACKGROUND };
 // How many steps `climb` takes from one pixel.
 enum { MOST_STEPS = 64 };
 
@@ -76,38 +74,36 @@ bool merges(Watershed rule, global const uint *ties, uint peak, uint pass) {
 
 // Notes each pixel's steepest neighbour, and starts a basin at each peak.
 kernel void point_uphill(global const uint *heights, Extent extent, Watershed rule,
-                         global const uint *ties, global uint *header, global uchar *uphill,
-                         global uint *basins, global Basin *table, global uint *parents) {
+                         global const uint *ties, global uint *header, global uint *uphill,
+                         global Basin *table, global uint *parents) {
     uphill += own_start(pixel_count(extent));
-    basins += own_start(pixel_count(extent));
     uint index = get_global_id(0);
     if (index >= pixel_count(extent)) {
         return;
     }
     uint own = height_at(heights, extent, rule, index);
     if (own == 0) {
-        uphill[index] = AT_BACKGROUND;
-        basins[index] = NONE;
+        uphill[index] = NONE;
         return;
     }
-    uint x = index % extent.width, y = index / extent.width, best = 0, chosen = AT_PEAK;
+    uint x = index % extent.width, y = index / extent.width, best = 0, chosen = index;
 #pragma unroll
     for (uint direction = 0; direction < 8; direction++) {
         bool exists = direction < rule.directions && has_neighbour(x, y, direction, extent);
-        uint next =
-            exists ? height_at(heights, extent, rule, index + step_of(direction, extent)) : 0;
+        uint neighbour = index + step_of(direction, extent);
+        uint next = exists ? height_at(heights, extent, rule, neighbour) : 0;
         uint rise = (next - own) * (direction < 4 ? 14 : 10) + (direction % 2 == 0);
         if (next >= own && rise > best) {
             best = rise;
-            chosen = direction;
+            chosen = neighbour;
         }
     }
-    uphill[index] = chosen;
-    if (chosen != AT_PEAK) {
+    if (chosen != index) {
+        uphill[index] = chosen;
         return;
     }
     uint number = atomic_inc(&header[own_start(HEADER_WORDS) + HEADER_BASINS]), low = 0;
-    basins[index] = HAS_BASIN | number;
+    uphill[index] = HAS_BASIN | number;
     for (uint high = own; low < high;) {
         uint middle = low + (high - low) / 2;
         if (merges(rule, ties, own, middle)) {
@@ -124,23 +120,20 @@ kernel void point_uphill(global const uint *heights, Extent extent, Watershed ru
 }
 
 // Gives each pixel the basin of its peak or, if that is far, the pixel that it has come to.
-kernel void climb(global const uchar *uphill, Extent extent, global uint *header,
+kernel void climb(global const uint *uphill, Extent extent, global uint *header,
                   global uint *basins) {
     uphill += own_start(pixel_count(extent));
     basins += own_start(pixel_count(extent));
-    uint index = get_global_id(0), at = index;
-    uint direction = index < pixel_count(extent) ? uphill[index] : AT_BACKGROUND;
-    if (direction >= AT_PEAK) {
+    uint index = get_global_id(0);
+    if (index >= pixel_count(extent)) {
         return;
     }
-    for (int steps = 0; steps < MOST_STEPS && direction != AT_PEAK; steps++) {
-        at += step_of(direction, extent);
-        direction = uphill[at];
+    uint at = uphill[index];
+    for (int steps = 0; steps < MOST_STEPS && (at & HAS_BASIN) == 0; steps++) {
+        at = uphill[at];
     }
-    if (direction == AT_PEAK) {
-        basins[index] = basins[at];
-    } else {
-        basins[index] = at;
+    basins[index] = at;
+    if ((at & HAS_BASIN) == 0) {
         atomic_or(&header[own_start(HEADER_WORDS) + HEADER_HAS_LONG_CLIMBS], 1);
     }
 }

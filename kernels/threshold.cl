@@ -25,7 +25,7 @@ Histogram start_histogram(local uint *near, global uint *counts, uint usual_key)
         near[bin] = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    Histogram made = {near, counts + own_start(MOST_BINS), sub_sat(usual_key, LOCAL_BINS / 2u)};
+    Histogram made = {near, counts, sub_sat(usual_key, LOCAL_BINS / 2u)};
     return made;
 }
 
@@ -51,7 +51,7 @@ kernel void histogram(global const ushort *plane, uint pixels, global uint *coun
     local uint near[LOCAL_BINS];
     plane += own_start(pixels);
     uint first = min((uint)(get_global_id(0) - get_local_id(0)), pixels - 1);
-    Histogram own = start_histogram(near, counts, plane[first]);
+    Histogram own = start_histogram(near, counts + own_start(MOST_BINS), plane[first]);
     for (uint index = get_global_id(0); index < pixels; index += get_global_size(0)) {
         add_key(own, plane[index]);
     }

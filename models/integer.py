@@ -32,6 +32,8 @@ LEVEL_STEP = 3 * PIXEL // 2
 LEAST_DIAMETER, GREATEST_DIAMETER = 4, 200
 # The network's depth at the centre of a nucleus. It leaves room above, since a flat top has no peak.
 FULL_DEPTH = 120
+# The least rows, weight of votes and diameter with which a frame's middle band decides the diameter.
+BAND_ROWS, BAND_WEIGHT, BAND_DIAMETER = 256, 2**22, 12
 # The least confidence of a file of version 1, which states none.
 OLD_CONFIDENCE = 30
 
@@ -173,19 +175,31 @@ def interpolate(plane: Ints, step: int, count: int) -> Ints:
     return mixed
 
 
-def find_diameter(model: Model, level: Ints) -> int:
-    """The median over the nuclei, or the model's own diameter if none is seen.
+def vote(model: Model, plane: Ints) -> tuple[int, int]:
+    """The median diameter, or the model's own if no nucleus is seen, and the weight of the votes.
 
     A nucleus votes by its width. By area a few giants would win, and by number the specks would.
     """
-    if not model.size:
-        return model.extras["subject.diameter"]
-    inside, size = run(model.size, model.curve[resample(level, model.size_step)], model.dark)
+    inside, size = run(model.size, plane, model.dark)
     pixels = np.bincount(size[inside > TOP_ACTIVATION // 2], minlength=TOP_ACTIVATION + 1)
     passed = (pixels * (65536 // model.size_diameters)).cumsum()
     if passed[-1] == 0:
-        return model.diameter
-    return int(model.size_diameters[np.argmax(passed > passed[-1] // 2)])
+        return model.diameter, 0
+    return int(model.size_diameters[np.argmax(passed > passed[-1] // 2)]), int(passed[-1])
+
+
+def find_diameter(model: Model, level: Ints) -> int:
+    """The middle quarter of a large frame decides alone, if it is full of nuclei that are not tiny."""
+    if not model.size:
+        return model.extras["subject.diameter"]
+    plane, block = model.curve[resample(level, model.size_step)], max(strides(model.size))
+    rows = len(plane) // 4 // block * block
+    if rows >= BAND_ROWS:
+        start = (len(plane) - rows) // 2 // block * block
+        diameter, weight = vote(model, plane[start : start + rows])
+        if weight >= BAND_WEIGHT and diameter >= BAND_DIAMETER:
+            return diameter
+    return vote(model, plane)[0]
 
 
 def step_for(model: Model, diameter: int) -> int:

@@ -48,11 +48,11 @@ def narrow(channels: int) -> Shape:
 CELLS = [
     keep(16),
     *(halve(32), keep(32), keep(32)),
-    *(halve(64), keep(64)),
+    *(halve(64), keep(64), keep(64)),
     *(halve(80), keep(80)),
     *(halve(80), keep(80)),
-    *(keep(80, skip=7), narrow(64)),
-    *(keep(64, skip=5), narrow(32)),
+    *(keep(80, skip=8), narrow(64)),
+    *(keep(64, skip=6), narrow(32)),
     *(keep(32, skip=3), narrow(16)),
     *(keep(16, skip=0), keep(8)),
 ]
@@ -151,7 +151,7 @@ def blank_model() -> Model:
     return Model(
         curve=(roots * TOP_ACTIVATION / roots[-1]).round().astype(np.int64),
         cells=[],
-        diameter=21,
+        diameter=19,
         widest=36,
         dark=32,
         size=[],

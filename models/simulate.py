@@ -273,15 +273,18 @@ def tiny(dice: Dice) -> tuple[Ints, Ints]:
     return expose(dice, light + dice.scale(0.01, 0.6), dice.scale(0.005, 0.1)), numbered
 
 
-def drawn_discs(dice: Dice) -> tuple[Ints, Ints]:
-    """A few even discs with hard edges and often no noise, as a program or a mask has them."""
-    diameter = dice.scale(6, 100)
-    side = round(np.clip(diameter * dice.scale(2, 12), 64, 384))
-    look = Look(
-        spread=dice.sometimes(0.4, 0, 0.3), stretch=dice.sometimes(0.3, 0, 0.4), packing=1.3
-    )
-    light, labels = draw(dice, look, side, diameter, int(dice.scale(1, 5)))
-    light = light if dice.chance(0.3) else np.where(labels > 0, 1.0, 0.0)
+def drawing(dice: Dice) -> tuple[Ints, Ints]:
+    """Even discs or squares with hard edges and often no noise, as a program or a mask has them."""
+    has_corners = dice.chance(0.45)
+    diameter = dice.scale(4, 44) if has_corners else dice.scale(5, 100)
+    side = round(np.clip(diameter * dice.scale(2, 20), 64, 384))
+    look = Look(spread=dice.sometimes(0.4, 0, 0.3), stretch=dice.sometimes(0.3, 0, 0.4))
+    look.packing = 1.9 if has_corners else 1.3
+    light, labels = draw(dice, look, side, diameter, int(dice.scale(1, 12)))
+    for number, box in enumerate(ndimage.find_objects(labels) if has_corners else [], 1):
+        if box is not None:
+            labels[box] = number
+    light = light if dice.chance(0.3) and not has_corners else np.where(labels > 0, 1.0, 0.0)
     light = (
         light + dice.sometimes(0.4, 0, 0.05) * dice.clouds(side, 0) + dice.sometimes(0.7, 0, 0.3)
     )
@@ -295,8 +298,8 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
         return empty(dice)
     if dice.chance(0.12):
         return tiny(dice)
-    if seed % 16 == 15:
-        return drawn_discs(dice)
+    if seed % 10 == 9:
+        return drawing(dice)
     is_plain = dice.chance(0.22)
     look = plain_look(dice) if is_plain else natural_look(dice)
     diameter = dice.scale(10, 64) if is_plain else dice.scale(16, 70)

@@ -77,6 +77,8 @@ pub(crate) struct Objects {
     /// In raster order. Like the lists below, it is empty unless it was asked for.
     pub runs: Vec<Run>,
     pub outlines: Vec<Outline>,
+    /// The sums of x², y² and xy over each object. A back end gives them with the outlines.
+    pub squares: Vec<[u64; 3]>,
     /// A list for each of the chain's intensities.
     pub brightness: Vec<Vec<Brightness>>,
     /// The greatest depth within each object, if they were split by a model's depth.
@@ -105,22 +107,30 @@ impl Objects {
         self.numbers.binary_search(&(number as u32)).unwrap_or(number as usize - 1)
     }
 
-    /// The major and the minor axis of the ellipse that has each object's second moments. They need
-    /// the runs, of one plane.
-    pub fn axes(&self) -> Vec<[f64; 2]> {
-        let centroids = Vec::from_iter(self.sums.iter().map(Sums::centroid));
-        let mut moments = vec![[0.0; 3]; self.sums.len()];
+    /// Works out [`squares`](Self::squares) from the runs, of one plane.
+    pub fn squares_of_runs(&self) -> Vec<[u64; 3]> {
+        let mut squares = vec![[0; 3]; self.sums.len()];
         for run in &self.runs {
-            let ([x, y, _], len) = (centroids[run.object as usize], run.xs().len() as f64);
-            let (dx, dy) = (f64::from(run.start) + (len - 1.0) / 2.0 - x, f64::from(run.row) - y);
-            let own = [dx * dx + (len * len - 1.0) / 12.0, dy * dy, dx * dy];
-            moments[run.object as usize].iter_mut().zip(own).for_each(|(sum, it)| *sum += len * it);
+            let [start, end, y] = [run.start.into(), run.end.into(), u64::from(run.row)];
+            let (len, last) = (end - start, end - 1);
+            let xx = len * start * last + (len - 1) * len * (2 * len - 1) / 6;
+            let own = [xx, len * y * y, len * (start + last) / 2 * y];
+            squares[run.object as usize].iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
         }
-        let axes = |([xx, yy, xy], sums): ([f64; 3], &Sums)| {
+        squares
+    }
+
+    /// The major and the minor axis of the ellipse that has each object's second moments.
+    pub fn axes(&self) -> Vec<[f64; 2]> {
+        let axes = |(&[xx, yy, xy], sums): (&[u64; 3], &Sums)| {
+            let ([x, y, _], area) = (sums.moments.map(i128::from), i128::from(sums.area));
+            let [xx, yy, xy] = [(xx, x * x), (yy, y * y), (xy, x * y)]
+                .map(|(sum, product)| (area * i128::from(sum) - product) as f64);
             let (mean, half) = (xx.midpoint(yy), ((xx - yy) / 2.0).hypot(xy));
-            [mean + half, mean - half].map(|it| 4.0 * (it.max(0.0) / f64::from(sums.area)).sqrt())
+            [mean + half, mean - half].map(|it| 4.0 * it.max(0.0).sqrt() / f64::from(sums.area))
         };
-        moments.into_iter().zip(&self.sums).map(axes).collect()
+        let from_runs = self.squares.is_empty().then(|| self.squares_of_runs());
+        from_runs.as_ref().unwrap_or(&self.squares).iter().zip(&self.sums).map(axes).collect()
     }
 
     /// Fills `peaks` from the runs.
@@ -210,6 +220,7 @@ impl Objects {
         );
         keep(&mut self.sums, &numbers);
         keep(&mut self.outlines, &numbers);
+        keep(&mut self.squares, &numbers);
         keep(&mut self.peaks, &numbers);
         keep(&mut self.numbers, &numbers);
         self.brightness.iter_mut().for_each(|list| keep(list, &numbers));

@@ -7,7 +7,9 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 
 use super::{ChainOutput, reference};
-use crate::count::plan::model::{FindDepth, Layer, Network, Normalize, TOP_LEVEL, TrainedModel};
+use crate::count::plan::model::{
+    FindDepth, Layer, MiddleBand, Network, Normalize, TOP_LEVEL, TrainedModel,
+};
 use crate::count::plan::{
     AutoThreshold, Axis, Chain, ColorTable, Correct, Gather, Intensity, KeyRange, Label, Morph,
     Narrow, Operand, Paint, Program, Prominence, Purpose, Select, Smooth, Split, Step, Tap, Test,
@@ -289,7 +291,9 @@ fn find_depth(rng: &mut Rng, window: &Window, is_small: bool, is_flat: bool) -> 
     };
     let diameter = pick(rng, &[None, None, Some(least.into()), Some(200)]);
     let tile_side = if is_small { 24 } else { pick(rng, &[40, 100, FindDepth::TILE_SIDE]) };
-    FindDepth { model: model.into(), diameter, least_confidence: rng.f64(), tile_side }
+    let least_weight = [1, 1, 1 << 16, 1 << 20, u32::MAX][window.height % 5];
+    let band = MiddleBand { least_rows: 4, least_weight, least_diameter: u32::from(least) + 8 };
+    FindDepth { model: model.into(), diameter, least_confidence: rng.f64(), tile_side, band }
 }
 
 /// From an extracted plane to a mask.

@@ -81,6 +81,7 @@ impl ChainOutput {
                 let (own, expected) = (&self.objects, &expected.objects);
                 match own.sums == expected.sums && own.runs == expected.runs {
                     true if own.peaks != expected.peaks => "a confidence is wrong".to_owned(),
+                    true if own.squares != expected.squares => "an axis is wrong".to_owned(),
                     true if own.outlines == expected.outlines => "a brightness is wrong".to_owned(),
                     true => "an outline is wrong".to_owned(),
                     false => format!("{own:?} are not the reference's {expected:?}"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::formula::Formula;
-use super::model::{DoubtLimits, FindDepth, ModelFile};
+use super::model::{DoubtLimits, FindDepth, MiddleBand, ModelFile};
 use super::{AutoThreshold, ColorTable, KeyRange, Loader, Select, Step, Test};
 use crate::error::{Error, Result};
 use crate::frame::{ChannelId, Layout, Model, Sample};
@@ -155,7 +155,8 @@ impl Rule {
         };
         let own = f64::from(model.least_confidence) / 100.0;
         let least_confidence = settings.min_confidence.map_or(own, |least| least.0);
-        let step = FindDepth { model, diameter, least_confidence, tile_side: FindDepth::TILE_SIDE };
+        let (tile_side, band) = (FindDepth::TILE_SIDE, MiddleBand::USUAL);
+        let step = FindDepth { model, diameter, least_confidence, tile_side, band };
         Ok(Self::Model { step, choice: choice.clone(), doubts })
     }
 

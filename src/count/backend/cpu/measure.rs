@@ -21,6 +21,7 @@ pub(super) fn measure(
         objects.outlines = for_each_object(bands, objects, |object, [canvas, _]| {
             outline(object, canvas, label.rank)
         })?;
+        objects.squares = objects.squares_of_runs();
     }
     for intensity in chain.intensities().filter(|_| label.brightness) {
         // In raster order, which reads the frame from front to back.

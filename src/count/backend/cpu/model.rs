@@ -1,10 +1,14 @@
 //! A model's networks, which run tile by tile.
 
+use std::ops::Range;
+
 use super::activations::{Activations, Live};
 use super::bands::Bands;
 use super::convolve;
 use super::resample::{interpolate, resample};
-use crate::count::plan::model::{FindDepth, Network, Resampling, Sheet, TOP_ACTIVATION, Tile};
+use crate::count::plan::model::{
+    FindDepth, Network, Resampling, Sheet, TOP_ACTIVATION, Tile, Votes,
+};
 use crate::error::Result;
 use crate::frame::Plane;
 
@@ -17,32 +21,15 @@ pub(super) fn find_depth(
     depth: &mut Plane,
 ) -> Result<u32> {
     let model = &*step.model;
-    let mut votes = [0; TOP_ACTIVATION as usize + 1];
-    if step.diameter.is_none() {
-        for_each_tile(
-            bands,
-            levels,
-            step,
-            (&model.size, model.size_step),
-            buffers,
-            |tile, (output, _)| {
-                let [xs, ys] = tile.sides.map(|side| side.own_outputs(model.size.output_step()));
-                for y in ys {
-                    let [inside, sizes] = [0, 1].map(|plane| output.row(y / 2, plane));
-                    let byte =
-                        |quads: &[i32], x: usize| quads[x / 2].to_le_bytes()[2 * (y % 2) + x % 2];
-                    for x in xs.clone().filter(|&x| byte(inside, x) > TOP_ACTIVATION / 2) {
-                        votes[usize::from(byte(sizes, x))] += 1;
-                    }
-                }
-            },
-        )?;
-    }
-    let diameter =
-        step.diameter.unwrap_or_else(|| model.diameter_from(&votes, levels.extent.depth));
+    let diameter = match step.diameter {
+        Some(given) => given,
+        None => {
+            step.find_diameter(levels.extent, |rows| vote(bands, levels, step, rows, buffers))?
+        }
+    };
     let mut in_plane = |levels: &Plane, depth: &mut Plane| {
         depth.reshape(levels.extent)?;
-        let cells = (&model.cells, model.step_for(diameter));
+        let cells = (&model.cells, model.step_for(diameter), None);
         for_each_tile(bands, levels, step, cells, buffers, |tile, output| {
             interpolate(bands, tile, output, step.core(), depth)
         })
@@ -59,6 +46,31 @@ pub(super) fn find_depth(
         add_sheet(&sheet, &found, depth);
     }
     Ok(diameter)
+}
+
+fn vote(
+    bands: &Bands<'_>,
+    levels: &Plane,
+    step: &FindDepth,
+    rows: Range<usize>,
+    buffers: &mut Vec<Activations>,
+) -> Result<Votes> {
+    let (size, mut votes) = (&step.model.size, [0; _]);
+    let pass = (size, step.model.size_step, Some(rows));
+    for_each_tile(bands, levels, step, pass, buffers, |tile, (output, live)| {
+        let [xs, ys] = tile.sides.map(|side| side.own_outputs(size.output_step()));
+        for y in ys {
+            let [inside, sizes] = [0, 1].map(|plane| output.row(y / 2, plane));
+            let byte = |quads: &[i32], x: usize| quads[x / 2].to_le_bytes()[2 * (y % 2) + x % 2];
+            for span in live.spans(y / 2, output.height) {
+                let own = xs.start.max(2 * span.start)..xs.end.min(2 * span.end);
+                for x in own.filter(|&x| byte(inside, x) > TOP_ACTIVATION / 2) {
+                    votes[usize::from(byte(sizes, x))] += 1;
+                }
+            }
+        }
+    })?;
+    Ok(votes)
 }
 
 fn cut_sheet(bands: &Bands<'_>, levels: &Plane, sheet: &Sheet, slices: &mut Plane) -> Result<()> {
@@ -98,18 +110,19 @@ fn add_sheet(sheet: &Sheet, found: &Plane, mean: &mut Plane) {
     }
 }
 
-/// The planes of a stack are taken as one tall plane.
+/// The planes of a stack are taken as one tall plane. If `rows` are given, the network sees no others.
 fn for_each_tile(
     bands: &Bands<'_>,
     levels: &Plane,
     step: &FindDepth,
-    (network, resampling_step): (&Network, u32),
+    (network, resampling_step, rows): (&Network, u32, Option<Range<usize>>),
     buffers: &mut Vec<Activations>,
     mut take: impl FnMut(Tile<'_>, (&Activations, &Live)),
 ) -> Result<()> {
     let axes = [levels.extent.width, levels.extent.rows()]
         .map(|len| Resampling { len, step: resampling_step });
-    let [columns, rows] = axes.map(|axis| network.tiles(axis.resampled_len(), step.tile_side));
+    let [xs, ys] = axes.map(|axis| 0..axis.resampled_len());
+    let [columns, rows] = [xs, rows.unwrap_or(ys)].map(|it| network.tiles(it, step.tile_side));
     buffers.resize_with(buffers.len().max(network.layers.len() + 1), Activations::default);
     for sides in rows.iter().flat_map(|row| columns.iter().map(move |column| [column, row])) {
         resample(bands, levels, Tile { axes, sides }, &step.model.curve, &mut buffers[0])?;

@@ -78,7 +78,7 @@ impl Launcher<'_> {
         let plane = self.plane()?;
         self.launch(
             "extract",
-            self.extent.pixels(),
+            8 * self.extent.words(),
             &[&frame, &view, &size, &choice(select), &plane],
         )
     }

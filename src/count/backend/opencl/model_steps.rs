@@ -7,7 +7,8 @@ use super::kernel::{KernelExtent, Work};
 use super::launcher::{Launcher, bytes_of};
 use crate::count::plan::model::levels::CELL;
 use crate::count::plan::model::{
-    FindDepth, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, Tile, TileSide, TrainedModel,
+    FindDepth, Network, Normalize, Resampling, Sheet, Tile, TileSide, TrainedModel, Votes,
+    deciding_share,
 };
 use crate::error::Result;
 use crate::frame::Extent;
@@ -16,8 +17,10 @@ use crate::frame::Extent;
 const CELL_BYTES: usize = 12;
 const CORNER_BYTES: usize = 8;
 const COUNTS_BYTES: usize = 2 * 208 * 4;
-/// `PATCH_WIDTH`, `PATCH_HEIGHT` and `PATCH_CHANNELS` of `convolve.cl`.
-const PATCH: [usize; 3] = [32, 16, 16];
+/// The width, height and channels of a patch in `convolve.cl`.
+const PATCH: [usize; 3] = [32, 8, 16];
+/// `ITEM_COLUMNS` of `convolve.cl`, of which the width of every layer must be a multiple.
+const ITEM_COLUMNS: usize = 4;
 /// These are as in `levels.cl` and `model.cl`.
 const OPENED: usize = 16;
 const INTERPOLATED_ROWS: usize = 8;
@@ -29,6 +32,8 @@ struct Pass<'a> {
     step: u32,
     /// Whether each frame has a step of its own on the device, of which `step` is the least.
     is_found: bool,
+    /// If given, the network sees only these rows of its input.
+    rows: Option<&'a Range<usize>>,
 }
 
 /// `Tile` of `model.cl`, with this part as its own.
@@ -91,7 +96,7 @@ impl Launcher<'_> {
         self.launch("place_corners", corner_count, &[&grid, &cells, &spans, &corners])?;
         self.launch(
             "normalize_keys",
-            self.extent.pixels(),
+            8 * self.extent.words(),
             &[&plane, &size, &flip, &grid, &corners],
         )
     }
@@ -130,7 +135,7 @@ impl Launcher<'_> {
     ) -> Result<()> {
         let (size, header, core) = (KernelExtent::from(levels.extent), self.header, step.core());
         let (network, is_found) = (&step.model.cells, step.diameter.is_none());
-        let pass = Pass { network, step: step.model.step_for(diameter), is_found };
+        let pass = Pass { network, step: step.model.step_for(diameter), is_found, rows: None };
         self.for_each_tile(levels, step, pass, |steps, tile, output| {
             let [xs, ys] = tile.own_pixels();
             let argument = tile_argument(pass, tile, tile.sides.map(|side| &side.own));
@@ -142,20 +147,42 @@ impl Launcher<'_> {
         })
     }
 
-    /// Leaves the diameter in each frame's header.
+    /// Leaves the diameter in each frame's header. The whole of a plane that has a middle band votes
+    /// only if the band has lately failed to decide.
     fn find_diameter(&mut self, levels: Levels, step: &FindDepth) -> Result<()> {
-        let (model, header) = (&step.model, self.header);
-        let votes = self.zeroed(|space| &mut space.votes, 4 * (usize::from(TOP_ACTIVATION) + 1))?;
-        let pass = Pass { network: &model.size, step: model.size_step, is_found: false };
-        let output_step = model.size.output_step();
-        self.for_each_tile(levels, step, pass, |steps, tile, output| {
-            let [xs, ys] = tile.sides.map(|side| side.own_outputs(output_step));
-            let (argument, scale) = (tile_argument(pass, tile, [&xs, &ys]), 2 * output_step as u32);
-            steps.launch("count_votes", xs.len() * ys.len(), &[&output, &argument, &scale, &votes])
-        })?;
-        let sizes = self.batch.device.constant(model, sizes_of)?;
-        let share = TrainedModel::deciding_share(self.extent.depth);
-        self.launch("choose_diameter", Work::Groups(1), &[&votes, &sizes, &share, &header])
+        let (model, header, share) = (&step.model, self.header, deciding_share(self.extent.depth));
+        let votes = self.zeroed(|space| &mut space.votes, size_of::<Votes>())?;
+        let (sizes, output_step) =
+            (self.batch.device.constant(model, sizes_of)?, model.size.output_step());
+        let (band, all) = step.voting_rows(self.extent);
+        let by_band =
+            band.as_ref().map(|rows| (rows, [step.band.least_weight, step.band.least_diameter, 0]));
+        let by_all = (band.is_none() || self.capacities.whole_votes > 0)
+            .then_some((&all, [0, 0, band.is_some().into()]));
+        for (rows, terms) in by_band.into_iter().chain(by_all) {
+            let pass = Pass {
+                network: &model.size,
+                step: model.size_step,
+                is_found: false,
+                rows: Some(rows),
+            };
+            self.for_each_tile(levels, step, pass, |steps, tile, output| {
+                let [xs, ys] = tile.sides.map(|side| side.own_outputs(output_step));
+                let (argument, scale) =
+                    (tile_argument(pass, tile, [&xs, &ys]), 2 * output_step as u32);
+                steps.launch(
+                    "count_votes",
+                    xs.len() * ys.len(),
+                    &[&output, &argument, &scale, &votes],
+                )
+            })?;
+            self.launch(
+                "choose_diameter",
+                Work::Groups(1),
+                &[&votes, &sizes, &share, &terms, &header],
+            )?;
+        }
+        Ok(())
     }
 
     fn for_each_tile(
@@ -168,11 +195,16 @@ impl Launcher<'_> {
         let (size, device, header) = (KernelExtent::from(extent), self.batch.device, self.header);
         let curve = device.constant(&step.model.curve, bytes_of)?;
         let axes = [extent.width, extent.height].map(|len| Resampling { len, step: pass.step });
-        let [columns, rows] = axes.map(|axis| network.tiles(axis.resampled_len(), step.tile_side));
+        let [xs, ys] = axes.map(|axis| 0..axis.resampled_len());
+        let [mut columns, rows] =
+            [xs, pass.rows.cloned().unwrap_or(ys)].map(|it| network.tiles(it, step.tile_side));
+        let block = network.coarsest_scale();
+        for TileSide { whole, .. } in &mut columns {
+            whole.end = whole.start + whole.len().next_multiple_of(ITEM_COLUMNS * block);
+        }
         let longest =
             |sides: &[TileSide]| sides.iter().fold(0, |most, side| side.whole.len().max(most));
         let (quad_bytes, quads) = (longest(&columns) * longest(&rows), network.buffer_quads());
-        let block = network.coarsest_scale();
         let is_quiet = self.memory(|space| &mut space.blocks[0], quad_bytes / block / block)?;
         let is_live = self.memory(|space| &mut space.blocks[1], quad_bytes / block / block)?;
         let (frames, kept) = (self.batch.frames, &mut self.space.activations);

@@ -3,7 +3,7 @@
 use super::handle::Memory;
 use super::kernel::choice;
 use super::launcher::{Launcher, bytes_of};
-use super::results::{BRIGHTNESS_WORDS, OUTLINE_WORDS, RUN_BYTES, Results, header, measure_words};
+use super::results::{BRIGHTNESS_WORDS, RUN_BYTES, Results, SHAPE_WORDS, header, measure_words};
 use super::split_steps::MergedBasins;
 use crate::count::plan::{Chain, Label, Split};
 use crate::error::Result;
@@ -110,6 +110,14 @@ impl Launcher<'_> {
             let len = 4 * measure_words(chain) * self.capacities.objects;
             let measures = self.memory(|space| &mut space.measures, len)?;
             self.trace_outlines(chain, step, basins, measures)?;
+            if step.outlines {
+                let words = measure_words(chain) as u32;
+                self.launch(
+                    "sum_squares",
+                    capacity,
+                    &[&header, &list_len, &table_len, &runs, &words, &measures],
+                )?;
+            }
             if step.brightness {
                 self.sum_brightness(chain, runs, measures)?;
             }
@@ -149,7 +157,7 @@ impl Launcher<'_> {
             [self.capacities.runs, self.capacities.objects, measure_words(chain)]
                 .map(|it| it as u32);
         for (intensity, first_word) in
-            chain.intensities().zip((OUTLINE_WORDS as u32..).step_by(BRIGHTNESS_WORDS))
+            chain.intensities().zip((SHAPE_WORDS as u32..).step_by(BRIGHTNESS_WORDS))
         {
             let (corrections, ceiling) = match &intensity.correct {
                 Some(step) => (self.batch.device.constant(&step.pixels, bytes_of)?, step.ceiling),

@@ -62,7 +62,7 @@ impl Launcher<'_> {
             )?;
         }
         let white = u32::from(step.dark_detail.unwrap_or(0));
-        self.launch("keep_detail", extent.pixels(), &[&plane, &size, &background, &white])
+        self.launch("keep_detail", 8 * extent.words(), &[&plane, &size, &background, &white])
     }
 
     pub(super) fn threshold(&mut self, keys: KeyRange) -> Result<()> {

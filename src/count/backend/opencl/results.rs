@@ -20,6 +20,7 @@ pub(super) mod header {
     pub const PASSES: usize = 6;
     pub const ROUNDS: usize = 7;
     pub const DIAMETER: usize = 9;
+    pub const IS_UNDECIDED: usize = 11;
     pub const WORDS: usize = 16;
 }
 
@@ -30,17 +31,19 @@ type RawRun = [u32; 3];
 pub(super) const RUN_BYTES: usize = size_of::<RawRun>();
 
 /// As in `measure.cl`.
-pub(super) const OUTLINE_WORDS: usize = 3;
+pub(super) const SHAPE_WORDS: usize = 9;
 pub(super) const BRIGHTNESS_WORDS: usize = 3;
 
 /// Enough to merge the basins of any frame, since each round halves those that are left.
 const MOST_ROUNDS: usize = 32;
 /// Enough for ordinary nuclei.
 const USUAL_ROUNDS: usize = 4;
+/// A vote that was not needed costs less than a second run, so sparse frames are expected for long.
+const MOST_WHOLE_VOTES: u32 = 8;
 
 /// The words that `measure.cl` has for each object.
 pub(super) fn measure_words(chain: &Chain) -> usize {
-    OUTLINE_WORDS + BRIGHTNESS_WORDS * chain.intensities().count()
+    SHAPE_WORDS + BRIGHTNESS_WORDS * chain.intensities().count()
 }
 
 /// How many items each of a chain's lists can hold.
@@ -57,6 +60,8 @@ pub(super) struct Capacities {
     /// The diameter that a model's tiles are laid out for. A plane's own may be greater, and a
     /// stack's must be the same.
     pub diameter: u32,
+    /// For how many more batches the whole of each plane votes, and not only its middle band.
+    pub whole_votes: u32,
 }
 
 impl Capacities {
@@ -120,7 +125,7 @@ impl Results {
     /// Gives a first frame space for what an ordinary one holds.
     pub fn prepare(&mut self, chain: &Chain, extent: Extent) {
         let least_runs = (extent.pixels() / 64).clamp(4, 16_384);
-        let Capacities { gaps, runs, objects, basins, passes, rounds, diameter } =
+        let Capacities { gaps, runs, objects, basins, passes, rounds, diameter, .. } =
             &mut self.capacities;
         let model = chain.model().filter(|step| step.diameter.is_none());
         (self.finds_diameter, self.is_stack) = (model.is_some(), extent.depth > 1);
@@ -146,10 +151,15 @@ impl Results {
         let lists = capacities.with_counters();
         lists.into_iter().all(|(capacity, word)| self.most_needed(frames, word) <= *capacity)
             && self.most_needed(frames, header::ROUNDS) < self.capacities.rounds
+            && (self.capacities.whole_votes > 0 || !self.is_undecided(frames))
             && self.least_diameter(frames).is_none_or(|found| {
                 found == self.capacities.diameter
                     || !self.is_stack && found > self.capacities.diameter
             })
+    }
+
+    fn is_undecided(&self, frames: usize) -> bool {
+        self.finds_diameter && self.most_needed(frames, header::IS_UNDECIDED) > 0
     }
 
     fn least_diameter(&self, frames: usize) -> Option<u32> {
@@ -178,10 +188,16 @@ impl Results {
         if was_cut_short || may_shrink {
             capacities.rounds = if was_cut_short { MOST_ROUNDS } else { self.most_rounds };
         }
+        capacities.whole_votes = match self.is_undecided(frames) {
+            true => (2 * capacities.whole_votes).clamp(1, MOST_WHOLE_VOTES),
+            false => capacities.whole_votes.saturating_sub(1),
+        };
         // Tiles that are too large cost far less than a second run, so they shrink only slowly.
         capacities.diameter = match self.least_diameter(frames) {
             Some(found) if self.is_stack => found,
-            Some(found) => (found - found / 12).min(capacities.diameter + 1),
+            Some(found) => {
+                (found - found / 12).min(capacities.diameter + capacities.diameter / 8 + 1)
+            }
             None => capacities.diameter,
         };
         self.capacities = capacities;
@@ -254,10 +270,12 @@ fn unpack_measures<'a>(
     if label.outlines {
         let outline = |words: &[u32]| Outline { edges: [words[0], words[1]], corners: words[2] };
         objects.outlines = measures.clone().map(outline).collect();
+        let squares = |words: &[u32]| [3, 5, 7].map(|at| joined(&words[at..]));
+        objects.squares = measures.clone().map(squares).collect();
     }
     for index in (0..chain.intensities().count()).filter(|_| label.brightness) {
         let brightness = |words: &[u32]| {
-            let own = &words[OUTLINE_WORDS + index * BRIGHTNESS_WORDS..];
+            let own = &words[SHAPE_WORDS + index * BRIGHTNESS_WORDS..];
             Brightness { sum: joined(own), max: own[2] }
         };
         objects.brightness.push(measures.clone().map(brightness).collect());

@@ -129,8 +129,9 @@ impl Slot {
     /// Waits for each frame's results. The slot is then free for the next batch.
     pub fn read_back(&mut self) -> Result<Vec<Output>> {
         // A list that overflows hides how long the later ones would be, and a chain has five.
-        // Too few rounds of merging do the same, and so do a model's tiles if they are too small.
-        for _ in 0..=7 {
+        // Too few rounds of merging do the same, and so do a model's tiles if they are too small,
+        // and a vote that is left undecided.
+        for _ in 0..=8 {
             let Some(active @ ActiveBatch { readback: Some(readback), .. }) = &self.active else {
                 unreachable!("frames are computed first");
             };

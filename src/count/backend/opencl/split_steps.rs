@@ -47,14 +47,14 @@ impl Launcher<'_> {
         rule[..4].copy_from_slice(&prominence);
         rule[4..].copy_from_slice(&sizes.map(|size| size as u32));
 
-        let uphill = self.spare_plane(0)?;
+        let uphill = self.memory(|space| &mut space.uphill, 4 * pixels)?;
         let table = self.memory(|space| &mut space.basin_table, BASIN_BYTES * capacities.basins)?;
         let roots = self.memory(|space| &mut space.basin_parents, 4 * capacities.basins)?;
         let passes = self.memory(|space| &mut space.passes, PASS_BYTES * capacities.passes)?;
         self.launch(
             "point_uphill",
             pixels,
-            &[&heights, &size, &rule, &ties, &header, &uphill, &basins, &table, &roots],
+            &[&heights, &size, &rule, &ties, &header, &uphill, &table, &roots],
         )?;
         self.launch("climb", pixels, &[&uphill, &size, &header, &basins])?;
         self.launch("finish_climbs", pixels / PIXELS_PER_CLIMBER, &[&size, &header, &basins])?;

@@ -72,7 +72,8 @@ pub(super) struct Workspace {
     pub notes: GrowingBuffer,
     pub distances: GrowingBuffer,
     pub far_columns: GrowingBuffer,
-    /// Each pixel's basin.
+    /// Each pixel's steepest neighbour, and its basin.
+    pub uphill: GrowingBuffer,
     pub basins: GrowingBuffer,
     pub basin_table: GrowingBuffer,
     pub basin_parents: GrowingBuffer,
@@ -123,7 +124,7 @@ fn frame_buffers(program: &Program) -> Vec<(usize, usize)> {
         (1, frame_stride(&program.layout)),
         (2, 8 * extent.words()),
         (planes.max().unwrap_or(0).max(2 * splits), plane_bytes),
-        (2 * splits, 2 * plane_bytes),
+        (3 * splits, 2 * plane_bytes),
     ];
     for (step, model) in program.models().map(|step| (step, &step.model)) {
         let least = model.step_for(step.diameter.unwrap_or(*Diameter::PIXELS.start()));

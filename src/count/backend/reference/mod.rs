@@ -27,8 +27,7 @@ fn run_chain(frame: &Frame, program: &Program, chain: &Chain) -> ChainOutput {
             Step::TopHat(step) => plane = plane::top_hat(&plane, *step),
             Step::Normalize(step) => plane = model::normalize(&plane, *step, program.spacing()),
             Step::FindDepth(step) => {
-                let diameter =
-                    step.diameter.unwrap_or_else(|| model::find_diameter(&plane, &step.model));
+                let diameter = step.diameter.unwrap_or_else(|| model::find_diameter(&plane, step));
                 output.diameter = Some(diameter);
                 plane = match plane.extent.depth {
                     1 => model::find_depth(&plane, step, diameter),

@@ -1,9 +1,12 @@
 //! A model's steps, on the whole plane at once.
 
+use std::convert::Infallible;
+use std::ops::Range;
+
 use crate::count::plan::model::blocks::{self, SQUARE, Squares};
 use crate::count::plan::model::levels::{self, CELL, Cell};
 use crate::count::plan::model::{
-    FindDepth, Layer, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION, TrainedModel,
+    FindDepth, Layer, Network, Normalize, Resampling, Sheet, TOP_ACTIVATION,
 };
 use crate::frame::{Extent, Plane};
 
@@ -29,17 +32,21 @@ pub(super) fn normalize(plane: &Plane, step: Normalize, spacing: u32) -> Plane {
 }
 
 /// The planes of a stack are taken as one tall plane.
-pub(super) fn find_diameter(levels: &Plane, model: &TrainedModel) -> u32 {
-    let axes = axes(levels, model.size_step);
-    let output = run(&model.size, levels, axes, &model.curve);
-    let [width, height] = axes.map(|axis| axis.resampled_len().div_ceil(model.size.output_step()));
-    let mut votes = [0; TOP_ACTIVATION as usize + 1];
-    for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
-        if output.pixel(0, x, y) > TOP_ACTIVATION / 2 {
-            votes[usize::from(output.pixel(1, x, y))] += 1;
+pub(super) fn find_diameter(levels: &Plane, step: &FindDepth) -> u32 {
+    let (model, axes) = (&step.model, axes(levels, step.model.size_step));
+    let Ok(diameter) = step.find_diameter::<Infallible>(levels.extent, |rows| {
+        let [width, height] =
+            [axes[0].resampled_len(), rows.len()].map(|len| len.div_ceil(model.size.output_step()));
+        let output = run(&model.size, levels, (axes, rows), &model.curve);
+        let mut votes = [0; _];
+        for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
+            if output.pixel(0, x, y) > TOP_ACTIVATION / 2 {
+                votes[usize::from(output.pixel(1, x, y))] += 1;
+            }
         }
-    }
-    model.diameter_from(&votes, levels.extent.depth)
+        Ok(votes)
+    });
+    diameter
 }
 
 pub(super) fn find_depth_in_stack(
@@ -71,7 +78,7 @@ pub(super) fn find_depth_in_stack(
 pub(super) fn find_depth(levels: &Plane, step: &FindDepth, diameter: u32) -> Plane {
     let (model, core) = (&step.model, step.core());
     let axes = axes(levels, model.step_for(diameter));
-    let output = run(&model.cells, levels, axes, &model.curve);
+    let output = run(&model.cells, levels, (axes, 0..axes[1].resampled_len()), &model.curve);
     let neighbours = |axis: Resampling, at: usize| {
         let (before, part) = (axis.place(at) / 16, axis.place(at) as u32 % 16);
         [(before, 16 - part), ((before + 1).min(axis.resampled_len() - 1), part)]
@@ -123,23 +130,30 @@ impl Activations {
     }
 }
 
-fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -> Activations {
+/// The network sees only `rows` of the resampled plane.
+fn run(
+    network: &Network,
+    levels: &Plane,
+    (axes, rows): ([Resampling; 2], Range<usize>),
+    curve: &[u8],
+) -> Activations {
+    let size = [axes[0].resampled_len(), rows.len()];
     let resampled = |x: usize, y: usize| {
-        if x >= axes[0].resampled_len() || y >= axes[1].resampled_len() {
+        if x >= size[0] || y >= size[1] {
             return 0;
         }
         let in_row = |(y, weight): (usize, u32)| -> u32 {
             axes[0].taps(x).map(|(x, share)| weight * share * u32::from(levels.row(y)[x])).sum()
         };
-        let (sum, total) = (axes[1].taps(y).map(in_row).sum::<u32>(), axes[0].box_side().pow(2));
+        let (sum, total) =
+            (axes[1].taps(rows.start + y).map(in_row).sum::<u32>(), axes[0].box_side().pow(2));
         curve[((sum + total / 2) / total) as usize]
     };
-    let [width, height] =
-        axes.map(|axis| axis.resampled_len().next_multiple_of(network.coarsest_scale()) / 2);
+    let [width, height] = size.map(|len| len.next_multiple_of(network.coarsest_scale()) / 2);
     let mut own = Activations::from_fn([width, height, 4], |x, y, at| {
         resampled(2 * x + at % 2, 2 * y + at / 2)
     });
-    let (live, mut kept) = (live_blocks(network, &own, axes), Vec::new());
+    let (live, mut kept) = (live_blocks(network, &own, size), Vec::new());
     for (index, layer) in network.layers.iter().enumerate() {
         if let Some(skip) = layer.skip {
             let other: &Activations = &kept[skip];
@@ -158,10 +172,10 @@ fn run(network: &Network, levels: &Plane, axes: [Resampling; 2], curve: &[u8]) -
     own
 }
 
-fn live_blocks(network: &Network, input: &Activations, axes: [Resampling; 2]) -> Vec<Vec<bool>> {
+fn live_blocks(network: &Network, input: &Activations, size: [usize; 2]) -> Vec<Vec<bool>> {
     let side = network.coarsest_scale();
     let mut blocks = vec![vec![Squares::NONE; 2 * input.width / side]; 2 * input.height / side];
-    let [width, height] = axes.map(|axis| axis.resampled_len() / SQUARE);
+    let [width, height] = size.map(|len| len / SQUARE);
     for (x, y, _) in (Extent { width, height, depth: 1 }).points() {
         let quad =
             |at: usize| bytemuck::pod_read_unaligned(input.at(2 * x + at % 2, 2 * y + at / 2));

@@ -79,6 +79,10 @@ pub(super) fn measure(
                 .is_some_and(|point| labels[extent.index(point)] == own)
         })
     };
+    let squares = |points: &Vec<Voxel>| {
+        let products = points.iter().map(|&(x, y, _)| [x * x, y * y, x * y]);
+        [0, 1, 2].map(|which| products.clone().map(|it| it[which] as u64).sum())
+    };
     let brightness = |intensity: &Intensity| {
         Vec::from_iter(objects.iter().map(|points| {
             let keys =
@@ -91,6 +95,7 @@ pub(super) fn measure(
         sums: sums.collect(),
         runs,
         outlines: objects.iter().filter(|_| label.outlines).map(outline).collect(),
+        squares: objects.iter().filter(|_| label.outlines).map(squares).collect(),
         brightness: chain.intensities().filter(|_| label.brightness).map(brightness).collect(),
         peaks: Vec::new(),
     }

@@ -51,9 +51,7 @@ impl Class {
         let is_split_by_host = self.objects.as_ref().is_some_and(|rules| rules.is_split_by_host);
         let (is_measured, is_summed_by_host) =
             (self.is_measured(), layout.sample.bits() > 16 || is_split_by_host);
-        // The axes of objects in a plane come from their runs too.
-        let needs_pixels =
-            is_measured && (is_summed_by_host || !self.measured.is_empty() || !scope.is_volume);
+        let needs_pixels = is_measured && (is_summed_by_host || !self.measured.is_empty());
         let needs_shapes =
             scope.verify || is_drawn || needs_pixels || is_split_by_host || self.role.may_hold;
         let keep_runs = scope.needs_runs || (self.has_objects() && needs_shapes);

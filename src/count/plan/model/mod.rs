@@ -8,6 +8,7 @@ pub(crate) mod blocks;
 mod file;
 pub(crate) mod levels;
 mod network;
+mod size;
 mod stack;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub(crate) use file::{DoubtLimits, FORMER_CHECKSUM, ModelFile, built_in_checksum, load};
 pub(crate) use levels::Normalize;
 pub(crate) use network::{Layer, Network, TileSide};
+pub(crate) use size::{MiddleBand, Votes, deciding_share};
 pub(crate) use stack::{Sheet, are_planes_close, elongation, has_side_views};
 
 use super::Prominence;
@@ -76,29 +78,6 @@ impl TrainedModel {
         }
     }
 
-    /// The median of the nuclei's diameters, given how many pixels inside nuclei have each output of
-    /// the size network. If there are none, the model's own diameter.
-    ///
-    /// A nucleus votes by its width. By area a few giants would win, and by number the specks would.
-    pub fn diameter_from(&self, pixels: &[u32], planes: usize) -> u32 {
-        let weight =
-            |(&pixels, &diameter): (&u32, &u8)| u64::from(pixels) * (65_536 / u64::from(diameter));
-        let mut votes = pixels.iter().zip(&self.size_diameters).map(weight);
-        let (middle, mut passed) =
-            (votes.clone().sum::<u64>() / u64::from(Self::deciding_share(planes)), 0);
-        let median = votes.position(|count| {
-            passed += count;
-            passed > middle
-        });
-        median.map_or(self.diameter, |output| self.size_diameters[output].into())
-    }
-
-    /// One in so many votes lie below the diameter. In a stack each nucleus also shows as a wider
-    /// haze in other planes, so the lower third decides.
-    pub fn deciding_share(planes: usize) -> u32 {
-        if planes > 1 { 3 } else { 2 }
-    }
-
     /// Smaller objects are not nuclei.
     pub fn least_area(&self, diameter: u32) -> u32 {
         let ([share, pixels], square) = (self.least_area, diameter * diameter);
@@ -122,6 +101,7 @@ pub(crate) struct FindDepth {
     pub least_confidence: f64,
     /// The longest side of a tile, in resampled pixels and without its margins.
     pub tile_side: usize,
+    pub band: MiddleBand,
 }
 
 impl FindDepth {

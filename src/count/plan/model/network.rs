@@ -182,17 +182,17 @@ impl Network {
         tile_side.next_multiple_of(unit) + 2 * self.margin.next_multiple_of(unit)
     }
 
-    /// Cuts `len` input pixels into tiles of about equal size.
-    pub fn tiles(&self, len: usize, tile_side: usize) -> Vec<TileSide> {
-        let unit = self.coarsest_scale();
+    /// Cuts some input pixels, which start at the edge of a block, into tiles of about equal size.
+    pub fn tiles(&self, pixels: Range<usize>, tile_side: usize) -> Vec<TileSide> {
+        let (unit, len) = (self.coarsest_scale(), pixels.len());
         let side = len.div_ceil(len.div_ceil(tile_side)).next_multiple_of(unit);
         let margin = self.margin.next_multiple_of(unit);
         let tile = |start: usize| TileSide {
-            whole: start.saturating_sub(margin)
-                ..len.next_multiple_of(unit).min(start + side + margin),
-            own: start..len.min(start + side),
+            whole: start.saturating_sub(margin).max(pixels.start)
+                ..pixels.end.next_multiple_of(unit).min(start + side + margin),
+            own: start..pixels.end.min(start + side),
         };
-        (0..len).step_by(side).map(tile).collect()
+        pixels.clone().step_by(side).map(tile).collect()
     }
 }
 
