@@ -134,7 +134,6 @@ impl Objects {
     }
 
     /// Fills `peaks` from the runs.
-    #[inline(always)]
     pub fn find_peaks(&mut self, depth: &Plane) {
         self.peaks = vec![0; self.sums.len()];
         for run in &self.runs {

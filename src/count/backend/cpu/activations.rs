@@ -94,49 +94,84 @@ impl Activations {
     }
 }
 
-/// The runs of [blocks] that are computed, for each row of blocks in a tile.
-pub(super) struct Live(Vec<Vec<Range<usize>>>);
+/// For each row of [blocks] in a tile: the runs of those that are computed, and of the others that
+/// border on them. The rest are never read, so they need not even be cleared.
+pub(super) struct Live(Vec<[Vec<Range<usize>>; 2]>);
 
 impl Live {
     pub fn of(bands: &Bands<'_>, network: &Network, tile: Tile<'_>, input: &Activations) -> Self {
         let side = network.coarsest_scale();
         let [columns, rows] = tile.sides.map(|it| it.whole.len() / side);
         if network.dark == 0 {
-            return Self(vec![Vec::from_iter(Some(0..columns)); rows]);
+            return Self(vec![[Vec::from_iter(Some(0..columns)), Vec::new()]; rows]);
         }
         let [across, down] = [0, 1].map(|axis| {
             let whole = &tile.sides[axis].whole;
             (tile.axes[axis].resampled_len().min(whole.end) - whole.start) / SQUARE
         });
         let judge = |row: usize| {
-            let (mut blocks, mut middles) = (vec![Squares::NONE; columns], vec![0; across]);
-            for y in row * side / SQUARE..down.min((row + 1) * side / SQUARE) {
+            // For each column of squares. A sum has the total in its low half, and the gaps in its high.
+            let [mut leasts, mut mosts, mut sums] = [u32::MAX, 0, 0].map(|it| vec![it; across]);
+            let ys = row * side / SQUARE..down.min((row + 1) * side / SQUARE);
+            for y in ys.clone() {
                 let [above, below] = [0, 1].map(|half| input.row(2 * y + half, 0).as_chunks().0);
-                let squares = middles.iter_mut().zip(above).zip(below);
-                dispatch!(bands.level, _ => for ((middles, &[a, b]), &[c, d]) in squares {
+                let squares =
+                    leasts.iter_mut().zip(&mut mosts).zip(&mut sums).zip(above.iter().zip(below));
+                dispatch!(bands.level, _ => for (((least, most), sum), (&[a, b], &[c, d])) in squares {
                     let each = [a, b, c, d].map(|quad| Squares::middle_of(quad as u32));
-                    *middles = each.into_iter().fold(0, u32::wrapping_add);
+                    let own = each.into_iter().fold(0, u32::wrapping_add);
+                    (*least, *most) = ((*least).min(own & 0xffff), (*most).max(own & 0xffff));
+                    *sum = sum.wrapping_add(own);
                 });
-                for (block, middles) in blocks.iter_mut().zip(middles.chunks(side / SQUARE)) {
-                    *block = middles.iter().fold(*block, |block, &it| block.with(it));
-                }
             }
-            Vec::from_iter(blocks.iter().map(|block| block.is_quiet(network.dark)))
+            let block = |column: usize| {
+                let xs =
+                    across.min(column * side / SQUARE)..across.min((column + 1) * side / SQUARE);
+                Squares {
+                    least: leasts[xs.clone()].iter().copied().fold(u32::MAX, u32::min),
+                    most: mosts[xs.clone()].iter().copied().fold(0, u32::max),
+                    total: sums[xs.clone()].iter().map(|sum| sum & 0xffff).sum(),
+                    gaps: sums[xs.clone()].iter().map(|sum| sum >> 16).sum(),
+                    count: (xs.len() * ys.len()) as u32,
+                }
+            };
+            Vec::from_iter((0..columns).map(|column| block(column).is_quiet(network.dark)))
         };
         let is_quiet = bands.map_bands(rows, |rows| Vec::from_iter(rows.map(judge))).concat();
-        let runs = |row: &Vec<bool>| {
+        let runs = |row: &[bool]| {
             let runs = row.chunk_by(bool::eq).scan(0, |end, run| {
                 *end += run.len();
                 Some(run[0].then(|| *end - run.len()..*end))
             });
             runs.flatten().collect()
         };
-        Self(blocks::live(&is_quiet).iter().map(runs).collect())
+        let is_live = blocks::live(&is_quiet);
+        let is_dead = Vec::from_iter(is_live.iter().map(|row| row.iter().map(|it| !it).collect()));
+        let rows = is_live.iter().zip(blocks::live(&is_dead)).map(|(is_live, is_near)| {
+            let is_rim =
+                Vec::from_iter(is_live.iter().zip(is_near).map(|(live, near)| near && !live));
+            [runs(is_live), runs(&is_rim)]
+        });
+        Self(rows.collect())
     }
 
     /// The columns that are computed in row `y` of a layer's output, which has `height` rows.
     pub fn spans(&self, y: usize, height: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+        self.columns(0, y, height)
+    }
+
+    /// The same for the columns that must be zero.
+    pub fn rims(&self, y: usize, height: usize) -> impl Iterator<Item = Range<usize>> {
+        self.columns(1, y, height)
+    }
+
+    fn columns(
+        &self,
+        kind: usize,
+        y: usize,
+        height: usize,
+    ) -> impl Iterator<Item = Range<usize>> + Clone {
         let places = height / self.0.len();
-        self.0[y / places].iter().map(move |run| run.start * places..run.end * places)
+        self.0[y / places][kind].iter().map(move |run| run.start * places..run.end * places)
     }
 }

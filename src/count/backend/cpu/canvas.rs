@@ -12,7 +12,7 @@ use crate::frame::{Objects, Run, Sums, reserve, zeros};
 
 pub(super) const LANES: usize = 16;
 /// Larger canvases are given back after use.
-const MOST_KEPT_CELLS: usize = 1 << 23;
+pub(super) const MOST_KEPT_CELLS: usize = 1 << 23;
 
 thread_local! {
     static SPARE: RefCell<[Canvas; 2]> = RefCell::default();

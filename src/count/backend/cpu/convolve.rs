@@ -1,9 +1,12 @@
 //! A network's layers. Each lane of a vector is a place in a row, and holds a quad of channels.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i32x4};
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::{i32x8, i32x16};
 
 use super::activations::{Activations, Live};
 use super::bands::Bands;
@@ -13,6 +16,10 @@ use crate::error::Result;
 /// The rows of the input that one thread takes through all layers before it goes on, so that each
 /// layer finds its input in the cache.
 const STRIP: usize = 32;
+
+thread_local! {
+    static HALVES: Cell<Vec<i32>> = Cell::default();
+}
 
 /// Runs a network on `buffers[0]`. Each layer's output is in the buffer after its input's, and only
 /// the last one's is kept whole.
@@ -60,7 +67,7 @@ pub(super) fn run(
     Ok(())
 }
 
-/// Makes some rows of layer `index`, and leaves zeros where `live` has no span.
+/// Makes some rows of layer `index`, in the spans of `live`, and clears its rims.
 fn convolve(
     bands: &Bands<'_>,
     (network, index): (&Network, usize),
@@ -70,9 +77,17 @@ fn convolve(
 ) {
     let (layer, packed) = (&network.layers[index], &network.packed[index][..]);
     let (short_runs, input_pitch) = (&network.short_runs[index][..], input.pitch());
-    let (width, height, pitch) = (output.width, output.height, output.pitch());
-    output.fill(bands, rows, |y, words, [zeros, halves]: &mut [Vec<i32>; 2]| {
+    let (height, pitch) = (output.height, output.pitch());
+    output.fill(bands, rows, |y, words, zeros: &mut Vec<i32>| {
+        let clear_rims = |words: &mut [i32]| {
+            for xs in live.rims(y, height) {
+                words.chunks_exact_mut(pitch).for_each(|quad| quad[1..][xs.clone()].fill(0));
+            }
+        };
         let spans = Vec::from_iter(live.spans(y, height));
+        if spans.is_empty() {
+            return clear_rims(words);
+        }
         let seen = [0, 1, 2].map(|line| (layer.stride * y + line).wrapping_sub(layer.side / 2));
         if seen.iter().any(|&y| y >= input.height) {
             zeros.resize(input.quads * input_pitch, 0);
@@ -81,10 +96,10 @@ fn convolve(
         let lines = (0..input.quads).flat_map(|quad| {
             seen[..layer.side].iter().map(move |words| &words[quad * input_pitch..][..input_pitch])
         });
-        let mut taps = Vec::with_capacity(layer.taps());
+        let (mut taps, mut halves) = (Vec::with_capacity(layer.taps()), HALVES.take());
         if layer.stride == 2 {
             // With the even and the odd columns apart, every tap is a run of words again.
-            halves.resize(2 * pitch * input.quads * layer.side, 0);
+            halves.resize(halves.len().max(2 * pitch * input.quads * layer.side), 0);
             let lines = lines.zip(halves.chunks_exact_mut(2 * pitch));
             dispatch!(bands.level, _ => for (line, halves) in lines {
                 let (even, odd) = halves.split_at_mut(pitch);
@@ -100,12 +115,10 @@ fn convolve(
             let first = 1 - layer.side / 2;
             lines.for_each(|line| taps.extend((first..first + layer.side).map(|x| &line[x..])));
         }
-        let row = OutputRow { taps: &taps, packed, short_runs, spans: &spans, pitch, words };
+        let row = OutputRow { taps: &taps, packed, short_runs, spans, pitch, words };
         convolve_row(bands.level, row);
-        let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
-        for (start, end) in starts.zip(spans.iter().map(|span| span.start).chain([width])) {
-            words.chunks_exact_mut(pitch).for_each(|quad| quad[1 + start..1 + end].fill(0));
-        }
+        clear_rims(words);
+        HALVES.set(halves);
     });
 }
 
@@ -115,7 +128,7 @@ struct OutputRow<'a> {
     packed: &'a [i32],
     short_runs: &'a [Vec<usize>],
     /// The columns to compute. The last vector of each may go beyond it.
-    spans: &'a [Range<usize>],
+    spans: Vec<Range<usize>>,
     pitch: usize,
     words: &'a mut [i32],
 }
@@ -135,7 +148,7 @@ fn convolve_row(level: Level, row: OutputRow<'_>) {
 }
 
 #[inline(always)]
-fn with_shifts<S: Simd>(simd: S, row: OutputRow<'_>) {
+fn with_shifts<S: Simd>(simd: S, mut row: OutputRow<'_>) {
     row.compute::<S, i32x4<S>, 4, 2>(
         simd,
         #[inline(always)]
@@ -165,12 +178,28 @@ mod x86 {
             let dot = |sums: i32x16<_>, values: i32x16<_>, weights: i32x16<_>| {
                 _mm512_dpbusd_epi32(sums.into(), values.into(), weights.into()).simd_into(simd)
             };
+            // The deeper layers of a sparse frame have spans that would leave most lanes idle.
+            let mut row = row;
+            let ends = Vec::from_iter(row.spans.iter_mut().map(|span| {
+                let left_over = match span.len() % 48 {
+                    _ if row.short_runs.len() < 8 => 0,
+                    len @ ..29 => len,
+                    len @ 33..45 => len - 32,
+                    _ => 0,
+                };
+                span.end -= left_over;
+                span.end..span.end + left_over
+            }));
             row.compute::<_, _, 8, 3>(simd, dot, None::<fn(_) -> _>);
+            for x in ends.into_iter().flat_map(|xs| xs.step_by(4)) {
+                row.four_columns(simd, x, dot);
+            }
         }
     );
 
     kernel!(
         pub(super) fn with_avx2(simd: Avx2, row: OutputRow<'_>) {
+            let mut row = row;
             // Multiplications are the bottleneck, and widening the sums takes one. So that waits
             // for as long as the weights allow.
             let dot = |sums: i32x8<_>, values: i32x8<_>, weights: i32x8<_>| {
@@ -198,6 +227,7 @@ fearless_simd::kernel!(
             let pairs = vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
             vpadalq_s16(sums.into(), pairs).simd_into(simd)
         };
+        let mut row = row;
         row.compute::<_, _, 8, 2>(simd, dot, None::<fn(_) -> _>);
     }
 );
@@ -213,13 +243,13 @@ impl OutputRow<'_> {
         const OUTPUTS: usize,
         const VECTORS: usize,
     >(
-        mut self,
+        &mut self,
         simd: S,
         dot: impl Fn(V, V, V) -> V + Copy,
         widen: Option<impl Fn(V) -> V + Copy>,
     ) {
         let mut x = 0;
-        for span in self.spans {
+        for span in std::mem::take(&mut self.spans) {
             x = span.start.max(x);
             while x + (VECTORS - 1) * V::LEN < span.end {
                 self.columns::<S, V, OUTPUTS, VECTORS>(simd, x, dot, widen);
@@ -285,6 +315,52 @@ impl OutputRow<'_> {
                 let words = &mut self.words[(first / 4 + quad) * self.pitch + 1 + x..];
                 for (vector, value) in vectors.iter().enumerate() {
                     value.store_slice(&mut words[vector * V::LEN..][..V::LEN]);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl OutputRow<'_> {
+    /// Makes four places from `x` on, with a lane for each channel. It needs 32 channels or more.
+    #[inline(always)]
+    fn four_columns<S: Simd>(
+        &mut self,
+        simd: S,
+        x: usize,
+        dot: impl Fn(i32x16<S>, i32x16<S>, i32x16<S>) -> i32x16<S>,
+    ) {
+        let (taps, quads) = (self.taps.len(), self.short_runs.len());
+        let lines = self.packed.as_chunks::<{ Layer::BLOCK }>().0;
+        for first in (0..quads).step_by(8).map(|first| first.min(quads - 8)) {
+            let blocks: [_; 4] =
+                std::array::from_fn(|at| &lines[(first / 2 + at) * (taps + 3)..][..taps + 3]);
+            let vector = |half: usize, line: usize| {
+                i32x8::from_slice(simd, &blocks[2 * half][line])
+                    .combine(i32x8::from_slice(simd, &blocks[2 * half + 1][line]))
+            };
+            let mut sums = [[vector(0, taps); 4], [vector(1, taps); 4]];
+            for (tap, values) in self.taps.iter().enumerate() {
+                let values = &values[x..x + 4];
+                for (half, sums) in sums.iter_mut().enumerate() {
+                    let weights = vector(half, tap);
+                    for (sum, &value) in sums.iter_mut().zip(values) {
+                        *sum = dot(*sum, i32x16::splat(simd, value), weights);
+                    }
+                }
+            }
+            for (half, mut sums) in sums.into_iter().enumerate() {
+                for sum in &mut sums {
+                    *sum = ((*sum).max(0).min(vector(half, taps + 1)) * vector(half, taps + 2))
+                        >> Layer::SHIFT;
+                }
+                let words: i32x16<S> =
+                    sums[0].narrow(sums[1]).narrow(sums[2].narrow(sums[3])).bitcast();
+                for quad in 0..4 {
+                    let own = [0, 4, 8, 12].map(|place| words[place + quad]);
+                    self.words[(first + 4 * half + quad) * self.pitch + 1 + x..][..4]
+                        .copy_from_slice(&own);
                 }
             }
         }

@@ -109,6 +109,20 @@ pub(super) fn extract(
     Ok(())
 }
 
+/// The plane that `select` would extract, if the frame holds its keys side by side.
+pub(super) fn plane_in_place<'a>(
+    frame: &'a Frame,
+    program: &Program,
+    select: Select,
+) -> Option<&'a [u16]> {
+    let (first, extent) = (FrameRow::new(frame, program, 0), program.extent());
+    let (Select::Channel(channel), Some(_)) = (select, first.in_place::<u16>(select)) else {
+        return None;
+    };
+    let is_dense = extent.depth == 1 && frame.layout().row_stride == 2 * extent.width as isize;
+    is_dense.then(|| &first.samples_at(first.offset(channel))[..extent.pixels()])
+}
+
 pub(super) fn narrow(
     bands: &Bands<'_>,
     frame: &Frame,

@@ -35,7 +35,7 @@ use fearless_simd::{Level, dispatch};
 use self::bands::{BandPool, Bands};
 pub(crate) use self::histogram::brightest;
 use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
-use crate::count::plan::{Chain, Operand, Program, Purpose, Split, Step, Tap, Test};
+use crate::count::plan::{Chain, Operand, Program, Purpose, Step, Tap, Test};
 use crate::error::{Result, contain_panic};
 use crate::frame::{Allocator, Frame, Heap, Mask, Plane};
 use crate::metrics::{Stage, Timings};
@@ -176,6 +176,14 @@ fn run_chain(
         classify::classify(bands, frame, program, &test, mask)?;
         (output.threshold, steps) = (Some(found), rest);
     }
+    // These two steps read their keys twice, which they can do in the frame itself.
+    let mut source = None;
+    if let [Step::Extract(select), Step::TopHat(_) | Step::Normalize(_), ..] = steps
+        && let Some(keys) = load::plane_in_place(frame, program, *select)
+    {
+        plane.reshape(program.extent())?;
+        (source, steps) = (Some(keys), &steps[1..]);
+    }
     for step in steps {
         match step {
             Step::Extract(select) => load::extract(bands, frame, program, *select, plane)?,
@@ -185,8 +193,12 @@ fn run_chain(
                 plane::smooth(bands, plane, step, spare_plane)?;
                 std::mem::swap(plane, spare_plane);
             }
-            Step::TopHat(step) => top_hat::top_hat(bands, *step, plane, spare_plane)?,
-            Step::Normalize(step) => levels::normalize(bands, *step, program.spacing(), plane),
+            Step::TopHat(step) => {
+                top_hat::top_hat(bands, *step, source.take(), plane, spare_plane)?
+            }
+            Step::Normalize(step) => {
+                levels::normalize(bands, *step, program.spacing(), source.take(), plane)
+            }
             Step::FindDepth(step) => {
                 output.diameter = Some(model::find_depth(
                     bands,
@@ -204,7 +216,7 @@ fn run_chain(
                 output.threshold = Some(found);
             }
             Step::Lookup(table) => classify::lookup(bands, plane, table, mask)?,
-            Step::FillHoles => objects::fill_holes(bands, mask)?,
+            Step::FillHoles => objects::fill_holes(bands, mask, spare_mask)?,
             Step::Classify(test) => classify::classify(bands, frame, program, test, mask)?,
             Step::Morph(step) => {
                 morph::morph(bands, mask, step, spare_mask)?;
@@ -226,9 +238,6 @@ fn run_chain(
         let mut objects = objects::label(bands, mask, label.rank)?;
         if let Some(split) = &label.split {
             objects = split::split(bands, objects, mask.extent, plane, split, label.rank)?;
-        }
-        if let Some(Split::Depth(_)) = label.split {
-            dispatch!(bands.level, _ => objects.find_peaks(plane));
         }
         measure::measure(bands, frame, program, (chain, label), &mut objects)?;
         if !label.keep_runs {

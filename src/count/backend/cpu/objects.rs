@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::frame::{Extent, Mask, Objects, Run, Sets, reserve};
 
 pub(super) fn label(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<Objects> {
-    let (mut runs, mut sets) = joined_runs(bands, mask, 0, rank)?;
+    let (mut runs, mut sets) = joined_runs(bands, mask, rank)?;
     // A set is named after its first run, so objects come to be numbered in raster order.
     let mut objects = 0;
     for index in 0..runs.len() {
@@ -20,38 +20,76 @@ pub(super) fn label(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<Objects
     Ok(Objects::of(runs, mask.extent))
 }
 
-pub(super) fn fill_holes(bands: &Bands<'_>, mask: &mut Mask) -> Result<()> {
+/// `spare` may hold anything.
+pub(super) fn fill_holes(bands: &Bands<'_>, mask: &mut Mask, spare: &mut Mask) -> Result<()> {
     let extent = mask.extent;
-    let (runs, mut sets) = joined_runs(bands, mask, u64::MAX, 1)?;
-    let (mut is_outside, mut first) = (vec![false; runs.len()], 0);
-    for row in runs.chunk_by(|a, b| a.row == b.row) {
-        let (y, z) = (row[0].row as usize % extent.height, row[0].row as usize / extent.height);
-        for (run, index) in row.iter().zip(first..) {
-            if extent.touches_edge([run.start.into(), y, z], [usize::from(run.end) - 1, y, z]) {
-                is_outside[sets.find(index) as usize] = true;
-            }
+    spare.reshape(extent)?;
+    dispatch!(bands.level, _ => unflooded(mask, spare));
+    let (runs, mut sets) = joined_runs(bands, spare, 1)?;
+    let mut is_outside = vec![false; runs.len()];
+    for (run, index) in runs.iter().zip(0..) {
+        let (row, xs) = (run.row as usize, run.xs());
+        let (y, z) = (row % extent.height, row / extent.height);
+        let is_flooded = |row: usize| {
+            words_of(xs.clone())
+                .any(|(word, bits)| bits & !(mask.row(row)[word] | spare.row(row)[word]) != 0)
+        };
+        if extent.touches_edge([xs.start, y, z], [xs.end - 1, y, z])
+            || is_flooded(row + 1)
+            || extent.depth > 1
+                && (is_flooded(row - extent.height) || is_flooded(row + extent.height))
+        {
+            is_outside[sets.find(index) as usize] = true;
         }
-        first += row.len() as u32;
     }
     for (run, index) in runs.iter().zip(0..) {
         if !is_outside[sets.find(index) as usize] {
-            let (row, xs) = (&mut mask.words[run.row as usize * extent.stride()..], run.xs());
-            for (word, bits) in
-                row[..xs.end.div_ceil(64)].iter_mut().enumerate().skip(xs.start / 64)
-            {
-                let (low, high) = (xs.start.max(64 * word), xs.end.min(64 * word + 64));
-                *bits |= u64::MAX >> (64 - (high - low)) << (low % 64);
-            }
+            let row = &mut mask.words[run.row as usize * extent.stride()..];
+            words_of(run.xs()).for_each(|(word, bits)| row[word] |= bits);
         }
     }
     Ok(())
 }
 
-/// The runs of the mask's bits after `flip` in raster order, and the sets of those that touch.
-fn joined_runs(bands: &Bands<'_>, mask: &Mask, flip: u64, rank: u32) -> Result<(Vec<Run>, Sets)> {
+/// The words of a row that hold these pixels, and their bits there.
+fn words_of(xs: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    (xs.start / 64..xs.end.div_ceil(64)).map(move |word| {
+        let (low, high) = (xs.start.max(64 * word), xs.end.min(64 * word + 64));
+        (word, u64::MAX >> (64 - (high - low)) << (low % 64))
+    })
+}
+
+/// Floods each plane's background from its top, downwards and sideways, and gives what stays dry.
+/// That is the holes and a few bays, which are far fewer runs to join than the whole background.
+#[inline(always)]
+fn unflooded(mask: &Mask, dry: &mut Mask) {
+    let (extent, mut wet) = (mask.extent, vec![0; mask.extent.stride()]);
+    for (row, open) in dry.words.chunks_exact_mut(extent.stride()).enumerate() {
+        if row % extent.height == 0 {
+            wet.fill(u64::MAX);
+        }
+        open.iter_mut().zip(mask.row(row)).for_each(|(open, word)| *open = !word);
+        extent.clear_padding(open);
+        // A carry runs along the open bits, to the right and then, with the bits reversed, to the left.
+        let mut carry = false;
+        let mut spread = |open: u64, wet: u64| {
+            let sum;
+            (sum, carry) = open.carrying_add(open & wet, carry);
+            open & (wet | sum ^ open)
+        };
+        wet.iter_mut().zip(&*open).for_each(|(wet, &open)| *wet = spread(open, *wet));
+        for (wet, open) in wet.iter_mut().zip(open).rev() {
+            *wet = spread(open.reverse_bits(), wet.reverse_bits()).reverse_bits();
+            *open &= !*wet;
+        }
+    }
+}
+
+/// The runs of the mask in raster order, and the sets of those that touch.
+fn joined_runs(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<(Vec<Run>, Sets)> {
     let extent = mask.extent;
     let parts = bands.map_bands(extent.rows(), |rows| {
-        let (runs, row_starts) = dispatch!(bands.level, _ => find_runs(mask, rows.clone(), flip))?;
+        let (runs, row_starts) = dispatch!(bands.level, _ => find_runs(mask, rows.clone()))?;
         let mut sets = Sets::new(runs.len());
         join(
             extent,
@@ -118,15 +156,14 @@ fn join(
 
 /// The runs of these rows in raster order, and where each row's begin and the last row's end.
 #[inline(always)]
-fn find_runs(mask: &Mask, rows: Range<usize>, flip: u64) -> Result<(Vec<Run>, Vec<u32>)> {
+fn find_runs(mask: &Mask, rows: Range<usize>) -> Result<(Vec<Run>, Vec<u32>)> {
     let extent = mask.extent;
     let (mut runs, mut row_starts) = (Vec::new(), Vec::with_capacity(rows.len() + 1));
     for row in rows {
         row_starts.push(runs.len() as u32);
         let (mut previous, mut start, most) = (0, 0, runs.len() + extent.width.div_ceil(2));
         reserve(&mut runs, most)?;
-        for (index, word) in mask.row(row).iter().enumerate() {
-            let bits = if flip == 0 { *word } else { !word & extent.pixel_bits(index) };
+        for (index, &bits) in mask.row(row).iter().enumerate() {
             let mut changes = bits ^ (bits << 1 | previous >> 63);
             while changes != 0 {
                 let bit = changes.trailing_zeros();

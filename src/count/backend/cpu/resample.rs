@@ -1,12 +1,17 @@
 //! From a plane's levels to a tile of a network's input, and from its output back to the plane.
 
-use fearless_simd::dispatch;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, i32x16, u8x64, u16x32, u32x16};
 
 use super::activations::{Activations, Live};
 use super::bands::Bands;
-use crate::count::plan::model::{FindDepth, PIXEL, TOP_LEVEL, Tile};
+use crate::count::plan::model::{FindDepth, PIXEL, Resampling, Tile};
 use crate::error::Result;
 use crate::frame::Plane;
+
+const LANES: usize = 16;
 
 pub(super) fn resample(
     bands: &Bands<'_>,
@@ -16,90 +21,118 @@ pub(super) fn resample(
     output: &mut Activations,
 ) -> Result<()> {
     let ([across, down], [columns, rows]) = (tile.axes, tile.sides.map(|side| &side.whole));
-    // Every column gets as many taps as any has, which keeps the loop over them predictable.
-    let (count, total) = (across.box_side().div_ceil(128) as usize + 1, across.box_side().pow(2));
     let xs = columns.start..columns.end.min(across.resampled_len());
-    let (mut firsts, mut shares) = (Vec::new(), vec![0; count * xs.len()]);
-    for (x, shares) in xs.zip(shares.chunks_exact_mut(count)) {
-        let first = across.taps(x).next().map_or(0, |(first, _)| first);
-        across.taps(x).for_each(|(x, share)| shares[x - first] += share);
-        firsts.push(first);
-    }
-    let sources = firsts[0]..across.len.min(firsts[firsts.len() - 1] + count);
-    firsts.iter_mut().for_each(|first| *first -= sources.start);
-    let curve = curve.first_chunk().expect("an input for each level");
+    let (groups, len) = (Group::all(across, xs.clone()), xs.len());
+    let sources = groups[0].source..across.len.min(groups[groups.len() - 1].source + 2 * LANES);
     output.reshape([columns.len() / 2, rows.len() / 2, 1], usize::MAX)?;
-    // Two rows are made at once: the upper one in the low half of each number.
-    output.fill(
-        bands,
-        0..rows.len() / 2,
-        |y, words, (sums, pairs): &mut (Vec<u64>, Vec<[u8; 2]>)| {
-            let ys = [0, 1].map(|half| rows.start + 2 * y + half);
-            pairs.resize(columns.len(), [0; 2]);
-            if ys[0] < down.resampled_len() && across.step == PIXEL {
-                // A plane that keeps its size needs no sums.
-                let levels =
-                    ys.map(|y| &levels.row(y.min(down.len - 1))[sources.start..][..firsts.len()]);
-                look_up(levels, curve, pairs);
-            } else if ys[0] < down.resampled_len() {
-                sums.clear();
-                sums.resize(sources.len() + count, 0);
-                for (half, y) in ys.into_iter().enumerate() {
-                    for (y, weight) in down.taps(y) {
-                        let columns = sums.iter_mut().zip(&levels.row(y)[sources.clone()]);
-                        dispatch!(bands.level, _ => for (sum, &level) in columns {
-                            let own = u64::from(weight).wrapping_mul(level.into());
-                            *sum = sum.wrapping_add(own << (32 * half));
-                        });
+    output.fill(bands, 0..rows.len() / 2, |y, words, (sums, means): &mut (Vec<u32>, [Vec<u16>; 2])| {
+        let ys = [0, 1].map(|half| rows.start + 2 * y + half);
+        for (means, y) in means.iter_mut().zip(ys).filter(|(_, y)| *y < down.resampled_len()) {
+            means.resize(len + 2 * LANES, 0);
+            if across.step == PIXEL {
+                means[..len].copy_from_slice(&levels.row(y)[xs.clone()]);
+                continue;
+            }
+            sums.clear();
+            sums.resize(sources.len() + 2 * LANES, 0);
+            dispatch!(bands.level, simd => {
+                for (y, weight) in down.taps(y) {
+                    for (sum, &level) in sums.iter_mut().zip(&levels.row(y)[sources.clone()]) {
+                        *sum = sum.wrapping_add(weight.wrapping_mul(level.into()));
                     }
                 }
-                // The usual counts are made constant, since a loop of two or three is mostly overhead.
-                match count {
-                    2 => add_across(2, (&firsts, &shares), (sums, total), curve, pairs),
-                    3 => add_across(3, (&firsts, &shares), (sums, total), curve, pairs),
-                    _ => add_across(count, (&firsts, &shares), (sums, total), curve, pairs),
+                for group in &groups {
+                    let own = group.means(simd, &sums[group.source - sources.start..], across.box_side().pow(2));
+                    own.narrow(own).store_slice(&mut means[group.first..][..2 * LANES]);
                 }
-            }
-            let [upper, lower] = ys.map(|y| u32::from(y < down.resampled_len()) * 0xffff);
-            let quads = words[1..].iter_mut().zip(pairs.as_chunks::<2>().0);
-            dispatch!(bands.level, _ => for (quad, &both) in quads {
-                // From column by column to row by row.
-                let both: u32 = bytemuck::cast(both);
-                let turned = both & 0xff00_00ff | both >> 8 & 0xff00 | both << 8 & 0x00ff_0000;
-                *quad = (turned & (upper | lower << 16)) as i32;
             });
-        },
-    );
+        }
+        let quads = &mut words[1..];
+        if ys[0] >= down.resampled_len() {
+            return quads.fill(0);
+        }
+        means[1].resize(len + 2 * LANES, 0);
+        dispatch!(bands.level, simd => for x in (0..len).step_by(2 * LANES) {
+            let pairs = means.each_ref().map(|row| u16x32::from_slice(simd, &row[x..][..2 * LANES]));
+            look_up(simd, pairs, curve).store_slice(&mut quads[x / 2..][..LANES]);
+        });
+        // The input is zero beyond the plane's edges.
+        quads[len / 2] &= if len % 2 == 1 { 0x00ff_00ff } else { 0 };
+        quads[len / 2 + 1..].fill(0);
+        if ys[1] >= down.resampled_len() {
+            quads.iter_mut().for_each(|quad| *quad &= 0xffff);
+        }
+    });
     Ok(())
 }
 
-type Curve = [u8; TOP_LEVEL as usize + 1];
+/// Up to a vector of resampled columns, whose boxes lie within two vectors of the plane's columns.
+struct Group {
+    /// Its first column among those that are made, and the first of the plane's that it reads.
+    first: usize,
+    source: usize,
+    /// For each tap and lane: the bytes that it takes of the two vectors, and their weight.
+    taps: Vec<[[u32; LANES]; 2]>,
+}
 
-#[inline(never)]
-fn look_up([above, below]: [&[u16]; 2], curve: &Curve, pairs: &mut [[u8; 2]]) {
-    for ((pair, &above), &below) in pairs.iter_mut().zip(above).zip(below) {
-        *pair = [above, below].map(|level| curve[usize::from(level) % curve.len()]);
+impl Group {
+    fn all(axis: Resampling, xs: Range<usize>) -> Vec<Self> {
+        let mut groups: Vec<Self> = Vec::new();
+        for (first, x) in xs.enumerate() {
+            let [source, last] =
+                [axis.taps(x).next(), axis.taps(x).last()].map(|tap| tap.map_or(0, |it| it.0));
+            if groups
+                .last()
+                .is_none_or(|it| first >= it.first + LANES || last >= it.source + 2 * LANES)
+            {
+                groups.push(Self { first, source, taps: Vec::new() });
+            }
+            let group = groups.last_mut().expect("a group has just been made");
+            for (tap, (column, weight)) in axis.taps(x).enumerate() {
+                group.taps.resize(group.taps.len().max(tap + 1), [[0; LANES]; 2]);
+                let [bytes, weights] = &mut group.taps[tap];
+                bytes[first - group.first] =
+                    0x0302_0100 + 0x0404_0404 * (column - group.source) as u32;
+                weights[first - group.first] = weight;
+            }
+        }
+        groups
+    }
+
+    /// `sums` are the plane's columns from `source` on, and `total` is the weight of a whole box.
+    #[inline(always)]
+    fn means<S: Simd>(&self, simd: S, sums: &[u32], total: u32) -> u32x16<S> {
+        let [low, high] = [0, LANES].map(|start| u32x16::from_slice(simd, &sums[start..][..LANES]));
+        let mut sum = u32x16::splat(simd, total / 2);
+        for [bytes, weights] in &self.taps {
+            let taken = low.concat_swizzle_dyn(high, u32x16::from_slice(simd, bytes).to_bytes());
+            sum += taken * u32x16::from_slice(simd, weights);
+        }
+        // Floats give the quotient or one less, and the remainder tells which.
+        let halved: f32x16<S> = (sum >> 1).bitcast::<i32x16<S>>().to_float();
+        let near: u32x16<S> = (halved * (1.999_99 / total as f32)).to_int::<i32x16<S>>().bitcast();
+        (sum - near * total).simd_ge(total).select(near + 1, near)
     }
 }
 
-/// Each pair gets the inputs of `count` sums from its first on, by their shares of `total`.
+/// The quads of input for two rows of levels. A shuffle looks up 128 levels at once, and most of a
+/// frame is dark enough to need only the first of those.
 #[inline(always)]
-fn add_across(
-    count: usize,
-    (firsts, shares): (&[usize], &[u32]),
-    (sums, total): (&[u64], u32),
-    curve: &Curve,
-    pairs: &mut [[u8; 2]],
-) {
-    // A sum is under 2^32 and `total` at most 2^22, so this multiplication divides exactly.
-    let reciprocal = (1_u64 << 54).div_ceil(total.into());
-    let halves = u64::from(total / 2) * (1 << 32 | 1);
-    for ((pair, &first), shares) in pairs.iter_mut().zip(firsts).zip(shares.chunks_exact(count)) {
-        let each = shares.iter().zip(&sums[first..first + count]);
-        let both = each.fold(halves, |both, (&share, sum)| both + u64::from(share) * sum);
-        *pair =
-            [both & 0xffff_ffff, both >> 32].map(|sum| curve[((sum * reciprocal) >> 54) as usize]);
+fn look_up<S: Simd>(simd: S, [upper, lower]: [u16x32<S>; 2], curve: &[u8]) -> i32x16<S> {
+    let (left, right) = upper.bitcast::<u32x16<S>>().interleave(lower.bitcast::<u32x16<S>>());
+    let (left, right): (u16x32<S>, u16x32<S>) = (left.bitcast(), right.bitcast());
+    let (within, parts) = (left.narrow(right) & 127, (left >> 7).narrow(right >> 7));
+    let mut inputs = u8x64::splat(simd, 0);
+    for (part, table) in (0..).zip(curve.as_chunks::<128>().0) {
+        let is_reached = parts.simd_ge(u8x64::splat(simd, part));
+        if !is_reached.any_true() {
+            break;
+        }
+        let (low, high) =
+            (u8x64::from_slice(simd, &table[..64]), u8x64::from_slice(simd, &table[64..]));
+        inputs = is_reached.select(low.concat_swizzle_dyn(high, within), inputs);
     }
+    inputs.bitcast()
 }
 
 /// Interpolates along the rows first, two at once, since only the second pass can use vectors.

@@ -3,20 +3,29 @@
 //! Most objects stay whole, and that is found out early: from their having one peak, or else from
 //! the few pixels that are high enough to be a pass that merges.
 
+use std::cell::Cell;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u32x16};
+use fearless_simd::{dispatch, i32x16, u32x16};
 
 use super::bands::Bands;
-use super::canvas::{LANES, ObjectBox, for_each_object, lanes_before, load, store};
+use super::canvas::{
+    LANES, MOST_KEPT_CELLS, ObjectBox, for_each_object, lanes_before, load, store,
+};
 use super::distance::squared_distances;
 use crate::count::plan::Split;
 use crate::error::Result;
-use crate::frame::{Extent, Objects, Plane, Run, Sets, reserve};
+use crate::frame::{Extent, Objects, Plane, Run, Sets, reserve, zeros};
 
-/// Marks a cell that has no basin yet. Its low bits say which neighbour is uphill, or `PEAK`.
-const UNCLIMBED: u32 = 1 << 31;
-const PEAK: u32 = 8;
+/// What an object is cut into.
+struct Pieces {
+    /// The object's runs, cut where the pieces meet and numbered by piece. Empty if it stays whole.
+    runs: Vec<Run>,
+    /// The greatest height in each piece. Some numbers are not used.
+    peaks: Vec<u32>,
+}
 
+/// Objects that are split by their depth get their peaks too.
 pub(super) fn split(
     bands: &Bands<'_>,
     objects: Objects,
@@ -25,49 +34,66 @@ pub(super) fn split(
     split: &Split,
     rank: u32,
 ) -> Result<Objects> {
-    let parts = for_each_object(bands, &objects, |object, [own, other]| {
+    let all_pieces = for_each_object(bands, &objects, |object, [own, other]| {
         let (heights, basins) = (own.cells(object)?, other.cells(object)?);
-        let parts = dispatch!(bands.level, simd => {
+        let mut lists = LISTS.take();
+        if lists.numbers.len() < heights.len() {
+            lists = Lists { climbers: zeros(heights.len())?, numbers: zeros(heights.len())? };
+        }
+        let pieces = dispatch!(bands.level, simd => {
             match split {
                 Split::Necks { .. } => squared_distances(simd, object, extent, heights),
-                Split::Depth(_) => copy_keys(object, plane, heights),
+                Split::Depth(_) => copy_keys(simd, object, plane, heights),
             }
-            Watershed::new(object, split, rank, heights, basins).parts(simd)
+            Watershed { object, split, rank, heights, basins, lists: &mut lists }.pieces(simd)
         });
+        if lists.numbers.len() <= MOST_KEPT_CELLS {
+            LISTS.set(lists);
+        }
         own.clear(object);
         other.clear(object);
-        parts
+        pieces
     })?;
-    if parts.iter().all(Vec::is_empty) {
-        return Ok(objects);
-    }
 
-    let mut runs = Vec::new();
-    reserve(&mut runs, objects.runs.len() + parts.iter().map(Vec::len).sum::<usize>())?;
-    // For each object: the parts that are yet to be listed, and the new number of each piece.
-    let pieces = |parts: &[Run]| parts.iter().map(|part| part.object + 1).max().unwrap_or(1);
-    let mut left =
-        Vec::from_iter(parts.iter().map(|it| (&it[..], vec![None; pieces(it) as usize])));
-    let mut next_number = 0..;
+    let (mut runs, mut peaks) = (Vec::new(), Vec::new());
+    reserve(
+        &mut runs,
+        objects.runs.len() + all_pieces.iter().map(|it| it.runs.len()).sum::<usize>(),
+    )?;
+    // For each object: the runs that are yet to be listed, and where its pieces' new numbers are.
+    let (mut left, mut numbers) = (Vec::new(), Vec::new());
+    for pieces in &all_pieces {
+        left.push((&pieces.runs[..], numbers.len()));
+        numbers.extend(pieces.peaks.iter().map(|&peak| (None, peak)));
+    }
     for run in &objects.runs {
-        let (parts, numbers) = &mut left[run.object as usize];
+        let (parts, first) = &mut left[run.object as usize];
         let count = parts.iter().take_while(|it| it.row == run.row && it.end <= run.end).count();
         let whole = [Run { object: 0, ..*run }];
         for part in if count == 0 { &whole } else { &parts[..count] } {
-            let number = numbers[part.object as usize]
-                .get_or_insert_with(|| next_number.next().unwrap_or_default());
-            runs.push(Run { object: *number, ..*part });
+            let (number, peak) = &mut numbers[*first + part.object as usize];
+            let object = *number.get_or_insert_with(|| {
+                peaks.push(*peak as u16);
+                peaks.len() as u32 - 1
+            });
+            runs.push(Run { object, ..*part });
         }
         *parts = &parts[count..];
     }
-    Ok(Objects::of(runs, extent))
+    peaks.retain(|_| matches!(split, Split::Depth(_)));
+    Ok(Objects { peaks, ..Objects::of(runs, extent) })
 }
 
 #[inline(always)]
-fn copy_keys(object: &ObjectBox<'_>, plane: &Plane, heights: &mut [u32]) {
+fn copy_keys<S: Simd>(simd: S, object: &ObjectBox<'_>, plane: &Plane, heights: &mut [u32]) {
     for run in object.runs {
-        let keys = &plane.row(run.row as usize)[run.xs()];
-        heights[object.cells(run)].iter_mut().zip(keys).for_each(|(to, &key)| *to = key.into());
+        let cells = object.cells(run);
+        let keys = &plane.keys[run.row as usize * plane.extent.width + run.xs().start..];
+        for (start, keys) in cells.clone().step_by(LANES).zip(keys.chunks(LANES)) {
+            let padded = || std::array::from_fn(|lane| keys.get(lane).map_or(0, |key| *key));
+            let keys: [u16; LANES] = keys.try_into().unwrap_or_else(|_| padded());
+            store(simd, u32x16::from_fn(simd, |lane| keys[lane].into()), heights, start, cells.end);
+        }
     }
 }
 
@@ -81,126 +107,155 @@ fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// What a thread keeps from object to object. Old contents do no harm.
+#[derive(Default)]
+struct Lists {
+    climbers: Vec<u32>,
+    /// For each cell that is a peak, the number of its basin.
+    numbers: Vec<u32>,
+}
+
+thread_local! {
+    static LISTS: Cell<Lists> = Cell::default();
+}
+
 struct Watershed<'a> {
     object: &'a ObjectBox<'a>,
     split: &'a Split,
-    heights: &'a [u32],
-    basins: &'a mut [u32],
-    /// From a cell to each neighbour, in the order in which they win ties.
-    steps: [isize; 8],
     rank: u32,
-    /// For each basin: the lowest pass over which it merges, and its first cell.
-    least_passes: Vec<u32>,
-    first_cells: Vec<usize>,
-    path: Vec<usize>,
+    heights: &'a [u32],
+    /// For each cell, one that is further on its way uphill. A peak has itself.
+    basins: &'a mut [u32],
+    lists: &'a mut Lists,
 }
 
-impl<'a> Watershed<'a> {
+impl Watershed<'_> {
     #[inline(always)]
-    fn new(
-        object: &'a ObjectBox<'a>,
-        split: &'a Split,
-        rank: u32,
-        heights: &'a [u32],
-        basins: &'a mut [u32],
-    ) -> Self {
-        let mut steps = [0; 8];
-        for (pair, ([dx, dy], _)) in steps.chunks_exact_mut(2).zip(Split::neighbours(rank)) {
-            let step = *dy as isize * object.stride as isize + *dx as isize;
-            pair.copy_from_slice(&[-step, step]);
-        }
-        let (least_passes, first_cells, path) = Default::default();
-        Self { object, split, heights, basins, steps, rank, least_passes, first_cells, path }
-    }
-
-    /// The object's runs, cut where the pieces meet and numbered by piece. Empty if it stays whole.
-    #[inline(always)]
-    fn parts<S: Simd>(mut self, simd: S) -> Result<Vec<Run>> {
-        let (peaks, lowest_peak) = self.point_uphill(simd);
-        if peaks == 1 {
-            return Ok(Vec::new());
+    fn pieces<S: Simd>(mut self, simd: S) -> Result<Pieces> {
+        let mut peaks = self.point_uphill(simd)?;
+        let (lowest, highest) =
+            (peaks.iter().fold(!0, |a, b| *b.min(&a)), peaks.iter().fold(0, |a, b| *b.max(&a)));
+        let whole = || Ok(Pieces { runs: Vec::new(), peaks: vec![highest] });
+        if peaks.len() == 1 {
+            return whole();
         }
         // Climbing never leaves these cells, and no pass among the others merges anything.
-        let floor = self.split.least_pass(lowest_peak).max(1);
+        let floor = self.split.least_pass(lowest).max(1);
+        self.climb(simd, floor);
+        let least_passes = Vec::from_iter(peaks.iter().map(|&peak| self.split.least_pass(peak)));
+        let mut passes = self.passes(simd, floor, &least_passes)?;
+        // The order of passes of one height decides where the cuts lie, but not how many there are.
+        passes.sort_unstable_by_key(|&[height, ..]| height);
+        if merge(&passes, least_passes.clone()).1 == 1 {
+            return whole();
+        }
+        self.climb(simd, 1);
+        let mut runs = self.runs_of_basins(simd)?;
+        let mut firsts = vec![0; peaks.len()];
+        runs.iter().enumerate().rev().for_each(|(at, run)| firsts[run.object as usize] = at);
+        passes.sort_unstable_by_key(|&[height, own, other]| {
+            (height, firsts[own as usize], firsts[other as usize])
+        });
+        let (mut sets, _) = merge(&passes, least_passes);
+        for basin in 0..peaks.len() {
+            let piece = sets.find(basin as u32) as usize;
+            peaks[piece] = peaks[piece].max(peaks[basin]);
+        }
+        runs.iter_mut().for_each(|run| run.object = sets.find(run.object));
+        runs.dedup_by(|run, last| {
+            let goes_on = (last.row, last.end, last.object) == (run.row, run.start, run.object);
+            last.end = if goes_on { run.end } else { last.end };
+            goes_on
+        });
+        Ok(Pieces { runs, peaks })
+    }
+
+    /// From a cell to its neighbour at this offset.
+    #[inline(always)]
+    fn step(&self, [dx, dy]: [i32; 2]) -> isize {
+        dy as isize * self.object.stride as isize + dx as isize
+    }
+
+    /// Gives each cell its steepest neighbour, and numbers the peaks. Returns their heights.
+    #[inline(always)]
+    fn point_uphill<S: Simd>(&mut self, simd: S) -> Result<Vec<u32>> {
+        /// The lowest bits of a merit, for staying in place. Two bits hold each step plus one.
+        const STAY: i32 = 0b0101;
+        let mut peaks = Vec::new();
+        let (lanes, stride) =
+            (i32x16::from_fn(simd, |lane| lane as i32), self.object.stride as i32);
+        for run in self.object.runs {
+            let cells = self.object.cells(run);
+            for start in cells.clone().step_by(LANES) {
+                // A merit is the rise, then three bits by which an earlier direction wins a tie, and
+                // then the step. A rise is too small to overflow, and every fall is taken as 1.
+                let own = load(simd, self.heights, start);
+                let mut best = i32x16::splat(simd, 7 << 4 | STAY);
+                for (pair, &([dx, dy], weight)) in (0..).zip(Split::neighbours(self.rank)) {
+                    for (sign, tie_break) in [(-1, 8 + 6 - pair), (1, 6 - pair)] {
+                        let at = start.wrapping_add_signed(self.step([sign * dx, sign * dy]));
+                        let rise: i32x16<S> =
+                            (load(simd, self.heights, at).max(own - 1) - own).bitcast();
+                        let low_bits = (tie_break << 4) + STAY + sign * (4 * dy + dx);
+                        best = best.max(rise * (128 * weight as i32) + low_bits);
+                    }
+                }
+                let steps = ((best >> 2 & 3) - 1) * stride + (best & 3) - 1;
+                store(
+                    simd,
+                    (lanes + start as i32 + steps).bitcast(),
+                    self.basins,
+                    start,
+                    cells.end,
+                );
+                let is_peak = steps.simd_eq(0) & lanes_before(simd, start, cells.end);
+                for cell in lanes_of(is_peak.to_bitmask()).map(|lane| start + lane) {
+                    let needed = peaks.len() + 1;
+                    reserve(&mut peaks, needed)?;
+                    self.lists.numbers[cell] = peaks.len() as u32;
+                    peaks.push(self.heights[cell]);
+                }
+            }
+        }
+        Ok(peaks)
+    }
+
+    /// Brings each cell of at least this height to its peak. Each sweep doubles the way that a cell
+    /// has come, or more, and has no branch to mispredict.
+    #[inline(always)]
+    fn climb<S: Simd>(&mut self, simd: S, floor: u32) {
+        let (Lists { climbers, .. }, mut count) = (&mut *self.lists, 0);
+        let lanes = u32x16::from_fn(simd, |lane| lane as u32);
         for run in self.object.runs {
             let cells = self.object.cells(run);
             for start in cells.clone().step_by(LANES) {
                 let is_high = load(simd, self.heights, start).simd_ge(floor)
                     & lanes_before(simd, start, cells.end);
-                lanes_of(is_high.to_bitmask()).for_each(|lane| self.climb(start + lane));
+                (lanes + start as u32)
+                    .compress(is_high)
+                    .store_slice(&mut climbers[count..][..LANES]);
+                count += is_high.to_bitmask().count_ones() as usize;
             }
         }
-        let mut passes = self.passes(simd, floor)?;
-        // The order of passes of one height decides where the cuts lie, but not how many there are.
-        if self.merge(&mut passes).1 == 1 {
-            return Ok(Vec::new());
-        }
-        let object = self.object;
-        for run in object.runs.iter().filter(|_| floor > 1) {
-            object.cells(run).for_each(|cell| self.climb(cell));
-        }
-        let (mut pieces, _) = self.merge(&mut passes);
-        self.cut(&mut pieces)
+        let basins = &mut *self.basins;
+        let mut jump = |moved: u32, &cell: &u32| {
+            let further = basins[basins[cell as usize] as usize];
+            moved | std::mem::replace(&mut basins[cell as usize], further) ^ further
+        };
+        let climbers = &climbers[..count];
+        while climbers.iter().fold(0, &mut jump) != 0
+            && climbers.iter().rev().fold(0, &mut jump) != 0
+        {}
     }
 
-    /// Notes each cell's steepest neighbour. Gives the number of peaks and the lowest one's height.
     #[inline(always)]
-    fn point_uphill<S: Simd>(&mut self, simd: S) -> (u32, u32) {
-        let (zeros, mut lowest, mut peaks) = (u32x16::splat(simd, 0), u32x16::splat(simd, !0), 0);
-        for run in self.object.runs {
-            let cells = self.object.cells(run);
-            for start in cells.clone().step_by(LANES) {
-                // The rise, and below it three bits by which an earlier direction wins a tie.
-                let (own, mut best) = (load(simd, self.heights, start), zeros);
-                for (pair, (_, weight)) in Split::neighbours(self.rank).iter().enumerate() {
-                    for (direction, tie_break) in [(2 * pair, 1), (2 * pair + 1, 0)] {
-                        let next = load(
-                            simd,
-                            self.heights,
-                            start.wrapping_add_signed(self.steps[direction]),
-                        );
-                        let merit =
-                            (next - own) * (8 * weight) + (8 * tie_break + 7 - direction as u32);
-                        best = best.max(next.simd_ge(own).select(merit, zeros));
-                    }
-                }
-                let is_peak = best.simd_lt(8) & lanes_before(simd, start, cells.end);
-                peaks += is_peak.to_bitmask().count_ones();
-                lowest = is_peak.select(lowest.min(own), lowest);
-                let directions = is_peak.select(u32x16::splat(simd, PEAK), !best & 7);
-                store(simd, directions | UNCLIMBED, self.basins, start, cells.end);
-            }
-        }
-        (peaks, lowest.reduce_min())
-    }
-
-    /// Gives its basin to this cell, and to those on its way to the peak.
-    #[inline(always)]
-    fn climb(&mut self, start: usize) {
-        let (mut cell, mut code) = (start, self.basins[start]);
-        while let Some(&step) = self.steps.get(code.wrapping_sub(UNCLIMBED) as usize) {
-            self.path.push(cell);
-            cell = cell.wrapping_add_signed(step);
-            code = self.basins[cell];
-        }
-        let basin = if code < UNCLIMBED { code } else { self.start_basin(cell) };
-        while let Some(cell) = self.path.pop() {
-            self.basins[cell] = basin;
-        }
-        let first = &mut self.first_cells[basin as usize];
-        *first = start.min(*first);
-    }
-
-    fn start_basin(&mut self, peak: usize) -> u32 {
-        self.basins[peak] = self.least_passes.len() as u32;
-        self.least_passes.push(self.split.least_pass(self.heights[peak]));
-        self.first_cells.push(peak);
-        self.basins[peak]
+    fn basin_of(&self, cell: usize) -> u32 {
+        self.lists.numbers[self.basins[cell] as usize]
     }
 
     /// The height and the two basins of each pass that may merge them.
     #[inline(always)]
-    fn passes<S: Simd>(&self, simd: S, floor: u32) -> Result<Vec<[u32; 3]>> {
+    fn passes<S: Simd>(&self, simd: S, floor: u32, least_passes: &[u32]) -> Result<Vec<[u32; 3]>> {
         let mut passes = Vec::new();
         for run in self.object.runs {
             let cells = self.object.cells(run);
@@ -213,20 +268,16 @@ impl<'a> Watershed<'a> {
                 }
                 let needed = passes.len() + 4 * LANES;
                 reserve(&mut passes, needed)?;
-                for pair in 0..Split::neighbours(self.rank).len() {
-                    let next = start.wrapping_add_signed(self.steps[2 * pair + 1]);
+                for &(offset, _) in Split::neighbours(self.rank) {
+                    let next = start.wrapping_add_signed(self.step(offset));
                     let is_pass = is_high
                         & load(simd, self.heights, next).simd_ge(floor)
                         & load(simd, self.basins, next).simd_ne(basins);
                     for lane in lanes_of(is_pass.to_bitmask()) {
-                        let (own, other) = (self.basins[start + lane], self.basins[next + lane]);
+                        let [own, other] = [start, next].map(|at| self.basin_of(at + lane));
                         let height = self.heights[start + lane].min(self.heights[next + lane]);
-                        if height
-                            >= self.least_passes[own as usize]
-                                .min(self.least_passes[other as usize])
-                        {
-                            passes.push([height, own, other]);
-                        }
+                        let least = least_passes[own as usize].min(least_passes[other as usize]);
+                        passes.extend((height >= least).then_some([height, own, other]));
                     }
                 }
             }
@@ -234,37 +285,42 @@ impl<'a> Watershed<'a> {
         Ok(passes)
     }
 
-    /// The sets of basins that merge, and how many there are.
-    fn merge(&self, passes: &mut [[u32; 3]]) -> (Sets, usize) {
-        let first = |basin: u32| self.first_cells[basin as usize];
-        passes.sort_unstable_by_key(|&[height, own, other]| (height, first(own), first(other)));
-        let mut least_passes = self.least_passes.clone();
-        let (mut sets, mut count) = (Sets::new(least_passes.len()), least_passes.len());
-        for &[height, own, other] in passes.iter().rev() {
-            let [own, other] = [own, other].map(|basin| sets.find(basin));
-            let [own_least, other_least] = [own, other].map(|set| least_passes[set as usize]);
-            if own != other && height >= own_least.min(other_least) {
-                least_passes[sets.join(own, other) as usize] = own_least.max(other_least);
-                count -= 1;
-            }
-        }
-        (sets, count)
-    }
-
-    fn cut(&self, pieces: &mut Sets) -> Result<Vec<Run>> {
+    /// The object's runs, cut where their basin changes and numbered by basin.
+    #[inline(always)]
+    fn runs_of_basins<S: Simd>(&self, simd: S) -> Result<Vec<Run>> {
         let mut parts: Vec<Run> = Vec::new();
         for run in self.object.runs {
-            let (mut start, needed) = (run.start, parts.len() + run.xs().len());
+            let (cells, needed) = (self.object.cells(run), parts.len() + run.xs().len());
             reserve(&mut parts, needed)?;
-            for alike in self.basins[self.object.cells(run)].chunk_by(u32::eq) {
-                let (object, end) = (pieces.find(alike[0]), start + alike.len() as u16);
-                match parts.last_mut() {
-                    Some(last) if start != run.start && last.object == object => last.end = end,
-                    _ => parts.push(Run { row: run.row, start, end, object }),
+            for start in cells.clone().step_by(LANES) {
+                let is_new =
+                    load(simd, self.basins, start).simd_ne(load(simd, self.basins, start - 1));
+                for lane in lanes_of((is_new & lanes_before(simd, start, cells.end)).to_bitmask()) {
+                    let x = run.start + (start + lane - cells.start) as u16;
+                    parts
+                        .last_mut()
+                        .into_iter()
+                        .filter(|_| x > run.start)
+                        .for_each(|it| it.end = x);
+                    parts.push(Run { start: x, object: self.basin_of(start + lane), ..*run });
                 }
-                start = end;
             }
         }
         Ok(parts)
     }
+}
+
+/// The sets of basins that merge over these passes, from the last to the first, and how many sets
+/// there are. `least_passes` has the lowest pass over which each basin merges.
+fn merge(passes: &[[u32; 3]], mut least_passes: Vec<u32>) -> (Sets, usize) {
+    let (mut sets, mut count) = (Sets::new(least_passes.len()), least_passes.len());
+    for &[height, own, other] in passes.iter().rev() {
+        let [own, other] = [own, other].map(|basin| sets.find(basin));
+        let [own_least, other_least] = [own, other].map(|set| least_passes[set as usize]);
+        if own != other && height >= own_least.min(other_least) {
+            least_passes[sets.join(own, other) as usize] = own_least.max(other_least);
+            count -= 1;
+        }
+    }
+    (sets, count)
 }

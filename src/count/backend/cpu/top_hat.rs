@@ -20,9 +20,11 @@ use crate::frame::{Extent, Plane};
 
 const LANES: usize = 32;
 
+/// The keys are those of `source` if there is one, and else the plane's own.
 pub(super) fn top_hat(
     bands: &Bands<'_>,
     step: TopHat,
+    source: Option<&[u16]>,
     plane: &mut Plane,
     spare: &mut Plane,
 ) -> Result<()> {
@@ -31,17 +33,19 @@ pub(super) fn top_hat(
     spare.reshape(extent)?;
     bands.fill(&mut spare.keys, width, |rows, band| {
         let (mut rows_of_x, mut block) = Default::default();
-        dispatch!(bands.level, simd => least_in_columns(simd, extent, &plane.keys, rows.clone(), (radius, flip), &mut block, #[inline(always)] |row, least| {
+        dispatch!(bands.level, simd => least_in_columns(simd, extent, source.unwrap_or(&plane.keys), rows.clone(), (radius, flip), &mut block, #[inline(always)] |row, least| {
             let keys = &mut band[(row - rows.start) * width..][..width];
-            least_in_row(simd, least, radius, u16::MAX, &mut rows_of_x, keys);
-            least.copy_from_slice(keys);
-            least_in_row(simd, least, radius, 0, &mut rows_of_x, keys);
+            least_in_row(simd, least, radius, u16::MAX, &mut rows_of_x);
+            least_in_row(simd, least, radius, 0, &mut rows_of_x);
+            keys.copy_from_slice(least);
         }));
     });
     bands.fill(&mut plane.keys, width, |rows, band| {
         let mut block = Vec::new();
         dispatch!(bands.level, simd => least_in_columns(simd, extent, &spare.keys, rows.clone(), (radius, 0), &mut block, #[inline(always)] |row, least| {
-            for (key, least) in band[(row - rows.start) * width..].iter_mut().zip(least) {
+            let keys = &mut band[(row - rows.start) * width..][..width];
+            source.into_iter().for_each(|source| keys.copy_from_slice(&source[row * width..][..width]));
+            for (key, least) in keys.iter_mut().zip(least) {
                 let detail = key.abs_diff(*least ^ !flip);
                 *key = step.dark_detail.map_or(detail, |white| white.wrapping_sub(detail));
             }
@@ -77,63 +81,68 @@ fn least_in_columns<S: Simd>(
     }
 }
 
-/// The least key within `radius` along a row, flipped afterwards. A short window is made from ones
-/// a quarter as long. A long one is the least of short ones that lie `LANES` apart, so that
-/// [`least`] can take that many keys as one item.
+/// `len` keys of `buffer` that start at a cache line.
+fn aligned(buffer: &mut Vec<u16>, len: usize) -> &mut [u16] {
+    buffer.resize(len + LANES, 0);
+    let start = buffer.as_ptr().align_offset(2 * LANES).min(LANES);
+    &mut buffer[start..][..len]
+}
+
+/// Replaces each key by the least within `radius` along the row, flipped. A short window is two that
+/// overlap, and whose length is a power of two. A long one is the least of short ones that lie
+/// `LANES` apart, so that [`least`] can take that many keys as one item.
 #[inline(always)]
 fn least_in_row<S: Simd>(
     simd: S,
-    row: &[u16],
+    row: &mut [u16],
     radius: usize,
     flip: u16,
-    [own, next, block]: &mut [Vec<u16>; 3],
-    output: &mut [u16],
+    [doubled, short_windows, block]: &mut [Vec<u16>; 3],
 ) {
     // Short windows must reach the row's ends from anywhere in its first and last item.
     let steps = radius.saturating_sub(LANES - 1) / LANES;
     let (short, len) = (radius - LANES * steps, row.len().next_multiple_of(LANES));
-    own.clear();
-    own.resize(short, u16::MAX);
-    own.extend_from_slice(row);
-    own.resize(len + 2 * short, u16::MAX);
-    next.resize(own.len(), u16::MAX);
-    let mut window = 1;
-    while 4 * window <= 2 * short {
-        least_of_four(own, window, 3 * window, 0, next);
-        std::mem::swap(own, next);
-        window *= 4;
-    }
-    let last = 2 * short + 1 - window;
+    let (doubled, doublings) = (aligned(doubled, len + 2 * LANES), (2 * short + 1).ilog2());
+    least_before(simd, row, doublings, doubled);
+    let halves = doubled[(1 << doublings) - 1 - short..].iter().zip(&doubled[short..]);
     if steps == 0 {
-        return least_of_four(own, window, last, flip, output);
+        return row.iter_mut().zip(halves).for_each(|(key, (a, b))| *key = *a.min(b) ^ flip);
     }
-    least_of_four(own, window, last, 0, &mut next[..len]);
+    let short_windows = aligned(short_windows, len);
+    short_windows.iter_mut().zip(halves).for_each(|(key, (a, b))| *key = *a.min(b));
     least(
         simd,
-        &next[..len],
+        short_windows,
         LANES,
         0..len / LANES,
         (steps, 0),
         block,
         #[inline(always)]
         |item, least| {
-            output[item * LANES..]
-                .iter_mut()
-                .zip(least)
-                .for_each(|(key, least)| *key = *least ^ flip);
+            row[item * LANES..].iter_mut().zip(least).for_each(|(key, least)| *key = *least ^ flip);
         },
     );
 }
 
-/// Joins the windows that start 0, `window` and twice as many places on, but at most `last`, and the
-/// one at `last`.
+/// Gives each place of `output` the least of the keys in a window that ends there. The windows grow
+/// from one key by up to six `doublings`, all within the registers.
 #[inline(always)]
-fn least_of_four(keys: &[u16], window: usize, last: usize, flip: u16, output: &mut [u16]) {
-    let len = output.len().min(keys.len() - last);
-    let [a, b, c, d] =
-        [0, window.min(last), last.min(2 * window), last].map(|start| &keys[start..start + len]);
-    for (x, key) in output[..len].iter_mut().enumerate() {
-        *key = a[x].min(b[x]).min(c[x].min(d[x])) ^ flip;
+fn least_before<S: Simd>(simd: S, keys: &[u16], doublings: u32, output: &mut [u16]) {
+    let ((whole, rest), mut last) = (keys.as_chunks::<LANES>(), [[u16::MAX; LANES]; 3]);
+    last[0][..rest.len()].copy_from_slice(rest);
+    let mut earlier = [u16x32::splat(simd, u16::MAX); 6];
+    for (keys, output) in whole.iter().chain(&last).zip(output.as_chunks_mut::<LANES>().0) {
+        let mut least = u16x32::from_slice(simd, keys);
+        macro_rules! double {
+            ($($doubling:literal),*) => {$(
+                if $doubling < doublings {
+                    let before = std::mem::replace(&mut earlier[$doubling], least);
+                    least = least.min(before.slide::<{ LANES - (1 << $doubling) }>(least));
+                }
+            )*};
+        }
+        double!(0, 1, 2, 3, 4, 5);
+        least.store_slice(output);
     }
 }
 
@@ -151,8 +160,7 @@ fn least<S: Simd>(
 ) {
     let (last, span) = (input.len() / lanes - 1, 2 * radius + 1);
     let item = |at: usize| &input[at * lanes..][..lanes];
-    block.resize((1 + span.min(wanted.len())) * lanes, 0);
-    let (running, block) = block.split_at_mut(lanes);
+    let (running, block) = aligned(block, (1 + span.min(wanted.len())) * lanes).split_at_mut(lanes);
     for start in wanted.clone().step_by(span) {
         let (outputs, pivot) = (start..wanted.end.min(start + span), last.min(start + radius));
 

@@ -97,15 +97,23 @@ impl Corner {
 }
 
 /// The corners of each plane, by row and column. `cells` has `columns` x `rows` for each plane.
+/// It is inlined with its long loops, so that a caller may have them in wide vectors.
+#[inline(always)]
 pub(crate) fn corners(cells: &[Cell], [columns, rows]: [usize; 2], spacing: u32) -> Vec<Corner> {
-    let planes = Vec::from_iter(cells.chunks(columns * rows).map(|it| CellPlane::new(it, columns)));
+    let (mut planes, mut corners) = (Vec::new(), Vec::new());
+    for cells in cells.chunks(columns * rows) {
+        planes.push(CellPlane::new(cells, columns));
+    }
     let mut spans = Vec::from_iter(planes.iter().map(|plane| plane.span));
     let share = Normalize::share_of_next_plane(spacing);
     for _ in 0..2 {
         (1..spans.len()).for_each(|z| spans[z] = spans[z].max(spans[z - 1] * share / 1024));
         spans.reverse();
     }
-    planes.iter().zip(spans).flat_map(|(plane, span)| plane.corners(span)).collect()
+    for (plane, span) in planes.iter().zip(spans) {
+        corners.append(&mut plane.corners(span));
+    }
+    corners
 }
 
 struct CellPlane {
@@ -117,6 +125,7 @@ struct CellPlane {
 }
 
 impl CellPlane {
+    #[inline(always)]
     fn new(cells: &[Cell], columns: usize) -> Self {
         let low = Grid { columns, keys: cells.iter().map(|cell| cell.low).collect() };
         let high = Grid { columns, keys: cells.iter().map(|cell| cell.high).collect() };
@@ -140,6 +149,7 @@ impl CellPlane {
         Self { high, wide, narrow: low.opening(NARROW), span }
     }
 
+    #[inline(always)]
     fn corners(&self, span: u32) -> Vec<Corner> {
         // What is wider than most nuclei and far brighter is lowered, so that nuclei on it show.
         let pedestal = u16::try_from(span * 3 / 2).unwrap_or(u16::MAX);
@@ -160,13 +170,21 @@ impl CellPlane {
     }
 }
 
-/// The median, cut to its first five binary digits as a device's histogram holds it, or 0 of none.
+/// The median, cut to its first five binary digits as a small histogram holds it, or 0 of none.
 fn rounded_median(values: impl Iterator<Item = u16>) -> u32 {
-    let mut values = Vec::from_iter(values);
-    let middle = values.len() / 2;
-    let median = if values.is_empty() { 0 } else { *values.select_nth_unstable(middle).1 };
-    let dropped = median.checked_ilog2().unwrap_or(0).saturating_sub(4);
-    u32::from(median >> dropped << dropped)
+    let mut counts = [0; 13 * 16];
+    for value in values {
+        let dropped = (value | 16).ilog2() - 4;
+        counts[16 * dropped as usize + usize::from(value >> dropped)] += 1;
+    }
+    let (middle, mut passed) = (counts.iter().sum::<u32>() / 2, 0);
+    let bin = counts.iter().position(|count| {
+        passed += count;
+        passed > middle
+    });
+    let (bin, dropped) =
+        bin.map_or((0, 0), |bin| (bin as u32, (bin as u32 / 16).saturating_sub(1)));
+    (bin - 16 * dropped) << dropped
 }
 
 /// A key for each cell of a plane.
@@ -183,6 +201,7 @@ impl Grid {
 
     /// What `pick` keeps of a window that reaches so far before and after each of `extra` more
     /// places than the grid has cells, along both axes. Beyond the edge, the edge's key repeats.
+    #[inline(always)]
     fn windows(&self, [before, after, extra]: [usize; 3], pick: impl Fn(u16, u16) -> u16) -> Self {
         let (rows, columns) =
             (Vec::from_iter(self.keys.chunks(self.columns)), self.columns + extra);
@@ -193,34 +212,41 @@ impl Grid {
         for y in 0..rows.len() + extra {
             let seen = &rows[y.saturating_sub(before)..rows.len().min(y + after + 1)];
             line[before..][..self.columns].copy_from_slice(seen[0]);
-            seen[1..].iter().for_each(|row| fold(&mut line[before..], row));
+            for row in &seen[1..] {
+                fold(&mut line[before..], row);
+            }
             let (first, last) = (line[before], line[before + self.columns - 1]);
             line[..before].fill(first);
             line[before + self.columns..].fill(last);
             keys.extend_from_slice(&line[..columns]);
-            (1..=before + after).for_each(|shift| fold(&mut keys[y * columns..], &line[shift..]));
+            for shift in 1..before + after + 1 {
+                fold(&mut keys[y * columns..], &line[shift..]);
+            }
         }
         Self { columns, keys }
     }
 
+    #[inline(always)]
     fn around(&self, radius: usize, pick: impl Fn(u16, u16) -> u16) -> Self {
         self.windows([radius, radius, 0], pick)
     }
 
     /// What `pick` keeps of the four cells that meet at each corner.
+    #[inline(always)]
     fn at_corners(&self, pick: impl Fn(u16, u16) -> u16) -> Vec<u16> {
         self.windows([1, 0, 1], pick).keys
     }
 
     /// Only squares that lie wholly in the frame count, or it would remove nuclei in corners.
+    #[inline(always)]
     fn opening(&self, radius: usize) -> Self {
         let (eroded, columns) = (self.around(radius, u16::min).keys, self.columns);
         let centres = |len: usize| {
             (0..len).map(move |at| at.min(len.saturating_sub(radius + 1)).max(radius).min(len - 1))
         };
-        let mut keys = Vec::with_capacity(eroded.len());
+        let (xs, mut keys) = (Vec::from_iter(centres(columns)), Vec::with_capacity(eroded.len()));
         for y in centres(eroded.len() / columns) {
-            keys.extend(centres(columns).map(|x| eroded[y * columns + x]));
+            keys.extend(xs.iter().map(|x| eroded[y * columns + x]));
         }
         Self { columns, keys }.around(radius, u16::max)
     }
