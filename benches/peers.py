@@ -9,7 +9,7 @@ With `--baseline`, an earlier release takes a turn before each run of fluocount 
 options for, and each row ends with the two side by side.
 
 It runs on Linux, and needs about 5 GB each of memory and of temporary files. `--gpu` needs an
-NVIDIA GPU, CuPy, and nvcc with NPP from CUDA 12.4 or later. The rows nd2, czi, lif and zarr
+NVIDIA GPU, CuPy, PyTorch, and nvcc with NPP from CUDA 12.4 or later. The rows nd2, czi, lif and zarr
 need Python 3.12, and those about Python need `pip install ".[dask]" distributed`.
 """
 
@@ -43,6 +43,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "gpu-view": partial(run_rows.view, device="GPU"),
     "gpu-everyday": everyday_rows.gpu_pipeline,
     "gpu-model": everyday_rows.gpu_model,
+    "gpu-stardist": everyday_rows.gpu_stardist,
     "gpu-quality": everyday_rows.gpu_quality,
     "gpu-python-run": partial(python_rows.arrays, device="GPU"),
     "pixels": cpu_rows.pixels,

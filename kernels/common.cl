@@ -104,6 +104,20 @@ void store_keys(ushort8 keys, global ushort *plane, Extent extent, Octet octet) 
     }
 }
 
+// This work-item's pixel of a plane, which may lie beyond its edges. The 32 work-items that a GPU runs
+// together take a tile, which far more often than a stretch of a row lies wholly in the background.
+enum { TILE_WIDTH = 8, TILE_HEIGHT = 32 / TILE_WIDTH };
+
+uint2 own_pixel(Extent extent) {
+    uint id = get_global_id(0), across = (extent.width + TILE_WIDTH - 1) / TILE_WIDTH;
+    return (uint2)(id / 32 % across * TILE_WIDTH + id % TILE_WIDTH,
+                   id / 32 / across * TILE_HEIGHT + id % 32 / TILE_WIDTH);
+}
+
+bool is_in_plane(uint2 pixel, Extent extent) {
+    return pixel.x < extent.width && pixel.y < extent.height;
+}
+
 // The place of the lowest set bit. OpenCL C 1.2 has no ctz.
 uint lowest_bit(ulong bits) {
     return popcount(~bits & (bits - 1));

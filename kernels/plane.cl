@@ -35,45 +35,49 @@ kernel void smooth(global const ushort *input, Extent extent, uint along_y,
     output[index] = sum >> shift;
 }
 
-// The least key within `radius` along x or y; with `flip` 0xffff the greatest. A work-item makes
-// 2 * radius + 1 neighbouring outputs, whose windows all hold one pivot, from two running minima
-// (van Herk's method). So the work does not grow with the radius.
-kernel void extremum(global const ushort *input, Extent extent, uint along_y, int radius, uint flip,
-                     global ushort *output) {
-    input += own_start(pixel_count(extent));
-    output += own_start(pixel_count(extent));
-    int len = along_y ? extent.height : extent.width, span = 2 * radius + 1;
-    uint blocks = (len + span - 1) / span, step = along_y ? extent.width : 1;
-    // Along y, neighbouring work-items take neighbouring columns, and so read memory together.
-    uint column = get_global_id(0) % step, block = get_global_id(0) / step;
-    uint line = block / blocks;
-    if (line >= (along_y ? extent.depth : row_count(extent))) {
+// The keys of an octet's columns in another row, flipped.
+ushort8 keys_in_row(global const ushort *plane, Extent extent, Octet octet, uint row, ushort flip) {
+    octet.row = row;
+    return load_keys(plane, extent, octet) ^ flip;
+}
+
+// The least key within `radius` along y; with `flip` 0xffff the greatest. A work-item makes eight
+// columns of 2 * radius + 1 rows, whose windows all hold one pivot, from two running minima (van
+// Herk's method). So the work does not grow with the radius.
+kernel void extremum_in_column(global const ushort *restrict input, Extent extent, int radius,
+                               uint flip, global ushort *restrict output) {
+    Octet octet = own_octet(extent);
+    int len = extent.height, span = 2 * radius + 1, blocks = (len + span - 1) / span;
+    if (octet.row / blocks >= extent.depth || octet.first >= octet.end) {
         return;
     }
-    input += line * len * step + column;
-    output += line * len * step + column;
-    int start = block % blocks * span, end = min(start + span, len);
-    int pivot = min(start + radius, len - 1), taken = pivot + 1;
+    int top = octet.row / blocks * len, start = octet.row % blocks * span;
+    int end = min(start + span, len), pivot = min(start + radius, len - 1);
 
-    uint running = 0xffff;
+    ushort8 running = 0xffff;
+    for (int at = max(end - radius, 0); at <= pivot; at++) {
+        running = min(running, keys_in_row(input, extent, octet, top + at, flip));
+    }
+#pragma unroll 4
     for (int at = end - 1; at >= start; at--) {
-        while (taken > max(at - radius, 0)) {
-            running = min(running, input[--taken * step] ^ flip);
-        }
-        output[at * step] = running;
+        octet.row = top + at;
+        running = min(running, keys_in_row(input, extent, octet, top + max(at - radius, 0), flip));
+        store_keys(running, output, extent, octet);
     }
     running = 0xffff;
+#pragma unroll 4
     for (int at = start; at < end; at++) {
-        running = min(running, input[min(at + radius, len - 1) * step] ^ flip);
-        output[at * step] = min(running, (uint)output[at * step]) ^ flip;
+        octet.row = top + at;
+        running =
+            min(running, keys_in_row(input, extent, octet, top + min(at + radius, len - 1), flip));
+        store_keys(min(running, load_keys(output, extent, octet)) ^ (ushort)flip, output, extent, octet);
     }
 }
 
 enum { ROW_SEGMENT = 1024, MOST_LOCAL_RADIUS = 512 };
 
-// The same along x, for a radius up to MOST_LOCAL_RADIUS. There `extremum` is slow, because its
-// neighbouring work-items touch memory far apart. A work-group takes a segment of a row into local
-// memory, and doubles the windows' length until they are long enough.
+// The same along x, for a radius up to MOST_LOCAL_RADIUS. A work-group takes a segment of a row into
+// local memory, and makes the windows four times as long until they are long enough.
 kernel void extremum_in_row(global const ushort *input, Extent extent, int radius, uint flip,
                             global ushort *output) {
     local ushort keys[2][ROW_SEGMENT + 2 * MOST_LOCAL_RADIUS];

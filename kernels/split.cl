@@ -52,8 +52,8 @@ int step_of(uint direction, Extent extent) {
     return offset_of(direction).y * (int)extent.width + offset_of(direction).x;
 }
 
-bool has_neighbour(uint x, uint y, uint direction, Extent extent) {
-    return x + offset_of(direction).x < extent.width && y + offset_of(direction).y < extent.height;
+bool has_neighbour(uint2 pixel, uint direction, Extent extent) {
+    return is_in_plane(pixel + as_uint2(offset_of(direction)), extent);
 }
 
 // For distances this is sqrt(peak) - sqrt(pass) < max(1, sqrt(peak) / 20), without the roots.
@@ -77,8 +77,9 @@ kernel void point_uphill(global const uint *heights, Extent extent, Watershed ru
                          global const uint *ties, global uint *header, global uint *uphill,
                          global Basin *table, global uint *parents) {
     uphill += own_start(pixel_count(extent));
-    uint index = get_global_id(0);
-    if (index >= pixel_count(extent)) {
+    uint2 pixel = own_pixel(extent);
+    uint index = pixel.y * extent.width + pixel.x;
+    if (!is_in_plane(pixel, extent)) {
         return;
     }
     uint own = height_at(heights, extent, rule, index);
@@ -86,10 +87,10 @@ kernel void point_uphill(global const uint *heights, Extent extent, Watershed ru
         uphill[index] = NONE;
         return;
     }
-    uint x = index % extent.width, y = index / extent.width, best = 0, chosen = index;
+    uint best = 0, chosen = index;
 #pragma unroll
     for (uint direction = 0; direction < 8; direction++) {
-        bool exists = direction < rule.directions && has_neighbour(x, y, direction, extent);
+        bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
         uint neighbour = index + step_of(direction, extent);
         uint next = exists ? height_at(heights, extent, rule, neighbour) : 0;
         uint rise = (next - own) * (direction < 4 ? 14 : 10) + (direction % 2 == 0);
@@ -124,8 +125,9 @@ kernel void climb(global const uint *uphill, Extent extent, global uint *header,
                   global uint *basins) {
     uphill += own_start(pixel_count(extent));
     basins += own_start(pixel_count(extent));
-    uint index = get_global_id(0);
-    if (index >= pixel_count(extent)) {
+    uint2 pixel = own_pixel(extent);
+    uint index = pixel.y * extent.width + pixel.x;
+    if (!is_in_plane(pixel, extent)) {
         return;
     }
     uint at = uphill[index];
@@ -165,17 +167,19 @@ kernel void list_passes(global const uint *heights, Extent extent, Watershed rul
     header += own_start(HEADER_WORDS);
     basins += own_start(pixel_count(extent));
     table += own_start(rule.basin_capacity);
-    uint index = get_global_id(0), own = index < pixel_count(extent) ? basins[index] : NONE;
+    uint2 pixel = own_pixel(extent);
+    uint index = pixel.y * extent.width + pixel.x;
+    uint own = is_in_plane(pixel, extent) ? basins[index] : NONE;
     if (own == NONE || header[HEADER_BASINS] > rule.basin_capacity) {
         return;
     }
-    uint x = index % extent.width, y = index / extent.width;
-    if ((x == 0 || basins[index - 1] != own) && (y == 0 || basins[index - extent.width] != own)) {
+    if ((pixel.x == 0 || basins[index - 1] != own) &&
+        (pixel.y == 0 || basins[index - extent.width] != own)) {
         atomic_min(&table[own - HAS_BASIN].first_pixel, index);
     }
 #pragma unroll
     for (uint direction = 1; direction < 8; direction += 2) {
-        bool exists = direction < rule.directions && has_neighbour(x, y, direction, extent);
+        bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
         uint next = index + step_of(direction, extent), other = exists ? basins[next] : NONE;
         if (other == own || other == NONE) {
             continue;

@@ -34,7 +34,9 @@ def cells_loss(found: Tensor, batch: Batch) -> Tensor:
     depth = torch.where(batch.depth > 0, depth, depth.relu())
     depth_loss = functional.smooth_l1_loss(depth, batch.depth, reduction="none", beta=0.5)
     each = inside_loss(found[:, 0], batch.inside) + 12 * depth_loss
-    return (each * batch.weight).mean() + 0.015 * phantom_loss(found[:, 0], batch)
+    # A mistake costs a sparse field more of its count than a full one.
+    sparseness = (0.2 / (batch.inside.mean((1, 2), keepdim=True) + 0.04)).sqrt()
+    return (each * batch.weight**1.6 * sparseness).mean() + 0.015 * phantom_loss(found[:, 0], batch)
 
 
 def size_loss(found: Tensor, batch: Batch) -> Tensor:

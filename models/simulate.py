@@ -1,9 +1,11 @@
 """Simulated fields, for what labelled sets lack: nothing at all, beads, coarse chromatin, crowds."""
 
+import io
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import ndimage
 
 from brightness import Ints
@@ -257,6 +259,17 @@ def empty(dice: Dice) -> tuple[Ints, Ints]:
     return expose(dice, np.maximum(light, 0), noise), np.zeros((side, side), np.int64)
 
 
+def compressed(dice: Dice) -> tuple[Ints, Ints]:
+    """An empty field as a JPEG file. Its blocks, and the ripples round hot pixels, look like objects."""
+    side, file = round(dice.scale(192, 384)), io.BytesIO()
+    light = dice.scale(2, 120) * lighting(dice, 3 * side)[:side, side : 2 * side]
+    light += dice.scale(0.5, 8) * dice.clouds(side, 0)
+    light += (dice.random.random((side, side)) < dice.sometimes(0.4, 0, 0.06) ** 2) * dice.scale(60, 250)
+    image = Image.fromarray(light.clip(0, 255).round().astype(np.uint8))
+    image.save(file, "jpeg", quality=round(dice.between(25, 92)))
+    return np.asarray(Image.open(file), np.int64), np.zeros((side, side), np.int64)
+
+
 def tiny(dice: Dice) -> tuple[Ints, Ints]:
     """A full field at a low magnification. It is drawn larger, and its pixels are then joined."""
     look, diameter, side = natural_look(dice), dice.scale(3.3, 7), 96
@@ -295,7 +308,7 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
     """A frame and its labels."""
     dice = Dice(seed)
     if dice.chance(0.16):
-        return empty(dice)
+        return compressed(dice) if seed % 4 == 1 else empty(dice)
     if dice.chance(0.12):
         return tiny(dice)
     if seed % 10 == 9:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import statistics
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import tifffile
 from . import cpu_peers, scenes
 from .bench import CORES, GPU, LIKE_OPENCV, NUCLEI_PIPELINE, Bench, cpu
 from .measure import Count, check_counts, closeness, in_turns, work_turn
-from .product import Arguments, Run
+from .product import Arguments, Run, output_of
 from .table import Line, at_least, at_most
 
 Options = tuple[str, ...]
@@ -28,7 +29,8 @@ MODEL_WORK = f"the model, `--diameter {DIAMETER}`"
 THRESHOLD = 400
 FIXED = ("--threshold", str(THRESHOLD), *LIKE_OPENCV)
 PACED_FPS = 50
-LEAST_PACED_FRAMES = 5
+# The first few frames of a run also set up its buffers.
+LEAST_PACED_FRAMES = 15
 
 
 def replay(
@@ -65,7 +67,7 @@ def gpu_pipeline(bench: Bench) -> Iterator[Line]:
     own, limit = in_turns(turn(bench, GPU, NUCLEI_PIPELINE), bench.upload_turn(bench.tiled))
     work = f"`nuclei.toml` ({nuclei:,.0f} nuclei a frame)"
     yield Line("GPU", work, own, target=at_least(1500))
-    yield Line("GPU", work, own, "upload alone", limit)
+    yield Line("GPU", work, own, "upload alone", limit, at_least(0.7))
     logged = ("--objects-csv", str(bench.product.folder / "objects.csv"))
     for work, engine, job, least in [
         ("`nuclei.toml`, `--threads 2`", ("--threads", "2"), NUCLEI_PIPELINE, 1000),
@@ -101,6 +103,13 @@ def gpu_model(bench: Bench) -> Iterator[Line]:
     yield gpu_latency(bench, PLAIN_WORK, PLAIN, 1.5)
     small = [frame[:512, :512] for frame in bench.tiled.frames]
     yield Line("GPU", f"{PLAIN_WORK}, 512x512", plain_rate(bench, GPU, "small-nuclei", small))
+
+
+def gpu_stardist(bench: Bench) -> Iterator[Line]:
+    (own,) = in_turns(turn(bench, GPU, PLAIN))
+    script, numbers = Path(__file__).with_name("stardist_peer.py"), (*bench.sizes.tiled, bench.sizes.seconds)
+    peer = float(output_of([sys.executable, script, *map(str, numbers)]))
+    yield Line("GPU", PLAIN_WORK, own, "StarDist's network alone, in PyTorch", peer, at_least(10))
 
 
 def plain_command(bench: Bench) -> Iterator[Line]:

@@ -116,7 +116,7 @@ impl Sink for ObjectLog {
             start = end;
         }
         self.0.complete(row.frame);
-        Ok(())
+        self.0.flush_if_long()
     }
 
     fn flush(&mut self) -> Result<()> {

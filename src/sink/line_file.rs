@@ -111,6 +111,11 @@ impl LineFile {
         self.syncer.as_ref().map_or(Ok(()), Syncer::request).map_err(|why| self.failure(why))
     }
 
+    /// Writes many lines while they are still in the cache, and before they hold up the run for long.
+    pub fn flush_if_long(&mut self) -> Result<()> {
+        if self.pending.len() > 1 << 19 { self.flush() } else { Ok(()) }
+    }
+
     /// Returns once all lines are on the disk.
     pub fn close(&mut self) -> Result<()> {
         self.flush()?;

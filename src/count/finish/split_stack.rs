@@ -21,6 +21,8 @@ const FAR: f32 = 1e9;
 const DEPTH_SIGMA: f32 = 1.0 / 12.0;
 /// How far a peak of the smoothed depth must rise above its pass, in keys.
 const LEAST_RISE: f32 = 3700.0;
+/// The least smoothed depth within a nucleus, in keys. The three views together cover too much.
+const LEAST_DEPTH_OF_THREE_VIEWS: u16 = 2200;
 /// The smoothed peaks that stand for a confidence of 0 and of 1, as shares of the full depth. Haze
 /// can look like a nucleus in one view of three, which must not be enough.
 const PEAKS_OF_THREE_VIEWS: [f32; 2] = [0.25, 0.75];
@@ -83,14 +85,36 @@ pub(super) fn by_depth(
     // Planes that lie further apart than nuclei are wide show different nuclei.
     let axes = if are_planes_close(program.spacing(), diameter) { 3 } else { 2 };
     volume.smooth(&mut depth.keys, DEPTH_SIGMA * diameter as f32 * volume.sides[0], axes);
+    let has_sides = has_side_views(volume.extent.depth, program.spacing(), diameter);
+    let runs =
+        above(&objects.runs, &mut depth, if has_sides { LEAST_DEPTH_OF_THREE_VIEWS } else { 1 });
+    volume.runs = &runs;
     let mut nuclei = volume.split(&depth.keys, rank, axes, |it| it.lower - it.pass < LEAST_RISE)?;
     nuclei.find_peaks(&depth);
-    let has_sides = has_side_views(volume.extent.depth, program.spacing(), diameter);
     let [none, full] = if has_sides { PEAKS_OF_THREE_VIEWS } else { PEAKS_OF_ONE_VIEW };
     for peak in &mut nuclei.peaks {
         *peak = ((f32::from(*peak) - none * FULL_DEPTH as f32) / (full - none)) as u16;
     }
     Ok(nuclei)
+}
+
+/// The parts of `runs` that are at least this deep. The rest becomes background.
+fn above(runs: &[Run], depth: &mut Plane, least: u16) -> Vec<Run> {
+    let mut kept = Vec::new();
+    for run in runs {
+        let (keys, mut start) =
+            (&mut depth.keys[run.row as usize * depth.extent.width..][run.xs()], run.start);
+        for alike in keys.chunk_by_mut(|a, b| (*a < least) == (*b < least)) {
+            let end = start + alike.len() as u16;
+            if alike[0] < least {
+                alike.fill(0)
+            } else {
+                kept.push(Run { start, end, ..*run })
+            }
+            start = end;
+        }
+    }
+    kept
 }
 
 /// A voxel's sides, of which the shortest is 1.

@@ -117,7 +117,8 @@ pub(super) fn lanes_before<S: Simd>(
     u32x16::from_fn(simd, |lane| lane as u32).simd_lt((end - start) as u32)
 }
 
-/// Stores the lanes that lie before the cell `end`.
+/// Stores the lanes that lie before the cell `end`, and zeros for the others. So cells must be
+/// stored in raster order.
 #[inline(always)]
 pub(super) fn store<S: Simd>(
     simd: S,
@@ -126,6 +127,6 @@ pub(super) fn store<S: Simd>(
     start: usize,
     end: usize,
 ) {
-    let blended = lanes_before(simd, start, end).select(values, load(simd, cells, start));
-    blended.store_slice(&mut cells[start..start + LANES]);
+    let own = lanes_before(simd, start, end).select(values, u32x16::splat(simd, 0));
+    own.store_slice(&mut cells[start..start + LANES]);
 }

@@ -336,15 +336,17 @@ impl OutputRow<'_> {
         for first in (0..quads).step_by(8).map(|first| first.min(quads - 8)) {
             let blocks: [_; 4] =
                 std::array::from_fn(|at| &lines[(first / 2 + at) * (taps + 3)..][..taps + 3]);
+            let joined = |low: &[i32; 8], high: &[i32; 8]| {
+                i32x8::from_slice(simd, low).combine(i32x8::from_slice(simd, high))
+            };
             let vector = |half: usize, line: usize| {
-                i32x8::from_slice(simd, &blocks[2 * half][line])
-                    .combine(i32x8::from_slice(simd, &blocks[2 * half + 1][line]))
+                joined(&blocks[2 * half][line], &blocks[2 * half + 1][line])
             };
             let mut sums = [[vector(0, taps); 4], [vector(1, taps); 4]];
-            for (tap, values) in self.taps.iter().enumerate() {
+            let [a, b, c, d] = blocks.map(<[_]>::iter);
+            for (values, ((a, b), (c, d))) in self.taps.iter().zip(a.zip(b).zip(c.zip(d))) {
                 let values = &values[x..x + 4];
-                for (half, sums) in sums.iter_mut().enumerate() {
-                    let weights = vector(half, tap);
+                for (sums, weights) in sums.iter_mut().zip([joined(a, b), joined(c, d)]) {
                     for (sum, &value) in sums.iter_mut().zip(values) {
                         *sum = dot(*sum, i32x16::splat(simd, value), weights);
                     }

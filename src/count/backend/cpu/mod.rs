@@ -13,6 +13,7 @@ mod convolve;
 mod distance;
 mod gather;
 mod histogram;
+mod interpolate;
 mod levels;
 mod load;
 mod measure;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fearless_simd::{Level, dispatch};
+use parking_lot::Mutex;
 
 use self::bands::{BandPool, Bands};
 pub(crate) use self::histogram::brightest;
@@ -47,6 +49,8 @@ struct SharedCpu {
     level: Level,
     workers: Workers,
     band_pool: BandPool,
+    /// For frames that come alone. Each may come to another worker, whose own buffers would be cold.
+    lone_buffers: Mutex<Buffers>,
 }
 
 /// A worker's images, kept from frame to frame.
@@ -67,7 +71,12 @@ thread_local! {
 impl Cpu {
     pub fn new(workers: Workers) -> Self {
         let band_pool = BandPool(workers.clone());
-        Self(Arc::new(SharedCpu { level: Level::new(), workers, band_pool }))
+        Self(Arc::new(SharedCpu {
+            level: Level::new(),
+            workers,
+            band_pool,
+            lone_buffers: Mutex::default(),
+        }))
     }
 
     pub fn describe(threads: usize) -> String {
@@ -137,7 +146,10 @@ impl SharedCpu {
     fn count(&self, frame: &Frame, program: &Program, is_alone: bool) -> Result<Output> {
         let started = Instant::now();
         let bands = self.band_pool.bands(self.level, program, is_alone);
-        let chains = run(&bands, frame, program)?;
+        let chains = match (bands.count > 1).then(|| self.lone_buffers.try_lock()).flatten() {
+            Some(mut buffers) => run_with(&bands, frame, program, &mut buffers),
+            None => run(&bands, frame, program),
+        }?;
         let mut timings = Timings::default();
         timings.set(Stage::Compute, started.elapsed());
         Ok(Output { chains, started, timings })
@@ -150,11 +162,17 @@ pub(crate) fn run_here(frame: &Frame, program: &Program) -> Result<Vec<ChainOutp
 }
 
 fn run(bands: &Bands<'_>, frame: &Frame, program: &Program) -> Result<Vec<ChainOutput>> {
-    WORKSPACE.with_borrow_mut(|space| {
-        let outputs =
-            program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space));
-        bands.enter(|| outputs.collect())
-    })
+    WORKSPACE.with_borrow_mut(|space| run_with(bands, frame, program, space))
+}
+
+fn run_with(
+    bands: &Bands<'_>,
+    frame: &Frame,
+    program: &Program,
+    space: &mut Buffers,
+) -> Result<Vec<ChainOutput>> {
+    let outputs = program.chains.iter().map(|chain| run_chain(bands, frame, program, chain, space));
+    bands.enter(|| outputs.collect())
 }
 
 fn run_chain(
@@ -176,7 +194,7 @@ fn run_chain(
         classify::classify(bands, frame, program, &test, mask)?;
         (output.threshold, steps) = (Some(found), rest);
     }
-    // These two steps read their keys twice, which they can do in the frame itself.
+    // These two steps can read their keys in the frame itself.
     let mut source = None;
     if let [Step::Extract(select), Step::TopHat(_) | Step::Normalize(_), ..] = steps
         && let Some(keys) = load::plane_in_place(frame, program, *select)
@@ -194,7 +212,9 @@ fn run_chain(
                 std::mem::swap(plane, spare_plane);
             }
             Step::TopHat(step) => {
-                top_hat::top_hat(bands, *step, source.take(), plane, spare_plane)?
+                spare_plane.reshape(program.extent())?;
+                top_hat::top_hat(bands, *step, source.take().unwrap_or(&plane.keys), spare_plane);
+                std::mem::swap(plane, spare_plane);
             }
             Step::Normalize(step) => {
                 levels::normalize(bands, *step, program.spacing(), source.take(), plane)

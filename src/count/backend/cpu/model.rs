@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::activations::{Activations, Live};
 use super::bands::Bands;
 use super::convolve;
-use super::resample::{interpolate, resample};
+use super::interpolate::interpolate;
+use super::resample::resample;
 use crate::count::plan::model::{
     FindDepth, Network, Resampling, Sheet, TOP_ACTIVATION, Tile, Votes,
 };

@@ -17,6 +17,12 @@ impl<'a> Ahead<'a> {
         Self { bytes, start }
     }
 
+    /// The keys that follow these.
+    #[inline(always)]
+    pub fn after(keys: &'a [u16]) -> Self {
+        Self::new(bytemuck::cast_slice(keys), size_of_val(keys))
+    }
+
     /// Starts to bring these bytes of the row into the second cache.
     #[inline(always)]
     pub fn fetch(self, part: Range<usize>) {

@@ -1,13 +1,14 @@
-//! From a plane's levels to a tile of a network's input, and from its output back to the plane.
+//! From a plane's levels to a tile of a network's input.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16, i32x16, u8x64, u16x32, u32x16};
 
-use super::activations::{Activations, Live};
+use super::activations::Activations;
 use super::bands::Bands;
-use crate::count::plan::model::{FindDepth, PIXEL, Resampling, Tile};
+use super::prefetch::Ahead;
+use crate::count::plan::model::{PIXEL, Resampling, Tile};
 use crate::error::Result;
 use crate::frame::Plane;
 
@@ -52,7 +53,11 @@ pub(super) fn resample(
             return quads.fill(0);
         }
         means[1].resize(len + 2 * LANES, 0);
-        dispatch!(bands.level, simd => for x in (0..len).step_by(2 * LANES) {
+        // The rows that the next quads need are fetched meanwhile.
+        let ahead = Ahead::after(levels.row(down.taps(ys[1]).last().map_or(0, |(y, _)| y)));
+        let bytes = ((across.step * down.step) as usize / 32).next_multiple_of(64);
+        dispatch!(bands.level, simd => for (at, x) in (0..len).step_by(2 * LANES).enumerate() {
+            ahead.fetch(at * bytes..(at + 1) * bytes);
             let pairs = means.each_ref().map(|row| u16x32::from_slice(simd, &row[x..][..2 * LANES]));
             look_up(simd, pairs, curve).store_slice(&mut quads[x / 2..][..LANES]);
         });
@@ -133,61 +138,4 @@ fn look_up<S: Simd>(simd: S, [upper, lower]: [u16x32<S>; 2], curve: &[u8]) -> i3
         inputs = is_reached.select(low.concat_swizzle_dyn(high, within), inputs);
     }
     inputs.bitcast()
-}
-
-/// Interpolates along the rows first, two at once, since only the second pass can use vectors.
-pub(super) fn interpolate(
-    bands: &Bands<'_>,
-    tile: Tile<'_>,
-    (output, live): (&Activations, &Live),
-    core: u32,
-    depth: &mut Plane,
-) {
-    let [xs, ys] = tile.own_pixels();
-    let place = |axis: usize, at| tile.axes[axis].place(at) - 16 * tile.sides[axis].whole.start;
-    let (places, width) = (Vec::from_iter(xs.clone().map(|x| place(0, x))), depth.extent.width);
-    // A number holds inside in its high half and depth in its low, and one of 64 bits two rows of them.
-    let widen = |quad_row: usize, pixels: &mut Vec<u64>, [upper, lower]: &mut [Vec<u32>; 2]| {
-        pixels.resize(2 * output.width + 1, 0);
-        let quads = output.row(quad_row, 0).iter().zip(output.row(quad_row, 1));
-        let pairs = pixels.as_chunks_mut::<2>().0.iter_mut().zip(quads);
-        dispatch!(bands.level, _ => for (pair, (&inside, &depth)) in pairs {
-            let spread = |quad: i32| quad as u64 & 0xffff | (quad as u64 & 0xffff_0000) << 16;
-            let both = spread(inside) << 16 | spread(depth);
-            *pair = [0, 8].map(|shift| both >> shift & 0x00ff_00ff_00ff_00ff);
-        });
-        for line in [&mut *upper, lower] {
-            line.clear();
-            line.resize(places.len(), 0);
-        }
-        for span in live.spans(quad_row, output.height) {
-            let [start, end] = [(32 * span.start).saturating_sub(15), 32 * span.end]
-                .map(|limit| places.partition_point(|&place| place < limit));
-            let lines = upper[start..end].iter_mut().zip(&mut lower[start..end]);
-            for ((upper, lower), &place) in lines.zip(&places[start..end]) {
-                let (near, part) = (&pixels[place / 16..place / 16 + 2], place as u64 % 16);
-                let both = near[0] * (16 - part) + near[1] * part;
-                (*upper, *lower) = (both as u32, (both >> 32) as u32);
-            }
-        }
-    };
-    bands.fill(&mut depth.keys[ys.start * width..ys.end * width], width, |rows, band| {
-        // The last two rows of quads that were widened, and which those are.
-        let (mut pixels, mut widened, mut known) = (Vec::new(), <[[_; 2]; 2]>::default(), [None; 2]);
-        for (row, keys) in rows.zip(band.chunks_exact_mut(width)) {
-            let at = place(1, ys.start + row);
-            let near = [at / 16, at.div_ceil(16)];
-            for quad_row in near.map(|y| y / 2) {
-                if known[quad_row % 2].replace(quad_row) != Some(quad_row) {
-                    widen(quad_row, &mut pixels, &mut widened[quad_row % 2]);
-                }
-            }
-            let ([above, below], part) = (near.map(|y| &widened[y / 2 % 2][y % 2]), at as u32 % 16);
-            let keys = keys[xs.clone()].iter_mut().zip(above).zip(below);
-            dispatch!(bands.level, _ => for ((key, &above), &below) in keys {
-                let both = above.wrapping_mul(16_u32.wrapping_sub(part)).wrapping_add(below.wrapping_mul(part));
-                *key = FindDepth::key(both >> 16, both & 0xffff, core);
-            });
-        }
-    });
 }

@@ -1,8 +1,8 @@
 //! The top-hat, at a cost that does not depend on its radius.
 //!
 //! The opening is a minimum along y and x, and then a maximum along x and y. A maximum is the minimum
-//! of the flipped keys. Both passes along x are done on each row as the first along y gives it, so
-//! the plane goes through memory only twice.
+//! of the flipped keys. Both passes along x are done on each row as the first along y gives it, and
+//! the plane is taken in strips, so it goes through memory only once.
 //!
 //! Along y this is van Herk's method. The windows of `2 * radius + 1` neighbouring outputs all hold
 //! one pivot, so each is the least of a stretch that ends at the pivot and of one that starts there.
@@ -14,71 +14,44 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u16x32};
 
 use super::bands::Bands;
+use super::prefetch::Ahead;
 use crate::count::plan::TopHat;
-use crate::error::Result;
 use crate::frame::{Extent, Plane};
 
 const LANES: usize = 32;
+/// The least rows that are opened at once. A strip also needs `radius` rows on either side.
+const STRIP_ROWS: usize = 180;
 
-/// The keys are those of `source` if there is one, and else the plane's own.
-pub(super) fn top_hat(
-    bands: &Bands<'_>,
-    step: TopHat,
-    source: Option<&[u16]>,
-    plane: &mut Plane,
-    spare: &mut Plane,
-) -> Result<()> {
-    let (extent, radius) = (plane.extent, step.radius);
-    let (flip, width) = (if step.dark_detail.is_some() { u16::MAX } else { 0 }, extent.width);
-    spare.reshape(extent)?;
-    bands.fill(&mut spare.keys, width, |rows, band| {
-        let (mut rows_of_x, mut block) = Default::default();
-        dispatch!(bands.level, simd => least_in_columns(simd, extent, source.unwrap_or(&plane.keys), rows.clone(), (radius, flip), &mut block, #[inline(always)] |row, least| {
-            let keys = &mut band[(row - rows.start) * width..][..width];
-            least_in_row(simd, least, radius, u16::MAX, &mut rows_of_x);
-            least_in_row(simd, least, radius, 0, &mut rows_of_x);
-            keys.copy_from_slice(least);
-        }));
+/// `keys` has the extent of `output`.
+pub(super) fn top_hat(bands: &Bands<'_>, step: TopHat, keys: &[u16], output: &mut Plane) {
+    let (Extent { width, height, .. }, radius) = (output.extent, step.radius);
+    let flip = if step.dark_detail.is_some() { u16::MAX } else { 0 };
+    bands.fill(&mut output.keys, width, |rows, band| {
+        let (mut strip, mut block, mut rows_of_x, mut first) = (Vec::new(), Vec::new(), Default::default(), rows.start);
+        while first < rows.end {
+            let (top, y) = (first / height * height, first % height);
+            let ys = y..height.min(rows.end - top).min(y + STRIP_ROWS.max(10 * radius));
+            let seen = y.saturating_sub(radius)..height.min(ys.end + radius);
+            let (plane, strip) = (&keys[top * width..][..height * width], aligned(&mut strip, seen.len() * width));
+            dispatch!(bands.level, simd => {
+                least(simd, plane, width, seen.clone(), (radius, flip), &mut block, #[inline(always)] |y, least| {
+                    least_in_row(simd, least, radius, u16::MAX, &mut rows_of_x);
+                    least_in_row(simd, least, radius, 0, &mut rows_of_x);
+                    strip[(y - seen.start) * width..][..width].copy_from_slice(least);
+                });
+                let in_strip = ys.start - seen.start..ys.end - seen.start;
+                least(simd, strip, width, in_strip, (radius, 0), &mut block, #[inline(always)] |row, least| {
+                    let (y, least) = (seen.start + row, least.iter());
+                    let details = band[(top + y - rows.start) * width..].iter_mut();
+                    for (detail, (key, least)) in details.zip(plane[y * width..].iter().zip(least)) {
+                        let own = key.abs_diff(*least ^ !flip);
+                        *detail = step.dark_detail.map_or(own, |white| white.wrapping_sub(own));
+                    }
+                });
+            });
+            first += ys.len();
+        }
     });
-    bands.fill(&mut plane.keys, width, |rows, band| {
-        let mut block = Vec::new();
-        dispatch!(bands.level, simd => least_in_columns(simd, extent, &spare.keys, rows.clone(), (radius, 0), &mut block, #[inline(always)] |row, least| {
-            let keys = &mut band[(row - rows.start) * width..][..width];
-            source.into_iter().for_each(|source| keys.copy_from_slice(&source[row * width..][..width]));
-            for (key, least) in keys.iter_mut().zip(least) {
-                let detail = key.abs_diff(*least ^ !flip);
-                *key = step.dark_detail.map_or(detail, |white| white.wrapping_sub(detail));
-            }
-        }));
-    });
-    Ok(())
-}
-
-/// Gives `take` each of `rows` with the least of the flipped keys within `radius` along y.
-#[inline(always)]
-fn least_in_columns<S: Simd>(
-    simd: S,
-    Extent { width, height, .. }: Extent,
-    keys: &[u16],
-    rows: Range<usize>,
-    (radius, flip): (usize, u16),
-    block: &mut Vec<u16>,
-    mut take: impl FnMut(usize, &mut [u16]),
-) {
-    for top in (rows.start / height * height..rows.end).step_by(height) {
-        let ys = rows.start.saturating_sub(top)..height.min(rows.end - top);
-        let plane = &keys[top * width..][..height * width];
-        least(
-            simd,
-            plane,
-            width,
-            ys,
-            (radius, flip),
-            block,
-            #[inline(always)]
-            |y, least| take(top + y, least),
-        );
-    }
 }
 
 /// `len` keys of `buffer` that start at a cache line.
@@ -191,10 +164,13 @@ fn take_in<S: Simd, const LOWERS: bool>(
     running: &mut [u16],
     output: &mut [u16],
 ) {
-    let (keys, last_keys) = keys.as_chunks::<LANES>();
+    let (ahead, (keys, last_keys)) = (Ahead::after(keys), keys.as_chunks::<LANES>());
     let ((running, last_running), (output, last_output)) =
         (running.as_chunks_mut::<LANES>(), output.as_chunks_mut::<LANES>());
-    for ((keys, running), output) in keys.iter().zip(running).zip(output) {
+    for (at, ((keys, running), output)) in keys.iter().zip(running).zip(output).enumerate() {
+        if LOWERS {
+            ahead.fetch(64 * at..64 * at + 64);
+        }
         let least = (u16x32::from_slice(simd, keys) ^ flip).min(u16x32::from_slice(simd, running));
         least.store_slice(running);
         if LOWERS { least.min(u16x32::from_slice(simd, output)) } else { least }

@@ -8,8 +8,8 @@ use super::split_steps::MergedBasins;
 use crate::count::plan::{Chain, Label, Split};
 use crate::error::Result;
 
-/// Outlines are spread over at most this many work-items.
-const TRACING_ITEMS: usize = 1 << 16;
+/// A batch's outlines are spread over at most this many work-items.
+const TRACING_ITEMS: usize = 1 << 15;
 
 /// The lists that `find_runs` has made, an item for each run.
 struct Lists {
@@ -138,7 +138,7 @@ impl Launcher<'_> {
         let (rule, of_pixels, roots) =
             basins.map_or(([0; 8], mask, mask), |it| (it.rule, it.of_pixels, it.roots));
         let (rank, objects) = (if step.outlines { step.rank } else { 0 }, self.capacities.objects);
-        let spacing = (TRACING_ITEMS / objects).clamp(1, 32);
+        let spacing = (TRACING_ITEMS / objects / self.batch.frames).clamp(1, 32);
         let [list_len, table_len, gap, words] =
             [self.capacities.runs, objects, spacing, measure_words(chain)].map(|it| it as u32);
         self.launch(

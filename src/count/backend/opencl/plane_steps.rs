@@ -39,26 +39,27 @@ impl Launcher<'_> {
             (self.plane()?, self.spare_plane(0)?, self.spare_plane(1)?);
         let (extent, size, radius) = (self.extent, self.size, step.radius as i32);
         let flip: u32 = if step.dark_detail.is_some() { 0xffff } else { 0 };
-        let blocks = |len: usize| extent.pixels() / len * len.div_ceil(2 * step.radius + 1);
-        for (input, flip) in [(plane, flip), (background, flip ^ 0xffff)] {
-            if step.radius <= MOST_LOCAL_RADIUS {
-                let segments = Work::Groups(extent.rows() * extent.width.div_ceil(ROW_SEGMENT));
+        let blocks =
+            8 * extent.stride() * extent.depth * extent.height.div_ceil(2 * step.radius + 1);
+        let segments = Work::Groups(extent.rows() * extent.width.div_ceil(ROW_SEGMENT));
+        // A long window along x is an odd number of short ones, so that the last ends in `across`.
+        let in_row = step.radius.min(extent.width);
+        let parts = in_row.div_ceil(MOST_LOCAL_RADIUS) | 1;
+        for (mut input, flip) in [(plane, flip), (background, flip ^ 0xffff)] {
+            for part in 0..parts {
+                let (radius, output) =
+                    (((in_row + part) / parts) as i32, [across, background][part % 2]);
                 self.launch(
                     "extremum_in_row",
                     segments,
-                    &[&input, &size, &radius, &flip, &across],
+                    &[&input, &size, &radius, &flip, &output],
                 )?;
-            } else {
-                self.launch(
-                    "extremum",
-                    blocks(extent.width),
-                    &[&input, &size, &0_u32, &radius, &flip, &across],
-                )?;
+                input = output;
             }
             self.launch(
-                "extremum",
-                blocks(extent.height),
-                &[&across, &size, &1_u32, &radius, &flip, &background],
+                "extremum_in_column",
+                blocks,
+                &[&across, &size, &radius, &flip, &background],
             )?;
         }
         let white = u32::from(step.dark_detail.unwrap_or(0));

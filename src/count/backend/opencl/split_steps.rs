@@ -26,7 +26,7 @@ pub(super) struct MergedBasins {
 impl Launcher<'_> {
     pub(super) fn split(&mut self, split: &Split, rank: u32) -> Result<MergedBasins> {
         let (size, header, pixels) = (self.size, self.header, self.extent.pixels());
-        let capacities = self.capacities;
+        let (capacities, tiled) = (self.capacities, self.tiled_pixels());
         let basins = self.memory(|space| &mut space.basins, 4 * pixels)?;
         let (heights, ties, prominence) = match split {
             Split::Necks { ties } => {
@@ -53,14 +53,14 @@ impl Launcher<'_> {
         let passes = self.memory(|space| &mut space.passes, PASS_BYTES * capacities.passes)?;
         self.launch(
             "point_uphill",
-            pixels,
+            tiled,
             &[&heights, &size, &rule, &ties, &header, &uphill, &table, &roots],
         )?;
-        self.launch("climb", pixels, &[&uphill, &size, &header, &basins])?;
+        self.launch("climb", tiled, &[&uphill, &size, &header, &basins])?;
         self.launch("finish_climbs", pixels / PIXELS_PER_CLIMBER, &[&size, &header, &basins])?;
         self.launch(
             "list_passes",
-            pixels,
+            tiled,
             &[&heights, &size, &rule, &header, &basins, &table, &passes],
         )?;
         for round in 1..=capacities.rounds as u32 {
@@ -76,6 +76,11 @@ impl Launcher<'_> {
         Ok(MergedBasins { rule, of_pixels: basins, table, roots, cuts })
     }
 
+    /// The work-items that `own_pixel` of `common.cl` needs.
+    fn tiled_pixels(&self) -> usize {
+        self.extent.width.next_multiple_of(8) * self.extent.height.next_multiple_of(4)
+    }
+
     /// `spare` has a word for each pixel.
     fn distances(&mut self, spare: Memory) -> Result<Memory> {
         let (size, extent, mask, in_row) =
@@ -83,7 +88,7 @@ impl Launcher<'_> {
         let distances = self.memory(|space| &mut space.distances, 4 * extent.pixels())?;
         let is_far = self.zeroed(|space| &mut space.far_columns, 4 * extent.width)?;
         self.launch("row_distances", 8 * extent.words(), &[&mask, &size, &in_row])?;
-        self.launch("near_distances", extent.pixels(), &[&in_row, &size, &distances, &is_far])?;
+        self.launch("near_distances", self.tiled_pixels(), &[&in_row, &size, &distances, &is_far])?;
         self.launch("far_distances", extent.width, &[&in_row, &size, &distances, &is_far, &spare])?;
         Ok(distances)
     }

@@ -12,14 +12,15 @@ use parking_lot::Mutex;
 
 use super::discover::DeviceInfo;
 use super::slot::Slot;
-use super::workspace::batch_limit;
+use super::workspace::{batch_limit, is_long};
 use crate::count::backend::Job;
 use crate::error::{Result, contain_panic};
 use crate::wait::Inbox;
 use crate::workers::{MOST_IN_FLIGHT, spawn};
 
-/// The device's own clock is read no more often than this, since that costs some 20 µs.
+/// The device's own clock is read no more often than this, since that slows each of a batch's launches.
 const TIMING_INTERVAL: Duration = Duration::from_millis(4);
+const LONG_TIMING_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Jobs of one program, within its batch limit, and at least one.
 pub(super) type Jobs = Vec<Job>;
@@ -96,7 +97,8 @@ fn upload(
         let now = Instant::now();
         let is_timed = now >= *next_timing.lock();
         if is_timed {
-            *next_timing.lock() = now + TIMING_INTERVAL;
+            *next_timing.lock() =
+                now + if is_long(&program) { LONG_TIMING_INTERVAL } else { TIMING_INTERVAL };
         }
         let frames = jobs.iter().map(|job| job.frame.clone()).collect();
         let so_far = contain_panic("upload", || slot.upload(frames, &program, is_timed));

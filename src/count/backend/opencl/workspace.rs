@@ -96,11 +96,15 @@ pub(super) fn batch_limit(device: &DeviceInfo, program: &Program) -> usize {
     if device.shares_host_memory || has_model && program.extent().depth > 1 {
         return 1;
     }
-    let bytes =
-        if has_model || is_split(program) { MOST_LONG_BATCH_BYTES } else { MOST_BATCH_BYTES };
+    let bytes = if is_long(program) { MOST_LONG_BATCH_BYTES } else { MOST_BATCH_BYTES };
     // A batch takes no more than a sixteenth of the device's memory.
     let fitting = device.memory_bytes / 16 / total_bytes(&frame_buffers(program)) as u64;
     (bytes / frame_stride(&program.layout)).min(fitting as usize).clamp(1, MOST_BATCH_FRAMES)
+}
+
+/// Whether it takes dozens of launches.
+pub(super) fn is_long(program: &Program) -> bool {
+    program.models().next().is_some() || is_split(program)
 }
 
 fn is_split(program: &Program) -> bool {
