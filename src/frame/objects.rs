@@ -34,11 +34,11 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
-    const NONE: Self =
+    pub const NONE: Self =
         Self { first: u32::MAX, area: 0, low: [u32::MAX; 3], high: [0; 3], moments: [0; 3] };
 
     #[inline]
-    fn add(&mut self, run: &Run, extent: Extent) {
+    pub fn add(&mut self, run: &Run, extent: Extent) {
         let (start, last) = (u32::from(run.start), u32::from(run.end) - 1);
         let height = extent.height as u32;
         let (y, z) =

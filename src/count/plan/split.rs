@@ -51,6 +51,7 @@ impl Split {
     }
 
     /// With `rank` 1, only pixels that share a side are neighbours.
+    #[inline(always)]
     pub fn neighbours(rank: u32) -> &'static [([i32; 2], u32)] {
         &Self::NEIGHBOURS[..if rank == 1 { 2 } else { 4 }]
     }

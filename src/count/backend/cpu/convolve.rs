@@ -111,9 +111,10 @@ fn convolve(
                 }
                 taps.extend([&even[..], &odd[..], &even[1..]]);
             });
+        } else if layer.side == 3 {
+            lines.for_each(|line| taps.extend([line, &line[1..], &line[2..]]));
         } else {
-            let first = 1 - layer.side / 2;
-            lines.for_each(|line| taps.extend((first..first + layer.side).map(|x| &line[x..])));
+            lines.for_each(|line| taps.push(&line[1..]));
         }
         let row = OutputRow { taps: &taps, packed, short_runs, spans, pitch, words };
         convolve_row(bands.level, row);
@@ -191,8 +192,11 @@ mod x86 {
                 span.end..span.end + left_over
             }));
             row.compute::<_, _, 8, 3>(simd, dot, None::<fn(_) -> _>);
-            for x in ends.into_iter().flat_map(|xs| xs.step_by(4)) {
-                row.four_columns(simd, x, dot);
+            let quads = row.short_runs.len();
+            for first in (0..quads).step_by(8).map(|first| first.min(quads.saturating_sub(8))) {
+                for x in ends.iter().flat_map(|xs| xs.clone().step_by(4)) {
+                    row.four_columns(simd, first, x, dot);
+                }
             }
         }
     );
@@ -323,47 +327,45 @@ impl OutputRow<'_> {
 
 #[cfg(target_arch = "x86_64")]
 impl OutputRow<'_> {
-    /// Makes four places from `x` on, with a lane for each channel. It needs 32 channels or more.
+    /// Makes eight quads from `first` on, at four places from `x` on, with a lane for each channel.
     #[inline(always)]
     fn four_columns<S: Simd>(
         &mut self,
         simd: S,
+        first: usize,
         x: usize,
         dot: impl Fn(i32x16<S>, i32x16<S>, i32x16<S>) -> i32x16<S>,
     ) {
-        let (taps, quads) = (self.taps.len(), self.short_runs.len());
+        let taps = self.taps.len();
         let lines = self.packed.as_chunks::<{ Layer::BLOCK }>().0;
-        for first in (0..quads).step_by(8).map(|first| first.min(quads - 8)) {
-            let blocks: [_; 4] =
-                std::array::from_fn(|at| &lines[(first / 2 + at) * (taps + 3)..][..taps + 3]);
-            let joined = |low: &[i32; 8], high: &[i32; 8]| {
-                i32x8::from_slice(simd, low).combine(i32x8::from_slice(simd, high))
-            };
-            let vector = |half: usize, line: usize| {
-                joined(&blocks[2 * half][line], &blocks[2 * half + 1][line])
-            };
-            let mut sums = [[vector(0, taps); 4], [vector(1, taps); 4]];
-            let [a, b, c, d] = blocks.map(<[_]>::iter);
-            for (values, ((a, b), (c, d))) in self.taps.iter().zip(a.zip(b).zip(c.zip(d))) {
-                let values = &values[x..x + 4];
-                for (sums, weights) in sums.iter_mut().zip([joined(a, b), joined(c, d)]) {
-                    for (sum, &value) in sums.iter_mut().zip(values) {
-                        *sum = dot(*sum, i32x16::splat(simd, value), weights);
-                    }
+        let blocks: [_; 4] =
+            std::array::from_fn(|at| &lines[(first / 2 + at) * (taps + 3)..][..taps + 3]);
+        let joined = |low: &[i32; 8], high: &[i32; 8]| {
+            i32x8::from_slice(simd, low).combine(i32x8::from_slice(simd, high))
+        };
+        let vector =
+            |half: usize, line: usize| joined(&blocks[2 * half][line], &blocks[2 * half + 1][line]);
+        let mut sums = [[vector(0, taps); 4], [vector(1, taps); 4]];
+        let [a, b, c, d] = blocks.map(<[_]>::iter);
+        for (values, ((a, b), (c, d))) in self.taps.iter().zip(a.zip(b).zip(c.zip(d))) {
+            let values = &values[x..x + 4];
+            for (sums, weights) in sums.iter_mut().zip([joined(a, b), joined(c, d)]) {
+                for (sum, &value) in sums.iter_mut().zip(values) {
+                    *sum = dot(*sum, i32x16::splat(simd, value), weights);
                 }
             }
-            for (half, mut sums) in sums.into_iter().enumerate() {
-                for sum in &mut sums {
-                    *sum = ((*sum).max(0).min(vector(half, taps + 1)) * vector(half, taps + 2))
-                        >> Layer::SHIFT;
-                }
-                let words: i32x16<S> =
-                    sums[0].narrow(sums[1]).narrow(sums[2].narrow(sums[3])).bitcast();
-                for quad in 0..4 {
-                    let own = [0, 4, 8, 12].map(|place| words[place + quad]);
-                    self.words[(first + 4 * half + quad) * self.pitch + 1 + x..][..4]
-                        .copy_from_slice(&own);
-                }
+        }
+        for (half, mut sums) in sums.into_iter().enumerate() {
+            for sum in &mut sums {
+                *sum = ((*sum).max(0).min(vector(half, taps + 1)) * vector(half, taps + 2))
+                    >> Layer::SHIFT;
+            }
+            let words: i32x16<S> =
+                sums[0].narrow(sums[1]).narrow(sums[2].narrow(sums[3])).bitcast();
+            for quad in 0..4 {
+                let own = [0, 4, 8, 12].map(|place| words[place + quad]);
+                self.words[(first + 4 * half + quad) * self.pitch + 1 + x..][..4]
+                    .copy_from_slice(&own);
             }
         }
     }

@@ -15,7 +15,7 @@ use super::canvas::{
 use super::distance::squared_distances;
 use crate::count::plan::Split;
 use crate::error::Result;
-use crate::frame::{Extent, Objects, Plane, Run, Sets, reserve, zeros};
+use crate::frame::{Extent, Objects, Plane, Run, Sets, Sums, reserve, zeros};
 
 /// What an object is cut into.
 struct Pieces {
@@ -55,7 +55,7 @@ pub(super) fn split(
         pieces
     })?;
 
-    let (mut runs, mut peaks) = (Vec::new(), Vec::new());
+    let (mut runs, mut peaks, mut sums) = (Vec::new(), Vec::new(), Vec::new());
     reserve(
         &mut runs,
         objects.runs.len() + all_pieces.iter().map(|it| it.runs.len()).sum::<usize>(),
@@ -74,14 +74,18 @@ pub(super) fn split(
             let (number, peak) = &mut numbers[*first + part.object as usize];
             let object = *number.get_or_insert_with(|| {
                 peaks.push(*peak as u16);
-                peaks.len() as u32 - 1
+                sums.push(if count == 0 { objects.sums[run.object as usize] } else { Sums::NONE });
+                sums.len() as u32 - 1
             });
+            if count > 0 {
+                sums[object as usize].add(part, extent);
+            }
             runs.push(Run { object, ..*part });
         }
         *parts = &parts[count..];
     }
     peaks.retain(|_| matches!(split, Split::Depth(_)));
-    Ok(Objects { peaks, ..Objects::of(runs, extent) })
+    Ok(Objects { sums, runs, peaks, ..Objects::default() })
 }
 
 #[inline(always)]
@@ -191,7 +195,11 @@ impl Watershed<'_> {
                 // then the step. A rise is too small to overflow, and every fall is taken as 1.
                 let own = load(simd, self.heights, start);
                 let mut best = i32x16::splat(simd, 7 << 4 | STAY);
-                for (pair, &([dx, dy], weight)) in (0..).zip(Split::neighbours(self.rank)) {
+                // A constant list lets the loop be unrolled.
+                for (pair, &([dx, dy], weight)) in (0..).zip(Split::neighbours(2)) {
+                    if pair as usize == Split::neighbours(self.rank).len() {
+                        break;
+                    }
                     for (sign, tie_break) in [(-1, 8 + 6 - pair), (1, 6 - pair)] {
                         let at = start.wrapping_add_signed(self.step([sign * dx, sign * dy]));
                         let rise: i32x16<S> =

@@ -24,34 +24,68 @@ const STRIP_ROWS: usize = 180;
 
 /// `keys` has the extent of `output`.
 pub(super) fn top_hat(bands: &Bands<'_>, step: TopHat, keys: &[u16], output: &mut Plane) {
-    let (Extent { width, height, .. }, radius) = (output.extent, step.radius);
-    let flip = if step.dark_detail.is_some() { u16::MAX } else { 0 };
+    let Extent { width, height, .. } = output.extent;
     bands.fill(&mut output.keys, width, |rows, band| {
-        let (mut strip, mut block, mut rows_of_x, mut first) = (Vec::new(), Vec::new(), Default::default(), rows.start);
+        let (mut buffers, mut first) = (Default::default(), rows.start);
         while first < rows.end {
             let (top, y) = (first / height * height, first % height);
-            let ys = y..height.min(rows.end - top).min(y + STRIP_ROWS.max(10 * radius));
-            let seen = y.saturating_sub(radius)..height.min(ys.end + radius);
-            let (plane, strip) = (&keys[top * width..][..height * width], aligned(&mut strip, seen.len() * width));
-            dispatch!(bands.level, simd => {
-                least(simd, plane, width, seen.clone(), (radius, flip), &mut block, #[inline(always)] |y, least| {
-                    least_in_row(simd, least, radius, u16::MAX, &mut rows_of_x);
-                    least_in_row(simd, least, radius, 0, &mut rows_of_x);
-                    strip[(y - seen.start) * width..][..width].copy_from_slice(least);
-                });
-                let in_strip = ys.start - seen.start..ys.end - seen.start;
-                least(simd, strip, width, in_strip, (radius, 0), &mut block, #[inline(always)] |row, least| {
-                    let (y, least) = (seen.start + row, least.iter());
-                    let details = band[(top + y - rows.start) * width..].iter_mut();
-                    for (detail, (key, least)) in details.zip(plane[y * width..].iter().zip(least)) {
-                        let own = key.abs_diff(*least ^ !flip);
-                        *detail = step.dark_detail.map_or(own, |white| white.wrapping_sub(own));
-                    }
-                });
-            });
+            let ys = y..height.min(rows.end - top).min(y + STRIP_ROWS.max(4 * step.radius));
+            let plane = (&keys[top * width..][..height * width], width);
+            let details = &mut band[(first - rows.start) * width..];
             first += ys.len();
+            dispatch!(bands.level, simd => in_strip(simd, step, plane, ys, &mut buffers, details));
         }
     });
+}
+
+/// Gives `details` the top-hat of the rows `ys` of a plane.
+#[inline(always)]
+fn in_strip<S: Simd>(
+    simd: S,
+    TopHat { radius, dark_detail }: TopHat,
+    (plane, width): (&[u16], usize),
+    ys: Range<usize>,
+    (strip, block, rows_of_x): &mut (Vec<u16>, Vec<u16>, [Vec<u16>; 3]),
+    details: &mut [u16],
+) {
+    let flip = if dark_detail.is_some() { u16::MAX } else { 0 };
+    let seen = ys.start.saturating_sub(radius)..(plane.len() / width).min(ys.end + radius);
+    let strip = aligned(strip, seen.len() * width);
+    least(
+        simd,
+        plane,
+        width,
+        seen.clone(),
+        (radius, flip),
+        block,
+        #[inline(always)]
+        |y, least| {
+            least_in_row(simd, least, radius, u16::MAX, rows_of_x);
+            least_in_row(simd, least, radius, 0, rows_of_x);
+            strip[(y - seen.start) * width..][..width].copy_from_slice(least);
+        },
+    );
+    let own_rows = ys.start - seen.start..ys.end - seen.start;
+    least(
+        simd,
+        strip,
+        width,
+        own_rows,
+        (radius, 0),
+        block,
+        #[inline(always)]
+        |row, least| {
+            let y = seen.start + row;
+            let details = &mut details[(y - ys.start) * width..][..width];
+            for (detail, (key, least)) in
+                details.iter_mut().zip(plane[y * width..].iter().zip(least))
+            {
+                let own = key.abs_diff(*least ^ !flip);
+                *detail = dark_detail.map_or(own, |white| white.wrapping_sub(own));
+            }
+            Ahead::after(details).fetch(0..2 * width);
+        },
+    );
 }
 
 /// `len` keys of `buffer` that start at a cache line.
