@@ -104,14 +104,27 @@ void store_keys(ushort8 keys, global ushort *plane, Extent extent, Octet octet) 
     }
 }
 
-// This work-item's pixel of a plane, which may lie beyond its edges. The 32 work-items that a GPU runs
-// together take a tile, which far more often than a stretch of a row lies wholly in the background.
-enum { TILE_WIDTH = 8, TILE_HEIGHT = 32 / TILE_WIDTH };
+// Some kernels have far more to do in an object than in the background. The 32 work-items that a GPU
+// runs together therefore take a tile of a plane, which lies wholly in the background more often than
+// a stretch of a row does. They then take further tiles far below it, which evens out their loads.
+enum { TILE_WIDTH = 8, TILE_HEIGHT = 4 };
 
-uint2 own_pixel(Extent extent) {
-    uint id = get_global_id(0), across = (extent.width + TILE_WIDTH - 1) / TILE_WIDTH;
-    return (uint2)(id / 32 % across * TILE_WIDTH + id % TILE_WIDTH,
-                   id / 32 / across * TILE_HEIGHT + id % 32 / TILE_WIDTH);
+#define FOR_OWN_PIXELS(pixel, extent) \
+    for (uint2 pixel = first_own_pixel(extent), down = (uint2)(0, rows_at_once(extent)); \
+         is_in_plane(pixel, extent); pixel += down)
+
+uint tiles_across(Extent extent) {
+    return (extent.width + TILE_WIDTH - 1) / TILE_WIDTH;
+}
+
+uint rows_at_once(Extent extent) {
+    return (uint)get_global_size(0) / 32 / tiles_across(extent) * TILE_HEIGHT;
+}
+
+uint2 first_own_pixel(Extent extent) {
+    uint id = get_global_id(0), y = id / 32 / tiles_across(extent) * TILE_HEIGHT;
+    return (uint2)(id / 32 % tiles_across(extent) * TILE_WIDTH + id % TILE_WIDTH,
+                   y < rows_at_once(extent) ? y + id % 32 / TILE_WIDTH : extent.height);
 }
 
 bool is_in_plane(uint2 pixel, Extent extent) {

@@ -50,25 +50,23 @@ uint square_in_row(uint distance) {
 kernel void near_distances(global const ushort *in_row, Extent extent, global uint *distances,
                            global uint *is_far) {
     in_row += own_start(pixel_count(extent));
-    uint2 pixel = own_pixel(extent);
-    uint index = pixel.y * extent.width + pixel.x;
-    if (!is_in_plane(pixel, extent)) {
-        return;
-    }
-    uint best = square_in_row(in_row[index]);
-    if (best > 1) {
-        uint above = pixel.y, below = extent.height - 1 - above, dy = 1;
-        for (; dy * dy < best && dy <= NEAR_ROWS; dy++) {
-            // A row that is out of reach gives way to a nearer one, which changes nothing.
-            uint up = in_row[index - min(dy, above) * extent.width];
-            uint down = in_row[index + min(dy, below) * extent.width];
-            best = min(best, add_sat(square_in_row(min(up, down)), dy * dy));
+    FOR_OWN_PIXELS(pixel, extent) {
+        uint index = pixel.y * extent.width + pixel.x;
+        uint best = square_in_row(in_row[index]);
+        if (best > 1) {
+            uint above = pixel.y, below = extent.height - 1 - above, dy = 1;
+            for (; dy * dy < best && dy <= NEAR_ROWS; dy++) {
+                // A row that is out of reach gives way to a nearer one, which changes nothing.
+                uint up = in_row[index - min(dy, above) * extent.width];
+                uint down = in_row[index + min(dy, below) * extent.width];
+                best = min(best, add_sat(square_in_row(min(up, down)), dy * dy));
+            }
+            if (dy * dy < best) {
+                atomic_or(&is_far[own_start(extent.width) + pixel.x], 1);
+            }
         }
-        if (dy * dy < best) {
-            atomic_or(&is_far[own_start(extent.width) + pixel.x], 1);
-        }
+        distances[own_start(pixel_count(extent)) + index] = best;
     }
-    distances[own_start(pixel_count(extent)) + index] = best;
 }
 
 // The squared distance from row `y` of a column to the nearest background in row `source`.

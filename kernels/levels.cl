@@ -24,11 +24,22 @@ uint rounded_bin(uint value) {
 }
 
 uint rounded_median(global const uint *counts) {
-    uint total = 0, bin = 0;
-    for (uint other = 0; other < ROUNDED_BINS; other++) {
-        total += counts[other];
+    // The bins are added up sixteen at a time first, whose loads need not wait for each other.
+    uint sums[ROUNDED_BINS / 16], total = 0, bin = 0, passed = 0;
+#pragma unroll
+    for (uint part = 0; part < ROUNDED_BINS / 16; part++) {
+        global const uint4 *own = (global const uint4 *)counts + 4 * part;
+        uint4 sum = own[0] + own[1] + own[2] + own[3];
+        sums[part] = total += sum.x + sum.y + sum.z + sum.w;
     }
-    for (uint passed = counts[0]; total != 0 && passed <= total / 2;) {
+#pragma unroll
+    for (uint part = 0; part < ROUNDED_BINS / 16; part++) {
+        if (total != 0 && sums[part] <= total / 2) {
+            bin = 16 * (part + 1);
+            passed = sums[part];
+        }
+    }
+    for (passed += counts[bin]; total != 0 && passed <= total / 2;) {
         passed += counts[++bin];
     }
     uint dropped = sub_sat(bin / 16, 1u);

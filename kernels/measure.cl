@@ -10,9 +10,11 @@ typedef struct {
     global const uchar *mask;
     global const uint *basins, *roots;
     uint root;
+    // The basin that was last found to belong to it, which saves looking up its root again.
+    uint known;
 } Member;
 
-bool is_member(const Member *object, Extent extent, int2 at) {
+bool is_member(Member *object, Extent extent, int2 at) {
     if ((uint)at.x >= extent.width || (uint)at.y >= extent.height) {
         return false;
     }
@@ -20,7 +22,10 @@ bool is_member(const Member *object, Extent extent, int2 at) {
         return object->mask[8 * at.y * extent.stride + at.x / 8] >> at.x % 8 & 1;
     }
     uint basin = object->basins[at.y * extent.width + at.x];
-    return basin != NONE && object->roots[basin - HAS_BASIN] == object->root;
+    if (basin != NONE && basin != object->known && object->roots[basin - HAS_BASIN] == object->root) {
+        object->known = basin;
+    }
+    return basin == object->known;
 }
 
 // From a vertex to the pixel that is ahead on the object's side, heading left, down, right or up.
@@ -29,7 +34,7 @@ int2 ahead_of(uint heading) {
 }
 
 // The lengths along x and y, and the corners, as `Outline::trace` in src/frame/outline.rs has them.
-uint3 trace(const Member *object, Extent extent, uint rank, int2 start) {
+uint3 trace(Member *object, Extent extent, uint rank, int2 start) {
     while (is_member(object, extent, start)) {
         start.x++;
     }
@@ -81,7 +86,7 @@ kernel void trace_outlines(global const uchar *mask, Extent extent, uint rank, W
         return;
     }
     uint first = table[place].first;
-    Member object = {mask + own_start(8 * word_count(extent)), basins, roots, NONE};
+    Member object = {mask + own_start(8 * word_count(extent)), basins, roots, NONE, 0};
     if (rule.rounds != 0) {
         object.basins += own_start(pixel_count(extent));
         object.roots += own_start(rule.basin_capacity);

@@ -77,46 +77,44 @@ kernel void point_uphill(global const uint *heights, Extent extent, Watershed ru
                          global const uint *ties, global uint *header, global uint *uphill,
                          global Basin *table, global uint *parents) {
     uphill += own_start(pixel_count(extent));
-    uint2 pixel = own_pixel(extent);
-    uint index = pixel.y * extent.width + pixel.x;
-    if (!is_in_plane(pixel, extent)) {
-        return;
-    }
-    uint own = height_at(heights, extent, rule, index);
-    if (own == 0) {
-        uphill[index] = NONE;
-        return;
-    }
-    uint best = 0, chosen = index;
+    FOR_OWN_PIXELS(pixel, extent) {
+        uint index = pixel.y * extent.width + pixel.x;
+        uint own = height_at(heights, extent, rule, index);
+        if (own == 0) {
+            uphill[index] = NONE;
+            continue;
+        }
+        uint best = 0, chosen = index;
 #pragma unroll
-    for (uint direction = 0; direction < 8; direction++) {
-        bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
-        uint neighbour = index + step_of(direction, extent);
-        uint next = exists ? height_at(heights, extent, rule, neighbour) : 0;
-        uint rise = (next - own) * (direction < 4 ? 14 : 10) + (direction % 2 == 0);
-        if (next >= own && rise > best) {
-            best = rise;
-            chosen = neighbour;
+        for (uint direction = 0; direction < 8; direction++) {
+            bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
+            uint neighbour = index + step_of(direction, extent);
+            uint next = exists ? height_at(heights, extent, rule, neighbour) : 0;
+            uint rise = (next - own) * (direction < 4 ? 14 : 10) + (direction % 2 == 0);
+            if (next >= own && rise > best) {
+                best = rise;
+                chosen = neighbour;
+            }
         }
-    }
-    if (chosen != index) {
-        uphill[index] = chosen;
-        return;
-    }
-    uint number = atomic_inc(&header[own_start(HEADER_WORDS) + HEADER_BASINS]), low = 0;
-    uphill[index] = HAS_BASIN | number;
-    for (uint high = own; low < high;) {
-        uint middle = low + (high - low) / 2;
-        if (merges(rule, ties, own, middle)) {
-            high = middle;
-        } else {
-            low = middle + 1;
+        if (chosen != index) {
+            uphill[index] = chosen;
+            continue;
         }
-    }
-    if (number < rule.basin_capacity) {
-        Basin basin = {low, NONE, NONE, NONE};
-        table[own_start(rule.basin_capacity) + number] = basin;
-        parents[own_start(rule.basin_capacity) + number] = number;
+        uint number = atomic_inc(&header[own_start(HEADER_WORDS) + HEADER_BASINS]), low = 0;
+        uphill[index] = HAS_BASIN | number;
+        for (uint high = own; low < high;) {
+            uint middle = low + (high - low) / 2;
+            if (merges(rule, ties, own, middle)) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        if (number < rule.basin_capacity) {
+            Basin basin = {low, NONE, NONE, NONE};
+            table[own_start(rule.basin_capacity) + number] = basin;
+            parents[own_start(rule.basin_capacity) + number] = number;
+        }
     }
 }
 
@@ -125,18 +123,16 @@ kernel void climb(global const uint *uphill, Extent extent, global uint *header,
                   global uint *basins) {
     uphill += own_start(pixel_count(extent));
     basins += own_start(pixel_count(extent));
-    uint2 pixel = own_pixel(extent);
-    uint index = pixel.y * extent.width + pixel.x;
-    if (!is_in_plane(pixel, extent)) {
-        return;
-    }
-    uint at = uphill[index];
-    for (int steps = 0; steps < MOST_STEPS && (at & HAS_BASIN) == 0; steps++) {
-        at = uphill[at];
-    }
-    basins[index] = at;
-    if ((at & HAS_BASIN) == 0) {
-        atomic_or(&header[own_start(HEADER_WORDS) + HEADER_HAS_LONG_CLIMBS], 1);
+    FOR_OWN_PIXELS(pixel, extent) {
+        uint index = pixel.y * extent.width + pixel.x;
+        uint at = uphill[index];
+        for (int steps = 0; steps < MOST_STEPS && (at & HAS_BASIN) == 0; steps++) {
+            at = uphill[at];
+        }
+        basins[index] = at;
+        if ((at & HAS_BASIN) == 0) {
+            atomic_or(&header[own_start(HEADER_WORDS) + HEADER_HAS_LONG_CLIMBS], 1);
+        }
     }
 }
 
@@ -167,30 +163,31 @@ kernel void list_passes(global const uint *heights, Extent extent, Watershed rul
     header += own_start(HEADER_WORDS);
     basins += own_start(pixel_count(extent));
     table += own_start(rule.basin_capacity);
-    uint2 pixel = own_pixel(extent);
-    uint index = pixel.y * extent.width + pixel.x;
-    uint own = is_in_plane(pixel, extent) ? basins[index] : NONE;
-    if (own == NONE || header[HEADER_BASINS] > rule.basin_capacity) {
-        return;
-    }
-    if ((pixel.x == 0 || basins[index - 1] != own) &&
-        (pixel.y == 0 || basins[index - extent.width] != own)) {
-        atomic_min(&table[own - HAS_BASIN].first_pixel, index);
-    }
-#pragma unroll
-    for (uint direction = 1; direction < 8; direction += 2) {
-        bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
-        uint next = index + step_of(direction, extent), other = exists ? basins[next] : NONE;
-        if (other == own || other == NONE) {
+    FOR_OWN_PIXELS(pixel, extent) {
+        uint index = pixel.y * extent.width + pixel.x;
+        uint own = basins[index];
+        if (own == NONE || header[HEADER_BASINS] > rule.basin_capacity) {
             continue;
         }
-        Pass pass = {
-            min(height_at(heights, extent, rule, index), height_at(heights, extent, rule, next)),
-            own - HAS_BASIN, other - HAS_BASIN};
-        if (pass.height >= min(table[pass.own].least_pass, table[pass.other].least_pass)) {
-            uint place = atomic_inc(&header[HEADER_PASSES]);
-            if (place < rule.pass_capacity) {
-                passes[own_start(rule.pass_capacity) + place] = pass;
+        if ((pixel.x == 0 || basins[index - 1] != own) &&
+            (pixel.y == 0 || basins[index - extent.width] != own)) {
+            atomic_min(&table[own - HAS_BASIN].first_pixel, index);
+        }
+#pragma unroll
+        for (uint direction = 1; direction < 8; direction += 2) {
+            bool exists = direction < rule.directions && has_neighbour(pixel, direction, extent);
+            uint next = index + step_of(direction, extent), other = exists ? basins[next] : NONE;
+            if (other == own || other == NONE) {
+                continue;
+            }
+            uint height =
+                min(height_at(heights, extent, rule, index), height_at(heights, extent, rule, next));
+            Pass pass = {height, own - HAS_BASIN, other - HAS_BASIN};
+            if (pass.height >= min(table[pass.own].least_pass, table[pass.other].least_pass)) {
+                uint place = atomic_inc(&header[HEADER_PASSES]);
+                if (place < rule.pass_capacity) {
+                    passes[own_start(rule.pass_capacity) + place] = pass;
+                }
             }
         }
     }

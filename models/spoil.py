@@ -61,7 +61,7 @@ class Scene:
     def add_slab(self) -> None:
         dice = self.dice
         shape = self.distance(max(self.light.shape) * dice.scale(0.2, 0.7), dice.scale(1, 3)) < 1
-        glow = blur(shape * self.contrast * dice.scale(0.4, 20), dice.scale(1, 20))
+        glow = blur(shape * self.contrast * dice.scale(0.4, 20), dice.scale(0.3, 20))
         texture = dice.sometimes(0.5, 0, 0.15) * self.clouds(self.diameter * dice.scale(0.3, 3))
         noise = dice.between(0, 1.5) * np.sqrt(glow.clip(min=0)) * self.clouds(0)
         self.light += glow + noise + texture * glow.clip(max=self.contrast)

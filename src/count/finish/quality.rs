@@ -113,7 +113,7 @@ fn is_clumped(objects: &[Sums], usual_area: u32, is_stack: bool) -> bool {
 /// `NEAR`. A frame may be too blurred to give objects, so one without any is sampled all over.
 /// The second number is the same for how the rows bend.
 fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> Option<(f64, f64)> {
-    let (extent, pixels) = (program.extent(), frame.pixels());
+    let extent = program.extent();
     if extent.height < 2 {
         return None;
     }
@@ -127,8 +127,7 @@ fn focus(frame: &Frame, program: &Program, chain: &Chain, objects: &[Sums]) -> O
     let mut bends = [0.0; 2];
     for (xs, y, z) in stretches {
         for (row, y) in rows.iter_mut().zip(y.min(extent.height - 2)..) {
-            row.clear();
-            row.extend(xs.clone().map(|x| chain.intensity.at(&pixels, &program.window, (x, y, z))));
+            cpu::read_values((frame, program), &chain.intensity, (xs.clone(), y, z), row);
         }
         let product = |[upper, lower]: [&[f64]; 2], apart: usize| {
             let [upper, lower] =

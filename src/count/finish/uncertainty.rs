@@ -3,6 +3,9 @@
 //! It looks at the objects' confidence and at a sample of the frame, so it takes little time and is
 //! the same for every back end. `docs/accuracy.md` says which images the limits were chosen on.
 
+use fearless_simd::{Level, dispatch};
+
+use crate::count::backend::cpu;
 use crate::count::plan::model::confidence;
 use crate::count::plan::{Chain, Program, Step};
 use crate::frame::{Extent, Frame, Objects, Sums, Voxel};
@@ -65,41 +68,50 @@ impl Rises {
         nuclei: &[Sums],
         diameter: usize,
     ) -> Self {
-        let (Extent { width, height, depth }, pixels) = (program.extent(), frame.pixels());
+        let Extent { width, height, depth } = program.extent();
         let is_dark = |step: &Step| matches!(step, Step::Normalize(step) if step.invert);
-        let sign = if chain.steps.iter().any(is_dark) { -1.0 } else { 1.0 };
         let (len, count) = (width.min(STRETCH_PIXELS), STRETCHES.min(height / 2 * depth));
-        let mut rises = Self::default();
-        for at in 0..count {
-            // Steps of other lengths along each axis scatter the stretches.
+        // Steps of other lengths along each axis scatter the stretches.
+        let starts = Vec::from_iter((0..count).map(|at| {
             let left = (width - len) * (7 * at % count) / count;
-            let y = (2 * at + 1) * (height - 1) / (2 * count);
-            let z = depth * (11 * at % count) / count;
-            let rows = [y, y + 1].map(|y| {
-                let value = |x| sign * chain.intensity.at(&pixels, &program.window, (x, y, z));
-                Vec::from_iter((left..left + len).map(value))
-            });
-            let is_explained = explained(nuclei, (left, y, z), len, diameter / 8 + 1);
-            rises.add(&rows, &is_explained, diameter.clamp(12, 60) * 2 / 3);
+            (left, (2 * at + 1) * (height - 1) / (2 * count), depth * (11 * at % count) / count)
+        }));
+        let is_explained = explained(nuclei, &starts, len, diameter / 8 + 1);
+        let (mut rises, mut rows) = (Self::default(), [Vec::new(), Vec::new()]);
+        for (&(left, y, z), is_explained) in starts.iter().zip(is_explained.chunks(len)) {
+            for (row, y) in rows.iter_mut().zip(y..) {
+                cpu::read_values((frame, program), &chain.intensity, (left..left + len, y, z), row);
+                if chain.steps.iter().any(is_dark) {
+                    row.iter_mut().for_each(|value| *value = -*value);
+                }
+            }
+            let reach = diameter.clamp(12, 60) * 2 / 3;
+            dispatch!(Level::new(), _ => rises.add(&rows, is_explained, reach));
         }
         rises
     }
 
-    /// A place's sides lie `reach` pixels to its left and right.
+    /// A place's sides lie `reach` pixels to its left and right. The loops have no branches, since
+    /// noise would make those unpredictable.
+    #[inline(always)]
     fn add(&mut self, [upper, lower]: &[Vec<f64>; 2], is_explained: &[bool], reach: usize) {
-        for x in reach..upper.len().saturating_sub(reach + 1) {
-            // A hot pixel does not raise the lowest of four, nor a dead one lower the higher of two.
-            let lowest = upper[x].min(lower[x]).min(upper[x + 1].min(lower[x + 1]));
-            let side = |x: usize| upper[x].max(lower[x]).min(upper[x + 1].max(lower[x + 1]));
-            let rise = lowest - side(x - reach).max(side(x + reach));
-            let list = if is_explained[x] { &mut self.inside } else { &mut self.outside };
-            list.extend(Some(rise).filter(|&rise| rise > 0.0));
-            if x % 4 == 0 {
-                let bend = upper[x] - upper[x - reach].midpoint(upper[x + reach]);
-                self.steps.extend(Some((upper[x] - lower[x]).abs()).filter(|&step| step > 0.0));
-                self.bends.extend(Some(bend.abs()).filter(|bend| !bend.is_nan()));
-            }
+        // A hot pixel does not raise the lowest of four, nor a dead one lower the higher of two.
+        let [mut lowest, mut sides, mut rises] = [[0.0; STRETCH_PIXELS]; 3];
+        let squares = upper.iter().zip(lower).zip(upper[1..].iter().zip(&lower[1..]));
+        for ((lowest, side), ((a, b), (c, d))) in lowest.iter_mut().zip(&mut sides).zip(squares) {
+            (*lowest, *side) = (a.min(*b).min(c.min(*d)), a.max(*b).min(c.max(*d)));
         }
+        let around = lowest[reach..].iter().zip(sides.iter().zip(&sides[2 * reach..]));
+        for (rise, (lowest, (left, right))) in rises[reach..].iter_mut().zip(around) {
+            *rise = lowest - left.max(*right);
+        }
+        let xs = reach..upper.len().saturating_sub(reach + 1);
+        add_positive(&mut self.inside, xs.clone().map(|x| rises[x] * f64::from(is_explained[x])));
+        add_positive(&mut self.outside, xs.clone().map(|x| rises[x] * f64::from(!is_explained[x])));
+        let fourths = (xs.start.next_multiple_of(4)..xs.end).step_by(4);
+        add_positive(&mut self.steps, fourths.clone().map(|x| (upper[x] - lower[x]).abs()));
+        let bends = fourths.map(|x| upper[x] - upper[x - reach].midpoint(upper[x + reach]));
+        self.bends.extend(bends.map(f64::abs).filter(|bend| !bend.is_nan()));
     }
 
     fn are_unexplained(mut self, hundredths: usize) -> bool {
@@ -116,16 +128,32 @@ impl Rises {
     }
 }
 
-/// Which of `len` pixels from `start` rightwards lie within `margin` of a nucleus's box.
-fn explained(nuclei: &[Sums], (left, y, z): Voxel, len: usize, margin: usize) -> Vec<bool> {
-    let mut is_explained = vec![false; len];
-    let span = |sums: &Sums, axis: usize| {
-        (sums.low[axis] as usize).saturating_sub(margin)..sums.high[axis] as usize + margin + 1
-    };
-    for sums in nuclei.iter().filter(|it| span(it, 1).contains(&y) && span(it, 2).contains(&z)) {
-        let [start, end] = [span(sums, 0).start, span(sums, 0).end];
-        is_explained[start.saturating_sub(left).min(len)..end.saturating_sub(left).min(len)]
-            .fill(true);
+/// Adds those of a stretch's values that are above 0.
+#[inline(always)]
+fn add_positive(list: &mut Vec<f64>, values: impl Iterator<Item = f64>) {
+    let (mut kept, mut count) = ([0.0; STRETCH_PIXELS], 0);
+    for value in values {
+        kept[count] = value;
+        count += usize::from(value > 0.0);
+    }
+    list.extend_from_slice(&kept[..count]);
+}
+
+/// For each of `starts`, which are in the order of their rows: which of the `len` pixels from it
+/// rightwards lie within `margin` of a nucleus's box.
+fn explained(nuclei: &[Sums], starts: &[Voxel], len: usize, margin: usize) -> Vec<bool> {
+    let mut is_explained = vec![false; starts.len() * len];
+    for sums in nuclei {
+        let [xs, ys, zs] = [0, 1, 2].map(|axis| {
+            (sums.low[axis] as usize).saturating_sub(margin)..sums.high[axis] as usize + margin + 1
+        });
+        let first = starts.partition_point(|&(_, y, _)| y < ys.start);
+        let near = (first..).zip(&starts[first..]).take_while(|(_, (_, y, _))| *y < ys.end);
+        for (at, &(left, ..)) in near.filter(|(_, (.., z))| zs.contains(z)) {
+            let [start, end] =
+                [xs.start, xs.end].map(|x| at * len + x.saturating_sub(left).min(len));
+            is_explained[start..end].fill(true);
+        }
     }
     is_explained
 }

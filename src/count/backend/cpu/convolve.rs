@@ -30,7 +30,7 @@ pub(super) fn run(
     buffers: &mut [Activations],
 ) -> Result<()> {
     let (layers, scales) = (&network.layers, &network.scales);
-    let strip = (STRIP * (2 * bands.count - 1)).next_multiple_of(network.coarsest_scale());
+    let strip = (STRIP * (3 * bands.count - 2)).next_multiple_of(network.coarsest_scale());
     // For each layer: by how many of their own rows its input and its output lag behind the strip.
     // A sum waits for one more row, since it overwrites what another layer reads.
     let lags = Vec::from_iter(layers.iter().scan(0, |lag: &mut usize, layer| {

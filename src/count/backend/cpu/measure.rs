@@ -1,5 +1,7 @@
 //! The outline and the brightness of each object.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 
 use super::bands::Bands;
@@ -64,6 +66,21 @@ fn brightness(frame: &Frame, program: &Program, intensity: &Intensity, run: &Run
     }
     let (window, y) = (&program.window, row.y - program.window.top);
     of_keys(run.xs().map(|x| intensity.key(&row.pixels, window, (x, y, row.z)) as u16))
+}
+
+/// Gives `values` the intensity in the columns `xs` of a row of the window.
+pub(crate) fn read_values(
+    (frame, program): (&Frame, &Program),
+    intensity: &Intensity,
+    (xs, y, z): (Range<usize>, usize, usize),
+    values: &mut Vec<f64>,
+) {
+    let row = FrameRow::new(frame, program, z * program.window.height + y);
+    values.clear();
+    match row.in_place::<u16>(intensity.select).filter(|_| intensity.correct.is_none()) {
+        Some(keys) => values.extend(keys[xs].iter().map(|&key| f64::from(key))),
+        None => values.extend(xs.map(|x| intensity.at(&row.pixels, &program.window, (x, y, z)))),
+    }
 }
 
 /// A run is too short for its sum to pass 32 bits.

@@ -36,6 +36,7 @@ use parking_lot::Mutex;
 
 use self::bands::{BandPool, Bands};
 pub(crate) use self::histogram::brightest;
+pub(crate) use self::measure::read_values;
 use super::{Backend, BackendInfo, ChainOutput, Job, Output, Snapshot};
 use crate::count::plan::{Chain, Operand, Program, Purpose, Step, Tap, Test};
 use crate::error::{Result, contain_panic};

@@ -10,6 +10,7 @@ const BASIN_BYTES: usize = 16;
 const PASS_BYTES: usize = 12;
 /// `finish_climbs` seldom has anything to do, and fewer work-items find that out sooner.
 const PIXELS_PER_CLIMBER: usize = 32;
+const PIXELS_PER_ITEM: usize = 8;
 
 /// Basins that have been merged into objects.
 #[derive(Clone, Copy)]
@@ -76,9 +77,10 @@ impl Launcher<'_> {
         Ok(MergedBasins { rule, of_pixels: basins, table, roots, cuts })
     }
 
-    /// The work-items that `own_pixel` of `common.cl` needs.
+    /// The work-items that a kernel with `FOR_OWN_PIXELS` of `common.cl` gets.
     fn tiled_pixels(&self) -> usize {
-        self.extent.width.next_multiple_of(8) * self.extent.height.next_multiple_of(4)
+        self.extent.width.next_multiple_of(8)
+            * self.extent.height.div_ceil(PIXELS_PER_ITEM).next_multiple_of(4)
     }
 
     /// `spare` has a word for each pixel.

@@ -111,7 +111,7 @@ pub(crate) fn corners(cells: &[Cell], [columns, rows]: [usize; 2], spacing: u32)
         spans.reverse();
     }
     for (plane, span) in planes.iter().zip(spans) {
-        corners.append(&mut plane.corners(span));
+        plane.add_corners(span, &mut corners);
     }
     corners
 }
@@ -150,7 +150,7 @@ impl CellPlane {
     }
 
     #[inline(always)]
-    fn corners(&self, span: u32) -> Vec<Corner> {
+    fn add_corners(&self, span: u32, corners: &mut Vec<Corner>) {
         // What is wider than most nuclei and far brighter is lowered, so that nuclei on it show.
         let pedestal = u16::try_from(span * 3 / 2).unwrap_or(u16::MAX);
         let ground =
@@ -161,12 +161,18 @@ impl CellPlane {
         // The gain is turned down around whatever would still go beyond the greatest level.
         let heights = self.high.with(&ground.around(1, u16::max), u16::saturating_sub);
         let grounds = ground.at_corners(u16::max).into_iter().zip(ground.at_corners(u16::min));
+        let gain_for = |height: u32| (TOP_LEVEL << 16) / height;
+        let (usual_height, usual_gain) = (HEADROOM * span, gain_for(HEADROOM * span));
         let corner = |((highest, lowest), height): ((u16, u16), u16)| Corner {
             // On a steep slope the highest ground would cut off what lies there.
             ground: (highest - pedestal.min((highest - lowest) / 2) * lowest.min(1)).into(),
-            gain: (TOP_LEVEL << 16) / (HEADROOM * span).max(height.into()),
+            gain: if u32::from(height) > usual_height {
+                gain_for(height.into())
+            } else {
+                usual_gain
+            },
         };
-        grounds.zip(heights.at_corners(u16::max)).map(corner).collect()
+        corners.extend(grounds.zip(heights.at_corners(u16::max)).map(corner));
     }
 }
 
@@ -194,6 +200,7 @@ struct Grid {
 }
 
 impl Grid {
+    #[inline(always)]
     fn with(&self, other: &Self, combine: impl Fn(u16, u16) -> u16) -> Self {
         let keys = self.keys.iter().zip(&other.keys).map(|(&own, &other)| combine(own, other));
         Self { columns: self.columns, keys: keys.collect() }
@@ -203,27 +210,37 @@ impl Grid {
     /// places than the grid has cells, along both axes. Beyond the edge, the edge's key repeats.
     #[inline(always)]
     fn windows(&self, [before, after, extra]: [usize; 3], pick: impl Fn(u16, u16) -> u16) -> Self {
-        let (rows, columns) =
-            (Vec::from_iter(self.keys.chunks(self.columns)), self.columns + extra);
-        let fold = |into: &mut [u16], from: &[u16]| {
-            into.iter_mut().zip(from).for_each(|(own, &other)| *own = pick(*own, other));
-        };
-        let (mut keys, mut line) = (Vec::new(), vec![0; before + columns + after]);
-        for y in 0..rows.len() + extra {
-            let seen = &rows[y.saturating_sub(before)..rows.len().min(y + after + 1)];
-            line[before..][..self.columns].copy_from_slice(seen[0]);
-            for row in &seen[1..] {
-                fold(&mut line[before..], row);
-            }
-            let (first, last) = (line[before], line[before + self.columns - 1]);
-            line[..before].fill(first);
-            line[before + self.columns..].fill(last);
-            keys.extend_from_slice(&line[..columns]);
-            for shift in 1..before + after + 1 {
-                fold(&mut keys[y * columns..], &line[shift..]);
+        let (rows, side) = (self.keys.len() / self.columns, before + after + 1);
+        let (columns, pitch) = (self.columns + extra, self.columns + extra + side - 1);
+        let mut padded = Vec::with_capacity(pitch * (rows + extra + side - 1));
+        for y in 0..rows + extra + side - 1 {
+            let row =
+                &self.keys[y.saturating_sub(before).min(rows - 1) * self.columns..][..self.columns];
+            padded.resize(y * pitch + before, row[0]);
+            padded.extend_from_slice(row);
+            padded.resize((y + 1) * pitch, row[self.columns - 1]);
+        }
+        // Each pass joins two windows, first along the rows and then along the columns.
+        let mut joined = padded.clone();
+        for unit in [1, pitch] {
+            let mut reach = 1;
+            while reach < side {
+                let shift = reach.min(side - reach);
+                for (both, (&own, &next)) in
+                    joined.iter_mut().zip(padded.iter().zip(&padded[shift * unit..]))
+                {
+                    *both = pick(own, next);
+                }
+                std::mem::swap(&mut padded, &mut joined);
+                reach += shift;
             }
         }
-        Self { columns, keys }
+        joined.clear();
+        padded
+            .chunks(pitch)
+            .take(rows + extra)
+            .for_each(|row| joined.extend_from_slice(&row[..columns]));
+        Self { columns, keys: joined }
     }
 
     #[inline(always)]
@@ -241,12 +258,15 @@ impl Grid {
     #[inline(always)]
     fn opening(&self, radius: usize) -> Self {
         let (eroded, columns) = (self.around(radius, u16::min).keys, self.columns);
-        let centres = |len: usize| {
-            (0..len).map(move |at| at.min(len.saturating_sub(radius + 1)).max(radius).min(len - 1))
-        };
-        let (xs, mut keys) = (Vec::from_iter(centres(columns)), Vec::with_capacity(eroded.len()));
-        for y in centres(eroded.len() / columns) {
-            keys.extend(xs.iter().map(|x| eroded[y * columns + x]));
+        let centre =
+            |at: usize, len: usize| at.min(len.saturating_sub(radius + 1)).max(radius).min(len - 1);
+        let (rows, mut keys) = (eroded.len() / columns, Vec::with_capacity(eroded.len()));
+        let [left, right] = [0, columns].map(|x| centre(x, columns));
+        for y in 0..rows {
+            let row = &eroded[centre(y, rows) * columns..];
+            keys.resize(y * columns + left, row[left]);
+            keys.extend_from_slice(&row[left..right]);
+            keys.resize((y + 1) * columns, row[right]);
         }
         Self { columns, keys }.around(radius, u16::max)
     }
