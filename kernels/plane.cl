@@ -44,8 +44,12 @@ ushort8 keys_in_row(global const ushort *plane, Extent extent, Octet octet, uint
 // The least key within `radius` along y; with `flip` 0xffff the greatest. A work-item makes eight
 // columns of 2 * radius + 1 rows, whose windows all hold one pivot, from two running minima (van
 // Herk's method). So the work does not grow with the radius.
+//
+// If `is_last`, the result is the plane's background. `plane` then gets how far it lies from that,
+// taken from `white` unless that is 0.
 kernel void extremum_in_column(global const ushort *restrict input, Extent extent, int radius,
-                               uint flip, global ushort *restrict output) {
+                               uint flip, global ushort *restrict output, uint is_last, uint white,
+                               global ushort *restrict plane) {
     Octet octet = own_octet(extent);
     int len = extent.height, span = 2 * radius + 1, blocks = (len + span - 1) / span;
     if (octet.row / blocks >= extent.depth || octet.first >= octet.end) {
@@ -70,7 +74,12 @@ kernel void extremum_in_column(global const ushort *restrict input, Extent exten
         octet.row = top + at;
         running =
             min(running, keys_in_row(input, extent, octet, top + min(at + radius, len - 1), flip));
-        store_keys(min(running, load_keys(output, extent, octet)) ^ (ushort)flip, output, extent, octet);
+        ushort8 keys = min(running, load_keys(output, extent, octet)) ^ (ushort)flip;
+        if (is_last) {
+            keys = abs_diff(load_keys(plane, extent, octet), keys);
+            keys = white != 0 ? (ushort)white - keys : keys;
+        }
+        store_keys(keys, is_last ? plane : output, extent, octet);
     }
 }
 
@@ -85,6 +94,7 @@ kernel void extremum_in_row(global const ushort *input, Extent extent, int radiu
     int id = get_local_id(0), size = get_local_size(0), width = extent.width;
     int left = get_group_id(0) % segments * ROW_SEGMENT, len = min(width - left, (int)ROW_SEGMENT);
     size_t row = own_start(pixel_count(extent)) + get_group_id(0) / segments * extent.width;
+#pragma unroll 5
     for (int at = id; at < len + 2 * radius; at += size) {
         keys[0][at] = input[row + clamp(left + at - radius, 0, width - 1)] ^ flip;
     }
@@ -103,16 +113,5 @@ kernel void extremum_in_row(global const ushort *input, Extent extent, int radiu
         local const ushort *from = keys[own] + at;
         ushort early = min(from[0], from[min(window, last)]);
         output[row + left + at] = min(early, min(from[min(2 * window, last)], from[last])) ^ flip;
-    }
-}
-
-// How far the plane lies from its background; taken from `white` unless that is 0.
-kernel void keep_detail(global ushort *plane, Extent extent, global const ushort *background,
-                        uint white) {
-    Octet octet = own_octet(extent);
-    if (has_pixels(octet, extent)) {
-        ushort8 detail =
-            abs_diff(load_keys(plane, extent, octet), load_keys(background, extent, octet));
-        store_keys(white != 0 ? (ushort)white - detail : detail, plane, extent, octet);
     }
 }

@@ -48,6 +48,9 @@ impl Team {
 
 impl Workers {
     pub fn start(count: usize) -> Result<Self> {
+        // glibc gives freed memory back at once, unless it has seen a larger block freed. A frame's
+        // many lists would then fault in new pages every time.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
         let (tasks, queue) = bounded::<Task>(MOST_IN_FLIGHT);
         let team = Arc::new(Team { count, ..Team::default() });
         for _ in 0..count {

@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::cell::{Cell, write_csv_row};
-use super::objects::TRACK;
-use super::schema::{Schema, Subject};
+use super::objects::{OBJECT, REGION, TRACK};
+use super::schema::{RunColumn, Schema, Subject};
 use crate::error::{Error, Result};
 use crate::result::{ObjectLine, ObjectLines, Row};
 use crate::sink::{LineFile, Sink};
@@ -83,16 +83,27 @@ impl ObjectLog {
     /// workers do it.
     pub fn lines(schema: &Schema, row: &Row) -> ObjectLines {
         let track_column = schema.logged().position(|it| it.definition() == Some(&TRACK));
+        // The first columns are the same for all objects of a class.
+        let is_shared = |it: &&RunColumn| {
+            it.definition().is_some_and(|it| ![&REGION, &OBJECT, &TRACK].contains(&it))
+        };
+        let shared = schema.logged().take_while(is_shared).count();
         let ObjectLines { mut text, mut lines } = ObjectLines::default();
         for class in &row.classes {
+            let mut start = Vec::new();
             for object in &class.measured {
+                let subject = Subject::object(row, class, object);
+                for cell in schema.cells(subject).take(if start.is_empty() { shared } else { 0 }) {
+                    cell.write_csv(&mut start);
+                    start.push(b',');
+                }
+                text.extend_from_slice(&start);
                 let mut track_at = text.len();
-                for (column, cell) in schema.cells(Subject::object(row, class, object)).enumerate()
-                {
+                for (column, own) in schema.logged().enumerate().skip(shared) {
                     if Some(column) == track_column {
                         track_at = text.len();
                     }
-                    cell.write_csv(&mut text);
+                    own.cell(subject).write_csv(&mut text);
                     text.push(b',');
                 }
                 text.pop();

@@ -19,6 +19,7 @@ const NOISE_WIDTHS: f64 = 4.0;
 const NUCLEI_SHARE: f64 = 0.4;
 /// Fewer bright places than this are dirt, or chance.
 const LEAST_BRIGHT_PLACES: usize = 10;
+const MANY_OBJECTS: usize = 200;
 
 /// `nuclei` are the objects that the model is sure enough of, and `unsure` counts the others.
 pub(super) fn judge(
@@ -45,8 +46,19 @@ pub(crate) fn has_unexplained_places(
     objects: &Objects,
     (diameter, limit): (u32, u32),
 ) -> bool {
-    Rises::sample(frame, program, chain, &objects.sums, diameter as usize)
-        .are_unexplained(limit as usize)
+    let (sums, limit) = (&objects.sums, limit as usize);
+    let places = |stretches| {
+        Rises::sample(frame, program, chain, sums, diameter as usize, stretches).bright_places()
+    };
+    // A quarter of the sample is enough to clear a full frame that is far below the limit.
+    if sums.len() >= MANY_OBJECTS {
+        let [within, away] = places(STRETCHES / 4);
+        if within >= MANY_OBJECTS && 5 * 100 * away <= limit * within {
+            return false;
+        }
+    }
+    let [within, away] = places(STRETCHES);
+    away >= LEAST_BRIGHT_PLACES && 100 * away > limit * within
 }
 
 /// How far sampled places rise above both of their sides, which a slope or a step does not.
@@ -67,10 +79,11 @@ impl Rises {
         chain: &Chain,
         nuclei: &[Sums],
         diameter: usize,
+        stretches: usize,
     ) -> Self {
         let Extent { width, height, depth } = program.extent();
         let is_dark = |step: &Step| matches!(step, Step::Normalize(step) if step.invert);
-        let (len, count) = (width.min(STRETCH_PIXELS), STRETCHES.min(height / 2 * depth));
+        let (len, count) = (width.min(STRETCH_PIXELS), stretches.min(height / 2 * depth));
         // Steps of other lengths along each axis scatter the stretches.
         let starts = Vec::from_iter((0..count).map(|at| {
             let left = (width - len) * (7 * at % count) / count;
@@ -114,7 +127,8 @@ impl Rises {
         self.bends.extend(bends.map(f64::abs).filter(|bend| !bend.is_nan()));
     }
 
-    fn are_unexplained(mut self, hundredths: usize) -> bool {
+    /// How many places are bright: within the nuclei, and away from them.
+    fn bright_places(mut self) -> [usize; 2] {
         // Noise that has been smoothed, as by JPEG, shows only between pixels that lie apart.
         let mut noise = quantile(&mut self.steps, 0.5).max(2.5 * quantile(&mut self.bends, 0.25));
         // Where hardly any neighbours differ, as in a drawing, the steps are edges and not noise.
@@ -122,9 +136,7 @@ impl Rises {
             noise = noise.min(1.0);
         }
         let least = (NOISE_WIDTHS * noise).max(NUCLEI_SHARE * quantile(&mut self.inside, 0.75));
-        let bright = |rises: &[f64]| rises.iter().filter(|&&rise| rise > least).count();
-        let unexplained = bright(&self.outside);
-        unexplained >= LEAST_BRIGHT_PLACES && 100 * unexplained > hundredths * bright(&self.inside)
+        [self.inside, self.outside].map(|rises| rises.iter().filter(|&&rise| rise > least).count())
     }
 }
 

@@ -129,7 +129,8 @@ impl Backend for Cpu {
         let cpu = Arc::clone(&self.0);
         self.0.workers.run(move || {
             let Job { frame, program, complete } = job;
-            let is_alone = cpu.workers.unfinished() == 1;
+            // Were a few frames to take a core each, the next would never find the others idle.
+            let is_alone = cpu.workers.unfinished() <= (cpu.workers.count() / 4).max(1);
             let output =
                 contain_panic("the CPU back end", || cpu.count(&frame, &program, is_alone));
             drop(frame);

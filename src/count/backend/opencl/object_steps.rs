@@ -9,7 +9,7 @@ use crate::count::plan::{Chain, Label, Split};
 use crate::error::Result;
 
 /// A batch's outlines are spread over at most this many work-items.
-const TRACING_ITEMS: usize = 1 << 15;
+const TRACING_ITEMS: usize = 1 << 17;
 
 /// The lists that `find_runs` has made, an item for each run.
 struct Lists {

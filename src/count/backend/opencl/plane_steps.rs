@@ -45,7 +45,8 @@ impl Launcher<'_> {
         // A long window along x is an odd number of short ones, so that the last ends in `across`.
         let in_row = step.radius.min(extent.width);
         let parts = in_row.div_ceil(MOST_LOCAL_RADIUS) | 1;
-        for (mut input, flip) in [(plane, flip), (background, flip ^ 0xffff)] {
+        let white = u32::from(step.dark_detail.unwrap_or(0));
+        for (mut input, flip, is_last) in [(plane, flip, 0_u32), (background, flip ^ 0xffff, 1)] {
             for part in 0..parts {
                 let (radius, output) =
                     (((in_row + part) / parts) as i32, [across, background][part % 2]);
@@ -59,11 +60,10 @@ impl Launcher<'_> {
             self.launch(
                 "extremum_in_column",
                 blocks,
-                &[&across, &size, &radius, &flip, &background],
+                &[&across, &size, &radius, &flip, &background, &is_last, &white, &plane],
             )?;
         }
-        let white = u32::from(step.dark_detail.unwrap_or(0));
-        self.launch("keep_detail", 8 * extent.words(), &[&plane, &size, &background, &white])
+        Ok(())
     }
 
     pub(super) fn threshold(&mut self, keys: KeyRange) -> Result<()> {
