@@ -264,7 +264,9 @@ def compressed(dice: Dice) -> tuple[Ints, Ints]:
     side, file = round(dice.scale(192, 384)), io.BytesIO()
     light = dice.scale(2, 120) * lighting(dice, 3 * side)[:side, side : 2 * side]
     light += dice.scale(0.5, 8) * dice.clouds(side, 0)
-    light += (dice.random.random((side, side)) < dice.sometimes(0.4, 0, 0.06) ** 2) * dice.scale(60, 250)
+    light += (dice.random.random((side, side)) < dice.sometimes(0.4, 0, 0.06) ** 2) * dice.scale(
+        60, 250
+    )
     image = Image.fromarray(light.clip(0, 255).round().astype(np.uint8))
     image.save(file, "jpeg", quality=round(dice.between(25, 92)))
     return np.asarray(Image.open(file), np.int64), np.zeros((side, side), np.int64)
@@ -304,6 +306,29 @@ def drawing(dice: Dice) -> tuple[Ints, Ints]:
     return np.asarray((light * dice.scale(60, 3000)).clip(min=0).round(), np.int64), labels
 
 
+def lattice(dice: Dice) -> tuple[Ints, Ints]:
+    """Nuclei in rows and columns, as on a micropattern or in a test picture."""
+    diameter = dice.scale(5, 110)
+    side = round(np.clip(12 * diameter, 192, 448))
+    pitch = np.array([dice.scale(1.08, 3.2), dice.scale(1.08, 3.2)]) * diameter
+    pitch = (pitch if dice.chance(0.4) else pitch[[0, 0]]).round()
+    rows, columns = np.indices((side, side)) + dice.random.integers(0, side, (2, 1, 1))
+    turned = (columns + 1j * rows) * np.exp(1j * dice.sometimes(0.3, 0, 1.6))
+    row, y = np.divmod(turned.imag, pitch[0])
+    column, x = np.divmod(turned.real + row * pitch[1] / 2 * dice.chance(0.25), pitch[1])
+    numbers = np.unique(row * 10_000 + column, return_inverse=True)[1].reshape(side, side)
+    sizes, gains = dice.random.normal(0, dice.sometimes(0.5, 0, 0.2), (2, numbers.max() + 1))
+    radius = np.minimum(diameter * np.exp(sizes / 2), pitch.min() - 1)[numbers] / 2
+    distance = np.hypot(y - pitch[0] // 2, x - pitch[1] // 2) / radius
+    light = (
+        np.exp(gains)[numbers] * (1 - dice.sometimes(0.5, 0, 0.6) * distance**2) * (distance < 1)
+    )
+    light = blur(light, diameter * dice.sometimes(0.6, 0, 0.08)) + dice.scale(0.01, 0.6)
+    labels = np.where(distance < 1, numbers + 1, 0)
+    noise = dice.scale(0.005, 0.1) * dice.chance(0.8)
+    return expose(dice, light, noise), np.searchsorted(np.union1d(labels, [0]), labels)
+
+
 def simulate(seed: int) -> tuple[Ints, Ints]:
     """A frame and its labels."""
     dice = Dice(seed)
@@ -313,6 +338,8 @@ def simulate(seed: int) -> tuple[Ints, Ints]:
         return tiny(dice)
     if seed % 10 == 9:
         return drawing(dice)
+    if seed % 20 == 3:
+        return lattice(dice)
     is_plain = dice.chance(0.22)
     look = plain_look(dice) if is_plain else natural_look(dice)
     diameter = dice.scale(10, 64) if is_plain else dice.scale(16, 70)

@@ -14,7 +14,7 @@ import tifffile
 from brightness import levels
 from integer import find_depth, find_diameter, live_blocks, load
 from separate import separate
-from simulate import simulate
+from simulate import Dice, compressed, simulate
 from spoil import spoil
 from spot_fields import Stain, simulate_spots
 
@@ -68,6 +68,16 @@ def main(command, work):
         sparse += 400 * (np.hypot(rows - y, columns - x) < 13)
     assert not live_blocks(load(MODELS / "nuclei.safetensors").curve[levels(sparse)], 32, 32).all()
     assert compare(command, work, "nuclei", sparse, None) == 4
+    # The model was trained on smaller seeds than these.
+    for seed in range(10**6, 10**6 + 12):
+        assert compare(command, work, "nuclei", compressed(Dice(seed))[0], None) == 0, seed
+    # The middle of a tall frame chooses its diameter if it is full, and otherwise all of it does.
+    rows, columns = np.indices((1060, 400))
+    for every in (19, 190):
+        discs = np.hypot(rows % every - 9, columns % 19 - 9) < 4 + rows / 170
+        compare(
+            command, work, "nuclei", np.tile(sparse[:, 400:500], (3, 4))[:1060] + 400 * discs, None
+        )
     assert min(nuclei, spots) > 100, (nuclei, spots)
     print(
         f"fluocount and the definition agree on every pixel of {nuclei} nuclei and {spots} spots."

@@ -107,7 +107,10 @@ def gpu_model(bench: Bench) -> Iterator[Line]:
 
 def gpu_stardist(bench: Bench) -> Iterator[Line]:
     (own,) = in_turns(turn(bench, GPU, PLAIN))
-    script, numbers = Path(__file__).with_name("stardist_peer.py"), (*bench.sizes.tiled, bench.sizes.seconds)
+    script, numbers = (
+        Path(__file__).with_name("stardist_peer.py"),
+        (*bench.sizes.tiled, bench.sizes.seconds),
+    )
     peer = float(output_of([sys.executable, script, *map(str, numbers)]))
     yield Line("GPU", PLAIN_WORK, own, "StarDist's network alone, in PyTorch", peer, at_least(10))
 

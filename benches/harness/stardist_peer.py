@@ -46,7 +46,9 @@ def network(frame: Tensor) -> tuple[Tensor, Tensor]:
 def main() -> None:
     height, width, seconds = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
     torch.backends.cudnn.benchmark = True
-    frame = torch.rand(1, 1, height, width).to("cuda", torch.half, memory_format=torch.channels_last)
+    frame = torch.rand(1, 1, height, width).to(
+        "cuda", torch.half, memory_format=torch.channels_last
+    )
     network(frame)  # cuDNN chooses its kernels, which it cannot do within a graph.
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -62,7 +62,7 @@ pub(super) fn command() -> Command {
         ),
         ("roi", "Only this part of each image is marked"),
         ("from", "Go on from this model [default: nuclei]"),
-        ("steps", "How long to train [default: 600]"),
+        ("steps", "How long to train [default: 1200]"),
     ] {
         command = command.mut_arg(key, |arg| arg.help(help).help_heading("For a model"));
     }

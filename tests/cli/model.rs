@@ -87,6 +87,26 @@ fn an_empty_field_counts_nothing_and_a_lone_nucleus_counts_one() {
     assert!(log.text("doubt").iter().all(|it| !it.contains("uncertain")), "{log:?}");
 }
 
+/// The middle quarter of these frames has small nuclei, except in the second. The rest has large ones.
+#[test]
+fn a_tall_frames_middle_decides_the_diameter_only_if_it_is_full() {
+    let (folder, mut rng) = (tempdir().unwrap(), Rng::with_seed(5));
+    for (name, is_full) in [("1.pgm", true), ("2.pgm", false), ("3.pgm", true)] {
+        write_gray16(folder.path().join(name), (320, 1024), |x, y| {
+            let is_nucleus = match y {
+                384..640 => is_full && in_disc((x % 20, (y - 384) % 21), (10, 10), 8),
+                _ => in_disc((x % 40, y % 32), (20, 16), 13),
+            };
+            (200.0 + 900.0 * f64::from(is_nucleus) + 12.0 * normal(&mut rng)) as u16
+        });
+    }
+    let (log, _) = run_everywhere(folder.path(), "[123].pgm --model nuclei");
+    let [full, empty, full_again] = log.numbers("diameter")[..] else { panic!("{log:?}") };
+    assert!((14..=18).contains(&full) && (14..=18).contains(&full_again), "{log:?}");
+    assert!((23..=29).contains(&empty), "{log:?}");
+    assert_eq!(log.numbers("objects")[1], 8 * 24);
+}
+
 #[test]
 fn what_is_far_brighter_or_darker_than_the_nuclei_does_not_hide_them() {
     let folder = tempdir().unwrap();
@@ -202,6 +222,8 @@ fn a_stacks_nuclei_are_counted_once_each_even_where_it_grows_dim() {
     for (found, z) in found.into_iter().zip([12.0, 20.0, 29.0, 66.0]) {
         assert!((found - z).abs() < 2.0, "{objects:?}");
     }
+    // A ball with a radius of 8 has 2,145 voxels.
+    assert!(objects.numbers("area").iter().all(|it| (1700..2600).contains(it)), "{objects:?}");
 }
 
 #[test]
@@ -240,7 +262,18 @@ fn a_lone_even_disc_without_any_noise_is_a_nucleus() {
 }
 
 #[test]
-fn drawn_squares_are_counted_or_doubted() {
+fn nuclei_in_a_regular_grid_have_their_own_size_and_not_that_of_their_gaps() {
+    let folder = tempdir().unwrap();
+    for (radius, pitch) in [(13, 39), (18, 45), (26, 78)] {
+        let is_set = |x, y| in_disc((x % pitch, y % pitch), (pitch / 2, pitch / 2), radius);
+        let pixel = |x, y| if is_set(x, y) { 220 } else { 10 };
+        write_gray(folder.path().join(format!("{radius}.pgm")), (6 * pitch, 5 * pitch), pixel);
+    }
+    assert_eq!(count(&folder, "*.pgm").numbers("objects"), [30; 3]);
+}
+
+#[test]
+fn drawn_squares_are_counted() {
     let folder = tempdir().unwrap();
     for side in [6, 10, 20] {
         let pixel = |x: usize, y: usize| {
@@ -252,10 +285,7 @@ fn drawn_squares_are_counted_or_doubted() {
         };
         write_gray(folder.path().join(format!("{side}.pgm")), (198, 198), pixel);
     }
-    let log = count(&folder, "*.pgm");
-    for (objects, doubt) in log.numbers("objects").into_iter().zip(log.text("doubt")) {
-        assert!(objects == 9 || doubt.contains("uncertain"), "{log:?}");
-    }
+    assert_eq!(count(&folder, "*.pgm").numbers("objects"), [9; 3]);
 }
 
 #[test]

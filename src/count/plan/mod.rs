@@ -87,10 +87,14 @@ impl Plan {
             finds_channel: settings.finds_channel(),
             notices: notices.clone(),
         };
-        let is_former = settings.engine.model_checksum.as_deref() == Some(model::FORMER_CHECKSUM);
+        let is_former = settings
+            .engine
+            .model_checksum
+            .as_deref()
+            .is_some_and(|it| model::FORMER_CHECKSUMS.contains(&it));
         if is_former && !settings.built_in_models().is_empty() {
             notices.once(
-                "these settings were run with the built-in model of release 0.2. \
+                "these settings were run with an earlier built-in model. \
                  This run uses the new one, so its counts may differ",
             );
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::older::OlderLog;
 use super::tracks::TrackReplay;
-use crate::count::plan::model::FORMER_CHECKSUM;
+use crate::count::plan::model::FORMER_CHECKSUMS;
 use crate::error::{Error, Result};
 use crate::events::History;
 use crate::log::Schema;
@@ -239,11 +239,11 @@ pub(crate) fn check_settings(
     now: &toml::Table,
     is_fps_the_clock: bool,
 ) -> Result<()> {
-    if before.to_string().contains(FORMER_CHECKSUM) {
+    if FORMER_CHECKSUMS.iter().any(|it| before.to_string().contains(it)) {
         return Err(Error::settings(format!(
-            "cannot resume the run of {}: its rows were counted by the built-in model of release \
-             0.2, and this release has a new one. Count all frames again with --overwrite, or \
-             finish the run with release 0.2",
+            "cannot resume the run of {}: its rows were counted by an earlier built-in model, and \
+             this release has a new one. Count all frames again with --overwrite, or finish the \
+             run with the release that began it",
             run_file.display()
         )));
     }

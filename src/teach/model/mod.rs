@@ -27,7 +27,7 @@ use crate::frame::{Frame, Objects, Window};
 use crate::notice::{Notices, notice};
 use crate::settings::{BackendChoice, CountingSettings, Diameter, ModelChoice, Settings};
 
-pub(crate) const USUAL_STEPS: usize = 600;
+pub(crate) const USUAL_STEPS: usize = 1200;
 const LEAST_MARKS: usize = 8;
 /// With fewer marks, the user is told to make more.
 const ENOUGH_MARKS: usize = 50;

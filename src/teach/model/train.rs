@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::workers::in_parallel;
 
 const CROPS_A_STEP: usize = 4;
-const RATE: f32 = 1e-3;
+/// A higher rate makes the network forget how dimmer objects look.
+const RATE: f32 = 4e-4;
 /// How much of the running means of the gradient and of its square is kept at each step.
 const DECAYS: [f32; 2] = [0.9, 0.99];
 
