@@ -269,5 +269,5 @@ kernel void normalize_keys(global ushort *plane, Extent extent, uint flip, Grid 
     uint8 gain = left.y * (16 - across) + right.y * across;
     uint8 keys = (convert_uint8(load_keys(plane, extent, octet)) ^ flip) << 8;
     uint8 levels = mul_hi((max(keys, ground) - ground) << 8, gain >> 8);
-    store_keys(convert_ushort8(min(levels, (uint)TOP_LEVEL)), plane, extent, octet);
+    store_keys(convert_ushort8(min(levels, (uint8)(TOP_LEVEL))), plane, extent, octet);
 }
