@@ -1,12 +1,13 @@
 // A network's layers. Activations are kept by quad, row and column, and a quad is four channels in
 // one word. src/count/plan/model/network.rs describes how the weights are packed.
 //
-// A work-group makes four quads of a patch of outputs. Each work-item makes one of those quads at
-// ITEM_COLUMNS x ITEM_ROWS places, and keeps all that it reads in registers. The width of every
-// layer is a multiple of ITEM_COLUMNS, so rows are read and written as vectors.
+// A warp of 32 work-items makes four quads, which are called a part, of a strip of outputs. Each
+// work-item makes one of those quads at ITEM_COLUMNS x ITEM_ROWS places, and keeps all that it reads
+// in registers. A work-group has four warps. The width of every layer is a multiple of ITEM_COLUMNS,
+// so rows are read and written as vectors.
 
 enum { ITEM_COLUMNS = 4, ITEM_ROWS = 2, ITEM_PLACES = ITEM_COLUMNS * ITEM_ROWS };
-enum { PATCH_WIDTH = 32, PATCH_HEIGHT = 4 * ITEM_ROWS, PATCH_ITEMS = 128 };
+enum { STRIP_WIDTH = 32, WARPS = 4, GROUP_ITEMS = 32 * WARPS };
 enum { PACKED_BLOCK = 8, LAYER_SHIFT = 22 };
 
 // The inputs along one axis that `len` outputs see.
@@ -23,6 +24,8 @@ typedef struct {
     uint has_skip;
     // The binary logarithm of the outputs along the side of a block, which is computed or not.
     uint block_shift;
+    // The outputs of the layer of 1x1 that is joined to this one, if there is one.
+    uint joined_quads;
 } LayerSize;
 
 // What a work-item's outputs see of one quad of the input, by row and column.
@@ -94,7 +97,7 @@ bool takes_part(uint live) {
     return live != 0;
 }
 
-// The patch's channel at which this work-item's weights start. One product takes the even channels
+// The part's channel at which this work-item's weights start. One product takes the even channels
 // and another the odd ones, so that each work-item ends with a whole quad.
 uint first_weighted_channel(void) {
     return get_local_id(0) % 32 / 4 * 2;
@@ -145,7 +148,7 @@ INLINE void add_tap(const int stride, const uint *values, global const int *weig
 #endif
 
 // A bit for each of a work-item's places that is computed. `outputs` is their width and height.
-uint live_places(global const uchar *is_live, uint2 outputs, uint shift, uint2 first) {
+uint live_places(global const uint *is_live, uint2 outputs, uint shift, uint2 first) {
     is_live += own_start(outputs.x * outputs.y >> 2 * shift);
     bool is_one_block = shift >= 2;
     uint live = 0;
@@ -159,33 +162,63 @@ uint live_places(global const uchar *is_live, uint2 outputs, uint shift, uint2 f
     return live;
 }
 
-INLINE void convolve(const int side, const int stride, global const uint *input,
-                     global const uint *halved, LayerSize size, global const int *packed,
-                     global const uchar *is_live, global uint *output) {
-    uint2 outputs = (uint2)(size.width, size.height) / stride;
-    uint parts = (size.output_quads + 3) / 4, across = (outputs.x + PATCH_WIDTH - 1) / PATCH_WIDTH;
-    uint id = get_local_id(0), part = (uint)get_group_id(0) % parts;
-    uint patch = (uint)get_group_id(0) / parts, own_quad = 4 * part + id % 4;
-    uint2 first = (uint2)(patch % across * PATCH_WIDTH + id % 32 / 4 * ITEM_COLUMNS,
-                          patch / across * PATCH_HEIGHT + id / 32 * ITEM_ROWS);
-    input += own_start(size.width * size.height * size.quads);
-    halved += size.has_skip * own_start(size.width * size.height / 4 * size.quads);
-    output += own_start(outputs.x * outputs.y * size.output_quads);
+// A work-item's share of a layer's packed numbers.
+typedef struct {
+    global const int *weights;
+    // Its quad's biases, limits and multipliers, which lie two vectors apart.
+    global const int4 *numbers;
+} Share;
 
-    uint taps = size.quads * side * side, block_len = (taps + 3) * PACKED_BLOCK;
+typedef int Totals[ITEM_ROWS][ITEM_COLUMNS][4];
+
+// Starts `sums` at their biases.
+INLINE Share start_part(global const int *packed, uint taps, uint part, Totals sums) {
+    uint block_len = (taps + 3) * PACKED_BLOCK, quad = 4 * part + get_local_id(0) % 4;
     uint channel = 16 * part + first_weighted_channel();
-    global const int *weights = packed + channel / PACKED_BLOCK * block_len + channel % PACKED_BLOCK;
-    // After a block's weights come its biases, limits and multipliers, of two vectors each.
-    global const int4 *numbers =
-        (global const int4 *)(packed + own_quad / 2 * block_len + taps * PACKED_BLOCK) + id % 2;
-    int sums[ITEM_ROWS][ITEM_COLUMNS][4];
+    Share share = {
+        packed + channel / PACKED_BLOCK * block_len + channel % PACKED_BLOCK,
+        (global const int4 *)(packed + quad / 2 * block_len + taps * PACKED_BLOCK) + quad % 2};
 #pragma unroll
     for (int place = 0; place < ITEM_PLACES; place++) {
-        vstore4(numbers[0], 0, sums[place / ITEM_COLUMNS][place % ITEM_COLUMNS]);
+        vstore4(share.numbers[0], 0, sums[place / ITEM_COLUMNS][place % ITEM_COLUMNS]);
     }
+    return share;
+}
 
+// The work-item's outputs in one of its rows.
+INLINE uint4 activations(Share share, Totals sums, uint live, int row) {
+    // This brings each activation into the highest byte of its product.
+    int4 limits = share.numbers[2], multipliers = share.numbers[4] << (24 - LAYER_SHIFT);
+    uint words[ITEM_COLUMNS];
+#pragma unroll
+    for (int column = 0; column < ITEM_COLUMNS; column++) {
+        int4 scaled = clamp(vload4(0, sums[row][column]), (int4)(0), limits) * multipliers;
+        bool is_computed = live >> (row * ITEM_COLUMNS + column) & 1;
+        words[column] = is_computed ? as_uint(as_uchar16(scaled).s37bf) : 0;
+    }
+    return vload4(0, words);
+}
+
+// A work-group makes one part of four strips. With `is_joined` it makes all parts of fewer strips,
+// and hands them through `between` to the next layer, whose numbers are `joined`.
+INLINE void convolve(const int side, const int stride, const bool is_joined,
+                     global const uint *input, global const uint *halved, LayerSize size,
+                     global const int *packed, global const int *joined,
+                     global const uint *is_live, local uint4 *between, global uint *output) {
+    uint2 outputs = (uint2)(size.width, size.height) / stride;
+    uint parts = (size.output_quads + 3) / 4, across = (outputs.x + STRIP_WIDTH - 1) / STRIP_WIDTH;
+    uint strip_warps = !is_joined ? 1 : parts > 2 ? WARPS : parts, groups = is_joined ? 1 : parts;
+    uint id = get_local_id(0), part = (uint)get_group_id(0) % groups + id / 32 % strip_warps;
+    uint patch = (uint)get_group_id(0) / groups;
+    uint2 first = (uint2)(patch % across * STRIP_WIDTH + id % 32 / 4 * ITEM_COLUMNS,
+                          (patch / across * WARPS + id / 32) / strip_warps * ITEM_ROWS);
+    input += own_start(size.width * size.height * size.quads);
+    halved += size.has_skip * own_start(size.width * size.height / 4 * size.quads);
+
+    Totals sums;
+    Share share = start_part(packed, size.quads * side * side, min(part, parts - 1), sums);
     uint live = live_places(is_live, outputs, size.block_shift, first);
-    uint quads = takes_part(live) ? size.quads : 0;
+    uint quads = takes_part(live) && part < parts ? size.quads : 0;
     for (uint done = 0; done < quads; done += QUADS_AT_ONCE) {
         uint quad = done + id % QUADS_AT_ONCE;
         Seen seen;
@@ -193,7 +226,7 @@ INLINE void convolve(const int side, const int stride, global const uint *input,
         if (size.has_skip) {
             add_halved(side, stride, halved, size, quad, first, seen);
         }
-        global const int *own = weights + min(quad, quads - 1) * side * side * PACKED_BLOCK;
+        global const int *own = share.weights + min(quad, quads - 1) * side * side * PACKED_BLOCK;
 #pragma unroll
         for (int at = 0; at < side * side * ITEM_ROWS; at++) {
             int tap = at / ITEM_ROWS, row = at % ITEM_ROWS;
@@ -202,41 +235,51 @@ INLINE void convolve(const int side, const int stride, global const uint *input,
         }
     }
 
-    // This brings each activation into the highest byte of its product.
-    int4 limits = numbers[2], multipliers = numbers[4] << (24 - LAYER_SHIFT);
+    if (is_joined) {
+#pragma unroll
+        for (int row = 0; row < ITEM_ROWS; row++) {
+            between[row * GROUP_ITEMS + id] = activations(share, sums, live, row);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        // This is the work-item that has made the first quad of the same places.
+        between += id / 4 * 4 - 32 * part;
+        parts = (size.joined_quads + 3) / 4;
+        share = start_part(joined, size.output_quads, min(part, parts - 1), sums);
+        quads = takes_part(live) && part < parts ? size.output_quads : 0;
+        for (uint done = 0; done < quads; done += QUADS_AT_ONCE) {
+            uint quad = done + id % QUADS_AT_ONCE;
+#pragma unroll
+            for (int row = 0; row < ITEM_ROWS; row++) {
+                uint values[ITEM_COLUMNS];
+                vstore4(between[row * GROUP_ITEMS + quad / 4 * 32 + quad % 4], 0, values);
+                add_tap(1, values, share.weights + quad * PACKED_BLOCK, sums[row]);
+            }
+        }
+    }
+
+    uint own_quad = 4 * part + id % 4, all = is_joined ? size.joined_quads : size.output_quads;
+    output += own_start(outputs.x * outputs.y * all);
 #pragma unroll
     for (int row = 0; row < ITEM_ROWS; row++) {
-        uint words[ITEM_COLUMNS];
-#pragma unroll
-        for (int column = 0; column < ITEM_COLUMNS; column++) {
-            int4 scaled = clamp(vload4(0, sums[row][column]), (int4)(0), limits) * multipliers;
-            bool is_computed = live >> (row * ITEM_COLUMNS + column) & 1;
-            words[column] = is_computed ? as_uint(as_uchar16(scaled).s37bf) : 0;
-        }
-        if (first.x < outputs.x && first.y + row < outputs.y && own_quad < size.output_quads) {
+        if (first.x < outputs.x && first.y + row < outputs.y && own_quad < all) {
             uint at = (own_quad * outputs.y + first.y + row) * outputs.x + first.x;
-            *(global uint4 *)(output + at) = vload4(0, words);
+            *(global uint4 *)(output + at) = activations(share, sums, live, row);
         }
     }
 }
 
-__attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
-kernel void convolve_point(global const uint *restrict input, global const uint *restrict halved,
-                           LayerSize size, global const int *restrict packed,
-                           global const uchar *restrict is_live, global uint *restrict output) {
-    convolve(1, 1, input, halved, size, packed, is_live, output);
-}
+#define LAYER_KERNEL(name, side, stride, is_joined) \
+    __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) \
+    kernel void name(global const uint *restrict input, global const uint *restrict halved, \
+                     LayerSize size, global const int *restrict packed, \
+                     global const int *restrict joined, global const uint *restrict is_live, \
+                     global uint *restrict output) { \
+        local uint4 between[is_joined ? ITEM_ROWS * GROUP_ITEMS : 1]; \
+        convolve(side, stride, is_joined, input, halved, size, packed, joined, is_live, between, \
+                 output); \
+    }
 
-__attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
-kernel void convolve_square(global const uint *restrict input, global const uint *restrict halved,
-                            LayerSize size, global const int *restrict packed,
-                            global const uchar *restrict is_live, global uint *restrict output) {
-    convolve(3, 1, input, halved, size, packed, is_live, output);
-}
-
-__attribute__((reqd_work_group_size(PATCH_ITEMS, 1, 1)))
-kernel void convolve_and_halve(global const uint *restrict input, global const uint *restrict halved,
-                               LayerSize size, global const int *restrict packed,
-                               global const uchar *restrict is_live, global uint *restrict output) {
-    convolve(3, 2, input, halved, size, packed, is_live, output);
-}
+LAYER_KERNEL(convolve_point, 1, 1, 0)
+LAYER_KERNEL(convolve_square, 3, 1, 0)
+LAYER_KERNEL(convolve_and_halve, 3, 2, 0)
+LAYER_KERNEL(convolve_and_narrow, 3, 1, 1)

@@ -45,43 +45,52 @@ uint box_mean(global const ushort *levels, Extent extent, int step, int x, int y
     return (sum + total / 2) / total;
 }
 
-// Makes a network's input: a quad for each 2x2 resampled pixels.
-kernel void resample(global const ushort *levels, Extent extent, Tile tile,
-                     global const uint *header, global const uchar *curve, global uint *quads) {
-    uint index = get_global_id(0), across = tile.size[0] / 2, quad = 0;
-    if (index >= across * (tile.size[1] / 2)) {
-        return;
-    }
-    levels += own_start(pixel_count(extent));
-    uint step = own_step(tile, header);
+// A network's input for the 2x2 resampled pixels from `corner` on.
+uint resampled_quad(global const ushort *levels, Extent extent, uint step,
+                    global const uchar *curve, uint2 corner) {
+    uint quad = 0;
     for (uint channel = 0; channel < 4; channel++) {
-        uint x = tile.corner[0] + 2 * (index % across) + channel % 2;
-        uint y = tile.corner[1] + 2 * (index / across) + channel / 2;
+        uint x = corner.x + channel % 2, y = corner.y + channel / 2;
         if (x * step < extent.width * PIXEL_STEP && y * step < extent.height * PIXEL_STEP) {
             quad |= (uint)curve[box_mean(levels, extent, step, x, y)] << 8 * channel;
         }
     }
-    quads[own_start(across * (tile.size[1] / 2)) + index] = quad;
+    return quad;
 }
 
-// Finds the quiet blocks, with a work-group for each.
-__attribute__((reqd_work_group_size(64, 1, 1)))
-kernel void judge_blocks(global const uint *quads, Extent extent, Tile tile,
-                         global const uint *header, global uchar *is_quiet) {
+uint block_count(Tile tile) {
+    return tile.size[0] / tile.block * (tile.size[1] / tile.block);
+}
+
+// Makes a network's input, with a work-group for each block. A block that is not quiet marks itself
+// and its neighbours in `is_live`, which is zero between networks.
+__attribute__((reqd_work_group_size(128, 1, 1)))
+kernel void resample(global const ushort *levels, Extent extent, Tile tile,
+                     global const uint *header, global const uchar *curve, global uint *quads,
+                     global uint *is_live) {
     local uint least, most, total, gaps;
-    if (get_local_id(0) == 0) {
+    uint id = get_local_id(0), step = own_step(tile, header);
+    if (id == 0) {
         least = 0xffff;
         most = total = gaps = 0;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    uint across = tile.size[0] / 2, columns = tile.size[0] / tile.block;
-    uint2 corner = (uint2)(get_group_id(0) % columns, get_group_id(0) / columns) * tile.block;
-    uint2 inside = sub_sat(resampled_size(extent, own_step(tile, header)),
-                           corner + (uint2)(tile.corner[0], tile.corner[1]));
-    uint2 squares = min(inside, tile.block) / SQUARE;
+    uint2 blocks = (uint2)(tile.size[0], tile.size[1]) / tile.block;
+    uint2 block = (uint2)(get_group_id(0) % blocks.x, get_group_id(0) / blocks.x);
+    uint2 origin = (uint2)(tile.corner[0], tile.corner[1]), corner = origin + block * tile.block;
+    uint2 size = resampled_size(extent, step);
+    uint across = tile.size[0] / 2, side = tile.block / 2;
+    levels += own_start(pixel_count(extent));
+    quads += own_start(across * (tile.size[1] / 2)) + (block.y * across + block.x) * side;
+    for (uint at = id; at < side * side; at += get_local_size(0)) {
+        uint2 place = (uint2)(at % side, at / side);
+        quads[place.y * across + place.x] =
+            resampled_quad(levels, extent, step, curve, corner + 2 * place);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    uint2 squares = min(sub_sat(size, corner), (uint2)(tile.block)) / SQUARE;
     uint count = squares.x * squares.y;
-    quads += own_start(across * (tile.size[1] / 2)) + corner.y / 2 * across + corner.x / 2;
-    for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {
+    for (uint at = id; at < count; at += get_local_size(0)) {
         uint sum = 0, gap = 0, first = 2 * (at / squares.x * across + at % squares.x);
         for (uint quad = 0; quad < 4; quad++) {
             uint4 own = convert_uint4(as_uchar4(quads[first + quad / 2 * across + quad % 2]));
@@ -96,31 +105,20 @@ kernel void judge_blocks(global const uint *quads, Extent extent, Tile tile,
         atomic_add(&gaps, gap);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) == 0) {
-        is_quiet[own_start(get_num_groups(0)) + get_group_id(0)] =
-            total <= 8 * tile.dark * count &&
-            4 * count * sub_sat(most, least) <= 29 * gaps + 64 * count;
+
+    bool is_quiet = tile.dark > 0 && total <= 8 * tile.dark * count &&
+                    4 * count * sub_sat(most, least) <= 29 * gaps + 64 * count;
+    uint2 near = block + (uint2)(id % 3, id / 3) - 1;
+    if (id < 9 && !is_quiet && all(near < blocks) && all(origin + near * tile.block < size)) {
+        atomic_xchg(&is_live[own_start(block_count(tile)) + near.y * blocks.x + near.x], 1);
     }
 }
 
-// Marks the blocks that are computed. `is_quiet` is not read if the network passes over none.
-kernel void find_live_blocks(global const uchar *is_quiet, Extent extent, Tile tile,
-                             global const uint *header, global uchar *is_live) {
-    uint columns = tile.size[0] / tile.block, rows = tile.size[1] / tile.block;
-    uint x = get_global_id(0) % columns, y = get_global_id(0) / columns;
-    if (y >= rows) {
-        return;
+// Called by the kernel that takes a network's output.
+void clear_live_blocks(Tile tile, global uint *is_live) {
+    for (uint at = get_global_id(0); at < block_count(tile); at += get_global_size(0)) {
+        is_live[own_start(block_count(tile)) + at] = 0;
     }
-    bool is_stirred = tile.dark == 0;
-    for (uint near = 0; near < 9 && !is_stirred; near++) {
-        uint column = x + near % 3 - 1, row = y + near / 3 - 1;
-        is_stirred = column < columns && row < rows &&
-                     !is_quiet[own_start(columns * rows) + row * columns + column];
-    }
-    uint2 size = resampled_size(extent, own_step(tile, header));
-    is_live[own_start(columns * rows) + get_global_id(0)] =
-        is_stirred && tile.corner[0] + x * tile.block < size.x &&
-        tile.corner[1] + y * tile.block < size.y;
 }
 
 // A pixel of one of a network's output planes, which is `across` quads wide.
@@ -130,8 +128,10 @@ uint output_at(global const uchar *plane, uint across, uint x, uint y) {
 
 // Counts the size network's second output where its first finds a nucleus. `scale` is its last
 // layer's, and here the tile's `start` and `end` are pixels of its own output planes.
-kernel void count_votes(global const uchar *output, Tile tile, uint scale, global uint *votes) {
+kernel void count_votes(global const uchar *output, global uint *is_live, Tile tile, uint scale,
+                        global uint *votes) {
     local uint group_votes[TOP_ACTIVATION + 1];
+    clear_live_blocks(tile, is_live);
     for (uint bin = get_local_id(0); bin <= TOP_ACTIVATION; bin += get_local_size(0)) {
         group_votes[bin] = 0;
     }
@@ -220,8 +220,10 @@ uint first_pixel(uint at, uint step, uint resampled, uint len) {
 
 // Brings the cell network's output back to the plane's pixels that lie in the tile's own part.
 // Each work-item takes some rows of a column, and more of them if the step is greater than expected.
-kernel void interpolate_depth(global const uchar *output, Extent extent, Tile tile,
-                              global const uint *header, uint core, global ushort *depth) {
+kernel void interpolate_depth(global const uchar *output, global uint *is_live, Extent extent,
+                              Tile tile, global const uint *header, uint core,
+                              global ushort *depth) {
+    clear_live_blocks(tile, is_live);
     uint across = tile.size[0] / 2, plane_len = 4 * across * (tile.size[1] / 2);
     uint step = own_step(tile, header);
     uint2 size = resampled_size(extent, step);

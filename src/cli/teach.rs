@@ -62,9 +62,9 @@ pub(super) fn command() -> Command {
         ),
         ("roi", "Only this part of each image is marked"),
         ("from", "Go on from this model [default: nuclei]"),
-        ("steps", "How long to train [default: 1200]"),
+        ("steps", &format!("How long to train [default: {}]", model::USUAL_STEPS)),
     ] {
-        command = command.mut_arg(key, |arg| arg.help(help).help_heading("For a model"));
+        command = command.mut_arg(key, |arg| arg.help(help.to_owned()).help_heading("For a model"));
     }
     command.mut_arg("bits", |arg| arg.help_heading("For a colour list")).mut_arg(
         "tolerance",

@@ -18,6 +18,20 @@ impl Run {
     pub fn xs(&self) -> std::ops::Range<usize> {
         self.start.into()..self.end.into()
     }
+
+    /// The words of a mask's row that hold its pixels, and their bits there.
+    pub fn words(&self) -> impl Iterator<Item = (usize, u64)> {
+        let xs = self.xs();
+        (xs.start / 64..xs.end.div_ceil(64)).map(move |word| {
+            let (low, high) = (xs.start.max(64 * word), xs.end.min(64 * word + 64));
+            (word, u64::MAX >> (64 - (high - low)) << (low % 64))
+        })
+    }
+
+    pub fn set_in(&self, mask: &mut Mask) {
+        let row = &mut mask.words[self.row as usize * mask.extent.stride()..];
+        self.words().for_each(|(word, bits)| row[word] |= bits);
+    }
 }
 
 /// All that can be added up over an object's pixels. Positions are within the window.
@@ -196,11 +210,7 @@ impl Objects {
     /// The pixels of all objects.
     pub fn mask(&self, extent: Extent) -> Mask {
         let mut mask = Mask::clear(extent);
-        for run in &self.runs {
-            run.xs().for_each(|x| {
-                mask.words[run.row as usize * extent.stride() + x / 64] |= 1 << (x % 64)
-            });
-        }
+        self.runs.iter().for_each(|run| run.set_in(&mut mask));
         mask
     }
 

@@ -33,7 +33,7 @@ pub enum Kind {
 impl Cell<'_> {
     /// A measurement, with six decimals, and more for a small one so that it keeps six digits.
     pub fn measured(value: Option<f64>) -> Self {
-        value.map_or(Self::Empty, |value| match value == 0.0 || value.abs() >= 1.0 {
+        value.map_or(Self::Empty, |value| match value == 0.0 || value.abs() >= 0.1 {
             true => Self::Rounded(value, 6),
             false => {
                 Self::Rounded(value, (5.0 - value.abs().log10().floor()).clamp(6.0, 60.0) as usize)

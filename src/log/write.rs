@@ -90,13 +90,13 @@ impl ObjectLog {
         let shared = schema.logged().take_while(is_shared).count();
         let ObjectLines { mut text, mut lines } = ObjectLines::default();
         for class in &row.classes {
-            let mut start = Vec::new();
+            let (Some(first), mut start) = (class.measured.first(), Vec::new()) else { continue };
+            for cell in schema.cells(Subject::object(row, class, first)).take(shared) {
+                cell.write_csv(&mut start);
+                start.push(b',');
+            }
             for object in &class.measured {
                 let subject = Subject::object(row, class, object);
-                for cell in schema.cells(subject).take(if start.is_empty() { shared } else { 0 }) {
-                    cell.write_csv(&mut start);
-                    start.push(b',');
-                }
                 text.extend_from_slice(&start);
                 let mut track_at = text.len();
                 for (column, own) in schema.logged().enumerate().skip(shared) {

@@ -21,7 +21,7 @@ use crate::result::{ClassCounts, Object};
 /// Turns outputs into counts. Any thread may call it.
 pub(crate) struct Finisher {
     catalog: Arc<Catalog>,
-    added_names: Option<Arc<[String]>>,
+    added_names: Option<Vec<String>>,
     verify: bool,
 }
 
@@ -29,7 +29,7 @@ impl Finisher {
     pub fn new(plan: &Plan) -> Self {
         let Catalog { measured, added, .. } = &**plan.catalog();
         let means = measured.iter().map(|channel| format!("mean_{channel}"));
-        let names: Arc<[String]> = means.chain(added.iter().map(|it| it.name.clone())).collect();
+        let names: Vec<String> = means.chain(added.iter().map(|it| it.name.clone())).collect();
         let added_names = Some(names).filter(|names| !names.is_empty());
         Self { catalog: Arc::clone(plan.catalog()), added_names, verify: plan.verifies() }
     }
@@ -155,7 +155,7 @@ impl Finisher {
         counts.region_objects =
             objects_in(regions, counts.region_pixels.len(), objects.sums.iter());
         if let Some(frame) = frame.filter(|_| rules.is_measured) {
-            let names = self.added_names.as_ref();
+            let names = self.added_names.as_deref();
             counts.measured = objects::measure(
                 (objects, class_info.around.map(|it| &above[self.catalog.chain_of(it)].objects)),
                 frame,

@@ -49,12 +49,16 @@ pub(super) fn keep_nuclei(
 ) -> usize {
     // In a stack, the least object is a quarter of a diameter deep.
     let planes = (diameter * PIXEL / (4 * program.spacing())).min(program.layout.depth as u32);
-    objects.retain(|_, sums| sums.area >= step.model.least_area(diameter) * planes.max(1));
-    let is_sure = |&peak: &u16| confidence(peak) >= step.least_confidence;
-    let are_sure = Vec::from_iter(objects.peaks.iter().map(is_sure));
-    // Haze that only one view of a stack takes for a nucleus has no confidence at all.
-    let unsure = objects.peaks.iter().filter(|peak| **peak > 0 && !is_sure(peak)).count();
-    objects.retain(|index, _| are_sure[index]);
+    let least_area = step.model.least_area(diameter) * planes.max(1);
+    let (mut are_nuclei, mut unsure) = (Vec::with_capacity(objects.sums.len()), 0);
+    for (sums, &peak) in objects.sums.iter().zip(&objects.peaks) {
+        let (is_large, is_sure) =
+            (sums.area >= least_area, confidence(peak) >= step.least_confidence);
+        are_nuclei.push(is_large && is_sure);
+        // Haze that only one view of a stack takes for a nucleus has no confidence at all.
+        unsure += usize::from(is_large && !is_sure && peak > 0);
+    }
+    objects.retain(|index, _| are_nuclei[index]);
     unsure
 }
 
@@ -99,7 +103,7 @@ pub(super) fn measure(
     frame: &Frame,
     program: &Program,
     chain: &Chain,
-    (catalog, class_info, added_names): (&Catalog, &ClassInfo, Option<&Arc<[String]>>),
+    (catalog, class_info, added_names): (&Catalog, &ClassInfo, Option<&[String]>),
 ) -> Result<Vec<Object>> {
     let corner = [program.window.left as u32, program.window.top as u32, 0];
     let values_of = |(index, intensity): (usize, &Intensity)| match objects.brightness.get(index) {
@@ -116,6 +120,8 @@ pub(super) fn measure(
     let ring = rules.and_then(|it| it.ring).map(|width| Ring::new(width, program.extent()));
     let by_object = if others.is_empty() { Vec::new() } else { objects.runs_by_object() };
     let axes = if catalog.is_volume { Vec::new() } else { objects.axes() };
+    // Workers would slow each other down if all their objects counted references to one list.
+    let added_names = added_names.map(Arc::<[String]>::from);
     let mut runs_of_each = by_object.chunk_by(|a, b| a.object == b.object);
     let mut reader = Reader { pixels: frame.pixels(), window: &program.window, keys: Vec::new() };
     let measured = objects.sums.iter().enumerate().map(|(index, sums)| {
@@ -159,7 +165,7 @@ pub(super) fn measure(
             }
         };
         let mut added =
-            AddedValues { names: added_names.cloned(), values: vec![None; catalog.added.len()] };
+            AddedValues { names: added_names.clone(), values: vec![None; catalog.added.len()] };
         class_info.added.iter().for_each(|&at| added.values[at] = value_of(catalog.added[at].kind));
         let regions = program.regions.as_ref().map(|map| {
             Vec::from_iter(

@@ -87,11 +87,7 @@ impl Plan {
             finds_channel: settings.finds_channel(),
             notices: notices.clone(),
         };
-        let is_former = settings
-            .engine
-            .model_checksum
-            .as_deref()
-            .is_some_and(|it| model::FORMER_CHECKSUMS.contains(&it));
+        let is_former = model::is_former(settings.engine.model_checksum.as_deref());
         if is_former && !settings.built_in_models().is_empty() {
             notices.once(
                 "these settings were run with an earlier built-in model. \

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::older::OlderLog;
 use super::tracks::TrackReplay;
-use crate::count::plan::model::FORMER_CHECKSUMS;
+use crate::count::plan::model::is_former;
 use crate::error::{Error, Result};
 use crate::events::History;
 use crate::log::Schema;
@@ -239,7 +239,7 @@ pub(crate) fn check_settings(
     now: &toml::Table,
     is_fps_the_clock: bool,
 ) -> Result<()> {
-    if FORMER_CHECKSUMS.iter().any(|it| before.to_string().contains(it)) {
+    if is_former(before.get("model-sha256").and_then(toml::Value::as_str)) {
         return Err(Error::settings(format!(
             "cannot resume the run of {}: its rows were counted by an earlier built-in model, and \
              this release has a new one. Count all frames again with --overwrite, or finish the \

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::count::plan::model::{FORMER_CHECKSUMS, built_in_checksum};
+use crate::count::plan::model::{built_in_checksum, is_former};
 use crate::error::{Error, Result};
 use crate::settings::{
     Channel, Checksums, ModelChoice, RUN_FILE_START, RUN_FORMAT, Settings, Value as _, stored_path,
@@ -122,7 +122,7 @@ pub(crate) fn model_checksum(settings: &Settings) -> Option<String> {
 /// Refuses to repeat a run if a file that it used has changed since.
 pub(crate) fn check_inputs(settings: &Settings) -> Result<()> {
     if let (Some(own), Some(expected)) = (model_checksum(settings), &settings.engine.model_checksum)
-        && !FORMER_CHECKSUMS.contains(&expected.as_str())
+        && !is_former(Some(expected))
         && !own.eq_ignore_ascii_case(expected)
     {
         return Err(Error::settings(

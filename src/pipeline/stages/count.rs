@@ -106,8 +106,11 @@ impl CountStage {
         }
         let kept = compiled.plan.needs_frame().then(|| frame.clone());
         let (count_stage, kept_program) = (Arc::clone(self), Arc::clone(&program));
+        let is_quick = !compiled.plan.is_slow_to_finish();
         let complete = Box::new(move |output: Result<Output>| {
-            let workers = kept.is_some().then(|| count_stage.workers.clone());
+            // Waking a worker only delays a frame that is quick to finish and holds up no other.
+            let is_done_here = kept.is_none() || is_quick && receipt.is_alone();
+            let workers = (!is_done_here).then(|| count_stage.workers.clone());
             let finish = move || count_stage.complete(kept, kept_program, output, entry, receipt);
             match workers {
                 Some(workers) => workers.run(finish),

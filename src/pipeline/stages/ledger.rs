@@ -192,6 +192,11 @@ impl Receipt {
         self.number
     }
 
+    /// Whether no other frame is on its way.
+    pub fn is_alone(&self) -> bool {
+        self.ledger.as_ref().is_some_and(|ledger| ledger.state.lock().in_flight == 1)
+    }
+
     /// An error ends the run after the frames before this one.
     pub fn settle(mut self, outcome: Result<Entry>) {
         if let Some(ledger) = self.ledger.take() {

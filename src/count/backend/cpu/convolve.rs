@@ -30,7 +30,6 @@ pub(super) fn run(
     buffers: &mut [Activations],
 ) -> Result<()> {
     let (layers, scales) = (&network.layers, &network.scales);
-    let strip = (STRIP * (3 * bands.count - 2)).next_multiple_of(network.coarsest_scale());
     // For each layer: by how many of their own rows its input and its output lag behind the strip.
     // A sum waits for one more row, since it overwrites what another layer reads.
     let lags = Vec::from_iter(layers.iter().scan(0, |lag: &mut usize, layer| {
@@ -39,6 +38,11 @@ pub(super) fn run(
         Some([input, *lag])
     }));
     let [width, height] = [2 * buffers[0].width, 2 * buffers[0].height];
+    let end = height + lags[layers.len() - 1][1] * scales[layers.len() - 1];
+    // Threads wait for each other after every layer of a strip, so several take fewer and longer ones.
+    let strips = (end / (3 * STRIP * bands.count)).max(1);
+    let strip = if bands.count > 1 { end.div_ceil(strips) } else { STRIP };
+    let strip = strip.next_multiple_of(network.coarsest_scale());
     for (index, (layer, scale)) in layers.iter().zip(scales).enumerate() {
         let waiting = match layers.iter().position(|later| later.skip == Some(index)) {
             Some(later) => lags[later][0],
@@ -48,8 +52,7 @@ pub(super) fn run(
         let size = [width / scale, height / scale, layer.outputs() / 4];
         buffers[index + 1].reshape(size, strip / scale + waiting + 3)?;
     }
-    let last_lag = lags[layers.len() - 1][1] * scales[layers.len() - 1];
-    for start in (0..height + last_lag).step_by(strip) {
+    for start in (0..end).step_by(strip) {
         for (index, (layer, [input_lag, output_lag])) in layers.iter().zip(&lags).enumerate() {
             let rows = |scale: usize, lag: &usize| {
                 (start / scale).saturating_sub(*lag)..((start + strip) / scale).saturating_sub(*lag)

@@ -259,7 +259,7 @@ fn run_chain(
     if let Some(label) = &chain.label {
         let mut objects = objects::label(bands, mask, label.rank)?;
         if let Some(split) = &label.split {
-            objects = split::split(bands, objects, mask.extent, plane, split, label.rank)?;
+            objects = split::split(bands, objects, mask.extent, plane, (split, label))?;
         }
         measure::measure(bands, frame, program, (chain, label), &mut objects)?;
         if !label.keep_runs {

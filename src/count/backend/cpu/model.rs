@@ -60,15 +60,23 @@ fn vote(
     let pass = (size, step.model.size_step, Some(rows));
     for_each_tile(bands, levels, step, pass, buffers, |tile, (output, live)| {
         let [xs, ys] = tile.sides.map(|side| side.own_outputs(size.output_step()));
-        for y in ys {
-            let [inside, sizes] = [0, 1].map(|plane| output.row(y / 2, plane));
-            let byte = |quads: &[i32], x: usize| quads[x / 2].to_le_bytes()[2 * (y % 2) + x % 2];
-            for span in live.spans(y / 2, output.height) {
-                let own = xs.start.max(2 * span.start)..xs.end.min(2 * span.end);
-                for x in own.filter(|&x| byte(inside, x) > TOP_ACTIVATION / 2) {
-                    votes[usize::from(byte(sizes, x))] += 1;
+        let parts = bands.map_bands(ys.len(), |rows| {
+            let mut votes: Votes = [0; _];
+            for y in rows.map(|row| ys.start + row) {
+                let [inside, sizes] = [0, 1].map(|plane| output.row(y / 2, plane));
+                let byte =
+                    |quads: &[i32], x: usize| quads[x / 2].to_le_bytes()[2 * (y % 2) + x % 2];
+                for span in live.spans(y / 2, output.height) {
+                    let own = xs.start.max(2 * span.start)..xs.end.min(2 * span.end);
+                    for x in own.filter(|&x| byte(inside, x) > TOP_ACTIVATION / 2) {
+                        votes[usize::from(byte(sizes, x))] += 1;
+                    }
                 }
             }
+            votes
+        });
+        for part in parts {
+            votes.iter_mut().zip(part).for_each(|(all, own)| *all += own);
         }
     })?;
     Ok(votes)

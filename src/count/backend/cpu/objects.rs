@@ -6,18 +6,22 @@ use fearless_simd::dispatch;
 
 use super::bands::Bands;
 use crate::error::Result;
-use crate::frame::{Extent, Mask, Objects, Run, Sets, reserve};
+use crate::frame::{Extent, Mask, Objects, Run, Sets, Sums, reserve};
 
 pub(super) fn label(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<Objects> {
     let (mut runs, mut sets) = joined_runs(bands, mask, rank)?;
     // A set is named after its first run, so objects come to be numbered in raster order.
-    let mut objects = 0;
+    let mut sums = Vec::new();
     for index in 0..runs.len() {
         let first = sets.find(index as u32) as usize;
-        runs[index].object = if first == index { objects } else { runs[first].object };
-        objects += u32::from(first == index);
+        if first == index {
+            runs[index].object = sums.len() as u32;
+            sums.push(Sums::NONE);
+        }
+        runs[index].object = runs[first].object;
+        sums[runs[index].object as usize].add(&runs[index], mask.extent);
     }
-    Ok(Objects::of(runs, mask.extent))
+    Ok(Objects { sums, runs, ..Objects::default() })
 }
 
 /// `spare` may hold anything.
@@ -31,7 +35,7 @@ pub(super) fn fill_holes(bands: &Bands<'_>, mask: &mut Mask, spare: &mut Mask) -
         let (row, xs) = (run.row as usize, run.xs());
         let (y, z) = (row % extent.height, row / extent.height);
         let is_flooded = |row: usize| {
-            words_of(xs.clone())
+            run.words()
                 .any(|(word, bits)| bits & !(mask.row(row)[word] | spare.row(row)[word]) != 0)
         };
         if extent.touches_edge([xs.start, y, z], [xs.end - 1, y, z])
@@ -44,19 +48,10 @@ pub(super) fn fill_holes(bands: &Bands<'_>, mask: &mut Mask, spare: &mut Mask) -
     }
     for (run, index) in runs.iter().zip(0..) {
         if !is_outside[sets.find(index) as usize] {
-            let row = &mut mask.words[run.row as usize * extent.stride()..];
-            words_of(run.xs()).for_each(|(word, bits)| row[word] |= bits);
+            run.set_in(mask);
         }
     }
     Ok(())
-}
-
-/// The words of a row that hold these pixels, and their bits there.
-fn words_of(xs: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
-    (xs.start / 64..xs.end.div_ceil(64)).map(move |word| {
-        let (low, high) = (xs.start.max(64 * word), xs.end.min(64 * word + 64));
-        (word, u64::MAX >> (64 - (high - low)) << (low % 64))
-    })
 }
 
 /// Floods each plane's background from its top, downwards and sideways, and gives what stays dry.

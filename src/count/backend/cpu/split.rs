@@ -13,7 +13,7 @@ use super::canvas::{
     LANES, MOST_KEPT_CELLS, ObjectBox, for_each_object, lanes_before, load, store,
 };
 use super::distance::squared_distances;
-use crate::count::plan::Split;
+use crate::count::plan::{Label, Split};
 use crate::error::Result;
 use crate::frame::{Extent, Objects, Plane, Run, Sets, Sums, reserve, zeros};
 
@@ -21,19 +21,19 @@ use crate::frame::{Extent, Objects, Plane, Run, Sets, Sums, reserve, zeros};
 struct Pieces {
     /// The object's runs, cut where the pieces meet and numbered by piece. Empty if it stays whole.
     runs: Vec<Run>,
-    /// The greatest height in each piece. Some numbers are not used.
-    peaks: Vec<u32>,
+    /// Each piece's sums, and its greatest height.
+    pieces: Vec<(Sums, u32)>,
 }
 
-/// Objects that are split by their depth get their peaks too.
+/// Objects that are split by their depth get their peaks too. They have runs only if `label` needs them.
 pub(super) fn split(
     bands: &Bands<'_>,
     objects: Objects,
     extent: Extent,
     plane: &Plane,
-    split: &Split,
-    rank: u32,
+    (split, label): (&Split, &Label),
 ) -> Result<Objects> {
+    let rank = label.rank;
     let all_pieces = for_each_object(bands, &objects, |object, [own, other]| {
         let (heights, basins) = (own.cells(object)?, other.cells(object)?);
         let mut lists = LISTS.take();
@@ -45,7 +45,7 @@ pub(super) fn split(
                 Split::Necks { .. } => squared_distances(simd, object, extent, heights),
                 Split::Depth(_) => copy_keys(simd, object, plane, heights),
             }
-            Watershed { object, split, rank, heights, basins, lists: &mut lists }.pieces(simd)
+            Watershed { object, split, rank, heights, basins, lists: &mut lists }.pieces(simd, extent)
         });
         if lists.numbers.len() <= MOST_KEPT_CELLS {
             LISTS.set(lists);
@@ -55,37 +55,40 @@ pub(super) fn split(
         pieces
     })?;
 
-    let (mut runs, mut peaks, mut sums) = (Vec::new(), Vec::new(), Vec::new());
-    reserve(
-        &mut runs,
-        objects.runs.len() + all_pieces.iter().map(|it| it.runs.len()).sum::<usize>(),
-    )?;
-    // For each object: the runs that are yet to be listed, and where its pieces' new numbers are.
-    let (mut left, mut numbers) = (Vec::new(), Vec::new());
-    for pieces in &all_pieces {
-        left.push((&pieces.runs[..], numbers.len()));
-        numbers.extend(pieces.peaks.iter().map(|&peak| (None, peak)));
+    let mut order = Vec::from_iter(all_pieces.iter().flat_map(|it| &it.pieces).enumerate());
+    order.sort_by_key(|(_, (sums, _))| sums.first);
+    let sums = order.iter().map(|(_, (sums, _))| *sums).collect();
+    let has_peaks = matches!(split, Split::Depth(_));
+    let peaks = order.iter().filter(|_| has_peaks).map(|(_, (_, peak))| *peak as u16).collect();
+    let mut runs = Vec::new();
+    if label.keep_runs || label.outlines || label.brightness {
+        let mut numbers = vec![0; order.len()];
+        (0..).zip(&order).for_each(|(number, &(place, _))| numbers[place] = number);
+        runs = cut_runs(&objects.runs, &all_pieces, &numbers)?;
     }
-    for run in &objects.runs {
-        let (parts, first) = &mut left[run.object as usize];
+    Ok(Objects { sums, runs, peaks, ..Objects::default() })
+}
+
+/// Cuts the objects' runs into those of their pieces. `numbers` has one for each of all the pieces.
+fn cut_runs(whole: &[Run], all_pieces: &[Pieces], mut numbers: &[u32]) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    reserve(&mut runs, whole.len() + all_pieces.iter().map(|it| it.runs.len()).sum::<usize>())?;
+    // For each object: the runs that are yet to be listed, and its pieces' numbers.
+    let mut left = Vec::from_iter(all_pieces.iter().map(|it| {
+        let own;
+        (own, numbers) = numbers.split_at(it.pieces.len());
+        (&it.runs[..], own)
+    }));
+    for run in whole {
+        let (parts, numbers) = &mut left[run.object as usize];
         let count = parts.iter().take_while(|it| it.row == run.row && it.end <= run.end).count();
-        let whole = [Run { object: 0, ..*run }];
-        for part in if count == 0 { &whole } else { &parts[..count] } {
-            let (number, peak) = &mut numbers[*first + part.object as usize];
-            let object = *number.get_or_insert_with(|| {
-                peaks.push(*peak as u16);
-                sums.push(if count == 0 { objects.sums[run.object as usize] } else { Sums::NONE });
-                sums.len() as u32 - 1
-            });
-            if count > 0 {
-                sums[object as usize].add(part, extent);
-            }
-            runs.push(Run { object, ..*part });
+        let uncut = [Run { object: 0, ..*run }];
+        for part in if count == 0 { &uncut } else { &parts[..count] } {
+            runs.push(Run { object: numbers[part.object as usize], ..*part });
         }
         *parts = &parts[count..];
     }
-    peaks.retain(|_| matches!(split, Split::Depth(_)));
-    Ok(Objects { sums, runs, peaks, ..Objects::default() })
+    Ok(runs)
 }
 
 #[inline(always)]
@@ -135,11 +138,11 @@ struct Watershed<'a> {
 
 impl Watershed<'_> {
     #[inline(always)]
-    fn pieces<S: Simd>(mut self, simd: S) -> Result<Pieces> {
-        let mut peaks = self.point_uphill(simd)?;
+    fn pieces<S: Simd>(mut self, simd: S, extent: Extent) -> Result<Pieces> {
+        let peaks = self.point_uphill(simd)?;
         let (lowest, highest) =
             (peaks.iter().fold(!0, |a, b| *b.min(&a)), peaks.iter().fold(0, |a, b| *b.max(&a)));
-        let whole = || Ok(Pieces { runs: Vec::new(), peaks: vec![highest] });
+        let whole = || Ok(Pieces { runs: Vec::new(), pieces: vec![(*self.object.sums, highest)] });
         if peaks.len() == 1 {
             return whole();
         }
@@ -153,7 +156,9 @@ impl Watershed<'_> {
         if merge(&passes, least_passes.clone()).1 == 1 {
             return whole();
         }
-        self.climb(simd, 1);
+        if floor > 1 {
+            self.climb(simd, 1);
+        }
         let mut runs = self.runs_of_basins(simd)?;
         let mut firsts = vec![0; peaks.len()];
         runs.iter().enumerate().rev().for_each(|(at, run)| firsts[run.object as usize] = at);
@@ -161,17 +166,23 @@ impl Watershed<'_> {
             (height, firsts[own as usize], firsts[other as usize])
         });
         let (mut sets, _) = merge(&passes, least_passes);
-        for basin in 0..peaks.len() {
-            let piece = sets.find(basin as u32) as usize;
-            peaks[piece] = peaks[piece].max(peaks[basin]);
+        let (mut numbers, mut pieces) = (vec![None; peaks.len()], Vec::new());
+        for run in &mut runs {
+            let basin = run.object;
+            run.object = *numbers[sets.find(basin) as usize].get_or_insert_with(|| {
+                pieces.push((Sums::NONE, 0));
+                pieces.len() as u32 - 1
+            });
+            let (sums, peak) = &mut pieces[run.object as usize];
+            sums.add(run, extent);
+            *peak = peaks[basin as usize].max(*peak);
         }
-        runs.iter_mut().for_each(|run| run.object = sets.find(run.object));
         runs.dedup_by(|run, last| {
             let goes_on = (last.row, last.end, last.object) == (run.row, run.start, run.object);
             last.end = if goes_on { run.end } else { last.end };
             goes_on
         });
-        Ok(Pieces { runs, peaks })
+        Ok(Pieces { runs, pieces })
     }
 
     /// From a cell to its neighbour at this offset.

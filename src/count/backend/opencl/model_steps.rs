@@ -17,8 +17,9 @@ use crate::frame::Extent;
 const CELL_BYTES: usize = 12;
 const CORNER_BYTES: usize = 8;
 const COUNTS_BYTES: usize = 2 * 208 * 4;
-/// The width, height and channels of a patch in `convolve.cl`.
-const PATCH: [usize; 3] = [32, 8, 16];
+/// The width, height and channels of what a warp makes in `convolve.cl`, and a work-group's warps.
+const STRIP: [usize; 3] = [32, 2, 16];
+const WARPS: usize = 4;
 /// `ITEM_COLUMNS` of `convolve.cl`, of which the width of every layer must be a multiple.
 const ITEM_COLUMNS: usize = 4;
 /// These are as in `levels.cl` and `model.cl`.
@@ -136,13 +137,13 @@ impl Launcher<'_> {
         let (size, header, core) = (KernelExtent::from(levels.extent), self.header, step.core());
         let (network, is_found) = (&step.model.cells, step.diameter.is_none());
         let pass = Pass { network, step: step.model.step_for(diameter), is_found, rows: None };
-        self.for_each_tile(levels, step, pass, |steps, tile, output| {
+        self.for_each_tile(levels, step, pass, |steps, tile, [output, is_live]| {
             let [xs, ys] = tile.own_pixels();
             let argument = tile_argument(pass, tile, tile.sides.map(|side| &side.own));
             steps.launch(
                 "interpolate_depth",
                 xs.len() * ys.len().div_ceil(INTERPOLATED_ROWS),
-                &[&output, &size, &argument, &header, &core, &depth],
+                &[&output, &is_live, &size, &argument, &header, &core, &depth],
             )
         })
     }
@@ -166,14 +167,14 @@ impl Launcher<'_> {
                 is_found: false,
                 rows: Some(rows),
             };
-            self.for_each_tile(levels, step, pass, |steps, tile, output| {
+            self.for_each_tile(levels, step, pass, |steps, tile, [output, is_live]| {
                 let [xs, ys] = tile.sides.map(|side| side.own_outputs(output_step));
                 let (argument, scale) =
                     (tile_argument(pass, tile, [&xs, &ys]), 2 * output_step as u32);
                 steps.launch(
                     "count_votes",
                     xs.len() * ys.len(),
-                    &[&output, &argument, &scale, &votes],
+                    &[&output, &is_live, &argument, &scale, &votes],
                 )
             })?;
             self.launch(
@@ -185,12 +186,13 @@ impl Launcher<'_> {
         Ok(())
     }
 
+    /// `take` gets the network's output, and the marks of the live blocks, which it must clear.
     fn for_each_tile(
         &mut self,
         Levels { memory: levels, extent }: Levels,
         step: &FindDepth,
         pass @ Pass { network, .. }: Pass<'_>,
-        mut take: impl FnMut(&mut Self, Tile<'_>, Memory) -> Result<()>,
+        mut take: impl FnMut(&mut Self, Tile<'_>, [Memory; 2]) -> Result<()>,
     ) -> Result<()> {
         let (size, device, header) = (KernelExtent::from(extent), self.batch.device, self.header);
         let curve = device.constant(&step.model.curve, bytes_of)?;
@@ -205,8 +207,8 @@ impl Launcher<'_> {
         let longest =
             |sides: &[TileSide]| sides.iter().fold(0, |most, side| side.whole.len().max(most));
         let (quad_bytes, quads) = (longest(&columns) * longest(&rows), network.buffer_quads());
-        let is_quiet = self.memory(|space| &mut space.blocks[0], quad_bytes / block / block)?;
-        let is_live = self.memory(|space| &mut space.blocks[1], quad_bytes / block / block)?;
+        let is_live =
+            self.zeroed(|space| &mut space.live_blocks, 4 * quad_bytes / block / block)?;
         let (frames, kept) = (self.batch.frames, &mut self.space.activations);
         kept.resize_with(kept.len().max(quads.len()), Default::default);
         let buffers = kept
@@ -219,52 +221,62 @@ impl Launcher<'_> {
             let (tile, [width, height]) =
                 (Tile { axes, sides }, sides.map(|side| side.whole.len()));
             let (argument, input) = (tile_argument(pass, tile, [&(0..0); 2]), buffers[0]);
-            let (quads, blocks) = (width * height / 4, width * height / block / block);
-            self.launch("resample", quads, &[&levels, &size, &argument, &header, &curve, &input])?;
-            if network.dark > 0 {
-                let groups = Work::Groups(blocks);
-                self.launch(
-                    "judge_blocks",
-                    groups,
-                    &[&input, &size, &argument, &header, &is_quiet],
-                )?;
-            }
             self.launch(
-                "find_live_blocks",
-                blocks,
-                &[&is_quiet, &size, &argument, &header, &is_live],
+                "resample",
+                Work::Groups(width * height / block / block),
+                &[&levels, &size, &argument, &header, &curve, &input, &is_live],
             )?;
-            let mut previous = buffers[0];
-            for (index, layer) in network.layers.iter().enumerate() {
-                let [width, height] = [width, height].map(|side| side / network.scales[index]);
-                let input = layer.skip.map_or(previous, |skip| buffers[network.buffers[skip]]);
-                let packed = device.constant(&network.packed[index], bytes_of)?;
-                let sizes = [
-                    width * layer.stride,
-                    height * layer.stride,
-                    layer.inputs / 4,
-                    layer.outputs() / 4,
-                    layer.skip.is_some().into(),
-                    (block / network.scales[index]).ilog2() as usize,
-                ];
-                let kernel = match (layer.side, layer.stride) {
-                    (1, _) => "convolve_point",
-                    (_, 1) => "convolve_square",
-                    _ => "convolve_and_halve",
-                };
-                let patches = [width, height, layer.outputs()].into_iter().zip(PATCH);
-                let groups =
-                    Work::Groups(patches.map(|(len, patch)| len.div_ceil(patch)).product());
-                let output = buffers[network.buffers[index]];
-                self.launch(
-                    kernel,
-                    groups,
-                    &[&input, &previous, &sizes.map(|it| it as u32), &packed, &is_live, &output],
-                )?;
-                previous = output;
-            }
-            take(self, tile, previous)?;
+            let output = self.run_layers(network, [width, height], &buffers, is_live)?;
+            take(self, tile, [output, is_live])?;
         }
         Ok(())
+    }
+
+    /// Runs a network on a tile of this size in the first of `buffers`, and gives its output.
+    fn run_layers(
+        &mut self,
+        network: &Network,
+        size: [usize; 2],
+        buffers: &[Memory],
+        is_live: Memory,
+    ) -> Result<Memory> {
+        let (Network { layers, scales, .. }, mut previous) = (network, buffers[0]);
+        for index in (0..layers.len()).filter(|&index| !Network::is_joined(layers, index)) {
+            let (layer, is_joined) = (&layers[index], Network::is_joined(layers, index + 1));
+            let last = index + usize::from(is_joined);
+            let [width, height] = size.map(|side| side / scales[index]);
+            let input = layer.skip.map_or(previous, |skip| buffers[network.buffers[skip]]);
+            let packed = self.batch.device.constant(&network.packed[index], bytes_of)?;
+            let joined = self.batch.device.constant(&network.packed[last], bytes_of)?;
+            let sizes = [
+                width * layer.stride,
+                height * layer.stride,
+                layer.inputs / 4,
+                layer.outputs() / 4,
+                layer.skip.is_some().into(),
+                (network.coarsest_scale() / scales[index]).ilog2() as usize,
+                layers[last].outputs() / 4,
+            ]
+            .map(|it| it as u32);
+            let kernel = match (layer.side, layer.stride) {
+                _ if is_joined => "convolve_and_narrow",
+                (1, _) => "convolve_point",
+                (_, 1) => "convolve_square",
+                _ => "convolve_and_halve",
+            };
+            let (strips, parts) = (height.div_ceil(STRIP[1]), layer.outputs().div_ceil(STRIP[2]));
+            let in_column = match is_joined {
+                true => strips.div_ceil(WARPS / parts),
+                false => strips.div_ceil(WARPS) * parts,
+            };
+            let output = buffers[network.buffers[index]];
+            self.launch(
+                kernel,
+                Work::Groups(width.div_ceil(STRIP[0]) * in_column),
+                &[&input, &previous, &sizes, &packed, &joined, &is_live, &output],
+            )?;
+            previous = output;
+        }
+        Ok(previous)
     }
 }

@@ -61,8 +61,8 @@ pub(super) struct Workspace {
     /// A stack's slices, and the depth that is found in them.
     pub sheets: [GrowingBuffer; 2],
     pub votes: GrowingBuffer,
-    /// Which blocks of a network's input are quiet, and which are computed.
-    pub blocks: [GrowingBuffer; 2],
+    /// Which blocks of a network's input are computed.
+    pub live_blocks: GrowingBuffer,
     pub activations: Vec<GrowingBuffer>,
     pub mask: GrowingBuffer,
     pub spare_mask: GrowingBuffer,

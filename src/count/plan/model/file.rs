@@ -26,11 +26,16 @@ const MOST_LAYERS: usize = 64;
 const MOST_CHANNELS: usize = 256;
 
 /// Those of the earlier built-in models of nuclei, which run files name. The last is with `spots`.
-pub(crate) const FORMER_CHECKSUMS: [&str; 3] = [
+const FORMER_CHECKSUMS: [&str; 3] = [
     "512b6bc2817d7d21d614f3070c40ae1014f4ebebe1b6b3b281e3b5a1faa6969f",
     "8c13bf91952cf53084538bdf040f40fe1aa6fd44959012a7fbe26ec8df75f6c0",
     "f6d213c6c55e995d3017f27c4c5bfb204300470c8beb59fe1d60560365035de3",
 ];
+
+/// Whether a run file's `model-sha256` is that of an earlier release's built-in model.
+pub(crate) fn is_former(checksum: Option<&str>) -> bool {
+    checksum.is_some_and(|it| FORMER_CHECKSUMS.contains(&it))
+}
 
 /// Of the files of these built-in models, one after the other.
 pub(crate) fn built_in_checksum(models: &[ModelChoice]) -> String {

@@ -130,21 +130,21 @@ impl CellPlane {
         let low = Grid { columns, keys: cells.iter().map(|cell| cell.low).collect() };
         let high = Grid { columns, keys: cells.iter().map(|cell| cell.high).collect() };
         let wide = low.opening(WIDE);
-        let is_quiet = |cell: &&Cell| {
-            cell.noise > 0 && 4 * u32::from(cell.high.saturating_sub(cell.low)) <= cell.noise.into()
+        let quiet_noise = |cell: &Cell| {
+            let is_quiet = 4 * u32::from(cell.high.saturating_sub(cell.low)) <= cell.noise.into();
+            if is_quiet { cell.noise } else { 0 }
         };
-        let noise = rounded_median(cells.iter().filter(is_quiet).map(|cell| cell.noise));
+        let noise = rounded_median(cells.iter().map(quiet_noise));
         let least_span = noise.max(LEAST_SPAN);
 
         // Cells with an edge vote. The edge of a border or a tile is background, and has no vote.
-        let (ground, top) = (wide.around(1, u16::max).keys, high.around(1, u16::max).keys);
-        let bottom = low.around(1, u16::min).keys;
-        let has_edge = |&at: &usize| {
-            2 * u32::from(cells[at].high.saturating_sub(cells[at].low.max(ground[at]))) > least_span
-        };
-        let heights =
-            (0..cells.len()).filter(has_edge).map(|at| top[at] - bottom[at].max(ground[at]));
-        let voted = rounded_median(heights) * 3 / 2;
+        let ground = wide.around(1, u16::max);
+        let edges = high.with(&low.with(&ground, u16::max), u16::saturating_sub);
+        let bottom = low.around(1, u16::min).with(&ground, u16::max);
+        let heights = high.around(1, u16::max).with(&bottom, u16::saturating_sub);
+        let votes = heights.keys.iter().zip(&edges.keys);
+        let votes = votes.map(|(&it, &edge)| if 2 * u32::from(edge) > least_span { it } else { 0 });
+        let voted = rounded_median(votes) * 3 / 2;
         let span = least_span.max(if voted == 0 { EDGELESS_SPAN } else { voted });
         Self { high, wide, narrow: low.opening(NARROW), span }
     }
@@ -176,21 +176,25 @@ impl CellPlane {
     }
 }
 
-/// The median, cut to its first five binary digits as a small histogram holds it, or 0 of none.
+/// The median of the values above 0, cut to its first five binary digits, or 0 of none.
+#[inline(always)]
 fn rounded_median(values: impl Iterator<Item = u16>) -> u32 {
-    let mut counts = [0; 13 * 16];
-    for value in values {
-        let dropped = (value | 16).ilog2() - 4;
-        counts[16 * dropped as usize + usize::from(value >> dropped)] += 1;
+    /// A float without this many of its last bits has five binary digits.
+    const DROPPED: u32 = f32::MANTISSA_DIGITS - 5;
+    const ONE: u32 = 1_f32.to_bits() >> DROPPED;
+    let bin_of = |value| (f32::from(value).to_bits() >> DROPPED).saturating_sub(ONE - 1) as u16;
+    // Most cells are alike, and adding to the same count twice in a row stalls.
+    let mut counts = [[0; 8]; 16 * 16 + 1];
+    for bins in Vec::from_iter(values.map(bin_of)).chunks(8) {
+        bins.iter().enumerate().for_each(|(turn, &bin)| counts[usize::from(bin)][turn] += 1);
     }
-    let (middle, mut passed) = (counts.iter().sum::<u32>() / 2, 0);
-    let bin = counts.iter().position(|count| {
+    let mut counts = counts[1..].iter().map(|turns| turns.iter().sum::<u32>());
+    let (middle, mut passed) = (counts.clone().sum::<u32>() / 2, 0);
+    let bin = counts.position(|count| {
         passed += count;
         passed > middle
     });
-    let (bin, dropped) =
-        bin.map_or((0, 0), |bin| (bin as u32, (bin as u32 / 16).saturating_sub(1)));
-    (bin - 16 * dropped) << dropped
+    bin.map_or(0, |bin| f32::from_bits((bin as u32 + ONE) << DROPPED) as u32)
 }
 
 /// A key for each cell of a plane.

@@ -14,7 +14,7 @@ mod stack;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use file::{DoubtLimits, FORMER_CHECKSUMS, ModelFile, built_in_checksum, load};
+pub(crate) use file::{DoubtLimits, ModelFile, built_in_checksum, is_former, load};
 pub(crate) use levels::Normalize;
 pub(crate) use network::{Layer, Network, TileSide};
 pub(crate) use size::{MiddleBand, Votes, deciding_share};

@@ -140,7 +140,10 @@ impl Network {
                     && !(0..index)
                         .any(|earlier| buffers[earlier] == *buffer && is_read_later(earlier))
             };
-            buffers.push((0..).find(is_free).unwrap_or_default());
+            buffers.push(match Self::is_joined(&layers, index) {
+                true => buffers[index - 1],
+                false => (0..).find(is_free).unwrap_or_default(),
+            });
             scales.push(scale);
             margins.push(margin);
         }
@@ -148,6 +151,15 @@ impl Network {
         let short_runs = layers.iter().zip(&packed).map(|(it, packed)| it.short_runs(packed));
         let short_runs = short_runs.collect();
         Ok(Self { layers, packed, scales, buffers, short_runs, dark: 0, margin: margin + 1 })
+    }
+
+    /// Whether a device runs this layer in the launch of the one before, whose buffer it then takes.
+    /// A work-group must hold all the channels between them, and no other layer may need those.
+    pub fn is_joined(layers: &[Layer], index: usize) -> bool {
+        let Some([.., before, own]) = layers.get(..=index) else { return false };
+        (before.side, before.stride, own.side, own.skip) == (3, 1, 1, None)
+            && (own.outputs()..=64).contains(&before.outputs())
+            && layers.iter().all(|later| later.skip != Some(index - 1))
     }
 
     /// Sets [`dark`](Self::dark). A tile then needs one more block around it, whose neighbours it lacks.
