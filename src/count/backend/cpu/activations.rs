@@ -61,7 +61,7 @@ impl Activations {
         while first < end {
             let place = first % self.kept_rows;
             let count = (end - first).min(self.kept_rows - place);
-            bands.fill(&mut self.words[place * len..][..count * len], len, |rows, band| {
+            bands.finer().fill(&mut self.words[place * len..][..count * len], len, |rows, band| {
                 let mut state = State::default();
                 for (y, row) in rows.zip(band.chunks_exact_mut(len)) {
                     fill(first + y, row, &mut state);
@@ -137,7 +137,7 @@ impl Live {
             };
             Vec::from_iter((0..columns).map(|column| block(column).is_quiet(network.dark)))
         };
-        let is_quiet = bands.map_bands(rows, |rows| Vec::from_iter(rows.map(judge))).concat();
+        let is_quiet = bands.map(rows, |rows| Vec::from_iter(rows.map(judge))).concat();
         let runs = |row: &[bool]| {
             let runs = row.chunk_by(bool::eq).scan(0, |end, run| {
                 *end += run.len();

@@ -40,6 +40,11 @@ impl Bands<'_> {
         Self { level, pool: None, count: 1 }
     }
 
+    /// More and smaller bands, so that a slow core or a crowded band holds up the others less.
+    pub fn finer(&self) -> Self {
+        Self { count: 4 * self.count, ..*self }
+    }
+
     /// Runs all of a frame's operations, which then find the threads awake.
     pub fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match self.pool {
@@ -49,28 +54,10 @@ impl Bands<'_> {
     }
 
     /// Cuts `0..len` into a part for each band, and gives what `work` makes of each, in order.
-    pub fn map_bands<T: Send>(
-        &self,
-        len: usize,
-        work: impl Fn(Range<usize>) -> T + Sync,
-    ) -> Vec<T> {
-        self.map_parts(len, self.count, work)
-    }
-
-    /// The same in more parts, for work of which some takes longer than the rest.
     pub fn map<T: Send>(&self, len: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
-        self.map_parts(len, 4 * self.count, work)
-    }
-
-    fn map_parts<T: Send>(
-        &self,
-        len: usize,
-        parts: usize,
-        work: impl Fn(Range<usize>) -> T + Sync,
-    ) -> Vec<T> {
         let Some(pool) = self.pool else { return vec![work(0..len)] };
-        let part_len = len.div_ceil(parts).max(1);
-        let starts = (0..len.max(1)).into_par_iter().step_by(part_len);
+        let part_len = len.div_ceil(self.count).max(1);
+        let starts = (0..len.max(1)).into_par_iter().step_by(part_len).with_max_len(1);
         pool.install(|| starts.map(|start| work(start..len.min(start + part_len))).collect())
     }
 
@@ -85,10 +72,12 @@ impl Bands<'_> {
         let Some(pool) = self.pool else { return fill(0..rows, output) };
         let band_rows = rows.div_ceil(self.count).max(1);
         pool.install(|| {
-            output.par_chunks_mut(band_rows * row_len).enumerate().for_each(|(index, band)| {
-                let first = index * band_rows;
-                fill(first..first + band.len() / row_len, band);
-            });
+            output.par_chunks_mut(band_rows * row_len).with_max_len(1).enumerate().for_each(
+                |(index, band)| {
+                    let first = index * band_rows;
+                    fill(first..first + band.len() / row_len, band);
+                },
+            );
         });
     }
 }

@@ -84,7 +84,7 @@ pub(super) fn for_each_object<T: Send>(
         ends[run.object as usize] += 1;
     }
 
-    let parts = bands.map(objects.sums.len(), |numbers| {
+    let parts = bands.finer().map(objects.sums.len(), |numbers| {
         // If `work` fails, the canvases are dropped, since they may not be clear.
         let mut canvases = SPARE.take();
         let results = numbers.map(|number| {

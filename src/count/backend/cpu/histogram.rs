@@ -44,7 +44,7 @@ fn in_bands(
     rows: usize,
     add: impl Fn(Range<usize>, &mut Counts<'_>) + Sync,
 ) -> Vec<u32> {
-    let parts = bands.map_bands(rows, |rows| {
+    let parts = bands.map(rows, |rows| {
         let mut pairs = SPARE.take();
         pairs.resize(MOST_BINS, [0; 2]);
         let mut added =

@@ -50,7 +50,7 @@ pub(super) fn interpolate(
             spans.push(start..end);
         }
     };
-    bands.fill(&mut depth.keys[ys.start * width..ys.end * width], width, |rows, band| {
+    bands.finer().fill(&mut depth.keys[ys.start * width..ys.end * width], width, |rows, band| {
         let (mut pixels, mut last_two) = (Vec::new(), <[Widened; 2]>::default());
         for (row, keys) in rows.zip(band.chunks_exact_mut(width)) {
             let (at, keys) = (place(1, ys.start + row), &mut keys[xs.clone()]);

@@ -20,7 +20,7 @@ pub(super) fn normalize(
     let [columns, rows] = [width, height].map(|side| side.div_ceil(CELL));
     let cells = measure(bands, plane.extent, source.unwrap_or(&plane.keys), flip);
     let corners = dispatch!(bands.level, _ => levels::corners(&cells, [columns, rows], spacing));
-    bands.fill(&mut plane.keys, width, |band_rows, band| {
+    bands.finer().fill(&mut plane.keys, width, |band_rows, band| {
         let mut edges = [Edge::default(), Edge::default()];
         for (row, keys) in band_rows.zip(band.chunks_exact_mut(width)) {
             let (y, z) = (row % height, row / height);
@@ -75,7 +75,7 @@ impl Edge {
 fn measure(bands: &Bands<'_>, extent: Extent, keys: &[u16], flip: u16) -> Vec<Cell> {
     let Extent { width, height, depth } = extent;
     let [columns, rows] = [width, height].map(|side| side.div_ceil(CELL));
-    let parts = bands.map_bands(rows * depth, |cell_rows| {
+    let parts = bands.map(rows * depth, |cell_rows| {
         let mut cells = Vec::with_capacity(cell_rows.len() * columns);
         for (top, z) in cell_rows.map(|row| (row % rows * CELL, row / rows)) {
             let row = |y: usize| &keys[(z * height + (top + y).min(height - 1)) * width..][..width];

@@ -27,7 +27,7 @@ pub(super) fn measure(
     }
     for intensity in chain.intensities().filter(|_| label.brightness) {
         // In raster order, which reads the frame from front to back.
-        let of_runs = bands.map(objects.runs.len(), |range| {
+        let of_runs = bands.finer().map(objects.runs.len(), |range| {
             let mut all = Vec::with_capacity(range.len());
             dispatch!(bands.level, _ => for run in &objects.runs[range] {
                 all.push(brightness(frame, program, intensity, run));

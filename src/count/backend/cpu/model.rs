@@ -60,7 +60,7 @@ fn vote(
     let pass = (size, step.model.size_step, Some(rows));
     for_each_tile(bands, levels, step, pass, buffers, |tile, (output, live)| {
         let [xs, ys] = tile.sides.map(|side| side.own_outputs(size.output_step()));
-        let parts = bands.map_bands(ys.len(), |rows| {
+        let parts = bands.map(ys.len(), |rows| {
             let mut votes: Votes = [0; _];
             for y in rows.map(|row| ys.start + row) {
                 let [inside, sizes] = [0, 1].map(|plane| output.row(y / 2, plane));

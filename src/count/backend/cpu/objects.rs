@@ -83,7 +83,7 @@ fn unflooded(mask: &Mask, dry: &mut Mask) {
 /// The runs of the mask in raster order, and the sets of those that touch.
 fn joined_runs(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<(Vec<Run>, Sets)> {
     let extent = mask.extent;
-    let parts = bands.map_bands(extent.rows(), |rows| {
+    let parts = bands.map(extent.rows(), |rows| {
         let (runs, row_starts) = dispatch!(bands.level, _ => find_runs(mask, rows.clone()))?;
         let mut sets = Sets::new(runs.len());
         join(
@@ -97,10 +97,11 @@ fn joined_runs(bands: &Bands<'_>, mask: &Mask, rank: u32) -> Result<(Vec<Run>, S
         Ok((rows, runs, row_starts, sets))
     });
     let mut parts = parts.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+    let all_runs = parts.as_slice().iter().map(|(_, runs, ..)| runs.len()).sum();
     let (_, mut runs, mut row_starts, mut sets) = parts.next().expect("there is at least one band");
+    reserve(&mut runs, all_runs)?;
     for (rows, more_runs, more_starts, more_sets) in parts {
-        let (before, needed) = (runs.len() as u32, runs.len() + more_runs.len());
-        reserve(&mut runs, needed)?;
+        let before = runs.len() as u32;
         runs.extend(more_runs);
         row_starts.extend(more_starts[1..].iter().map(|start| before + start));
         sets.append(&more_sets);

@@ -126,6 +126,10 @@ impl Slot {
         queue.flush()
     }
 
+    pub fn is_computing(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.readback.is_some())
+    }
+
     /// Waits for each frame's results. The slot is then free for the next batch.
     pub fn read_back(&mut self) -> Result<Vec<Output>> {
         // A list that overflows hides how long the later ones would be, and a chain has five.

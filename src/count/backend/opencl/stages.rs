@@ -1,8 +1,10 @@
 //! Upload, compute and readback, a thread each.
 //!
 //! Frames take a free slot at upload and carry it through the stages. Upload and compute only
-//! enqueue work; readback alone waits for the device, and then frees the slot.
+//! enqueue work; readback alone waits for the device, and then frees the slot. For a frame that
+//! finds the device idle, upload does the work of compute too.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -78,13 +80,17 @@ fn upload(
     slots: Receiver<Slot>,
     next: &Sender<StagedBatch>,
 ) {
-    let (mut inbox, mut slots) = (Inbox::new(jobs.clone()), Inbox::new(slots));
-    let (waiting, mut left_over) = (jobs, None);
-    while let Some(mut jobs) = left_over.take().or_else(|| inbox.next())
-        && let Some(mut slot) = slots.next()
-    {
+    let (mut inbox, mut freed) = (Inbox::new(jobs.clone()), Inbox::new(slots.clone()));
+    let (waiting, mut left_over, mut idle) = (jobs, None, VecDeque::new());
+    while let Some(mut jobs) = left_over.take().or_else(|| inbox.next()) {
         let program = Arc::clone(&jobs[0].program);
         let limit = batch_limit(device, &program);
+        idle.extend(slots.try_iter());
+        let is_device_idle = slots.capacity() == Some(idle.len());
+        // The slot that was freed last knows best what a frame needs. Full batches take the slots
+        // in turn, so that warming up reaches them all.
+        let slot = if jobs.len() < limit { idle.pop_back() } else { idle.pop_front() };
+        let Some(mut slot) = slot.or_else(|| freed.next()) else { return };
         while left_over.is_none()
             && jobs.len() < limit
             && let Ok(more) = waiting.try_recv()
@@ -101,14 +107,19 @@ fn upload(
                 now + if is_long(&program) { LONG_TIMING_INTERVAL } else { TIMING_INTERVAL };
         }
         let frames = jobs.iter().map(|job| job.frame.clone()).collect();
-        let so_far = contain_panic("upload", || slot.upload(frames, &program, is_timed));
+        let so_far = contain_panic("upload", || {
+            slot.upload(frames, &program, is_timed)?;
+            // A thread's first call of the driver after a pause takes as long as seven others.
+            if is_device_idle && waiting.is_empty() { slot.compute() } else { Ok(()) }
+        });
         let _ = next.send(StagedBatch { jobs, slot, so_far });
     }
 }
 
 fn compute(batches: Receiver<StagedBatch>, next: &Sender<StagedBatch>) {
     for StagedBatch { jobs, mut slot, so_far } in Inbox::new(batches) {
-        let so_far = contain_panic("compute", || so_far.and_then(|()| slot.compute()));
+        let compute = |()| if slot.is_computing() { Ok(()) } else { slot.compute() };
+        let so_far = contain_panic("compute", || so_far.and_then(compute));
         let _ = next.send(StagedBatch { jobs, slot, so_far });
     }
 }
