@@ -25,7 +25,9 @@ ulong changes(ulong bits, ulong previous) {
 
 // A work-item for each row lists the runs of the bits after `flip`, side by side from a place that
 // it reserves. `rows` gets where they begin and end. Set pixels are counted on the way.
-// If `is_cut`, a run also ends and another starts at each bit of `cuts`.
+// If `is_cut`, a run also ends and another starts at each bit of `cuts`. A frame has few rows, so
+// only small work-groups spread them over a device.
+__attribute__((reqd_work_group_size(32, 1, 1)))
 kernel void find_runs(global const ulong *mask, global const ulong *cuts, uint is_cut,
                       Extent extent, ulong flip, global uint *header, uint counter, uint capacity,
                       global uint2 *rows, global Run *runs, global uint *parents,
@@ -147,26 +149,25 @@ global Sums *own_table(global uint *headers, uint capacity) {
     return (global Sums *)(headers + get_global_size(1) * HEADER_WORDS) + own_start(capacity);
 }
 
-// Gives each run its root, and each root a place in the table, in no particular order.
+// Gives this work-item's run its root, and a root a place in the table, in no particular order.
+void number_run(uint root, global uint *headers, uint capacity, uint table_capacity,
+                global Run *runs, global uint *places) {
+    size_t own = own_start(capacity) + get_global_id(0);
+    runs[own].object = root;
+    if (root == get_global_id(0)) {
+        places[own] = atomic_inc(&headers[own_start(HEADER_WORDS) + HEADER_OBJECTS]);
+        if (places[own] < table_capacity) {
+            Sums none = {~0u, 0, {~0u, ~0u, ~0u}, {0, 0, 0}, {{0, 0}, {0, 0}, {0, 0}}, 0};
+            own_table(headers, table_capacity)[places[own]] = none;
+        }
+    }
+}
+
 kernel void number_objects(global uint *header, uint capacity, uint table_capacity,
                            global Run *runs, global uint *parents, global uint *places) {
-    global Sums *table = own_table(header, table_capacity);
-    header += own_start(HEADER_WORDS);
-    runs += own_start(capacity);
-    parents += own_start(capacity);
-    places += own_start(capacity);
-    if (!has_run(header, HEADER_RUNS, capacity)) {
-        return;
-    }
-    uint index = get_global_id(0), root = root_of(parents, index);
-    runs[index].object = root;
-    if (root == index) {
-        uint place = atomic_inc(&header[HEADER_OBJECTS]);
-        places[index] = place;
-        if (place < table_capacity) {
-            Sums none = {~0u, 0, {~0u, ~0u, ~0u}, {0, 0, 0}, {{0, 0}, {0, 0}, {0, 0}}, 0};
-            table[place] = none;
-        }
+    if (has_run(header + own_start(HEADER_WORDS), HEADER_RUNS, capacity)) {
+        uint root = root_of(parents + own_start(capacity), get_global_id(0));
+        number_run(root, header, capacity, table_capacity, runs, places);
     }
 }
 

@@ -289,20 +289,19 @@ kernel void mark_cuts(global const uchar *mask, Extent extent, Watershed rule,
     cuts[octet.place] = bits;
 }
 
-// Takes the place of `join_runs`: all runs of a set of basins get one of them as their parent.
-kernel void join_parts(Extent extent, Watershed rule, global const uint *header, uint capacity,
-                       global const Run *runs, global const uint *basins, global const uint *roots,
-                       global Basin *table, global uint *parents) {
-    header += own_start(HEADER_WORDS);
-    if (!has_run(header, HEADER_RUNS, capacity)) {
+// Takes the place of `join_runs` and `number_objects`. The first of a set's runs to come is its root.
+kernel void number_parts(Extent extent, Watershed rule, global uint *header, uint capacity,
+                         uint table_capacity, global Run *runs, global const uint *basins,
+                         global const uint *roots, global Basin *table, global uint *places) {
+    if (!has_run(header + own_start(HEADER_WORDS), HEADER_RUNS, capacity)) {
         return;
     }
-    uint index = get_global_id(0), parent = 0;
-    if (is_merged(header, rule)) {
+    uint index = get_global_id(0), root = 0;
+    if (is_merged(header + own_start(HEADER_WORDS), rule)) {
         Run run = runs[own_start(capacity) + index];
         uint basin = basins[own_start(pixel_count(extent)) + run.row * extent.width + run.start];
         size_t start = own_start(rule.basin_capacity);
-        parent = atomic_cmpxchg(&table[start + roots[start + basin - HAS_BASIN]].run, NONE, index);
+        root = atomic_cmpxchg(&table[start + roots[start + basin - HAS_BASIN]].run, NONE, index);
     }
-    parents[own_start(capacity) + index] = parent == NONE ? index : parent;
+    number_run(root == NONE ? index : root, header, capacity, table_capacity, runs, places);
 }

@@ -3,6 +3,7 @@
 //! It looks at the objects' sizes and at a sample of the frame, so it takes little time and is the
 //! same for every back end. The limits were chosen on the images that the model was trained on.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use crate::count::backend::{ChainOutput, cpu};
@@ -39,12 +40,12 @@ pub(super) fn measure(
     let has_labels = chain.objects.as_ref().is_some_and(|rules| rules.labels.is_some());
     // Whole cells have any shape and soft edges, and their count is judged with their nuclei.
     let are_cells = chain.objects.as_ref().is_some_and(|rules| rules.growth.is_some());
-    let (sizes, has_rule) =
-        (Sizes::of(objects), chain.model().is_none() && !has_labels && !are_cells);
+    let has_rule = chain.model().is_none() && !has_labels && !are_cells;
+    let sizes = LazyCell::new(|| Sizes::of(objects));
     // Large nuclei have wide edges even when they are in focus.
-    let is_small = !are_cells && (program.layout.depth > 1 || sizes.usual < 3200);
+    let is_small = || !are_cells && (program.layout.depth > 1 || sizes.usual < 3200);
     let signs = [
-        (Doubt::Blurred, is_small && is_soft && focus.is_some_and(|focus| focus < 0.38)),
+        (Doubt::Blurred, is_soft && focus.is_some_and(|focus| focus < 0.38) && is_small()),
         (Doubt::Saturated, saturated_percent.is_some_and(|it| it > most_saturated)),
         // A model separates what touches, so a shape or a full frame says nothing against it.
         (Doubt::Clumped, has_rule && is_clumped(objects, sizes.usual, program.layout.depth > 1)),
@@ -158,14 +159,14 @@ type Stretch = (Range<usize>, usize, usize);
 
 fn stretches_through(objects: &[Sums], extent: Extent, samples: u64) -> Vec<Stretch> {
     let total: u64 = objects.iter().map(|sums| u64::from(sums.area)).sum();
-    let (mut passed, mut stretches) = (0, Vec::new());
+    let (mut passed, mut next_mark, mut stretches) = (0, total, Vec::new());
     for sums in objects {
         // Objects are chosen by their area, so that specks have no say.
-        let marks = |pixels: u64| (2 * samples * pixels + total) / (2 * total);
-        passed += u64::from(sums.area);
-        if marks(passed) == marks(passed - u64::from(sums.area)) {
+        passed += 2 * samples * u64::from(sums.area);
+        if passed < next_mark {
             continue;
         }
+        next_mark += ((passed - next_mark) / (2 * total) + 1) * 2 * total;
         let [_, y, z] = sums.centroid().map(|at| at as usize);
         let (left, right) = (sums.low[0] as usize, sums.high[0] as usize + 1);
         let whole = left.saturating_sub(2 * FAR)..extent.width.min(right + 2 * FAR);

@@ -19,7 +19,9 @@ const NOISE_WIDTHS: f64 = 4.0;
 const NUCLEI_SHARE: f64 = 0.4;
 /// Fewer bright places than this are dirt, or chance.
 const LEAST_BRIGHT_PLACES: usize = 10;
+/// A part of the sample may clear a frame of so many objects, if so many bright places lie in them.
 const MANY_OBJECTS: usize = 200;
+const MANY_BRIGHT_PLACES: usize = 200;
 
 /// `nuclei` are the objects that the model is sure enough of, and `unsure` counts the others.
 pub(super) fn judge(
@@ -53,7 +55,7 @@ pub(crate) fn has_unexplained_places(
     // A quarter of the sample is enough to clear a full frame that is far below the limit.
     if sums.len() >= MANY_OBJECTS {
         let [within, away] = places(STRETCHES / 4);
-        if within >= MANY_OBJECTS && 5 * 100 * away <= limit * within {
+        if within >= MANY_BRIGHT_PLACES && 5 * 100 * away <= limit * within {
             return false;
         }
     }
@@ -156,9 +158,10 @@ fn add_positive(list: &mut Vec<f64>, values: impl Iterator<Item = f64>) {
 fn explained(nuclei: &[Sums], starts: &[Voxel], len: usize, margin: usize) -> Vec<bool> {
     let mut is_explained = vec![false; starts.len() * len];
     for sums in nuclei {
-        let [xs, ys, zs] = [0, 1, 2].map(|axis| {
+        let along = |axis: usize| {
             (sums.low[axis] as usize).saturating_sub(margin)..sums.high[axis] as usize + margin + 1
-        });
+        };
+        let (xs, ys, zs) = (along(0), along(1), along(2));
         let first = starts.partition_point(|&(_, y, _)| y < ys.start);
         let near = (first..).zip(&starts[first..]).take_while(|(_, (_, y, _))| *y < ys.end);
         for (at, &(left, ..)) in near.filter(|(_, (.., z))| zs.contains(z)) {

@@ -21,7 +21,7 @@ struct Lists {
 
 impl Launcher<'_> {
     /// Lists the runs of the mask's bits after `flip`, counts them in the header's word `counter`,
-    /// and joins those that touch, or else those that `basins` puts together.
+    /// and joins those that touch. With `basins` it cuts them where those meet, and joins none.
     fn joined_runs(
         &mut self,
         flip: u64,
@@ -45,18 +45,13 @@ impl Launcher<'_> {
                 &parents, &notes,
             ],
         )?;
-        match basins {
-            None => self.launch(
+        if basins.is_none() {
+            self.launch(
                 "join_runs",
                 capacity,
                 &[&size, &header, &counter, &list_len, &rank, &rows, &runs, &parents],
-            ),
-            Some(MergedBasins { rule, of_pixels, table, roots, .. }) => self.launch(
-                "join_parts",
-                capacity,
-                &[&size, &rule, &header, &list_len, &runs, &of_pixels, &roots, &table, &parents],
-            ),
-        }?;
+            )?;
+        }
         Ok(Lists { runs, parents, notes })
     }
 
@@ -91,11 +86,21 @@ impl Launcher<'_> {
             self.joined_runs(0, header::RUNS, capacity, step.rank, basins)?;
         let (size, header) = (self.size, self.header);
         let (list_len, table_len) = (capacity as u32, self.capacities.objects as u32);
-        self.launch(
-            "number_objects",
-            capacity,
-            &[&header, &list_len, &table_len, &runs, &parents, &notes],
-        )?;
+        match basins {
+            None => self.launch(
+                "number_objects",
+                capacity,
+                &[&header, &list_len, &table_len, &runs, &parents, &notes],
+            ),
+            Some(MergedBasins { rule, of_pixels, table, roots, .. }) => self.launch(
+                "number_parts",
+                capacity,
+                &[
+                    &size, &rule, &header, &list_len, &table_len, &runs, &of_pixels, &roots,
+                    &table, &notes,
+                ],
+            ),
+        }?;
         let has_depth = matches!(step.split, Some(Split::Depth(_)));
         let depth = if has_depth { self.plane()? } else { notes };
         self.launch(

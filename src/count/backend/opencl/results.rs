@@ -37,7 +37,7 @@ pub(super) const BRIGHTNESS_WORDS: usize = 3;
 /// Enough to merge the basins of any frame, since each round halves those that are left.
 const MOST_ROUNDS: usize = 32;
 /// Enough for ordinary nuclei.
-const USUAL_ROUNDS: usize = 4;
+const USUAL_ROUNDS: usize = 3;
 /// A vote that was not needed costs less than a second run, so sparse frames are expected for long.
 const MOST_WHOLE_VOTES: u32 = 8;
 
