@@ -172,11 +172,14 @@ fn between_populations(sorted: &[f64]) -> Option<f64> {
             ((len * variance + 5.0 * pooled) / (len + 5.0)).sqrt()
         };
         let (apart, level) = (high.1 - low.1, places[split - 1].midpoint(places[split]));
-        let least_apart = (1.9 + low.0.min(high.0).powf(-0.5)) * (deviation(low) + deviation(high));
         let peak = near(low.1, apart / 4.0).min(near(high.1, apart / 4.0));
         let valley = 2.0 * near(level, apart / 8.0) + 1.0;
-        (apart > least_apart && sorted[split] > sorted[split - 1] && 2.0 * valley <= peak)
-            .then(|| ((peak - valley) / (peak + valley).sqrt(), level))
+        let certainty = (peak - valley) / (peak + valley).sqrt();
+        // The last few values of one population's long tail often lie together, beyond a gap.
+        let widths = if certainty < 1.8 { 3.6 } else { 1.9 + low.0.min(high.0).powf(-0.5) };
+        let is_apart = apart > widths * (deviation(low) + deviation(high));
+        (is_apart && sorted[split] > sorted[split - 1] && 2.0 * valley <= peak)
+            .then_some((certainty, level))
     };
     let least = (count / 200).max(3);
     let best = (least..=count.checked_sub(least)?).filter_map(judge);
@@ -228,6 +231,18 @@ mod tests {
         for values in [&[7.0; 50][..], &[0.25; 50], &[0.0], &[1.0, 900.0]] {
             assert_eq!(between_populations(values), None);
         }
+    }
+
+    #[test]
+    fn a_long_tail_seldom_passes_for_a_population() {
+        let has_level = |&seed: &u64| {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut values = Vec::from_iter((0..60).map(|_| 20.0 * rng.f64().powf(-0.3)));
+            values.sort_by(f64::total_cmp);
+            between_populations(&values).is_some()
+        };
+        let misjudged = (0..300).filter(has_level).count();
+        assert!(misjudged <= 12, "{misjudged}");
     }
 
     #[test]
