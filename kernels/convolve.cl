@@ -171,24 +171,23 @@ typedef struct {
 
 typedef int Totals[ITEM_ROWS][ITEM_COLUMNS][4];
 
-// Starts `sums` at their biases.
-INLINE Share start_part(global const int *packed, uint taps, uint part, Totals sums) {
+// Finds the work-item's `share` of a part, and starts `sums` at their biases.
+INLINE void start_part(global const int *packed, uint taps, uint part, Share *share, Totals sums) {
     uint block_len = (taps + 3) * PACKED_BLOCK, quad = 4 * part + get_local_id(0) % 4;
     uint channel = 16 * part + first_weighted_channel();
-    Share share = {
-        packed + channel / PACKED_BLOCK * block_len + channel % PACKED_BLOCK,
-        (global const int4 *)(packed + quad / 2 * block_len + taps * PACKED_BLOCK) + quad % 2};
+    share->weights = packed + channel / PACKED_BLOCK * block_len + channel % PACKED_BLOCK;
+    share->numbers =
+        (global const int4 *)(packed + quad / 2 * block_len + taps * PACKED_BLOCK) + quad % 2;
 #pragma unroll
     for (int place = 0; place < ITEM_PLACES; place++) {
-        vstore4(share.numbers[0], 0, sums[place / ITEM_COLUMNS][place % ITEM_COLUMNS]);
+        vstore4(share->numbers[0], 0, sums[place / ITEM_COLUMNS][place % ITEM_COLUMNS]);
     }
-    return share;
 }
 
 // The work-item's outputs in one of its rows.
-INLINE uint4 activations(Share share, Totals sums, uint live, int row) {
+INLINE uint4 activations(global const int4 *numbers, Totals sums, uint live, int row) {
     // This brings each activation into the highest byte of its product.
-    int4 limits = share.numbers[2], multipliers = share.numbers[4] << (24 - LAYER_SHIFT);
+    int4 limits = numbers[2], multipliers = numbers[4] << (24 - LAYER_SHIFT);
     uint words[ITEM_COLUMNS];
 #pragma unroll
     for (int column = 0; column < ITEM_COLUMNS; column++) {
@@ -216,7 +215,8 @@ INLINE void convolve(const int side, const int stride, const bool is_joined,
     halved += size.has_skip * own_start(size.width * size.height / 4 * size.quads);
 
     Totals sums;
-    Share share = start_part(packed, size.quads * side * side, min(part, parts - 1), sums);
+    Share share;
+    start_part(packed, size.quads * side * side, min(part, parts - 1), &share, sums);
     uint live = live_places(is_live, outputs, size.block_shift, first);
     uint quads = takes_part(live) && part < parts ? size.quads : 0;
     for (uint done = 0; done < quads; done += QUADS_AT_ONCE) {
@@ -238,13 +238,13 @@ INLINE void convolve(const int side, const int stride, const bool is_joined,
     if (is_joined) {
 #pragma unroll
         for (int row = 0; row < ITEM_ROWS; row++) {
-            between[row * GROUP_ITEMS + id] = activations(share, sums, live, row);
+            between[row * GROUP_ITEMS + id] = activations(share.numbers, sums, live, row);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         // This is the work-item that has made the first quad of the same places.
         between += id / 4 * 4 - 32 * part;
         parts = (size.joined_quads + 3) / 4;
-        share = start_part(joined, size.output_quads, min(part, parts - 1), sums);
+        start_part(joined, size.output_quads, min(part, parts - 1), &share, sums);
         quads = takes_part(live) && part < parts ? size.output_quads : 0;
         for (uint done = 0; done < quads; done += QUADS_AT_ONCE) {
             uint quad = done + id % QUADS_AT_ONCE;
@@ -263,7 +263,7 @@ INLINE void convolve(const int side, const int stride, const bool is_joined,
     for (int row = 0; row < ITEM_ROWS; row++) {
         if (first.x < outputs.x && first.y + row < outputs.y && own_quad < all) {
             uint at = (own_quad * outputs.y + first.y + row) * outputs.x + first.x;
-            *(global uint4 *)(output + at) = activations(share, sums, live, row);
+            *(global uint4 *)(output + at) = activations(share.numbers, sums, live, row);
         }
     }
 }

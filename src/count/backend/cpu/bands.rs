@@ -42,7 +42,7 @@ impl Bands<'_> {
 
     /// More and smaller bands, so that a slow core or a crowded band holds up the others less.
     pub fn finer(&self) -> Self {
-        Self { count: 4 * self.count, ..*self }
+        Self { count: 8 * self.count, ..*self }
     }
 
     /// Runs all of a frame's operations, which then find the threads awake.

@@ -157,6 +157,8 @@ impl Slot {
     pub fn drain(&mut self) {
         if let Some(active) = self.active.take() {
             self.queues[usize::from(active.is_timed)].drain();
+            // Kernels that never ran may have left memory that should be zeros uncleared.
+            self.runner = Runner::default();
         }
     }
 }
