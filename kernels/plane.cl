@@ -85,24 +85,27 @@ kernel void extremum_in_column(global const ushort *restrict input, Extent exten
 
 enum { ROW_SEGMENT = 1024, MOST_LOCAL_RADIUS = 512 };
 
-// The same along x, for a radius up to MOST_LOCAL_RADIUS. A work-group takes a segment of a row into
-// local memory, and makes the windows four times as long until they are long enough.
+// The same along x, for a radius up to MOST_LOCAL_RADIUS. A work-group takes a segment of two rows
+// into local memory, side by side, and makes the windows four times as long until they are long enough.
 kernel void extremum_in_row(global const ushort *input, Extent extent, int radius, uint flip,
                             global ushort *output) {
-    local ushort keys[2][ROW_SEGMENT + 2 * MOST_LOCAL_RADIUS];
+    local ushort2 keys[2][ROW_SEGMENT + 2 * MOST_LOCAL_RADIUS];
     uint segments = (extent.width + ROW_SEGMENT - 1) / ROW_SEGMENT;
     int id = get_local_id(0), size = get_local_size(0), width = extent.width;
     int left = get_group_id(0) % segments * ROW_SEGMENT, len = min(width - left, (int)ROW_SEGMENT);
-    size_t row = own_start(pixel_count(extent)) + get_group_id(0) / segments * extent.width;
+    uint row = (uint)get_group_id(0) / segments * 2, below = row + 1 < row_count(extent) ? width : 0;
+    input += own_start(pixel_count(extent)) + row * width;
+    output += own_start(pixel_count(extent)) + row * width + left;
 #pragma unroll 5
     for (int at = id; at < len + 2 * radius; at += size) {
-        keys[0][at] = input[row + clamp(left + at - radius, 0, width - 1)] ^ flip;
+        int x = clamp(left + at - radius, 0, width - 1);
+        keys[0][at] = (ushort2)(input[x], input[x + below]) ^ (ushort)flip;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     int own = 0, window = 1;
     for (; 4 * window <= 2 * radius; window *= 4, own ^= 1) {
         for (int at = id; at + 4 * window <= len + 2 * radius; at += size) {
-            local const ushort *from = keys[own] + at;
+            local const ushort2 *from = keys[own] + at;
             keys[own ^ 1][at] =
                 min(min(from[0], from[window]), min(from[2 * window], from[3 * window]));
         }
@@ -110,8 +113,10 @@ kernel void extremum_in_row(global const ushort *input, Extent extent, int radiu
     }
     int last = 2 * radius + 1 - window;
     for (int at = id; at < len; at += size) {
-        local const ushort *from = keys[own] + at;
-        ushort early = min(from[0], from[min(window, last)]);
-        output[row + left + at] = min(early, min(from[min(2 * window, last)], from[last])) ^ flip;
+        local const ushort2 *from = keys[own] + at;
+        ushort2 early = min(from[0], from[min(window, last)]);
+        ushort2 both = min(early, min(from[min(2 * window, last)], from[last])) ^ (ushort)flip;
+        output[at] = both.x;
+        output[at + below] = both.y;
     }
 }

@@ -163,10 +163,13 @@ kernel void list_passes(global const uint *heights, Extent extent, Watershed rul
     header += own_start(HEADER_WORDS);
     basins += own_start(pixel_count(extent));
     table += own_start(rule.basin_capacity);
+    if (header[HEADER_BASINS] > rule.basin_capacity) {
+        return;
+    }
     FOR_OWN_PIXELS(pixel, extent) {
         uint index = pixel.y * extent.width + pixel.x;
         uint own = basins[index];
-        if (own == NONE || header[HEADER_BASINS] > rule.basin_capacity) {
+        if (own == NONE) {
             continue;
         }
         if ((pixel.x == 0 || basins[index - 1] != own) &&

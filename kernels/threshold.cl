@@ -382,7 +382,6 @@ enum { LIMITS_GIVEN, LIMITS_ABOVE_FOUND, LIMITS_UP_TO_FOUND };
 // Sets the keys from `low` to `high`, or only those on one side of the threshold that was found.
 kernel void threshold(global const ushort *plane, Extent extent, int limits, int low, int high,
                       global uchar *mask, global uint *header) {
-    plane += own_start(pixel_count(extent));
     start_header(header);
     Octet octet = own_octet(extent);
     if (octet.row >= row_count(extent)) {
@@ -394,9 +393,11 @@ kernel void threshold(global const ushort *plane, Extent extent, int limits, int
         high = limits == LIMITS_ABOVE_FOUND ? high : min(found, high);
     }
     uint bits = 0;
-    for (uint x = octet.first; x < octet.end; x++) {
-        int key = plane[octet.row * extent.width + x];
-        bits |= (uint)(low <= key && key <= high) << (x % 8);
+    if (octet.first < octet.end) {
+        int8 keys = convert_int8(load_keys(plane, extent, octet));
+        int8 each = (keys >= low & keys <= high) & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
+        int4 halves = each.lo | each.hi;
+        bits = (halves.x | halves.y | halves.z | halves.w) & (1 << (octet.end - octet.first)) - 1;
     }
     mask[octet.place] = bits;
 }

@@ -41,7 +41,7 @@ impl Launcher<'_> {
         let flip: u32 = if step.dark_detail.is_some() { 0xffff } else { 0 };
         let blocks =
             8 * extent.stride() * extent.depth * extent.height.div_ceil(2 * step.radius + 1);
-        let segments = Work::Groups(extent.rows() * extent.width.div_ceil(ROW_SEGMENT));
+        let segments = Work::Groups(extent.rows().div_ceil(2) * extent.width.div_ceil(ROW_SEGMENT));
         // A long window along x is an odd number of short ones, so that the last ends in `across`.
         let in_row = step.radius.min(extent.width);
         let parts = in_row.div_ceil(MOST_LOCAL_RADIUS) | 1;

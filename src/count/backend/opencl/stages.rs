@@ -1,8 +1,8 @@
 //! Upload, compute and readback, a thread each.
 //!
 //! Frames take a free slot at upload and carry it through the stages. Upload and compute only
-//! enqueue work; readback alone waits for the device, and then frees the slot. For a frame that
-//! finds the device idle, upload does the work of compute too.
+//! enqueue work; readback alone waits for the device, and then frees the slot. For a frame with
+//! dozens of launches that finds the device idle, upload does the work of compute too.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -84,12 +84,12 @@ fn upload(
     let (waiting, mut left_over, mut idle) = (jobs, None, VecDeque::new());
     while let Some(mut jobs) = left_over.take().or_else(|| inbox.next()) {
         let program = Arc::clone(&jobs[0].program);
-        let limit = batch_limit(device, &program);
+        let (limit, is_long) = (batch_limit(device, &program), is_long(&program));
         idle.extend(slots.try_iter());
         let is_device_idle = slots.capacity() == Some(idle.len());
-        // The slot that was freed last knows best what a frame needs. Full batches take the slots
-        // in turn, so that warming up reaches them all.
-        let slot = if jobs.len() < limit { idle.pop_back() } else { idle.pop_front() };
+        // The slot that was freed last knows best what a model or a split needs. Full batches take
+        // the slots in turn, so that warming up reaches them all.
+        let slot = if is_long && jobs.len() < limit { idle.pop_back() } else { idle.pop_front() };
         let Some(mut slot) = slot.or_else(|| freed.next()) else { return };
         while left_over.is_none()
             && jobs.len() < limit
@@ -104,13 +104,13 @@ fn upload(
         let is_timed = now >= *next_timing.lock();
         if is_timed {
             *next_timing.lock() =
-                now + if is_long(&program) { LONG_TIMING_INTERVAL } else { TIMING_INTERVAL };
+                now + if is_long { LONG_TIMING_INTERVAL } else { TIMING_INTERVAL };
         }
         let frames = jobs.iter().map(|job| job.frame.clone()).collect();
         let so_far = contain_panic("upload", || {
             slot.upload(frames, &program, is_timed)?;
             // A thread's first call of the driver after a pause takes as long as seven others.
-            if is_device_idle && waiting.is_empty() { slot.compute() } else { Ok(()) }
+            if is_long && is_device_idle && waiting.is_empty() { slot.compute() } else { Ok(()) }
         });
         let _ = next.send(StagedBatch { jobs, slot, so_far });
     }
