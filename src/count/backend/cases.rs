@@ -275,7 +275,8 @@ fn find_depth(rng: &mut Rng, window: &Window, is_small: bool, is_flat: bool) -> 
     let [wide, narrow] = [[16, 16], [32, 16], [48, 32], [64, 64], [80, 16]][window.height % 5];
     let third = (wide, 3, 1, Some(0));
     let joined = [(16, 3, 1, None), (16, 3, 2, None), third, (narrow, 1, 1, None), (8, 1, 1, None)];
-    let cells = if window.width % 3 == 0 { network(&mut rng.clone(), &joined) } else { cells };
+    let cells =
+        if window.width.is_multiple_of(3) { network(&mut rng.clone(), &joined) } else { cells };
     let shallow = network(rng, &[(16, 3, 2, None), (8, 1, 1, None)]);
     // Only a deeper one has blocks of several squares, which can be uneven.
     let deep = network(&mut rng.clone(), &[(16, 3, 2, None), (16, 3, 2, None), (8, 1, 1, None)]);
